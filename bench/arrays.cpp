@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include "backends/dispatch.hpp"
+#include "bench/suite.hpp"
+#include "core/backend.hpp"
+#include "isokern/reduce.hpp"
+#include "ops/selftest/samples.hpp"
+
+namespace isokern::bench {
+namespace {
+
+// A left-to-right float32 loop drifts this far over 2^26 terms.
+constexpr double kPeerTolerance = 2e-2;
+
+Workload scan_work(const Device& device, const Shape& shape, DType dtype, ScanOptions options) {
+  const Array host = detail::random_array(shape, dtype, 1);
+  options.device = "serial";
+  const Array expected = scan(host, options);
+  const Array input = host.to(device);
+  const Array output = Array::empty(shape, dtype, device);
+  const bool plain = shape.size() == 1 && !options.segments;
+  const int64_t bytes = 2 * input.size_bytes() + (options.segments ? input.size() : 0);
+  if (options.segments) options.segments = options.segments->to(device);
+  options.device = device;
+  options.out = output;
+  return {bytes,
+          output,
+          expected,
+          [=] { scan(input, options); },
+          plain ? detail::kernels_for<Peers>(device).scan(device, input, output) : std::vector<Contender>{},
+          kPeerTolerance};
+}
+
+Workload reduce_work(const Device& device, const Shape& shape, DType dtype, Op op, ReduceOptions options) {
+  const Array host = detail::random_array(shape, dtype, 2);
+  options.device = "serial";
+  const Array expected = reduce(host, op, options);
+  const Array input = host.to(device);
+  const Array output = Array::empty(expected.shape(), expected.dtype(), device);
+  const bool plain = op == Op::sum && !options.axis;
+  options.device = device;
+  options.out = output;
+  return {input.size_bytes(),
+          output,
+          expected,
+          [=] { reduce(input, op, options); },
+          plain ? detail::kernels_for<Peers>(device).sum(device, input, output) : std::vector<Contender>{},
+          kPeerTolerance};
+}
+
+/// A scan of host memory on a GPU, beside the driver's bare copies of the same memory.
+Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
+  const auto allocate = [&] {
+    return pinned ? Array::pinned({length}, DType::float32, gpu) : Array::empty({length}, DType::float32);
+  };
+  const Array input = allocate();
+  const Array output = allocate();
+  const Array on_gpu = Array::empty({length}, DType::float32, gpu);
+  copy(input, detail::random_array({length}, DType::float32, 3));
+  const auto bare_copy = [gpu](const Array& to, const Array& from) {
+    return [=] {
+      detail::Queue::of(Stream::current(gpu)).copy(to.raw_data(), from.raw_data(), from.size_bytes());
+    };
+  };
+  return {.bytes = 2 * input.size_bytes(),
+          .output = output,
+          .expected = scan(input, {.device = "serial"}),
+          .ours = [=] { scan(input, {.device = gpu, .out = output}); },
+          .yardsticks = {{"bare upload", bare_copy(on_gpu, input)},
+                         {"bare download", bare_copy(output, on_gpu)}}};
+}
+
+}  // namespace
+
+std::vector<Case> array_cases(const Device& device) {
+  const int large = device.is_gpu() ? 28 : 26;
+  std::vector<Case> cases;
+  const auto add_scan = [&](int bits, DType dtype) {
+    cases.push_back({fmt::format("scan {} 2^{}", dtype_name(dtype), bits),
+                     [=] { return scan_work(device, {int64_t{1} << bits}, dtype, {}); }});
+  };
+  const auto add_reduce = [&](std::string_view name, int bits, DType dtype, Op op, bool exact = false) {
+    cases.push_back({fmt::format("{} {} 2^{}", name, dtype_name(dtype), bits),
+                     [=] { return reduce_work(device, {int64_t{1} << bits}, dtype, op, {.exact = exact}); }});
+  };
+  for (const int bits : {large, device.is_gpu() ? 24 : 20, 12}) {
+    add_scan(bits, DType::uint32);
+    add_scan(bits, DType::float32);
+  }
+  add_scan(large - 1, DType::float64);
+  cases.push_back({"scan float32 2^26 segmented", [=] {
+                     return scan_work(device, {1 << 26}, DType::float32,
+                                      {.segments = detail::random_flags({1 << 26}, 1000, 4)});
+                   }});
+  for (const int axis : {1, 0}) {
+    const Shape shape{65536, 1000};
+    cases.push_back({fmt::format("scan float32 65536x1000 axis {}", axis),
+                     [=] { return scan_work(device, shape, DType::float32, {.axis = axis}); }});
+    cases.push_back({fmt::format("sum float32 65536x1000 axis {}", axis),
+                     [=] { return reduce_work(device, shape, DType::float32, Op::sum, {.axis = axis}); }});
+  }
+  add_reduce("sum", large, DType::float32, Op::sum);
+  add_reduce("sum", 12, DType::float32, Op::sum);
+  add_reduce("sum exact", large, DType::float32, Op::sum, true);
+  add_reduce("sum exact", device.is_gpu() ? 27 : 24, DType::float64, Op::sum, true);
+  add_reduce("argmax", large, DType::float32, Op::argmax);
+  if (device.is_gpu()) {
+    cases.push_back(
+        {"scan float32 2^28 host to host, pinned", [=] { return host_to_host_work(device, 1 << 28, true); }});
+    cases.push_back(
+        {"scan float32 2^28 host to host", [=] { return host_to_host_work(device, 1 << 28, false); }});
+  }
+  return cases;
+}
+
+}  // namespace isokern::bench

@@ -1,0 +1,105 @@
+#include "bench/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <stdexcept>
+
+#include "backends/dispatch.hpp"
+#include "bench/suite.hpp"
+#include "core/dtypes.hpp"
+#include "isokern/detail/memory.hpp"
+#include "isokern/detail/threads.hpp"
+#include "ops/selftest/samples.hpp"
+
+namespace isokern::bench {
+namespace {
+
+bool is_close(const Array& actual, const Array& expected, double tolerance) {
+  if (tolerance == 0 || !detail::is_float(expected.dtype())) return digest(actual) == digest(expected);
+  const Array host = actual.to(Device());
+  double largest = 0;
+  bool close = true;
+  detail::visit_float(expected.dtype(), [&]<class T>(T) {
+    const T* wanted = expected.data<T>();
+    const T* got = host.data<T>();
+    for (int64_t i = 0; i < expected.size(); ++i) largest = std::max<double>(largest, std::abs(wanted[i]));
+    for (int64_t i = 0; i < expected.size(); ++i)
+      close = close && std::abs(got[i] - wanted[i]) <= tolerance * largest;
+  });
+  return close;
+}
+
+/// Checks a contender's output, and counts the different results of several runs by their last elements.
+int check(const std::string& row, const Workload& work, const Contender& contender, double tolerance) {
+  constexpr int kRuns = 20;
+  const Array& output = work.output;
+  detail::zero_bytes(output.device(), output.raw_data(), output.size_bytes());
+  contender.run();
+  if (!is_close(output, work.expected, tolerance)) {
+    throw std::runtime_error(fmt::format("{} gave a wrong output for {}", contender.name, row));
+  }
+  const Array tail =
+      output.reshape({output.size()}).slice(std::max<int64_t>(output.size() - 4096, 0), output.size());
+  std::set<std::string> digests;
+  for (int run = 0; run < kRuns; ++run) {
+    contender.run();
+    digests.insert(digest(tail));
+  }
+  return static_cast<int>(digests.size());
+}
+
+/// Reads and writes `bytes` in all, with the threads that the device has.
+Contender plain_copy(const Device& device, int64_t bytes) {
+  const Array from = detail::random_array({bytes / 16 + 1}, DType::uint64, 0).to(device);
+  const Array to = Array::zeros(from.shape(), from.dtype(), device);
+  if (device.is_gpu()) return {"copy", [=] { copy(to, from); }};
+  return {"copy", [=] {
+            detail::run_gang(detail::threads_for(device, bytes, 1 << 19), [&](int rank, int size) {
+              const int64_t first = from.size() * rank / size;
+              std::copy_n(from.data<uint64_t>() + first, from.size() * (rank + 1) / size - first,
+                          to.data<uint64_t>() + first);
+            });
+          }};
+}
+
+Row measure(const Device& device, const Case& row_case) {
+  const Workload work = row_case.prepare();
+  std::vector<Contender> contenders = {{"isokern", work.ours}, plain_copy(device, work.bytes)};
+  Row row{row_case.name,
+          device.name(),
+          work.bytes,
+          0,
+          {"isokern", 0, check(row_case.name, work, contenders[0], 0)},
+          {}};
+  for (const Contender& peer : work.peers) {
+    row.peers.push_back({peer.name, 0, check(row.name, work, peer, work.peer_tolerance)});
+    contenders.push_back(peer);
+  }
+  for (const Contender& yardstick : work.yardsticks) {
+    row.peers.push_back({yardstick.name});
+    contenders.push_back(yardstick);
+  }
+  const std::vector<double> milliseconds = time_in_turns(device, contenders);
+  row.ours.milliseconds = milliseconds[0];
+  row.copy_milliseconds = milliseconds[1];
+  for (size_t k = 0; k < row.peers.size(); ++k) row.peers[k].milliseconds = milliseconds[k + 2];
+  return row;
+}
+
+}  // namespace
+
+void run(const Device& device, const std::string& filter, const std::function<void(const Row&)>& report) {
+  // Peers need one kind of device, and for host arrays `auto` is the CPU.
+  const Device timed = device.kind() == DeviceKind::automatic ? Device() : device;
+  const auto selected = detail::kernels_for<Peers>(timed).select(timed);
+  for (const auto& family : {array_cases, event_cases}) {
+    for (const Case& row_case : family(timed)) {
+      if (row_case.name.find(filter) != std::string::npos) report(measure(timed, row_case));
+    }
+  }
+}
+
+}  // namespace isokern::bench

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bench/bench.hpp"
+#include "isokern/array.hpp"
+
+namespace isokern::bench {
+
+/// One way to do a row's work. It writes the row's output.
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+};
+
+/// A row's work, with its inputs made.
+struct Workload {
+  int64_t bytes;
+  Array output;
+  /// What isokern's output must equal bit for bit: the result on `serial`.
+  Array expected;
+  std::function<void()> ours;
+  std::vector<Contender> peers{};
+  /// How far a peer's float output may be from the expected one, relative to the largest magnitude.
+  double peer_tolerance = 0;
+  /// Timed beside the others, but with no output to check.
+  std::vector<Contender> yardsticks{};
+};
+
+struct Case {
+  std::string name;
+  std::function<Workload()> prepare;
+};
+
+std::vector<Case> array_cases(const Device& device);
+std::vector<Case> event_cases(const Device& device);
+
+/// The median milliseconds of each contender, warm. They take turns, so that drift hits all alike.
+std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders);
+
+template <class Make>
+std::vector<Contender> for_dtype(DType dtype, const Make& make) {
+  if (dtype == DType::uint32) return make(uint32_t{});
+  return dtype == DType::float32 ? make(float{}) : make(double{});
+}
+
+/// The other libraries on one kind of device. Arrays are contiguous, in its memory, and of uint32 or a float.
+struct Peers {
+  std::vector<Contender> (*scan)(const Device& device, const Array& input, const Array& output);
+  std::vector<Contender> (*sum)(const Device& device, const Array& input, const Array& output);
+  /// Times one call with the device's own clock, in milliseconds.
+  double (*time)(const std::function<void()>& work);
+
+  /// Keeps the peers and the clock on this device for as long as the result lives.
+  std::shared_ptr<void> (*select)(const Device& device);
+
+  static Peers cpu();
+  static Peers cuda();
+};
+
+}  // namespace isokern::bench

@@ -1,0 +1,30 @@
+#include <algorithm>
+
+#include "backends/dispatch.hpp"
+#include "bench/suite.hpp"
+#include "isokern/detail/threads.hpp"
+
+namespace isokern::bench {
+
+std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders) {
+  constexpr int kTurns = 5;
+  constexpr double kMillisecondsPerTurn = 30;
+  const auto time = detail::kernels_for<Peers>(device).time;
+  std::vector<std::vector<double>> samples(contenders.size());
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (size_t k = 0; k < contenders.size(); ++k) {
+      detail::InterruptScope::poll();
+      const double warm_up = time(contenders[k].run);
+      const auto repeats = static_cast<int>(std::clamp(kMillisecondsPerTurn / warm_up, 3.0, 50.0));
+      for (int repeat = 0; repeat < repeats; ++repeat) samples[k].push_back(time(contenders[k].run));
+    }
+  }
+  std::vector<double> medians;
+  for (std::vector<double>& times : samples) {
+    std::ranges::sort(times);
+    medians.push_back(times[times.size() / 2]);
+  }
+  return medians;
+}
+
+}  // namespace isokern::bench

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "commands.hpp"
+#include "core/dtypes.hpp"
+#include "io/npy.hpp"
+#include "isokern/npy.hpp"
+#include "isokern/reduce.hpp"
+#include "terminal.hpp"
+
+namespace isokern::cli {
+namespace {
+
+/// Calls `body(chunk)` for a file's elements in order, and once if it has none.
+template <class Body>
+void for_each_chunk(detail::NpyReader& file, std::string_view activity, const Body& body) {
+  constexpr int64_t kChunk = 1 << 22;
+  Progress progress(activity);
+  for (int64_t first = 0; first == 0 || first < file.size(); first += kChunk) {
+    progress.show(static_cast<double>(first) / static_cast<double>(file.size() + 1));
+    body(file.read(std::min(kChunk, file.size() - first)));
+  }
+}
+
+bool is_along_vector(const detail::NpyReader& file, int axis) {
+  return file.shape().size() == 1 && (axis == 0 || axis == -1);
+}
+
+/// The shortest digits that read back as the same value, with a line for each row.
+void print_values(const Array& values) {
+  const int64_t row = values.rank() < 2 ? 1 : values.shape().back();
+  detail::visit_dtype(values.dtype(), [&]<class T>(T) {
+    for (int64_t i = 0; i < values.size(); ++i) {
+      const T value = values.data<T>()[i];
+      const char end = (i + 1) % row == 0 ? '\n' : ' ';
+      // The sign of a NaN may differ between devices.
+      if (std::isnan(value)) {
+        fmt::print("nan{}", end);
+      } else {
+        fmt::print("{}{}", value, end);
+      }
+    }
+  });
+}
+
+Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
+  const Op op = parse_op(arguments.op);
+  if (!input.is_c_order() || (arguments.axis && !is_along_vector(input, *arguments.axis))) {
+    return reduce(input.read_all(), op, {.axis = arguments.axis, .exact = arguments.exact});
+  }
+  RunningReduce running({.op = op, .exact = arguments.exact});
+  for_each_chunk(input, "reducing", [&](const Array& chunk) { running.add(chunk); });
+  return running.result();
+}
+
+}  // namespace
+
+int run_scan(const ScanArguments& arguments) {
+  output_format(arguments.output, {".npy"});
+  const Op op = parse_op(arguments.op);
+  detail::NpyReader input(arguments.input);
+  std::optional<detail::NpyReader> heads;
+  if (arguments.segments) heads.emplace(*arguments.segments);
+  detail::NpyWriter output(arguments.output, input.shape(), input.dtype());
+
+  if (is_along_vector(input, arguments.axis) && (!heads || heads->shape() == input.shape())) {
+    RunningScan running({.op = op, .exclusive = arguments.exclusive});
+    for_each_chunk(input, "scanning", [&](const Array& chunk) {
+      output.write(running.process(
+          chunk,
+          {.segments = heads ? std::optional(heads->read(chunk.size())) : std::nullopt, .out = chunk}));
+    });
+  } else {
+    const Array values = input.read_all();
+    output.write(scan(values, {.op = op,
+                               .exclusive = arguments.exclusive,
+                               .segments = heads ? std::optional(heads->read_all()) : std::nullopt,
+                               .axis = arguments.axis,
+                               .out = values}));
+  }
+  output.commit();
+  report_written(arguments.output, input.shape(), input.dtype());
+  return 0;
+}
+
+int run_reduce(const ReduceArguments& arguments) {
+  if (arguments.output) output_format(*arguments.output, {".npy"});
+  detail::NpyReader input(arguments.input);
+  const Array result = reduce_file(input, arguments);
+  if (arguments.output) {
+    save_npy(*arguments.output, result);
+    report_written(*arguments.output, result.shape(), result.dtype());
+  } else {
+    print_values(result);
+  }
+  return 0;
+}
+
+}  // namespace isokern::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isokern/device.hpp"
+
+// Each command's arguments as the user typed them, and the function that carries it out and returns
+// the exit code.
+namespace isokern::cli {
+
+struct ScanArguments {
+  std::string input;
+  std::string output;
+  std::string op = "sum";
+  bool exclusive = false;
+  std::optional<std::string> segments;
+  int axis = -1;
+};
+int run_scan(const ScanArguments& arguments);
+
+struct ReduceArguments {
+  std::string input;
+  std::optional<std::string> output;
+  std::string op = "sum";
+  bool exact = false;
+  std::optional<int> axis;
+};
+int run_reduce(const ReduceArguments& arguments);
+
+struct RecordingArguments {
+  std::string file;
+  std::optional<std::string> format;
+  std::optional<std::string> sensor;
+};
+int run_events_info(const RecordingArguments& arguments, bool json);
+
+struct RenderArguments {
+  RecordingArguments recording;
+  std::string kind;
+  std::string output;
+  std::optional<int> bins;
+  std::optional<std::string> window;
+  std::optional<std::string> convention;
+  bool normalize = false;
+  std::string out_of_range = "error";
+};
+int run_events_render(const RenderArguments& arguments);
+
+int run_devices(bool json);
+
+/// `only` if it is given, else every device present.
+std::vector<Device> devices_to_run(const std::optional<Device>& only);
+int run_selftest(const std::optional<Device>& only, bool json);
+int run_bench(const std::optional<Device>& only, const std::string& filter, bool json);
+
+/// Parses the command line and runs the command.
+int run(int argc, char** argv);
+
+}  // namespace isokern::cli

@@ -1,0 +1,62 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "commands.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+constexpr int kMissingDevice = 3;
+
+volatile std::sig_atomic_t received_signal = 0;
+
+struct Interrupted : std::exception {};
+
+/// The first signal lets the command unwind, which removes its temporary file; a second ends it at once.
+void note_signal(int signal) {
+  received_signal = signal;
+  std::signal(signal, SIG_DFL);
+}
+
+int report(const char* message, int exit_code) {
+  std::fprintf(stderr, "isokern: %s\n", message);
+  return exit_code;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::signal(SIGINT, note_signal);
+  std::signal(SIGTERM, note_signal);
+  // A write past the file-size limit should fail like any other write.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const auto stop_if_signalled = [] {
+    if (received_signal != 0) throw Interrupted();
+  };
+  const isokern::detail::InterruptScope interruptible(stop_if_signalled);
+  try {
+    const int exit_code = isokern::cli::run(argc, argv);
+    return std::fflush(stdout) == 0 ? exit_code : report("cannot write to standard output", kFailed);
+  } catch (const Interrupted&) {
+    return std::raise(received_signal);
+  } catch (const isokern::DeviceUnavailable& error) {
+    return report(error.what(), kMissingDevice);
+  } catch (const isokern::Unsupported& error) {
+    return report(error.what(), kMissingDevice);
+  } catch (const isokern::OutOfMemory& error) {
+    return report(error.what(), kBadInput);
+  } catch (const isokern::BackendError& error) {
+    return report(error.what(), kFailed);
+  } catch (const isokern::Error& error) {
+    return report(error.what(), kBadInput);
+  } catch (const std::bad_alloc&) {
+    return report("there is not enough memory", kBadInput);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailed);
+  }
+}

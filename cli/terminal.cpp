@@ -1,0 +1,42 @@
+#include "terminal.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "io/file.hpp"
+#include "isokern/error.hpp"
+
+namespace isokern::cli {
+
+Progress::~Progress() {
+  if (shown_) std::fputs("\r\033[K", stderr);
+}
+
+void Progress::show(double fraction) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < due_ || isatty(STDERR_FILENO) == 0) return;
+  fmt::print(stderr, "\r{} {:3.0f}%", activity_, 100 * fraction);
+  due_ = now + std::chrono::milliseconds(100);
+  shown_ = true;
+}
+
+std::string output_format(const std::string& path, std::initializer_list<std::string_view> allowed) {
+  std::string extension = detail::extension_of(path);
+  if (std::ranges::count(allowed, extension) == 0) {
+    throw InvalidArgument(
+        fmt::format("the output {} must end in {}", detail::quoted(path), fmt::join(allowed, " or ")));
+  }
+  return extension;
+}
+
+void report_written(const std::string& path, const Shape& shape, DType dtype) {
+  fmt::print(stderr, "wrote {}: {} {}, computed on {}\n", detail::quoted(path), dtype_name(dtype),
+             detail::format_shape(shape), last_device().value_or(Device()).name());
+}
+
+}  // namespace isokern::cli

@@ -1,0 +1,8 @@
+isokern_portable_sources(loops.cpp)
+
+foreach(name demo loops)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE isokern::isokern)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
+endforeach()

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <memory>
+
+#include "isokern/detail/cuda_warp.cuh"
+#include "isokern/detail/memory.hpp"
+#include "isokern/detail/serial_engine.hpp"
+
+// Reductions on CUDA, for any operator. Each block of threads totals one block of the tree, and
+// further launches total the totals.
+namespace isokern::detail {
+
+inline constexpr int kReduceWarps = 8;
+
+template <class Op, class Line>
+using ReduceRows = WarpRows<Op, Line, 128>;
+
+/// What one launch reduces: the lines of a batch, or the blocks of `cover` within line 0.
+struct ReducePass {
+  int64_t lines;
+  int64_t length;  ///< Of the longest line.
+  BlockCover cover{};
+  int rounds = 1;  ///< How often a warp fills its registers; a power of two up to 32.
+};
+
+/// The total of a padded block of `count` values, one a lane, in every lane.
+template <class Op, class Value>
+__device__ __forceinline__ Value warp_total(const Op& op, const Value& value, int count) {
+  return from_lane(warp_sweep_up(op, lane_index() < count ? value : op.identity()), kWarpSize - 1);
+}
+
+/// Writes `sink(line * spans + span, total)`.
+template <class Op, class Batch, class Sink>
+__global__ __launch_bounds__(kReduceWarps* kWarpSize) void reduce_spans(Op op, Batch batch, ReducePass pass,
+                                                                        Sink sink) {
+  using Value = typename Op::Value;
+  using Rows = ReduceRows<Op, decltype(batch.line(0))>;
+  __shared__ Words<Value> warp_totals[kReduceWarps];
+
+  const unsigned line_index = blockIdx.x % static_cast<unsigned>(pass.lines);
+  const unsigned span = blockIdx.x / static_cast<unsigned>(pass.lines);
+  const bool covers = pass.cover.largest != 0;
+  const BlockCover::Block extent = covers ? pass.cover[line_index] : BlockCover::Block{0, pass.length};
+  const auto line = batch.line(covers ? 0 : line_index);
+  const int64_t end = extent.offset + extent.size;
+  int64_t first = extent.offset + (int64_t{span} * warp_count() + warp_index()) * pass.rounds * Rows::kSize;
+
+  Value of_round = op.identity();
+  for (int round = 0; round < pass.rounds && first < end; ++round, first += Rows::kSize) {
+    Rows rows;
+    rows.load(op, line, first, end);
+    Value row_totals[Rows::kRows];
+    ISOKERN_UNROLL
+    for (int row = 0; row < Rows::kRows; ++row) {
+      row_sweep_up(op, rows.runs[row]);
+      row_totals[row] = rows.runs[row][Rows::kRun - 1];
+    }
+    sweep_up(op, row_totals);
+    const Value total = from_lane(row_totals[Rows::kRows - 1], kWarpSize - 1);
+    if (lane_index() == round) of_round = total;
+  }
+  const Value of_warp = warp_total(op, of_round, pass.rounds);
+  if (lane_index() == 0) warp_totals[warp_index()] = Words<Value>::of(of_warp);
+  __syncthreads();
+  if (warp_index() == 0) {
+    const Value total = warp_total(op, warp_totals[lane_index() % warp_count()].value(), warp_count());
+    if (lane_index() == 0) sink(int64_t{line_index} * (gridDim.x / pass.lines) + span, total);
+  }
+}
+
+template <class Op, class Batch, class Sink>
+__global__ void reduce_lines(Op op, Batch batch, BatchShape shape, Sink sink) {
+  const int64_t index = global_thread();
+  if (index < shape.lines()) sink(index, reduce_serially(op, batch.line(index), 0, shape.length));
+}
+
+/// Totals of an earlier pass, `length` to a line.
+template <class Value>
+struct PartialTotals {
+  struct Line {
+    static constexpr int kRun = sizeof(Value) <= 8 && 16 % sizeof(Value) == 0 ? 16 / sizeof(Value) : 1;
+    const Value* totals;
+
+    __device__ Value load(int64_t i) const { return totals[i]; }
+    __device__ bool is_packed(int64_t) const { return true; }
+    __device__ void load_run(int64_t i, Value (&run)[kRun]) const {
+      ISOKERN_UNROLL
+      for (int j = 0; j < kRun; ++j) run[j] = totals[i + j];
+    }
+  };
+
+  const Value* totals;
+  int64_t length;
+
+  __device__ Line line(int64_t index) const { return {totals + index * length}; }
+};
+
+template <class Value>
+struct StoreTotal {
+  Value* totals;
+
+  __device__ void operator()(int64_t index, const Value& total) const { totals[index] = total; }
+};
+
+/// Sends a pass's totals to scratch memory if it has some, else to the final sink, so one kernel serves both.
+template <class Value, class Sink>
+struct PassSink {
+  Value* partial;
+  Sink sink;
+
+  __device__ void operator()(int64_t index, const Value& total) const {
+    if (partial != nullptr) {
+      partial[index] = total;
+    } else {
+      sink(index, total);
+    }
+  }
+};
+
+template <class Op, class Batch, class Sink>
+void run_reduce_passes(const CudaScope& scope, const Op& op, const Batch& batch, ReducePass pass,
+                       const Sink& sink) {
+  using Value = typename Op::Value;
+  constexpr int kWarpSpan = ReduceRows<Op, decltype(batch.line(0))>::kSize;
+  constexpr int64_t kEnoughBlocks = 8192;
+  const int warps = warps_for(pass.length, kWarpSpan, kReduceWarps);
+  const auto spans_at = [&](int rounds) {
+    return ceil_div(pass.length, int64_t{warps} * kWarpSpan * rounds);
+  };
+  // More rounds leave fewer totals; take them while the GPU stays full, or to save the next launch.
+  while (pass.rounds < kWarpSize && spans_at(pass.rounds) > 1 &&
+         (spans_at(2 * pass.rounds) * pass.lines >= kEnoughBlocks || spans_at(2) == 1)) {
+    pass.rounds *= 2;
+  }
+  const int64_t spans = spans_at(pass.rounds);
+  const auto partial = spans > 1 ? scratch<Value>(scope.device(), pass.lines * spans) : nullptr;
+  launch(scope, reduce_spans<Op, Batch, PassSink<Value, Sink>>, {pass.lines * spans, warps * kWarpSize}, op,
+         batch, pass, PassSink<Value, Sink>{partial.get(), sink});
+  if (partial)
+    run_reduce_passes(scope, op, PartialTotals<Value>{partial.get(), spans}, {pass.lines, spans}, sink);
+}
+
+/// Calls `sink(line, total)` on the GPU for each line of a batch. No extent is 0.
+template <class Op, class Batch, class Sink>
+void cuda_reduce(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
+                 const Sink& sink) {
+  constexpr int kThreads = 64;
+  if (suits_thread_per_line(shape)) {
+    launch(scope, reduce_lines<Op, Batch, Sink>, {ceil_div(shape.lines(), kThreads), kThreads}, op, batch,
+           shape, sink);
+  } else {
+    run_reduce_passes(scope, op, batch, {shape.lines(), shape.length}, sink);
+  }
+}
+
+template <class Op, class Value>
+__global__ void push_blocks(Op op, BlockCover cover, const Value* totals, Carry<Value>* carry) {
+  Carry<Value> advanced = *carry;
+  while (advanced.count < cover.end) advanced.push(op, *totals++, cover.size_at(advanced.count));
+  *carry = advanced;
+}
+
+/// Appends the `length` elements of line 0 to a Carry on the GPU that holds `position` elements.
+template <class Op, class Batch>
+void cuda_advance(const CudaScope& scope, const Op& op, const Batch& batch, int64_t position, int64_t length,
+                  Carry<typename Op::Value>* carry) {
+  using Value = typename Op::Value;
+  // Every block of the cover is launched as if it were the largest, so that one stays well below the whole.
+  const auto largest = static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(length, 32)));
+  const BlockCover cover{position, position + length, largest};
+  const auto totals = scratch<Value>(scope.device(), cover.count());
+  run_reduce_passes(scope, op, batch, {cover.count(), largest, cover}, StoreTotal<Value>{totals.get()});
+  launch(scope, push_blocks<Op, Value>, {1, 1}, op, cover, totals.get(), carry);
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isokern/detail/tree.hpp"
+
+// Scans and reductions on one thread, of a CPU or a GPU. They are the definition that the other
+// engines reproduce.
+namespace isokern::detail {
+
+inline constexpr int kSerialRun = 8;
+
+template <int N, class Op, class Line>
+ISOKERN_INLINE void load_tree(const Op& op, const Line& line, int64_t first, typename Op::Value (&nodes)[N]) {
+  ISOKERN_UNROLL
+  for (int j = 0; j < N; ++j) nodes[j] = line.load(first + j);
+  sweep_up(op, nodes);
+}
+
+/// Scans N elements. If they end a larger block, `last` is the prefix there.
+template <int N, class Op, class Line, class Value = typename Op::Value>
+ISOKERN_INLINE void scan_run(const Op& op, const Line& line, int64_t first, Cursor<Op>& cursor,
+                             const Value* last) {
+  Value nodes[N];
+  Value prefixes[N + 1];
+  load_tree(op, line, first, nodes);
+  const Value before = cursor.prefix();
+  cursor.push(nodes[N - 1], N);
+  sweep_down(op, nodes, before, last != nullptr ? *last : cursor.prefix(), prefixes);
+  ISOKERN_UNROLL
+  for (int j = 0; j < N; ++j) line.store(first + j, prefixes[j], prefixes[j + 1]);
+}
+
+/// Scans elements [begin, end) onward from `cursor`. `last`, if given, is the prefix at `end`.
+template <class Op, class Line>
+ISOKERN_FUNCTION void scan_serially(const Op& op, const Line line, int64_t begin, int64_t end,
+                                    Cursor<Op>& cursor, const typename Op::Value* last = nullptr) {
+  for (int64_t i = begin; i < end;) {
+    if (cursor.count() % kSerialRun == 0 && end - i >= kSerialRun) {
+      scan_run<kSerialRun>(op, line, i, cursor, i + kSerialRun == end ? last : nullptr);
+      i += kSerialRun;
+    } else {
+      scan_run<1>(op, line, i, cursor, i + 1 == end ? last : nullptr);
+      ++i;
+    }
+  }
+}
+
+/// The total of elements [begin, end), as if the line started at `begin`.
+template <class Op, class Line>
+ISOKERN_FUNCTION typename Op::Value reduce_serially(const Op& op, const Line line, int64_t begin,
+                                                    int64_t end) {
+  Carry<typename Op::Value> carry;
+  int64_t i = begin;
+  for (; end - i >= kSerialRun; i += kSerialRun) {
+    typename Op::Value nodes[kSerialRun];
+    load_tree(op, line, i, nodes);
+    carry.push(op, nodes[kSerialRun - 1], kSerialRun);
+  }
+  for (; i < end; ++i) carry.push(op, line.load(i), 1);
+  return carry.total(op);
+}
+
+}  // namespace isokern::detail

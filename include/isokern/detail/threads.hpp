@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "isokern/detail/function_ref.hpp"
+#include "isokern/device.hpp"
+
+namespace isokern::detail {
+
+/// The threads worth using on `device` for `work` units, if each should get at least `grain`.
+int threads_for(const Device& device, int64_t work, int64_t grain);
+
+/// Runs `body(rank, size)` on `size` real threads at once, the caller being rank 0, so members may
+/// wait for each other. `size` is below `wanted` when other calls hold the workers. Every member
+/// runs with default rounding and with subnormals. The exception of the lowest rank is rethrown.
+void run_gang(int wanted, FunctionRef<void(int, int)> body);
+
+/// Runs `body(task, rank)` for each task in [0, count) on up to `threads` threads. After an
+/// exception no more tasks start, and that of the lowest task is rethrown.
+void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> body);
+
+/// Lets the members of a gang take numbered turns.
+class Turns {
+ public:
+  /// Waits for `turn`; false if the work was abandoned instead.
+  bool wait(int64_t turn) const;
+  void pass() { current_.fetch_add(1, std::memory_order_release); }
+  void abandon() { abandoned_.store(true); }
+
+ private:
+  alignas(64) std::atomic<int64_t> current_{0};
+  std::atomic<bool> abandoned_{false};
+};
+
+/// While it lives, long calls on this thread run `check` between pieces of work. It stops them by throwing.
+class InterruptScope {
+ public:
+  explicit InterruptScope(FunctionRef<void()> check);
+  ~InterruptScope();
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+
+  /// Runs this thread's check, if it has one.
+  static void poll();
+
+ private:
+  FunctionRef<void()> check_;
+  const InterruptScope* outer_;
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "isokern/array.hpp"
+
+namespace isokern::events {
+
+struct PictureOptions {
+  /// One for each channel; unless given, channels are numbered.
+  std::vector<std::string> labels{};
+};
+
+/// Draws a (channels, height, width) representation as a PNG with a labelled panel for each channel.
+/// Signed dtypes go from blue through white to red, and unsigned ones from black through orange to
+/// white. The scale ends at the 99th percentile of the non-zero magnitudes, so hot pixels do not hide the
+/// scene.
+void write_png(const std::filesystem::path& path, const Array& representation,
+               const PictureOptions& options = {});
+
+}  // namespace isokern::events

@@ -1,0 +1,20 @@
+#pragma once
+
+// The whole public interface.
+#include "isokern/array.hpp"
+#include "isokern/device.hpp"
+#include "isokern/dtype.hpp"
+#include "isokern/error.hpp"
+#include "isokern/events/events.hpp"
+#include "isokern/events/picture.hpp"
+#include "isokern/events/reader.hpp"
+#include "isokern/events/representations.hpp"
+#include "isokern/npy.hpp"
+#include "isokern/parallel_for.hpp"
+#include "isokern/parallel_map.hpp"
+#include "isokern/range.hpp"
+#include "isokern/reduce.hpp"
+#include "isokern/scan.hpp"
+#include "isokern/selftest.hpp"
+#include "isokern/stream.hpp"
+#include "isokern/version.hpp"

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "isokern/array.hpp"
+#include "isokern/scan.hpp"
+
+namespace isokern {
+
+struct ReduceOptions {
+  /// The axis that is removed. Without one, all elements are reduced in C order to an array of no axes.
+  std::optional<int> axis{};
+  /// For sums: the real-number sum, rounded once to nearest even.
+  bool exact = false;
+  std::optional<Device> device{};
+  /// Of the result's shape and dtype; it must not overlap the input.
+  std::optional<Array> out{};
+};
+
+/// Reduces 32- and 64-bit integers and floats. The result is where the input is, and has the same bits
+/// on every device. It keeps the dtype, except that indices are int64. The sum of nothing is 0; any
+/// other reduction of nothing throws InvalidArgument.
+///
+/// Unless `exact`, n floats are added in a binary tree fixed by the index, to within about
+/// ceil(log2 n) u sum|x|, with u = 2^-24 or 2^-53.
+Array reduce(const Array& input, Op op, const ReduceOptions& options = {});
+
+inline Array sum(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::sum, options);
+}
+inline Array min(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::min, options);
+}
+inline Array max(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::max, options);
+}
+inline Array argmin(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::argmin, options);
+}
+inline Array argmax(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::argmax, options);
+}
+
+struct RunningReduceOptions {
+  Op op = Op::sum;
+  bool exact = false;
+  std::optional<Device> device{};
+};
+
+/// Reduces elements that arrive in chunks. However they are cut, and on whichever devices the chunks
+/// are, the result is that of one reduce(), bit for bit. A copy goes on independently.
+class RunningReduce {
+ public:
+  explicit RunningReduce(const RunningReduceOptions& options = {}) : options_(options) {}
+
+  /// Takes the chunk's elements in C order; its dtype is that of the earlier ones.
+  void add(const Array& chunk);
+
+  /// The result so far, as a host array of no axes. It needs one chunk, for the dtype.
+  Array result() const;
+
+  /// The elements so far.
+  int64_t count() const { return count_; }
+
+ private:
+  RunningReduceOptions options_;
+  std::optional<DType> dtype_;
+  int64_t count_ = 0;
+  Array state_;
+};
+
+}  // namespace isokern

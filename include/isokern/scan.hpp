@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "isokern/array.hpp"
+
+namespace isokern {
+
+/// What a scan or reduction computes. Integers keep their type and wrap. For the others NaN wins, and
+/// of equal values (-0 and +0 among them) the first. Scans take `sum`, `min` and `max`.
+enum class Op : uint8_t { sum, min, max, argmin, argmax };
+
+std::string_view op_name(Op op);
+
+/// The Op with this name; throws InvalidArgument if there is none.
+Op parse_op(std::string_view name);
+
+/// A number that takes an array's dtype. An integer dtype must hold it exactly.
+class Scalar {
+ public:
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  Scalar(T value)
+      : value_(static_cast<std::conditional_t<std::is_floating_point_v<T>, double,
+                                              std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>>(
+            value)) {}
+
+  const std::variant<int64_t, uint64_t, double>& value() const { return value_; }
+
+ private:
+  std::variant<int64_t, uint64_t, double> value_;
+};
+
+struct ScanOptions {
+  Op op = Op::sum;
+  /// Each output leaves its own element out: it is the inclusive output before it, or the identity.
+  bool exclusive = false;
+  /// Non-zero where a segment starts. Of the input's shape, or a vector along the axis.
+  std::optional<Array> segments{};
+  /// Applied once, on the left of each line: with segments, to its first segment.
+  std::optional<Scalar> initial{};
+  int axis = -1;
+  std::optional<Device> device{};
+  /// Of the input's shape and dtype. It may be the input itself, and must not overlap it otherwise.
+  std::optional<Array> out{};
+};
+
+/// Prefix sums, minima or maxima along an axis, for 32- and 64-bit integers and floats. The result is
+/// where the input is, and has the same bits on every device.
+///
+/// Floats are added in a binary tree fixed by the index, so the first m elements are summed to within
+/// about 2 log2(m) u sum|x|, with u = 2^-24 or 2^-53. Since the grouping changes along the way, a
+/// scan of non-negative floats may fall by a rounding error from one output to the next.
+Array scan(const Array& input, const ScanOptions& options = {});
+
+struct RunningScanOptions {
+  Op op = Op::sum;
+  bool exclusive = false;
+  std::optional<Scalar> initial{};
+  std::optional<Device> device{};
+};
+
+struct ChunkOptions {
+  /// Non-zero where a segment starts. Give it with every chunk or with none.
+  std::optional<Array> segments{};
+  std::optional<Array> out{};
+};
+
+/// Scans a vector that arrives in chunks. However it is cut, and on whichever devices the chunks are,
+/// the outputs are those of one scan(), bit for bit. A copy goes on independently.
+class RunningScan {
+ public:
+  explicit RunningScan(const RunningScanOptions& options = {}) : options_(options) {}
+
+  /// Scans the next chunk, a vector of the same dtype as the earlier ones.
+  Array process(const Array& chunk, const ChunkOptions& options = {});
+
+  /// The elements so far.
+  int64_t count() const { return count_; }
+
+ private:
+  RunningScanOptions options_;
+  std::optional<DType> dtype_;
+  bool segmented_ = false;
+  int64_t count_ = 0;
+  Array state_;
+};
+
+}  // namespace isokern

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isokern/device.hpp"
+
+namespace isokern {
+
+struct SelftestResult {
+  std::string name;
+  std::string digest;
+  std::string expected;  ///< The digest that every device, and every later release, must give.
+
+  bool passed() const { return digest == expected; }
+};
+
+/// Runs every operation on generated input, and compares the results' bits with pinned digests.
+std::vector<SelftestResult> selftest(const Device& device);
+
+}  // namespace isokern

@@ -1,0 +1,52 @@
+find_package(Threads REQUIRED)
+find_package(hwy 1.0.3 REQUIRED CONFIG)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(ISOKERN_XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(ISOKERN_STB_INCLUDE stb_image_write.h PATH_SUFFIXES stb REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+if(NOT ISOKERN_CUDA_BUILT)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$|/src/backends/cuda/")
+endif()
+file(GLOB_RECURSE portable CONFIGURE_DEPENDS portable.cpp)
+isokern_portable_sources(${portable})
+
+# What the library's own programs need in order to include its private headers.
+add_library(isokern_internal INTERFACE)
+target_include_directories(isokern_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(isokern_internal INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>)
+
+add_library(isokern SHARED ${sources})
+add_library(isokern::isokern ALIAS isokern)
+set_target_properties(isokern PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(isokern PUBLIC cxx_std_20)
+target_include_directories(isokern PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(isokern SYSTEM PRIVATE ${ISOKERN_XXHASH_INCLUDE} ${ISOKERN_STB_INCLUDE})
+target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> hwy::hwy)
+target_compile_definitions(isokern PRIVATE ISOKERN_VERSION="${PROJECT_VERSION}")
+
+# A fused multiply-add rounds differently, so contraction is off here and in users' kernels.
+target_compile_options(isokern PUBLIC
+  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -Xcompiler=-ffp-contract=off --extended-lambda>)
+target_compile_options(isokern PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition -fvisibility-inlines-hidden>)
+
+# The kernels keep vectors in structs, which the scalable targets forbid; SSSE3 alone is too rare to compile for.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(unused_targets "HWY_SSSE3")
+else()
+  set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+endif()
+target_compile_definitions(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=${unused_targets}>)
+
+if(ISOKERN_CUDA_BUILT)
+  # The static runtime looks for the driver only when it is called, so the library loads without one.
+  target_link_libraries(isokern PRIVATE CUDA::cudart_static)
+  target_link_options(isokern PRIVATE LINKER:--exclude-libs,libcudart_static.a)
+  target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
+endif()

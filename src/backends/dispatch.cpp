@@ -1,0 +1,14 @@
+#include "backends/dispatch.hpp"
+
+#include "core/backend.hpp"
+
+namespace isokern::detail {
+
+Backend* find_backend(DeviceKind kind) {
+  if constexpr (kCudaBuilt) {
+    if (kind == DeviceKind::cuda) return &cuda_backend();
+  }
+  return kind < DeviceKind::cuda ? &cpu_backend() : nullptr;
+}
+
+}  // namespace isokern::detail

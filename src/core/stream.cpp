@@ -1,0 +1,50 @@
+#include "isokern/stream.hpp"
+
+#include <utility>
+
+#include "core/backend.hpp"
+#include "core/placement.hpp"
+
+namespace isokern {
+namespace {
+
+thread_local const StreamScope* innermost_scope = nullptr;
+
+}  // namespace
+
+Stream::Stream(const Device& device, std::shared_ptr<detail::Queue> queue)
+    : device_(detail::memory_of(device)), queue_(std::move(queue)) {}
+
+Stream::Stream(const Device& device) : Stream(device, detail::backend_of(device).new_queue(device.index())) {}
+
+Stream Stream::wrap(const Device& device, void* native_handle) {
+  return {device, detail::backend_of(device).wrap_queue(device.index(), native_handle)};
+}
+
+Stream Stream::current(const Device& device) {
+  for (const StreamScope* scope = innermost_scope; scope != nullptr; scope = scope->outer_) {
+    if (scope->stream_.device() == device) return scope->stream_;
+  }
+  return {device, detail::backend_of(device).default_queue(device.index())};
+}
+
+void* Stream::native_handle() const { return queue_->native_handle(); }
+
+void Stream::synchronize() const { queue_->synchronize(); }
+
+void Stream::wait_for(const Stream& other) const {
+  if (device_.kind() == other.device_.kind()) {
+    queue_->wait_for(*other.queue_);
+  } else {
+    other.synchronize();
+  }
+}
+
+StreamScope::StreamScope(Stream stream)
+    : stream_(std::move(stream)), outer_(std::exchange(innermost_scope, this)) {}
+
+StreamScope::~StreamScope() { innermost_scope = outer_; }
+
+void fence(const Device& device) { Stream::current(device).synchronize(); }
+
+}  // namespace isokern

@@ -1,0 +1,62 @@
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "isokern/error.hpp"
+
+namespace isokern::detail {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string folded(std::string_view text) {
+  std::string result(trimmed(text));
+  // std::tolower would follow the locale.
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return result;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string quoted(std::string_view text) {
+  constexpr size_t kLongest = 300;
+  return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.4g} {}", bytes, kUnits.at(unit));
+}
+
+std::string format_shape(std::span<const int64_t> shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+size_t find_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, folded(name));
+  if (found == choices.end()) {
+    throw InvalidArgument(
+        fmt::format("unknown {} {}; the choices are {}", what, quoted(name), fmt::join(choices, ", ")));
+  }
+  return found - choices.begin();
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace isokern::detail {
+
+std::string_view trimmed(std::string_view text);
+
+/// Trimmed and in lower case: the form in which names are compared.
+std::string folded(std::string_view text);
+
+/// The whole of `text` as a decimal integer.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+/// A user's text for a message: in quotes, shortened, and with control characters escaped.
+std::string quoted(std::string_view text);
+
+/// Such as "1.5 GiB".
+std::string format_bytes(double bytes);
+
+/// As NumPy prints it: "(3,)", "(2, 3)".
+std::string format_shape(std::span<const int64_t> shape);
+
+/// The position of `name` among `choices`; throws InvalidArgument, naming `what` and the choices.
+size_t find_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices);
+
+/// The enumerator whose name is `name`, given the names in the enumeration's order.
+template <class Enum>
+Enum parse_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices) {
+  return static_cast<Enum>(find_choice(what, name, choices));
+}
+
+}  // namespace isokern::detail

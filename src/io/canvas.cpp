@@ -1,0 +1,82 @@
+#include "io/canvas.hpp"
+
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_STATIC
+#include <fmt/format.h>
+#include <stb_easy_font.h>
+#include <stb_image_write.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "io/file.hpp"
+#include "isokern/error.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int64_t kMostPixels = 1 << 27;
+constexpr int kTextScale = 2;
+
+std::string printable(std::string text) {
+  constexpr size_t kLongest = 200;
+  text.resize(std::min(text.size(), kLongest));
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return text;
+}
+
+}  // namespace
+
+Canvas::Canvas(int64_t width, int64_t height, Colour background) : width_(width), height_(height) {
+  if (width > kMostPixels / height) {
+    throw InvalidArgument(
+        fmt::format("a picture of {}x{} is past the limit of {} pixels; write a .npy file instead", width,
+                    height, kMostPixels));
+  }
+  pixels_.assign(width * height, background);
+}
+
+void Canvas::fill(int64_t left, int64_t top, int64_t width, int64_t height, Colour colour) {
+  for (int64_t y = std::max<int64_t>(top, 0); y < std::min(top + height, height_); ++y) {
+    for (int64_t x = std::max<int64_t>(left, 0); x < std::min(left + width, width_); ++x)
+      pixels_[y * width_ + x] = colour;
+  }
+}
+
+void Canvas::write(int64_t left, int64_t top, const std::string& text, Colour colour) {
+  struct Corner {
+    float x, y, z;
+    uint32_t colour;
+  };
+  constexpr size_t kMostStrokesPerLetter = 16;
+  std::string letters = printable(text);
+  std::vector<std::array<Corner, 4>> strokes(letters.size() * kMostStrokesPerLetter);
+  strokes.resize(stb_easy_font_print(0, 0, letters.data(), nullptr, strokes.data(),
+                                     static_cast<int>(strokes.size() * sizeof(strokes[0]))));
+  const auto scaled = [](float units) { return static_cast<int64_t>(units) * kTextScale; };
+  for (const auto& stroke : strokes) {
+    const Corner& first = stroke[0];
+    fill(left + scaled(first.x), top + scaled(first.y), scaled(stroke[2].x - first.x),
+         scaled(stroke[2].y - first.y), colour);
+  }
+}
+
+int64_t Canvas::text_width(const std::string& text) {
+  return int64_t{kTextScale} * stb_easy_font_width(printable(text).data());
+}
+
+void Canvas::save_png(const std::filesystem::path& path) const {
+  OutputFile file(path);
+  int bytes = 0;
+  const std::unique_ptr<unsigned char, void (*)(void*)> png(
+      stbi_write_png_to_mem(pixels_.front().data(), 0, static_cast<int>(width_), static_cast<int>(height_), 3,
+                            &bytes),
+      std::free);
+  if (!png) throw OutOfMemory("cannot allocate the memory to compress a picture");
+  file.write(png.get(), bytes);
+  file.commit();
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace isokern::detail {
+
+using Colour = std::array<uint8_t, 3>;
+
+/// An RGB picture to draw on and save as a PNG. Drawing outside it does nothing.
+class Canvas {
+ public:
+  static constexpr int kTextHeight = 16;
+
+  /// Throws InvalidArgument past 2^27 pixels.
+  Canvas(int64_t width, int64_t height, Colour background);
+
+  void fill(int64_t left, int64_t top, int64_t width, int64_t height, Colour colour);
+  /// Draws one line of ASCII; other characters become '?'.
+  void write(int64_t left, int64_t top, const std::string& text, Colour colour);
+  static int64_t text_width(const std::string& text);
+
+  void save_png(const std::filesystem::path& path) const;
+
+ private:
+  int64_t width_;
+  int64_t height_;
+  std::vector<Colour> pixels_;
+};
+
+}  // namespace isokern::detail

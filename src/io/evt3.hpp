@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "io/event_buffer.hpp"
+
+namespace isokern::detail {
+
+/// Decodes Prophesee's EVT 3.0. Words may come in pieces of any size.
+class Evt3Decoder {
+ public:
+  using Word = uint16_t;
+  static constexpr int kMostEventsPerWord = 12;
+
+  /// Returns the number of events written.
+  int64_t decode(std::span<const Word> words, EventSink sink);
+
+ private:
+  static constexpr uint32_t kUnknown = ~0U;
+
+  struct State {
+    int64_t time = 0;  // The laps, 12 high bits and 12 low bits.
+    uint32_t y = kUnknown;
+    uint32_t vector_x = kUnknown;
+    uint32_t vector_polarity = 0;
+
+    void set_time_high(uint32_t high);
+    int64_t put_vector(uint32_t mask, uint32_t length, const EventSink& sink, int64_t row);
+  };
+
+  bool has_time_ = false;
+  State state_;
+};
+
+}  // namespace isokern::detail

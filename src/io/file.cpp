@@ -1,0 +1,102 @@
+#include "io/file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+
+namespace isokern::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+/// Renaming onto a link would replace the link, and onto a device the device.
+fs::path replaceable_target(const fs::path& path) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    throw FileError(fmt::format("cannot write {}: it is not a regular file", detail::quoted(path.string())));
+  }
+  return fs::exists(status) && fs::is_symlink(path, ignored) ? fs::canonical(path) : path;
+}
+
+}  // namespace
+
+InputFile::InputFile(const fs::path& path)
+    : name_(detail::quoted(path.string())), file_(nullptr, std::fclose) {
+  std::error_code error;
+  const bool regular = fs::is_regular_file(path, error);
+  if (regular) size_ = static_cast<int64_t>(fs::file_size(path, error));
+  if (error || !regular) {
+    throw FileError(
+        fmt::format("cannot read {}: {}", name_, error ? error.message() : "it is not a regular file"));
+  }
+  file_.reset(std::fopen(path.c_str(), "rb"));
+  if (!file_) throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+}
+
+int64_t InputFile::read(void* destination, int64_t bytes) {
+  const auto count = static_cast<int64_t>(std::fread(destination, 1, bytes, file_.get()));
+  if (std::ferror(file_.get()) != 0) throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+  position_ += count;
+  return count;
+}
+
+std::string InputFile::read_text(int64_t bytes) {
+  std::string text(std::clamp<int64_t>(size_ - position_, 0, bytes), '\0');
+  text.resize(read(text.data(), std::ssize(text)));
+  return text;
+}
+
+void InputFile::seek(int64_t position) {
+  if (std::fseek(file_.get(), position, SEEK_SET) != 0)
+    throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+  position_ = position;
+}
+
+void InputFile::refuse(std::string_view problem) const {
+  throw FormatError(fmt::format("{} {}", name_, problem));
+}
+
+OutputFile::OutputFile(const fs::path& path)
+    : path_(replaceable_target(path)),
+      temporary_(path_.parent_path() / fmt::format(".isokern-{:08x}.tmp", std::random_device()())),
+      file_(std::fopen(temporary_.c_str(), "wbx"), std::fclose) {
+  if (!file_) fail();
+}
+
+OutputFile::~OutputFile() {
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+}
+
+void OutputFile::write(const void* source, int64_t bytes) {
+  constexpr int64_t kStep = 64 << 20;
+  for (int64_t done = 0; done < bytes; done += kStep) {
+    InterruptScope::poll();
+    const auto step = static_cast<size_t>(std::min(kStep, bytes - done));
+    if (std::fwrite(static_cast<const char*>(source) + done, 1, step, file_.get()) != step) fail();
+  }
+}
+
+void OutputFile::commit() {
+  if (std::fclose(file_.release()) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  temporary_.clear();
+}
+
+void OutputFile::fail() const {
+  const std::string reason = last_error();
+  throw FileError(fmt::format("cannot write {}: {}", detail::quoted(path_.string()), reason));
+}
+
+std::string extension_of(const fs::path& path) { return folded(path.extension().string()); }
+
+}  // namespace isokern::detail

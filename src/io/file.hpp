@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace isokern::detail {
+
+using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+/// A regular file, open for reading. Failures throw FileError.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  /// The path, quoted for a message.
+  const std::string& name() const { return name_; }
+  int64_t size() const { return size_; }
+  int64_t position() const { return position_; }
+
+  /// Reads `bytes`, or fewer at the end, and returns how many.
+  int64_t read(void* destination, int64_t bytes);
+  std::string read_text(int64_t bytes);
+  void seek(int64_t position);
+
+  /// Throws FormatError with the file's name and `problem`.
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  std::string name_;
+  FileHandle file_;
+  int64_t size_ = 0;
+  int64_t position_ = 0;
+};
+
+/// A file that is written under a temporary name, and takes its place on commit().
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(const void* source, int64_t bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;
+  FileHandle file_;
+};
+
+/// The extension with its dot, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
+}  // namespace isokern::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+
+#include "io/file.hpp"
+#include "isokern/array.hpp"
+
+namespace isokern::detail {
+
+/// A NumPy file whose header and length have been checked.
+class NpyReader {
+ public:
+  explicit NpyReader(const std::filesystem::path& path);
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int64_t size() const { return size_; }
+  /// Whether the file holds the elements in C order.
+  bool is_c_order() const { return !fortran_order_ || shape_.size() < 2; }
+
+  /// The next `count` elements in the file's order, as a vector.
+  Array read(int64_t count);
+  /// The whole array, in C order.
+  Array read_all();
+
+ private:
+  void parse_header(std::string_view header);
+
+  InputFile file_;
+  DType dtype_{};
+  Shape shape_;
+  int64_t size_ = 0;
+  bool fortran_order_ = false;
+  bool big_endian_ = false;
+};
+
+/// A NumPy file that is written in parts, and appears on commit().
+class NpyWriter {
+ public:
+  NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype);
+
+  /// Appends the elements in C order.
+  void write(const Array& part);
+  void commit() { file_.commit(); }
+
+ private:
+  OutputFile file_;
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "isokern/array.hpp"
+
+// Element-wise conversions. Each returns a contiguous array on the input's device, which is the
+// input itself where that already serves.
+namespace isokern::detail {
+
+/// Bytes that are non-zero where an element is.
+Array nonzero_flags(const Array& values);
+
+/// uint8 that is non-zero where an element is above zero.
+Array positive_flags(const Array& values);
+
+/// Integers as uint16; those that do not fit become 65535.
+Array saturated_uint16(const Array& integers);
+
+/// Integers as int64; those that do not fit become its largest value.
+Array saturated_int64(const Array& integers);
+
+}  // namespace isokern::detail

@@ -1,0 +1,55 @@
+#define XXH_INLINE_ALL
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include "core/layout.hpp"
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/array.hpp"
+#include "isokern/detail/memory.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/copy/strided.hpp"
+
+namespace isokern {
+
+void copy(const Array& destination, const Array& source) {
+  if (destination.shape() != source.shape() || destination.dtype() != source.dtype()) {
+    throw InvalidArgument(fmt::format("copy: the source is {} of shape {} and the destination {} of shape {}",
+                                      dtype_name(source.dtype()), detail::format_shape(source.shape()),
+                                      dtype_name(destination.dtype()),
+                                      detail::format_shape(destination.shape())));
+  }
+  if (source.size() == 0 || detail::same_elements(destination, source)) return;
+  if (detail::may_overlap(destination, source)) {
+    throw InvalidArgument("copy: the source and the destination overlap; copy through a third array");
+  }
+  if (destination.is_contiguous() && source.is_contiguous()) {
+    detail::transfer(destination.device(), destination.raw_data(), source.device(), source.raw_data(),
+                     source.size_bytes());
+  } else if (destination.device() == source.device()) {
+    detail::copy_strided(destination, source);
+  } else {
+    copy(destination, source.is_contiguous() ? source.to(destination.device()) : source.contiguous());
+  }
+}
+
+Array Array::to(const Device& device) const {
+  if (detail::memory_of(device) == device_) return *this;
+  Array result = empty(shape_, dtype_, device);
+  copy(result, *this);
+  return result;
+}
+
+Array Array::contiguous() const {
+  if (is_contiguous()) return *this;
+  Array result = empty(shape_, dtype_, device_);
+  copy(result, *this);
+  return result;
+}
+
+std::string digest(const Array& array) {
+  const Array host = array.to(Device()).contiguous();
+  return fmt::format("{:016x}", XXH3_64bits(host.raw_data(), host.size_bytes()));
+}
+
+}  // namespace isokern

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "isokern/detail/cpu_engine.hpp"
+#include "ops/arrays/exact_sum/accumulator.hpp"
+#include "ops/arrays/reduce/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/arrays/exact_sum/cpu.cpp"
+#include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace isokern::detail::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Terms are summed a run at a time, in slices of 50 bits. Adding 1.5 * 2^52 units to a smaller term
+// rounds it to whole units, leaves that integer in the low bits, and loses nothing that a subtraction
+// cannot recover. Two slices take all bits of most runs.
+constexpr int kSliceBits = 50;
+constexpr int64_t kRun = 1024;
+constexpr int64_t kStep = 2 * hn::MaxLanes(hn::ScalableTag<float>());
+
+using Doubles = hn::ScalableTag<double>;
+using Integers = hn::RebindToUnsigned<Doubles>;
+
+HWY_INLINE auto load_widened(const double* terms) { return hn::LoadU(Doubles(), terms); }
+HWY_INLINE auto load_widened(const float* terms) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), terms));
+}
+
+/// The least e with every |term| < 2^e; past the type's range if one is infinite or NaN.
+template <class T>
+int bounding_exponent(const T* terms, int64_t count) {
+  // With the other bits cleared, a NaN reads as infinity.
+  const hn::ScalableTag<T> d;
+  const auto exponent_of = [&](int64_t i) HWY_ATTR {
+    return hn::And(hn::LoadU(d, terms + i), hn::Set(d, std::numeric_limits<T>::infinity()));
+  };
+  auto greatest = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += 2 * hn::MaxLanes(d)) {
+    greatest = hn::Max(greatest, hn::Max(exponent_of(i), exponent_of(i + hn::MaxLanes(d))));
+  }
+  const auto biased = static_cast<int>(bit_cast<BitsOf<T>>(hn::GetLane(hn::MaxOfLanes(d, greatest))) /
+                                       ExactSum<T>::kImplicitOne);
+  return biased + std::numeric_limits<T>::min_exponent - 1;
+}
+
+struct Slice {
+  int unit_exponent;
+  hn::Vec<Doubles> offset;
+  hn::Vec<Integers> total = hn::Zero(Integers());
+
+  explicit Slice(int exponent) : unit_exponent(exponent), offset(hn::Set(Doubles(), offset_of(exponent))) {}
+
+  static double offset_of(int exponent) {
+    return bit_cast<double>(static_cast<uint64_t>(exponent + 52 + 1023) << 52 | uint64_t{1} << 51);
+  }
+
+  /// Takes the terms' whole units, and returns what is left of them.
+  HWY_INLINE hn::Vec<Doubles> take(hn::Vec<Doubles> terms) {
+    const auto shifted = hn::Add(terms, offset);
+    total = hn::Add(total, hn::BitCast(Integers(), shifted));
+    return hn::Sub(terms, hn::Sub(shifted, offset));
+  }
+
+  template <class T>
+  HWY_INLINE void add_to(ExactSum<T>& sum, int64_t count) const {
+    const uint64_t offsets = count * bit_cast<uint64_t>(offset_of(unit_exponent));
+    const uint64_t units = hn::GetLane(hn::SumOfLanes(Integers(), total)) - offsets;
+    sum.add_scaled(static_cast<int64_t>(units), unit_exponent - ExactSum<T>::kUnitExponent);
+  }
+};
+
+/// Adds up to kRun terms, a multiple of kStep.
+template <class T>
+void add_run(ExactSum<T>& sum, const T* terms, int64_t count) {
+  constexpr int kHighest = std::min(std::numeric_limits<T>::max_exponent, 1020);
+  const Doubles d;
+  const int exponent = bounding_exponent(terms, count);
+  if (exponent > kHighest) {
+    for (int64_t i = 0; i < count; ++i) sum.add(terms[i]);
+    return;
+  }
+  Slice upper(std::max(exponent - kSliceBits, ExactSum<T>::kUnitExponent));
+  Slice lower(std::max(exponent - 2 * kSliceBits, ExactSum<T>::kUnitExponent));
+  HWY_ALIGN double rests[kRun];
+  auto any_rest = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += kStep) {
+    for (int64_t j = 0; j < kStep; j += 64 / sizeof(T)) __builtin_prefetch(terms + i + j + kRun);
+    for (int64_t j = i; j < i + kStep; j += hn::MaxLanes(d)) {
+      const auto rest = lower.take(upper.take(load_widened(terms + j)));
+      hn::Store(rest, d, rests + j);
+      any_rest = hn::Or(any_rest, rest);
+    }
+  }
+  upper.add_to(sum, count);
+  lower.add_to(sum, count);
+  if (hn::AllTrue(d, hn::Eq(any_rest, hn::Zero(d)))) return;
+  for (int64_t i = 0; i < count; ++i) {
+    if (rests[i] != 0) sum.add(static_cast<T>(rests[i]));
+  }
+}
+
+/// Adds fewer than 2^28 terms to a carried sum.
+template <class T>
+void add_terms(ExactSum<T>& sum, const T* terms, int64_t count, int64_t stride) {
+  while (count >= kStep) {
+    const int64_t run = std::min(kRun, count / kStep * kStep);
+    HWY_ALIGN T gathered[kRun];
+    for (int64_t i = 0; stride != 1 && i < run; ++i) gathered[i] = terms[i * stride];
+    add_run(sum, stride == 1 ? terms : gathered, run);
+    terms += run * stride;
+    count -= run;
+  }
+  for (int64_t i = 0; i < count; ++i) sum.add(terms[i * stride]);
+}
+
+template <class T>
+void add_line(int threads, ExactSum<T>& sum, const T* terms, int64_t length, int64_t stride) {
+  constexpr int64_t kTask = 2 * kCpuGrain;
+  if (length <= kTask) return add_terms(sum, terms, length, stride);
+  std::mutex mutex;
+  for_each_task(threads, ceil_div(length, kTask), [&](int64_t task, int) {
+    ExactSum<T> part{};
+    add_terms(part, terms + task * kTask * stride, std::min(kTask, length - task * kTask), stride);
+    const std::scoped_lock lock(mutex);
+    sum.merge(part);
+  });
+}
+
+template <class T>
+void sum_lines(const Device& device, const ArrayOperands& operands) {
+  const BatchShape& shape = operands.shape;
+  const int threads = threads_for(device, shape.lines() * shape.length, kCpuGrain);
+  const int threads_per_line = splits_lines(threads, shape) ? threads : 1;
+  for_each_line_group(threads / threads_per_line, shape, [&](int64_t first, int64_t end) {
+    for (int64_t line = first; line < end; ++line) {
+      ExactSum<T> sum{};
+      add_line(threads_per_line, sum, static_cast<const T*>(operands.input) + shape.start(line), shape.length,
+               shape.inner);
+      if (operands.state != nullptr) {
+        static_cast<ExactSum<T>*>(operands.state)->merge(sum);
+      } else {
+        static_cast<T*>(operands.output)[line] = sum.rounded();
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void sum_exactly(const Device& device, const ArrayOperands& operands) {
+  visit_float(operands.dtype, [&]<class T>(T) { sum_lines<T>(device, operands); });
+}
+
+}  // namespace isokern::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isokern::detail {
+
+HWY_EXPORT(sum_exactly);
+
+ExactSumKernels ExactSumKernels::cpu() { return {HWY_DYNAMIC_DISPATCH(sum_exactly)}; }
+
+}  // namespace isokern::detail
+#endif

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "isokern/device.hpp"
+#include "ops/arrays/lines.hpp"
+
+namespace isokern::detail {
+
+/// Writes each line's result to `output`, or with a `state` only advances that. No extent is 0.
+using ReduceKernel = void (*)(const Device& device, const ArrayOperands& operands);
+
+struct ReduceKernels {
+  ReduceKernel reduce;
+
+  static ReduceKernels cpu();
+  static ReduceKernels cuda();
+};
+
+/// The same for correctly rounded sums of floats, whose state is an ExactSum.
+struct ExactSumKernels {
+  ReduceKernel reduce;
+
+  static ExactSumKernels cpu();
+  static ExactSumKernels cuda();
+};
+
+}  // namespace isokern::detail

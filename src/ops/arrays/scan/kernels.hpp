@@ -1,0 +1,16 @@
+#pragma once
+
+#include "isokern/device.hpp"
+#include "ops/arrays/lines.hpp"
+
+namespace isokern::detail {
+
+struct ScanKernels {
+  /// No extent is 0.
+  void (*scan)(const Device& device, const ArrayOperands& operands);
+
+  static ScanKernels cpu();
+  static ScanKernels cuda();
+};
+
+}  // namespace isokern::detail

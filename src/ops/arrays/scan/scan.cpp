@@ -1,0 +1,190 @@
+#include "isokern/scan.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+#include "backends/dispatch.hpp"
+#include "core/layout.hpp"
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/copy/convert.hpp"
+#include "ops/arrays/front.hpp"
+#include "ops/arrays/scan/kernels.hpp"
+#include "ops/output.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace isokern {
+namespace {
+
+using detail::ArrayOperands;
+using detail::BatchShape;
+
+template <class T, class Given>
+bool holds_exactly(Given value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return true;
+  } else if constexpr (std::is_floating_point_v<Given>) {
+    const double limit = std::ldexp(1.0, std::numeric_limits<T>::digits);
+    return value == std::trunc(value) && value < limit && value >= (std::is_signed_v<T> ? -limit : 0.0);
+  } else {
+    return std::in_range<T>(value);
+  }
+}
+
+uint64_t initial_bits(const Scalar& initial, DType dtype) {
+  const auto convert = [&](auto given) {
+    return detail::visit_dtype(dtype, [&]<class T>(T) -> uint64_t {
+      if (!holds_exactly<T>(given)) {
+        throw InvalidArgument(
+            fmt::format("scan: {} cannot hold the initial value {}", dtype_name(dtype), given));
+      }
+      if constexpr (std::is_floating_point_v<T>)
+        return detail::bit_cast<detail::BitsOf<T>>(static_cast<T>(given));
+      return static_cast<uint64_t>(static_cast<T>(given));
+    });
+  };
+  uint64_t bits = 0;
+  detail::run_gang(1, [&](int, int) { bits = std::visit(convert, initial.value()); });
+  return bits;
+}
+
+/// A scan whose arguments have been checked.
+class ScanCall {
+ public:
+  ScanCall(const Array& input, const ScanOptions& options)
+      : operands_(checked_operands(input, options)),
+        device_(detail::choose_device(options.device, input.device())),
+        output_("scan", options.out, input.shape(), input.dtype(), input.device()) {
+    if (!options.out || !detail::same_elements(*options.out, input)) output_.forbid_overlap(input);
+    if (options.segments) take_heads(*options.segments, input.shape());
+    input_ = input.contiguous();
+  }
+
+  const Device& device() const { return device_; }
+
+  void run_batch() {
+    const BatchShape shape = operands_.shape;
+    if (input_.size() == 0) return;
+    const bool on_host = !input_.device().is_gpu() || !output_.target().device().is_gpu();
+    if (detail::streams_lines(device_, shape, input_.dtype(), on_host)) {
+      for (int64_t line = 0; line < shape.outer; ++line) run_line(line, 0, detail::next_state({}, device_));
+      return;
+    }
+    ArrayOperands part = operands_;
+    if (operands_.heads_shared) {
+      heads_ = heads_->to(device_);
+      part.heads = static_cast<const uint8_t*>(heads_->raw_data());
+    }
+    run(part, 0, shape.outer, shape.length * shape.inner, heads_ && !operands_.heads_shared,
+        [&](const detail::Chunk& chunk) { part.shape.outer = chunk.count; });
+  }
+
+  /// Scans one line onward from `state`, which holds `position` elements.
+  void run_line(int64_t line, int64_t position, const Array& state) {
+    ArrayOperands part = operands_;
+    part.state = state.raw_data();
+    run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_.has_value(),
+        [&](const detail::Chunk& chunk) {
+          part.shape = {1, chunk.count, 1};
+          part.position = position + chunk.first;
+        });
+  }
+
+  Array finish() && { return std::move(output_).finish(); }
+
+ private:
+  static ArrayOperands checked_operands(const Array& input, const ScanOptions& options) {
+    detail::expect_wide_dtype("scan", input.dtype());
+    if (detail::locates(options.op)) {
+      throw InvalidArgument(fmt::format("scan: op must be sum, min or max, not {}", op_name(options.op)));
+    }
+    return {
+        .dtype = input.dtype(),
+        .op = options.op,
+        .shape = detail::batch_along(input.shape(), detail::resolve_axis("scan", options.axis, input.rank())),
+        .exclusive = options.exclusive,
+        .has_initial = options.initial.has_value(),
+        .initial_bits = options.initial ? initial_bits(*options.initial, input.dtype()) : 0};
+  }
+
+  void take_heads(const Array& segments, const Shape& shape) {
+    if (detail::is_float(segments.dtype())) {
+      throw InvalidArgument(
+          fmt::format("scan: segments must be bool or integers, not {}", dtype_name(segments.dtype())));
+    }
+    operands_.heads_shared = segments.shape() != shape;
+    if (operands_.heads_shared && segments.shape() != Shape{operands_.shape.length}) {
+      throw InvalidArgument(
+          fmt::format("scan: segments has shape {}; it needs the input's shape {}{}",
+                      detail::format_shape(segments.shape()), detail::format_shape(shape),
+                      shape.size() > 1 ? fmt::format(" or ({},)", operands_.shape.length) : ""));
+    }
+    output_.forbid_overlap(segments);
+    heads_ = detail::nonzero_flags(segments);
+  }
+
+  /// Sends `count` items of `item_size` elements, from element `first` on, through the kernel.
+  void run(ArrayOperands& part, int64_t first, int64_t count, int64_t item_size, bool with_heads,
+           detail::FunctionRef<void(const detail::Chunk&)> describe) const {
+    const detail::Column columns[] = {
+        detail::input_column(input_, first, item_size),
+        detail::output_column(output_.target(), first, item_size),
+        with_heads ? detail::input_column(*heads_, operands_.heads_shared ? 0 : first, item_size)
+                   : detail::Column{}};
+    detail::run_pipeline(device_, count, std::span(columns, with_heads ? 3 : 2),
+                         [&](const detail::Chunk& chunk) {
+                           describe(chunk);
+                           part.input = chunk.columns[0];
+                           part.output = chunk.columns[1];
+                           if (with_heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
+                           detail::kernels_for<detail::ScanKernels>(device_).scan(device_, part);
+                         });
+  }
+
+  ArrayOperands operands_;
+  Device device_;
+  detail::Output output_;
+  Array input_;
+  std::optional<Array> heads_;
+};
+
+}  // namespace
+
+Array scan(const Array& input, const ScanOptions& options) {
+  ScanCall call(input, options);
+  call.run_batch();
+  return std::move(call).finish();
+}
+
+Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
+  if (chunk.rank() != 1) {
+    throw InvalidArgument(
+        fmt::format("scan: a chunk must be a vector, not of shape {}", detail::format_shape(chunk.shape())));
+  }
+  detail::expect_same_dtype("scan", dtype_, chunk.dtype());
+  if (dtype_ && segmented_ != options.segments.has_value()) {
+    throw InvalidArgument("scan: give segments with every chunk or with none");
+  }
+  const ScanOptions whole{.op = options_.op,
+                          .exclusive = options_.exclusive,
+                          .segments = options.segments,
+                          .initial = options_.initial,
+                          .device = options_.device,
+                          .out = options.out};
+  ScanCall call(chunk, whole);
+  if (chunk.size() > 0) {
+    const Array state = detail::next_state(state_, call.device());
+    call.run_line(0, count_, state);
+    state_ = state;
+    count_ += chunk.size();
+  }
+  dtype_ = chunk.dtype();
+  segmented_ = options.segments.has_value();
+  return std::move(call).finish();
+}
+
+}  // namespace isokern

@@ -1,0 +1,203 @@
+#include "isokern/detail/memory.hpp"
+#include "ops/events/grid/cuda_sums.cuh"
+
+// Atomics on global memory are bound by the L2 cache, at about a third of the rate at which events can
+// be read. So a large input is first sorted, a batch at a time, by the tile of pixels that each event
+// falls on, and then each tile is summed in shared memory.
+namespace isokern::detail {
+namespace {
+
+constexpr int kSortThreads = 512;
+constexpr int kMostTiles = kSortThreads - 1;
+constexpr int kSumThreads = 1024;
+constexpr int kMostTileBits = 12;
+
+/// An event within its tile: from the low bits up, the pixel, the polarity and the time offset.
+template <class Record>
+struct Tiling {
+  static constexpr int kPerThread = 64 / sizeof(Record);
+  static constexpr int kBatch = kSortThreads * kPerThread;
+
+  int tile_bits;
+  int tiles;
+  int batches;
+  Record* records;   ///< kBatch to a batch, sorted by tile.
+  uint16_t* starts;  ///< (tiles + 1, batches): where each tile's records start in each batch.
+};
+
+/// The sum of the counts of the threads before this one. The whole block calls this.
+__device__ int count_before(int count) {
+  __shared__ int of_warps[kWarpSize];
+  const auto add = [](int a, int b) { return a + b; };
+  const int node = warp_sweep_up(add, count);
+  if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = node;
+  __syncthreads();
+  const int earlier_warps = warp_sweep_up(add, lane_index() < warp_index() ? of_warps[lane_index()] : 0);
+  return warp_sweep_down(add, node, from_lane(earlier_warps, kWarpSize - 1));
+}
+
+template <class Record>
+__global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning, EventColumns events,
+                                                                Tiling<Record> tiling,
+                                                                AtomicSurvey* total_survey) {
+  constexpr int kPerThread = Tiling<Record>::kPerThread;
+  constexpr int kBatch = Tiling<Record>::kBatch;
+  constexpr int kInFlight = 4;
+  constexpr uint32_t kLeftOut = ~0U;
+  __shared__ int tile_counts[kSortThreads];
+  __shared__ uint4 sorted[kBatch * sizeof(Record) / sizeof(uint4)];
+  tile_counts[threadIdx.x] = 0;
+  __syncthreads();
+
+  const int64_t batch_start = int64_t{blockIdx.x} * kBatch;
+  const int rows = static_cast<int>(min(int64_t{kBatch}, events.count - batch_start));
+  Survey survey;
+  Record records[kPerThread];
+  uint32_t places[kPerThread];  // The tile, above the record's rank within it.
+  ISOKERN_UNROLL
+  for (int round = 0; round < kPerThread; round += kInFlight) {
+    Event loaded[kInFlight];
+    ISOKERN_UNROLL
+    for (int k = 0; k < kInFlight; ++k) {
+      loaded[k] = Event::load(
+          events, batch_start + min((round + k) * kSortThreads + static_cast<int>(threadIdx.x), rows - 1));
+    }
+    ISOKERN_UNROLL
+    for (int k = 0; k < kInFlight; ++k) {
+      const Event& event = loaded[k];
+      const int row = (round + k) * kSortThreads + static_cast<int>(threadIdx.x);
+      const uint32_t pixel = event.y * binning.width + event.x;
+      const uint32_t tile = pixel >> tiling.tile_bits;
+      const Record when = static_cast<Record>(binning.offset_of(event.t)) * 2 + (event.p != 0 ? 1 : 0);
+      records[round + k] = when << tiling.tile_bits | (pixel - (tile << tiling.tile_bits));
+      const bool counted = row < rows && event.admit(binning, events.first_index + batch_start + row, survey);
+      places[round + k] = counted ? tile << 16 | atomicAdd(&tile_counts[tile], 1) : kLeftOut;
+    }
+  }
+  total_survey->include(survey);
+
+  const int start = count_before(tile_counts[threadIdx.x]);
+  tile_counts[threadIdx.x] = start;
+  if (threadIdx.x <= tiling.tiles) tiling.starts[threadIdx.x * tiling.batches + blockIdx.x] = start;
+  __syncthreads();
+  ISOKERN_UNROLL
+  for (int k = 0; k < kPerThread; ++k) {
+    if (places[k] != kLeftOut)
+      reinterpret_cast<Record*>(sorted)[tile_counts[places[k] >> 16] + (places[k] & 0xFFFF)] = records[k];
+  }
+  __syncthreads();
+  const auto filled = static_cast<int>(ceil_div(tile_counts[tiling.tiles] * sizeof(Record), sizeof(uint4)));
+  for (int i = threadIdx.x; i < filled; i += kSortThreads)
+    reinterpret_cast<uint4*>(tiling.records + batch_start)[i] = sorted[i];
+}
+
+/// Each block sums one tile over one slice of the batches.
+template <class Record>
+__global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Tiling<Record> tiling,
+                                                            GridSums sums) {
+  constexpr int kInFlight = 4;
+  extern __shared__ int32_t cells[];
+  const int tile = blockIdx.x % tiling.tiles;
+  const int slice = blockIdx.x / tiling.tiles;
+  const int slices = gridDim.x / tiling.tiles;
+  const int tile_pixels = 1 << tiling.tile_bits;
+  const int tile_cells = binning.channels * tile_pixels;
+  for (int i = threadIdx.x; i < tile_cells; i += kSumThreads) cells[i] = 0;
+  __syncthreads();
+
+  const auto add_to_grid = [&](int cell, int64_t amount) {
+    sums.add((cell >> tiling.tile_bits) * binning.pixels() + (tile << tiling.tile_bits) +
+                 (cell & (tile_pixels - 1)),
+             amount);
+  };
+  const auto add_record = [&](Record record) {
+    const int pixel = static_cast<int>(record) & (tile_pixels - 1);
+    const Record when = record >> tiling.tile_bits;
+    share_out(binning, static_cast<int32_t>(when / 2), when % 2 != 0, [&](int channel, int32_t amount) {
+      const int cell = (channel << tiling.tile_bits) + pixel;
+      const int32_t before = atomicAdd(&cells[cell], amount);
+      // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
+      const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + amount);
+      if (((before ^ after) & (amount ^ after)) < 0) add_to_grid(cell, int64_t{before} + amount - after);
+    });
+  };
+
+  const uint16_t* starts = tiling.starts + tile * tiling.batches;
+  const int end_batch = tiling.batches * (slice + 1) / slices;
+  for (int base = tiling.batches * slice / slices + warp_index(); base < end_batch;
+       base += kWarpSize * warp_count()) {
+    // Each lane fetches the bounds of one of the warp's next batches.
+    const int own = base + lane_index() * warp_count();
+    const uint32_t bounds = own < end_batch ? starts[own] | starts[own + tiling.batches] << 16 : 0;
+    for (int batch = base, lane = 0; batch < end_batch && lane < kWarpSize; batch += warp_count(), ++lane) {
+      const uint32_t range = from_lane(bounds, lane);
+      const int end = range >> 16;
+      const Record* records = tiling.records + int64_t{batch} * Tiling<Record>::kBatch;
+      for (int i = (range & 0xFFFF) + lane_index(); i < end; i += kInFlight * kWarpSize) {
+        Record loaded[kInFlight];
+        ISOKERN_UNROLL
+        for (int k = 0; k < kInFlight; ++k)
+          loaded[k] = i + k * kWarpSize < end ? __ldcs(records + i + k * kWarpSize) : 0;
+        ISOKERN_UNROLL
+        for (int k = 0; k < kInFlight; ++k) {
+          if (i + k * kWarpSize < end) add_record(loaded[k]);
+        }
+      }
+    }
+  }
+  __syncthreads();
+  for (int cell = threadIdx.x; cell < tile_cells; cell += kSumThreads) {
+    if (cells[cell] != 0) add_to_grid(cell, cells[cell]);
+  }
+}
+
+/// The shared memory that a block may take if two are to fit on a multiprocessor.
+int shared_budget(const CudaScope& scope) {
+  int bytes = 0;
+  check_cuda(
+      cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, scope.device().index()),
+      "describe a GPU");
+  return bytes / 2 - 1024;
+}
+
+template <class Record>
+void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventColumns& events,
+                  const GridSums& sums, int tile_bits) {
+  constexpr int64_t kMostAtOnce = 1 << 26;
+  const auto tiles = static_cast<int>(ceil_div(binning.pixels(), 1 << tile_bits));
+  const int shared_bytes = binning.channels * static_cast<int>(sizeof(int32_t)) << tile_bits;
+  check_cuda(cudaFuncSetAttribute(sum_tiles<Record>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  shared_budget(scope)),
+             "reserve shared memory");
+  for (int64_t first = 0; first < events.count; first += kMostAtOnce) {
+    const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
+    const int64_t batches = ceil_div(part.count, Tiling<Record>::kBatch);
+    const auto records = scratch<Record>(scope.device(), batches * Tiling<Record>::kBatch);
+    const auto starts = scratch<uint16_t>(scope.device(), (tiles + 1) * batches);
+    const Tiling<Record> tiling{tile_bits, tiles, static_cast<int>(batches), records.get(), starts.get()};
+    const int64_t slices = std::clamp<int64_t>(4 * scope.multiprocessors() / tiles, 1, batches);
+    launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.survey);
+    launch(scope, sum_tiles<Record>, {tiles * slices, kSumThreads, shared_bytes}, binning, tiling, sums);
+  }
+}
+
+}  // namespace
+
+bool add_by_tiles(const CudaScope& scope, const Binning& binning, const EventColumns& events,
+                  const GridSums& sums) {
+  // Each tile's cells are written out once more at the end, which takes many events to repay.
+  constexpr int64_t kFewestEvents = 1 << 22;
+  if (events.count < std::max(kFewestEvents, 2 * binning.channels * binning.pixels()) || !binning.is_narrow())
+    return false;
+  const int64_t tile_pixels = shared_budget(scope) / (binning.channels * int64_t{sizeof(int32_t)});
+  const int tile_bits = std::min(highest_bit(tile_pixels | 1), kMostTileBits);
+  if (tile_pixels == 0 || ceil_div(binning.pixels(), 1 << tile_bits) > kMostTiles) return false;
+  if (binning.span < int64_t{1} << (31 - tile_bits)) {
+    sort_and_sum<uint32_t>(scope, binning, events, sums, tile_bits);
+  } else {
+    sort_and_sum<uint64_t>(scope, binning, events, sums, tile_bits);
+  }
+  return true;
+}
+
+}  // namespace isokern::detail

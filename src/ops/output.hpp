@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "isokern/array.hpp"
+
+namespace isokern::detail {
+
+/// Where an operation writes: the caller's `out` once it is checked, or a new array on `home`.
+class Output {
+ public:
+  Output(std::string_view operation, const std::optional<Array>& out, Shape shape, DType dtype,
+         const Device& home);
+
+  /// Throws InvalidArgument if the caller's `out` shares memory with `input`.
+  void forbid_overlap(const Array& input) const;
+
+  /// A contiguous array for the kernels to fill.
+  const Array& target() const { return target_; }
+
+  /// The result, once the target is filled.
+  Array finish() &&;
+
+ private:
+  std::string_view operation_;
+  const std::optional<Array>& out_;
+  Array target_;
+};
+
+}  // namespace isokern::detail

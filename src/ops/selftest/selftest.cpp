@@ -1,0 +1,83 @@
+#include "isokern/selftest.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "isokern/events/representations.hpp"
+#include "isokern/reduce.hpp"
+#include "ops/selftest/samples.hpp"
+
+namespace isokern {
+namespace {
+
+// Users' stored results depend on these, so they never change.
+const std::map<std::string_view, std::string_view>& pinned_digests() {
+  static const std::map<std::string_view, std::string_view> digests = {
+#include "ops/selftest/digests.inc"
+  };
+  return digests;
+}
+
+class Checks {
+ public:
+  explicit Checks(const Device& device) : device_(device) {}
+
+  void check_arrays(DType dtype) {
+    // Long enough for three levels of GPU tiles and for several CPU threads, and ragged.
+    constexpr int64_t kLength = 1'000'003;
+    const Array values = detail::random_array({kLength}, dtype, 1);
+    const Array heads = detail::random_flags({kLength}, 3000, 2);
+    const Array batch = detail::random_array({7, 301, 33}, dtype, 3);
+    const auto record = [&](std::string_view name, const Array& result) {
+      add(fmt::format("{} {}", name, dtype_name(dtype)), result);
+    };
+
+    record("scan sum", scan(values, {.device = device_}));
+    record("scan min", scan(values, {.op = Op::min, .device = device_}));
+    record("scan max exclusive", scan(values, {.op = Op::max, .exclusive = true, .device = device_}));
+    record("scan sum segmented", scan(values, {.segments = heads, .initial = 7, .device = device_}));
+    record("scan sum axis", scan(batch, {.axis = 1, .device = device_}));
+    for (const Op op : {Op::sum, Op::min, Op::max, Op::argmin, Op::argmax})
+      record(op_name(op), reduce(values, op, {.device = device_}));
+    record("sum axis", sum(batch, {.axis = 1, .device = device_}));
+    record("sum exact",
+           sum(detail::random_array({kLength}, dtype, 4, 120), {.exact = true, .device = device_}));
+  }
+
+  void check_events() {
+    const events::Events stream = detail::random_events(300'007, {346, 260}, 50'000, 5);
+    add("count", events::count(stream, {.device = device_}));
+    add("polarity normalized", events::polarity(stream, {.normalize = true, .device = device_}));
+    for (const std::string_view name : {"eventcv", "e2vid", "tonic"}) {
+      add(fmt::format("voxel {}", name),
+          events::voxel_grid(stream, {.convention = events::parse_convention(name), .device = device_}));
+    }
+  }
+
+  std::vector<SelftestResult> results() && { return std::move(results_); }
+
+ private:
+  void add(const std::string& name, const Array& result) {
+    const auto pinned = pinned_digests().find(name);
+    results_.push_back(
+        {name, digest(result), pinned != pinned_digests().end() ? std::string(pinned->second) : "none"});
+  }
+
+  Device device_;
+  std::vector<SelftestResult> results_;
+};
+
+}  // namespace
+
+std::vector<SelftestResult> selftest(const Device& device) {
+  Checks checks(device);
+  for (const DType dtype :
+       {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64}) {
+    checks.check_arrays(dtype);
+  }
+  checks.check_events();
+  return std::move(checks).results();
+}
+
+}  // namespace isokern

@@ -1,0 +1,61 @@
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+
+namespace isokern::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+class Arrays : public DeviceTest {};
+ISOKERN_ON_EVERY_DEVICE(Arrays);
+
+TEST_P(Arrays, TravelWhole) {
+  for (const int64_t bytes : {0, 1, 4097, (1 << 20) + 1, (70 << 20) + 3}) {
+    const Array host = random_array({bytes}, DType::uint8, bytes);
+    const Array pinned = Array::pinned({bytes}, DType::uint8, device);
+    copy(pinned, host.to(device));
+    EXPECT_EQ(digest(pinned.to(device)), digest(host));
+  }
+  EXPECT_THAT(Array::zeros({2}, DType::int16, device).to_vector<int16_t>(), ElementsAre(0, 0));
+}
+
+TEST_P(Arrays, CopyByIndexThroughAnyStrides) {
+  for (const DType dtype : {DType::uint8, DType::int16, DType::float32, DType::int64}) {
+    const Array table = vector_of(dtype, {0, 1, 2, 3, 4, 5}).to(device);
+    const auto view = [&](int64_t first, const Shape& shape, const Shape& strides) {
+      return Array::wrap(table.slice(first, 6).raw_data(), shape, dtype, device, strides);
+    };
+    EXPECT_TRUE(same_bits(view(0, {3, 2}, {1, 3}), vector_of(dtype, {0, 3, 1, 4, 2, 5}).reshape({3, 2})));
+    EXPECT_TRUE(same_bits(view(5, {3}, {-2}), vector_of(dtype, {5, 3, 1})));
+    EXPECT_TRUE(same_bits(view(1, {2, 1, 2}, {0, 9, 1}), vector_of(dtype, {1, 2, 1, 2}).reshape({2, 1, 2})));
+    copy(view(4, {2}, {-3}), vector_of(dtype, {7, 8}));
+    EXPECT_TRUE(same_bits(table, vector_of(dtype, {0, 8, 2, 3, 7, 5})));
+  }
+}
+
+TEST_P(Arrays, MayBeStridedInputsAndOutputs) {
+  const Array table = vector_of(DType::int32, {1, 0, 2, 0, 3, 0}).to(device);
+  const Array even = Array::wrap(table.raw_data(), {3}, DType::int32, device, {2});
+  scan(even, {.out = even});
+  EXPECT_THAT(table.to_vector<int32_t>(), ElementsAre(1, 0, 3, 0, 6, 0));
+  EXPECT_EQ(sum(even).item<int32_t>(), 10);
+}
+
+TEST(ArrayArguments, AreCheckedWithAReason) {
+  const Array array = Array::zeros({2, 3}, DType::float32);
+  EXPECT_ERROR(Array::empty({-1}, DType::int8), InvalidArgument, "negative extent");
+  EXPECT_ERROR(Array::empty(Shape(33, 1), DType::int8), InvalidArgument, "at most 32 axes");
+  EXPECT_ERROR(Array::empty({1}, DType::int8, "auto"), InvalidArgument, "cannot live on auto");
+  EXPECT_ERROR(Array::wrap(static_cast<char*>(array.raw_data()) + 1, {1}, DType::int32), InvalidArgument,
+               "multiple of 4");
+  EXPECT_ERROR(array.data<double>(), InvalidArgument, "holds float32, not float64");
+  EXPECT_ERROR(array.item<float>(), InvalidArgument, "6 elements");
+  EXPECT_ERROR(array.reshape({4}), InvalidArgument, "do not fill");
+  EXPECT_ERROR(array.slice(1, 3), InvalidArgument, "not within");
+  EXPECT_ERROR(copy(array, array.reshape({6})), InvalidArgument, "of shape (6,)");
+  EXPECT_ERROR(copy(array.reshape({6}).slice(0, 4), array.reshape({6}).slice(2, 6)), InvalidArgument,
+               "overlap");
+}
+
+}  // namespace
+}  // namespace isokern::testing

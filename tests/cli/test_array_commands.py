@@ -1,0 +1,79 @@
+import math
+import resource
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("layout", ["<i4", ">u8", ">f8"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_scan_matches_numpy_on_every_axis(cli, tmp_path, device, layout, order):
+    values = np.random.default_rng(1).integers(0, 100, (3, 40, 5)).astype(layout, order=order)
+    np.save(tmp_path / "in.npy", values)
+    for axis, op, ufunc in [(0, "sum", np.add), (1, "MAX", np.maximum), (-1, "min", np.minimum)]:
+        cli("scan", "in.npy", "-o", "out.npy", "--axis", axis, "--op", op, "--device", device)
+        result = np.load(tmp_path / "out.npy")
+        assert result.dtype == values.dtype.newbyteorder("=")
+        np.testing.assert_array_equal(result, ufunc.accumulate(values, axis=axis))
+
+
+def test_a_streamed_vector_has_the_bits_of_a_whole_one(cli, tmp_path, device):
+    values = np.random.default_rng(2).standard_normal(9_000_001, dtype=np.float32)
+    np.save(tmp_path / "vector.npy", values)
+    np.save(tmp_path / "row.npy", values[None])
+    np.save(tmp_path / "heads.npy", np.arange(values.size) % 5_000_000 == 17)
+    options = ["--exclusive", "--segments", "heads.npy"]
+    cli("scan", "vector.npy", "-o", "streamed.npy", *options, "--device", device)
+    cli("scan", "row.npy", "-o", "whole.npy", *options, "--device", "serial")
+    assert np.load(tmp_path / "streamed.npy").tobytes() == np.load(tmp_path / "whole.npy").tobytes()
+    assert cli("reduce", "vector.npy", "--device", device).stdout == cli("reduce", "row.npy", "--axis", 1).stdout
+
+
+def test_scan_may_replace_its_input_and_take_nothing(cli, tmp_path):
+    for values in [np.arange(4), np.arange(0)]:
+        np.save(tmp_path / "a.npy", values)
+        cli("scan", "a.npy", "-o", "a.npy")
+        np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), values.cumsum())
+
+
+def test_reduce_prints_digits_that_read_back(cli, tmp_path, device):
+    values = np.random.default_rng(3).standard_normal(1000) * 10.0 ** np.arange(-20, 20, 0.04)
+    np.save(tmp_path / "a.npy", values)
+    assert float(cli("reduce", "a.npy", "--exact", "--device", device).stdout) == math.fsum(values)
+    assert int(cli("reduce", "a.npy", "--op", "argmin", "--device", device).stdout) == values.argmin()
+
+
+def test_reduce_prints_a_line_for_each_row(cli, tmp_path):
+    np.save(tmp_path / "a.npy", np.asfortranarray(np.arange(8, dtype=np.int32).reshape(2, 2, 2) % 7))
+    assert cli("reduce", "a.npy", "--axis", 0).stdout == "4 6\n8 3\n"
+    assert cli("reduce", "a.npy", "--op", "argmax").stdout == "6\n"
+    cli("reduce", "a.npy", "--axis", 2, "--op", "max", "-o", "b.npy")
+    assert np.load(tmp_path / "b.npy").tolist() == [[1, 3], [5, 6]]
+
+
+def test_bad_input_is_refused(refused, tmp_path):
+    np.save(tmp_path / "good.npy", np.ones((2, 3), np.float32))
+    np.save(tmp_path / "bytes.npy", np.ones(3, np.uint8))
+    np.save(tmp_path / "complex.npy", np.ones(3, np.complex64))
+    np.save(tmp_path / "empty.npy", np.ones(0))
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "good.npy").read_bytes()[:-1])
+    (tmp_path / "out.npy").write_bytes(b"an older result")
+    refused("scan", "cut.npy", "-o", "out.npy", saying="is cut off")
+    refused("scan", "absent.npy", "-o", "out.npy", saying="No such file")
+    refused("scan", "bytes.npy", "-o", "out.npy", saying="the dtype uint8 is not supported")
+    refused("scan", "complex.npy", "-o", "out.npy", saying='the dtype "c8"')
+    refused("scan", "good.npy", "-o", "out.npy", "--axis", 2, saying="axis 2 does not exist")
+    refused("scan", "good.npy", "-o", "out.npy", "--op", "mean", saying="unknown op")
+    refused("scan", "good.npy", "-o", "out.csv", saying="must end in .npy")
+    refused("scan", "good.npy", saying="--output is required")
+    refused("reduce", "empty.npy", "--op", "min", saying="no elements")
+
+
+def test_a_failed_write_keeps_the_old_output(refused, tmp_path):
+    np.save(tmp_path / "in.npy", np.ones(100_000))
+    (tmp_path / "out.npy").write_bytes(b"an older result")
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    refused("scan", "in.npy", "-o", "out.npy", saying="cannot write", preexec_fn=limit_file_size)

@@ -1,0 +1,141 @@
+#include "io/evt2.hpp"
+#include "io/evt3.hpp"
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+
+namespace isokern::testing {
+namespace {
+
+using namespace std::string_literals;
+using events::Sensor;
+using nlohmann::json;
+using Rows = std::vector<std::array<int64_t, 4>>;
+
+Rows rows_of(const events::Events& stream) {
+  Rows rows;
+  for (int64_t i = 0; i < stream.size(); ++i) {
+    rows.push_back({stream.t().data<int64_t>()[i], stream.x().data<uint16_t>()[i],
+                    stream.y().data<uint16_t>()[i], stream.p().data<uint8_t>()[i]});
+  }
+  return rows;
+}
+
+class RawFiles : public ::testing::Test {
+ protected:
+  events::Events read(const std::string& bytes, events::ReadOptions options = {},
+                      const std::string& name = "a.raw") {
+    options.on_warning = [this](const std::string& warning) { warnings.push_back(warning); };
+    return events::read(folder.write(name, bytes), options);
+  }
+
+  /// EVT3 for the event (4096, 3, 2, OFF).
+  const std::string words = "\x01\x80\x02\x00\x03\x20"s;
+  TemporaryFolder folder;
+  std::vector<std::string> warnings;
+};
+
+TEST_F(RawFiles, MatchTheFormatCases) {
+  ISOKERN_NEEDS_DATA();
+  int checked = 0;
+  for (const json& record : reference_json("events/format_cases.json")) {
+    if (record["extension"] != ".raw" || record["name"].get<std::string>().starts_with("mask")) continue;
+    const auto hex = record["hex"].get<std::string>();
+    std::string bytes;
+    for (size_t i = 0; i < hex.size(); i += 2)
+      bytes.push_back(static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16)));
+    warnings.clear();
+    EXPECT_EQ(rows_of(read(bytes)), record["events"].get<Rows>()) << record["name"];
+    EXPECT_EQ(warnings.size(), record["name"] == "half a word at the end" ? 1U : 0U);
+    ++checked;
+  }
+  EXPECT_EQ(checked, 12);
+}
+
+TEST_F(RawFiles, MatchTheRealRecordings) {
+  ISOKERN_NEEDS_DATA();
+  const json reference = reference_json("events/recordings.json");
+  for (const char* name : {"sparklers.raw", "driving_head.raw"}) {
+    events::Reader reader(data_folder() / "data/events" / name);
+    std::string records;
+    for (const auto& row : rows_of(reader.read_all())) {
+      const std::array<size_t, 4> widths = {8, 2, 2, 1};
+      for (size_t field = 0; field < row.size(); ++field)
+        records.append(reinterpret_cast<const char*>(&row.at(field)), widths.at(field));
+    }
+    EXPECT_EQ(sha256(records), reference[name]["sha256"]);
+    EXPECT_EQ(reader.format(), reference[name]["format"].get<std::string>());
+    EXPECT_EQ(reader.sensor(), (Sensor{reference[name]["width"], reference[name]["height"]}));
+  }
+}
+
+template <class Decoder>
+void expect_any_pieces_to_agree() {
+  using Word = typename Decoder::Word;
+  const auto noise = random_array({20'000}, dtype_of<Word>(), 1).template to_vector<Word>();
+  const auto decode = [&](size_t piece) {
+    Decoder decoder;
+    detail::EventBuffer buffer(0);
+    for (size_t first = 0; first < noise.size(); first += piece) {
+      const auto part = std::span(noise).subspan(first, std::min(piece, noise.size() - first));
+      buffer.keep(decoder.decode(part, buffer.reserve(std::ssize(part) * Decoder::kMostEventsPerWord)));
+    }
+    return rows_of(buffer.events({1, 1}));
+  };
+  const Rows whole = decode(noise.size());
+  EXPECT_GT(whole.size(), 1000U);
+  for (const size_t piece : {1, 3, 1000}) EXPECT_EQ(decode(piece), whole);
+}
+
+TEST(Decoders, CarryTheirStateAcrossPieces) {
+  expect_any_pieces_to_agree<detail::Evt2Decoder>();
+  expect_any_pieces_to_agree<detail::Evt3Decoder>();
+}
+
+TEST_F(RawFiles, StreamInChunksThatAddUpToTheWhole) {
+  std::string bytes = "% evt 3.0\n% end\n";
+  for (int step = 0; step < 110'000; ++step) {
+    const std::array<int, 5> full_vectors = {0x8000 | step / 40, step % 7, 0x3800 | step % 5, 0x4FFF, 0x4FFF};
+    for (const int word : full_vectors) bytes.append(reinterpret_cast<const char*>(&word), 2);
+  }
+  events::Reader reader(folder.write("long.raw", bytes));
+  EXPECT_TRUE(reader.sensor_is_inferred());
+  EXPECT_EQ(reader.sensor(), (Sensor{28, 7}));
+  const events::Events whole = reader.read_all();
+  EXPECT_EQ(whole.size(), 24 * 110'000);
+  EXPECT_TRUE(same_bits(events::voxel_grid(reader), events::voxel_grid(whole)));
+  reader.rewind();
+  EXPECT_LT(reader.next().value_or(whole).size(), whole.size() / 2);
+}
+
+TEST_F(RawFiles, ReadHeadersHoweverTheyWereSaved) {
+  for (const char* header :
+       {"% format EVT3;width=64;height=48\n% end\n", "% FORMAT evt3; Height=48; WIDTH=64;\r\n% END\r\n",
+        "% evt 3.0 \n% geometry 64X48\n", "% note caf\xC3\xA9\n% \n% evt\t3\n% Geometry 64 x 48\n",
+        "% system_ID 21\n% evt 3.0\n% geometry 64x48\n% end\n"}) {
+    const events::Events stream = read(header + words, {}, "A.RAW");
+    EXPECT_EQ(stream.sensor(), (Sensor{64, 48})) << header;
+    EXPECT_EQ(rows_of(stream), (Rows{{4096, 3, 2, 0}})) << header;
+  }
+  EXPECT_EQ(rows_of(read("% evt 3.0\n% " + words + "\n\x60")), (Rows{{4096, 3, 2, 0}}));
+  EXPECT_EQ(read(words, {.format = "EVT3", .sensor = Sensor{9, 8}}, "a.bin").sensor(), (Sensor{9, 8}));
+  EXPECT_THAT(warnings, ::testing::IsEmpty());
+}
+
+TEST_F(RawFiles, NameWhatIsWrong) {
+  EXPECT_ERROR(read(""), FormatError, "is empty");
+  EXPECT_ERROR(read(words), FormatError, "no header that names its encoding");
+  EXPECT_ERROR(read("% evt 3.0\n% geom"), FormatError, "cut off in its header");
+  EXPECT_ERROR(read("% evt 2.1\n"), FormatError, "the encoding \"evt21\"");
+  EXPECT_ERROR(read("% evt 3.0\n", {.format = "evt2"}), FormatError, "says that it is \"evt3\"");
+  EXPECT_ERROR(read("% evt 3.0\n% geometry 99999x1\n"), FormatError, "from 1 to 65535");
+  EXPECT_ERROR(read("% evt 3.0\n% a " + std::string(70'000, 'a')), FormatError, "longer than the limit");
+  EXPECT_ERROR(read("\x89HDF\r\n\x1a\n"), FormatError, "an HDF5 file");
+  EXPECT_ERROR(read("% evt 3.0\n", {}, "a.dat"), FormatError, "is not a .raw recording");
+  EXPECT_ERROR(read(words, {.format = "evt9"}), InvalidArgument, "unknown format");
+  EXPECT_ERROR(events::read(folder.path() / "absent.raw"), FileError, "No such file");
+  EXPECT_ERROR(events::read(folder.path()), FileError, "not a regular file");
+}
+
+}  // namespace
+}  // namespace isokern::testing

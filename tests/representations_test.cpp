@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+
+namespace isokern::testing {
+namespace {
+
+using events::Convention;
+using events::Events;
+using events::OutOfRange;
+using nlohmann::json;
+using ::testing::ElementsAre;
+
+using Rows = std::vector<std::array<int64_t, 4>>;
+
+Events events_of(const Rows& rows, events::Sensor sensor) {
+  const auto column = [&](size_t field) {
+    std::vector<int64_t> values(rows.size());
+    std::ranges::transform(rows, values.begin(), [&](const auto& row) { return row.at(field); });
+    return Array::from(values);
+  };
+  return {column(0), column(1), column(2), column(3), sensor};
+}
+
+/// The representation that a reference record names, if it is built in.
+template <class Input>
+std::optional<Array> render(Input& input, const json& record) {
+  const auto op = record["op"].get<std::string>();
+  const json& params = record["params"];
+  const OutOfRange out_of_range = events::parse_out_of_range(params.value("out_of_range", "error"));
+  const events::CountOptions counting{.normalize = params.value("normalize", false),
+                                      .out_of_range = out_of_range};
+  if (op == "count") return events::count(input, counting);
+  if (op == "polarity") return events::polarity(input, counting);
+  if (!op.starts_with("voxel")) return std::nullopt;
+  return events::voxel_grid(
+      input, {.bins = params["bins"].get<int>(),
+              .window_us = params.value("window", 30'000),
+              .convention = op == "voxel" ? Convention::eventcv : events::parse_convention(op.substr(6)),
+              .out_of_range = out_of_range});
+}
+
+/// The definition, for events that are all on the sensor.
+Array model_voxels(const Events& stream, int bins, Convention convention, int64_t window) {
+  const auto t = stream.t().to_vector<int64_t>();
+  const auto x = stream.x().to_vector<uint16_t>();
+  const auto y = stream.y().to_vector<uint16_t>();
+  const auto p = stream.p().to_vector<uint8_t>();
+  const auto [width, height] = stream.sensor();
+  const auto [oldest, newest] = std::ranges::minmax(t);
+  const int64_t den = convention == Convention::eventcv ? window : std::max<int64_t>(newest - oldest, 1);
+  const int64_t origin = convention == Convention::eventcv ? newest - window : oldest;
+  std::vector<int64_t> sums(int64_t{bins + 2} * width * height);
+  for (size_t i = 0; i < t.size(); ++i) {
+    if (t[i] < origin) continue;
+    const int64_t num = (t[i] - origin) * (convention == Convention::tonic ? bins : bins - 1);
+    const int64_t sign = p[i] != 0 ? 1 : -1;
+    sums[(num / den * height + y[i]) * width + x[i]] += sign * (den - num % den);
+    sums[((num / den + 1) * height + y[i]) * width + x[i]] += sign * (num % den);
+  }
+  Array grid = Array::empty({bins, height, width}, DType::float32);
+  std::transform(sums.begin(), sums.begin() + grid.size(), grid.data<float>(), [&](int64_t sum) {
+    return static_cast<float>(static_cast<double>(sum) / static_cast<double>(den));
+  });
+  return grid;
+}
+
+class Representations : public DeviceTest {
+ protected:
+  void expect_model(const Events& host, int bins, Convention convention, int64_t window = 30'000) {
+    const Array expected = model_voxels(host, bins, convention, window);
+    const Events stream = host.to(device);
+    for_each_simd_target(device, [&] {
+      const Array grid =
+          events::voxel_grid(stream, {.bins = bins, .window_us = window, .convention = convention});
+      EXPECT_EQ(grid.device(), stream.device());
+      EXPECT_TRUE(same_bits(grid, expected))
+          << host.size() << " events, convention " << static_cast<int>(convention);
+    });
+  }
+};
+ISOKERN_ON_EVERY_DEVICE(Representations);
+
+TEST_P(Representations, MatchTheSmallCases) {
+  ISOKERN_NEEDS_DATA();
+  const json cases = reference_json("events/small_cases.json");
+  int checked = 0;
+  for (const json& record : cases["representations"]) {
+    SCOPED_TRACE(record["name"].get<std::string>() + ", " + record["op"].get<std::string>());
+    const auto once = record["events"].get<Rows>();
+    Rows rows;
+    for (int repeat = 0; repeat < record["repeat"]; ++repeat)
+      rows.insert(rows.end(), once.begin(), once.end());
+    const Events stream = events_of(rows, {record["width"], record["height"]}).to(device);
+    if (record.contains("error_index")) {
+      EXPECT_ERROR(render(stream, record), InvalidArgument, "event " + record["error_index"].dump() + " ");
+    } else if (const auto result = render(stream, record)) {
+      const Array values = vector_of(parse_dtype(record["dtype"].get<std::string>()), record["values"]);
+      EXPECT_TRUE(same_bits(*result, values.reshape(record["shape"])));
+      ++checked;
+    }
+  }
+  EXPECT_EQ(checked, 29);
+}
+
+TEST_P(Representations, MatchTheRealRecordings) {
+  ISOKERN_NEEDS_DATA();
+  const json reference = reference_json("events/representations.json");
+  int checked = 0;
+  for (const char* name : {"sparklers.raw", "driving_head.raw"}) {
+    events::Reader reader(data_folder() / "data/events" / name);
+    const Events stream = reader.read_all().to(device);
+    for (const json& record : reference[name]["representations"]) {
+      for (const auto& result : {render(stream, record), render(reader, record)}) {
+        if (!result) continue;
+        const Array host = result->to("cpu");
+        EXPECT_EQ(sha256({static_cast<const char*>(host.raw_data()), static_cast<size_t>(host.size_bytes())}),
+                  record["sha256"])
+            << name << record["op"] << record["params"];
+        ++checked;
+      }
+    }
+  }
+  EXPECT_EQ(checked, 32);
+}
+
+TEST_P(Representations, FollowTheDefinitionForAnySpan) {
+  uint64_t seed = 0;
+  for (const int64_t span :
+       {int64_t{1}, int64_t{7}, int64_t{50'000}, int64_t{200'000'000}, int64_t{1} << 40}) {
+    for (const Convention convention : {Convention::eventcv, Convention::e2vid, Convention::tonic}) {
+      ++seed;
+      const Events stream = detail::random_events(100'003, {61, 47}, span, seed);
+      auto* t = stream.t().data<int64_t>();
+      for (int64_t i = 0; i < stream.size(); ++i) t[i] += seed % 2 == 0 ? 1'605'537'493'718'345 : -span / 2;
+      expect_model(stream, static_cast<int>(seed), convention, span / 2 + 1);
+    }
+  }
+}
+
+TEST_P(Representations, IgnoreTheOrderOfEvents) {
+  const Events stream = detail::random_events(200'000, {100, 80}, 60'000, 1);
+  auto* t = stream.t().data<int64_t>();
+  // Extremes that a sample of the times would miss.
+  t[77'777] = -500;
+  t[99'999] = 61'000;
+  expect_model(stream, 5, Convention::e2vid);
+  std::reverse(t, t + stream.size());
+  expect_model(stream, 9, Convention::eventcv);
+}
+
+TEST_P(Representations, HoldMillionsOfEventsAndHotPixels) {
+  for (const int64_t span : {40'000, 90'000'000}) {
+    const Events stream = detail::random_events(5'000'001, {346, 260}, span, 2);
+    auto* x = stream.x().data<uint16_t>();
+    auto* y = stream.y().data<uint16_t>();
+    auto* p = stream.p().data<uint8_t>();
+    for (int64_t i = 0; i < stream.size(); i += 2) {
+      x[i] = 345;
+      y[i] = p[i] = i < 3'000'000 ? 0 : 255;
+    }
+    expect_model(stream, 5, span == 40'000 ? Convention::eventcv : Convention::tonic);
+    EXPECT_TRUE(same_bits(events::voxel_grid(stream, {.convention = Convention::e2vid}),
+                          model_voxels(stream, 5, Convention::e2vid, 0)));
+    EXPECT_TRUE(
+        same_bits(events::polarity(stream.to(device)), events::polarity(stream, {.device = "serial"})));
+    x[4'000'001] = x[4'900'000] = 346;
+    EXPECT_ERROR(events::count(stream), InvalidArgument, "event 4000001 (x 346,");
+    EXPECT_ERROR(events::voxel_grid(stream.to(device)), InvalidArgument, "event 4000001 (x 346,");
+    EXPECT_EQ(sum(events::count(stream.to(device), {.out_of_range = OutOfRange::drop})).item<uint64_t>(),
+              4'999'999U);
+  }
+}
+
+TEST_P(Representations, TakeAnExplicitTimeRange) {
+  const Events stream =
+      events_of({{0, 0, 0, 1}, {10, 0, 0, 1}, {15, 0, 0, 0}, {30, 0, 0, 1}, {31, 0, 0, 1}}, {1, 1})
+          .to(device);
+  EXPECT_EQ(events::count(stream, {.dtype = DType::float32, .t_start = 10, .t_end = 30}).item<float>(), 3);
+  EXPECT_THAT(
+      events::voxel_grid(stream, {.bins = 2, .convention = Convention::e2vid, .t_start = 10, .t_end = 30})
+          .to_vector<float>(),
+      ElementsAre(0.25F, 0.75F));
+  EXPECT_THAT(events::voxel_grid(stream, {.bins = 2, .window_us = 20, .t_end = 20}).to_vector<float>(),
+              ElementsAre(1.25F, -0.25F));
+  EXPECT_THAT(events::voxel_grid(stream, {.bins = 2, .t_start = 99}).to_vector<float>(), ElementsAre(0, 0));
+}
+
+TEST_P(Representations, ConvertColumnsWithoutWrapping) {
+  const auto column = [&](DType dtype, const std::vector<double>& values) {
+    return vector_of(dtype, values).to(device);
+  };
+  const Events stream(column(DType::uint32, {1, 2, 3, 4}), column(DType::int32, {0, 65536, -65536, 0}),
+                      column(DType::int8, {0, 0, 0, 0}), column(DType::int8, {-1, 1, 1, 1}), {2, 1});
+  EXPECT_ERROR(events::count(stream), InvalidArgument,
+               "event 1 (x negative or above 65534, y 0) is off the 2x1 sensor");
+  EXPECT_THAT(events::polarity(stream, {.out_of_range = OutOfRange::drop}).to_vector<uint64_t>(),
+              ElementsAre(1, 0, 1, 0));
+}
+
+TEST_P(Representations, RefuseSpansThatCouldOverflow) {
+  const Events extreme =
+      events_of({{INT64_MIN, 0, 0, 1}, {0, 1, 0, 1}, {INT64_MAX, 0, 0, 1}}, {2, 1}).to(device);
+  EXPECT_ERROR(events::voxel_grid(extreme, {.convention = Convention::e2vid}), InvalidArgument,
+               "too long a time span");
+  EXPECT_THAT(events::voxel_grid(extreme, {.bins = 1}).to_vector<float>(), ElementsAre(1, 0));
+  EXPECT_THAT(events::voxel_grid(extreme.slice(0, 1), {.bins = 2}).to_vector<float>(),
+              ElementsAre(0, 0, 1, 0));
+  const Events stray = events_of({{5, 0, 0, 1}, {INT64_MAX, 9, 0, 1}}, {1, 1}).to(device);
+  EXPECT_THAT(events::voxel_grid(
+                  stray, {.bins = 2, .convention = Convention::e2vid, .out_of_range = OutOfRange::drop})
+                  .to_vector<float>(),
+              ElementsAre(1, 0));
+  EXPECT_ERROR(events::voxel_grid(detail::random_events(100, {1, 1}, 9, 1),
+                                  {.bins = 1, .window_us = int64_t{1} << 60}),
+               InvalidArgument, "could overflow");
+}
+
+TEST(RepresentationArguments, AreCheckedWithAReason) {
+  const Events stream = events_of({{0, 0, 0, 1}}, {2, 2});
+  const Array one = stream.t();
+  EXPECT_ERROR(events::voxel_grid(stream, {.bins = 0}), InvalidArgument, "bins must be from 1");
+  EXPECT_ERROR(events::voxel_grid(stream, {.window_us = 0}), InvalidArgument, "at least 1 us");
+  EXPECT_ERROR(events::count(stream, {.t_start = 2, .t_end = 1}), InvalidArgument,
+               "t_start 2 is after t_end 1");
+  EXPECT_ERROR(events::count(stream, {.dtype = DType::int16}), InvalidArgument, "32- or 64-bit");
+  EXPECT_ERROR(events::count(stream, {.out = one}), InvalidArgument, "out must be uint64 of shape (1, 2, 2)");
+  EXPECT_ERROR(events::count(events_of({}, {65535, 65535})), InvalidArgument, "too large");
+  EXPECT_ERROR(events_of({}, {0, 1}), InvalidArgument, "from 1 to 65535");
+  EXPECT_ERROR(Events(one, one, one.slice(0, 0), one, {1, 1}), InvalidArgument, "t has 1 rows and y has 0");
+  EXPECT_ERROR(Events(vector_of(DType::float64, {0.5}), one, one, one, {1, 1}), InvalidArgument,
+               "integers (microseconds)");
+}
+
+}  // namespace
+}  // namespace isokern::testing
