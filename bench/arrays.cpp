@@ -62,12 +62,19 @@ Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
       detail::Queue::of(Stream::current(gpu)).copy(to.raw_data(), from.raw_data(), from.size_bytes());
     };
   };
+  const Array other = Array::zeros({length}, DType::float32, gpu);
+  const auto both_at_once = [=, beside = Stream(gpu)] {
+    detail::Queue::of(beside).copy(other.raw_data(), input.raw_data(), input.size_bytes());
+    bare_copy(output, on_gpu)();
+    Stream::current(gpu).wait_for(beside);
+  };
   return {.bytes = 2 * input.size_bytes(),
           .output = output,
           .expected = scan(input, {.device = "serial"}),
           .ours = [=] { scan(input, {.device = gpu, .out = output}); },
           .yardsticks = {{"bare upload", bare_copy(on_gpu, input)},
-                         {"bare download", bare_copy(output, on_gpu)}}};
+                         {"bare download", bare_copy(output, on_gpu)},
+                         {"both at once", both_at_once}}};
 }
 
 }  // namespace

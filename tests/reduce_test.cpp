@@ -56,8 +56,8 @@ TEST_P(Reduce, FollowsTheDocumentedOrderAtEveryBoundary) {
 }
 
 TEST_P(Reduce, RunsAlongEachAxis) {
-  for (const Shape& shape :
-       std::vector<Shape>{{3, 5, 7}, {2, 70, 9}, {301, 130}, {2, 200'001}, {70'001, 3}, {70, 4200}}) {
+  for (const Shape& shape : std::vector<Shape>{
+           {3, 5, 7}, {2, 70, 9}, {301, 130}, {2, 200'001}, {70'001, 3}, {70, 4200}, {4200, 9}}) {
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       for (const Op op : kOps) {
         const Array host = random_array(shape, op == Op::min ? DType::uint64 : DType::float32, axis);

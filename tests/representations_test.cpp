@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <random>
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
@@ -149,6 +150,8 @@ TEST_P(Representations, IgnoreTheOrderOfEvents) {
   expect_model(stream, 5, Convention::e2vid);
   std::reverse(t, t + stream.size());
   expect_model(stream, 9, Convention::eventcv);
+  std::shuffle(t, t + stream.size(), std::minstd_rand());
+  expect_model(stream, 3, Convention::tonic);
 }
 
 TEST_P(Representations, HoldMillionsOfEventsAndHotPixels) {

@@ -52,7 +52,7 @@ TEST_P(Scan, CombinesEveryOption) {
 
 TEST_P(Scan, RunsAlongEachAxis) {
   for (const Shape& shape : std::vector<Shape>{
-           {3, 5, 7}, {2, 70, 9}, {301, 130}, {2, 200'001}, {70'001, 3}, {70, 4200}, {4, 0, 2}}) {
+           {3, 5, 7}, {2, 70, 9}, {301, 130}, {2, 200'001}, {70'001, 3}, {70, 4200}, {4200, 9}, {4, 0, 2}}) {
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       expect_model(random_array(shape, DType::float32, 1), {.axis = axis});
       expect_model(random_array(shape, DType::float64, 2),

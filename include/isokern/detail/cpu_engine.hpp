@@ -43,9 +43,18 @@ struct SerialWorker {
   template <class Line>
   void finish(const Line& line, Block block, const Value& before, const Value& after,
               Block /*upcoming*/) const {
+    if (block.size == kSerialRun) return finish_run<kSerialRun>(line, block.offset, before, after);
+    if (block.size == 2 * kSerialRun) return finish_run<2 * kSerialRun>(line, block.offset, before, after);
     Carry<Value> carry;
     Cursor<Op> cursor(op, before, carry);
     scan_serially(op, line, block.offset, block.offset + block.size, cursor, &after);
+  }
+
+  template <int N, class Line>
+  void finish_run(const Line line, int64_t first, const Value& before, const Value& after) const {
+    Value nodes[N];
+    load_tree(op, line, first, nodes);
+    store_prefixes(op, line, first, nodes, before, after);
   }
 };
 
@@ -55,8 +64,10 @@ template <class Op, class Line, class Worker>
 void scan_share(const Line& line, const BlockCover& cover, Cursor<Op>& cursor, Turns& turns, Worker& worker,
                 int rank, int size) {
   const int64_t blocks = cover.count();
+  Block upcoming = rank < blocks ? cover[rank] : Block{};
   for (int64_t index = rank; index < blocks; index += size) {
-    const Block block = cover[index];
+    const Block block = upcoming;
+    upcoming = index + size < blocks ? cover[index + size] : Block{};
     if (block.size == kCpuBlock) InterruptScope::poll();
     const auto total = worker.start(line, block);
     if (size > 1 && !turns.wait(index)) return;
@@ -64,7 +75,7 @@ void scan_share(const Line& line, const BlockCover& cover, Cursor<Op>& cursor, T
     cursor.push(total, block.size);
     const auto after = cursor.prefix();
     if (size > 1) turns.pass();
-    worker.finish(line, block, before, after, index + size < blocks ? cover[index + size] : Block{});
+    worker.finish(line, block, before, after, upcoming);
   }
 }
 

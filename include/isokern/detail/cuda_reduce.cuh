@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "isokern/detail/cuda_columns.cuh"
 #include "isokern/detail/cuda_warp.cuh"
 #include "isokern/detail/memory.hpp"
-#include "isokern/detail/serial_engine.hpp"
 
 // Reductions on CUDA, for any operator. Each block of threads totals one block of the tree, and
 // further launches total the totals.
@@ -55,7 +55,7 @@ __global__ __launch_bounds__(kReduceWarps* kWarpSize) void reduce_spans(Op op, B
       row_sweep_up(op, rows.runs[row]);
       row_totals[row] = rows.runs[row][Rows::kRun - 1];
     }
-    sweep_up(op, row_totals);
+    if (lane_index() == kWarpSize - 1) sweep_up(op, row_totals);
     const Value total = from_lane(row_totals[Rows::kRows - 1], kWarpSize - 1);
     if (lane_index() == round) of_round = total;
   }
@@ -66,12 +66,6 @@ __global__ __launch_bounds__(kReduceWarps* kWarpSize) void reduce_spans(Op op, B
     const Value total = warp_total(op, warp_totals[lane_index() % warp_count()].value(), warp_count());
     if (lane_index() == 0) sink(int64_t{line_index} * (gridDim.x / pass.lines) + span, total);
   }
-}
-
-template <class Op, class Batch, class Sink>
-__global__ void reduce_lines(Op op, Batch batch, BatchShape shape, Sink sink) {
-  const int64_t index = global_thread();
-  if (index < shape.lines()) sink(index, reduce_serially(op, batch.line(index), 0, shape.length));
 }
 
 /// Totals of an earlier pass, `length` to a line.
@@ -93,28 +87,6 @@ struct PartialTotals {
   int64_t length;
 
   __device__ Line line(int64_t index) const { return {totals + index * length}; }
-};
-
-template <class Value>
-struct StoreTotal {
-  Value* totals;
-
-  __device__ void operator()(int64_t index, const Value& total) const { totals[index] = total; }
-};
-
-/// Sends a pass's totals to scratch memory if it has some, else to the final sink, so one kernel serves both.
-template <class Value, class Sink>
-struct PassSink {
-  Value* partial;
-  Sink sink;
-
-  __device__ void operator()(int64_t index, const Value& total) const {
-    if (partial != nullptr) {
-      partial[index] = total;
-    } else {
-      sink(index, total);
-    }
-  }
 };
 
 template <class Op, class Batch, class Sink>
@@ -144,13 +116,8 @@ void run_reduce_passes(const CudaScope& scope, const Op& op, const Batch& batch,
 template <class Op, class Batch, class Sink>
 void cuda_reduce(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
                  const Sink& sink) {
-  constexpr int kThreads = 64;
-  if (suits_thread_per_line(shape)) {
-    launch(scope, reduce_lines<Op, Batch, Sink>, {ceil_div(shape.lines(), kThreads), kThreads}, op, batch,
-           shape, sink);
-  } else {
-    run_reduce_passes(scope, op, batch, {shape.lines(), shape.length}, sink);
-  }
+  if (suits_columns(shape)) return reduce_columns(scope, op, batch, shape, sink);
+  run_reduce_passes(scope, op, batch, {shape.lines(), shape.length}, sink);
 }
 
 template <class Op, class Value>

@@ -125,7 +125,7 @@ struct WarpRows {
     if constexpr (PackedLine<Line>) {
       if (is_packed(line, first, end)) {
         ISOKERN_UNROLL
-        for (int row = 0; row < kRows; ++row) line.load_run(index(first, row), runs[row]);
+        for (int row = 0; row < kRows; ++row) line.load_run(index(first, 0) + row * kRowSize, runs[row]);
         return;
       }
     }
@@ -143,11 +143,6 @@ struct WarpRows {
     return static_cast<uint64_t>(i) < static_cast<uint64_t>(end);
   }
 };
-
-/// Whether a batch is better served by a thread for each line than by blocks of threads.
-inline bool suits_thread_per_line(const BatchShape& shape) {
-  return shape.length <= 64 || (shape.inner >= 8 && shape.lines() >= 4096);
-}
 
 /// The fewest warps, a power of two up to `most`, that hold `length` elements.
 inline int warps_for(int64_t length, int elements_per_warp, int most) {

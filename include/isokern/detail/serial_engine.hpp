@@ -17,18 +17,24 @@ ISOKERN_INLINE void load_tree(const Op& op, const Line& line, int64_t first, typ
   sweep_up(op, nodes);
 }
 
+template <int N, class Op, class Line, class Value>
+ISOKERN_INLINE void store_prefixes(const Op& op, const Line& line, int64_t first, const Value (&nodes)[N],
+                                   const Value& before, const Value& after) {
+  Value prefixes[N + 1];
+  sweep_down(op, nodes, before, after, prefixes);
+  ISOKERN_UNROLL
+  for (int j = 0; j < N; ++j) line.store(first + j, prefixes[j], prefixes[j + 1]);
+}
+
 /// Scans N elements. If they end a larger block, `last` is the prefix there.
 template <int N, class Op, class Line, class Value = typename Op::Value>
 ISOKERN_INLINE void scan_run(const Op& op, const Line& line, int64_t first, Cursor<Op>& cursor,
                              const Value* last) {
   Value nodes[N];
-  Value prefixes[N + 1];
   load_tree(op, line, first, nodes);
   const Value before = cursor.prefix();
   cursor.push(nodes[N - 1], N);
-  sweep_down(op, nodes, before, last != nullptr ? *last : cursor.prefix(), prefixes);
-  ISOKERN_UNROLL
-  for (int j = 0; j < N; ++j) line.store(first + j, prefixes[j], prefixes[j + 1]);
+  store_prefixes(op, line, first, nodes, before, last != nullptr ? *last : cursor.prefix());
 }
 
 /// Scans elements [begin, end) onward from `cursor`. `last`, if given, is the prefix at `end`.

@@ -114,16 +114,6 @@ struct ArrayLine {
     for (int j = 0; j < kRun; ++j) run.elements[j] = output_at(i + j, prefixes[j], prefixes[j + 1], j == 0);
     __stcs(reinterpret_cast<uint4*>(output + i), bit_cast<uint4>(run));
   }
-
-  /// Asks for `count` elements to be brought into L2. One whole warp calls this.
-  __device__ __forceinline__ void prefetch(int64_t i, int count) const {
-#if __CUDA_ARCH__ >= 900
-    if (threadIdx.x % 32 == 0) {
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(input + i),
-                   "r"(count * int{sizeof(T)}));
-    }
-#endif
-  }
 #endif
 };
 
@@ -164,6 +154,28 @@ struct ArrayBatch {
 
   ISOKERN_INLINE ArrayLine<Operator> line(int64_t index) const {
     return first_line.beside(shape.start(index));
+  }
+};
+
+/// The few totals that are left above a SIMD kernel's levels; a scan overwrites them. It is declared
+/// here because the engines cannot inline functions that are compiled for one SIMD target.
+template <class Operator>
+struct TotalsLine {
+  using T = typename Operator::Element;
+  using Value = typename Operator::Value;
+
+  T* totals;
+  int64_t heads;  ///< From a total to the mask of its head.
+
+  Value load(int64_t i) const {
+    if constexpr (kIsSegmented<Operator>) {
+      return {totals[i], bit_cast<BitsOf<T>>(totals[heads + i]) != 0 ? 1U : 0U};
+    } else {
+      return totals[i];
+    }
+  }
+  void store(int64_t i, const Value& /*before*/, const Value& after) const {
+    totals[i] = ArrayLine<Operator>::element_of(after);
   }
 };
 

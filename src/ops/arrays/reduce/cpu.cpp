@@ -36,14 +36,7 @@ HWY_INLINE auto block_totals(const Operator& op, const T* values) {
   }
 }
 
-template <class T>
-struct Totals {
-  const T* values;
-
-  T load(int64_t i) const { return values[i]; }
-};
-
-/// The total of a contiguous block of at least one vector.
+/// The total of a contiguous block of at least two vectors.
 template <class Operator, class T>
 T vector_total(const Operator op, const T* values, int64_t size) {
   constexpr int64_t kAhead = 4096 / sizeof(T);
@@ -62,7 +55,7 @@ T vector_total(const Operator op, const T* values, int64_t size) {
     for (int64_t i = 0; i < size; i += 2 * kLanes<T>)
       hn::Store(block_totals<2>(op, values + i), d, totals + i / 2);
   }
-  return reduce_serially(op, Totals<T>{values}, 0, size);
+  return reduce_serially(op, TotalsLine<Operator>{totals, 0}, 0, size);
 }
 
 /// The first index that holds the bits of `wanted`, which is among the values.

@@ -49,7 +49,7 @@ class BlockScan {
       level_up(values, level, size);
       values = level = next(level, size);
     }
-    return reduce_serially(op_, TopLevel{level, heads_}, 0, size);
+    return reduce_serially(op_, TotalsLine<Operator>{level, heads_}, 0, size);
   }
 
   /// Leaves the inclusive prefixes of every level but the first.
@@ -104,23 +104,6 @@ class BlockScan {
   struct Pack {
     V value;
     V head;
-  };
-
-  /// The few totals that are left above the vector levels.
-  struct TopLevel {
-    T* level;
-    int64_t heads;
-
-    Value load(int64_t i) const {
-      if constexpr (kSegmented) {
-        return {level[i], bit_cast<BitsOf<T>>(level[heads + i]) != 0 ? 1U : 0U};
-      } else {
-        return level[i];
-      }
-    }
-    void store(int64_t i, const Value& /*before*/, const Value& after) const {
-      level[i] = Line::element_of(after);
-    }
   };
 
   static T* next(T* level, int64_t size) { return level + size + kLanes; }
@@ -182,7 +165,8 @@ class BlockScan {
   void descend(T* level, int64_t size, const Value& before, const Value& after) const {
     level[-1] = Line::element_of(before);
     if (size < kGroup)
-      return SerialWorker<Operator>{op_}.finish(TopLevel{level, heads_}, {0, size}, before, after, {});
+      return SerialWorker<Operator>{op_}.finish(TotalsLine<Operator>{level, heads_}, {0, size}, before, after,
+                                                {});
     descend(next(level, size), size / 4, before, after);
     const Operator op = op_;
     for (int64_t i = 0; i < size; i += kGroup) group_down(op, level + i, next(level, size) + i / 4, heads_);

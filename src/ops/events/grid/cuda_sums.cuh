@@ -46,37 +46,8 @@ struct GridSums {
   __device__ void add(int64_t cell, int64_t amount) const { atomicAdd(cells + cell, amount); }
 };
 
-struct Event {
-  int64_t t;
-  uint16_t x;
-  uint16_t y;
-  uint8_t p;
-
-  __device__ static Event load(const EventColumns& events, int64_t row) {
-    return {__ldcs(events.t + row), __ldcs(events.x + row), __ldcs(events.y + row), __ldcs(events.p + row)};
-  }
-
-  /// Notes the event in `survey`, and tells whether it counts.
-  __device__ __forceinline__ bool admit(const Binning& binning, int64_t index, Survey& survey) const {
-    if (!binning.is_on_sensor(x, y)) {
-      survey.include({{}, index});
-      return false;
-    }
-    survey.times.include({t, t});
-    return binning.accepted.contains(t);
-  }
-};
-
-/// Calls `add(channel, amount)` for what an event gives to its pixel.
-template <class Int, class AddToChannel>
-__device__ __forceinline__ void share_out(const Binning& binning, Int offset, bool on,
-                                          const AddToChannel& add) {
-  if (binning.counts) return add(on ? 0 : binning.channels - 1, Int{1});
-  const Binning::Place place = binning.place(offset);
-  const auto second = static_cast<Int>(place.rest);
-  const auto first = static_cast<Int>(binning.span) - second;
-  if (place.bin < binning.channels) add(place.bin, on ? first : -first);
-  if (place.bin + 1 < binning.channels) add(place.bin + 1, on ? second : -second);
+__device__ inline Event load_event(const EventColumns& events, int64_t row) {
+  return {__ldcs(events.t + row), __ldcs(events.x + row), __ldcs(events.y + row), __ldcs(events.p + row)};
 }
 
 /// Adds many events by way of shared memory, if they and the grid suit that; else returns false.

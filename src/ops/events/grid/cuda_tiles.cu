@@ -50,7 +50,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
   __syncthreads();
 
   const int64_t batch_start = int64_t{blockIdx.x} * kBatch;
-  const int rows = static_cast<int>(min(int64_t{kBatch}, events.count - batch_start));
+  const int rows = static_cast<int>(::min(int64_t{kBatch}, events.count - batch_start));
   Survey survey;
   Record records[kPerThread];
   uint32_t places[kPerThread];  // The tile, above the record's rank within it.
@@ -59,8 +59,8 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
     Event loaded[kInFlight];
     ISOKERN_UNROLL
     for (int k = 0; k < kInFlight; ++k) {
-      loaded[k] = Event::load(
-          events, batch_start + min((round + k) * kSortThreads + static_cast<int>(threadIdx.x), rows - 1));
+      loaded[k] = load_event(
+          events, batch_start + ::min((round + k) * kSortThreads + static_cast<int>(threadIdx.x), rows - 1));
     }
     ISOKERN_UNROLL
     for (int k = 0; k < kInFlight; ++k) {

@@ -70,10 +70,42 @@ struct Binning {
     return {bin, rest};
   }
 
+  ISOKERN_INLINE float voxel(int64_t sum) const {
+    return sum == 0 ? 0.0F : static_cast<float>(static_cast<double>(sum) / static_cast<double>(span));
+  }
+
   /// Whether positions fit 32 bits.
   bool is_narrow() const { return span <= INT32_MAX / (steps + 2); }
 
   bool operator==(const Binning&) const = default;
+};
+
+/// Calls `add(channel, amount)` for what an event gives to its pixel.
+template <class Int, class AddToChannel>
+ISOKERN_INLINE void share_out(const Binning& binning, Int offset, bool on, const AddToChannel& add) {
+  if (binning.counts) return add(on ? 0 : binning.channels - 1, Int{1});
+  const Binning::Place place = binning.place(offset);
+  const auto second = static_cast<Int>(place.rest);
+  const auto first = static_cast<Int>(binning.span) - second;
+  if (place.bin < binning.channels) add(place.bin, on ? first : -first);
+  if (place.bin + 1 < binning.channels) add(place.bin + 1, on ? second : -second);
+}
+
+struct Event {
+  int64_t t;
+  uint16_t x;
+  uint16_t y;
+  uint8_t p;
+
+  /// Notes the event in `survey`, and tells whether it counts.
+  ISOKERN_INLINE bool admit(const Binning& binning, int64_t index, Survey& survey) const {
+    if (!binning.is_on_sensor(x, y)) {
+      survey.include({{}, index});
+      return false;
+    }
+    survey.times.include({t, t});
+    return binning.accepted.contains(t);
+  }
 };
 
 /// Rows of events in the working device's memory.
@@ -104,6 +136,9 @@ class Grid {
 
 struct GridKernels {
   std::unique_ptr<Grid> (*make)(const Device& device, const Binning& binning);
+
+  /// The extremes of `count` times, at least one, in the device's memory.
+  TimeRange (*range)(const Device& device, const int64_t* times, int64_t count);
 
   static GridKernels cpu();
   static GridKernels cuda();

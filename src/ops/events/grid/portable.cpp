@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/dispatch.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/parallel_map.hpp"
 #include "isokern/reduce.hpp"
@@ -48,10 +49,8 @@ TimeRange guess_range(const Array& times, const Device& host) {
     const auto [first, last] = std::minmax_element(samples.begin(), samples.end());
     return {*first, *last};
   }
-  const ReduceOptions there{.device = on_gpu ? times.device() : host};
-  const Array first = isokern::min(times, there);
-  const Array last = isokern::max(times, there);
-  return {first.item<int64_t>(), last.item<int64_t>()};
+  const Device& there = on_gpu ? times.device() : host;
+  return kernels_for<GridKernels>(there).range(there, times.data<int64_t>(), times.size());
 }
 
 void convert_counts(const Array& output, const Array& counts) {

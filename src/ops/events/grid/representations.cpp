@@ -71,10 +71,7 @@ class Rendering {
 
   detail::Accumulation::Result accumulate(bool needs_times,
                                           detail::FunctionRef<Binning(const TimeRange&)> plan) const {
-    auto result = detail::Accumulation{operation_, source_, device_, drops_, needs_times, plan}.run();
-    // Finding the time range may have run an operation elsewhere.
-    detail::choose_device(device_, device_);
-    return result;
+    return detail::Accumulation{operation_, source_, device_, drops_, needs_times, plan}.run();
   }
 
   /// Has `write` fill an array on the working device, and delivers that.

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "isokern/detail/cuda_warp.cuh"
+
+// How the tiles of a one-pass scan tell each other their totals.
+//
+// Level k of the board holds the totals of aligned groups of 32^k tiles, each posted by the group's
+// last tile. A tile needs at most 31 totals a level and no other tile's prefix, so nothing depends on
+// timing. It waits only for tiles with lower block numbers, which CUDA starts first.
+namespace isokern::detail {
+
+/// A total on the board. Each word carries its own "posted" flag, so no fence is needed.
+template <class Value>
+struct Posting {
+  static constexpr uint64_t kPosted = uint64_t{1} << 32;
+  uint64_t flagged[Words<Value>::kCount];
+
+  __device__ void post(const Value& total) volatile {
+    const Words<Value> words = Words<Value>::of(total);
+    ISOKERN_UNROLL
+    for (int w = 0; w < Words<Value>::kCount; ++w) flagged[w] = kPosted | words.word[w];
+  }
+
+  __device__ Value await() const volatile {
+    Words<Value> words;
+    for (uint64_t posted = 0; posted == 0;) {
+      posted = kPosted;
+      ISOKERN_UNROLL
+      for (int w = 0; w < Words<Value>::kCount; ++w) {
+        const uint64_t seen = flagged[w];
+        words.word[w] = static_cast<uint32_t>(seen);
+        posted &= seen;
+      }
+    }
+    return words.value();
+  }
+};
+
+/// Stands in for block `index` of 2^`bits` elements from before this call: each total that the
+/// Carry holds appears at its first block, and the identity at the rest.
+template <class Op, class Value>
+__device__ Value carried_block(const Op& op, const Carry<Value>& carry, int bits, int64_t index) {
+  const int level = highest_bit(index ^ (carry.count >> bits));
+  return (index & ((int64_t{1} << level) - 1)) == 0 ? carry.totals[bits + level] : op.identity();
+}
+
+/// The tiles before one tile, in shared memory: `totals[k]` covers 2^k of them, where bit k of its number is
+/// set.
+template <class Value>
+struct EarlierTiles {
+  Words<Value> totals[64];
+
+  /// Extends the total of the 2^`from` tiles that end with this one to the 2^`to` tiles that do.
+  template <class Op>
+  __device__ Value extend(const Op& op, Value total, int from, int to) const {
+    for (int bit = from; bit < to; ++bit) total = op(totals[bit].value(), total);
+    return total;
+  }
+
+  /// Applies the totals that `bits` names to `prefix`, earliest first.
+  template <class Op>
+  __device__ Value apply(const Op& op, Value prefix, int64_t bits) const {
+    while (bits != 0) {
+      const int bit = highest_bit(bits);
+      prefix = op(prefix, totals[bit].value());
+      bits -= int64_t{1} << bit;
+    }
+    return prefix;
+  }
+};
+
+template <class Value>
+struct ScanBoard {
+  const Carry<Value>* carry;
+  int64_t first_tile;
+  int tile_bits;
+  int levels;
+  unsigned tiles;           ///< Of one line.
+  Posting<Value>* entries;  ///< Null if a line is one tile.
+
+  ISOKERN_FUNCTION unsigned level_start(int level) const {
+    return level == 0 ? 0 : tiles + (level - 1) * (tiles / kWarpSize + 2);
+  }
+
+  /// Where a line's entries for `level` start; entry 0 is the group that holds the first tile.
+  __device__ volatile Posting<Value>* row(unsigned line, int level) const {
+    return entries + uint64_t{line} * level_start(levels) + level_start(level);
+  }
+
+  __device__ int place_in_row(int64_t tile, int level) const {
+    return static_cast<int>((tile >> level * kWarpBits) - (first_tile >> level * kWarpBits));
+  }
+
+  __device__ void post(unsigned line, int64_t tile, int level, const Value& total) const {
+    if (entries != nullptr && lane_index() == 0) row(line, level)[place_in_row(tile, level)].post(total);
+  }
+
+  /// Fills in the five bits of `earlier` that belong to `level`. One whole warp calls this.
+  template <class Op>
+  __device__ void gather(const Op& op, unsigned line, int64_t tile, int level,
+                         EarlierTiles<Value>& earlier) const {
+    const int shift = level * kWarpBits;
+    const int siblings = static_cast<int>(tile >> shift) % kWarpSize;
+    if (siblings == 0) return;
+    const int back = siblings - lane_index();
+    const int place = place_in_row(tile, level) - back;
+    Value total = op.identity();
+    if (back > 0) {
+      total = place >= 0 ? row(line, level)[place].await()
+                         : carried_block(op, *carry, tile_bits + shift, (tile >> shift) - back);
+    }
+    total = warp_sweep_up(op, total);
+    const int end = lane_index() + 1;
+    if ((siblings & -(end & -end)) == end) earlier.totals[shift + lowest_bit(end)] = Words<Value>::of(total);
+    __syncwarp();
+  }
+
+  /// The levels at which a tile ends a group, and so must gather before it can post.
+  __device__ static int levels_ended_by(int64_t tile) { return lowest_bit(~tile) / kWarpBits; }
+};
+
+}  // namespace isokern::detail
