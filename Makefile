@@ -1,31 +1,42 @@
-# The commands that the README names. Each installs what is missing and builds.
+# Each target installs what is missing and builds what it needs.
 PRESET ?= release
 BUILD := build/$(PRESET)
 VENV := build/venv
+PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(VENV)/bin/python
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build demo test lint format clean
+.PHONY: build demo test bench lint format check-packages everything clean
 
 build:
 	@scripts/install-packages build
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
-	cmake --build $(BUILD) --parallel $(JOBS) --target isokern_cli example_demo example_loops
+	cmake --build $(BUILD) --parallel $(JOBS)
 
 demo: build
 	$(BUILD)/bin/examples/demo build/demo.png
 
-test: build $(VENV)/installed
-	cmake --build $(BUILD) --parallel $(JOBS)
+test: everything
 	ctest --preset $(PRESET) --parallel $(JOBS)
-	ISOKERN_BUILD=$(BUILD) $(VENV)/bin/python -m pytest
+	$(PYTHON) -m pytest
 
-lint: build $(VENV)/installed
-	@scripts/install-packages lint
+bench: everything
+	$(PYTHON) bench/python
+
+lint: everything
 	scripts/lint $(BUILD) $(VENV)
 
-format: $(VENV)/installed
-	@scripts/install-packages lint
+format: everything
 	scripts/lint $(BUILD) $(VENV) --fix
+
+check-packages: everything
+	scripts/check-packages $(BUILD) $(VENV)
+
+# The tests and the Python package too.
+everything: $(VENV)/installed
+	@scripts/install-packages build
+	cmake --preset $(PRESET) --log-level=WARNING -DISOKERN_TESTS=ON -DISOKERN_PYTHON=ON \
+	  -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
+	cmake --build $(BUILD) --parallel $(JOBS)
 
 clean:
 	rm -rf build

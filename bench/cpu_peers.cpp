@@ -66,11 +66,11 @@ std::vector<Contender> scan_peers([[maybe_unused]] const Device& device, const A
     const T* values = input.data<T>();
     T* sums = output.data<T>();
     const int64_t count = input.size();
-    return std::vector<Contender> {
-      {"std::inclusive_scan (1 thread)", [=] { std::inclusive_scan(values, values + count, sums); }},
-          {"std::inclusive_scan unseq (1 thread)", [=] { scan_unsequenced(values, values + count, sums); }},
+    return std::vector<Contender>{
+        {"std::inclusive_scan (1 thread)", [=] { std::inclusive_scan(values, values + count, sums); }},
+        {"std::inclusive_scan unseq (1 thread)", [=] { scan_unsequenced(values, values + count, sums); }},
 #if ISOKERN_HAS_TBB
-          on_tbb("tbb::parallel_scan", device, [=] { tbb_scan(values, sums, count); }),
+        on_tbb("tbb::parallel_scan", device, [=] { tbb_scan(values, sums, count); }),
 #endif
     };
   });
@@ -82,10 +82,10 @@ std::vector<Contender> sum_peers([[maybe_unused]] const Device& device, const Ar
     const T* values = input.data<T>();
     T* sum = output.data<T>();
     const int64_t count = input.size();
-    return std::vector<Contender> {
-      {"std::reduce unseq (1 thread)", [=] { *sum = reduce_unsequenced(values, values + count, T{}); }},
+    return std::vector<Contender>{
+        {"std::reduce unseq (1 thread)", [=] { *sum = reduce_unsequenced(values, values + count, T{}); }},
 #if ISOKERN_HAS_TBB
-          on_tbb("tbb::parallel_reduce", device, [=] { *sum = tbb_sum(values, count); }),
+        on_tbb("tbb::parallel_reduce", device, [=] { *sum = tbb_sum(values, count); }),
 #endif
     };
   });

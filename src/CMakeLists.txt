@@ -36,6 +36,9 @@ target_compile_options(isokern PUBLIC
 target_compile_options(isokern PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition -fvisibility-inlines-hidden>)
 
+# GCC otherwise leaves out vzeroupper before local calls, which stalls AMD cores for 100 ns at each.
+target_compile_options(isokern PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)
+
 # The kernels keep vectors in structs, which the scalable targets forbid; SSSE3 alone is too rare to compile for.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(unused_targets "HWY_SSSE3")

@@ -9,19 +9,16 @@ Array count_visits(const Range& range) {
   Array visits = Array::zeros({static_cast<int64_t>(range.size())}, DType::int32, range.device());
   auto* counts = visits.data<int32_t>();
   const int64_t begin = range.begin();
-  parallel_for(
-      range, ISOKERN_LAMBDA(int64_t i) { counts[i - begin] += 1; });
+  parallel_for(range, ISOKERN_LAMBDA(int64_t i) { counts[i - begin] += 1; });
   return visits;
 }
 
 std::vector<int64_t> squares(const Range& range) {
-  return parallel_map(
-      range, ISOKERN_LAMBDA(int64_t i) { return i * i; });
+  return parallel_map(range, ISOKERN_LAMBDA(int64_t i) { return i * i; });
 }
 
 std::vector<bool> are_odd(const Range& range) {
-  return parallel_map(
-      range, ISOKERN_LAMBDA(int64_t i) { return i % 2 != 0; });
+  return parallel_map(range, ISOKERN_LAMBDA(int64_t i) { return i % 2 != 0; });
 }
 
 using Halved = Result<int64_t, int>;
@@ -34,8 +31,7 @@ Result<std::vector<int64_t>, Failure<int>> halve_unless_multiple(const Range& ra
 }
 
 std::vector<float> multiply_add(const Device& device, float a, float b) {
-  return parallel_map(
-      Range(device, 1), ISOKERN_LAMBDA(int64_t) { return a * a + b; });
+  return parallel_map(Range(device, 1), ISOKERN_LAMBDA(int64_t) { return a * a + b; });
 }
 
 namespace {

@@ -79,8 +79,9 @@ TEST_P(Scan, KeepsNanAndTheSignOfZero) {
 }
 
 TEST_P(Scan, WorksInPlaceAndAtAnyAlignment) {
-  const Array host = random_array({300'011}, DType::float32, 6);
-  for (const int64_t offset : {0, 1, 3, 4, 9}) {
+  for (const int64_t offset : {0, 1, 3, 4, 9, 10, 13}) {
+    const Array host =
+        random_array({offset == 9 ? 5'000'011 : 300'011}, offset > 9 ? DType::int32 : DType::float32, 6);
     const Array expected = model_scan(host.slice(offset, host.size()), {.exclusive = offset > 3});
     const Array whole = Array::empty(host.shape(), host.dtype(), device);
     copy(whole, host);
@@ -119,8 +120,12 @@ TEST_P(Scan, ContinuesAtAnySplit) {
       const int64_t end =
           std::min<int64_t>(length, first + static_cast<int64_t>((bits >> 8) % (1U << bits % 19)));
       const Array chunk = (step % 3 == 0 ? host : input).slice(first, end);
+      const Stream stream(device);
+      stream.wait_for(Stream::current(device));
+      const auto scope = step % 4 == 1 ? std::make_optional<StreamScope>(stream) : std::nullopt;
       running.process(chunk, {.segments = heads ? std::optional(heads->slice(first, end)) : std::nullopt,
                               .out = output.slice(first, end)});
+      stream.synchronize();
       first = end;
     }
     EXPECT_EQ(running.count(), length);
@@ -215,6 +220,9 @@ TEST(ScanArguments, AreCheckedWithAReason) {
   EXPECT_ERROR(scan(input, {.initial = int64_t{1} << 31}), InvalidArgument, "cannot hold");
   EXPECT_ERROR(scan(input, {.out = flat}), InvalidArgument, "out must be int32 of shape (2, 3)");
   EXPECT_ERROR(scan(flat.slice(0, 4), {.out = flat.slice(1, 5)}), InvalidArgument, "overlaps");
+
+  EXPECT_ERROR(scan(flat, {.out = Array::wrap(flat.raw_data(), {6}, DType::int32, {}, {0})}), InvalidArgument,
+               "broadcast along axis 0");
 
   RunningScan running;
   running.process(flat);

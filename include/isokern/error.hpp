@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <system_error>
 
 namespace isokern {
 
@@ -49,7 +51,13 @@ class FormatError : public Error {
 /// The system could not open, read or write a file.
 class FileError : public Error {
  public:
-  using Error::Error;
+  explicit FileError(const std::string& message, std::error_code code = {}) : Error(message), code_(code) {}
+
+  /// The system's reason, if it gave one.
+  const std::error_code& code() const { return code_; }
+
+ private:
+  std::error_code code_;
 };
 
 }  // namespace isokern

@@ -67,7 +67,7 @@ class RunningReduce {
   RunningReduceOptions options_;
   std::optional<DType> dtype_;
   int64_t count_ = 0;
-  Array state_;
+  detail::RunningState state_;
 };
 
 }  // namespace isokern

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "isokern/array.hpp"
+#include "isokern/detail/running_state.hpp"
 
 namespace isokern {
 
@@ -86,7 +87,7 @@ class RunningScan {
   std::optional<DType> dtype_;
   bool segmented_ = false;
   int64_t count_ = 0;
-  Array state_;
+  detail::RunningState state_;
 };
 
 }  // namespace isokern

@@ -17,8 +17,8 @@ class Stream {
   /// A new stream that runs beside all others.
   explicit Stream(const Device& device);
 
-  /// Borrows a `cudaStream_t`, which must outlive the arrays that are allocated on it.
-  static Stream wrap(const Device& device, void* native_handle);
+  /// Borrows a `cudaStream_t`. It must outlive the arrays that are allocated on it, which keep `owner` alive.
+  static Stream wrap(const Device& device, void* native_handle, std::shared_ptr<void> owner = {});
 
   /// The stream that this thread's calls use: the innermost StreamScope's, else the default one.
   static Stream current(const Device& device);

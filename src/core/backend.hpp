@@ -40,7 +40,7 @@ class Backend {
 
   virtual std::shared_ptr<Queue> default_queue(int index) = 0;
   virtual std::shared_ptr<Queue> new_queue(int index) = 0;
-  virtual std::shared_ptr<Queue> wrap_queue(int index, void* native_handle) = 0;
+  virtual std::shared_ptr<Queue> wrap_queue(int index, void* native_handle, std::shared_ptr<void> owner) = 0;
 
   /// Host memory that this back end's devices copy from and to without staging.
   virtual std::shared_ptr<void> allocate_pinned(int64_t bytes) = 0;

@@ -17,8 +17,8 @@ Stream::Stream(const Device& device, std::shared_ptr<detail::Queue> queue)
 
 Stream::Stream(const Device& device) : Stream(device, detail::backend_of(device).new_queue(device.index())) {}
 
-Stream Stream::wrap(const Device& device, void* native_handle) {
-  return {device, detail::backend_of(device).wrap_queue(device.index(), native_handle)};
+Stream Stream::wrap(const Device& device, void* native_handle, std::shared_ptr<void> owner) {
+  return {device, detail::backend_of(device).wrap_queue(device.index(), native_handle, std::move(owner))};
 }
 
 Stream Stream::current(const Device& device) {
@@ -33,6 +33,7 @@ void* Stream::native_handle() const { return queue_->native_handle(); }
 void Stream::synchronize() const { queue_->synchronize(); }
 
 void Stream::wait_for(const Stream& other) const {
+  if (device_ == other.device_ && native_handle() == other.native_handle()) return;
   if (device_.kind() == other.device_.kind()) {
     queue_->wait_for(*other.queue_);
   } else {

@@ -22,8 +22,7 @@ constexpr int kTextScale = 2;
 std::string printable(std::string text) {
   constexpr size_t kLongest = 200;
   text.resize(std::min(text.size(), kLongest));
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
   return text;
 }
 

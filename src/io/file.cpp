@@ -16,14 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string last_error() { return std::generic_category().message(errno); }
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+/// With no `error`, the path is a folder, a pipe or the like.
+[[noreturn]] void refuse_path(std::string_view verb, std::string_view name, std::error_code error) {
+  throw FileError(
+      fmt::format("cannot {} {}: {}", verb, name, error ? error.message() : "it is not a regular file"),
+      error);
+}
 
 /// Renaming onto a link would replace the link, and onto a device the device.
 fs::path replaceable_target(const fs::path& path) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    throw FileError(fmt::format("cannot write {}: it is not a regular file", detail::quoted(path.string())));
+    refuse_path("write", detail::quoted(path.string()), {});
   }
   return fs::exists(status) && fs::is_symlink(path, ignored) ? fs::canonical(path) : path;
 }
@@ -35,17 +42,14 @@ InputFile::InputFile(const fs::path& path)
   std::error_code error;
   const bool regular = fs::is_regular_file(path, error);
   if (regular) size_ = static_cast<int64_t>(fs::file_size(path, error));
-  if (error || !regular) {
-    throw FileError(
-        fmt::format("cannot read {}: {}", name_, error ? error.message() : "it is not a regular file"));
-  }
+  if (error || !regular) refuse_path("read", name_, error);
   file_.reset(std::fopen(path.c_str(), "rb"));
-  if (!file_) throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+  if (!file_) refuse_path("read", name_, last_error());
 }
 
 int64_t InputFile::read(void* destination, int64_t bytes) {
   const auto count = static_cast<int64_t>(std::fread(destination, 1, bytes, file_.get()));
-  if (std::ferror(file_.get()) != 0) throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+  if (std::ferror(file_.get()) != 0) refuse_path("read", name_, last_error());
   position_ += count;
   return count;
 }
@@ -57,8 +61,7 @@ std::string InputFile::read_text(int64_t bytes) {
 }
 
 void InputFile::seek(int64_t position) {
-  if (std::fseek(file_.get(), position, SEEK_SET) != 0)
-    throw FileError(fmt::format("cannot read {}: {}", name_, last_error()));
+  if (std::fseek(file_.get(), position, SEEK_SET) != 0) refuse_path("read", name_, last_error());
   position_ = position;
 }
 
@@ -93,8 +96,8 @@ void OutputFile::commit() {
 }
 
 void OutputFile::fail() const {
-  const std::string reason = last_error();
-  throw FileError(fmt::format("cannot write {}: {}", detail::quoted(path_.string()), reason));
+  const std::error_code error = last_error();
+  refuse_path("write", detail::quoted(path_.string()), error);
 }
 
 std::string extension_of(const fs::path& path) { return folded(path.extension().string()); }

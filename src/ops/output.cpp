@@ -11,23 +11,43 @@
 namespace isokern::detail {
 namespace {
 
+thread_local const ResultAllocator* pending_allocator = nullptr;
+
 Array checked_target(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
   if (out.shape() != shape || out.dtype() != dtype) {
     throw InvalidArgument(fmt::format("{}: out must be {} of shape {}, not {} of shape {}", operation,
                                       dtype_name(dtype), format_shape(shape), dtype_name(out.dtype()),
                                       format_shape(out.shape())));
   }
-  return out.is_contiguous() ? out : Array::empty(shape, dtype, out.device());
+  if (out.is_contiguous()) return out;
+  const Shape strides = out.strides();
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    if (strides[axis] == 0 && shape[axis] > 1) {
+      throw InvalidArgument(
+          fmt::format("{}: out is broadcast along axis {}; give it memory of its own", operation, axis));
+    }
+  }
+  return Array::empty(shape, dtype, out.device());
 }
 
 }  // namespace
+
+ResultAllocator::ResultAllocator(Allocate allocate) : allocate_(allocate) { pending_allocator = this; }
+
+ResultAllocator::~ResultAllocator() { pending_allocator = nullptr; }
+
+Array ResultAllocator::new_result(Shape shape, DType dtype, const Device& home) {
+  const ResultAllocator* allocator = std::exchange(pending_allocator, nullptr);
+  if (allocator == nullptr || !home.is_gpu()) return Array::empty(std::move(shape), dtype, home);
+  return allocator->allocate_(shape, dtype);
+}
 
 Output::Output(std::string_view operation, const std::optional<Array>& out, Shape shape, DType dtype,
                const Device& home)
     : operation_(operation),
       out_(out),
       target_(out ? checked_target(operation, *out, shape, dtype)
-                  : Array::empty(std::move(shape), dtype, home)) {}
+                  : ResultAllocator::new_result(std::move(shape), dtype, home)) {}
 
 void Output::forbid_overlap(const Array& input) const {
   if (out_ && may_overlap(*out_, input)) {

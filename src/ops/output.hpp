@@ -4,8 +4,26 @@
 #include <string_view>
 
 #include "isokern/array.hpp"
+#include "isokern/detail/function_ref.hpp"
 
 namespace isokern::detail {
+
+/// While it lives, the next result that this thread creates on a GPU gets its memory from `allocate`.
+/// Another library's results thereby come from its own allocator, and obey its rules on streams.
+class ResultAllocator {
+ public:
+  using Allocate = FunctionRef<Array(const Shape&, DType)>;
+
+  explicit ResultAllocator(Allocate allocate);
+  ~ResultAllocator();
+  ResultAllocator(const ResultAllocator&) = delete;
+  ResultAllocator& operator=(const ResultAllocator&) = delete;
+
+  static Array new_result(Shape shape, DType dtype, const Device& home);
+
+ private:
+  Allocate allocate_;
+};
 
 /// Where an operation writes: the caller's `out` once it is checked, or a new array on `home`.
 class Output {

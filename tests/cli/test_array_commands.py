@@ -26,7 +26,9 @@ def test_a_streamed_vector_has_the_bits_of_a_whole_one(cli, tmp_path, device):
     cli("scan", "vector.npy", "-o", "streamed.npy", *options, "--device", device)
     cli("scan", "row.npy", "-o", "whole.npy", *options, "--device", "serial")
     assert np.load(tmp_path / "streamed.npy").tobytes() == np.load(tmp_path / "whole.npy").tobytes()
-    assert cli("reduce", "vector.npy", "--device", device).stdout == cli("reduce", "row.npy", "--axis", 1).stdout
+    assert (
+        cli("reduce", "vector.npy", "--device", device).stdout == cli("reduce", "row.npy", "--axis", 1).stdout
+    )
 
 
 def test_scan_may_replace_its_input_and_take_nothing(cli, tmp_path):

@@ -15,7 +15,12 @@ def test_a_device_is_never_swapped_for_another(cli, refused, tmp_path):
     scan = ["scan", "a.npy", "-o", "b.npy"]
     no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
     refused(*scan, "--device", "cuda", saying="device cuda is unavailable", code=3, env=no_gpu)
-    refused(*scan, saying="ISOKERN_DEVICE: device gpu is unavailable", code=3, env={**no_gpu, "ISOKERN_DEVICE": "gpu"})
+    refused(
+        *scan,
+        saying="ISOKERN_DEVICE: device gpu is unavailable",
+        code=3,
+        env={**no_gpu, "ISOKERN_DEVICE": "gpu"},
+    )
     refused(*scan, "--device", "opencl", saying="not built in", code=3)
     refused(*scan, "--device", "tpu", saying="unknown device")
     refused(*scan, "--threads", 0, saying="thread count")

@@ -34,16 +34,30 @@ def test_info_matches_the_reference(cli, data, name):
     info = json.loads(cli("events", "info", data / "data/events" / name, "--json").stdout)
     for key in ["format", "events", "on", "width", "height", "t_first", "t_last"]:
         assert info[key] == expected[key]
-    assert f"{expected['width']}x{expected['height']}" in cli("events", "info", data / "data/events" / name).stdout
+    assert (
+        f"{expected['width']}x{expected['height']}"
+        in cli("events", "info", data / "data/events" / name).stdout
+    )
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_render_matches_the_reference(cli, data, tmp_path, device, name):
-    records = json.loads((data / "reference/events/representations.json").read_text())[name]["representations"]
+    records = json.loads((data / "reference/events/representations.json").read_text())[name][
+        "representations"
+    ]
     records = [record for record in records if render_options(record)]
     assert len(records) == 8
     for record in records:
-        cli("events", "render", data / "data/events" / name, *render_options(record), "-o", "a.npy", "--device", device)
+        cli(
+            "events",
+            "render",
+            data / "data/events" / name,
+            *render_options(record),
+            "-o",
+            "a.npy",
+            "--device",
+            device,
+        )
         result = np.load(tmp_path / "a.npy")
         assert (list(result.shape), result.dtype.name) == (record["shape"], record["dtype"])
         assert hashlib.sha256(result.tobytes()).hexdigest() == record["sha256"]
@@ -96,14 +110,14 @@ def test_bad_input_is_refused(cli, refused, tmp_path):
     assert np.load(tmp_path / "a.npy").sum() == 1
 
 
-def test_an_output_too_large_for_memory_is_refused(refused, tmp_path, build):
-    if build.name == "sanitize":
-        pytest.skip("AddressSanitizer cannot start under a memory limit")
+def test_an_output_too_large_for_memory_is_refused(refused, tmp_path):
     write_evt2(tmp_path / "a.raw", [(0, 0, 0, 1)], geometry="10000x10000")
 
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
     refused(
-        *["events", "render", "a.raw", "--as", "voxel", "-o", "a.npy"], saying="cannot allocate", preexec_fn=limit_memory
+        *["events", "render", "a.raw", "--as", "voxel", "-o", "a.npy"],
+        saying="cannot allocate",
+        preexec_fn=limit_memory,
     )

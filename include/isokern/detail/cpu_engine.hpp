@@ -33,16 +33,15 @@ struct SerialWorker {
     return reduce_serially(op, line, block.offset, block.offset + block.size);
   }
 
-  /// The same, where `finish` follows for this block.
+  /// The same, where `finish` follows. This thread's next block is `upcoming`, for prefetching.
   template <class Line>
-  Value start(const Line& line, Block block) const {
+  Value start(const Line& line, Block block, Block /*upcoming*/) const {
     return total(line, block);
   }
 
-  /// Stores the block's prefixes. This thread's next block is `upcoming`, for prefetching.
+  /// Stores the block's prefixes.
   template <class Line>
-  void finish(const Line& line, Block block, const Value& before, const Value& after,
-              Block /*upcoming*/) const {
+  void finish(const Line& line, Block block, const Value& before, const Value& after) const {
     if (block.size == kSerialRun) return finish_run<kSerialRun>(line, block.offset, before, after);
     if (block.size == 2 * kSerialRun) return finish_run<2 * kSerialRun>(line, block.offset, before, after);
     Carry<Value> carry;
@@ -69,13 +68,13 @@ void scan_share(const Line& line, const BlockCover& cover, Cursor<Op>& cursor, T
     const Block block = upcoming;
     upcoming = index + size < blocks ? cover[index + size] : Block{};
     if (block.size == kCpuBlock) InterruptScope::poll();
-    const auto total = worker.start(line, block);
+    const auto total = worker.start(line, block, upcoming);
     if (size > 1 && !turns.wait(index)) return;
     const auto before = cursor.prefix();
     cursor.push(total, block.size);
     const auto after = cursor.prefix();
     if (size > 1) turns.pass();
-    worker.finish(line, block, before, after, upcoming);
+    worker.finish(line, block, before, after);
   }
 }
 

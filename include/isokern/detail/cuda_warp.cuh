@@ -85,9 +85,7 @@ __device__ __forceinline__ void row_sweep_down(const Op& op, const Value (&run)[
 
 /// A line may offer `kRun`, `is_packed(i)`, `load_run` and `store_run`, to move 16 bytes at a time.
 template <class Line>
-concept PackedLine = requires {
-  Line::kRun;
-};
+concept PackedLine = requires { Line::kRun; };
 
 template <class Line>
 constexpr int run_length() {

@@ -90,7 +90,7 @@ class CpuBackend final : public Backend {
 
   std::shared_ptr<Queue> default_queue(int) override { return queue_; }
   std::shared_ptr<Queue> new_queue(int) override { return queue_; }
-  std::shared_ptr<Queue> wrap_queue(int, void*) override {
+  std::shared_ptr<Queue> wrap_queue(int, void*, std::shared_ptr<void>) override {
     throw InvalidArgument("only a GPU has native streams to wrap");
   }
 

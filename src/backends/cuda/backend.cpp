@@ -88,8 +88,8 @@ class MemoryPool {
 class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQueue> {
  public:
   /// Borrows `stream`.
-  CudaQueue(std::shared_ptr<MemoryPool> pool, cudaStream_t stream)
-      : pool_(std::move(pool)), stream_(stream) {}
+  CudaQueue(std::shared_ptr<MemoryPool> pool, cudaStream_t stream, std::shared_ptr<void> lender)
+      : pool_(std::move(pool)), stream_(stream), lender_(std::move(lender)) {}
 
   /// Owns a new stream.
   explicit CudaQueue(std::shared_ptr<MemoryPool> pool) : pool_(std::move(pool)), owned_(true) {
@@ -144,6 +144,7 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
 
   std::shared_ptr<MemoryPool> pool_;
   cudaStream_t stream_ = nullptr;
+  std::shared_ptr<void> lender_;
   bool owned_ = false;
 };
 
@@ -165,8 +166,9 @@ class CudaBackend final : public Backend {
   std::shared_ptr<Queue> new_queue(int index) override {
     return std::make_shared<CudaQueue>(open(index).pool);
   }
-  std::shared_ptr<Queue> wrap_queue(int index, void* native_handle) override {
-    return std::make_shared<CudaQueue>(open(index).pool, static_cast<cudaStream_t>(native_handle));
+  std::shared_ptr<Queue> wrap_queue(int index, void* native_handle, std::shared_ptr<void> owner) override {
+    return std::make_shared<CudaQueue>(open(index).pool, static_cast<cudaStream_t>(native_handle),
+                                       std::move(owner));
   }
 
   std::shared_ptr<void> allocate_pinned(int64_t bytes) override { return pinned_.take(bytes); }
@@ -199,7 +201,7 @@ class CudaBackend final : public Backend {
     const std::scoped_lock lock(mutex_);
     if (const auto found = gpus_.find(index); found != gpus_.end()) return found->second;
     const auto pool = std::make_shared<MemoryPool>(index);
-    return gpus_[index] = {pool, std::make_shared<CudaQueue>(pool, nullptr)};
+    return gpus_[index] = {pool, std::make_shared<CudaQueue>(pool, nullptr, nullptr)};
   }
 
   std::mutex mutex_;

@@ -59,14 +59,23 @@ bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, b
   return device.is_gpu() && on_host && shape.inner == 1 && !fits_in_chunk(shape.length * itemsize(dtype));
 }
 
-Array next_state(const Array& earlier, const Device& device) {
+RunningState RunningState::copy_to(const Device& device) const {
   constexpr int64_t kBytes =
       std::max({sizeof(Carry<Locate<double>::Value>), sizeof(Carry<Segmented<Add<double>>::Value>),
                 sizeof(ExactSum<double>)});
-  if (earlier.size() == 0) return Array::zeros({kBytes}, DType::uint8, device);
-  Array state = Array::empty({kBytes}, DType::uint8, device);
-  copy(state, earlier);
-  return state;
+  RunningState next;
+  next.stream_ = Stream::current(device);
+  if (!stream_) {
+    next.bytes_ = Array::zeros({kBytes}, DType::uint8, device);
+    return next;
+  }
+  // The earlier chunk may have gone to another stream, which must not free these bytes before they are read.
+  const Stream reading = Stream::current(bytes_.device());
+  reading.wait_for(*stream_);
+  next.bytes_ = Array::empty({kBytes}, DType::uint8, device);
+  copy(next.bytes_, bytes_);
+  stream_->wait_for(reading);
+  return next;
 }
 
 }  // namespace detail

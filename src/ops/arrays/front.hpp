@@ -23,8 +23,4 @@ BatchShape batch_along(const Shape& shape, int axis);
 /// Whether host lines reach `device` a part at a time, each part going on from a running state.
 bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool on_host);
 
-/// A running state for a call to advance: a copy of `earlier` on `device`, or a new one if that is
-/// empty. A call that fails thus leaves the earlier one as it was.
-Array next_state(const Array& earlier, const Device& device);
-
 }  // namespace isokern::detail

@@ -6,14 +6,14 @@
 #include "core/sensor.hpp"
 #include "core/text.hpp"
 #include "ops/arrays/copy/convert.hpp"
+#include "ops/events/columns.hpp"
 
-namespace isokern::events {
-namespace {
+namespace isokern::detail {
 
-const Array& checked_column(char name, const Array& column, const Array& t) {
+void check_event_column(char name, const Array& column, const Array& t) {
   if (column.rank() != 1) {
-    throw InvalidArgument(fmt::format("events: {} must be a vector, not of shape {}", name,
-                                      detail::format_shape(column.shape())));
+    throw InvalidArgument(
+        fmt::format("events: {} must be a vector, not of shape {}", name, format_shape(column.shape())));
   }
   if (column.size() != t.size()) {
     throw InvalidArgument(fmt::format("events: t has {} rows and {} has {}", t.size(), name, column.size()));
@@ -23,20 +23,39 @@ const Array& checked_column(char name, const Array& column, const Array& t) {
                                       t.device().name(), name, column.device().name()));
   }
   // A list with no elements has no dtype of its own, and NumPy calls it float64.
-  if (name != 'p' && column.size() > 0 && detail::is_float(column.dtype())) {
+  if (name != 'p' && column.size() > 0 && is_float(column.dtype())) {
     throw InvalidArgument(fmt::format("events: {} must be integers{}, not {}", name,
                                       name == 't' ? " (microseconds)" : "", dtype_name(column.dtype())));
   }
-  return column;
+}
+
+DType event_column_dtype(char name) {
+  if (name == 't') return DType::int64;
+  return name == 'p' ? DType::uint8 : DType::uint16;
+}
+
+Array stored_event_column(char name, const Array& column) {
+  if (name == 't') return saturated_int64(column);
+  return name == 'p' ? positive_flags(column) : saturated_uint16(column);
+}
+
+}  // namespace isokern::detail
+
+namespace isokern::events {
+namespace {
+
+Array stored(char name, const Array& column, const Array& t) {
+  detail::check_event_column(name, column, t);
+  return detail::stored_event_column(name, column);
 }
 
 }  // namespace
 
 Events::Events(const Array& t, const Array& x, const Array& y, const Array& p, Sensor sensor)
-    : t_(detail::saturated_int64(checked_column('t', t, t))),
-      x_(detail::saturated_uint16(checked_column('x', x, t))),
-      y_(detail::saturated_uint16(checked_column('y', y, t))),
-      p_(detail::positive_flags(checked_column('p', p, t))),
+    : t_(stored('t', t, t)),
+      x_(stored('x', x, t)),
+      y_(stored('y', y, t)),
+      p_(stored('p', p, t)),
       sensor_(detail::checked_sensor(sensor.width, sensor.height)) {}
 
 Events Events::to(const Device& device) const {

@@ -5,6 +5,7 @@
 #include "ops/arrays/copy/convert.hpp"
 #include "ops/arrays/copy/strided.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/output.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -100,9 +101,10 @@ struct SaturateToInt64 {
 
 template <class Rule>
 Array convert(const Array& values) {
+  if (values.is_contiguous() && values.dtype() == dtype_of<typename Rule::Result>()) return values;
   const Array packed = values.contiguous();
-  if (packed.dtype() == dtype_of<typename Rule::Result>()) return packed;
-  const Array result = Array::empty(packed.shape(), dtype_of<typename Rule::Result>(), packed.device());
+  Array result =
+      ResultAllocator::new_result(packed.shape(), dtype_of<typename Rule::Result>(), packed.device());
   visit_dtype(packed.dtype(), [&](auto from) {
     map_elements<typename Rule::Result, decltype(from)>(result, packed, Rule{});
   });

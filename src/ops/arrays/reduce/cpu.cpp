@@ -39,16 +39,19 @@ HWY_INLINE auto block_totals(const Operator& op, const T* values) {
 /// The total of a contiguous block of at least two vectors.
 template <class Operator, class T>
 T vector_total(const Operator op, const T* values, int64_t size) {
-  constexpr int64_t kAhead = 4096 / sizeof(T);
+  constexpr int64_t kStep = kFanIn * kLanes<T>;
   const hn::ScalableTag<T> d;
   HWY_ALIGN T totals[kCpuBlock / kFanIn];
-  for (; size >= kFanIn * kLanes<T>; size /= kFanIn, values = totals) {
-    for (int64_t i = 0; i < size; i += kFanIn * kLanes<T>) {
-      if (values != totals) {
-        for (int64_t j = 0; j < kFanIn * kLanes<T>; j += 64 / sizeof(T))
-          __builtin_prefetch(values + i + j + kAhead, 0, 2);
+  for (; size >= kStep; size /= kFanIn, values = totals) {
+    // A core reads memory faster from several pages at once; the block after a whole one is likely next.
+    const bool whole = size == kCpuBlock;
+    const int64_t apart = whole ? size / 4 : size;
+    for (int64_t first = 0; first < apart; first += kStep) {
+      for (int64_t i = first; i < size; i += apart) {
+        for (int64_t j = 0; whole && j < kStep; j += 64 / sizeof(T))
+          __builtin_prefetch(values + kCpuBlock + i + j, 0, 2);
+        hn::Store(block_totals<kFanIn>(op, values + i), d, totals + i / kFanIn);
       }
-      hn::Store(block_totals<kFanIn>(op, values + i), d, totals + i / kFanIn);
     }
   }
   for (; size > kLanes<T>; size /= 2, values = totals) {

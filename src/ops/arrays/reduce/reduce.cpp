@@ -18,8 +18,8 @@
 namespace isokern {
 namespace {
 
-using detail::ArrayOperands;
 using detail::BatchShape;
+using detail::RunningState;
 
 /// What is computed, once it is checked.
 class Reduction {
@@ -54,9 +54,9 @@ class Reduction {
   }
 
   /// A copy of `earlier`, which holds `position` elements, with `count` more from element `first` of `input`.
-  Array advance(const Device& device, const Array& earlier, int64_t position, const Array& input,
-                int64_t first, int64_t count) const {
-    Array state = detail::next_state(earlier, device);
+  RunningState advance(const Device& device, const RunningState& earlier, int64_t position,
+                       const Array& input, int64_t first, int64_t count) const {
+    RunningState state = earlier.copy_to(device);
     const detail::Column columns[] = {detail::input_column(input, first)};
     detail::run_pipeline(device, count, columns, [&](const detail::Chunk& chunk) {
       kernel(device)(device, {.dtype = dtype_,
@@ -64,16 +64,16 @@ class Reduction {
                               .shape = {1, chunk.count, 1},
                               .input = chunk.columns[0],
                               .position = position + chunk.first,
-                              .state = state.raw_data()});
+                              .state = state.data()});
     });
     return state;
   }
 
   /// The result of a state that holds some elements, as a host array of no axes.
-  Array result_of(const Array& state) const {
-    const Array on_host = detail::next_state(state, Device());
+  Array result_of(const RunningState& state) const {
+    const RunningState on_host = state.copy_to(Device());
     Array result = Array::empty({}, result_dtype());
-    detail::run_gang(1, [&](int, int) { finish(on_host.raw_data(), result.raw_data()); });
+    detail::run_gang(1, [&](int, int) { finish(on_host.data(), result.raw_data()); });
     return result;
   }
 
@@ -124,7 +124,7 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options) {
     detail::zero_bytes(target.device(), target.raw_data(), target.size_bytes());
   } else if (detail::streams_lines(device, shape, input.dtype(), !input.device().is_gpu())) {
     for (int64_t line = 0; line < shape.outer; ++line) {
-      const Array state = reduction.advance(device, {}, 0, packed, line * shape.length, shape.length);
+      const RunningState state = reduction.advance(device, {}, 0, packed, line * shape.length, shape.length);
       copy(target.reshape({shape.outer}).slice(line, line + 1), reduction.result_of(state).reshape({1}));
     }
   } else {

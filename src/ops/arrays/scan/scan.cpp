@@ -71,7 +71,8 @@ class ScanCall {
     if (input_.size() == 0) return;
     const bool on_host = !input_.device().is_gpu() || !output_.target().device().is_gpu();
     if (detail::streams_lines(device_, shape, input_.dtype(), on_host)) {
-      for (int64_t line = 0; line < shape.outer; ++line) run_line(line, 0, detail::next_state({}, device_));
+      for (int64_t line = 0; line < shape.outer; ++line)
+        run_line(line, 0, detail::RunningState().copy_to(device_));
       return;
     }
     ArrayOperands part = operands_;
@@ -84,9 +85,9 @@ class ScanCall {
   }
 
   /// Scans one line onward from `state`, which holds `position` elements.
-  void run_line(int64_t line, int64_t position, const Array& state) {
+  void run_line(int64_t line, int64_t position, const detail::RunningState& state) {
     ArrayOperands part = operands_;
-    part.state = state.raw_data();
+    part.state = state.data();
     run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_.has_value(),
         [&](const detail::Chunk& chunk) {
           part.shape = {1, chunk.count, 1};
@@ -177,7 +178,7 @@ Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
                           .out = options.out};
   ScanCall call(chunk, whole);
   if (chunk.size() > 0) {
-    const Array state = detail::next_state(state_, call.device());
+    const detail::RunningState state = state_.copy_to(call.device());
     call.run_line(0, count_, state);
     state_ = state;
     count_ += chunk.size();

@@ -1,0 +1,61 @@
+"""Times isokern beside the libraries that are installed, and writes the performance page."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import array_rows
+import event_rows
+import isokern as ik
+import report
+from measure import RowResult, measure
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def python_rows(wanted: str, recording: Path) -> list[RowResult]:
+    results = []
+    for device in filter(ik.is_available, ["cuda", "cpu", "serial"]):
+        for name, prepare in (array_rows.rows(device) | event_rows.rows(device, recording)).items():
+            if wanted in name and (row := prepare(name)):
+                results.append(measure(row))
+                print(report.table(results[-1:]).splitlines()[-1], flush=True)
+    return results
+
+
+def cpp_rows(wanted: str) -> list[RowResult]:
+    done = subprocess.run(
+        [sys.executable, "-m", "isokern", "bench", "--json", "--", wanted],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if "no benchmark" in done.stderr:
+        return []
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    rows: list[RowResult] = json.loads(done.stdout)["rows"]
+    return rows
+
+
+def main() -> None:
+    data = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="run the rows whose name contains this")
+    parser.add_argument(
+        "--recording", type=Path, default=data / "data/events/sparklers.raw", help="a .raw file"
+    )
+    parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md", help="the page to write")
+    arguments = parser.parse_args()
+    # JAX would otherwise take most of the GPU's memory from the others.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    in_cpp = cpp_rows(arguments.filter)
+    report.write(arguments.page, python_rows(arguments.filter, arguments.recording), in_cpp)
+    print(f"wrote {arguments.page}")
+
+
+if __name__ == "__main__":
+    main()

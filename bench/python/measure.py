@@ -1,0 +1,109 @@
+"""Checks and times one row: isokern and its peers on the same input."""
+
+import importlib
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import numpy as np
+
+import isokern as ik
+
+RUNS_COMPARED = 20
+TURNS = 5
+SECONDS_PER_TURN = 0.05
+
+
+class PeerResult(TypedDict):
+    name: str
+    ms: float
+    ratio: float
+    distinct_results: int
+
+
+class RowResult(TypedDict):
+    """A row as `isokern bench --json` gives it too."""
+
+    name: str
+    device: str
+    ms: float
+    distinct_results: int
+    peers: list[PeerResult]
+
+
+@dataclass
+class Contender:
+    name: str
+    #: Does the work, waits for it, and returns the result.
+    run: Callable[[], Any]
+    to_numpy: Callable[[Any], Any] = np.asarray
+
+
+@dataclass
+class Row:
+    name: str
+    device: str
+    #: What isokern must give bit for bit.
+    expected: Any
+    ours: Contender
+    peers: list[Contender] = field(default_factory=list)
+    #: How far a peer may be from that, relative to the largest magnitude.
+    tolerance: float = 0
+    #: For calls too short to time one by one.
+    calls_per_sample: int = 1
+
+
+def installed(name: str) -> Any:
+    """The module, or None if it is not installed."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return None
+
+
+def distinct_results(row: Row, contender: Contender) -> int:
+    """Checks the output, and counts the different ones of several runs."""
+    output = contender.to_numpy(contender.run()).reshape(np.shape(row.expected))
+    if contender is row.ours or row.tolerance == 0:
+        right = ik.digest(output) == ik.digest(row.expected)
+    else:
+        right = np.abs(output - row.expected).max() <= row.tolerance * np.abs(row.expected).max()
+    if not right:
+        raise SystemExit(f"{contender.name} gave a wrong output for {row.name}")
+    results = (contender.run() for _ in range(RUNS_COMPARED))
+    return len(
+        {
+            ik.digest(result if hasattr(result, "__dlpack__") else contender.to_numpy(result))
+            for result in results
+        }
+    )
+
+
+def median_milliseconds(contenders: list[Contender], calls: int) -> list[float]:
+    """The contenders take turns, so that drift hits all alike."""
+
+    def sample(run: Callable[[], Any]) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            run()
+        return time.perf_counter() - start
+
+    samples: list[list[float]] = [[] for _ in contenders]
+    for _ in range(TURNS):
+        for contender, seconds in zip(contenders, samples, strict=True):
+            repeats = min(max(int(SECONDS_PER_TURN / sample(contender.run)), 2), 50)
+            seconds.extend(sample(contender.run) for _ in range(repeats))
+    return [1000 * statistics.median(seconds) / calls for seconds in samples]
+
+
+def measure(row: Row) -> RowResult:
+    contenders = [row.ours, *row.peers]
+    counts = [distinct_results(row, contender) for contender in contenders]
+    ours, *others = median_milliseconds(contenders, row.calls_per_sample)
+    peers: list[PeerResult] = [
+        {"name": peer.name, "ms": ms, "ratio": ms / ours, "distinct_results": count}
+        for peer, ms, count in zip(row.peers, others, counts[1:], strict=True)
+    ]
+    return {"name": row.name, "device": row.device, "ms": ours, "distinct_results": counts[0], "peers": peers}

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+#include <nanobind/stl/vector.h>
+
+#include <array>
+#include <chrono>
+#include <memory>
+
+#include "bindings.hpp"
+#include "core/dtypes.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/output.hpp"
+
+namespace isokern::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::dlpack::dtype to_dlpack(DType dtype) {
+  if (dtype == DType::boolean) return nb::dtype<bool>();
+  return detail::visit_dtype(dtype, []<class T>(T) { return nb::dtype<T>(); });
+}
+
+DType from_dlpack(const nb::dlpack::dtype& given) {
+  for (int code = static_cast<int>(DType::float64); code >= 0; --code) {
+    if (to_dlpack(static_cast<DType>(code)) == given) return static_cast<DType>(code);
+  }
+  constexpr std::array kFamilies = {"int", "uint", "float", "handle", "bfloat", "complex"};
+  throw InvalidArgument(
+      fmt::format("the dtype {}{} is not supported; convert to an integer type, float32 or float64",
+                  given.code < kFamilies.size() ? kFamilies.at(given.code) : "float", given.bits));
+}
+
+Device cuda_device(int index) { return fmt::format("cuda:{}", index); }
+
+Device home_of(const Borrowed& array) {
+  const int type = array.device_type();
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {};
+  if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value)
+    return cuda_device(array.device_id());
+  throw Unsupported(
+      "the array is on a device that is neither the CPU nor a CUDA GPU; move it to one of those");
+}
+
+template <class Framework>
+nb::object export_as(const Array& array) {
+  auto kept = std::make_unique<Array>(array);
+  const nb::capsule owner(kept.get(), [](void* held) noexcept { delete static_cast<Array*>(held); });
+  const Array& held = *kept.release();
+  const std::vector<size_t> shape(held.shape().begin(), held.shape().end());
+  const int type = held.device().is_gpu() ? nb::device::cuda::value : nb::device::cpu::value;
+  return nb::ndarray<Framework>(held.raw_data(), shape.size(), shape.data(), owner, nullptr,
+                                to_dlpack(held.dtype()), type, held.device().index())
+      .cast(nb::rv_policy::reference);
+}
+
+/// An array in isokern's own GPU memory, and the stream that writes it.
+struct GpuBuffer {
+  Array array;
+  Stream stream;
+};
+
+/// The protocol calls the legacy default stream 1, and other libraries 0.
+void* stream_handle(uintptr_t number) {
+  return number == 1 ? nullptr : reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
+std::shared_ptr<void> keep_alive(nb::object object) {
+  return {object.release().ptr(), [](PyObject* held) {
+            if (!nb::is_alive()) return;
+            const nb::gil_scoped_acquire gil;
+            Py_DECREF(held);
+          }};
+}
+
+}  // namespace
+
+Array borrow(const Borrowed& array) {
+  Shape shape(array.ndim());
+  Shape strides(array.ndim());
+  for (size_t axis = 0; axis < array.ndim(); ++axis) {
+    shape[axis] = static_cast<int64_t>(array.shape(axis));
+    strides[axis] = array.stride(axis);
+  }
+  return Array::wrap(const_cast<void*>(array.data()), std::move(shape), from_dlpack(array.dtype()),
+                     home_of(array), std::move(strides));
+}
+
+nb::object lend(const Array& array) {
+  if (array.device().is_gpu()) return nb::cast(GpuBuffer{array, Stream::current(array.device())});
+  nb::object exported = export_as<nb::numpy>(array);
+  // These arrive as `long long`, which NumPy holds apart from its own int64.
+  const bool renamed = array.dtype() == DType::int64 || array.dtype() == DType::uint64;
+  return renamed ? exported.attr("view")(dtype_name(array.dtype())) : exported;
+}
+
+void run_released(const GpuContext* gpu, detail::FunctionRef<void()> work) {
+  using Clock = std::chrono::steady_clock;
+  // Taking the GIL may mean waiting for another thread, so it is done rarely.
+  constexpr auto kInterval = std::chrono::milliseconds(50);
+  Clock::time_point due;
+  const auto check_signals = [&] {
+    const Clock::time_point now = Clock::now();
+    if (due == Clock::time_point()) due = now + kInterval;
+    if (now < due) return;
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    due = Clock::now() + kInterval;
+  };
+  const nb::gil_scoped_release released;
+  const detail::InterruptScope interruptible(check_signals);
+  std::optional<StreamScope> scope;
+  if (gpu != nullptr) scope.emplace(gpu->stream);
+  work();
+}
+
+nb::object compute(const GpuContext* gpu, const std::optional<Borrowed>& out,
+                   detail::FunctionRef<Array()> work) {
+  nb::object allocated;
+  const auto allocate = [&](const Shape& shape, DType dtype) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object pair = (*gpu->allocate)(shape, dtype_name(dtype));
+    allocated = pair[0];
+    void* address =
+        reinterpret_cast<void*>(nb::cast<uintptr_t>(pair[1]));  // NOLINT(performance-no-int-to-ptr)
+    return Array::wrap(address, shape, dtype, gpu->stream.device());
+  };
+  Array result;
+  run_released(gpu, [&] {
+    std::optional<detail::ResultAllocator> allocator;
+    if (gpu != nullptr && gpu->allocate && !out) allocator.emplace(allocate);
+    result = work();
+  });
+  if (out) return nb::none();
+  if (allocated.is_valid()) return allocated;
+  return gpu != nullptr && result.device() == gpu->stream.device() ? nb::cast(GpuBuffer{result, gpu->stream})
+                                                                   : lend(result);
+}
+
+void bind_exchange(nb::module_& module) {
+  nb::class_<GpuContext>(module, "GpuContext")
+      .def(
+          "__init__",
+          [](GpuContext* self, int index, uintptr_t stream, nb::object stream_owner,
+             std::optional<nb::callable> allocate) {
+            new (self) GpuContext{
+                Stream::wrap(cuda_device(index), stream_handle(stream), keep_alive(std::move(stream_owner))),
+                std::move(allocate)};
+          },
+          "index"_a, "stream"_a, "stream_owner"_a.none(), "allocate"_a.none())
+      .def("synchronize",
+           [](const GpuContext& gpu) { run_released(nullptr, [&] { gpu.stream.synchronize(); }); });
+
+  nb::class_<GpuBuffer>(module, "GpuBuffer")
+      .def_prop_ro("shape", [](const GpuBuffer& buffer) { return buffer.array.shape(); })
+      .def_prop_ro("dtype", [](const GpuBuffer& buffer) { return dtype_name(buffer.array.dtype()); })
+      .def_prop_ro("index", [](const GpuBuffer& buffer) { return buffer.array.device().index(); })
+      .def("exporter", [](const GpuBuffer& buffer) { return export_as<nb::array_api>(buffer.array); })
+      .def(
+          "make_ready",
+          [](const GpuBuffer& buffer, uintptr_t stream) {
+            Stream::wrap(buffer.array.device(), stream_handle(stream)).wait_for(buffer.stream);
+          },
+          "stream"_a);
+
+  module.def(
+      "copy_to",
+      [](const GpuContext* gpu, const Borrowed& array, std::string_view device) {
+        return compute(gpu, {}, [&] {
+          const Array source = borrow(array);
+          Array result = Array::empty(source.shape(), source.dtype(), device);
+          copy(result, source);
+          return result;
+        });
+      },
+      "gpu"_a.none(), "array"_a.noconvert(), "device"_a);
+
+  module.def(
+      "digest",
+      [](const GpuContext* gpu, const Borrowed& array) {
+        std::string digits;
+        run_released(gpu, [&] { digits = digest(borrow(array)); });
+        return digits;
+      },
+      "gpu"_a.none(), "array"_a.noconvert());
+}
+
+}  // namespace isokern::python

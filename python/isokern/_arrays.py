@@ -1,0 +1,189 @@
+"""Scans and reductions."""
+
+import operator
+import threading
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._call import call
+from ._kinds import NUMPY
+
+ScanOp = Literal["sum", "min", "max"]
+ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
+
+
+def _number(value: Any) -> int | float | None:
+    """Keeps an integer exact, whichever library made it."""
+    if value is None:
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return float(value)
+
+
+def scan(
+    x: Any,
+    op: ScanOp = "sum",
+    *,
+    exclusive: bool = False,
+    segments: Any = None,
+    initial: float | None = None,
+    axis: int = -1,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Prefix sums, minima or maxima along an axis, with the same bits on every device.
+
+    Floats are added in a binary tree fixed by the index, which is more accurate than a loop. Integers
+    keep their type and wrap. In minima and maxima NaN wins.
+
+    Args:
+        x: 32- or 64-bit integers or floats. The result is of its kind, and on its device.
+        exclusive: Leaves each element out of its own result.
+        segments: Non-zero where a segment starts; of the shape of ``x``, or a vector along the axis.
+        initial: Applied once, on the left of each line.
+        device: Where to compute. Unless given: the GPU that holds ``x``, else the default device.
+        out: Takes the result. It may be ``x`` itself, and must not overlap it otherwise.
+
+    >>> ik.scan([3, 1, 4, 1, 5], "max")
+    array([3, 3, 4, 4, 5])
+    >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
+    array([0, 3, 4, 0, 1])
+    """
+    start = _number(initial)
+    if type(x) is np.ndarray and segments is None and out is None:
+        return _core.scan(None, NUMPY.export(x, None), None, None, op, bool(exclusive), start, axis, device)
+    return call(
+        lambda gpu, arrays: _core.scan(
+            gpu, arrays[0], arrays[1], arrays[2], op, bool(exclusive), start, axis, device
+        ),
+        (x, segments),
+        out,
+    )
+
+
+def reduce(
+    x: Any,
+    op: ReduceOp = "sum",
+    axis: int | None = None,
+    *,
+    exact: bool = False,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Reduces along an axis, or all elements in C order, with the same bits on every device.
+
+    The result keeps the dtype, except that indices are int64. ``x``, ``device`` and ``out`` are as in
+    :func:`scan`, but ``out`` must not overlap ``x``.
+
+    >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
+    array([1, 0])
+    """
+    return call(
+        lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], op, axis, bool(exact), device), (x,), out
+    )
+
+
+def sum(
+    x: Any, axis: int | None = None, *, exact: bool = False, device: str | None = None, out: Any = None
+) -> Any:
+    """The sum in a fixed order or, if ``exact``, the real-number sum rounded once. See :func:`reduce`.
+
+    >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
+    2.0
+    """
+    return reduce(x, "sum", axis, exact=exact, device=device, out=out)
+
+
+def min(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+    """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
+    return reduce(x, "min", axis, device=device, out=out)
+
+
+def max(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+    """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
+    return reduce(x, "max", axis, device=device, out=out)
+
+
+def argmin(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+    """The index of :func:`min`."""
+    return reduce(x, "argmin", axis, device=device, out=out)
+
+
+def argmax(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+    """The index of :func:`max`."""
+    return reduce(x, "argmax", axis, device=device, out=out)
+
+
+def digest(x: Any) -> str:
+    """Sixteen hexadecimal digits of the elements in C order, for comparing results by their bits.
+
+    >>> ik.digest([0.0]) == ik.digest([-0.0])
+    False
+    """
+    digits: list[str] = []
+    call(lambda gpu, arrays: digits.append(_core.digest(gpu, arrays[0])), (x,))
+    return digits[0]
+
+
+class RunningScan:
+    """Scans a vector that arrives in chunks. However it is cut, the outputs are those of :func:`scan`.
+
+    >>> running = ik.RunningScan()
+    >>> running.process([1, 2]), running.process([3])
+    (array([1, 3]), array([6]))
+    """
+
+    def __init__(
+        self,
+        op: ScanOp = "sum",
+        *,
+        exclusive: bool = False,
+        initial: float | None = None,
+        device: str | None = None,
+    ) -> None:
+        self._running = _core.RunningScan(op, bool(exclusive), _number(initial), device)
+        self._lock = threading.Lock()
+
+    def process(self, chunk: Any, *, segments: Any = None, out: Any = None) -> Any:
+        """Scans the next chunk. Give ``segments`` with every chunk or with none."""
+        with self._lock:
+            return call(lambda gpu, arrays: self._running.process(gpu, *arrays), (chunk, segments), out)
+
+    @property
+    def count(self) -> int:
+        """The elements so far."""
+        return self._running.count
+
+
+class RunningReduce:
+    """Reduces elements that arrive in chunks. However they are cut, the result is that of :func:`reduce`.
+
+    >>> running = ik.RunningReduce(exact=True)
+    >>> running.add([1, 1e100])
+    >>> running.add([-1e100])
+    >>> float(running.result())
+    1.0
+    """
+
+    def __init__(self, op: ReduceOp = "sum", *, exact: bool = False, device: str | None = None) -> None:
+        self._running = _core.RunningReduce(op, bool(exact), device)
+        self._lock = threading.Lock()
+
+    def add(self, chunk: Any) -> None:
+        """Takes the chunk's elements in C order."""
+        with self._lock:
+            call(lambda gpu, arrays: self._running.add(gpu, arrays[0]), (chunk,))
+
+    def result(self) -> Any:
+        """The result so far, as a NumPy scalar."""
+        with self._lock:
+            return NUMPY.adopt(self._running.result())
+
+    @property
+    def count(self) -> int:
+        """The elements so far."""
+        return self._running.count

@@ -1,0 +1,132 @@
+"""Finding, choosing and checking devices."""
+
+import json
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+
+
+class _EveryDevice(TypedDict):
+    name: str
+    backend: str
+    model: str
+    memory_bytes: int
+    compute_units: int
+    fp64: bool
+
+
+class DeviceInfo(_EveryDevice, total=False):
+    """What a device is and can do. The CPU has ``simd`` and ``threads``, and a GPU ``integrated``."""
+
+    simd: str
+    threads: int
+    integrated: bool
+
+
+class Availability(NamedTuple):
+    """True if the device can be used; else ``reason`` says why not and what to do."""
+
+    available: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.available
+
+
+class SelftestResult(NamedTuple):
+    """One result's digest, and the digest that every device must give."""
+
+    name: str
+    digest: str
+    expected: str
+
+    @property
+    def passed(self) -> bool:
+        return self.digest == self.expected
+
+
+def devices() -> list[DeviceInfo]:
+    """Every device present: ``cpu``, ``serial``, then the GPUs.
+
+    >>> [device["name"] for device in ik.devices()][:2]
+    ['cpu', 'serial']
+    """
+    found: list[DeviceInfo] = json.loads(_core.devices_json())["devices"]
+    return found
+
+
+def availability(name: str, dtype: npt.DTypeLike | None = None) -> Availability:
+    """Whether a device is present and computes in ``dtype``, with the reason if not.
+
+    >>> ik.availability("cpu")
+    Availability(available=True, reason='')
+    """
+    return Availability(*_core.availability(name, None if dtype is None else np.dtype(dtype).name))
+
+
+def is_available(name: str, dtype: npt.DTypeLike | None = None) -> bool:
+    """Whether a device is present and computes in ``dtype``. An unknown name raises InvalidArgument.
+
+    >>> ik.is_available("cpu", dtype="float64")
+    True
+    """
+    return availability(name, dtype).available
+
+
+def default_device() -> str:
+    """The device for calls that name none and whose input is on the host.
+
+    It is the one given to :func:`set_default_device`, else the variable ``ISOKERN_DEVICE``, else ``cpu``.
+    """
+    return _core.default_device()
+
+
+def set_default_device(name: str | None) -> None:
+    """Sets the default for all threads, and raises at once if it is missing. None clears it.
+
+    >>> ik.set_default_device("serial")
+    >>> ik.default_device()
+    'serial'
+    >>> ik.set_default_device(None)
+    """
+    _core.set_default_device(name)
+
+
+def last_device() -> str | None:
+    """Where this thread's latest operation ran: the way to read what ``auto`` chose.
+
+    >>> _ = ik.sum([1, 2], device="auto")
+    >>> ik.last_device()
+    'cpu'
+    """
+    return _core.last_device()
+
+
+def threads() -> int:
+    """The threads that ``cpu`` uses: as set, else all cores, capped by the variable ``ISOKERN_THREADS``."""
+    return _core.threads()
+
+
+def set_threads(count: int | None) -> None:
+    """Sets the thread count, from 1 to 1024. None clears it. No result depends on it."""
+    _core.set_threads(count)
+
+
+def shutdown() -> None:
+    """Waits for all work, ends the worker threads and frees cached memory.
+
+    It runs at exit. Arrays stay valid, and a later call reopens what it needs.
+    """
+    _core.shutdown()
+
+
+def selftest(device: str = "cpu") -> list[SelftestResult]:
+    """Runs every operation on generated input, and compares the results' bits with pinned digests.
+
+    >>> all(result.passed for result in ik.selftest())
+    True
+    """
+    return [SelftestResult(*row) for row in _core.selftest(device)]

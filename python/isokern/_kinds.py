@@ -1,0 +1,208 @@
+"""What differs between the libraries whose arrays are accepted. None is imported before its user has."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InvalidArgument, Unsupported
+from ._gpu_array import DLPACK_CUDA, LEGACY_DEFAULT_STREAM, NO_ORDERING, GpuArray
+
+DLPACK_CUDA_MANAGED = 13
+
+Allocate = Callable[[list[int], str], tuple[Any, int]]
+
+
+class Kind:
+    """Any array that speaks DLPack. Its results are NumPy arrays on the host and GpuArrays on a GPU."""
+
+    #: Whether memory that the library frees stays untouched until the work on its stream is done.
+    frees_in_stream_order = False
+
+    def gpu_index(self, array: Any) -> int | None:
+        device_type, index = array.__dlpack_device__()
+        return int(index) if device_type in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
+
+    def current_stream(self, index: int) -> tuple[int, object]:
+        """The handle of the stream on which the caller works, and what keeps it alive."""
+        return LEGACY_DEFAULT_STREAM, None
+
+    def allocator(self, index: int) -> Allocate | None:
+        """Makes one of the library's arrays on a GPU, and returns it with its address."""
+        return None
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        """The array as the core takes it, ready on ``stream``; None if it needs no ordering."""
+        return array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
+
+    def claim_output(self, array: Any) -> None:
+        """Raises unless ``array`` may be written in place."""
+        if not isinstance(array, GpuArray):
+            raise InvalidArgument(
+                f"out must be a mutable NumPy, PyTorch or CuPy array, not {type(array).__name__}"
+            )
+
+    def adopt(self, result: Any) -> Any:
+        """A result of the core as this kind of array."""
+        return GpuArray(result) if isinstance(result, _core.GpuBuffer) else result
+
+    def move(self, array: Any, device: str) -> Any:
+        """A copy on another device, which is ``cpu`` or ``cuda:N``."""
+        stream = None if self.gpu_index(array) is None else LEGACY_DEFAULT_STREAM
+        return self.adopt(_core.copy_to(None, self.export(array, stream), device))
+
+
+class _Own(Kind):
+    frees_in_stream_order = True
+
+
+class _NumPy(Kind):
+    """NumPy's arrays, and whatever it can make one of."""
+
+    def gpu_index(self, array: Any) -> None:
+        return None
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        if type(array) is not np.ndarray:
+            if hasattr(array, "filled") and hasattr(array, "mask"):
+                raise InvalidArgument("a masked array's mask would be ignored; pass array.filled(value)")
+            array = np.asarray(array)
+        dtype = array.dtype
+        if dtype.kind not in "biuf" or dtype.itemsize > 8:
+            raise InvalidArgument(
+                f"the dtype {dtype} is not supported; convert to an integer type, float32 or float64"
+            )
+        if dtype.isnative and array.flags.aligned:
+            return array
+        return array.astype(dtype.newbyteorder("="), order="C")
+
+    def claim_output(self, array: Any) -> None:
+        if not isinstance(array, np.ndarray):
+            super().claim_output(array)
+        if not array.flags.writeable:
+            raise InvalidArgument("out is read-only")
+        if not (array.dtype.isnative and array.flags.aligned):
+            raise InvalidArgument("out must be aligned and in this machine's byte order")
+
+    def adopt(self, result: Any) -> Any:
+        if type(result) is not np.ndarray:
+            return super().adopt(result)
+        return result if result.ndim else result[()]
+
+
+class _Torch(Kind):
+    frees_in_stream_order = True
+
+    def __init__(self, torch: Any) -> None:
+        self._torch = torch
+
+    def gpu_index(self, array: Any) -> int | None:
+        if not (array.is_cuda or array.is_cpu):
+            raise Unsupported(f"the tensor is on {array.device}; move it to the CPU or a CUDA GPU")
+        return array.get_device() if array.is_cuda else None
+
+    def current_stream(self, index: int) -> tuple[int, object]:
+        stream = self._torch.cuda.current_stream(index)
+        return stream.cuda_stream, stream
+
+    def allocator(self, index: int) -> Allocate:
+        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
+            tensor = self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=index)
+            return tensor, tensor.data_ptr()
+
+        return allocate
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        if array.requires_grad:
+            if self._torch.is_grad_enabled():
+                raise InvalidArgument("isokern computes no gradients; pass tensor.detach()")
+            array = array.detach()
+        if array.is_neg():
+            array = array.resolve_neg()
+        return self._torch.to_dlpack(array) if stream is None else array.__dlpack__(stream=stream)
+
+    def claim_output(self, array: Any) -> None:
+        if array.is_neg():
+            raise InvalidArgument("out is a negated view; give it memory of its own")
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
+
+    def adopt(self, result: Any) -> Any:
+        return self._torch.from_numpy(result) if isinstance(result, np.ndarray) else result
+
+    def move(self, array: Any, device: str) -> Any:
+        return array.to(device)
+
+
+class _CuPy(Kind):
+    frees_in_stream_order = True
+
+    def __init__(self, cupy: Any) -> None:
+        self._cupy = cupy
+
+    def gpu_index(self, array: Any) -> int:
+        return int(array.device.id)
+
+    def current_stream(self, index: int) -> tuple[int, object]:
+        stream = self._cupy.cuda.get_current_stream(index)
+        return stream.ptr, stream
+
+    def allocator(self, index: int) -> Allocate:
+        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
+            with self._cupy.cuda.Device(index):
+                array = self._cupy.empty(shape, dtype)
+            return array, array.data.ptr
+
+        return allocate
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        if not array.dtype.isnative:
+            raise InvalidArgument("a CuPy array must be in this machine's byte order")
+        return array.__dlpack__(stream=stream or NO_ORDERING)
+
+    def claim_output(self, array: Any) -> None:
+        pass
+
+    def move(self, array: Any, device: str) -> Any:
+        if device == "cpu":
+            return array.get()
+        with self._cupy.cuda.Device(int(device.removeprefix("cuda:"))):
+            return self._cupy.asarray(array)
+
+
+class _Jax(Kind):
+    def __init__(self, jax: Any) -> None:
+        self._jax = jax
+
+    def gpu_index(self, array: Any) -> int | None:
+        if isinstance(array, self._jax.core.Tracer):
+            raise InvalidArgument("isokern cannot be traced by JAX; call it outside jit, grad and vmap")
+        return super().gpu_index(array)
+
+    def adopt(self, result: Any) -> Any:
+        # Otherwise JAX would cut 64-bit results down to 32.
+        with self._jax.enable_x64(True):
+            return self._jax.dlpack.from_dlpack(super().adopt(result))
+
+
+NUMPY = _NumPy()
+_kinds: dict[type, Kind] = {np.ndarray: NUMPY}
+
+
+def kind_of(array: object) -> Kind:
+    array_type = type(array)
+    return _kinds.get(array_type) or _kinds.setdefault(array_type, _recognise(array_type))
+
+
+def _recognise(array_type: type) -> Kind:
+    if issubclass(array_type, GpuArray):
+        return _Own()
+    if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):
+        return _Torch(torch)
+    if (cupy := sys.modules.get("cupy")) and issubclass(array_type, cupy.ndarray):
+        return _CuPy(cupy)
+    if (jax := sys.modules.get("jax")) and issubclass(array_type, (jax.Array, jax.core.Tracer)):
+        return _Jax(jax)
+    return Kind() if hasattr(array_type, "__dlpack__") and not issubclass(array_type, np.ndarray) else NUMPY

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "isokern/array.hpp"
+
+// The columns of Events, which go by the names 't', 'x', 'y' and 'p'.
+namespace isokern::detail {
+
+/// Throws InvalidArgument unless `column` can stand beside the times `t`.
+void check_event_column(char name, const Array& column, const Array& t);
+
+DType event_column_dtype(char name);
+
+/// The column contiguous and of that dtype: itself, if it already is.
+Array stored_event_column(char name, const Array& column);
+
+}  // namespace isokern::detail

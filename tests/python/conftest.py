@@ -1,0 +1,33 @@
+import importlib
+
+import numpy as np
+import pytest
+
+import isokern as ik
+
+
+@pytest.fixture
+def library(missing):
+    """Imports another library, or skips the test."""
+
+    def load(name):
+        try:
+            return importlib.import_module(name)
+        except ImportError:
+            missing(name, f"{name} is not installed")
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def columns():
+    """t, x, y and p for a 64x48 sensor, in NumPy's default dtypes."""
+    rng = np.random.default_rng(5)
+    count = 200_003
+    times = np.sort(rng.integers(0, 50_000, count))
+    return times, rng.integers(0, 64, count), rng.integers(0, 48, count), rng.integers(0, 2, count) * 2 - 1
+
+
+@pytest.fixture(scope="session")
+def cpu_grid(columns):
+    return ik.events.voxel_grid(ik.events.Events(*columns, 64, 48), bins=5, device="cpu")

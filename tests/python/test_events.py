@@ -1,0 +1,85 @@
+import hashlib
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import isokern as ik
+
+
+@pytest.mark.parametrize("name", ["sparklers.raw", "driving_head.raw"])
+def test_recordings_match_the_reference(data, device, name):
+    events = ik.events.read(data / "data/events" / name).to(device)
+    records = json.loads((data / "reference/events/representations.json").read_text())[name]
+    checked = 0
+    for record in records["representations"]:
+        op, params = record["op"], record["params"]
+        if op in ("count", "polarity"):
+            result = getattr(ik.events, op)(events, device=device, **params)
+        elif op.startswith("voxel"):
+            options = {"window_us": params["window"]} if op == "voxel" else {"convention": op[6:]}
+            result = ik.events.voxel_grid(events, params["bins"], device=device, **options)
+        else:
+            continue
+        assert hashlib.sha256(np.asarray(result).tobytes()).hexdigest() == record["sha256"]
+        checked += 1
+    assert checked == 8
+
+
+def test_stored_columns_are_shared_and_others_converted(columns, cpu_grid):
+    t, x, y, p = columns
+    events = ik.events.Events(t, x.astype(">i2"), y.tolist(), p > 0, width=64, height=48)
+    assert events.t is t
+    assert [column.dtype.name for column in (events.x, events.y, events.p)] == ["uint16", "uint16", "uint8"]
+    assert (len(events), events.device, events.to("serial")) == (t.size, "cpu", events)
+    restored = pickle.loads(pickle.dumps(events))
+    assert ik.digest(ik.events.voxel_grid(restored, 5)) == ik.digest(cpu_grid)
+
+
+def test_events_on_a_gpu_give_results_there(cuda, columns, cpu_grid):
+    events = ik.events.Events(*columns, 64, 48).to(cuda)
+    grid = ik.events.voxel_grid(events, 5)
+    assert isinstance(grid, ik.GpuArray)
+    assert (grid.shape, grid.dtype, grid.device) == ((5, 48, 64), np.float32, events.device)
+    assert np.asarray(grid).tobytes() == cpu_grid.tobytes()
+    assert ik.digest(ik.scan(grid, out=grid)) == ik.digest(ik.scan(cpu_grid))
+    np.testing.assert_array_equal(events.to("cpu").t, columns[0], strict=True)
+
+
+def test_no_events_give_zeros_in_out(device):
+    out = np.ones((1, 2, 3), np.float32)
+    assert (
+        ik.events.count(ik.events.Events([], [], [], [], 3, 2), dtype=np.float32, device=device, out=out)
+        is out
+    )
+    assert not out.any()
+
+
+def test_bad_events_are_refused():
+    with pytest.raises(ValueError, match="t has 2 rows and y has 1"):
+        ik.events.Events([0, 1], [0, 0], [0], [1, 1], 1, 1)
+    with pytest.raises(ValueError, match="microseconds"):
+        ik.events.Events([0.5], [0], [0], [1], 1, 1)
+    with pytest.raises(ValueError, match="from 1 to 65535"):
+        ik.events.Events([], [], [], [], 0, 1)
+    with pytest.raises(TypeError, match="Events"):
+        ik.events.count(np.zeros((3, 4)))
+    stray = ik.events.Events([0, 1], [0, -1], [0, 0], [1, 1], 1, 1)
+    with pytest.raises(ValueError, match="event 1 "):
+        ik.events.voxel_grid(stray)
+    assert ik.events.count(stray, out_of_range="drop").item() == 1
+
+
+def test_files_raise_the_built_in_errors_and_warnings(tmp_path):
+    path = tmp_path / "a.raw"
+    with pytest.raises(FileNotFoundError):
+        ik.events.read(path)
+    path.write_bytes(b"\x01\x80\x02\x00\x03\x20\x00")
+    with pytest.raises(ik.FormatError, match="no header"):
+        ik.events.read(path)
+    with pytest.warns(UserWarning, match="mid-word"):
+        events = ik.events.read(str(path), format="evt3", sensor=(8, 6))
+    assert (events.t.tolist(), events.width) == ([4096], 8)
+    ik.events.write_png(tmp_path / "a.png", ik.events.polarity(events), labels=["ON", "OFF"])
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
