@@ -30,7 +30,7 @@ class CommandLine {
     }
     for (const auto& [command, action] : actions_) {
       if (!command->parsed()) continue;
-      if (threads_) set_threads(*threads_);
+      set_threads(threads_);
       if (device_) set_default_device(*device_);
       // Bad settings are reported before any file is read.
       default_device();

@@ -67,10 +67,12 @@ TEST(DeviceChoice, FollowsDataOnAGpu) {
   set_default_device(std::nullopt);
 
   const events::Events many = detail::random_events(1 << 24, {64, 64}, 1000, 1);
+  set_threads(2);
   events::voxel_grid(many, {.device = "auto"});
   EXPECT_EQ(last_device(), gpu);
   events::voxel_grid(many.slice(0, 100), {.device = "auto"});
   EXPECT_EQ(last_device(), Device("cpu"));
+  set_threads(std::nullopt);
 }
 
 TEST(ThreadCount, IsCappedByTheVariable) {

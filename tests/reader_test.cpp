@@ -63,7 +63,7 @@ TEST_F(RawFiles, MatchTheRealRecordings) {
       for (size_t field = 0; field < row.size(); ++field)
         records.append(reinterpret_cast<const char*>(&row.at(field)), widths.at(field));
     }
-    EXPECT_EQ(sha256(records), reference[name]["sha256"]);
+    EXPECT_EQ(sha256(records), reference[name]["sha256"].get<std::string>());
     EXPECT_EQ(reader.format(), reference[name]["format"].get<std::string>());
     EXPECT_EQ(reader.sensor(), (Sensor{reference[name]["width"], reference[name]["height"]}));
   }
@@ -119,6 +119,7 @@ TEST_F(RawFiles, ReadHeadersHoweverTheyWereSaved) {
   }
   EXPECT_EQ(rows_of(read("% evt 3.0\n% " + words + "\n\x60")), (Rows{{4096, 3, 2, 0}}));
   EXPECT_EQ(read(words, {.format = "EVT3", .sensor = Sensor{9, 8}}, "a.bin").sensor(), (Sensor{9, 8}));
+  EXPECT_EQ(read("% evt 3.0\n% end").size(), 0);
   EXPECT_THAT(warnings, ::testing::IsEmpty());
 }
 

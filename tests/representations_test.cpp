@@ -118,7 +118,7 @@ TEST_P(Representations, MatchTheRealRecordings) {
         if (!result) continue;
         const Array host = result->to("cpu");
         EXPECT_EQ(sha256({static_cast<const char*>(host.raw_data()), static_cast<size_t>(host.size_bytes())}),
-                  record["sha256"])
+                  record["sha256"].get<std::string>())
             << name << record["op"] << record["params"];
         ++checked;
       }
@@ -223,7 +223,7 @@ TEST_P(Representations, RefuseSpansThatCouldOverflow) {
 
 TEST(RepresentationArguments, AreCheckedWithAReason) {
   const Events stream = events_of({{0, 0, 0, 1}}, {2, 2});
-  const Array one = stream.t();
+  const Array& one = stream.t();
   EXPECT_ERROR(events::voxel_grid(stream, {.bins = 0}), InvalidArgument, "bins must be from 1");
   EXPECT_ERROR(events::voxel_grid(stream, {.window_us = 0}), InvalidArgument, "at least 1 us");
   EXPECT_ERROR(events::count(stream, {.t_start = 2, .t_end = 1}), InvalidArgument,

@@ -80,7 +80,7 @@ def plot(rows: list[RowResult], path: Path) -> None:
             va="center",
             size=8,
         )
-    axes.set_xlim(0.4, 3 * max(1, *(peer["ratio"] for peer in peers)))
+    axes.set_xlim(0.4, 5 * max(1, *(peer["ratio"] for peer in peers)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()

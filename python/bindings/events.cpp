@@ -38,14 +38,16 @@ std::tuple<std::array<nb::object, 4>, Size, std::vector<std::string>> read_recor
     const std::filesystem::path& path, const std::optional<std::string>& format,
     const std::optional<Size>& sensor) {
   std::vector<std::string> warnings;
-  std::optional<events::Events> stream;
+  std::array<Array, 4> columns;
+  Size size;
   run_released(nullptr, [&] {
-    stream = events::read(path, {format, sensor ? std::optional(sensor_of(*sensor)) : std::nullopt,
-                                 [&](const std::string& warning) { warnings.push_back(warning); }});
+    const events::Events stream =
+        events::read(path, {format, sensor ? std::optional(sensor_of(*sensor)) : std::nullopt,
+                            [&](const std::string& warning) { warnings.push_back(warning); }});
+    columns = {stream.t(), stream.x(), stream.y(), stream.p()};
+    size = {stream.sensor().width, stream.sensor().height};
   });
-  return {{lend(stream->t()), lend(stream->x()), lend(stream->y()), lend(stream->p())},
-          {stream->sensor().width, stream->sensor().height},
-          warnings};
+  return {{lend(columns[0]), lend(columns[1]), lend(columns[2]), lend(columns[3])}, size, warnings};
 }
 
 }  // namespace

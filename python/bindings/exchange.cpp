@@ -31,7 +31,11 @@ DType from_dlpack(const nb::dlpack::dtype& given) {
                   given.code < kFamilies.size() ? kFamilies.at(given.code) : "float", given.bits));
 }
 
-Device cuda_device(int index) { return fmt::format("cuda:{}", index); }
+Device cuda_device(int index) {
+  thread_local Device latest;
+  if (!latest.is_gpu() || latest.index() != index) latest = fmt::format("cuda:{}", index);
+  return latest;
+}
 
 Device home_of(const Borrowed& array) {
   const int type = array.device_type();

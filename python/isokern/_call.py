@@ -16,7 +16,17 @@ def call(work: Work, inputs: Sequence[Any], out: Any = None) -> Any:
     The result is ``out`` if that is given, and else of the first input's kind.
     """
     lead = kind_of(inputs[0])
-    arrays = [*inputs, out]
+    if out is None and (len(inputs) == 1 or (len(inputs) == 2 and inputs[1] is None)):
+        # One array that needs no ordering is the usual case, and often a small one.
+        index = lead.gpu_index(inputs[0])
+        if index is None or lead.frees_in_stream_order:
+            context = None if index is None else lead.context(index)[1]
+            return lead.adopt(work(context, [lead.export(inputs[0], None), None, None]))
+    return _call_with_several(work, [*inputs, out])
+
+
+def _call_with_several(work: Work, arrays: list[Any]) -> Any:
+    lead, out = kind_of(arrays[0]), arrays[-1]
     if out is not None:
         kind_of(out).claim_output(out)
 
@@ -34,8 +44,7 @@ def call(work: Work, inputs: Sequence[Any], out: Any = None) -> Any:
         # The first array on a GPU decides the stream.
         if worker is None:
             worker = kind, index
-            stream, owner = kind.current_stream(index)
-            gpu = _core.GpuContext(index, stream, owner, kind.allocator(index))
+            stream, gpu = kind.context(index)
         in_order = kind.frees_in_stream_order and (type(kind), index) == (type(worker[0]), worker[1])
         waiting_stream = stream if index == worker[1] and stream else LEGACY_DEFAULT_STREAM
         arrays[position] = kind.export(array, None if in_order else waiting_stream)

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
+from ._kinds import forget_contexts
 
 
 class _EveryDevice(TypedDict):
@@ -120,6 +121,7 @@ def shutdown() -> None:
 
     It runs at exit. Arrays stay valid, and a later call reopens what it needs.
     """
+    forget_contexts()
     _core.shutdown()
 
 

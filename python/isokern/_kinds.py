@@ -21,6 +21,17 @@ class Kind:
     #: Whether memory that the library frees stays untouched until the work on its stream is done.
     frees_in_stream_order = False
 
+    _latest_context: tuple[int, int, _core.GpuContext] | None = None
+
+    def context(self, index: int) -> tuple[int, _core.GpuContext]:
+        """The caller's current stream on a GPU, and the core's context for it."""
+        stream, owner = self.current_stream(index)
+        latest = self._latest_context
+        if latest is None or latest[0] != index or latest[1] != stream:
+            latest = index, stream, _core.GpuContext(index, stream, owner, self.allocator(index))
+            self._latest_context = latest
+        return stream, latest[2]
+
     def gpu_index(self, array: Any) -> int | None:
         device_type, index = array.__dlpack_device__()
         return int(index) if device_type in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
@@ -99,17 +110,22 @@ class _Torch(Kind):
         self._torch = torch
 
     def gpu_index(self, array: Any) -> int | None:
-        if not (array.is_cuda or array.is_cpu):
+        if array.is_cuda:
+            return int(array.get_device())
+        if not array.is_cpu:
             raise Unsupported(f"the tensor is on {array.device}; move it to the CPU or a CUDA GPU")
-        return array.get_device() if array.is_cuda else None
+        return None
 
     def current_stream(self, index: int) -> tuple[int, object]:
-        stream = self._torch.cuda.current_stream(index)
-        return stream.cuda_stream, stream
+        # The call that Triton uses: making a Stream object costs more than a small scan.
+        # PyTorch never destroys a stream, so none needs an owner.
+        return self._torch._C._cuda_getCurrentRawStream(index), None
 
     def allocator(self, index: int) -> Allocate:
+        torch, device = self._torch, self._torch.device("cuda", index)
+
         def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
-            tensor = self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=index)
+            tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
             return tensor, tensor.data_ptr()
 
         return allocate
@@ -194,6 +210,11 @@ _kinds: dict[type, Kind] = {np.ndarray: NUMPY}
 def kind_of(array: object) -> Kind:
     array_type = type(array)
     return _kinds.get(array_type) or _kinds.setdefault(array_type, _recognise(array_type))
+
+
+def forget_contexts() -> None:
+    for kind in list(_kinds.values()):
+        kind._latest_context = None
 
 
 def _recognise(array_type: type) -> Kind:

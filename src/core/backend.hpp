@@ -36,7 +36,8 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual Inventory inventory() = 0;
+  /// Valid until this thread asks again.
+  virtual const Inventory& inventory() = 0;
 
   virtual std::shared_ptr<Queue> default_queue(int index) = 0;
   virtual std::shared_ptr<Queue> new_queue(int index) = 0;

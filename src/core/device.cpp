@@ -29,9 +29,10 @@ constexpr std::array<GpuBackend, 3> kGpuBackends = {{
     {DeviceKind::webgpu, "webgpu", "WebGPU is not built in; this version runs on cpu, serial and cuda"},
 }};
 
-detail::Inventory inventory_of(const GpuBackend& gpu) {
-  detail::Backend* backend = detail::find_backend(gpu.kind);
-  return backend != nullptr ? backend->inventory() : detail::Inventory{{}, std::string(gpu.if_not_built)};
+const detail::Inventory& inventory_of(const GpuBackend& gpu) {
+  if (detail::Backend* backend = detail::find_backend(gpu.kind)) return backend->inventory();
+  thread_local detail::Inventory absent;
+  return absent = {{}, std::string(gpu.if_not_built)};
 }
 
 [[noreturn]] void refuse(std::string_view name, std::string_view reason) {
@@ -44,7 +45,7 @@ int best_index(const std::vector<DeviceInfo>& gpus) {
 }
 
 int find_index(const GpuBackend& gpu, std::string_view name, int64_t index) {
-  const detail::Inventory inventory = inventory_of(gpu);
+  const detail::Inventory& inventory = inventory_of(gpu);
   const auto count = std::ssize(inventory.devices);
   if (count == 0) refuse(name, inventory.reason);
   if (index == kBest) return best_index(inventory.devices);
@@ -103,7 +104,7 @@ std::string Device::name() const {
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all = detail::backend_of(Device()).inventory().devices;
   for (const GpuBackend& gpu : kGpuBackends) {
-    std::ranges::move(inventory_of(gpu).devices, std::back_inserter(all));
+    std::ranges::copy(inventory_of(gpu).devices, std::back_inserter(all));
   }
   return all;
 }
@@ -113,7 +114,7 @@ std::string devices_json() {
   for (const DeviceInfo& info : devices()) json["devices"].push_back(to_json(info));
   json["backends"].push_back({{"name", "cpu"}, {"built", true}, {"available", true}, {"reason", ""}});
   for (const GpuBackend& gpu : kGpuBackends) {
-    const detail::Inventory inventory = inventory_of(gpu);
+    const detail::Inventory& inventory = inventory_of(gpu);
     json["backends"].push_back({{"name", gpu.name},
                                 {"built", detail::find_backend(gpu.kind) != nullptr},
                                 {"available", !inventory.devices.empty()},

@@ -60,9 +60,10 @@ Entries read_entries(InputFile& file) {
       file.refuse(fmt::format("has a header longer than the limit of {} bytes", kLongestHeader));
     }
     if (!is_header_line(line)) break;
-    if (end == std::string::npos) file.refuse("is cut off in its header");
     add_line(entries, line.substr(2));
-    start = end + 1;
+    if (end == std::string::npos && !entries.contains("end"))
+      file.refuse("is cut off in its header, whose last line has no line feed");
+    start += line.size() + (end == std::string::npos ? 0 : 1);
   }
   file.seek(static_cast<int64_t>(start));
   return entries;

@@ -73,7 +73,7 @@ class HostQueue final : public Queue {
 
 class CpuBackend final : public Backend {
  public:
-  Inventory inventory() override {
+  const Inventory& inventory() override {
     const DeviceInfo cpu{.name = "cpu",
                          .backend = "cpu",
                          .model = platform::processor_name(),
@@ -85,7 +85,9 @@ class CpuBackend final : public Backend {
     DeviceInfo serial = cpu;
     serial.name = "serial";
     serial.threads = 1;
-    return {{cpu, serial}, ""};
+    // Made anew, since the thread count may have changed.
+    thread_local Inventory latest;
+    return latest = {{cpu, serial}, ""};
   }
 
   std::shared_ptr<Queue> default_queue(int) override { return queue_; }

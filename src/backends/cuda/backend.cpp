@@ -160,7 +160,7 @@ std::shared_ptr<void> lock_pages(int64_t bytes) {
 
 class CudaBackend final : public Backend {
  public:
-  Inventory inventory() override { return cuda_inventory(); }
+  const Inventory& inventory() override { return cuda_inventory(); }
 
   std::shared_ptr<Queue> default_queue(int index) override { return open(index).default_queue; }
   std::shared_ptr<Queue> new_queue(int index) override {

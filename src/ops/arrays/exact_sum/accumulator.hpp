@@ -23,7 +23,7 @@ struct ExactSum {
   static constexpr Bits kInfinity = kSign - kImplicitOne;
 
   /// NaN counts as both infinities.
-  enum Special : uint32_t { kPlusInfinity = 1, kMinusInfinity = 2, kNan = 3 };
+  enum Special : uint8_t { kPlusInfinity = 1, kMinusInfinity = 2, kNan = 3 };
 
   int64_t limbs[kLimbs];
   uint32_t specials;

@@ -76,7 +76,7 @@ class ScanCall {
       return;
     }
     ArrayOperands part = operands_;
-    if (operands_.heads_shared) {
+    if (heads_ && operands_.heads_shared) {
       heads_ = heads_->to(device_);
       part.heads = static_cast<const uint8_t*>(heads_->raw_data());
     }
@@ -134,8 +134,8 @@ class ScanCall {
     const detail::Column columns[] = {
         detail::input_column(input_, first, item_size),
         detail::output_column(output_.target(), first, item_size),
-        with_heads ? detail::input_column(*heads_, operands_.heads_shared ? 0 : first, item_size)
-                   : detail::Column{}};
+        with_heads && heads_ ? detail::input_column(*heads_, operands_.heads_shared ? 0 : first, item_size)
+                             : detail::Column{}};
     detail::run_pipeline(device_, count, std::span(columns, with_heads ? 3 : 2),
                          [&](const detail::Chunk& chunk) {
                            describe(chunk);

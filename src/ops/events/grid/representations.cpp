@@ -56,8 +56,8 @@ class Rendering {
         device_(detail::choose_device(options.device, home(), worth_uploading())),
         output_(operation, options.out, checked_shape(), dtype, home()) {
     if (binning_.accepted.is_empty()) {
-      throw InvalidArgument(
-          fmt::format("{}: t_start {} is after t_end {}", operation, *options.t_start, *options.t_end));
+      throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", operation,
+                                        binning_.accepted.first, binning_.accepted.last));
     }
     if (const Events* events = in_memory()) {
       for (const Array* column : {&events->t(), &events->x(), &events->y(), &events->p()})
@@ -92,11 +92,13 @@ class Rendering {
 
   Device home() const { return in_memory() != nullptr ? in_memory()->device() : Device(); }
 
-  /// Scattering costs a CPU more than uploading does, once there are enough events to repay the download.
+  /// A few threads scatter more slowly than they upload, once there are enough events to repay the download.
   bool worth_uploading() const {
     constexpr int64_t kFewestEvents = 1 << 22;
+    constexpr int kMostThreads = 8;
     return in_memory() != nullptr &&
-           in_memory()->size() >= std::max(kFewestEvents, binning_.channels * binning_.pixels());
+           in_memory()->size() >= std::max(kFewestEvents, binning_.channels * binning_.pixels()) &&
+           threads() <= kMostThreads;
   }
 
   Shape checked_shape() const {
