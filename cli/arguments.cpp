@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "commands.hpp"
+#include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "isokern/version.hpp"
 
@@ -32,8 +34,8 @@ class CommandLine {
       if (!command->parsed()) continue;
       set_threads(threads_);
       if (device_) set_default_device(*device_);
-      // Bad settings are reported before any file is read.
-      default_device();
+      // Bad settings are reported before any file is read. `devices` is how one finds out what is missing.
+      if (command->get_name() != "devices") default_device();
       threads();
       return action();
     }
@@ -41,9 +43,23 @@ class CommandLine {
   }
 
  private:
+  /// CLI11's own conversion reads 010 as octal, and takes an empty value for none.
+  template <class Target>
+  static void add_integer(CLI::App& command, const char* name, Target& target, const char* description) {
+    const auto parse = [name, &target](const std::string& text) {
+      const auto number = detail::parse_integer(detail::trimmed(text));
+      if (!number || !std::in_range<int>(*number)) {
+        throw InvalidArgument(std::string(name) + " needs a whole number below 2^31, not " +
+                              detail::quoted(text));
+      }
+      target = static_cast<int>(*number);
+    };
+    command.add_option_function<std::string>(name, parse, description)->type_name("INT");
+  }
+
   void add_common_options(CLI::App& command) {
     command.add_option("--device", device_, "cpu, serial, cuda[:N], gpu or auto [ISOKERN_DEVICE, else cpu]");
-    command.add_option("--threads", threads_, "CPU threads [all cores, up to ISOKERN_THREADS]");
+    add_integer(command, "--threads", threads_, "CPU threads [all cores, up to ISOKERN_THREADS]");
   }
 
   CLI::App& add(CLI::App& parent, const char* name, const char* description, std::function<int()> action) {
@@ -80,7 +96,7 @@ class CommandLine {
     scan.add_option("--op", scan_.op, "sum, min or max [sum]");
     scan.add_flag("--exclusive", scan_.exclusive, "Leave each element out of its own result");
     scan.add_option("--segments", scan_.segments, "A .npy file that is non-zero where a segment starts");
-    scan.add_option("--axis", scan_.axis, "The axis to scan [the last]");
+    add_integer(scan, "--axis", scan_.axis, "The axis to scan [the last]");
 
     CLI::App& reduce =
         add(app_, "reduce", "The sum, an extreme or its index", [this] { return run_reduce(reduce_); });
@@ -88,7 +104,7 @@ class CommandLine {
     reduce.add_option("-o,--output", reduce_.output, "Write a .npy file instead of printing");
     reduce.add_option("--op", reduce_.op, "sum, min, max, argmin or argmax [sum]");
     reduce.add_flag("--exact", reduce_.exact, "Round the sum once, correctly");
-    reduce.add_option("--axis", reduce_.axis, "The axis to remove [all of them]");
+    add_integer(reduce, "--axis", reduce_.axis, "The axis to remove [all of them]");
   }
 
   static void add_recording(CLI::App& command, RecordingArguments& recording) {
@@ -110,7 +126,7 @@ class CommandLine {
     add_recording(render, render_.recording);
     render.add_option("--as", render_.kind, "count, polarity or voxel")->required();
     render.add_option("-o,--output", render_.output, "The .npy or .png file to write")->required();
-    render.add_option("--bins", render_.bins, "Voxel bins [9 for eventcv, 5 for e2vid, 10 for tonic]");
+    add_integer(render, "--bins", render_.bins, "Voxel bins [9 for eventcv, 5 for e2vid, 10 for tonic]");
     render.add_option("--window", render_.window,
                       "The time before the newest event that eventcv voxels cover [30ms]");
     render.add_option("--convention", render_.convention, "eventcv, e2vid or tonic voxels [eventcv]");

@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "core/text.hpp"
+#include "isokern/error.hpp"
 #include "isokern/selftest.hpp"
 
 namespace isokern::cli {
@@ -30,7 +31,11 @@ int run_devices(bool json) {
     fmt::print("{:<8} {}, {}, {}\n", info.name, info.model,
                detail::format_bytes(static_cast<double>(info.memory_bytes)), abilities);
   }
-  fmt::print("\ndefault device: {}\n", default_device().name());
+  try {
+    fmt::print("\ndefault device: {}\n", default_device().name());
+  } catch (const DeviceUnavailable& error) {
+    fmt::print("\ndefault device: none; {}\n", error.what());
+  }
   const auto report = nlohmann::json::parse(devices_json());
   for (const auto& backend : report.at("backends")) {
     const auto reason = backend.at("reason").get<std::string>();

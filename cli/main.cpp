@@ -1,6 +1,7 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <initializer_list>
 #include <new>
 
 #include "commands.hpp"
@@ -31,8 +32,10 @@ int report(const char* message, int exit_code) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::signal(SIGINT, note_signal);
-  std::signal(SIGTERM, note_signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // Under nohup, or in the background, a signal stays ignored.
+    if (std::signal(signal, note_signal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
   // A write past the file-size limit should fail like any other write.
   std::signal(SIGXFSZ, SIG_IGN);
   const auto stop_if_signalled = [] {

@@ -33,6 +33,18 @@ TEST_P(Arrays, CopyByIndexThroughAnyStrides) {
   }
 }
 
+TEST_P(Arrays, TransposeInTiles) {
+  const Array host = random_array({70, 3, 5, 131}, DType::int32, 1);
+  const Array table = host.to(device);
+  const Shape strides = {1, 131, 5 * 131, 15 * 131};
+  const auto turned =
+      Array::wrap(table.raw_data(), {131, 5, 3, 70}, DType::int32, device, strides).to_vector<int32_t>();
+  for (int64_t i = 0; i < host.size(); ++i) {
+    const int64_t from = i / 1050 + i / 210 % 5 * strides[1] + i / 70 % 3 * strides[2] + i % 70 * strides[3];
+    ASSERT_EQ(turned[i], host.data<int32_t>()[from]) << i;
+  }
+}
+
 TEST_P(Arrays, MayBeStridedInputsAndOutputs) {
   const Array table = vector_of(DType::int32, {1, 0, 2, 0, 3, 0}).to(device);
   const Array even = Array::wrap(table.raw_data(), {3}, DType::int32, device, {2});

@@ -59,6 +59,11 @@ TEST_F(Npy, RefusesEveryTruncation) {
 TEST_F(Npy, WritesThroughALinkAndNotOverAFolder) {
   const auto target = folder.write("target.npy", "old");
   std::filesystem::create_symlink(target, folder.path() / "link.npy");
+  const auto owner_only = std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+  std::filesystem::permissions(target, owner_only);
+  save_npy(folder.path() / "link.npy", vector_of(DType::int8, {3}));
+  EXPECT_EQ(std::filesystem::status(target).permissions(), owner_only);
+  std::filesystem::remove(target);
   save_npy(folder.path() / "link.npy", vector_of(DType::int8, {4}));
   EXPECT_EQ(load_npy(target).item<int8_t>(), 4);
   EXPECT_ERROR(save_npy(folder.path(), Array()), FileError, "not a regular file");

@@ -112,7 +112,7 @@ TEST_F(RawFiles, ReadHeadersHoweverTheyWereSaved) {
   for (const char* header :
        {"% format EVT3;width=64;height=48\n% end\n", "% FORMAT evt3; Height=48; WIDTH=64;\r\n% END\r\n",
         "% evt 3.0 \n% geometry 64X48\n", "% note caf\xC3\xA9\n% \n% evt\t3\n% Geometry 64 x 48\n",
-        "% system_ID 21\n% evt 3.0\n% geometry 64x48\n% end\n"}) {
+        "% system_ID 21\n%\n% evt 3.0\n% geometry 64x48\n% end\n"}) {
     const events::Events stream = read(header + words, {}, "A.RAW");
     EXPECT_EQ(stream.sensor(), (Sensor{64, 48})) << header;
     EXPECT_EQ(rows_of(stream), (Rows{{4096, 3, 2, 0}})) << header;

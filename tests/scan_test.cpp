@@ -222,7 +222,11 @@ TEST(ScanArguments, AreCheckedWithAReason) {
   EXPECT_ERROR(scan(flat.slice(0, 4), {.out = flat.slice(1, 5)}), InvalidArgument, "overlaps");
 
   EXPECT_ERROR(scan(flat, {.out = Array::wrap(flat.raw_data(), {6}, DType::int32, {}, {0})}), InvalidArgument,
-               "broadcast along axis 0");
+               "out is broadcast");
+  EXPECT_ERROR(scan(input, {.out = Array::wrap(flat.raw_data(), {2, 3}, DType::int32, {}, {2, 1})}),
+               InvalidArgument, "overlaps itself");
+  EXPECT_ERROR(scan(Array(), {.initial = 1e300}), InvalidArgument, "float32 cannot hold");
+  EXPECT_ERROR(RunningScan({.op = Op::argmax}), InvalidArgument, "sum, min or max");
 
   RunningScan running;
   running.process(flat);

@@ -52,7 +52,7 @@ struct RunningReduceOptions {
 /// are, the result is that of one reduce(), bit for bit. A copy goes on independently.
 class RunningReduce {
  public:
-  explicit RunningReduce(const RunningReduceOptions& options = {}) : options_(options) {}
+  explicit RunningReduce(const RunningReduceOptions& options = {});
 
   /// Takes the chunk's elements in C order; its dtype is that of the earlier ones.
   void add(const Array& chunk);

@@ -74,7 +74,7 @@ struct ChunkOptions {
 /// the outputs are those of one scan(), bit for bit. A copy goes on independently.
 class RunningScan {
  public:
-  explicit RunningScan(const RunningScanOptions& options = {}) : options_(options) {}
+  explicit RunningScan(const RunningScanOptions& options = {});
 
   /// Scans the next chunk, a vector of the same dtype as the earlier ones.
   Array process(const Array& chunk, const ChunkOptions& options = {});

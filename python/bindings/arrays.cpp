@@ -31,6 +31,7 @@ void bind_running(nb::module_& module) {
                            [&] { return self.process(borrow(chunk), {borrow(segments), borrow(out)}); });
           },
           "gpu"_a.none(), "chunk"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none())
+      .def("copy", [](const RunningScan& self) { return self; })
       .def_prop_ro("count", &RunningScan::count);
 
   nb::class_<RunningReduce>(module, "RunningReduce")
@@ -48,6 +49,7 @@ void bind_running(nb::module_& module) {
           "gpu"_a.none(), "chunk"_a.noconvert())
       .def("result",
            [](const RunningReduce& self) { return compute(nullptr, {}, [&] { return self.result(); }); })
+      .def("copy", [](const RunningReduce& self) { return self; })
       .def_prop_ro("count", &RunningReduce::count);
 }
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
+#include "gil.hpp"
 #include "isokern/selftest.hpp"
 
 namespace isokern::python {
@@ -11,7 +12,7 @@ using namespace nb::literals;
 
 void bind_devices(nb::module_& module) {
   // Any of these may start a driver or wait for one.
-  const nb::call_guard<nb::gil_scoped_release> released;
+  const nb::call_guard<ReleasedGil> released;
   module.def("devices_json", devices_json, released);
   module.def("default_device", [] { return default_device().name(); }, released);
   module.def(

@@ -7,6 +7,7 @@
 
 #include "bindings.hpp"
 #include "core/dtypes.hpp"
+#include "gil.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/output.hpp"
@@ -64,9 +65,31 @@ struct GpuBuffer {
   Stream stream;
 };
 
+void* pointer_at(uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// The protocol calls the legacy default stream 1, and other libraries 0.
-void* stream_handle(uintptr_t number) {
-  return number == 1 ? nullptr : reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+void* stream_handle(uintptr_t number) { return number == 1 ? nullptr : pointer_at(number); }
+
+void run_under(const ReleasedGil& released, const GpuContext* gpu, detail::FunctionRef<void()> work) {
+  using Clock = std::chrono::steady_clock;
+  // Taking the GIL may mean waiting for another thread, so it is done rarely.
+  constexpr auto kInterval = std::chrono::milliseconds(50);
+  Clock::time_point due;
+  const auto check_signals = [&] {
+    const Clock::time_point now = Clock::now();
+    if (due == Clock::time_point()) due = now + kInterval;
+    if (now < due) return;
+    released.with_gil([] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    });
+    due = Clock::now() + kInterval;
+  };
+  const detail::InterruptScope interruptible(check_signals);
+  std::optional<StreamScope> scope;
+  if (gpu != nullptr) scope.emplace(gpu->stream);
+  work();
 }
 
 std::shared_ptr<void> keep_alive(nb::object object) {
@@ -99,42 +122,28 @@ nb::object lend(const Array& array) {
 }
 
 void run_released(const GpuContext* gpu, detail::FunctionRef<void()> work) {
-  using Clock = std::chrono::steady_clock;
-  // Taking the GIL may mean waiting for another thread, so it is done rarely.
-  constexpr auto kInterval = std::chrono::milliseconds(50);
-  Clock::time_point due;
-  const auto check_signals = [&] {
-    const Clock::time_point now = Clock::now();
-    if (due == Clock::time_point()) due = now + kInterval;
-    if (now < due) return;
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    due = Clock::now() + kInterval;
-  };
-  const nb::gil_scoped_release released;
-  const detail::InterruptScope interruptible(check_signals);
-  std::optional<StreamScope> scope;
-  if (gpu != nullptr) scope.emplace(gpu->stream);
-  work();
+  run_under(ReleasedGil(), gpu, work);
 }
 
 nb::object compute(const GpuContext* gpu, const std::optional<Borrowed>& out,
                    detail::FunctionRef<Array()> work) {
   nb::object allocated;
-  const auto allocate = [&](const Shape& shape, DType dtype) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object pair = (*gpu->allocate)(shape, dtype_name(dtype));
-    allocated = pair[0];
-    void* address =
-        reinterpret_cast<void*>(nb::cast<uintptr_t>(pair[1]));  // NOLINT(performance-no-int-to-ptr)
-    return Array::wrap(address, shape, dtype, gpu->stream.device());
-  };
   Array result;
-  run_released(gpu, [&] {
+  {
+    const ReleasedGil released;
+    const auto allocate = [&](const Shape& shape, DType dtype) {
+      uintptr_t address = 0;
+      released.with_gil([&] {
+        const nb::object pair = (*gpu->allocate)(shape, dtype_name(dtype));
+        allocated = pair[0];
+        address = nb::cast<uintptr_t>(pair[1]);
+      });
+      return Array::wrap(pointer_at(address), shape, dtype, gpu->stream.device());
+    };
     std::optional<detail::ResultAllocator> allocator;
     if (gpu != nullptr && gpu->allocate && !out) allocator.emplace(allocate);
-    result = work();
-  });
+    run_under(released, gpu, [&] { result = work(); });
+  }
   if (out) return nb::none();
   if (allocated.is_valid()) return allocated;
   return gpu != nullptr && result.device() == gpu->stream.device() ? nb::cast(GpuBuffer{result, gpu->stream})

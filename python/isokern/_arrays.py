@@ -1,27 +1,17 @@
 """Scans and reductions."""
 
-import operator
 import threading
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from . import _core
+from ._arguments import device_name, initial_value, integer, optional_integer
 from ._call import call
 from ._kinds import NUMPY
 
 ScanOp = Literal["sum", "min", "max"]
 ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
-
-
-def _number(value: Any) -> int | float | None:
-    """Keeps an integer exact, whichever library made it."""
-    if value is None:
-        return None
-    try:
-        return operator.index(value)
-    except TypeError:
-        return float(value)
 
 
 def scan(
@@ -53,15 +43,11 @@ def scan(
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
-    start = _number(initial)
+    options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32), device_name(device)
     if type(x) is np.ndarray and segments is None and out is None:
-        return _core.scan(None, NUMPY.export(x, None), None, None, op, bool(exclusive), start, axis, device)
+        return _core.scan(None, NUMPY.export(x, None), None, None, *options)
     return call(
-        lambda gpu, arrays: _core.scan(
-            gpu, arrays[0], arrays[1], arrays[2], op, bool(exclusive), start, axis, device
-        ),
-        (x, segments),
-        out,
+        lambda gpu, arrays: _core.scan(gpu, arrays[0], arrays[1], arrays[2], *options), (x, segments), out
     )
 
 
@@ -82,9 +68,8 @@ def reduce(
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    return call(
-        lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], op, axis, bool(exact), device), (x,), out
-    )
+    options = str(op), optional_integer("axis", axis, 32), bool(exact), device_name(device)
+    return call(lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], *options), (x,), out)
 
 
 def sum(
@@ -129,7 +114,32 @@ def digest(x: Any) -> str:
     return digits[0]
 
 
-class RunningScan:
+_Self = TypeVar("_Self", bound="_Running")
+
+
+class _Running:
+    """A state in the core, which one thread uses at a time. A copy goes on independently."""
+
+    def __init__(self, running: Any) -> None:
+        self._running = running
+        self._lock = threading.Lock()
+
+    @property
+    def count(self) -> int:
+        """The elements so far."""
+        return int(self._running.count)
+
+    def __copy__(self: _Self) -> _Self:
+        duplicate = object.__new__(type(self))
+        with self._lock:
+            _Running.__init__(duplicate, self._running.copy())
+        return duplicate
+
+    def __deepcopy__(self: _Self, memo: object) -> _Self:
+        return self.__copy__()
+
+
+class RunningScan(_Running):
     """Scans a vector that arrives in chunks. However it is cut, the outputs are those of :func:`scan`.
 
     >>> running = ik.RunningScan()
@@ -145,21 +155,17 @@ class RunningScan:
         initial: float | None = None,
         device: str | None = None,
     ) -> None:
-        self._running = _core.RunningScan(op, bool(exclusive), _number(initial), device)
-        self._lock = threading.Lock()
+        super().__init__(
+            _core.RunningScan(str(op), bool(exclusive), initial_value(initial), device_name(device))
+        )
 
     def process(self, chunk: Any, *, segments: Any = None, out: Any = None) -> Any:
         """Scans the next chunk. Give ``segments`` with every chunk or with none."""
         with self._lock:
             return call(lambda gpu, arrays: self._running.process(gpu, *arrays), (chunk, segments), out)
 
-    @property
-    def count(self) -> int:
-        """The elements so far."""
-        return self._running.count
 
-
-class RunningReduce:
+class RunningReduce(_Running):
     """Reduces elements that arrive in chunks. However they are cut, the result is that of :func:`reduce`.
 
     >>> running = ik.RunningReduce(exact=True)
@@ -170,8 +176,7 @@ class RunningReduce:
     """
 
     def __init__(self, op: ReduceOp = "sum", *, exact: bool = False, device: str | None = None) -> None:
-        self._running = _core.RunningReduce(op, bool(exact), device)
-        self._lock = threading.Lock()
+        super().__init__(_core.RunningReduce(str(op), bool(exact), device_name(device)))
 
     def add(self, chunk: Any) -> None:
         """Takes the chunk's elements in C order."""
@@ -182,8 +187,3 @@ class RunningReduce:
         """The result so far, as a NumPy scalar."""
         with self._lock:
             return NUMPY.adopt(self._running.result())
-
-    @property
-    def count(self) -> int:
-        """The elements so far."""
-        return self._running.count

@@ -3,10 +3,10 @@
 import json
 from typing import NamedTuple, TypedDict
 
-import numpy as np
 import numpy.typing as npt
 
 from . import _core
+from ._arguments import device_name, dtype_name, optional_integer
 from ._kinds import forget_contexts
 
 
@@ -65,7 +65,7 @@ def availability(name: str, dtype: npt.DTypeLike | None = None) -> Availability:
     >>> ik.availability("cpu")
     Availability(available=True, reason='')
     """
-    return Availability(*_core.availability(name, None if dtype is None else np.dtype(dtype).name))
+    return Availability(*_core.availability(str(name), dtype_name(dtype)))
 
 
 def is_available(name: str, dtype: npt.DTypeLike | None = None) -> bool:
@@ -93,7 +93,7 @@ def set_default_device(name: str | None) -> None:
     'serial'
     >>> ik.set_default_device(None)
     """
-    _core.set_default_device(name)
+    _core.set_default_device(device_name(name))
 
 
 def last_device() -> str | None:
@@ -113,7 +113,7 @@ def threads() -> int:
 
 def set_threads(count: int | None) -> None:
     """Sets the thread count, from 1 to 1024. None clears it. No result depends on it."""
-    _core.set_threads(count)
+    _core.set_threads(optional_integer("the thread count", count, 32))
 
 
 def shutdown() -> None:
@@ -131,4 +131,4 @@ def selftest(device: str = "cpu") -> list[SelftestResult]:
     >>> all(result.passed for result in ik.selftest())
     True
     """
-    return [SelftestResult(*row) for row in _core.selftest(device)]
+    return [SelftestResult(*row) for row in _core.selftest(str(device))]

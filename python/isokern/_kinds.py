@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import InvalidArgument, Unsupported
+from ._errors import DeviceUnavailable, InvalidArgument, Unsupported
 from ._gpu_array import DLPACK_CUDA, LEGACY_DEFAULT_STREAM, NO_ORDERING, GpuArray
 
 DLPACK_CUDA_MANAGED = 13
@@ -197,10 +197,41 @@ class _Jax(Kind):
             raise InvalidArgument("isokern cannot be traced by JAX; call it outside jit, grad and vmap")
         return super().gpu_index(array)
 
+    def allocator(self, index: int) -> Allocate:
+        place = self._device("gpu", index)
+
+        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
+            # Nothing else sees this array until it has been written and waited for.
+            with self._keeping_64_bits():
+                array = self._jax.numpy.empty(shape, dtype, device=place).block_until_ready()
+            return array, array.unsafe_buffer_pointer()
+
+        return allocate
+
     def adopt(self, result: Any) -> Any:
-        # Otherwise JAX would cut 64-bit results down to 32.
-        with self._jax.enable_x64(True):
-            return self._jax.dlpack.from_dlpack(super().adopt(result))
+        if not isinstance(result, np.ndarray):
+            return result
+        with self._keeping_64_bits():
+            return self._jax.dlpack.from_dlpack(result)
+
+    def move(self, array: Any, device: str) -> Any:
+        place = (
+            self._device("cpu", 0)
+            if device == "cpu"
+            else self._device("gpu", int(device.removeprefix("cuda:")))
+        )
+        with self._keeping_64_bits():
+            return self._jax.device_put(array, place)
+
+    def _device(self, backend: str, index: int) -> Any:
+        for device in self._jax.local_devices(backend=backend):
+            if backend == "cpu" or device.local_hardware_id == index:
+                return device
+        raise DeviceUnavailable(f"JAX does not use cuda:{index}; choose a GPU that it lists")
+
+    def _keeping_64_bits(self) -> Any:
+        # It left `experimental` in JAX 0.8.
+        return (self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental).enable_x64(True)
 
 
 NUMPY = _NumPy()

@@ -57,4 +57,19 @@ bool may_overlap(const Array& a, const Array& b) {
   return a_first < b_end && b_first < a_end;
 }
 
+bool may_repeat_elements(const Array& array) {
+  const Shape strides = array.strides();
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.shape()[axis] > 1) axes.emplace_back(std::abs(strides[axis]), array.shape()[axis]);
+  }
+  std::ranges::sort(axes);
+  int64_t reach = 0;
+  for (const auto& [stride, extent] : axes) {
+    if (stride <= reach) return true;
+    reach += stride * (extent - 1);
+  }
+  return false;
+}
+
 }  // namespace isokern::detail

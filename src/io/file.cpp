@@ -32,7 +32,9 @@ fs::path replaceable_target(const fs::path& path) {
   if (fs::exists(status) && !fs::is_regular_file(status)) {
     refuse_path("write", detail::quoted(path.string()), {});
   }
-  return fs::exists(status) && fs::is_symlink(path, ignored) ? fs::canonical(path) : path;
+  // A loop of links has no status, and is replaced.
+  if (!fs::status_known(status) || !fs::is_symlink(path, ignored)) return path;
+  return replaceable_target(path.parent_path() / fs::read_symlink(path));
 }
 
 }  // namespace
@@ -74,6 +76,9 @@ OutputFile::OutputFile(const fs::path& path)
       temporary_(path_.parent_path() / fmt::format(".isokern-{:08x}.tmp", std::random_device()())),
       file_(std::fopen(temporary_.c_str(), "wbx"), std::fclose) {
   if (!file_) fail();
+  std::error_code absent;
+  const fs::file_status replaced = fs::status(path_, absent);
+  if (!absent) fs::permissions(temporary_, replaced.permissions(), absent);
 }
 
 OutputFile::~OutputFile() {

@@ -59,6 +59,11 @@ Entries read_entries(InputFile& file) {
     if (past_limit && (line.size() < 2 || is_header_line(line))) {
       file.refuse(fmt::format("has a header longer than the limit of {} bytes", kLongestHeader));
     }
+    // An editor trims a line of "% " to "%".
+    if (trimmed(line) == "%" && end != std::string::npos && text.compare(end + 1, 2, "% ") == 0) {
+      start = end + 1;
+      continue;
+    }
     if (!is_header_line(line)) break;
     add_line(entries, line.substr(2));
     if (end == std::string::npos && !entries.contains("end"))

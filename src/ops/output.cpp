@@ -20,12 +20,9 @@ Array checked_target(std::string_view operation, const Array& out, const Shape& 
                                       format_shape(out.shape())));
   }
   if (out.is_contiguous()) return out;
-  const Shape strides = out.strides();
-  for (int axis = 0; axis < out.rank(); ++axis) {
-    if (strides[axis] == 0 && shape[axis] > 1) {
-      throw InvalidArgument(
-          fmt::format("{}: out is broadcast along axis {}; give it memory of its own", operation, axis));
-    }
+  if (may_repeat_elements(out)) {
+    throw InvalidArgument(
+        fmt::format("{}: out is broadcast or overlaps itself; give it memory of its own", operation));
   }
   return Array::empty(shape, dtype, out.device());
 }

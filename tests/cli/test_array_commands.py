@@ -1,5 +1,8 @@
 import math
 import resource
+import signal
+import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -68,6 +71,8 @@ def test_bad_input_is_refused(refused, tmp_path):
     refused("scan", "good.npy", "-o", "out.npy", "--op", "mean", saying="unknown op")
     refused("scan", "good.npy", "-o", "out.csv", saying="must end in .npy")
     refused("scan", "good.npy", saying="--output is required")
+    refused("reduce", "good.npy", "--axis", "", saying="--axis needs a whole number")
+    refused("reduce", "good.npy", "--axis", "010", saying="axis 10 does not exist")
     refused("reduce", "empty.npy", "--op", "min", saying="no elements")
 
 
@@ -79,3 +84,17 @@ def test_a_failed_write_keeps_the_old_output(refused, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     refused("scan", "in.npy", "-o", "out.npy", saying="cannot write", preexec_fn=limit_file_size)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_partial_file(build, tmp_path, stop):
+    np.lib.format.open_memmap(tmp_path / "in.npy", "w+", np.float32, (1 << 29,))
+    command = [build / "bin/isokern", "scan", "in.npy", "-o", "out.npy"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
+    ) as scan:
+        while len(list(tmp_path.iterdir())) == 1 and scan.poll() is None:
+            time.sleep(0.001)
+        scan.send_signal(stop)
+    assert scan.returncode == -stop
+    assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]

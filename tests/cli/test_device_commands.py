@@ -7,7 +7,9 @@ import numpy as np
 def test_devices_tells_what_is_built_in(cli):
     report = json.loads(cli("devices", "--json", "--threads", 3).stdout)
     assert [device["threads"] for device in report["devices"][:2]] == [3, 1]
-    assert "back end cuda:" in cli("devices").stdout
+    listing = cli("devices", env={"ISOKERN_DEVICE": "cuda:99"}).stdout
+    assert "default device: none" in listing
+    assert "back end cuda:" in listing
 
 
 def test_a_device_is_never_swapped_for_another(cli, refused, tmp_path):

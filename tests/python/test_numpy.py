@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -128,3 +129,26 @@ def test_chunks_give_the_bits_of_the_whole(device):
         summing.add(part)
     assert (summing.result(), summing.count, scanning.count) == (ik.sum(x), x.size, x.size)
     assert ik.sum(x, exact=True, device=device) == math.fsum(x)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_running_scan_goes_its_own_way(duplicate):
+    running = ik.RunningScan()
+    running.process([1])
+    assert duplicate(running).process([100])[0] == 101
+    assert running.process([1])[0] == 2
+
+
+def test_a_wrong_argument_is_named():
+    with pytest.raises(TypeError, match="axis must be an integer, not None"):
+        ik.scan([1], axis=None)
+    with pytest.raises(TypeError, match="window_us must be an integer"):
+        ik.events.voxel_grid(ik.events.Events([], [], [], [], 1, 1), window_us=30e3)
+    for options, reason in [
+        ({"op": 0}, "unknown op"),
+        ({"device": 0}, "unknown device"),
+        ({"axis": 2**40}, "axis is out of range"),
+        ({"initial": -(2**63) - 1}, "does not fit"),
+    ]:
+        with pytest.raises(ik.InvalidArgument, match=reason):
+            ik.scan([1], **options)

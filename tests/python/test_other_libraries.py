@@ -144,7 +144,7 @@ def test_torch_on_the_cpu(library, device):
     sums = ik.scan(x, device=device)
     assert (type(sums), sums.device.type) == (torch.Tensor, "cpu")
     assert sums.numpy().tobytes() == ik.scan(VALUES).tobytes()
-    assert ik.sum(torch.ones(3)._neg_view()).item() == -3
+    assert ik.sum(torch.ones(3)._neg_view(), device=x.device).item() == -3
     assert (
         ik.events.count(ik.events.Events(*torch.zeros(4, 2, dtype=int), 1, 1), dtype=torch.float32).item()
         == 2
@@ -169,6 +169,11 @@ def test_jax(request, library, platform, columns, cpu_grid):
     assert np.asarray(ik.argmax(x)).tobytes() == VALUES.argmax().tobytes()
     events = ik.events.Events(*jax.device_put(columns, place), 64, 48)
     assert np.asarray(ik.events.voxel_grid(events, 5)).tobytes() == cpu_grid.tobytes()
+    assert np.asarray(ik.events.voxel_grid(events.to("cpu"), 5)).tobytes() == cpu_grid.tobytes()
+    assert [int(total) for total in [ik.sum(events.p.astype("int32") * 0 + k) for k in (1, 2)]] == [
+        len(events),
+        2 * len(events),
+    ]
     with pytest.raises(ik.InvalidArgument, match="mutable"):
         ik.scan(x, out=x)
     with pytest.raises(ik.InvalidArgument, match="outside jit"):

@@ -116,3 +116,20 @@ def test_devices_are_chosen_and_never_swapped():
         ik.is_available("tpu")
     with pytest.raises(MemoryError, match="cannot allocate"):
         ik.scan(np.broadcast_to(1.0, 1 << 45))
+
+
+@pytest.mark.parametrize("size", [16, 50_000_000])
+def test_a_daemon_thread_may_be_in_a_call_at_exit(size):
+    code = f"""
+import threading, time, numpy as np, isokern as ik
+x = np.ones({size})
+def work():
+    while True:
+        ik.scan(x, out=x, op="max")
+        ik.default_device()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+print("done")
+"""
+    for _ in range(3):
+        assert run_python(code) == "done\n"

@@ -20,7 +20,8 @@ class Events {
  public:
   /// `t` (microseconds), `x` and `y` may be of any integer dtype, and `p` of any dtype: above 0 is ON.
   /// Contiguous columns of the dtypes below are shared, and others converted. A coordinate that is
-  /// negative or too large for uint16 becomes 65535, which is off every sensor.
+  /// negative or too large for uint16 becomes 65535, which is off every sensor, and a time past
+  /// int64 becomes its largest value.
   Events(const Array& t, const Array& x, const Array& y, const Array& p, Sensor sensor);
 
   const Array& t() const { return t_; }  ///< int64

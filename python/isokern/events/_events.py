@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 from .. import _core
+from .._arguments import sensor_size
 from .._call import call
 from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
@@ -33,8 +34,8 @@ class Events:
     __slots__ = ("_columns", "_sensor")
 
     def __init__(self, t: Any, x: Any, y: Any, p: Any, width: int, height: int) -> None:
-        _core.check_sensor((width, height))
-        self._sensor = int(width), int(height)
+        self._sensor = sensor_size(width, height)
+        _core.check_sensor(self._sensor)
         times = _stored("t", t, t)
         self._columns = times, _stored("x", x, times), _stored("y", y, times), _stored("p", p, times)
 
@@ -78,7 +79,7 @@ class Events:
         NumPy columns become :class:`isokern.GpuArray` on a GPU. Those, and CuPy's, become NumPy's
         on the host.
         """
-        name = _core.canonical_name(device).replace("serial", "cpu")
+        name = _core.canonical_name(str(device)).replace("serial", "cpu")
         if name == "auto":
             raise InvalidArgument("events cannot live on auto; name the device that is to hold them")
         if name == self.device:
@@ -104,7 +105,9 @@ def read(
         format: ``"evt2"`` or ``"evt3"``, for a file whose name or header does not tell.
         sensor: The width and height. Unless given: the file's, else the smallest that hold every event.
     """
-    (t, x, y, p), size, damage = _core.read_events(path, format, sensor)
+    (t, x, y, p), size, damage = _core.read_events(
+        os.fspath(path), format, None if sensor is None else sensor_size(*sensor)
+    )
     for warning in damage:
         warnings.warn(warning, stacklevel=2)
     return Events(t, x, y, p, *size)

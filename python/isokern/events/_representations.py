@@ -1,37 +1,34 @@
 """Tensors of shape (channels, height, width) from events. Each cell is an exact integer sum."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .. import _core
+from .._arguments import device_name, dtype_name, integer, optional_integer
 from .._call import call
 from ._events import Events
 
 OutOfRange = Literal["error", "drop"]
 
 
-def _columns(events: Events) -> tuple[Any, Any, Any, Any]:
+def _selection(
+    out_of_range: str, t_start: Any, t_end: Any, device: Any
+) -> tuple[str, int | None, int | None, str | None]:
+    return (
+        str(out_of_range),
+        optional_integer("t_start", t_start),
+        optional_integer("t_end", t_end),
+        device_name(device),
+    )
+
+
+def _render(function: Callable[..., Any], events: Events, out: Any, *options: Any) -> Any:
     if not isinstance(events, Events):
         raise TypeError(f"expected isokern.events.Events, not {type(events).__name__}")
-    return events.t, events.x, events.y, events.p
-
-
-def _dtype_name(dtype: Any) -> str | None:
-    if dtype is None:
-        return None
-    # NumPy does not know PyTorch's dtypes, which print as "torch.float32".
-    return str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else np.dtype(dtype).name
-
-
-def _count(events: Events, out: Any, *options: Any) -> Any:
-    return call(
-        lambda gpu, arrays: _core.count(gpu, arrays[:4], arrays[4], (events.width, events.height), *options),
-        _columns(events),
-        out,
-    )
+    sensor = events.width, events.height
+    columns = events.t, events.x, events.y, events.p
+    return call(lambda gpu, arrays: function(gpu, arrays[:4], arrays[4], sensor, *options), columns, out)
 
 
 def count(
@@ -60,9 +57,8 @@ def count(
     >>> ik.events.count(ev, dtype="float32")
     array([[[1., 2.]]], dtype=float32)
     """
-    return _count(
-        events, out, False, bool(normalize), _dtype_name(dtype), out_of_range, t_start, t_end, device
-    )
+    selection = _selection(out_of_range, t_start, t_end, device)
+    return _render(_core.count, events, out, False, bool(normalize), dtype_name(dtype), *selection)
 
 
 def polarity(
@@ -82,9 +78,8 @@ def polarity(
     >>> ik.events.polarity(ev).tolist()
     [[[1, 1]], [[0, 1]]]
     """
-    return _count(
-        events, out, True, bool(normalize), _dtype_name(dtype), out_of_range, t_start, t_end, device
-    )
+    selection = _selection(out_of_range, t_start, t_end, device)
+    return _render(_core.count, events, out, True, bool(normalize), dtype_name(dtype), *selection)
 
 
 def voxel_grid(
@@ -115,14 +110,8 @@ def voxel_grid(
     >>> ik.events.voxel_grid(ev, bins=3, convention="e2vid").ravel()
     array([ 1.5,  0.5, -1. ], dtype=float32)
     """
-    options = bins, window_us, convention, out_of_range, t_start, t_end, device
-    return call(
-        lambda gpu, arrays: _core.voxel_grid(
-            gpu, arrays[:4], arrays[4], (events.width, events.height), *options
-        ),
-        _columns(events),
-        out,
-    )
+    binning = optional_integer("bins", bins, 32), integer("window_us", window_us), str(convention)
+    return _render(_core.voxel_grid, events, out, *binning, *_selection(out_of_range, t_start, t_end, device))
 
 
 def write_png(path: str | os.PathLike[str], representation: Any, *, labels: Sequence[str] = ()) -> None:

@@ -5,7 +5,7 @@
 #include "core/dtypes.hpp"
 #include "core/sensor.hpp"
 #include "core/text.hpp"
-#include "ops/arrays/copy/convert.hpp"
+#include "ops/arrays/convert/convert.hpp"
 #include "ops/events/columns.hpp"
 
 namespace isokern::detail {

@@ -1,114 +1,114 @@
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
-#include "core/dtypes.hpp"
-#include "ops/arrays/copy/convert.hpp"
+#include "isokern/detail/threads.hpp"
 #include "ops/arrays/copy/strided.hpp"
 #include "ops/elementwise.hpp"
-#include "ops/output.hpp"
 
 namespace isokern::detail {
 namespace {
 
-/// Copies one run of the last axis for each index.
+/// A copy as a stack of planes, whose columns are the last axis and whose rows are the axis along which
+/// the source is densest among the others.
 template <class T>
-struct CopyRun {
+struct StridedCopy {
   struct Axis {
-    int64_t extent;
-    int64_t to_stride;
-    int64_t from_stride;
+    int64_t extent = 1;
+    int64_t to_stride = 0;
+    int64_t from_stride = 0;
   };
 
   T* to;
   const T* from;
-  int64_t run;
-  int outer_rank;
-  Axis last;
+  Axis columns;
+  Axis rows;
+  int outer_rank = 0;
   Axis outer[Array::kMaxRank];
 
-  ISOKERN_FUNCTION int64_t runs_per_row() const { return ceil_div(last.extent, run); }
-
-  ISOKERN_FUNCTION void operator()(int64_t index) const {
-    const int64_t first = index % runs_per_row() * run;
-    T* target = to;
-    const T* source = from;
-    int64_t row = index / runs_per_row();
-    for (int axis = outer_rank - 1; axis >= 0; --axis) {
-      const int64_t place = row % outer[axis].extent;
-      row /= outer[axis].extent;
-      target += place * outer[axis].to_stride;
-      source += place * outer[axis].from_stride;
+  StridedCopy(const Array& destination, const Array& source)
+      : to(static_cast<T*>(destination.raw_data())), from(static_cast<const T*>(source.raw_data())) {
+    const Shape to_strides = destination.strides();
+    const Shape from_strides = source.strides();
+    for (int axis = 0; axis < source.rank(); ++axis) {
+      if (source.shape()[axis] > 1)
+        outer[outer_rank++] = {source.shape()[axis], to_strides[axis], from_strides[axis]};
     }
-    const int64_t end = first + run < last.extent ? first + run : last.extent;
-    for (int64_t i = first; i < end; ++i) target[i * last.to_stride] = source[i * last.from_stride];
+    if (outer_rank > 0) columns = outer[--outer_rank];
+    std::sort(outer, outer + outer_rank,
+              [](const Axis& a, const Axis& b) { return std::abs(a.from_stride) > std::abs(b.from_stride); });
+    if (outer_rank > 0) rows = outer[--outer_rank];
+  }
+
+  ISOKERN_INLINE void locate(int64_t plane, int64_t row, int64_t column, T*& target, const T*& source) const {
+    target = to + row * rows.to_stride + column * columns.to_stride;
+    source = from + row * rows.from_stride + column * columns.from_stride;
+    for (int axis = outer_rank - 1; axis >= 0; plane /= outer[axis--].extent) {
+      target += plane % outer[axis].extent * outer[axis].to_stride;
+      source += plane % outer[axis].extent * outer[axis].from_stride;
+    }
+  }
+
+  /// One element, for a GPU thread.
+  ISOKERN_FUNCTION void operator()(int64_t index) const {
+    T* target = nullptr;
+    const T* source = nullptr;
+    const int64_t line = index / columns.extent;
+    locate(line / rows.extent, line % rows.extent, index % columns.extent, target, source);
+    *target = *source;
   }
 };
+
+constexpr int64_t kTileSide = 64;
+
+/// Copies `height` rows of `width` columns. A transposition goes by way of a buffer, so that both
+/// sides are read and written in whole cache lines.
+template <class T>
+void copy_tile(const StridedCopy<T>& job, bool transposes, T* to, const T* from, int64_t height,
+               int64_t width) {
+  auto rows = job.rows;
+  auto columns = job.columns;
+  T buffer[kTileSide * kTileSide];
+  if (transposes) {
+    for (int64_t c = 0; c < width; ++c) {
+      for (int64_t r = 0; r < height; ++r)
+        buffer[c * kTileSide + r] = from[c * columns.from_stride + r * rows.from_stride];
+    }
+    from = buffer;
+    rows.from_stride = 1;
+    columns.from_stride = kTileSide;
+  }
+  for (int64_t r = 0; r < height; ++r, to += rows.to_stride, from += rows.from_stride) {
+    for (int64_t c = 0; c < width; ++c) to[c * columns.to_stride] = from[c * columns.from_stride];
+  }
+}
 
 template <class T>
 void copy_as(const Array& destination, const Array& source) {
-  const Shape to_strides = destination.strides();
-  const Shape from_strides = source.strides();
-  CopyRun<T> body{};
-  body.to = static_cast<T*>(destination.raw_data());
-  body.from = static_cast<const T*>(source.raw_data());
-  // Neighbouring GPU threads should touch neighbouring elements; a CPU thread should divide rarely.
-  body.run = source.device().is_gpu() ? 1 : 4096;
-  for (int axis = 0; axis < source.rank(); ++axis) {
-    if (source.shape()[axis] > 1)
-      body.outer[body.outer_rank++] = {source.shape()[axis], to_strides[axis], from_strides[axis]};
-  }
-  // A strided array has an axis with more than one element.
-  body.last = body.outer[--body.outer_rank];
-  parallel_for(Range(loop_device(source), source.size() / body.last.extent * body.runs_per_row()), body);
-}
+  const StridedCopy<T> job(destination, source);
+  if (source.device().is_gpu()) return parallel_for(Range(source.device(), source.size()), job);
 
-struct IsNonzero {
-  using Result = uint8_t;
-
-  template <class T>
-  ISOKERN_FUNCTION Result operator()(T value) const {
-    return value != 0;
-  }
-};
-
-struct IsPositive {
-  using Result = uint8_t;
-
-  template <class T>
-  ISOKERN_FUNCTION Result operator()(T value) const {
-    return value > 0;
-  }
-};
-
-struct SaturateToUint16 {
-  using Result = uint16_t;
-
-  template <class T>
-  ISOKERN_FUNCTION Result operator()(T value) const {
-    return static_cast<uint64_t>(static_cast<int64_t>(value)) > UINT16_MAX ? UINT16_MAX
-                                                                           : static_cast<Result>(value);
-  }
-};
-
-struct SaturateToInt64 {
-  using Result = int64_t;
-
-  template <class T>
-  ISOKERN_FUNCTION Result operator()(T value) const {
-    return value > 0 && static_cast<int64_t>(value) < 0 ? INT64_MAX : static_cast<Result>(value);
-  }
-};
-
-template <class Rule>
-Array convert(const Array& values) {
-  if (values.is_contiguous() && values.dtype() == dtype_of<typename Rule::Result>()) return values;
-  const Array packed = values.contiguous();
-  Array result =
-      ResultAllocator::new_result(packed.shape(), dtype_of<typename Rule::Result>(), packed.device());
-  visit_dtype(packed.dtype(), [&](auto from) {
-    map_elements<typename Rule::Result, decltype(from)>(result, packed, Rule{});
-  });
-  return result;
+  const bool transposes =
+      job.rows.extent > 1 && std::abs(job.rows.from_stride) < std::abs(job.columns.from_stride);
+  const int64_t width = std::min(transposes ? kTileSide : kTileSide * kTileSide, job.columns.extent);
+  const int64_t height = transposes ? kTileSide : kTileSide * kTileSide / width;
+  const int64_t across = ceil_div(job.columns.extent, width);
+  const int64_t down = ceil_div(job.rows.extent, height);
+  const int64_t tiles = source.size() / job.rows.extent / job.columns.extent * down * across;
+  const int64_t tiles_per_task = ceil_div(1 << 16, source.size() / tiles);
+  for_each_task(threads_for(loop_device(source), source.size(), 1 << 16), ceil_div(tiles, tiles_per_task),
+                [&](int64_t task, int) {
+                  for (int64_t tile = task * tiles_per_task;
+                       tile < std::min((task + 1) * tiles_per_task, tiles); ++tile) {
+                    const int64_t row = tile / across % down * height;
+                    const int64_t column = tile % across * width;
+                    T* to = nullptr;
+                    const T* from = nullptr;
+                    job.locate(tile / across / down, row, column, to, from);
+                    copy_tile(job, transposes, to, from, std::min(height, job.rows.extent - row),
+                              std::min(width, job.columns.extent - column));
+                  }
+                });
 }
 
 }  // namespace
@@ -121,15 +121,5 @@ void copy_strided(const Array& destination, const Array& source) {
     default: return copy_as<uint64_t>(destination, source);
   }
 }
-
-Array nonzero_flags(const Array& values) {
-  return itemsize(values.dtype()) == 1 ? values.contiguous() : convert<IsNonzero>(values);
-}
-
-Array positive_flags(const Array& values) { return convert<IsPositive>(values); }
-
-Array saturated_uint16(const Array& integers) { return convert<SaturateToUint16>(integers); }
-
-Array saturated_int64(const Array& integers) { return convert<SaturateToInt64>(integers); }
 
 }  // namespace isokern::detail

@@ -21,15 +21,18 @@ namespace {
 using detail::BatchShape;
 using detail::RunningState;
 
+void expect_sum_if_exact(Op op, bool exact) {
+  if (exact && op != Op::sum)
+    throw InvalidArgument(fmt::format("{}: exact applies to sums alone; leave it out", op_name(op)));
+}
+
 /// What is computed, once it is checked.
 class Reduction {
  public:
   Reduction(Op op, DType dtype, bool exact)
       : op_(op), dtype_(dtype), exact_(exact && detail::is_float(dtype)) {
     detail::expect_wide_dtype(op_name(op), dtype);
-    if (exact && op != Op::sum) {
-      throw InvalidArgument(fmt::format("{}: exact applies to sums alone; leave it out", op_name(op)));
-    }
+    expect_sum_if_exact(op, exact);
   }
 
   DType result_dtype() const { return detail::locates(op_) ? DType::int64 : dtype_; }
@@ -131,6 +134,10 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options) {
     reduction.run_batch(device, packed, shape, target);
   }
   return std::move(output).finish();
+}
+
+RunningReduce::RunningReduce(const RunningReduceOptions& options) : options_(options) {
+  expect_sum_if_exact(options.op, options.exact);
 }
 
 void RunningReduce::add(const Array& chunk) {

@@ -11,7 +11,7 @@
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/copy/convert.hpp"
+#include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/output.hpp"
@@ -24,9 +24,9 @@ using detail::ArrayOperands;
 using detail::BatchShape;
 
 template <class T, class Given>
-bool holds_exactly(Given value) {
+bool can_hold(Given value) {
   if constexpr (std::is_floating_point_v<T>) {
-    return true;
+    return std::isinf(static_cast<T>(value)) == std::isinf(value);
   } else if constexpr (std::is_floating_point_v<Given>) {
     const double limit = std::ldexp(1.0, std::numeric_limits<T>::digits);
     return value == std::trunc(value) && value < limit && value >= (std::is_signed_v<T> ? -limit : 0.0);
@@ -38,7 +38,7 @@ bool holds_exactly(Given value) {
 uint64_t initial_bits(const Scalar& initial, DType dtype) {
   const auto convert = [&](auto given) {
     return detail::visit_dtype(dtype, [&]<class T>(T) -> uint64_t {
-      if (!holds_exactly<T>(given)) {
+      if (!can_hold<T>(given)) {
         throw InvalidArgument(
             fmt::format("scan: {} cannot hold the initial value {}", dtype_name(dtype), given));
       }
@@ -50,6 +50,11 @@ uint64_t initial_bits(const Scalar& initial, DType dtype) {
   uint64_t bits = 0;
   detail::run_gang(1, [&](int, int) { bits = std::visit(convert, initial.value()); });
   return bits;
+}
+
+void expect_scan_op(Op op) {
+  if (detail::locates(op))
+    throw InvalidArgument(fmt::format("scan: op must be sum, min or max, not {}", op_name(op)));
 }
 
 /// A scan whose arguments have been checked.
@@ -100,9 +105,7 @@ class ScanCall {
  private:
   static ArrayOperands checked_operands(const Array& input, const ScanOptions& options) {
     detail::expect_wide_dtype("scan", input.dtype());
-    if (detail::locates(options.op)) {
-      throw InvalidArgument(fmt::format("scan: op must be sum, min or max, not {}", op_name(options.op)));
-    }
+    expect_scan_op(options.op);
     return {
         .dtype = input.dtype(),
         .op = options.op,
@@ -113,7 +116,7 @@ class ScanCall {
   }
 
   void take_heads(const Array& segments, const Shape& shape) {
-    if (detail::is_float(segments.dtype())) {
+    if (segments.size() > 0 && detail::is_float(segments.dtype())) {
       throw InvalidArgument(
           fmt::format("scan: segments must be bool or integers, not {}", dtype_name(segments.dtype())));
     }
@@ -159,6 +162,10 @@ Array scan(const Array& input, const ScanOptions& options) {
   ScanCall call(input, options);
   call.run_batch();
   return std::move(call).finish();
+}
+
+RunningScan::RunningScan(const RunningScanOptions& options) : options_(options) {
+  expect_scan_op(options.op);
 }
 
 Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {

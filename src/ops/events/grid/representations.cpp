@@ -95,7 +95,7 @@ class Rendering {
   /// A few threads scatter more slowly than they upload, once there are enough events to repay the download.
   bool worth_uploading() const {
     constexpr int64_t kFewestEvents = 1 << 22;
-    constexpr int kMostThreads = 8;
+    constexpr int kMostThreads = 6;
     return in_memory() != nullptr &&
            in_memory()->size() >= std::max(kFewestEvents, binning_.channels * binning_.pixels()) &&
            threads() <= kMostThreads;

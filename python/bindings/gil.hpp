@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cxxabi.h>
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+#include <thread>
+
+namespace isokern::python {
+
+/// Releases the GIL while it lives. Unlike nanobind's guard it is safe in a daemon thread: Python
+/// ends one that asks for the GIL during shutdown by unwinding it, which would abort in a destructor.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ~ReleasedGil() {
+    park_if_ended([this] { PyEval_RestoreThread(state_); });
+  }
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+  /// Runs `work` with the GIL, on the thread that released it.
+  template <class Work>
+  void with_gil(const Work& work) const {
+    struct Release {
+      ~Release() { PyEval_SaveThread(); }
+    };
+    park_if_ended([this] { PyEval_RestoreThread(state_); });
+    const Release afterwards;
+    park_if_ended(work);
+  }
+
+ private:
+  template <class Work>
+  static void park_if_ended(const Work& work) {
+    try {
+      work();
+    } catch (const abi::__forced_unwind&) {
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+
+  PyThreadState* state_;
+};
+
+}  // namespace isokern::python
