@@ -43,9 +43,13 @@ def scan(
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
+    if type(x) is np.ndarray and segments is None and initial is None and out is None and x.flags.aligned:
+        # The core takes plain arguments as they are. Converting them costs more than a short scan.
+        try:
+            return _core.scan(None, x, None, None, op, exclusive, None, axis, device)
+        except TypeError:
+            pass
     options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32), device_name(device)
-    if type(x) is np.ndarray and segments is None and out is None:
-        return _core.scan(None, NUMPY.export(x, None), None, None, *options)
     return call(
         lambda gpu, arrays: _core.scan(gpu, arrays[0], arrays[1], arrays[2], *options), (x, segments), out
     )

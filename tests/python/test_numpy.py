@@ -141,7 +141,7 @@ def test_a_copy_of_a_running_scan_goes_its_own_way(duplicate):
 
 def test_a_wrong_argument_is_named():
     with pytest.raises(TypeError, match="axis must be an integer, not None"):
-        ik.scan([1], axis=None)
+        ik.scan(np.ones(1), axis=None)
     with pytest.raises(TypeError, match="window_us must be an integer"):
         ik.events.voxel_grid(ik.events.Events([], [], [], [], 1, 1), window_us=30e3)
     for options, reason in [
