@@ -84,7 +84,7 @@ void scan_line(int threads, const Op& op, const Line& line, int64_t length, cons
                Carry<typename Op::Value>& carry, const Worker& prototype) {
   const BlockCover cover{carry.count, carry.count + length, kCpuBlock};
   std::optional<Cursor<Op>> cursor;
-  run_gang(1, [&](int, int) { cursor.emplace(op, initial, carry); });
+  with_standard_floats([&] { cursor.emplace(op, initial, carry); });
   Turns turns;
   run_gang(threads, [&](int rank, int size) {
     try {
@@ -117,7 +117,7 @@ auto reduce_line(int threads, const Op& op, const Line& line, int64_t length,
     }
   });
   Value total{};
-  run_gang(1, [&](int, int) {
+  with_standard_floats([&] {
     for (const Part& part : parts) carry.push(op, part.total, part.size);
     total = carry.total(op);
   });

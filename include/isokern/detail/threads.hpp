@@ -16,6 +16,12 @@ int threads_for(const Device& device, int64_t work, int64_t grain);
 /// runs with default rounding and with subnormals. The exception of the lowest rank is rethrown.
 void run_gang(int wanted, FunctionRef<void(int, int)> body);
 
+/// Runs `body()` on this thread, in the floating-point mode of a gang.
+template <class Body>
+void with_standard_floats(const Body& body) {
+  run_gang(1, [&](int, int) { body(); });
+}
+
 /// Runs `body(task, rank)` for each task in [0, count) on up to `threads` threads. After an
 /// exception no more tasks start, and that of the lowest task is rethrown.
 void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> body);

@@ -76,7 +76,7 @@ class Reduction {
   Array result_of(const RunningState& state) const {
     const RunningState on_host = state.copy_to(Device());
     Array result = Array::empty({}, result_dtype());
-    detail::run_gang(1, [&](int, int) { finish(on_host.data(), result.raw_data()); });
+    detail::with_standard_floats([&] { finish(on_host.data(), result.raw_data()); });
     return result;
   }
 

@@ -48,7 +48,7 @@ uint64_t initial_bits(const Scalar& initial, DType dtype) {
     });
   };
   uint64_t bits = 0;
-  detail::run_gang(1, [&](int, int) { bits = std::visit(convert, initial.value()); });
+  detail::with_standard_floats([&] { bits = std::visit(convert, initial.value()); });
   return bits;
 }
 

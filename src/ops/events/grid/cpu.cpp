@@ -182,7 +182,7 @@ class CpuGrid final : public Grid {
                     const int64_t first = task % bands * kBand;
                     write_band(task / bands * pixels + first, std::min(kBand, pixels - first), output);
                   });
-    run_gang(1, [&](int, int) {
+    with_standard_floats([&] {
       for (const auto& [cell, sum] : Tally<Int>::wrapped_sums(tallies_)) output[cell] = finished<Out>(sum);
     });
   }
