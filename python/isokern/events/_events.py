@@ -11,9 +11,11 @@ from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
 
 
+def _as_array(column: Any) -> Any:
+    return NUMPY.export(column, None) if kind_of(column) is NUMPY else column
+
+
 def _stored(name: str, column: Any, t: Any) -> Any:
-    if kind_of(column) is NUMPY:
-        column = NUMPY.export(column, None)
     converted = call(lambda gpu, arrays: _core.stored_column(gpu, arrays[0], arrays[1], name), (column, t))
     return column if converted is None else converted
 
@@ -36,6 +38,7 @@ class Events:
     def __init__(self, t: Any, x: Any, y: Any, p: Any, width: int, height: int) -> None:
         self._sensor = sensor_size(width, height)
         _core.check_sensor(self._sensor)
+        t, x, y, p = map(_as_array, (t, x, y, p))
         times = _stored("t", t, t)
         self._columns = times, _stored("x", x, times), _stored("y", y, times), _stored("p", p, times)
 
