@@ -5,6 +5,8 @@ project(isokern VERSION 0.1.0 LANGUAGES CXX
 include(GNUInstallDirs)
 
 set(ISOKERN_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
+set(ISOKERN_OPENCL AUTO CACHE STRING "Build the OpenCL back end: ON, OFF, or AUTO for when its headers are found")
+set(ISOKERN_WEBGPU AUTO CACHE STRING "Build the WebGPU back end: ON, OFF, or AUTO for when wgpu-native is found")
 option(ISOKERN_CLI "Build the isokern program" ${PROJECT_IS_TOP_LEVEL})
 option(ISOKERN_PYTHON "Build the Python package" OFF)
 option(ISOKERN_EXAMPLES "Build the examples" OFF)
@@ -20,6 +22,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall$<SEMICOLON>-Wextra$<SEMICOLON>-Wshadow>)
 
 include(cmake/Cuda.cmake)
+include(cmake/OpenclAndWebgpu.cmake)
 
 add_subdirectory(src)
 if(ISOKERN_CLI)

@@ -9,6 +9,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 build:
 	@scripts/install-packages build
+	@scripts/install-wgpu
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 	cmake --build $(BUILD) --parallel $(JOBS)
 
@@ -34,6 +35,7 @@ check-packages: everything
 # The tests and the Python package too.
 everything: $(VENV)/installed
 	@scripts/install-packages build
+	@scripts/install-wgpu
 	cmake --preset $(PRESET) --log-level=WARNING -DISOKERN_TESTS=ON -DISOKERN_PYTHON=ON \
 	  -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/bin/python
 	cmake --build $(BUILD) --parallel $(JOBS)

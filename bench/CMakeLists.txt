@@ -1,6 +1,6 @@
 option(ISOKERN_BENCH_TBB "Time oneTBB beside isokern, if it is found" ON)
 
-add_library(isokern_bench STATIC bench.cpp arrays.cpp events.cpp timing.cpp cpu_peers.cpp)
+add_library(isokern_bench STATIC bench.cpp arrays.cpp events.cpp timing.cpp cpu_peers.cpp jit_peers.cpp)
 target_include_directories(isokern_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(isokern_bench PRIVATE isokern isokern_internal)
 

@@ -80,42 +80,48 @@ Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
 }  // namespace
 
 std::vector<Case> array_cases(const Device& device) {
-  const int large = device.is_gpu() ? 28 : 26;
+  const bool is_card = is_real_gpu(device);
+  const bool has_fp64 = is_available(device.name(), DType::float64);
+  const int large = is_card ? 28 : 26;
   std::vector<Case> cases;
   const auto add_scan = [&](int bits, DType dtype) {
     cases.push_back({fmt::format("scan {} 2^{}", dtype_name(dtype), bits),
-                     [=] { return scan_work(device, {int64_t{1} << bits}, dtype, {}); }});
+                     [=](const Device& on) { return scan_work(on, {int64_t{1} << bits}, dtype, {}); }});
   };
   const auto add_reduce = [&](std::string_view name, int bits, DType dtype, Op op, bool exact = false) {
-    cases.push_back({fmt::format("{} {} 2^{}", name, dtype_name(dtype), bits),
-                     [=] { return reduce_work(device, {int64_t{1} << bits}, dtype, op, {.exact = exact}); }});
+    cases.push_back({fmt::format("{} {} 2^{}", name, dtype_name(dtype), bits), [=](const Device& on) {
+                       return reduce_work(on, {int64_t{1} << bits}, dtype, op, {.exact = exact});
+                     }});
   };
-  for (const int bits : {large, device.is_gpu() ? 24 : 20, 12}) {
+  for (const int bits : is_card ? std::vector{28, 26, 24, 12} : std::vector{26, 20, 12}) {
     add_scan(bits, DType::uint32);
     add_scan(bits, DType::float32);
   }
-  add_scan(large - 1, DType::float64);
-  cases.push_back({"scan float32 2^26 segmented", [=] {
-                     return scan_work(device, {1 << 26}, DType::float32,
+  if (has_fp64) add_scan(large - 1, DType::float64);
+  cases.push_back({"scan float32 2^26 segmented", [=](const Device& on) {
+                     return scan_work(on, {1 << 26}, DType::float32,
                                       {.segments = detail::random_flags({1 << 26}, 1000, 4)});
                    }});
   for (const int axis : {1, 0}) {
     const Shape shape{65536, 1000};
     cases.push_back({fmt::format("scan float32 65536x1000 axis {}", axis),
-                     [=] { return scan_work(device, shape, DType::float32, {.axis = axis}); }});
-    cases.push_back({fmt::format("sum float32 65536x1000 axis {}", axis),
-                     [=] { return reduce_work(device, shape, DType::float32, Op::sum, {.axis = axis}); }});
+                     [=](const Device& on) { return scan_work(on, shape, DType::float32, {.axis = axis}); }});
+    cases.push_back({fmt::format("sum float32 65536x1000 axis {}", axis), [=](const Device& on) {
+                       return reduce_work(on, shape, DType::float32, Op::sum, {.axis = axis});
+                     }});
   }
   add_reduce("sum", large, DType::float32, Op::sum);
   add_reduce("sum", 12, DType::float32, Op::sum);
   add_reduce("sum exact", large, DType::float32, Op::sum, true);
-  add_reduce("sum exact", device.is_gpu() ? 27 : 24, DType::float64, Op::sum, true);
+  if (has_fp64) add_reduce("sum exact", is_card ? 27 : 24, DType::float64, Op::sum, true);
   add_reduce("argmax", large, DType::float32, Op::argmax);
-  if (device.is_gpu()) {
-    cases.push_back(
-        {"scan float32 2^28 host to host, pinned", [=] { return host_to_host_work(device, 1 << 28, true); }});
-    cases.push_back(
-        {"scan float32 2^28 host to host", [=] { return host_to_host_work(device, 1 << 28, false); }});
+  if (device.kind() == DeviceKind::cuda) {
+    cases.push_back({"scan float32 2^28 host to host, pinned",
+                     [=](const Device& on) { return host_to_host_work(on, 1 << 28, true); }});
+  }
+  if (is_card) {
+    cases.push_back({"scan float32 2^28 host to host",
+                     [=](const Device& on) { return host_to_host_work(on, 1 << 28, false); }});
   }
   return cases;
 }

@@ -9,6 +9,7 @@
 
 #include "backends/dispatch.hpp"
 #include "bench/suite.hpp"
+#include "core/backend.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
@@ -66,7 +67,7 @@ Contender plain_copy(const Device& device, int64_t bytes) {
 }
 
 Row measure(const Device& device, const Case& row_case) {
-  const Workload work = row_case.prepare();
+  const Workload work = row_case.prepare(device);
   std::vector<Contender> contenders = {{"isokern", work.ours}, plain_copy(device, work.bytes)};
   Row row{row_case.name,
           device.name(),
@@ -77,6 +78,14 @@ Row measure(const Device& device, const Case& row_case) {
   for (const Contender& peer : work.peers) {
     row.peers.push_back({peer.name, 0, check(row.name, work, peer, work.peer_tolerance)});
     contenders.push_back(peer);
+  }
+  if (const std::optional<Device> twin = cuda_twin(device)) {
+    const Workload same = row_case.prepare(*twin);
+    contenders.push_back({"isokern on cuda", [ours = same.ours, twin = *twin] {
+                            ours();
+                            fence(twin);
+                          }});
+    row.peers.push_back({contenders.back().name, 0, check(row.name, same, contenders.back(), 0)});
   }
   for (const Contender& yardstick : work.yardsticks) {
     row.peers.push_back({yardstick.name});
@@ -90,6 +99,8 @@ Row measure(const Device& device, const Case& row_case) {
 }
 
 }  // namespace
+
+bool is_real_gpu(const Device& device) { return device.is_gpu() && !detail::describe(device).software; }
 
 void run(const Device& device, const std::string& filter, const std::function<void(const Row&)>& report) {
   // Peers need one kind of device, and for host arrays `auto` is the CPU.

@@ -27,4 +27,7 @@ struct Row {
 /// Checks and times the rows whose name contains `filter`. A wrong output throws.
 void run(const Device& device, const std::string& filter, const std::function<void(const Row&)>& report);
 
+/// False for a software device, which gets the sizes of a CPU.
+bool is_real_gpu(const Device& device);
+
 }  // namespace isokern::bench

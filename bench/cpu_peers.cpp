@@ -1,4 +1,3 @@
-#include <chrono>
 #include <execution>
 #include <memory>
 #include <numeric>
@@ -89,12 +88,6 @@ std::vector<Contender> sum_peers([[maybe_unused]] const Device& device, const Ar
 #endif
     };
   });
-}
-
-double time_on_host(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ struct Event {
   Event& operator=(const Event&) = delete;
 };
 
-double time_with_events(const std::function<void()>& work) {
+double time_with_events(const Device& /*device*/, const std::function<void()>& work) {
   const Event start;
   const Event stop;
   float milliseconds = 0;

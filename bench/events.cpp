@@ -63,15 +63,15 @@ Workload voxel_work(const Device& device, int64_t count, Input input) {
 }  // namespace
 
 std::vector<Case> event_cases(const Device& device) {
-  const int large = device.is_gpu() ? 26 : 24;
+  const int large = is_real_gpu(device) ? 26 : 24;
   std::vector<Case> cases;
   const auto add = [&](int bits, Input input, std::string_view remark) {
     cases.push_back({fmt::format("voxel 640x480x5 2^{}{}", bits, remark),
-                     [=] { return voxel_work(device, int64_t{1} << bits, input); }});
+                     [=](const Device& on) { return voxel_work(on, int64_t{1} << bits, input); }});
   };
   for (const int bits : {large, 22, 19}) add(bits, Input::sorted, "");
   add(large, Input::shuffled, " shuffled");
-  if (device.is_gpu()) {
+  if (is_real_gpu(device)) {
     for (const int bits : {24, 22, 19}) add(bits, Input::on_host, " host to host");
   }
   return cases;

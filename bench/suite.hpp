@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,9 +32,12 @@ struct Workload {
   std::vector<Contender> yardsticks{};
 };
 
+/// For an OpenCL or WebGPU device, the same card on CUDA.
+std::optional<Device> cuda_twin(const Device& device);
+
 struct Case {
   std::string name;
-  std::function<Workload()> prepare;
+  std::function<Workload(const Device&)> prepare;
 };
 
 std::vector<Case> array_cases(const Device& device);
@@ -41,6 +45,9 @@ std::vector<Case> event_cases(const Device& device);
 
 /// The median milliseconds of each contender, warm. They take turns, so that drift hits all alike.
 std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders);
+
+/// With the host's clock, until the device is idle.
+double time_on_host(const Device& device, const std::function<void()>& work);
 
 template <class Make>
 std::vector<Contender> for_dtype(DType dtype, const Make& make) {
@@ -52,14 +59,15 @@ std::vector<Contender> for_dtype(DType dtype, const Make& make) {
 struct Peers {
   std::vector<Contender> (*scan)(const Device& device, const Array& input, const Array& output);
   std::vector<Contender> (*sum)(const Device& device, const Array& input, const Array& output);
-  /// Times one call with the device's own clock, in milliseconds.
-  double (*time)(const std::function<void()>& work);
+  /// Times one call, in milliseconds.
+  double (*time)(const Device& device, const std::function<void()>& work);
 
   /// Keeps the peers and the clock on this device for as long as the result lives.
   std::shared_ptr<void> (*select)(const Device& device);
 
   static Peers cpu();
   static Peers cuda();
+  static Peers jit();
 };
 
 }  // namespace isokern::bench

@@ -1,10 +1,20 @@
 #include <algorithm>
+#include <chrono>
 
 #include "backends/dispatch.hpp"
 #include "bench/suite.hpp"
 #include "isokern/detail/threads.hpp"
+#include "isokern/stream.hpp"
 
 namespace isokern::bench {
+
+double time_on_host(const Device& device, const std::function<void()>& work) {
+  fence(device);
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  fence(device);
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
 
 std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders) {
   constexpr int kTurns = 5;
@@ -14,9 +24,9 @@ std::vector<double> time_in_turns(const Device& device, const std::vector<Conten
   for (int turn = 0; turn < kTurns; ++turn) {
     for (size_t k = 0; k < contenders.size(); ++k) {
       detail::InterruptScope::poll();
-      const double warm_up = time(contenders[k].run);
+      const double warm_up = time(device, contenders[k].run);
       const auto repeats = static_cast<int>(std::clamp(kMillisecondsPerTurn / warm_up, 3.0, 50.0));
-      for (int repeat = 0; repeat < repeats; ++repeat) samples[k].push_back(time(contenders[k].run));
+      for (int repeat = 0; repeat < repeats; ++repeat) samples[k].push_back(time(device, contenders[k].run));
     }
   }
   std::vector<double> medians;

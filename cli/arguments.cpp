@@ -58,7 +58,9 @@ class CommandLine {
   }
 
   void add_common_options(CLI::App& command) {
-    command.add_option("--device", device_, "cpu, serial, cuda[:N], gpu or auto [ISOKERN_DEVICE, else cpu]");
+    command.add_option("--device", device_,
+                       "cpu, serial, cuda[:N], opencl[:N], webgpu[:N], metal, vulkan, dx12, gpu or auto "
+                       "[ISOKERN_DEVICE, else cpu]");
     add_integer(command, "--threads", threads_, "CPU threads [all cores, up to ISOKERN_THREADS]");
   }
 

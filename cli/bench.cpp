@@ -12,7 +12,7 @@ namespace isokern::cli {
 namespace {
 
 void print_row(const bench::Row& row) {
-  fmt::print("{:<38} {:<7} {:9.4f} ms {:7.1f} GB/s {:4.0f}% of a copy's rate\n", row.name, row.device,
+  fmt::print("{:<38} {:<8} {:9.4f} ms {:7.1f} GB/s {:4.0f}% of a copy's rate\n", row.name, row.device,
              row.ours.milliseconds, static_cast<double>(row.bytes) / row.ours.milliseconds / 1e6,
              100 * row.copy_milliseconds / row.ours.milliseconds);
   for (const bench::Timing& peer : row.peers) {
@@ -46,6 +46,8 @@ nlohmann::ordered_json to_json(const bench::Row& row) {
 int run_bench(const std::optional<Device>& only, const std::string& filter, bool json) {
   auto rows = nlohmann::ordered_json::array();
   for (const Device& device : devices_to_run(only)) {
+    // A software driver is timed only when it is named.
+    if (!only && device.is_gpu() && !bench::is_real_gpu(device)) continue;
     bench::run(device, detail::folded(filter), [&](const bench::Row& row) {
       rows.push_back(to_json(row));
       if (!json) print_row(row);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -9,6 +10,24 @@
 #include "isokern/selftest.hpp"
 
 namespace isokern::cli {
+namespace {
+
+std::vector<std::string> features_of(const DeviceInfo& info) {
+  std::vector<std::string> features = {info.model, info.api};
+  if (info.memory_bytes > 0) features.push_back(detail::format_bytes(static_cast<double>(info.memory_bytes)));
+  if (info.backend == "cpu") {
+    features.push_back(fmt::format("{}, {} thread{}", info.simd, info.threads, info.threads == 1 ? "" : "s"));
+  } else {
+    if (info.compute_units > 0) features.push_back(fmt::format("{} compute units", info.compute_units));
+    features.emplace_back(info.fp64 ? "fp64" : "no fp64");
+    features.emplace_back(info.software ? "software" : (info.integrated ? "integrated" : "discrete"));
+  }
+  if (!info.same_as.empty()) features.push_back("the same card as " + info.same_as);
+  std::erase(features, "");
+  return features;
+}
+
+}  // namespace
 
 std::vector<Device> devices_to_run(const std::optional<Device>& only) {
   if (only) return {*only};
@@ -23,13 +42,7 @@ int run_devices(bool json) {
     return 0;
   }
   for (const DeviceInfo& info : devices()) {
-    const std::string abilities =
-        info.backend == "cpu"
-            ? fmt::format("{}, {} thread{}", info.simd, info.threads, info.threads == 1 ? "" : "s")
-            : fmt::format("{} compute units, {}fp64, {}", info.compute_units, info.fp64 ? "" : "no ",
-                          info.integrated ? "integrated" : "discrete");
-    fmt::print("{:<8} {}, {}, {}\n", info.name, info.model,
-               detail::format_bytes(static_cast<double>(info.memory_bytes)), abilities);
+    fmt::print("{:<8} {}\n", info.name, fmt::join(features_of(info), ", "));
   }
   try {
     fmt::print("\ndefault device: {}\n", default_device().name());
@@ -63,7 +76,8 @@ int run_selftest(const std::optional<Device>& only, bool json) {
     report["devices"].push_back(
         {{"device", device.name()}, {"passed", passed == std::ssize(results)}, {"checks", checks}});
     if (!json)
-      fmt::print("{:<8} {} of {} results have the pinned digest\n", device.name(), passed, results.size());
+      fmt::print("{:<8} {} of {} results have the pinned digest{}\n", device.name(), passed, results.size(),
+                 is_available(device.name(), DType::float64) ? "" : " (it has no float64)");
   }
   if (json) fmt::print("{}\n", report.dump(2));
   return report["passed"] == true ? 0 : 1;

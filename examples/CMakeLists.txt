@@ -1,6 +1,6 @@
 isokern_portable_sources(loops.cpp)
 
-foreach(name demo loops)
+foreach(name demo kernel loops)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE isokern::isokern)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}

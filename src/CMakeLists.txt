@@ -9,6 +9,20 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 if(NOT ISOKERN_CUDA_BUILT)
   list(FILTER sources EXCLUDE REGEX "\\.cu$|/src/backends/cuda/")
 endif()
+if(NOT ISOKERN_OPENCL_BUILT)
+  list(FILTER sources EXCLUDE REGEX "/src/backends/opencl/")
+endif()
+if(NOT ISOKERN_WEBGPU_BUILT)
+  list(FILTER sources EXCLUDE REGEX "/src/backends/webgpu/")
+endif()
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl *.wgsl)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cpp)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-Dfiles=${kernels}" -Droot=${CMAKE_CURRENT_SOURCE_DIR} -Doutput=${embedded}
+          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+list(APPEND sources ${embedded})
+
 file(GLOB_RECURSE portable CONFIGURE_DEPENDS portable.cpp)
 isokern_portable_sources(${portable})
 
@@ -16,7 +30,8 @@ isokern_portable_sources(${portable})
 add_library(isokern_internal INTERFACE)
 target_include_directories(isokern_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(isokern_internal INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
-target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>)
+target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>
+  ISOKERN_OPENCL_BUILT=$<BOOL:${ISOKERN_OPENCL_BUILT}> ISOKERN_WEBGPU_BUILT=$<BOOL:${ISOKERN_WEBGPU_BUILT}>)
 
 add_library(isokern SHARED ${sources})
 add_library(isokern::isokern ALIAS isokern)
@@ -26,7 +41,7 @@ target_compile_features(isokern PUBLIC cxx_std_20)
 target_include_directories(isokern PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(isokern SYSTEM PRIVATE ${ISOKERN_XXHASH_INCLUDE} ${ISOKERN_STB_INCLUDE})
-target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> hwy::hwy)
+target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> hwy::hwy ${CMAKE_DL_LIBS})
 target_compile_definitions(isokern PRIVATE ISOKERN_VERSION="${PROJECT_VERSION}")
 
 # A fused multiply-add rounds differently, so contraction is off here and in users' kernels.
@@ -52,4 +67,21 @@ if(ISOKERN_CUDA_BUILT)
   target_link_libraries(isokern PRIVATE CUDA::cudart_static)
   target_link_options(isokern PRIVATE LINKER:--exclude-libs,libcudart_static.a)
   target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
+endif()
+
+if(ISOKERN_OPENCL_BUILT)
+  target_include_directories(isokern_internal SYSTEM INTERFACE ${ISOKERN_OPENCL_INCLUDE})
+endif()
+
+if(ISOKERN_WEBGPU_BUILT)
+  # Copies, since a conda environment also holds other versions of libraries that isokern uses.
+  set(wgpu_headers ${CMAKE_CURRENT_BINARY_DIR}/wgpu)
+  file(COPY ${ISOKERN_WGPU_INCLUDE}/wgpu.h ${ISOKERN_WGPU_INCLUDE}/webgpu.h DESTINATION ${wgpu_headers})
+  file(COPY ${ISOKERN_WGPU_LIBRARY} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} FOLLOW_SYMLINK_CHAIN)
+  file(GLOB wgpu_sources backends/webgpu/*.cpp)
+  set_source_files_properties(${wgpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${wgpu_headers}")
+  target_link_directories(isokern PRIVATE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  target_link_libraries(isokern PRIVATE wgpu_native)
+  set_target_properties(isokern PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(FILES ${ISOKERN_WGPU_LIBRARY} TYPE LIB COMPONENT runtime)
 endif()

@@ -3,6 +3,9 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(hwy REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+if(NOT ISOKERN_OPENCL_BUILT)
+  list(FILTER sources EXCLUDE REGEX "opencl_[a-z]*_test.cpp$")
+endif()
 isokern_portable_sources(engine_test.cpp loops_test.cpp)
 
 add_executable(isokern_tests ${sources})
@@ -11,6 +14,17 @@ target_link_libraries(isokern_tests PRIVATE isokern isokern_internal hwy::hwy GT
                                             OpenSSL::Crypto)
 # The work is in the library; the tests themselves only need to compile quickly.
 target_compile_options(isokern_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+# It stands in for the Vulkan loader in the tests of a failing WebGPU device.
+find_library(ISOKERN_VULKAN_LOADER libvulkan.so.1)
+if(ISOKERN_VULKAN_LOADER)
+  add_library(failing_vulkan SHARED mocks/failing_vulkan.cpp)
+  set_target_properties(failing_vulkan PROPERTIES OUTPUT_NAME vulkan SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mocks)
+  target_compile_features(failing_vulkan PRIVATE cxx_std_20)
+  target_compile_definitions(failing_vulkan PRIVATE REAL_LOADER="${ISOKERN_VULKAN_LOADER}")
+  target_link_libraries(failing_vulkan PRIVATE ${CMAKE_DL_LIBS})
+endif()
 
 # The tests are listed when they run, since the devices are those of the machine that runs them.
 include(GoogleTest)

@@ -19,6 +19,24 @@ TEST_P(Arrays, TravelWhole) {
   EXPECT_THAT(Array::zeros({2}, DType::int16, device).to_vector<int16_t>(), ElementsAre(0, 0));
 }
 
+TEST_P(Arrays, MoveBytesAtAnyAlignment) {
+  const Array bytes = random_array({64}, DType::uint8, 1);
+  for (int64_t to = 0; to < 5; ++to) {
+    for (const auto& [from, count] : {std::pair(32, 8), {33, 1}, {34, 9}, {35, 14}}) {
+      const Array expected = random_array({64}, DType::uint8, 1);
+      copy(expected.slice(to, to + count), bytes.slice(from, from + count));
+      for (int way = 0; way < 3; ++way) {
+        const Array target = random_array({64}, DType::uint8, 1).to(device);
+        const std::array sources = {bytes, bytes.to(device), target};
+        copy(target.slice(to, to + count), sources.at(way).slice(from, from + count));
+        EXPECT_TRUE(same_bits(target, expected));
+        EXPECT_TRUE(same_bits(target.slice(to, 63), expected.slice(to, 63)));
+      }
+    }
+  }
+  EXPECT_THAT(Array::zeros({3}, DType::uint8, device).to_vector<uint8_t>(), ElementsAre(0, 0, 0));
+}
+
 TEST_P(Arrays, CopyByIndexThroughAnyStrides) {
   for (const DType dtype : {DType::uint8, DType::int16, DType::float32, DType::int64}) {
     const Array table = vector_of(dtype, {0, 1, 2, 3, 4, 5}).to(device);

@@ -39,14 +39,34 @@ def data(missing):
 
 
 @pytest.fixture(scope="session")
-def cuda(build, missing):
+def present(build, missing):
+    """Returns the name of a back end, if it has a device."""
     report = json.loads(subprocess.check_output([build / "bin/isokern", "devices", "--json"]))
-    backend = next(backend for backend in report["backends"] if backend["name"] == "cuda")
-    if not backend["available"]:
-        missing("cuda", backend["reason"])
-    return "cuda"
+
+    def check(name):
+        for backend in report["backends"]:
+            if backend["name"] == name and not backend["available"]:
+                missing(name, backend["reason"])
+        return name
+
+    return check
 
 
-@pytest.fixture(params=["serial", "cpu", "cuda"])
-def device(request):
-    return request.getfixturevalue("cuda") if request.param == "cuda" else request.param
+@pytest.fixture(scope="session")
+def cuda(present):
+    return present("cuda")
+
+
+@pytest.fixture(params=["opencl", "webgpu"])
+def jit_device(request, present):
+    return present(request.param)
+
+
+@pytest.fixture(params=["serial", "cpu", "cuda", "opencl", "webgpu"])
+def device(request, present):
+    return present(request.param)
+
+
+@pytest.fixture
+def widest_float(device):
+    return "float32" if device == "webgpu" else "float64"

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "backends/dispatch.hpp"
@@ -13,21 +14,30 @@ TEST(DeviceNames, AreTrimmedAndCaseInsensitive) {
   EXPECT_EQ(Device("  CPU\n").name(), "cpu");
   EXPECT_EQ(Device("Serial").kind(), DeviceKind::serial);
   EXPECT_EQ(Device("AUTO").name(), "auto");
-  for (const char* name : {"", "tpu", "cpu:0", "gpu:0", "cuda:", "cuda:-1", "cuda:x", "cuda:1:2"}) {
+  for (const char* name :
+       {"", "tpu", "cpu:0", "gpu:0", "cuda:", "cuda:-1", "cuda:x", "cuda:1:2", "vulkan:0"}) {
     EXPECT_ERROR(Device{name}, InvalidArgument, "unknown device");
     EXPECT_ERROR(is_available(name), InvalidArgument, "unknown device");
   }
 }
 
 TEST(DeviceNames, OfMissingDevicesSayWhy) {
-  for (const char* name : {"opencl", "webgpu:0", "metal", "vulkan", "dx12"}) {
-    EXPECT_ERROR(Device{name}, DeviceUnavailable, "is not built in");
+  for (const auto& [family, built] :
+       {std::pair("opencl", detail::kOpenclBuilt), {"webgpu", detail::kWebgpuBuilt}}) {
+    EXPECT_ERROR(Device{std::string(family) + ":99"}, DeviceUnavailable,
+                 !built ? "not built in" : (is_available(family) ? "no such index" : "driver"));
+  }
+  if (is_available("vulkan")) {
+    EXPECT_EQ(Device(" Vulkan").kind(), DeviceKind::webgpu);
+    EXPECT_ERROR(Device{"metal"}, DeviceUnavailable, "no adapter on that API here; use vulkan");
+    EXPECT_ERROR(Device{"dx12"}, DeviceUnavailable, "no adapter on that API");
   }
   const char* reason =
       !detail::kCudaBuilt ? "not built in" : (is_available("cuda") ? "no such index" : "NVIDIA driver");
   EXPECT_ERROR(set_default_device("cuda:99"), DeviceUnavailable, reason);
   EXPECT_THAT(availability("cuda:99").reason, HasSubstr(reason));
-  EXPECT_EQ(is_available("gpu"), is_available("cuda"));
+  const auto is_card = [](const DeviceInfo& info) { return info.backend != "cpu" && !info.software; };
+  EXPECT_EQ(is_available("gpu"), std::ranges::any_of(devices(), is_card));
   EXPECT_TRUE(is_available("cpu", DType::float64));
 }
 
@@ -95,7 +105,8 @@ TEST(Capabilities, ComeAsJson) {
   EXPECT_EQ(report["backends"][1]["built"], detail::kCudaBuilt);
   EXPECT_EQ(report["backends"][1]["available"], is_available("cuda"));
   for (size_t gpu = 2; gpu < report["devices"].size(); ++gpu) {
-    for (const char* key : {"model", "memory_bytes", "compute_units", "fp64", "integrated"})
+    for (const char* key :
+         {"model", "memory_bytes", "compute_units", "fp64", "integrated", "software", "api", "same_as"})
       EXPECT_TRUE(report["devices"][gpu].contains(key));
   }
 }
@@ -104,7 +115,7 @@ class Lifetime : public DeviceTest {};
 ISOKERN_ON_EVERY_DEVICE(Lifetime);
 
 TEST_P(Lifetime, ReopensAfterShutdown) {
-  const Array input = random_array({300'000}, DType::float64, 1).to(device);
+  const Array input = random_array({300'000}, computable(DType::float64), 1).to(device);
   const Array before = scan(input);
   shutdown();
   shutdown();
@@ -136,9 +147,41 @@ TEST_P(Lifetime, OrdersWorkAcrossStreams) {
   EXPECT_TRUE(same_bits(sums, model_scan(model_scan(host, {.op = Op::max}))));
 }
 
+TEST_P(Lifetime, SharesArraysWithEveryOtherDevice) {
+  const Array host = random_array({5'000'001}, DType::int32, 3);
+  const Array input = host.to(device);
+  for (const DeviceInfo& other : devices()) {
+    EXPECT_TRUE(same_bits(input.to(other.name), host)) << other.name;
+    const Array sums = scan(input.slice(0, 1000), {.device = other.name});
+    EXPECT_EQ(sums.device(), input.device());
+    EXPECT_TRUE(same_bits(sums, model_scan(host.slice(0, 1000)))) << other.name;
+  }
+}
+
+TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
+  const Array host = random_array({30'000}, DType::float32, 4);
+  const Array heads = random_flags({host.size()}, 9000, 5);
+  const Array output = Array::empty(host.shape(), host.dtype());
+  set_default_device("cpu");
+  RunningScan running;
+  RunningReduce greatest({.op = Op::argmax});
+  RunningReduce total({.exact = true});
+  for (int64_t first = 0; first < host.size(); first += 5000) {
+    const Array chunk = host.slice(first, first + 5000).to(first % 10'000 == 0 ? device : Device());
+    running.process(chunk,
+                    {.segments = heads.slice(first, first + 5000), .out = output.slice(first, first + 5000)});
+    greatest.add(chunk);
+    total.add(chunk);
+  }
+  EXPECT_TRUE(same_bits(output, model_scan(host, {.segments = heads})));
+  EXPECT_TRUE(same_bits(greatest.result(), model_reduce(host, Op::argmax)));
+  EXPECT_TRUE(same_bits(total.result(), sum(host, {.exact = true})));
+}
+
 TEST_P(Lifetime, PassesTheSelftest) {
-  for (const SelftestResult& result : selftest(device))
-    EXPECT_EQ(result.digest, result.expected) << result.name;
+  const std::vector<SelftestResult> results = selftest(device);
+  EXPECT_EQ(results.size(), 12 * wide_dtypes().size() + 5);
+  for (const SelftestResult& result : results) EXPECT_EQ(result.digest, result.expected) << result.name;
 }
 
 }  // namespace

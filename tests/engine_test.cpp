@@ -99,7 +99,7 @@ class Engine : public DeviceTest {
     EXPECT_THAT(total.to_vector<uint32_t>(), ::testing::ElementsAre(last[0], last[length]));
   }
 };
-ISOKERN_ON_EVERY_DEVICE(Engine);
+ISOKERN_ON(Engine, "serial", "cpu", "cuda");
 
 TEST_P(Engine, KeepsTheOrderOfOperands) {
   ISOKERN_NEEDS_DATA();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/backend.hpp"
 #include "support/devices.hpp"
 
 namespace isokern::testing {
@@ -33,9 +34,11 @@ class PastFourBillion : public DeviceTest {};
 ISOKERN_ON_EVERY_DEVICE(PastFourBillion);
 
 TEST_P(PastFourBillion, IndicesDoNotWrap) {
-  if (device.is_gpu() && devices().at(2 + device.index()).memory_bytes < 10 * kLength) {
-    GTEST_SKIP() << "this needs a GPU with 40 GiB";
-  }
+  const bool is_cuda = device.kind() == DeviceKind::cuda;
+  if (device.is_gpu() && detail::describe(device).software)
+    GTEST_SKIP() << "a software device takes too long";
+  // Other back ends have no buffer of this size, and stream the array from the host.
+  const bool resident = is_cuda && detail::describe(device).memory_bytes >= 10 * kLength;
   const Array host = aliased_array();
   auto* values = host.data<uint32_t>();
   // A period adds up to an odd number, so that no two periods start from the same sum.
@@ -44,10 +47,10 @@ TEST_P(PastFourBillion, IndicesDoNotWrap) {
   values[kLength - 2] = 10;
   const auto total = static_cast<uint32_t>(3 * (kLength - kLength / kPeriod) + 7);
 
-  const Array input = host.to(device);
+  const Array input = resident ? host.to(device) : host;
   EXPECT_EQ(argmax(input).item<int64_t>(), kLength - 2);
   EXPECT_EQ(sum(input).item<uint32_t>(), total);
-  const Array output = device.is_gpu() ? Array::empty({kLength}, DType::uint32, device) : aliased_array();
+  const Array output = resident ? Array::empty({kLength}, DType::uint32, device) : aliased_array();
   scan(input, {.out = output});
   EXPECT_THAT(output.slice(kLength - 3, kLength).to_vector<uint32_t>(),
               ::testing::ElementsAre(total - 13, total - 3, total));

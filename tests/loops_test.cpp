@@ -37,7 +37,7 @@ std::vector<float> multiply_add(const Device& device, float a, float b) {
 namespace {
 
 class Loops : public DeviceTest {};
-ISOKERN_ON_EVERY_DEVICE(Loops);
+ISOKERN_ON(Loops, "serial", "cpu", "cuda");
 
 TEST_P(Loops, VisitEachIndexOnce) {
   constexpr int64_t kLast = std::numeric_limits<int64_t>::max();

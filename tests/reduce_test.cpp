@@ -32,6 +32,10 @@ class Reduce : public DeviceTest {
  protected:
   void expect_result(const Array& host, Op op, const ReduceOptions& options, const Array& expected) {
     const Array input = host.to(device);
+    if (computable(host.dtype()) != host.dtype()) {
+      EXPECT_ERROR(reduce(input, op, options), Unsupported, "has no float64");
+      return;
+    }
     for_each_simd_target(device, [&] {
       EXPECT_TRUE(same_bits(reduce(input, op, options), expected)) << op_name(op) << " of " << host.size();
     });
@@ -46,7 +50,7 @@ ISOKERN_ON_EVERY_DEVICE(Reduce);
 
 TEST_P(Reduce, FollowsTheDocumentedOrderAtEveryBoundary) {
   for (const int64_t length : boundary_lengths()) {
-    for (const DType dtype : kWideDtypes) {
+    for (const DType dtype : wide_dtypes()) {
       const Array host = random_array({length + 1}, dtype, length).slice(length % 2, length + length % 2);
       for (const Op op : kOps) {
         if (length > 0 || op == Op::sum) expect_result(host, op, {}, model_reduce(host, op));
@@ -69,10 +73,11 @@ TEST_P(Reduce, RunsAlongEachAxis) {
 
 TEST_P(Reduce, PicksTheFirstOfEqualsAndOfNans) {
   for (uint64_t seed = 0; seed < 24; ++seed) {
-    const Array host = awkward_floats(70'000, seed % 4 < 2 ? DType::float32 : DType::float64, seed);
+    const Array host =
+        awkward_floats(70'000, seed % 4 < 2 ? DType::float32 : computable(DType::float64), seed);
     for (const Op op : kOps) expect_result(host, op, {}, model_reduce(host, op));
   }
-  const Array zeros = Array::from(std::vector<double>(1000, -0.0));
+  const Array zeros = vector_of(computable(DType::float64), std::vector(1000, -0.0));
   expect_result(zeros, Op::sum, {}, zeros.slice(0, 1).reshape({}));
 }
 
@@ -98,7 +103,8 @@ TEST_P(Reduce, StreamsLargeHostArrays) {
 TEST_P(Reduce, ContinuesAtAnySplit) {
   const int64_t length = 700'001;
   for (uint64_t seed = 0; seed < 12; ++seed) {
-    const Array host = random_array({length}, seed % 2 == 0 ? DType::float32 : DType::float64, seed);
+    const Array host =
+        random_array({length}, seed % 2 == 0 ? DType::float32 : computable(DType::float64), seed);
     const Array input = host.to(device);
     const bool exact = seed >= 10;
     const Op op = kOps.at(seed / 2 % 5);
@@ -117,6 +123,7 @@ TEST_P(Reduce, ContinuesAtAnySplit) {
 TEST_P(Reduce, SumsExactlyOverAnyRange) {
   // Each term is cancelled by a later one, so that the answer is in the bits that a wide range would lose.
   for (const DType dtype : {DType::float32, DType::float64}) {
+    if (computable(dtype) != dtype) continue;
     for (const int octaves : {1, 30, 60, 127}) {
       detail::visit_float(dtype, [&]<class T>(T) {
         auto terms = random_array({150'001}, dtype, octaves, octaves).to_vector<T>();
@@ -132,7 +139,8 @@ TEST_P(Reduce, SumsExactlyOverAnyRange) {
 
 TEST_P(Reduce, SumsExactlyAlongAnAxis) {
   for (const Shape& shape : std::vector<Shape>{{3, 20'001}, {2000, 37}, {9000, 600}}) {
-    const Array host = random_array(shape, shape[0] == 2000 ? DType::float64 : DType::float32, 2, 100);
+    const Array host =
+        random_array(shape, shape[0] == 2000 ? computable(DType::float64) : DType::float32, 2, 100);
     const Array transposed =
         Array::wrap(host.raw_data(), {shape[1], shape[0]}, host.dtype(), {}, {1, shape[1]});
     const Array expected = Array::empty({shape[0]}, host.dtype());
@@ -149,6 +157,7 @@ TEST_P(Reduce, MatchesTheReferenceSums) {
     SCOPED_TRACE(fields[0]);
     const Array terms = load_npy(data_folder() / "reference/dispatch" / fields[0]);
     expect_exact(terms, scalar_of(terms.dtype(), fields[2]));
+    if (computable(terms.dtype()) != terms.dtype()) continue;
     detail::visit_float(terms.dtype(), [&]<class T>(T) {
       const auto depth = static_cast<double>(std::bit_width<uint64_t>(terms.size() - 1));
       EXPECT_NEAR(sum(terms).item<T>(), parse_numbers(fields[2])[0],

@@ -203,6 +203,43 @@ TEST_P(Representations, ConvertColumnsWithoutWrapping) {
               ElementsAre(1, 0, 1, 0));
 }
 
+TEST_P(Representations, ConvertEveryDtypeAsTheCpuDoes) {
+  const Array noise = random_array({1001}, DType::uint64, 1);
+  std::ranges::copy(std::array<uint64_t, 6>{0, 1, UINT64_MAX, 65535, 0x7FF0000000000000, 0x800000007F800000},
+                    noise.data<uint64_t>());
+  for (int code = 0; code <= static_cast<int>(DType::float64); ++code) {
+    const Array any = Array::wrap(noise.raw_data(), {1001}, static_cast<DType>(code));
+    const Array integers = detail::is_float(any.dtype()) ? noise : any;
+    const Events expected(integers, integers, integers, any, {1, 1});
+    const Array moved = integers.to(device);
+    const Events stream(moved, moved, moved, any.to(device), {1, 1});
+    EXPECT_TRUE(same_bits(stream.t(), expected.t()));
+    EXPECT_TRUE(same_bits(stream.x(), expected.x()));
+    EXPECT_TRUE(same_bits(stream.p(), expected.p()));
+  }
+  const Events stream = detail::random_events(9000, {5, 3}, 100, 1);
+  for (const DType dtype : {DType::int32, DType::int64, DType::float32, DType::float64})
+    EXPECT_TRUE(same_bits(events::count(stream, {.dtype = dtype}),
+                          events::count(stream, {.dtype = dtype, .device = "serial"})));
+}
+
+TEST_P(Representations, RoundEachQuotientTwice) {
+  // One event in each pixel gives sums of every size, and some of these round otherwise if rounded once.
+  for (const int64_t span : {int64_t{3}, (int64_t{1} << 28) - 1, (int64_t{1} << 31) - 1,
+                             (int64_t{1} << 40) + 1, (int64_t{1} << 54) + 3}) {
+    Rows rows = {{0, 0, 0, 1}, {span, 1, 0, 1}};
+    for (int64_t x = 2; x < 400; ++x) {
+      const uint64_t bits = detail::random_bits(span, x);
+      const auto near_tie =
+          static_cast<int64_t>(static_cast<long double>(bits >> 39 | 0x1000001) * 0x1p-25L * span);
+      rows.push_back(
+          {x % 2 == 0 ? near_tie : static_cast<int64_t>(bits >> bits % 64) & INT64_MAX, x, 0, x % 3});
+      rows.back()[0] %= span;
+    }
+    expect_model(events_of(rows, {400, 1}), 2, Convention::e2vid);
+  }
+}
+
 TEST_P(Representations, RefuseSpansThatCouldOverflow) {
   const Events extreme =
       events_of({{INT64_MIN, 0, 0, 1}, {0, 1, 0, 1}, {INT64_MAX, 0, 0, 1}}, {2, 1}).to(device);

@@ -1,6 +1,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <thread>
 
 #include "support/arrays.hpp"
@@ -33,13 +34,13 @@ ISOKERN_ON_EVERY_DEVICE(Scan);
 
 TEST_P(Scan, FollowsTheDocumentedOrderAtEveryBoundary) {
   for (const int64_t length : boundary_lengths()) {
-    for (const DType dtype : kWideDtypes)
+    for (const DType dtype : wide_dtypes())
       expect_model(random_array({length}, dtype, length), {.exclusive = length % 2 == 0});
   }
 }
 
 TEST_P(Scan, CombinesEveryOption) {
-  for (const DType dtype : kWideDtypes) {
+  for (const DType dtype : wide_dtypes()) {
     for (int choice = 0; choice < 24; ++choice) {
       const int64_t length = 20'000 + 1000 * choice + choice;
       ScanOptions options{.op = static_cast<Op>(choice / 8), .exclusive = (choice & 1) != 0};
@@ -55,7 +56,7 @@ TEST_P(Scan, RunsAlongEachAxis) {
            {3, 5, 7}, {2, 70, 9}, {301, 130}, {2, 200'001}, {70'001, 3}, {70, 4200}, {4200, 9}, {4, 0, 2}}) {
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       expect_model(random_array(shape, DType::float32, 1), {.axis = axis});
-      expect_model(random_array(shape, DType::float64, 2),
+      expect_model(random_array(shape, computable(DType::float64), 2),
                    {.exclusive = true, .segments = random_flags(shape, 40, 3), .initial = 0.5, .axis = axis});
       expect_model(random_array(shape, DType::int32, 4),
                    {.op = Op::max, .segments = random_flags({shape[axis]}, 9, 5), .axis = axis});
@@ -65,7 +66,7 @@ TEST_P(Scan, RunsAlongEachAxis) {
 
 TEST_P(Scan, KeepsNanAndTheSignOfZero) {
   for (uint64_t seed = 0; seed < 12; ++seed) {
-    const DType dtype = seed % 4 < 2 ? DType::float32 : DType::float64;
+    const DType dtype = seed % 4 < 2 ? DType::float32 : computable(DType::float64);
     for (const Op op : {Op::sum, Op::min, Op::max})
       expect_model(awkward_floats(9000, dtype, seed), {.op = op});
   }
@@ -76,6 +77,17 @@ TEST_P(Scan, KeepsNanAndTheSignOfZero) {
   EXPECT_TRUE(same_bits(scan(zeros), zeros));
   EXPECT_TRUE(
       same_bits(scan(zeros.slice(0, 3), {.exclusive = true}), vector_of(DType::float32, {0.0, -0.0, -0.0})));
+}
+
+TEST_P(Scan, KeepsSubnormals) {
+  for (const uint32_t exponents : {1, 3, 30, 40}) {
+    const Array host = random_array({20'000}, DType::uint32, exponents);
+    for (uint32_t& bits : std::span(host.data<uint32_t>(), host.size()))
+      bits = (bits & 0x80000000) | (bits & 0x7FFFFFFF) % (exponents << 23);
+    // Short lines, so that the sums stay tiny too.
+    for (const Shape& shape : {Shape{20'000}, Shape{10'000, 2}})
+      expect_model(Array::wrap(host.raw_data(), shape, DType::float32));
+  }
 }
 
 TEST_P(Scan, WorksInPlaceAndAtAnyAlignment) {
@@ -109,7 +121,8 @@ TEST_P(Scan, StreamsLargeHostArrays) {
 TEST_P(Scan, ContinuesAtAnySplit) {
   const int64_t length = 700'001;
   for (uint64_t seed = 0; seed < 8; ++seed) {
-    const Array host = random_array({length}, seed % 2 == 0 ? DType::float32 : DType::float64, seed);
+    const Array host =
+        random_array({length}, seed % 2 == 0 ? DType::float32 : computable(DType::float64), seed);
     const auto heads = seed >= 4 ? std::optional(random_flags({length}, 20'000, seed)) : std::nullopt;
     const bool exclusive = seed % 4 >= 2;
     const Array input = host.to(device);
@@ -170,6 +183,7 @@ TEST_P(Scan, StaysWithinItsErrorBound) {
   ISOKERN_NEEDS_DATA();
   for (const char* name : {"scan_f32.npy", "scan_f64.npy"}) {
     const Array table = load_npy(data_folder() / "reference/dispatch" / name);
+    if (computable(table.dtype()) != table.dtype()) continue;
     detail::visit_float(table.dtype(), [&]<class T>(T) {
       const auto terms = row(table, 0).to_vector<T>();
       const auto exact = row(table, 1).to_vector<T>();

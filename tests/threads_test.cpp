@@ -88,16 +88,19 @@ TEST_F(Threads, WorkInAForkedChild) {
 }
 
 TEST_F(Threads, RefuseAGpuInAForkedChild) {
-  ISOKERN_NEEDS_CUDA();
-  const Array on_gpu = input.to("cuda");
-  EXPECT_TRUE(holds_in_forked_child([&] {
-    try {
-      scan(on_gpu);
-    } catch (const DeviceUnavailable& error) {
-      return std::string(error.what()).find("forked") != std::string::npos && !is_available("gpu");
-    }
-    return false;
-  }));
+  for (const char* name : {"cuda", "opencl", "webgpu"}) {
+    if (!is_available(name)) continue;
+    Array on_gpu = input.to(name);
+    EXPECT_TRUE(holds_in_forked_child([&] {
+      try {
+        scan(std::exchange(on_gpu, {}));
+      } catch (const DeviceUnavailable& error) {
+        shutdown();
+        return std::string(error.what()).find("forked") != std::string::npos && !is_available(name);
+      }
+      return false;
+    })) << name;
+  }
 }
 
 TEST_F(Threads, SurviveShutdownDuringCalls) {

@@ -21,7 +21,8 @@ def fastest_peer(row: RowResult) -> PeerResult:
 
 def describe_machine() -> str:
     cpu, _, *gpus = ik.devices()
-    hardware = [f"{cpu['model']} ({cpu['threads']} threads, {cpu['simd']})", *(gpu["model"] for gpu in gpus)]
+    cards = [gpu["model"] for gpu in gpus if not gpu["software"] and not gpu["same_as"]]
+    hardware = [f"{cpu['model']} ({cpu['threads']} threads, {cpu['simd']})", *cards]
     versions = [
         f"{name} {getattr(sys.modules[name], '__version__', '')}" for name in PEERS if name in sys.modules
     ]

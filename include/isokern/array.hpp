@@ -27,7 +27,8 @@ class Array {
   static Array empty(Shape shape, DType dtype, const Device& device = {});
   static Array zeros(Shape shape, DType dtype, const Device& device = {});
 
-  /// A host array in page-locked memory, which `gpu` reads and writes at the full rate of its bus.
+  /// A host array in page-locked memory, which a CUDA GPU reads and writes at the full rate of its bus.
+  /// For other devices it is ordinary memory.
   static Array pinned(Shape shape, DType dtype, const Device& gpu);
 
   /// A host vector with a copy of `values`.
@@ -55,7 +56,8 @@ class Array {
   /// Whether the elements are packed in C order.
   bool is_contiguous() const { return strides_.empty(); }
 
-  /// The address of the first element, on the array's device.
+  /// The address of the first element, on the array's device. OpenCL and WebGPU have no addresses, and
+  /// isokern makes up ones that only it understands.
   void* raw_data() const { return data_; }
 
   /// The same, typed; throws InvalidArgument unless `T` matches the dtype.

@@ -12,13 +12,18 @@ namespace isokern {
 
 enum class DeviceKind : uint8_t { cpu, serial, automatic, cuda, opencl, webgpu };
 
+namespace detail {
+struct DeviceAccess;
+}
+
 /// A place where work runs. A Device that exists is available: naming a missing one throws.
 class Device {
  public:
   /// The device `cpu`.
   Device() = default;
 
-  /// Looks up `cpu`, `serial`, `cuda[:N]`, `gpu` or `auto`, in any letter case.
+  /// Looks up `cpu`, `serial`, `cuda[:N]`, `opencl[:N]`, `webgpu[:N]`, `metal`, `vulkan`, `dx12`, `gpu`
+  /// or `auto`, in any letter case.
   /// Throws InvalidArgument for an unknown name and DeviceUnavailable for a missing device.
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
@@ -27,28 +32,35 @@ class Device {
   DeviceKind kind() const { return kind_; }
   /// The number that the back end gives this GPU; 0 for other devices.
   int index() const { return index_; }
+  /// Whether it has memory of its own, as a software adapter does too.
   bool is_gpu() const { return kind_ >= DeviceKind::cuda; }
   /// The canonical name, such as "cuda:0".
   std::string name() const;
 
-  bool operator==(const Device&) const = default;
+  bool operator==(const Device& other) const { return kind_ == other.kind_ && index_ == other.index_; }
 
  private:
+  friend struct detail::DeviceAccess;
+
   DeviceKind kind_ = DeviceKind::cpu;
+  bool is_any_gpu_ = false;  // Named `gpu`, so that a call that needs float64 may rank them again.
   int index_ = 0;
 };
 
 /// What a device is and can do.
 struct DeviceInfo {
   std::string name;     ///< As Device takes it.
-  std::string backend;  ///< "cpu" or "cuda".
+  std::string backend;  ///< "cpu", "cuda", "opencl" or "webgpu".
   std::string model;
-  int64_t memory_bytes = 0;
-  int compute_units = 0;  ///< Processor cores, or a GPU's multiprocessors.
+  int64_t memory_bytes = 0;  ///< 0 on WebGPU, which does not tell.
+  int compute_units = 0;     ///< Processor cores, or a GPU's multiprocessors; 0 on WebGPU.
   bool fp64 = false;
   bool integrated = false;  ///< A GPU that shares the host's memory.
   std::string simd{};       ///< The instruction set in use; empty for a GPU.
   int threads = 0;          ///< The threads in use; 0 for a GPU.
+  bool software = false;    ///< A driver that runs on the CPU.
+  std::string api{};        ///< The OpenCL platform's name, or for WebGPU "vulkan", "metal" or "dx12".
+  std::string same_as{};    ///< An earlier device that is the same card, if there is one.
 };
 
 struct Availability {

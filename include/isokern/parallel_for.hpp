@@ -17,6 +17,9 @@ namespace detail {
 /// Calls `body(begin, end)` once for each thread's contiguous share of the range.
 void for_each_share(const Range& range, FunctionRef<void(int64_t, int64_t)> body);
 
+/// Throws Unsupported for OpenCL and WebGPU.
+void expect_runs_lambdas(const Device& device);
+
 [[noreturn]] void refuse_host_only_body(const Device& device);
 
 template <class Body>
@@ -37,6 +40,7 @@ template <class Body>
 void parallel_for(const Range& range, const Body& body) {
   if (!range.device().is_gpu()) return detail::host_for(range, body);
 #ifdef __CUDACC__
+  detail::expect_runs_lambdas(range.device());
   if (range.size() > 0)
     detail::cuda_for(detail::CudaScope(range.device()), range.begin(), range.size(), body);
 #else

@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <type_traits>
-#include <variant>
 
 #include "isokern/array.hpp"
 #include "isokern/detail/running_state.hpp"
+#include "isokern/scalar.hpp"
 
 namespace isokern {
 
@@ -19,21 +18,6 @@ std::string_view op_name(Op op);
 
 /// The Op with this name; throws InvalidArgument if there is none.
 Op parse_op(std::string_view name);
-
-/// A number that takes an array's dtype. An integer dtype must hold it exactly.
-class Scalar {
- public:
-  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
-  Scalar(T value)
-      : value_(static_cast<std::conditional_t<std::is_floating_point_v<T>, double,
-                                              std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>>(
-            value)) {}
-
-  const std::variant<int64_t, uint64_t, double>& value() const { return value_; }
-
- private:
-  std::variant<int64_t, uint64_t, double> value_;
-};
 
 struct ScanOptions {
   Op op = Op::sum;

@@ -14,7 +14,7 @@ class Queue;
 /// anything that delivers to the host waits. On the CPU, work is done when the call returns.
 class Stream {
  public:
-  /// A new stream that runs beside all others.
+  /// A new stream. On CUDA it runs beside all others; an OpenCL or WebGPU device runs its streams in turn.
   explicit Stream(const Device& device);
 
   /// Borrows a `cudaStream_t`. It must outlive the arrays that are allocated on it, which keep `owner` alive.
@@ -24,7 +24,7 @@ class Stream {
   static Stream current(const Device& device);
 
   const Device& device() const { return device_; }
-  /// The `cudaStream_t`; null on the CPU.
+  /// The `cudaStream_t`; null on other back ends.
   void* native_handle() const;
 
   /// Blocks until the work queued so far is done.

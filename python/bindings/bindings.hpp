@@ -52,5 +52,6 @@ void bind_exchange(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_events(nb::module_& module);
+void bind_kernels(nb::module_& module);
 
 }  // namespace isokern::python

@@ -28,6 +28,7 @@ void bind_devices(nb::module_& module) {
         return std::pair(answer.available, answer.reason);
       },
       "name"_a, "dtype"_a.none(), released);
+  module.def("fence", [](std::string_view name) { fence(name); }, "name"_a, released);
   module.def("shutdown", shutdown, released);
 
   module.def("last_device", [] {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <memory>
@@ -32,17 +33,31 @@ DType from_dlpack(const nb::dlpack::dtype& given) {
                   given.code < kFamilies.size() ? kFamilies.at(given.code) : "float", given.bits));
 }
 
-Device cuda_device(int index) {
+/// DLPack's numbers for each kind of GPU. Only isokern can use its OpenCL and WebGPU addresses, so
+/// those get numbers that no other library gives or takes.
+struct GpuType {
+  DeviceKind kind;
+  int number;
+  const char* name;
+};
+
+constexpr std::array<GpuType, 4> kGpuTypes = {{{DeviceKind::cuda, nb::device::cuda::value, "cuda"},
+                                               {DeviceKind::cuda, nb::device::cuda_managed::value, "cuda"},
+                                               {DeviceKind::opencl, 104, "opencl"},
+                                               {DeviceKind::webgpu, 115, "webgpu"}}};
+
+Device gpu_numbered(const GpuType& type, int index) {
+  // Parsing a name would show in the time of a small call.
   thread_local Device latest;
-  if (!latest.is_gpu() || latest.index() != index) latest = fmt::format("cuda:{}", index);
+  if (latest.kind() != type.kind || latest.index() != index) latest = fmt::format("{}:{}", type.name, index);
   return latest;
 }
 
 Device home_of(const Borrowed& array) {
-  const int type = array.device_type();
-  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {};
-  if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value)
-    return cuda_device(array.device_id());
+  const int number = array.device_type();
+  if (number == nb::device::cpu::value || number == nb::device::cuda_host::value) return {};
+  const auto* type = std::ranges::find(kGpuTypes, number, &GpuType::number);
+  if (type != kGpuTypes.end()) return gpu_numbered(*type, array.device_id());
   throw Unsupported(
       "the array is on a device that is neither the CPU nor a CUDA GPU; move it to one of those");
 }
@@ -53,7 +68,9 @@ nb::object export_as(const Array& array) {
   const nb::capsule owner(kept.get(), [](void* held) noexcept { delete static_cast<Array*>(held); });
   const Array& held = *kept.release();
   const std::vector<size_t> shape(held.shape().begin(), held.shape().end());
-  const int type = held.device().is_gpu() ? nb::device::cuda::value : nb::device::cpu::value;
+  const int type = held.device().is_gpu()
+                       ? std::ranges::find(kGpuTypes, held.device().kind(), &GpuType::kind)->number
+                       : nb::device::cpu::value;
   return nb::ndarray<Framework>(held.raw_data(), shape.size(), shape.data(), owner, nullptr,
                                 to_dlpack(held.dtype()), type, held.device().index())
       .cast(nb::rv_policy::reference);
@@ -156,9 +173,9 @@ void bind_exchange(nb::module_& module) {
           "__init__",
           [](GpuContext* self, int index, uintptr_t stream, nb::object stream_owner,
              std::optional<nb::callable> allocate) {
-            new (self) GpuContext{
-                Stream::wrap(cuda_device(index), stream_handle(stream), keep_alive(std::move(stream_owner))),
-                std::move(allocate)};
+            new (self) GpuContext{Stream::wrap(gpu_numbered(kGpuTypes[0], index), stream_handle(stream),
+                                               keep_alive(std::move(stream_owner))),
+                                  std::move(allocate)};
           },
           "index"_a, "stream"_a, "stream_owner"_a.none(), "allocate"_a.none())
       .def("synchronize",
@@ -168,6 +185,7 @@ void bind_exchange(nb::module_& module) {
       .def_prop_ro("shape", [](const GpuBuffer& buffer) { return buffer.array.shape(); })
       .def_prop_ro("dtype", [](const GpuBuffer& buffer) { return dtype_name(buffer.array.dtype()); })
       .def_prop_ro("index", [](const GpuBuffer& buffer) { return buffer.array.device().index(); })
+      .def_prop_ro("device", [](const GpuBuffer& buffer) { return buffer.array.device().name(); })
       .def("exporter", [](const GpuBuffer& buffer) { return export_as<nb::array_api>(buffer.array); })
       .def(
           "make_ready",
@@ -178,15 +196,15 @@ void bind_exchange(nb::module_& module) {
 
   module.def(
       "copy_to",
-      [](const GpuContext* gpu, const Borrowed& array, std::string_view device) {
-        return compute(gpu, {}, [&] {
+      [](const Borrowed& array, std::string_view device) {
+        return compute(nullptr, {}, [&] {
           const Array source = borrow(array);
           Array result = Array::empty(source.shape(), source.dtype(), device);
           copy(result, source);
           return result;
         });
       },
-      "gpu"_a.none(), "array"_a.noconvert(), "device"_a);
+      "array"_a.noconvert(), "device"_a);
 
   module.def(
       "digest",

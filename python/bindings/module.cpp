@@ -47,6 +47,7 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   bind_arrays(module);
   bind_events(module);
+  bind_kernels(module);
 }
 
 }  // namespace isokern::python

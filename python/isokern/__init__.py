@@ -17,6 +17,7 @@ from ._devices import (
     availability,
     default_device,
     devices,
+    fence,
     is_available,
     last_device,
     selftest,
@@ -36,6 +37,8 @@ from ._errors import (
     Unsupported,
 )
 from ._gpu_array import GpuArray
+from ._kernel import Kernel
+from ._placement import to_device
 
 __all__ = [
     "Availability",
@@ -47,6 +50,7 @@ __all__ = [
     "FormatError",
     "GpuArray",
     "InvalidArgument",
+    "Kernel",
     "OutOfMemory",
     "RunningReduce",
     "RunningScan",
@@ -59,6 +63,7 @@ __all__ = [
     "devices",
     "digest",
     "events",
+    "fence",
     "is_available",
     "last_device",
     "max",
@@ -71,6 +76,7 @@ __all__ = [
     "shutdown",
     "sum",
     "threads",
+    "to_device",
 ]
 
 __version__: str = _core.version()

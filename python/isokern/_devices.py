@@ -20,11 +20,18 @@ class _EveryDevice(TypedDict):
 
 
 class DeviceInfo(_EveryDevice, total=False):
-    """What a device is and can do. The CPU has ``simd`` and ``threads``, and a GPU ``integrated``."""
+    """What a device is and can do. The CPU has ``simd`` and ``threads``, and a GPU the rest.
+
+    ``software`` marks a driver that runs on the CPU, ``api`` is the OpenCL platform or what WebGPU runs on,
+    and ``same_as`` names an earlier device that is the same card, or is empty.
+    """
 
     simd: str
     threads: int
     integrated: bool
+    software: bool
+    api: str
+    same_as: str
 
 
 class Availability(NamedTuple):
@@ -114,6 +121,14 @@ def threads() -> int:
 def set_threads(count: int | None) -> None:
     """Sets the thread count, from 1 to 1024. None clears it. No result depends on it."""
     _core.set_threads(optional_integer("the thread count", count, 32))
+
+
+def fence(device: str) -> None:
+    """Waits for the work that isokern has queued on a device; on CUDA, for the default stream.
+
+    >>> ik.fence("cpu")
+    """
+    _core.fence(str(device))
 
 
 def shutdown() -> None:

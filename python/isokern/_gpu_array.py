@@ -13,11 +13,11 @@ NO_ORDERING = -1
 
 
 class GpuArray:
-    """An array in GPU memory, as :meth:`isokern.events.Events.to` makes from NumPy columns.
+    """An array in GPU memory, as :func:`isokern.to_device` makes from a NumPy array.
 
-    Operations take it and return it. ``torch.from_dlpack`` and its like take it without a copy, and
-    ``numpy.asarray`` copies it to the host. Its memory is reused in the order of CUDA's default
-    stream, so keep it alive until other streams are done with it.
+    Operations take it and return it, and ``numpy.asarray`` copies it to the host. On CUDA,
+    ``torch.from_dlpack`` and its like take it without a copy; its memory is reused in the order of the
+    default stream, so keep it alive until other streams are done with it.
     """
 
     __slots__ = ("_buffer",)
@@ -35,21 +35,35 @@ class GpuArray:
 
     @property
     def device(self) -> str:
-        return f"cuda:{self._buffer.index}"
+        return self._buffer.device
 
     def __repr__(self) -> str:
         return f"GpuArray(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
 
     def __dlpack_device__(self) -> tuple[int, int]:
+        self._expect_cuda()
         return DLPACK_CUDA, self._buffer.index
 
     def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        self._expect_cuda()
         if stream != NO_ORDERING:
             self._buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
-        exporter: Any = self._buffer.exporter()
-        return exporter.__dlpack__(**options)
+        return self._capsule(**options)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False:
             raise ValueError("a GpuArray reaches NumPy only as a copy")
-        return np.asarray(_core.copy_to(None, self.__dlpack__(), "cpu"), dtype=dtype)
+        capsule = self.__dlpack__() if self._is_on_cuda else self._capsule()
+        return np.asarray(_core.copy_to(capsule, "cpu"), dtype=dtype)
+
+    @property
+    def _is_on_cuda(self) -> bool:
+        return self.device.startswith("cuda")
+
+    def _expect_cuda(self) -> None:
+        if not self._is_on_cuda:
+            raise BufferError(f"no other library can use an array on {self.device}; call numpy.asarray on it")
+
+    def _capsule(self, **options: Any) -> Any:
+        exporter: Any = self._buffer.exporter()
+        return exporter.__dlpack__(**options)

@@ -33,8 +33,13 @@ class Kind:
         return stream, latest[2]
 
     def gpu_index(self, array: Any) -> int | None:
+        """The CUDA GPU that holds the array. No other device has streams to follow."""
         device_type, index = array.__dlpack_device__()
         return int(index) if device_type in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
+
+    def device(self, array: Any) -> str:
+        index = self.gpu_index(array)
+        return "cpu" if index is None else f"cuda:{index}"
 
     def current_stream(self, index: int) -> tuple[int, object]:
         """The handle of the stream on which the caller works, and what keeps it alive."""
@@ -61,12 +66,25 @@ class Kind:
 
     def move(self, array: Any, device: str) -> Any:
         """A copy on another device, which is ``cpu`` or ``cuda:N``."""
+        return self.adopt(self.copy(array, device))
+
+    def copy(self, array: Any, device: str) -> Any:
+        """The core's copy on any device."""
         stream = None if self.gpu_index(array) is None else LEGACY_DEFAULT_STREAM
-        return self.adopt(_core.copy_to(None, self.export(array, stream), device))
+        return _core.copy_to(self.export(array, stream), device)
 
 
 class _Own(Kind):
     frees_in_stream_order = True
+
+    def gpu_index(self, array: Any) -> int | None:
+        return super().gpu_index(array) if array._is_on_cuda else None
+
+    def device(self, array: Any) -> str:
+        return str(array.device)
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        return super().export(array, stream) if array._is_on_cuda else array._capsule()
 
 
 class _NumPy(Kind):

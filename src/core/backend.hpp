@@ -47,6 +47,11 @@ class Backend {
   virtual std::shared_ptr<void> allocate_pinned(int64_t bytes) = 0;
   virtual bool is_pinned(const void* host) = 0;
 
+  /// Whether a copy from or to the host can run beside a kernel.
+  virtual bool overlaps_copies() const { return false; }
+  /// The most of one array that a kernel may be given at once: a power of two, or no limit.
+  virtual int64_t launch_bytes(int /*index*/) { return INT64_MAX; }
+
   virtual void shutdown() = 0;
 };
 
@@ -54,5 +59,9 @@ class Backend {
 Backend* find_backend(DeviceKind kind);
 
 inline Backend& backend_of(const Device& device) { return *find_backend(device.kind()); }
+
+inline const DeviceInfo& describe(const Device& gpu) {
+  return backend_of(gpu).inventory().devices.at(gpu.index());
+}
 
 }  // namespace isokern::detail

@@ -22,7 +22,7 @@ int64_t size_class(int64_t bytes) {
 }  // namespace
 
 std::shared_ptr<void> BlockCache::take(int64_t bytes) {
-  if (bytes > budget_bytes_) return allocate_(bytes);
+  if (bytes > budget_bytes_) return allocate_making_room(bytes);
   Block block = find_or_allocate(size_class(bytes));
   void* address = block.memory.get();
   return {address, [this, block = std::move(block), generation = platform::fork_generation()](void*) mutable {
@@ -47,11 +47,15 @@ BlockCache::Block BlockCache::find_or_allocate(int64_t bytes) {
       return block;
     }
   }
+  return {allocate_making_room(bytes), bytes};
+}
+
+std::shared_ptr<void> BlockCache::allocate_making_room(int64_t bytes) {
   try {
-    return {allocate_(bytes), bytes};
+    return allocate_(bytes);
   } catch (const OutOfMemory&) {
     clear();
-    return {allocate_(bytes), bytes};
+    return allocate_(bytes);
   }
 }
 

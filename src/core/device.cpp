@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
-#include <tuple>
 
 #include "core/backend.hpp"
+#include "core/placement.hpp"
+#include "core/process_local.hpp"
+#include "core/ranking.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "isokern/version.hpp"
@@ -25,8 +27,11 @@ struct GpuBackend {
 
 constexpr std::array<GpuBackend, 3> kGpuBackends = {{
     {DeviceKind::cuda, "cuda", "CUDA is not built in; install the CUDA toolkit and build isokern again"},
-    {DeviceKind::opencl, "opencl", "OpenCL is not built in; this version runs on cpu, serial and cuda"},
-    {DeviceKind::webgpu, "webgpu", "WebGPU is not built in; this version runs on cpu, serial and cuda"},
+    {DeviceKind::opencl, "opencl",
+     "OpenCL is not built in; install the OpenCL headers and build isokern again"},
+    {DeviceKind::webgpu, "webgpu",
+     "WebGPU is not built in; install wgpu-native and webgpu-headers from conda-forge and build isokern "
+     "again"},
 }};
 
 const detail::Inventory& inventory_of(const GpuBackend& gpu) {
@@ -39,20 +44,49 @@ const detail::Inventory& inventory_of(const GpuBackend& gpu) {
   throw DeviceUnavailable(fmt::format("device {} is unavailable: {}", name, reason));
 }
 
-int best_index(const std::vector<DeviceInfo>& gpus) {
-  const auto merit = [](const DeviceInfo& gpu) { return std::tuple(!gpu.integrated, gpu.compute_units); };
-  return static_cast<int>(std::ranges::max_element(gpus, {}, merit) - gpus.begin());
+/// The devices of all back ends but the CPU's. Making the list starts their drivers.
+struct AllGpus {
+  std::vector<DeviceInfo> list;
+
+  AllGpus() {
+    for (const GpuBackend& gpu : kGpuBackends)
+      std::ranges::copy(inventory_of(gpu).devices, std::back_inserter(list));
+    detail::link_cards(list);
+  }
+};
+
+[[noreturn]] void refuse_any_gpu() {
+  std::string reasons;
+  for (const GpuBackend& gpu : kGpuBackends) {
+    const detail::Inventory& inventory = inventory_of(gpu);
+    reasons +=
+        fmt::format("{}{}: {}", reasons.empty() ? "" : ". ", gpu.name,
+                    inventory.devices.empty() ? inventory.reason
+                                              : "there are software devices alone, which must be named");
+  }
+  refuse("gpu", fmt::format("no back end sees a GPU ({})", reasons));
 }
 
 int find_index(const GpuBackend& gpu, std::string_view name, int64_t index) {
-  const detail::Inventory& inventory = inventory_of(gpu);
-  const auto count = std::ssize(inventory.devices);
-  if (count == 0) refuse(name, inventory.reason);
-  if (index == kBest) return best_index(inventory.devices);
+  const auto& [listed, reason] = inventory_of(gpu);
+  const auto count = std::ssize(listed);
+  if (count == 0) refuse(name, reason);
+  if (index == kBest) return static_cast<int>(detail::best_of(listed) - listed.data());
   if (index >= count) {
     refuse(name, fmt::format("there is no such index; the last one is {}:{}", gpu.name, count - 1));
   }
   return static_cast<int>(index);
+}
+
+Device best_adapter_on(std::string_view api) {
+  const auto& [listed, reason] = inventory_of(kGpuBackends.back());
+  if (listed.empty()) refuse(api, reason);
+  std::vector<DeviceInfo> adapters;
+  std::ranges::copy_if(listed, std::back_inserter(adapters),
+                       [&](const DeviceInfo& info) { return info.api == api; });
+  if (adapters.empty())
+    refuse(api, fmt::format("WebGPU has no adapter on that API here; use {}", listed[0].api));
+  return detail::best_of(adapters)->name;
 }
 
 nlohmann::ordered_json to_json(const DeviceInfo& info) {
@@ -65,7 +99,10 @@ nlohmann::ordered_json to_json(const DeviceInfo& info) {
   if (info.backend == "cpu") {
     json.update({{"simd", info.simd}, {"threads", info.threads}});
   } else {
-    json["integrated"] = info.integrated;
+    json.update({{"integrated", info.integrated},
+                 {"software", info.software},
+                 {"api", info.api},
+                 {"same_as", info.same_as}});
   }
   return json;
 }
@@ -79,16 +116,27 @@ Device::Device(std::string_view name) {
     kind_ = text == "serial" ? DeviceKind::serial : DeviceKind::automatic;
     return;
   }
-  std::string_view family = std::string_view(text).substr(0, text.find(':'));
+  if (text == "gpu") {
+    const std::optional<Device> best = detail::best_gpu({});
+    if (!best) refuse_any_gpu();
+    *this = *best;
+    is_any_gpu_ = true;
+    return;
+  }
+  if (text == "metal" || text == "vulkan" || text == "dx12") {
+    *this = best_adapter_on(text);
+    return;
+  }
+  const std::string_view family = std::string_view(text).substr(0, text.find(':'));
   const bool numbered = family.size() < text.size();
   const int64_t index = numbered ? detail::parse_integer(text.substr(family.size() + 1)).value_or(-1) : kBest;
-  if (text == "gpu") family = "cuda";
-  if (text == "metal" || text == "vulkan" || text == "dx12") family = "webgpu";
 
   const auto* gpu = std::ranges::find(kGpuBackends, family, &GpuBackend::name);
   if (gpu == kGpuBackends.end() || (numbered && index < 0)) {
     throw InvalidArgument(
-        fmt::format("unknown device {}; use cpu, serial, cuda, cuda:N, gpu or auto", detail::quoted(name)));
+        fmt::format("unknown device {}; use cpu, serial, cuda[:N], opencl[:N], webgpu[:N], metal, vulkan, "
+                    "dx12, gpu or auto",
+                    detail::quoted(name)));
   }
   kind_ = gpu->kind;
   index_ = find_index(*gpu, text, index);
@@ -103,10 +151,13 @@ std::string Device::name() const {
 
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all = detail::backend_of(Device()).inventory().devices;
-  for (const GpuBackend& gpu : kGpuBackends) {
-    std::ranges::copy(inventory_of(gpu).devices, std::back_inserter(all));
-  }
+  std::ranges::copy(detail::process_local<AllGpus>().list, std::back_inserter(all));
   return all;
+}
+
+std::optional<Device> detail::best_gpu(const Demand& demand) {
+  const DeviceInfo* best = best_of(process_local<AllGpus>().list, demand);
+  return best != nullptr && !best->software ? std::optional<Device>(best->name) : std::nullopt;
 }
 
 std::string devices_json() {
@@ -125,12 +176,10 @@ std::string devices_json() {
 
 Availability availability(std::string_view name, std::optional<DType> dtype) {
   try {
-    const Device device(name);
-    if (device.is_gpu() && dtype == DType::float64 &&
-        !detail::backend_of(device).inventory().devices.at(device.index()).fp64) {
-      return {false, fmt::format("device {} has no float64; use float32 or another device", device.name())};
-    }
+    detail::able_device(name, {.fp64 = dtype == DType::float64});
     return {true, ""};
+  } catch (const Unsupported& error) {
+    return {false, error.what()};
   } catch (const DeviceUnavailable& error) {
     return {false, error.what()};
   }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "core/backend.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 
@@ -29,6 +30,10 @@ Device device_from_environment() {
   }
 }
 
+bool can_meet(const Device& device, const detail::Demand& demand) {
+  return !demand.fp64 || !device.is_gpu() || detail::describe(device).fp64;
+}
+
 }  // namespace
 
 Device default_device() { return default_is_chosen ? chosen_default.load() : device_from_environment(); }
@@ -40,8 +45,29 @@ void set_default_device(std::optional<Device> device) {
 
 std::optional<Device> last_device() { return latest_device; }
 
+struct detail::DeviceAccess {
+  static bool is_any_gpu(const Device& device) { return device.is_any_gpu_; }
+  static Device settled(Device device) {
+    device.is_any_gpu_ = false;
+    return device;
+  }
+};
+
+Device detail::memory_of(const Device& device) {
+  return device.is_gpu() ? DeviceAccess::settled(device) : Device();
+}
+
+Device detail::able_device(const Device& named, const Demand& demand) {
+  if (can_meet(named, demand)) return DeviceAccess::settled(named);
+  if (DeviceAccess::is_any_gpu(named)) {
+    const std::optional<Device> other = best_gpu({.fp64 = true});
+    if (other && can_meet(*other, demand)) return *other;
+  }
+  throw Unsupported(fmt::format("device {} has no float64; use float32 or another device", named.name()));
+}
+
 Device detail::choose_device(const std::optional<Device>& requested, const Device& home,
-                             bool worth_uploading) {
+                             const Demand& demand) {
   Device device = home;
   if (requested) {
     device = *requested;
@@ -49,10 +75,10 @@ Device detail::choose_device(const std::optional<Device>& requested, const Devic
     device = default_device();
   }
   if (device.kind() == DeviceKind::automatic) {
-    device = !home.is_gpu() && worth_uploading && is_available("gpu") ? Device("gpu") : home;
+    device = !home.is_gpu() && demand.upload_bytes > 0 ? best_gpu(demand).value_or(home) : home;
+    if (!can_meet(device, demand)) device = Device();
   }
-  latest_device = device;
-  return device;
+  return latest_device.emplace(able_device(device, demand));
 }
 
 }  // namespace isokern

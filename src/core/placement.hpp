@@ -2,17 +2,23 @@
 
 #include <optional>
 
+#include "core/ranking.hpp"
 #include "isokern/device.hpp"
 
 namespace isokern::detail {
 
 /// The device that an operation runs on: `requested`, else the GPU that is the input's `home`, else
-/// the default. `auto` keeps work beside its data, unless the operation finds it `worth_uploading`.
-/// The result is recorded for last_device().
-Device choose_device(const std::optional<Device>& requested, const Device& home,
-                     bool worth_uploading = false);
+/// the default. `auto` keeps work beside its data, unless `demand` finds that worth uploading.
+/// The result is recorded for last_device(). Throws Unsupported if it cannot meet the demand.
+Device choose_device(const std::optional<Device>& requested, const Device& home, const Demand& demand);
+
+/// `named`, or if that is `gpu` the best one that meets the demand. Throws Unsupported if neither does.
+Device able_device(const Device& named, const Demand& demand);
+
+/// The best GPU on any back end, never a software one.
+std::optional<Device> best_gpu(const Demand& demand);
 
 /// The device whose memory `device` works in: itself for a GPU, else `cpu`.
-inline Device memory_of(const Device& device) { return device.is_gpu() ? device : Device(); }
+Device memory_of(const Device& device);
 
 }  // namespace isokern::detail

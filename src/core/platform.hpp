@@ -19,4 +19,23 @@ int fork_generation();
 /// Asks for large pages, which make the first touch of a big array several times cheaper.
 void prefer_huge_pages(void* memory, int64_t bytes);
 
+/// Throws away what the process writes to its standard error while this lives.
+class SilencedStderr {
+ public:
+  SilencedStderr();
+  ~SilencedStderr();
+  SilencedStderr(const SilencedStderr&) = delete;
+  SilencedStderr& operator=(const SilencedStderr&) = delete;
+};
+
+/// Has `hook` run on a thread that aborts. If it returns, the abort goes on as it would have. There is
+/// one hook for the process.
+void before_abort(void (*hook)());
+
+/// Opens a shared library for good; null if it cannot be loaded.
+void* open_library(const char* name);
+
+/// Null if the library has no such symbol.
+void* find_symbol(void* library, const char* name);
+
 }  // namespace isokern::detail::platform

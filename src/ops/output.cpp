@@ -35,7 +35,8 @@ ResultAllocator::~ResultAllocator() { pending_allocator = nullptr; }
 
 Array ResultAllocator::new_result(Shape shape, DType dtype, const Device& home) {
   const ResultAllocator* allocator = std::exchange(pending_allocator, nullptr);
-  if (allocator == nullptr || !home.is_gpu()) return Array::empty(std::move(shape), dtype, home);
+  if (allocator == nullptr || home.kind() != DeviceKind::cuda)
+    return Array::empty(std::move(shape), dtype, home);
   return allocator->allocate_(shape, dtype);
 }
 

@@ -8,7 +8,7 @@
 
 namespace isokern::detail {
 
-/// While it lives, the next result that this thread creates on a GPU gets its memory from `allocate`.
+/// While it lives, the next result that this thread creates on CUDA gets its memory from `allocate`.
 /// Another library's results thereby come from its own allocator, and obey its rules on streams.
 class ResultAllocator {
  public:

@@ -27,7 +27,15 @@ void for_each_share(const Range& range, FunctionRef<void(int64_t, int64_t)> body
   });
 }
 
+void expect_runs_lambdas(const Device& device) {
+  if (device.is_gpu() && device.kind() != DeviceKind::cuda) {
+    throw Unsupported(fmt::format(
+        "a C++ loop cannot run on {}; use cpu or cuda, or write it as an isokern::Kernel", device.name()));
+  }
+}
+
 void refuse_host_only_body(const Device& device) {
+  expect_runs_lambdas(device);
   throw Unsupported(
       fmt::format("this loop cannot run on {}, because its file was compiled without CUDA; compile it with "
                   "nvcc, or use cpu",

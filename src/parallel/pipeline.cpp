@@ -30,12 +30,26 @@ char* item(const Column& column, int64_t index) {
 
 Queue& queue_of(const Device& device) { return Queue::of(Stream::current(device)); }
 
+/// A copy between GPUs that cannot see each other's memory.
+void relay(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
+  const auto on_host = scratch_bytes(Device(), std::min(bytes, kChunkBytes));
+  for (int64_t done = 0; done < bytes; done += kChunkBytes) {
+    const int64_t part = std::min(kChunkBytes, bytes - done);
+    transfer(Device(), on_host.get(), from, static_cast<const char*>(source) + done, part);
+    transfer(to, static_cast<char*>(destination) + done, Device(), on_host.get(), part);
+  }
+}
+
 /// One copy in stream order, with no chunks.
 void copy_directly(const Device& to, void* destination, const Device& from, const void* source,
                    int64_t bytes) {
   if (bytes == 0) return;
   const bool same_memory = memory_of(to) == memory_of(from);
-  if (!same_memory && to.is_gpu() && from.is_gpu()) fence(to);
+  if (!same_memory && to.is_gpu() && from.is_gpu()) {
+    if (to.kind() != DeviceKind::cuda || from.kind() != DeviceKind::cuda)
+      return relay(to, destination, from, source, bytes);
+    fence(to);
+  }
   const Stream stream = Stream::current(from.is_gpu() ? from : to);
   Queue::of(stream).copy(destination, source, bytes);
   // The driver has read pageable memory when it returns, but reads pinned memory later.
@@ -141,45 +155,58 @@ void run_overlapped(const Device& gpu, int64_t count, int64_t capacity, std::spa
   for (const auto& slot : slots) slot->finish();
 }
 
-void run_whole(const Device& device, int64_t count, std::span<const Column> columns,
+/// Copies one chunk in, works on it, and copies it out.
+void run_chunk(const Device& device, int64_t first, int64_t count, std::span<const Column> columns,
                FunctionRef<void(const Chunk&)> work) {
   std::vector<std::shared_ptr<void>> copies;
   std::vector<void*> addresses;
   addresses.reserve(columns.size());
   for (const Column& column : columns) {
-    addresses.push_back(column.data);
+    addresses.push_back(item(column, first));
     if (column.home == memory_of(device)) continue;
     const int64_t bytes = count * column.item_bytes;
     addresses.back() = copies.emplace_back(scratch_bytes(device, bytes)).get();
-    if (!column.is_output) copy_directly(device, addresses.back(), column.home, column.data, bytes);
+    if (!column.is_output) copy_directly(device, addresses.back(), column.home, item(column, first), bytes);
   }
-  work({0, count, addresses});
+  work({first, count, addresses});
   for (size_t c = 0; c < columns.size(); ++c) {
     const Column& column = columns[c];
-    if (column.is_output && addresses[c] != column.data) {
-      copy_directly(column.home, column.data, device, addresses[c], count * column.item_bytes);
+    if (column.is_output && addresses[c] != item(column, first)) {
+      copy_directly(column.home, item(column, first), device, addresses[c], count * column.item_bytes);
     }
   }
 }
 
+/// A power of two keeps a long scan's chunks aligned with its tree.
+int64_t items_within(int64_t bytes, int64_t item_bytes) {
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(bytes / item_bytes, 1)));
+}
+
 }  // namespace
 
-bool fits_in_chunk(int64_t item_bytes) { return item_bytes <= kChunkBytes; }
+int64_t chunk_bytes(const Device& device, bool resident) {
+  if (!device.is_gpu()) return INT64_MAX;
+  return std::min(backend_of(device).launch_bytes(device.index()), resident ? INT64_MAX : kChunkBytes);
+}
 
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
                   FunctionRef<void(const Chunk&)> work) {
-  int64_t widest = 0;
+  int64_t capacity = count;
+  int64_t host_bytes = 0;
   bool only_host_and_device = device.is_gpu();
   for (const Column& column : columns) {
-    if (!column.home.is_gpu()) widest = std::max(widest, column.item_bytes);
+    const int64_t most = chunk_bytes(device, column.home == device);
+    if (count * column.item_bytes > most)
+      capacity = std::min(capacity, items_within(most, column.item_bytes));
+    if (!column.home.is_gpu()) host_bytes = std::max(host_bytes, count * column.item_bytes);
     if (column.home.is_gpu() && column.home != device) only_host_and_device = false;
   }
-  if (!only_host_and_device || widest * count < kSmallestStaged)
-    return run_whole(device, count, columns, work);
-  // A power of two keeps a long scan's chunks aligned with its tree.
-  const auto capacity =
-      static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(kChunkBytes / widest, 1)));
-  run_overlapped(device, count, std::min(capacity, count), columns, work);
+  if (only_host_and_device && host_bytes >= kSmallestStaged && backend_of(device).overlaps_copies())
+    return run_overlapped(device, count, capacity, columns, work);
+  for (int64_t first = 0; first < count; first += capacity) {
+    if (first > 0) InterruptScope::poll();
+    run_chunk(device, first, std::min(capacity, count - first), columns, work);
+  }
 }
 
 std::shared_ptr<void> scratch_bytes(const Device& device, int64_t bytes) {
@@ -191,10 +218,10 @@ void zero_bytes(const Device& device, void* destination, int64_t bytes) {
 }
 
 void transfer(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
-  if (to.is_gpu() == from.is_gpu() || bytes < kSmallestStaged) {
+  const Device& gpu = to.is_gpu() ? to : from;
+  if (to.is_gpu() == from.is_gpu() || bytes < kSmallestStaged || !backend_of(gpu).overlaps_copies()) {
     return copy_directly(to, destination, from, source, bytes);
   }
-  const Device& gpu = to.is_gpu() ? to : from;
   const Column columns[] = {{const_cast<void*>(source), 1, memory_of(from)},
                             {destination, 1, memory_of(to), true}};
   run_pipeline(gpu, bytes, columns, [&](const Chunk& chunk) {

@@ -36,13 +36,14 @@ struct Chunk {
 };
 
 /// Runs `work` on `device` over `count` items, in order. Columns that are already there are passed as
-/// they are, in one chunk. Host columns go through a GPU in chunks, by way of pinned memory and with
-/// copies and kernels overlapped, so they may be larger than its memory; outputs on the host are
-/// complete on return.
+/// they are, in the largest chunks that a launch takes. Others go through a GPU in small chunks, so they
+/// may be larger than its memory; on CUDA by way of pinned memory, with copies and kernels overlapped.
+/// Outputs on the host are complete on return.
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
                   FunctionRef<void(const Chunk&)> work);
 
-/// Whether an item of this size is small enough for a pipeline to overlap its copies.
-bool fits_in_chunk(int64_t item_bytes);
+/// The most of a column that one chunk holds, unless a single item is larger. A `resident` column is
+/// in the device's memory.
+int64_t chunk_bytes(const Device& device, bool resident);
 
 }  // namespace isokern::detail

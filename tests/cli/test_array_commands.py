@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("layout", ["<i4", ">u8", ">f8"])
+@pytest.mark.parametrize("layout", ["<i4", ">u8", "float"])
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_scan_matches_numpy_on_every_axis(cli, tmp_path, device, layout, order):
+def test_scan_matches_numpy_on_every_axis(cli, tmp_path, device, widest_float, layout, order):
+    layout = np.dtype(widest_float).newbyteorder(">") if layout == "float" else layout
     values = np.random.default_rng(1).integers(0, 100, (3, 40, 5)).astype(layout, order=order)
     np.save(tmp_path / "in.npy", values)
     for axis, op, ufunc in [(0, "sum", np.add), (1, "MAX", np.maximum), (-1, "min", np.minimum)]:
@@ -41,10 +42,11 @@ def test_scan_may_replace_its_input_and_take_nothing(cli, tmp_path):
         np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), values.cumsum())
 
 
-def test_reduce_prints_digits_that_read_back(cli, tmp_path, device):
-    values = np.random.default_rng(3).standard_normal(1000) * 10.0 ** np.arange(-20, 20, 0.04)
+def test_reduce_prints_digits_that_read_back(cli, tmp_path, device, widest_float):
+    real = np.dtype(widest_float).type
+    values = real(np.random.default_rng(3).standard_normal(1000) * 10.0 ** np.arange(-20, 20, 0.04))
     np.save(tmp_path / "a.npy", values)
-    assert float(cli("reduce", "a.npy", "--exact", "--device", device).stdout) == math.fsum(values)
+    assert real(cli("reduce", "a.npy", "--exact", "--device", device).stdout) == real(math.fsum(values))
     assert int(cli("reduce", "a.npy", "--op", "argmin", "--device", device).stdout) == values.argmin()
 
 

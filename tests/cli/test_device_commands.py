@@ -1,7 +1,11 @@
 import json
 import subprocess
+import sys
 
 import numpy as np
+import pytest
+
+NO_DRIVERS = {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": "/none", "VK_ICD_FILENAMES": "/none", "VK_DRIVER_FILES": "/none"}
 
 
 def test_devices_tells_what_is_built_in(cli):
@@ -15,7 +19,7 @@ def test_devices_tells_what_is_built_in(cli):
 def test_a_device_is_never_swapped_for_another(cli, refused, tmp_path):
     np.save(tmp_path / "a.npy", np.ones(3))
     scan = ["scan", "a.npy", "-o", "b.npy"]
-    no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
+    no_gpu = NO_DRIVERS
     refused(*scan, "--device", "cuda", saying="device cuda is unavailable", code=3, env=no_gpu)
     refused(
         *scan,
@@ -23,12 +27,37 @@ def test_a_device_is_never_swapped_for_another(cli, refused, tmp_path):
         code=3,
         env={**no_gpu, "ISOKERN_DEVICE": "gpu"},
     )
-    refused(*scan, "--device", "opencl", saying="not built in", code=3)
+    for name in ["opencl", "webgpu", "vulkan"]:
+        refused(*scan, "--device", name, saying=f"device {name} is unavailable", code=3, env=no_gpu)
     refused(*scan, "--device", "tpu", saying="unknown device")
     refused(*scan, "--threads", 0, saying="thread count")
     refused(*scan, saying="ISOKERN_THREADS", env={"ISOKERN_THREADS": "x"})
     assert "computed on serial" in cli(*scan, "--device", " Serial", env={"ISOKERN_DEVICE": "tpu"}).stderr
     assert "computed on cpu" in cli(*scan, "--device", "auto").stderr
+
+
+def test_float64_on_webgpu_is_refused(refused, present, tmp_path):
+    np.save(tmp_path / "a.npy", np.ones(3))
+    refused("scan", "a.npy", "-o", "b.npy", "--device", present("webgpu"), saying="has no float64", code=3)
+
+
+def test_a_broken_driver_is_silent_and_harms_no_other(cli, jit_device, tmp_path):
+    library = tmp_path / "libbroken.so"
+    library.write_text("not a library")
+    (tmp_path / "broken.icd").write_text(str(library))
+    manifest = tmp_path / "broken.json"
+    manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library), "api_version": "1.3.0"}}))
+    broken = {
+        "webgpu": {"OCL_ICD_VENDORS": str(tmp_path)},
+        "opencl": {"VK_ICD_FILENAMES": str(manifest), "VK_DRIVER_FILES": str(manifest)},
+    }[jit_device]
+    listed = cli("devices", "--json", env=broken)
+    assert listed.stderr == ""
+    assert [b["name"] for b in json.loads(listed.stdout)["backends"][2:] if b["available"]] == [jit_device]
+    np.save(tmp_path / "a.npy", np.arange(4))
+    summed = cli("reduce", "a.npy", "--device", jit_device, env=broken)
+    assert summed.stdout == "6\n"
+    assert summed.stderr.count("\n") <= 1
 
 
 def test_a_command_is_needed(cli, refused):
@@ -41,19 +70,29 @@ def test_selftest_passes(cli, device):
     report = json.loads(cli("selftest", "--json", "--device", device).stdout)
     assert report["passed"]
     assert len(report["devices"]) == 1
-    assert len(report["devices"][0]["checks"]) == 77
+    assert len(report["devices"][0]["checks"]) == (65 if device == "webgpu" else 77)
 
 
 def test_bench_times_the_peers(cli, refused, device):
     (row,) = json.loads(cli("bench", "scan float32 2^12", "--json", "--device", device).stdout)["rows"]
     assert row["ms"] > 0
     assert row["distinct_results"] == 1
-    assert row["peers"][0]["ratio"] > 0
+    assert all(peer["ratio"] > 0 for peer in row["peers"])
+    assert row["peers"] or device in ("opencl", "webgpu")
     refused("bench", "nothing", saying="no benchmark")
 
 
-def test_the_examples_run(build, tmp_path, device):
+def test_the_demo_runs(build, tmp_path):
     demo = subprocess.check_output([build / "bin/examples/demo"], cwd=tmp_path, text=True)
     assert "Every device gave the same bits." in demo
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
-    assert subprocess.check_output([build / "bin/examples/loops", device], text=True) == "3.141592653589794\n"
+
+
+@pytest.mark.parametrize("name", ["serial", "cpu", "cuda"])
+def test_the_loop_example_runs(build, present, name):
+    assert subprocess.check_output([build / "bin/examples/loops", present(name)], text=True) == "3.141592653589794\n"
+
+
+def test_the_kernel_examples_run(root, build, jit_device):
+    for command in [[build / "bin/examples/kernel"], [sys.executable, root / "examples/kernel.py"]]:
+        assert f"{jit_device}:0: the sum is 999000\n" in subprocess.check_output(command, text=True)

@@ -37,8 +37,9 @@ def test_stored_columns_are_shared_and_others_converted(columns, cpu_grid):
     assert ik.digest(ik.events.voxel_grid(restored, 5)) == ik.digest(cpu_grid)
 
 
-def test_events_on_a_gpu_give_results_there(cuda, columns, cpu_grid):
-    events = ik.events.Events(*columns, 64, 48).to(cuda)
+@pytest.mark.parametrize("gpu", ["cuda", "opencl", "webgpu"])
+def test_events_on_a_gpu_give_results_there(present, gpu, columns, cpu_grid):
+    events = ik.events.Events(*columns, 64, 48).to(present(gpu))
     grid = ik.events.voxel_grid(events, 5)
     assert isinstance(grid, ik.GpuArray)
     assert (grid.shape, grid.dtype, grid.device) == ((5, 48, 64), np.float32, events.device)

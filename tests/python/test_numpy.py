@@ -16,6 +16,10 @@ def assert_same(actual, expected):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_results_match_numpy_on_every_axis(device, dtype):
     x = np.random.default_rng(1).integers(0, 50, (4, 70, 9)).astype(dtype)
+    if not ik.is_available(device, dtype):
+        with pytest.raises(ik.Unsupported, match="has no float64; use float32"):
+            ik.scan(x, device=device)
+        return
     for axis in (0, 1, -1):
         assert_same(ik.scan(x, axis=axis, device=device), x.cumsum(axis, dtype=dtype))
         assert_same(ik.scan(x, "max", axis=axis, device=device), np.maximum.accumulate(x, axis))
@@ -49,17 +53,17 @@ def read_only(values):
         lambda x: x[::-1, ::-1],
         lambda x: x[:0],
         lambda x: x[:, :0],
-        lambda x: x.astype(">f8"),
+        lambda x: x.astype(">i8"),
         lambda x: np.broadcast_to(x[0], (3, 10)),
         lambda x: x.view(np.recarray),
     ],
 )
 def test_any_layout_is_read_and_left_alone(device, arrange):
-    x = arrange(np.arange(60.0).reshape(6, 10))
-    plain = np.array(x, dtype=float)
+    x = arrange(np.arange(60).reshape(6, 10))
+    plain = np.array(x, dtype=int)
     assert_same(ik.scan(x, device=device), plain.cumsum(-1))
     assert ik.sum(x, device=device) == plain.sum()
-    assert_same(np.array(x, dtype=float), plain)
+    assert_same(np.array(x, dtype=int), plain)
 
 
 def test_a_result_is_writable_and_outlives_shutdown():
@@ -78,12 +82,12 @@ def test_initial_values_stay_exact():
         ik.scan([1], initial=0.5)
 
 
-def test_out_is_filled_and_returned(device):
-    x = np.arange(6.0)
-    strided = np.zeros(12)[::-2]
+def test_out_is_filled_and_returned(device, widest_float):
+    x = np.arange(6, dtype=widest_float)
+    strided = np.zeros(12, x.dtype)[::-2]
     assert ik.scan(x, out=strided, device=device) is strided
     assert_same(strided, x.cumsum())
-    total = np.zeros(())
+    total = np.zeros((), x.dtype)
     assert ik.sum(x, out=total, device=device) is total
     assert total == 15
     ik.scan(x, out=x, device=device)
@@ -120,15 +124,15 @@ def test_a_mask_is_not_ignored():
         ik.sum(np.ma.array([1, 2], mask=[0, 1]))
 
 
-def test_chunks_give_the_bits_of_the_whole(device):
-    x = np.random.default_rng(2).standard_normal(100_000)
+def test_chunks_give_the_bits_of_the_whole(device, widest_float):
+    x = np.random.default_rng(2).standard_normal(100_000, widest_float)
     scanning, summing = ik.RunningScan(device=device), ik.RunningReduce(device=device)
     parts = np.split(x, [1, 1, 4097, 70_001])
     assert_same(np.concatenate([scanning.process(part) for part in parts]), ik.scan(x))
     for part in parts:
         summing.add(part)
     assert (summing.result(), summing.count, scanning.count) == (ik.sum(x), x.size, x.size)
-    assert ik.sum(x, exact=True, device=device) == math.fsum(x)
+    assert ik.sum(x, exact=True, device=device) == x.dtype.type(math.fsum(x))
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])

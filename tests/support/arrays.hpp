@@ -15,9 +15,6 @@ namespace isokern::testing {
 using detail::random_array;
 using detail::random_flags;
 
-inline constexpr std::array kWideDtypes = {DType::int32,  DType::uint32,  DType::int64,
-                                           DType::uint64, DType::float32, DType::float64};
-
 /// Whether shapes, dtypes and bits agree; any NaN matches any other.
 ::testing::AssertionResult same_bits(const Array& actual, const Array& expected);
 

@@ -28,6 +28,12 @@ void DeviceTest::TearDown() {
   set_threads(std::nullopt);
 }
 
+std::vector<DType> DeviceTest::wide_dtypes() const {
+  std::vector<DType> dtypes = {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32};
+  if (is_available(device.name(), DType::float64)) dtypes.push_back(DType::float64);
+  return dtypes;
+}
+
 std::filesystem::path data_folder() {
   const char* folder = std::getenv("ISOKERN_TEST_DATA");
   return folder != nullptr ? folder : "../shared";

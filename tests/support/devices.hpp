@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "isokern/isokern.hpp"
 
@@ -21,12 +22,19 @@ class DeviceTest : public ::testing::TestWithParam<const char*> {
   void SetUp() override;
   void TearDown() override;
 
+  /// `dtype`, or float32 in place of a float64 that the device lacks.
+  DType computable(DType dtype) const { return is_available(device.name(), dtype) ? dtype : DType::float32; }
+  /// The 32- and 64-bit dtypes that the device computes in.
+  std::vector<DType> wide_dtypes() const;
+
   Device device;
 };
 
-#define ISOKERN_ON_EVERY_DEVICE(Suite)                                            \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("serial", "cpu", "cuda"), \
+#define ISOKERN_ON(Suite, ...)                                        \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values(__VA_ARGS__), \
                            [](const auto& test) { return std::string(test.param); })
+
+#define ISOKERN_ON_EVERY_DEVICE(Suite) ISOKERN_ON(Suite, "serial", "cpu", "cuda", "opencl", "webgpu")
 
 /// The folder ISOKERN_TEST_DATA, by default ../shared.
 std::filesystem::path data_folder();

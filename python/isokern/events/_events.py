@@ -7,8 +7,8 @@ from typing import Any
 from .. import _core
 from .._arguments import sensor_size
 from .._call import call
-from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
+from .._placement import to_device
 
 
 def _as_array(column: Any) -> Any:
@@ -73,22 +73,15 @@ class Events:
     @property
     def device(self) -> str:
         """``cpu``, or the GPU that holds the columns."""
-        index = kind_of(self.t).gpu_index(self.t)
-        return "cpu" if index is None else f"cuda:{index}"
+        return kind_of(self.t).device(self.t)
 
     def to(self, device: str) -> "Events":
         """These events if they are already there, else a copy on ``device``.
 
-        NumPy columns become :class:`isokern.GpuArray` on a GPU. Those, and CuPy's, become NumPy's
-        on the host.
+        The columns move as with :func:`isokern.to_device`.
         """
-        name = _core.canonical_name(str(device)).replace("serial", "cpu")
-        if name == "auto":
-            raise InvalidArgument("events cannot live on auto; name the device that is to hold them")
-        if name == self.device:
-            return self
-        t, x, y, p = (kind_of(column).move(column, name) for column in self._columns)
-        return Events(t, x, y, p, *self._sensor)
+        t, x, y, p = (to_device(column, device) for column in self._columns)
+        return self if t is self.t else Events(t, x, y, p, *self._sensor)
 
     def __len__(self) -> int:
         return int(self.t.shape[0])

@@ -93,7 +93,7 @@ class CpuBackend final : public Backend {
   std::shared_ptr<Queue> default_queue(int) override { return queue_; }
   std::shared_ptr<Queue> new_queue(int) override { return queue_; }
   std::shared_ptr<Queue> wrap_queue(int, void*, std::shared_ptr<void>) override {
-    throw InvalidArgument("only a GPU has native streams to wrap");
+    throw InvalidArgument("only CUDA has native streams to wrap");
   }
 
   std::shared_ptr<void> allocate_pinned(int64_t bytes) override { return queue_->allocate(bytes); }

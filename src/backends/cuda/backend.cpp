@@ -180,6 +180,8 @@ class CudaBackend final : public Backend {
     return attributes.type == cudaMemoryTypeHost;
   }
 
+  bool overlaps_copies() const override { return true; }
+
   // Arrays that are still alive keep their pool. The CUDA context is shared with other libraries, and stays.
   void shutdown() override {
     std::map<int, Gpu> closing;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/backend.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "ops/arrays/exact_sum/accumulator.hpp"
@@ -55,8 +56,30 @@ BatchShape batch_along(const Shape& shape, int axis) {
   return batch;
 }
 
-bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool on_host) {
-  return device.is_gpu() && on_host && shape.inner == 1 && !fits_in_chunk(shape.length * itemsize(dtype));
+bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
+  return shape.inner == 1 && shape.length * itemsize(dtype) > chunk_bytes(device, resident);
+}
+
+Array Panel::of(const Array& array, const BatchShape& shape) const {
+  const Column first = input_column(array, slab * shape.length * shape.inner + first_column);
+  return Array::wrap(first.data, {shape.length, columns}, array.dtype(), array.device(), {shape.inner, 1});
+}
+
+std::vector<Panel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
+  if (shape.inner == 1 || !device.is_gpu()) return {};
+  int64_t most = chunk_bytes(device, true);
+  // The pipeline keeps four chunks of input and output on the device.
+  if (const int64_t memory = describe(device).memory_bytes; !resident && memory > 0)
+    most = std::min(most, memory / 16);
+  // A line of one element may have an index for its result.
+  const int64_t line_bytes = std::max<int64_t>(shape.length * itemsize(dtype), sizeof(int64_t));
+  const int64_t width = std::max<int64_t>(most / line_bytes, 1);
+  std::vector<Panel> panels;
+  for (int64_t slab = 0; slab < shape.outer && width < shape.inner; ++slab) {
+    for (int64_t first = 0; first < shape.inner; first += width)
+      panels.push_back({slab, first, std::min(width, shape.inner - first)});
+  }
+  return panels;
 }
 
 RunningState RunningState::copy_to(const Device& device) const {

@@ -2,7 +2,9 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
+#include "core/ranking.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/tree.hpp"
 
@@ -20,7 +22,23 @@ int resolve_axis(std::string_view operation, int axis, int rank);
 
 BatchShape batch_along(const Shape& shape, int axis);
 
-/// Whether host lines reach `device` a part at a time, each part going on from a running state.
-bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool on_host);
+inline Demand demand_of(DType dtype) { return {.fp64 = dtype == DType::float64}; }
+
+/// Whether lines reach `device` a part at a time, each part going on from a running state. They are
+/// `resident` if all the arrays of the call are in its memory.
+bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool resident);
+
+/// Neighbouring lines of one slab, which is all that follows one index of the axes before the axis.
+struct Panel {
+  int64_t slab;
+  int64_t first_column;
+  int64_t columns;
+
+  /// Its part of a contiguous array with that shape, as a strided array of shape (length, columns).
+  Array of(const Array& array, const BatchShape& shape) const;
+};
+
+/// Cuts slabs that are too large for one launch, or for the device's memory. None if they fit.
+std::vector<Panel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident);
 
 }  // namespace isokern::detail

@@ -74,7 +74,7 @@ std::vector<SelftestResult> selftest(const Device& device) {
   Checks checks(device);
   for (const DType dtype :
        {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64}) {
-    checks.check_arrays(dtype);
+    if (is_available(device.name(), dtype)) checks.check_arrays(dtype);
   }
   checks.check_events();
   return std::move(checks).results();

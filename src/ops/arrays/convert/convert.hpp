@@ -2,8 +2,8 @@
 
 #include "isokern/array.hpp"
 
-// Element-wise conversions. Each returns a contiguous array on the input's device, which is the
-// input itself where that already serves.
+// Element-wise conversions. A returned array is contiguous and on the input's device, and is the input
+// itself where that already serves.
 namespace isokern::detail {
 
 /// Bytes that are non-zero where an element is.
@@ -17,5 +17,11 @@ Array saturated_uint16(const Array& integers);
 
 /// Integers as int64; those that do not fit become its largest value.
 Array saturated_int64(const Array& integers);
+
+/// Writes uint64 `counts` as the dtype of `output`, which is on the same device.
+void convert_counts(const Array& output, const Array& counts);
+
+/// Writes them as uint8, with the largest at 255.
+void normalize_counts(const Array& output, const Array& counts, const Device& device);
 
 }  // namespace isokern::detail

@@ -1,9 +1,8 @@
 #include <cstdint>
 
 #include "core/dtypes.hpp"
-#include "ops/arrays/convert/convert.hpp"
+#include "ops/arrays/convert/kernels.hpp"
 #include "ops/elementwise.hpp"
-#include "ops/output.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -45,28 +44,42 @@ struct SaturateToInt64 {
   }
 };
 
+struct Unchanged {
+  ISOKERN_FUNCTION uint64_t operator()(uint64_t count) const { return count; }
+};
+
+struct ScaleToByte {
+  const uint64_t* largest;
+
+  ISOKERN_FUNCTION uint64_t operator()(uint64_t count) const {
+    return count == 0 ? 0 : (count * 255 + *largest / 2) / *largest;
+  }
+};
+
 template <class Rule>
-Array convert(const Array& values) {
-  if (values.is_contiguous() && values.dtype() == dtype_of<typename Rule::Result>()) return values;
-  const Array packed = values.contiguous();
-  Array result =
-      ResultAllocator::new_result(packed.shape(), dtype_of<typename Rule::Result>(), packed.device());
-  visit_dtype(packed.dtype(), [&](auto from) {
-    map_elements<typename Rule::Result, decltype(from)>(result, packed, Rule{});
+void convert_by(const Array& to, const Array& from) {
+  visit_dtype(from.dtype(), [&](auto element) {
+    map_elements<typename Rule::Result, decltype(element)>(to, from, Rule{});
   });
-  return result;
+}
+
+void convert_elements(Conversion conversion, const Array& to, const Array& from, const uint64_t* largest) {
+  switch (conversion) {
+    case Conversion::nonzero: return convert_by<IsNonzero>(to, from);
+    case Conversion::positive: return convert_by<IsPositive>(to, from);
+    case Conversion::saturate:
+      return to.dtype() == DType::int64 ? convert_by<SaturateToInt64>(to, from)
+                                        : convert_by<SaturateToUint16>(to, from);
+    case Conversion::cast_count:
+      return visit_dtype(to.dtype(), [&](auto element) {
+        map_elements<decltype(element), uint64_t>(to, from, Unchanged{});
+      });
+    case Conversion::scale_to_byte: return map_elements<uint8_t, uint64_t>(to, from, ScaleToByte{largest});
+  }
 }
 
 }  // namespace
 
-Array nonzero_flags(const Array& values) {
-  return itemsize(values.dtype()) == 1 ? values.contiguous() : convert<IsNonzero>(values);
-}
-
-Array positive_flags(const Array& values) { return convert<IsPositive>(values); }
-
-Array saturated_uint16(const Array& integers) { return convert<SaturateToUint16>(integers); }
-
-Array saturated_int64(const Array& integers) { return convert<SaturateToInt64>(integers); }
+ConvertKernels ConvertKernels::cpu() { return {convert_elements}; }
 
 }  // namespace isokern::detail

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "backends/dispatch.hpp"
 #include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
@@ -27,7 +28,7 @@ void copy(const Array& destination, const Array& source) {
     detail::transfer(destination.device(), destination.raw_data(), source.device(), source.raw_data(),
                      source.size_bytes());
   } else if (destination.device() == source.device()) {
-    detail::copy_strided(destination, source);
+    detail::kernels_for<detail::StridedCopyKernels>(source.device()).copy(destination, source);
   } else {
     copy(destination, source.is_contiguous() ? source.to(destination.device()) : source.contiguous());
   }

@@ -111,8 +111,6 @@ void copy_as(const Array& destination, const Array& source) {
                 });
 }
 
-}  // namespace
-
 void copy_strided(const Array& destination, const Array& source) {
   switch (itemsize(source.dtype())) {
     case 1: return copy_as<uint8_t>(destination, source);
@@ -121,5 +119,9 @@ void copy_strided(const Array& destination, const Array& source) {
     default: return copy_as<uint64_t>(destination, source);
   }
 }
+
+}  // namespace
+
+StridedCopyKernels StridedCopyKernels::cpu() { return {copy_strided}; }
 
 }  // namespace isokern::detail

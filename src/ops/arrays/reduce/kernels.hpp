@@ -13,6 +13,7 @@ struct ReduceKernels {
 
   static ReduceKernels cpu();
   static ReduceKernels cuda();
+  static ReduceKernels jit();
 };
 
 /// The same for correctly rounded sums of floats, whose state is an ExactSum.
@@ -21,6 +22,7 @@ struct ExactSumKernels {
 
   static ExactSumKernels cpu();
   static ExactSumKernels cuda();
+  static ExactSumKernels jit();
 };
 
 }  // namespace isokern::detail

@@ -116,16 +116,25 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options) {
     result_shape.erase(result_shape.begin() + axis);
   }
   reduction.expect_elements(shape.length);
-  const Device device = detail::choose_device(options.device, input.device());
+  const Device device =
+      detail::choose_device(options.device, input.device(), detail::demand_of(input.dtype()));
   detail::Output output(op_name(op), options.out, std::move(result_shape), reduction.result_dtype(),
                         input.device());
   output.forbid_overlap(input);
 
   const Array& target = output.target();
   const Array packed = input.contiguous();
+  const bool resident = input.device() == device;
   if (input.size() == 0) {
     detail::zero_bytes(target.device(), target.raw_data(), target.size_bytes());
-  } else if (detail::streams_lines(device, shape, input.dtype(), !input.device().is_gpu())) {
+  } else if (const auto panels = detail::panels_for(device, shape, input.dtype(), resident);
+             !panels.empty()) {
+    for (const detail::Panel& panel : panels) {
+      const Array results = panel.of(target, {shape.outer, 1, shape.inner}).reshape({panel.columns});
+      reduce(panel.of(packed, shape), op,
+             {.axis = 0, .exact = options.exact, .device = device, .out = results});
+    }
+  } else if (detail::streams_lines(device, shape, input.dtype(), resident)) {
     for (int64_t line = 0; line < shape.outer; ++line) {
       const RunningState state = reduction.advance(device, {}, 0, packed, line * shape.length, shape.length);
       copy(target.reshape({shape.outer}).slice(line, line + 1), reduction.result_of(state).reshape({1}));
@@ -143,7 +152,8 @@ RunningReduce::RunningReduce(const RunningReduceOptions& options) : options_(opt
 void RunningReduce::add(const Array& chunk) {
   const Reduction reduction(options_.op, chunk.dtype(), options_.exact);
   detail::expect_same_dtype(op_name(options_.op), dtype_, chunk.dtype());
-  const Device device = detail::choose_device(options_.device, chunk.device());
+  const Device device =
+      detail::choose_device(options_.device, chunk.device(), detail::demand_of(chunk.dtype()));
   if (chunk.size() > 0)
     state_ = reduction.advance(device, state_, count_, chunk.contiguous(), 0, chunk.size());
   count_ += chunk.size();

@@ -11,6 +11,7 @@ struct ScanKernels {
 
   static ScanKernels cpu();
   static ScanKernels cuda();
+  static ScanKernels jit();
 };
 
 }  // namespace isokern::detail

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <utility>
 
 #include "backends/dispatch.hpp"
@@ -15,6 +14,7 @@
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/output.hpp"
+#include "ops/scalar_bits.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -22,35 +22,6 @@ namespace {
 
 using detail::ArrayOperands;
 using detail::BatchShape;
-
-template <class T, class Given>
-bool can_hold(Given value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::isinf(static_cast<T>(value)) == std::isinf(value);
-  } else if constexpr (std::is_floating_point_v<Given>) {
-    const double limit = std::ldexp(1.0, std::numeric_limits<T>::digits);
-    return value == std::trunc(value) && value < limit && value >= (std::is_signed_v<T> ? -limit : 0.0);
-  } else {
-    return std::in_range<T>(value);
-  }
-}
-
-uint64_t initial_bits(const Scalar& initial, DType dtype) {
-  const auto convert = [&](auto given) {
-    return detail::visit_dtype(dtype, [&]<class T>(T) -> uint64_t {
-      if (!can_hold<T>(given)) {
-        throw InvalidArgument(
-            fmt::format("scan: {} cannot hold the initial value {}", dtype_name(dtype), given));
-      }
-      if constexpr (std::is_floating_point_v<T>)
-        return detail::bit_cast<detail::BitsOf<T>>(static_cast<T>(given));
-      return static_cast<uint64_t>(static_cast<T>(given));
-    });
-  };
-  uint64_t bits = 0;
-  detail::with_standard_floats([&] { bits = std::visit(convert, initial.value()); });
-  return bits;
-}
 
 void expect_scan_op(Op op) {
   if (detail::locates(op))
@@ -62,7 +33,7 @@ class ScanCall {
  public:
   ScanCall(const Array& input, const ScanOptions& options)
       : operands_(checked_operands(input, options)),
-        device_(detail::choose_device(options.device, input.device())),
+        device_(detail::choose_device(options.device, input.device(), detail::demand_of(input.dtype()))),
         output_("scan", options.out, input.shape(), input.dtype(), input.device()) {
     if (!options.out || !detail::same_elements(*options.out, input)) output_.forbid_overlap(input);
     if (options.segments) take_heads(*options.segments, input.shape());
@@ -71,11 +42,15 @@ class ScanCall {
 
   const Device& device() const { return device_; }
 
-  void run_batch() {
+  void run_batch(const ScanOptions& options) {
     const BatchShape shape = operands_.shape;
     if (input_.size() == 0) return;
-    const bool on_host = !input_.device().is_gpu() || !output_.target().device().is_gpu();
-    if (detail::streams_lines(device_, shape, input_.dtype(), on_host)) {
+    const bool resident = input_.device() == device_ && output_.target().device() == device_;
+    if (const auto panels = detail::panels_for(device_, shape, input_.dtype(), resident); !panels.empty()) {
+      for (const detail::Panel& panel : panels) run_panel(panel, options);
+      return;
+    }
+    if (detail::streams_lines(device_, shape, input_.dtype(), resident)) {
       for (int64_t line = 0; line < shape.outer; ++line)
         run_line(line, 0, detail::RunningState().copy_to(device_));
       return;
@@ -85,7 +60,7 @@ class ScanCall {
       heads_ = heads_->to(device_);
       part.heads = static_cast<const uint8_t*>(heads_->raw_data());
     }
-    run(part, 0, shape.outer, shape.length * shape.inner, heads_ && !operands_.heads_shared,
+    run(part, 0, shape.outer, shape.length * shape.inner, operands_.heads_shared ? std::nullopt : heads_,
         [&](const detail::Chunk& chunk) { part.shape.outer = chunk.count; });
   }
 
@@ -93,7 +68,7 @@ class ScanCall {
   void run_line(int64_t line, int64_t position, const detail::RunningState& state) {
     ArrayOperands part = operands_;
     part.state = state.data();
-    run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_.has_value(),
+    run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_,
         [&](const detail::Chunk& chunk) {
           part.shape = {1, chunk.count, 1};
           part.position = position + chunk.first;
@@ -112,7 +87,9 @@ class ScanCall {
         .shape = detail::batch_along(input.shape(), detail::resolve_axis("scan", options.axis, input.rank())),
         .exclusive = options.exclusive,
         .has_initial = options.initial.has_value(),
-        .initial_bits = options.initial ? initial_bits(*options.initial, input.dtype()) : 0};
+        .initial_bits = options.initial ? detail::scalar_bits("scan", "the initial value", *options.initial,
+                                                              input.dtype())
+                                        : 0};
   }
 
   void take_heads(const Array& segments, const Shape& shape) {
@@ -131,22 +108,30 @@ class ScanCall {
     heads_ = detail::nonzero_flags(segments);
   }
 
+  void run_panel(const detail::Panel& panel, ScanOptions options) const {
+    if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, operands_.shape);
+    options.axis = 0;
+    options.device = device_;
+    options.out = panel.of(output_.target(), operands_.shape);
+    scan(panel.of(input_, operands_.shape), options);
+  }
+
   /// Sends `count` items of `item_size` elements, from element `first` on, through the kernel.
-  void run(ArrayOperands& part, int64_t first, int64_t count, int64_t item_size, bool with_heads,
+  void run(ArrayOperands& part, int64_t first, int64_t count, int64_t item_size,
+           const std::optional<Array>& heads,
            detail::FunctionRef<void(const detail::Chunk&)> describe) const {
     const detail::Column columns[] = {
         detail::input_column(input_, first, item_size),
         detail::output_column(output_.target(), first, item_size),
-        with_heads && heads_ ? detail::input_column(*heads_, operands_.heads_shared ? 0 : first, item_size)
-                             : detail::Column{}};
-    detail::run_pipeline(device_, count, std::span(columns, with_heads ? 3 : 2),
-                         [&](const detail::Chunk& chunk) {
-                           describe(chunk);
-                           part.input = chunk.columns[0];
-                           part.output = chunk.columns[1];
-                           if (with_heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
-                           detail::kernels_for<detail::ScanKernels>(device_).scan(device_, part);
-                         });
+        heads ? detail::input_column(*heads, operands_.heads_shared ? 0 : first, item_size)
+              : detail::Column{}};
+    detail::run_pipeline(device_, count, std::span(columns, heads ? 3 : 2), [&](const detail::Chunk& chunk) {
+      describe(chunk);
+      part.input = chunk.columns[0];
+      part.output = chunk.columns[1];
+      if (heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
+      detail::kernels_for<detail::ScanKernels>(device_).scan(device_, part);
+    });
   }
 
   ArrayOperands operands_;
@@ -160,7 +145,7 @@ class ScanCall {
 
 Array scan(const Array& input, const ScanOptions& options) {
   ScanCall call(input, options);
-  call.run_batch();
+  call.run_batch(options);
   return std::move(call).finish();
 }
 

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backends/dispatch.hpp"
 #include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/events/grid/portable.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -59,6 +60,27 @@ Pass fill_grid(const Accumulation& job, const Binning& binning) {
     pass.events += chunk.size();
   });
   return pass;
+}
+
+/// The range of `times`, from a sample if that looks sorted. Host times are examined on `host`.
+TimeRange guess_range(const Array& times, const Device& host) {
+  const int64_t count = times.size();
+  if (count == 0) return {};
+  // Times spread over the whole, and the first and last ones too, since cameras jitter a little.
+  const int64_t each = std::min<int64_t>(count, 128);
+  const auto view = [&](Shape shape, Shape strides) {
+    return Array::wrap(times.raw_data(), std::move(shape), DType::int64, times.device(), std::move(strides));
+  };
+  const Array gathered = Array::empty({3, each}, DType::int64, times.device());
+  copy(gathered.slice(0, 1), view({1, each}, {0, count / each}));
+  copy(gathered.slice(1, 3), view({2, each}, {count - each, 1}));
+  const std::vector<int64_t> samples = gathered.to_vector<int64_t>();
+  if (std::is_sorted(samples.begin(), samples.begin() + each)) {
+    const auto [first, last] = std::ranges::minmax(samples);
+    return {first, last};
+  }
+  const Device& there = times.device().is_gpu() ? times.device() : host;
+  return kernels_for<GridKernels>(there).range(there, times.data<int64_t>(), count);
 }
 
 Binning first_plan(const Accumulation& job) {

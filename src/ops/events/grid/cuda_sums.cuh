@@ -5,14 +5,8 @@
 
 namespace isokern::detail {
 
-/// A Survey that blocks update with atomicMax. All zero bytes are the survey of nothing.
-struct AtomicSurvey {
-  static constexpr uint64_t kSign = uint64_t{1} << 63;
-
-  unsigned long long earliest;
-  unsigned long long latest;
-  unsigned long long first_off_sensor;
-
+/// The keys, which blocks update with atomicMax.
+struct AtomicSurvey : SurveyKeys {
   /// Merges the threads' surveys into this one. The whole block calls this.
   __device__ void include(Survey survey) {
     __shared__ Words<Survey> of_warps[kWarpSize];
@@ -30,11 +24,6 @@ struct AtomicSurvey {
     atomicMax(&latest, survey.times.last ^ kSign);
     if (survey.first_off_sensor != INT64_MAX)
       atomicMax(&first_off_sensor, INT64_MAX - survey.first_off_sensor);
-  }
-
-  Survey decoded() const {
-    return {{static_cast<int64_t>(~earliest ^ kSign), static_cast<int64_t>(latest ^ kSign)},
-            static_cast<int64_t>(INT64_MAX - first_off_sensor)};
   }
 };
 

@@ -32,6 +32,20 @@ struct Survey {
   }
 };
 
+/// A Survey as three maxima, for GPUs. All zero bytes are the survey of nothing.
+struct SurveyKeys {
+  static constexpr uint64_t kSign = uint64_t{1} << 63;
+
+  unsigned long long earliest;
+  unsigned long long latest;
+  unsigned long long first_off_sensor;
+
+  Survey decoded() const {
+    return {{static_cast<int64_t>(~earliest ^ kSign), static_cast<int64_t>(latest ^ kSign)},
+            static_cast<int64_t>(INT64_MAX - first_off_sensor)};
+  }
+};
+
 /// How events fall on cells. An event at `offset` from the origin has the position
 /// `offset * steps / span`, and gives integer shares of `span` to the two channels around it.
 struct Binning {
@@ -142,6 +156,7 @@ struct GridKernels {
 
   static GridKernels cpu();
   static GridKernels cuda();
+  static GridKernels jit();
 };
 
 }  // namespace isokern::detail

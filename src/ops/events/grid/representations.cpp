@@ -10,8 +10,8 @@
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
+#include "ops/arrays/convert/convert.hpp"
 #include "ops/events/grid/accumulate.hpp"
-#include "ops/events/grid/portable.hpp"
 #include "ops/output.hpp"
 
 namespace isokern::events {
@@ -53,7 +53,7 @@ class Rendering {
                  .height = source.sensor().height,
                  .channels = channels,
                  .accepted = {options.t_start.value_or(INT64_MIN), options.t_end.value_or(INT64_MAX)}},
-        device_(detail::choose_device(options.device, home(), worth_uploading())),
+        device_(detail::choose_device(options.device, home(), demand())),
         output_(operation, options.out, checked_shape(), dtype, home()) {
     if (binning_.accepted.is_empty()) {
       throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", operation,
@@ -93,12 +93,14 @@ class Rendering {
   Device home() const { return in_memory() != nullptr ? in_memory()->device() : Device(); }
 
   /// A few threads scatter more slowly than they upload, once there are enough events to repay the download.
-  bool worth_uploading() const {
+  detail::Demand demand() const {
     constexpr int64_t kFewestEvents = 1 << 22;
     constexpr int kMostThreads = 6;
-    return in_memory() != nullptr &&
-           in_memory()->size() >= std::max(kFewestEvents, binning_.channels * binning_.pixels()) &&
-           threads() <= kMostThreads;
+    constexpr int64_t kEventBytes = 13;
+    const int64_t count = in_memory() != nullptr ? in_memory()->size() : 0;
+    const bool repays =
+        count >= std::max(kFewestEvents, binning_.channels * binning_.pixels()) && threads() <= kMostThreads;
+    return {.upload_bytes = repays ? count * kEventBytes : 0};
   }
 
   Shape checked_shape() const {

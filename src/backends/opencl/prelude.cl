@@ -1,0 +1,25 @@
+// The dialect's types and primitives in OpenCL C.
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef uint2 u64;
+typedef float f32;
+typedef volatile uint atomic_u32;
+
+#define u32(value) ((uint)(value))
+#define f32(value) ((float)(value))
+#define make64(low, high) ((uint2)(low, high))
+
+#undef select
+#define select(if_false, if_true, condition) ((condition) ? (if_true) : (if_false))
+
+#define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
+#define atomic_get(address) (*(address))
+#define atomic_put(address, value) (*(address) = (value))
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define add_f64(a, b) as_uint2(as_double(a) + as_double(b))
+#endif

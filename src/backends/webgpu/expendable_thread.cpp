@@ -1,0 +1,80 @@
+#include "backends/webgpu/expendable_thread.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "backends/cpu/spin.hpp"
+#include "core/platform.hpp"
+
+namespace isokern::detail::webgpu {
+
+struct ExpendableThread::Mailbox {
+  enum class State : uint8_t { idle, calling, aborted, closing };
+
+  std::atomic<State> state{State::idle};
+  const FunctionRef<void()>* call = nullptr;
+  std::mutex mutex;
+  std::condition_variable changed;
+
+  void set(State next) {
+    const std::scoped_lock lock(mutex);
+    state = next;
+    changed.notify_all();
+  }
+
+  // Waking a thread takes longer than most calls do.
+  State wait_while(State current) {
+    const auto is_over = [&] { return state != current; };
+    if (!spin_until(is_over, std::chrono::microseconds(500))) {
+      std::unique_lock lock(mutex);
+      changed.wait(lock, is_over);
+    }
+    return state;
+  }
+};
+
+namespace {
+
+using State = ExpendableThread::Mailbox::State;
+
+thread_local ExpendableThread::Mailbox* own_mailbox = nullptr;
+
+// The thread raised the signal itself, from within a call, so it holds none of these locks.
+void sleep_if_expendable() {
+  if (own_mailbox == nullptr) return;
+  own_mailbox->set(State::aborted);
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+}  // namespace
+
+ExpendableThread::ExpendableThread() : mailbox_(std::make_shared<Mailbox>()) {
+  platform::before_abort(sleep_if_expendable);
+  thread_ = std::thread([mailbox = mailbox_] {
+    own_mailbox = mailbox.get();
+    while (mailbox->wait_while(State::idle) == State::calling) {
+      (*mailbox->call)();
+      mailbox->set(State::idle);
+    }
+  });
+}
+
+ExpendableThread::~ExpendableThread() {
+  if (mailbox_->state == State::aborted) {
+    thread_.detach();
+  } else {
+    mailbox_->set(State::closing);
+    thread_.join();
+  }
+}
+
+bool ExpendableThread::run(FunctionRef<void()> call) {
+  if (mailbox_->state == State::aborted) return false;
+  mailbox_->call = &call;
+  mailbox_->set(State::calling);
+  return mailbox_->wait_while(State::calling) == State::idle;
+}
+
+}  // namespace isokern::detail::webgpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <thread>
+
+#include "isokern/detail/function_ref.hpp"
+
+namespace isokern::detail::webgpu {
+
+/// wgpu-native aborts the process when a submission or a wait finds the device lost. Such calls run on
+/// this thread, where an abort only puts the thread to sleep for good. One caller at a time.
+class ExpendableThread {
+ public:
+  ExpendableThread();
+  ~ExpendableThread();
+  ExpendableThread(const ExpendableThread&) = delete;
+  ExpendableThread& operator=(const ExpendableThread&) = delete;
+
+  /// Waits for `call`, which does not throw. False if it, or an earlier one, aborted.
+  bool run(FunctionRef<void()> call);
+
+  struct Mailbox;
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  std::thread thread_;
+};
+
+}  // namespace isokern::detail::webgpu

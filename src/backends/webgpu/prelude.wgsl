@@ -1,0 +1,9 @@
+// The dialect's types and primitives in WGSL.
+alias u64 = vec2<u32>;
+alias atomic_u32 = atomic<u32>;
+
+var<private> thread_index: u32;
+var<private> group_index: u32;
+
+fn as_float(bits: u32) -> f32 { return bitcast<f32>(bits); }
+fn as_uint(value: f32) -> u32 { return bitcast<u32>(value); }

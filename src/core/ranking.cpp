@@ -1,0 +1,44 @@
+#include "core/ranking.hpp"
+
+#include <algorithm>
+#include <map>
+#include <regex>
+#include <tuple>
+
+#include "core/text.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int64_t kSmallUpload = 128 << 20;
+
+/// Drivers add their own names and trademarks in brackets.
+std::string card_model(const DeviceInfo& gpu) {
+  return std::regex_replace(folded(gpu.model), std::regex(R"(\([^)]*\)|\s)"), "");
+}
+
+}  // namespace
+
+const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand) {
+  const bool wants_integrated = demand.upload_bytes > 0 && demand.upload_bytes <= kSmallUpload;
+  const auto merit = [&](const DeviceInfo& gpu) {
+    return std::tuple(!gpu.software, gpu.fp64 || !demand.fp64, gpu.same_as.empty(),
+                      gpu.integrated == wants_integrated, gpu.compute_units);
+  };
+  return gpus.empty() ? nullptr : &*std::ranges::max_element(gpus, {}, merit);
+}
+
+void link_cards(std::span<DeviceInfo> gpus) {
+  // Drivers share no identifier, so the nth card of a model is taken for the same one in each.
+  std::map<std::tuple<std::string, std::string, std::string>, int> listed;
+  std::map<std::pair<std::string, int>, std::string> first_names;
+  for (DeviceInfo& gpu : gpus) {
+    if (gpu.software) continue;
+    const std::string model = card_model(gpu);
+    const int ordinal = listed[{gpu.backend, gpu.api, model}]++;
+    const auto [first, is_new] = first_names.try_emplace({model, ordinal}, gpu.name);
+    if (!is_new) gpu.same_as = first->second;
+  }
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "isokern/device.hpp"
+
+// Which GPU is best, judged by descriptions alone.
+namespace isokern::detail {
+
+/// What a call asks of the GPU that is chosen for it.
+struct Demand {
+  bool fp64 = false;
+  /// The host data that would repay a trip to a GPU; 0 if the CPU is faster.
+  int64_t upload_bytes = 0;
+};
+
+/// The best of `gpus`, or null if there are none. Hardware comes before software, then fp64 if it is
+/// needed, then discrete before integrated (the reverse for a small upload, which then crosses no
+/// bus), then more compute units. Of equals the first wins.
+const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand = {});
+
+/// Sets `same_as` where an earlier device is the same card behind another driver.
+void link_cards(std::span<DeviceInfo> gpus);
+
+}  // namespace isokern::detail

@@ -1,0 +1,76 @@
+// Floats by their bits, rounded to nearest even whatever a device's own arithmetic does.
+#include "math/wide.cl"
+
+#define F32_ONE_PLACE 0x00800000
+#define F32_INFINITY 0x7F800000
+#define F64_INFINITY 0x7FF00000
+
+// From a float below 2^-95 to its count of the smallest subnormal, as a float.
+#define TO_UNITS 0x4A800000
+
+f32 in_units(u32 bits) {
+  const u32 of_subnormal = (bits & SIGN) | as_uint(f32(bits & ~SIGN));
+  return as_float(select(bits + TO_UNITS, of_subnormal, (bits & F32_INFINITY) == 0));
+}
+
+// For adders that flush subnormals. Those matter only if both terms are tiny, and then their sum is
+// found in larger units. The branch also keeps a compiler from regrouping a chain of sums.
+u32 add_keeping_subnormals(u32 a, u32 b) {
+  if (((a | b) & 0x70000000) != 0) return as_uint(as_float(a) + as_float(b));
+  const u32 sum = as_uint(in_units(a) + in_units(b));
+  const u32 magnitude = sum & ~SIGN;
+  if (magnitude >= TO_UNITS + F32_ONE_PLACE) return sum - TO_UNITS;
+  return select((sum & SIGN) | u32(as_float(magnitude)), a & b & SIGN, magnitude == 0);
+}
+
+// Drops 1 to 63 bits.
+u64 round_off(u64 a, u32 bits) {
+  const u64 kept = shift_right64(a, bits);
+  const u64 dropped = shift_left64(a, 64 - bits);
+  const bool is_past_half = less64(make64(0, SIGN), make64(dropped.x | (kept.x & 1), dropped.y));
+  return add64(kept, widen(u32(is_past_half)));
+}
+
+// The leading `digits` bits of a number that is not 0; rounding may carry into one more.
+u64 significand(u64 a, u32 digits) { return round_off(shift_left64(a, leading_zeros64(a)), 64 - digits); }
+
+// The leading one of the significand, and any carry, land in the exponent.
+u32 to_f32(u64 a) {
+  if (is_zero64(a)) return 0;
+  return ((189 - leading_zeros64(a)) << 23) + significand(a, 24).x;
+}
+
+u64 to_f64(u64 a) {
+  if (is_zero64(a)) return a;
+  return add64(make64(0, (1085 - leading_zeros64(a)) << 20), significand(a, 53));
+}
+
+// Below 2^28 a divisor leaves no quotient so near a tie that rounding twice could differ from rounding once.
+u32 small_quotient(u32 dividend, u32 divisor) {
+  u32 quotient = dividend / divisor;
+  u32 rest = dividend % divisor;
+  u32 scale = 0;
+  while (quotient < (1 << 25)) {
+    const u32 bits = min(clz(divisor), clz(quotient));
+    quotient = (quotient << bits) | ((rest << bits) / divisor);
+    rest = (rest << bits) % divisor;
+    scale += bits;
+  }
+  return to_f32(widen(quotient | u32(rest != 0))) - (scale << 23);
+}
+
+// float(double(dividend) / double(divisor)), of positive integers.
+u32 quotient_by_way_of_f64(u64 dividend, u64 divisor) {
+  if ((dividend.y | divisor.y) == 0 && divisor.x < (1 << 28)) return small_quotient(dividend.x, divisor.x);
+  const u64 twice_divisor = shift_left64(significand(divisor, 53), 1);
+  u64 rest = significand(dividend, 53);
+  u64 quotient = widen(0);
+  for (u32 bit = 0; bit < 58; bit++) {
+    const bool fits = !less64(rest, twice_divisor);
+    quotient = shift_left64(quotient, 1) | widen(u32(fits));
+    rest = shift_left64(select(rest, subtract64(rest, twice_divisor), fits), 1);
+  }
+  quotient = quotient | widen(u32(!is_zero64(rest)));
+  const u32 scale = 45 + leading_zeros64(quotient) + leading_zeros64(dividend) - leading_zeros64(divisor);
+  return to_f32(significand(quotient, 53)) - (scale << 23);
+}

@@ -1,0 +1,80 @@
+// The conversions of kernels.hpp. Each thread writes one Output, which may be a word of several results.
+#include "math/floats.cl"
+
+#if FROM8
+#define Input u8
+#elif FROM16
+#define Input u16
+#elif FROM32
+#define Input u32
+#else
+#define Input u64
+#endif
+
+#if TO64
+#define Output u64
+#else
+#define Output u32
+#endif
+
+BUFFER(Input, source);
+BUFFER(Output, destination);
+BUFFER(u64, largest);
+PARAMETER(u32, count);
+// The source's sign bit, or 0 if it has none.
+PARAMETER(u64, sign_bit);
+// The bits of the greatest element that is a number.
+PARAMETER(u64, greatest);
+
+u64 extended(u64 bits) { return subtract64(bits ^ sign_bit, sign_bit); }
+
+u64 converted(u64 bits) {
+#if NONZERO
+  return widen(u32(!is_zero64(bits)));
+#elif POSITIVE
+  return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
+#elif SATURATE
+#if TO64
+  return select(extended(bits), make64(ALL_ONES, ~SIGN), is_negative64(bits) && is_zero64(sign_bit));
+#else
+  return select(extended(bits), widen(0xFFFF), less64(widen(0xFFFF), extended(bits)));
+#endif
+#elif SCALE_TO_BYTE
+  const u64 scaled = add64(multiply64(bits, 255), shift_right64(largest[0], 1));
+  u32 quotient = 0;
+  for (u32 bit = 128; bit > 0; bit /= 2) {
+    if (!is_zero64(bits) && !less64(scaled, multiply64(largest[0], quotient | bit))) quotient |= bit;
+  }
+  return widen(quotient);
+#elif TO_FLOAT
+#if TO64
+  return to_f64(bits);
+#else
+  return widen(to_f32(bits));
+#endif
+#else
+  return bits;
+#endif
+}
+
+u64 bits_at(u32 index) {
+#if FROM64
+  return source[index];
+#else
+  return widen(source[index]);
+#endif
+}
+
+void convert() {
+  const u32 index = group_index * THREADS + thread_index;
+  if (index * PER_OUTPUT >= count) return;
+#if TO64
+  destination[index] = converted(bits_at(index));
+#else
+  u32 word = 0;
+#pragma unroll
+  for (u32 j = 0; j < PER_OUTPUT; j++)
+    word |= converted(bits_at(min(index * PER_OUTPUT + j, count - 1))).x << (j * (32 / PER_OUTPUT));
+  destination[index] = word;
+#endif
+}

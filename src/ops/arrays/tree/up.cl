@@ -1,0 +1,57 @@
+// The way up a tree: each tile's total, and the state after the last element.
+#include "ops/arrays/tree/tile.cl"
+
+BUFFER(Element, totals);
+BUFFER(Tag, total_tags);
+BUFFER(u32, later_state);
+// The whole elements of this level, from the start of its first tile.
+PARAMETER(u32, whole);
+PARAMETER(u64, later_position);
+
+void reduce_tiles() {
+  const Place corner = corner_of(group_index);
+  load_run(corner);
+  const Value total = sweep_up();
+  const u32 slot = thread_index * RUN + RUN - 1;
+  const Place place = place_of(corner, slot);
+  if (ends_block(slot) && is_on_a_line(place)) {
+    totals[index_above(place)] = total.element;
+#if TAGGED
+    total_tags[index_above(place)] = total.tag;
+#endif
+  }
+}
+
+void store_total(u32 level, Value value) {
+  const u32 word = word_of_total(level);
+#if WIDE
+  later_state[word] = value.element.x;
+  later_state[word + 1] = value.element.y;
+#else
+  later_state[word] = value.element;
+#endif
+#if LOCATES
+  later_state[word + 2] = value.tag.x;
+  later_state[word + 3] = value.tag.y;
+#elif SEGMENTED
+  later_state[word + VALUE_WORDS / 2] = value.tag;
+#endif
+}
+
+// Group k finds the block that bit k of `whole` names: it is the last tile's total with all else left out.
+void advance_state() {
+  const u32 level = group_index;
+  const Place corner = corner_of(whole >> along_bits);
+  load_run(corner);
+#pragma unroll
+  for (u32 j = 0; j < RUN; j++) {
+    const u32 block = (corner.along + thread_index * RUN + j) >> level;
+    if (block + 1 != (whole >> level)) nodes[RUN + j] = make_value(identity, NO_TAG);
+  }
+  const Value total = sweep_up();
+  if (thread_index == 0 && ((whole >> level) & 1) != 0) store_total(level, total);
+  if (thread_index == 0 && level_bits + level == 0) {
+    later_state[0] = later_position.x;
+    later_state[1] = later_position.y;
+  }
+}

@@ -1,0 +1,140 @@
+// What the kernels that read events share: the Binning, the Survey and the sums of kernels.hpp.
+#include "math/wide.cl"
+
+BUFFER(u64, times);
+BUFFER(u16, xs);
+BUFFER(u16, ys);
+BUFFER(u8, polarities);
+PARAMETER(u32, count);
+
+PARAMETER(u32, width);
+PARAMETER(u32, height);
+PARAMETER(u32, channels);
+PARAMETER(u32, counts_only);
+// The accepted times are `accepted_width` or less after the first, unless there are none.
+PARAMETER(u64, accepted_first);
+PARAMETER(u64, accepted_width);
+PARAMETER(u32, accepts_any);
+PARAMETER(u64, origin);
+PARAMETER(u64, span);
+PARAMETER(u32, steps);
+PARAMETER(f32, inverse_span);
+
+// The cells from `first_cell` on. Each is a signed low word, then a count of 2^32: a sum that hovers
+// around zero then leaves the second alone.
+BUFFER(atomic_u32, cells);
+PARAMETER(u32, first_cell);
+PARAMETER(u32, cell_count);
+
+// Of a signed word that `amount` was added to: what it lost by wrapping, in units of 2^32.
+u32 wraps(u32 before, u32 amount) {
+  const u32 after = before + amount;
+  return select(0, select(1, ALL_ONES, amount >= SIGN), ((before ^ after) & (amount ^ after)) >= SIGN);
+}
+
+void add_to_grid(u32 cell, u64 amount) {
+  const u32 own = cell - first_cell;
+  if (own >= cell_count || is_zero64(amount)) return;
+  const u32 high = amount.y + (amount.x >> 31) + wraps(atomic_add(&cells[2 * own], amount.x), amount.x);
+  if (high != 0) atomic_add(&cells[2 * own + 1], high);
+}
+
+typedef struct {
+  u64 t;
+  u32 x;
+  u32 y;
+  u32 p;
+} Event;
+
+Event load_event(u32 row) {
+  Event event;
+  event.t = times[row];
+  event.x = xs[row];
+  event.y = ys[row];
+  event.p = polarities[row];
+  return event;
+}
+
+bool is_on_sensor(Event event) { return event.x < width && event.y < height; }
+
+bool is_counted(Event event) {
+  return is_on_sensor(event) && accepts_any != 0 &&
+         !less64(accepted_width, subtract64(event.t, accepted_first));
+}
+
+// A survey is three maxima, so that zeros are the survey of nothing: of ~time and of time, both with the
+// sign bit flipped, and of INT64_MAX - index for events off the sensor.
+typedef struct {
+  u64 earliest;
+  u64 latest;
+  u32 off_sensor;  // Within a launch: `count` - row.
+} Survey;
+
+// One for each group, of SURVEY_WORDS.
+BUFFER(u32, surveys);
+#define SURVEY_WORDS 5
+SHARED(u32, workspace, WORKSPACE);
+
+u64 greater64(u64 a, u64 b) { return select(a, b, less64(a, b)); }
+
+Survey empty_survey() {
+  Survey survey;
+  survey.earliest = widen(0);
+  survey.latest = widen(0);
+  survey.off_sensor = 0;
+  return survey;
+}
+
+Survey merged(Survey a, Survey b) {
+  Survey survey;
+  survey.earliest = greater64(a.earliest, b.earliest);
+  survey.latest = greater64(a.latest, b.latest);
+  survey.off_sensor = max(a.off_sensor, b.off_sensor);
+  return survey;
+}
+
+Survey including(Survey earlier, Event event, u32 row) {
+  Survey survey = earlier;
+  if (is_on_sensor(event)) {
+    survey.earliest = greater64(survey.earliest, event.t ^ make64(ALL_ONES, ~SIGN));
+    survey.latest = greater64(survey.latest, event.t ^ make64(0, SIGN));
+  } else {
+    survey.off_sensor = max(survey.off_sensor, count - row);
+  }
+  return survey;
+}
+
+void share_survey(Survey survey) {
+  const u32 first = thread_index * SURVEY_WORDS;
+  workspace[first] = survey.earliest.x;
+  workspace[first + 1] = survey.earliest.y;
+  workspace[first + 2] = survey.latest.x;
+  workspace[first + 3] = survey.latest.y;
+  workspace[first + 4] = survey.off_sensor;
+}
+
+Survey shared_survey(u32 owner) {
+  const u32 first = owner * SURVEY_WORDS;
+  Survey survey;
+  survey.earliest = make64(workspace[first], workspace[first + 1]);
+  survey.latest = make64(workspace[first + 2], workspace[first + 3]);
+  survey.off_sensor = workspace[first + 4];
+  return survey;
+}
+
+// Leaves the survey of the whole group as that of thread 0.
+void merge_surveys(Survey own) {
+  share_survey(own);
+  sync_group();
+  for (u32 apart = THREADS / 2; apart > 0; apart /= 2) {
+    if (thread_index < apart)
+      share_survey(merged(shared_survey(thread_index), shared_survey(thread_index + apart)));
+    sync_group();
+  }
+}
+
+void publish_survey(Survey own) {
+  merge_surveys(own);
+  for (u32 i = thread_index; i < SURVEY_WORDS; i += THREADS)
+    surveys[group_index * SURVEY_WORDS + i] = workspace[i];
+}

@@ -1,0 +1,224 @@
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <vector>
+
+#include "backends/jit/batch.hpp"
+#include "backends/jit/memory.hpp"
+#include "core/placement.hpp"
+#include "isokern/reduce.hpp"
+#include "ops/events/grid/kernels.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int64_t kSurveyWords = 5;
+constexpr int64_t kCellBytes = sizeof(int64_t);
+
+jit::Arguments binning_arguments(const Binning& binning) {
+  const auto& [first, last] = binning.accepted;
+  return {{"width", binning.width},
+          {"height", binning.height},
+          {"channels", binning.channels},
+          {"counts_only", binning.counts},
+          {"accepted_first", first},
+          {"accepted_width", static_cast<uint64_t>(last) - first},
+          {"accepts_any", first <= last},
+          {"origin", binning.origin},
+          {"span", binning.span},
+          {"steps", binning.steps},
+          {"inverse_span", binning.inverse_span}};
+}
+
+jit::Arguments event_arguments(const EventColumns& events) {
+  return {{"times", events.t},
+          {"xs", events.x},
+          {"ys", events.y},
+          {"polarities", events.p},
+          {"count", events.count}};
+}
+
+/// How tiles.cl cuts a grid on one device.
+struct Tiling {
+  static constexpr int64_t kMostTiles = 511;
+  static constexpr int64_t kWordsPerThread = 16;
+
+  int64_t threads;
+  int64_t tile_cells;
+  int tile_bits;
+  int64_t tiles;
+  bool wide_records;
+
+  /// None if the events or the grid do not suit the method.
+  static std::optional<Tiling> plan(const jit::Batch& batch, const Binning& binning, int64_t events) {
+    // Each tile's cells are written out once more at the end, which takes many events to repay.
+    const int64_t fewest = std::min<int64_t>(1 << 22, batch.context().launch_bytes() / kCellBytes);
+    if (events < std::max(fewest, 2 * binning.channels * binning.pixels()) || !binning.is_narrow()) return {};
+    // Drivers keep a little for themselves.
+    const int64_t words = std::min<int64_t>(batch.context().limits().shared_bytes, 48 << 10) / 4 - 256;
+    if (words < binning.channels) return {};
+    const int tile_bits = std::min(highest_bit(words / binning.channels), 12);
+    const int64_t tiles = ceil_div(binning.pixels(), 1 << tile_bits);
+    if (tiles > kMostTiles) return {};
+    return Tiling{batch.group_threads(std::min<int64_t>(512, (words - 3 * kMostTiles) / kWordsPerThread)),
+                  words, tile_bits, tiles, binning.span >= int64_t{1} << (31 - tile_bits)};
+  }
+
+  int64_t per_thread() const { return kWordsPerThread / (wide_records ? 2 : 1); }
+
+  jit::KernelName kernel(const char* function, bool counts) const {
+    return {"ops/events/grid/tiles.cl",
+            function,
+            {{"THREADS", threads},
+             {"WIDE_RECORDS", wide_records},
+             {"PER_THREAD", per_thread()},
+             {"TURNS", per_thread() / 4},
+             {"WORKSPACE", threads * kWordsPerThread},
+             {"MOST_TILES", kMostTiles},
+             {"TILE_CELLS", tile_cells},
+             {"LANES", std::min<int64_t>(16, threads)},
+             {"COUNTS_ONLY", counts}}};
+  }
+};
+
+class JitGrid final : public Grid {
+ public:
+  JitGrid(const Device& device, const Binning& binning)
+      : context_(jit::Context::of(device)), binning_(binning), survey_(zeros(sizeof(SurveyKeys))) {
+    const int64_t cells = binning.channels * binning.pixels();
+    const int64_t most = context_->launch_bytes() / kCellBytes;
+    for (int64_t first = 0; first < cells; first += most) {
+      const int64_t count = std::min(most, cells - first);
+      parts_.push_back({first, count, zeros(count * kCellBytes)});
+    }
+  }
+
+  void add(const EventColumns& events) override {
+    // This bounds the scratch memory of a sort, and the time that a hot pixel can take.
+    constexpr int64_t kMostAtOnce = 1 << 26;
+    for (int64_t first = 0; first < events.count; first += kMostAtOnce) {
+      const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
+      jit::Batch batch(*context_);
+      const auto tiling = parts_.size() == 1 ? Tiling::plan(batch, binning_, part.count) : std::nullopt;
+      const Surveys surveys = tiling ? sort_and_sum(batch, part, *tiling) : scatter(batch, part);
+      batch.add(scatter_kernel(batch, "gather_surveys"), 1,
+                {{"surveys", surveys.words},
+                 {"survey_count", surveys.count},
+                 {"total_survey", survey_.get()},
+                 {"key_of_end", INT64_MAX - part.first_index - part.count}});
+      batch.submit();
+    }
+  }
+
+  Survey survey() override {
+    SurveyKeys keys{};
+    jit::copy_bytes(*context_, &keys, survey_.get(), sizeof(keys));
+    return keys.decoded();
+  }
+
+  void write(void* output) override {
+    jit::Batch batch(*context_);
+    for (const Part& part : parts_) {
+      char* first =
+          static_cast<char*>(output) + part.first * (binning_.counts ? sizeof(uint64_t) : sizeof(float));
+      batch.add(
+          scatter_kernel(batch, "write_grid"), ceil_div(part.count, batch.group_threads()),
+          arguments_for(part) + jit::Arguments{{"finished_cells", part.cells.get()}, {"output", first}});
+    }
+    batch.submit();
+  }
+
+ private:
+  static constexpr int64_t kScatteredPerThread = 4;
+
+  /// As many cells as a launch can see.
+  struct Part {
+    int64_t first;
+    int64_t count;
+    std::shared_ptr<void> cells;
+  };
+
+  /// One from each group.
+  struct Surveys {
+    int64_t count;
+    void* words;
+
+    Surveys(jit::Batch& batch, int64_t groups)
+        : count(groups), words(batch.scratch(groups * kSurveyWords * 4)) {}
+  };
+
+  std::shared_ptr<void> zeros(int64_t bytes) const {
+    auto memory = context_->allocate(bytes);
+    jit::clear_bytes(*context_, memory.get(), bytes);
+    return memory;
+  }
+
+  static jit::KernelName scatter_kernel(const jit::Batch& batch, const char* function) {
+    const int64_t threads = batch.group_threads();
+    return {"ops/events/grid/scatter.cl",
+            function,
+            {{"THREADS", threads},
+             {"BATCH", threads * kScatteredPerThread},
+             {"WORKSPACE", threads * kSurveyWords}}};
+  }
+
+  jit::Arguments arguments_for(const Part& part) const {
+    return binning_arguments(binning_) + jit::Arguments{{"cells", part.cells.get()},
+                                                        {"first_cell", part.first},
+                                                        {"cell_count", part.count}};
+  }
+
+  Surveys scatter(jit::Batch& batch, const EventColumns& events) const {
+    const Surveys surveys(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
+    for (const Part& part : parts_) {
+      batch.add(scatter_kernel(batch, "scatter"), surveys.count,
+                arguments_for(part) + event_arguments(events) + jit::Arguments{{"surveys", surveys.words}});
+    }
+    return surveys;
+  }
+
+  Surveys sort_and_sum(jit::Batch& batch, const EventColumns& events, const Tiling& tiling) const {
+    const int64_t batches = ceil_div(events.count, tiling.threads * tiling.per_thread());
+    // WebGPU does not tell its compute units.
+    const int units = context_->info().compute_units > 0 ? context_->info().compute_units : 128;
+    const int64_t slices = std::clamp<int64_t>(4 * units / tiling.tiles, 1, batches);
+    const Surveys surveys(batch, batches);
+    const jit::Arguments arguments =
+        arguments_for(parts_[0]) + event_arguments(events) +
+        jit::Arguments{{"surveys", surveys.words},
+                       {"records", batch.scratch(batches * tiling.threads * Tiling::kWordsPerThread * 4)},
+                       {"starts", batch.scratch((tiling.tiles + 1) * batches * 4)},
+                       {"tile_bits", tiling.tile_bits},
+                       {"tiles", tiling.tiles},
+                       {"batches", batches},
+                       {"slices", slices}};
+    batch.add(tiling.kernel("sort_by_tile", false), batches, arguments);
+    batch.add(tiling.kernel("sum_tiles", binning_.counts), tiling.tiles * slices, arguments);
+    return surveys;
+  }
+
+  std::shared_ptr<jit::Context> context_;
+  Binning binning_;
+  std::shared_ptr<void> survey_;
+  std::vector<Part> parts_;
+};
+
+std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning) {
+  return std::make_unique<JitGrid>(device, binning);
+}
+
+TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
+  const Array all = Array::wrap(const_cast<int64_t*>(times), {count}, DType::int64, device);
+  // The times may lie on another device than the one that the caller is told has worked.
+  const std::optional<Device> working = last_device();
+  const Array first = isokern::min(all, {.device = device});
+  const Array last = isokern::max(all, {.device = device});
+  choose_device(working, device, {});
+  return {first.item<int64_t>(), last.item<int64_t>()};
+}
+
+}  // namespace
+
+GridKernels GridKernels::jit() { return {make_grid, range_of}; }
+
+}  // namespace isokern::detail

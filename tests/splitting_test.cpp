@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "backends/jit/context.hpp"
+#include "support/arrays.hpp"
+#include "support/devices.hpp"
+
+namespace isokern::testing {
+namespace {
+
+/// A device with tiny limits, so that small inputs take every path: deep trees, many launches, panels and
+/// tiles. These tests also run under Oclgrind.
+class TinyDevice : public DeviceTest {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    context_ = detail::jit::Context::of(device);
+    detail::jit::Limits limits = context_->limits();
+    limits.binding_bytes = 40 << 10;
+    limits.shared_bytes = 16 << 10;
+    limits.group_threads = 8;
+    limits.groups = 7;
+    limits.keeps_subnormals = false;
+    context_->pretend(limits);
+  }
+
+  void TearDown() override {
+    if (context_) context_->pretend(context_->runtime().limits());
+    DeviceTest::TearDown();
+  }
+
+  void expect_scan(const Array& host, ScanOptions options) {
+    const Array expected = model_scan(host, options);
+    if (options.segments) options.segments = options.segments->to(device);
+    const Array input = host.to(device);
+    options.out = input;
+    EXPECT_TRUE(same_bits(scan(input, options), expected)) << "axis " << options.axis;
+  }
+
+  void expect_as_on_cpu(const events::Events& host, events::VoxelOptions options) {
+    const Array grid = events::voxel_grid(host.to(device).slice(1, host.size()), options);
+    options.device = "serial";
+    EXPECT_TRUE(same_bits(grid, events::voxel_grid(host.slice(1, host.size()), options)));
+  }
+
+ private:
+  std::shared_ptr<detail::jit::Context> context_;
+};
+ISOKERN_ON(TinyDevice, "opencl", "webgpu");
+
+TEST_P(TinyDevice, ScansLongLines) {
+  for (const int64_t length : {127, 128, 129, 16384, 20'001})
+    expect_scan(random_array({length}, DType::float32, length), {.initial = 0.1});
+  expect_scan(random_array({9001}, computable(DType::float64), 1),
+              {.exclusive = true, .segments = random_flags({9001}, 700, 2)});
+  expect_scan(random_array({5001}, DType::int64, 3), {.op = Op::min});
+}
+
+TEST_P(TinyDevice, ReducesLongLines) {
+  const Array host = awkward_floats(20'001, DType::float32, 1);
+  for (const Op op : {Op::sum, Op::argmin})
+    EXPECT_TRUE(same_bits(reduce(host.to(device), op), model_reduce(host, op)));
+  const Array terms = random_array({9001}, computable(DType::float64), 2, 100);
+  EXPECT_TRUE(
+      same_bits(sum(terms.to(device), {.exact = true}), sum(terms, {.exact = true, .device = "serial"})));
+}
+
+TEST_P(TinyDevice, CutsBatchesIntoPanels) {
+  for (const Shape& shape : std::vector<Shape>{{2, 90, 101}, {9000, 2}, {1100, 3, 3}}) {
+    const Array host = random_array(shape, DType::float32, 1);
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      expect_scan(host,
+                  {.segments = random_flags(axis == 0 ? shape : Shape{shape[axis]}, 30, 2), .axis = axis});
+      EXPECT_TRUE(same_bits(argmax(host, {.axis = axis}), model_reduce(host, Op::argmax, axis)));
+    }
+    EXPECT_TRUE(same_bits(sum(host.to(device), {.axis = 1, .exact = true}),
+                          sum(host, {.axis = 1, .exact = true, .device = "serial"})));
+  }
+}
+
+TEST_P(TinyDevice, CopiesFarApartElements) {
+  for (const DType dtype : {DType::int16, DType::int64}) {
+    const Array host = random_array({30'000}, dtype, 1);
+    const auto view = [&](const Array& array) {
+      return Array::wrap(array.slice(25'001, 30'000).raw_data(), {2, 3, 2, 5, 2, 7}, dtype, array.device(),
+                         {1, -12'000, 2, 900, 4, 17});
+    };
+    EXPECT_TRUE(same_bits(view(host.to(device)).contiguous(), view(host)));
+  }
+}
+
+TEST_P(TinyDevice, RendersEvents) {
+  // The first grid is summed in tiles, with short and with long records; the second is cut in three.
+  for (const int64_t span : {400'000, 200'000'000}) {
+    const events::Events stream = detail::random_events(9001, {33, 20}, span, 1);
+    std::fill_n(stream.x().data<uint16_t>(), 8000, 32);
+    std::fill_n(stream.y().data<uint16_t>(), 7000, 19);
+    std::fill_n(stream.p().data<uint8_t>(), 6000, span == 400'000 ? 1 : 0);
+    expect_as_on_cpu(stream, {.bins = 3, .convention = events::Convention::e2vid});
+    EXPECT_TRUE(same_bits(events::polarity(stream, {.normalize = true}),
+                          events::polarity(stream, {.normalize = true, .device = "serial"})));
+  }
+  const events::Events stream = detail::random_events(5001, {64, 48}, int64_t{1} << 40, 2);
+  std::reverse(stream.t().data<int64_t>(), stream.t().data<int64_t>() + stream.size());
+  expect_as_on_cpu(stream, {.bins = 3, .convention = events::Convention::tonic});
+  stream.x().data<uint16_t>()[4500] = 64;
+  EXPECT_ERROR(events::count(stream.to(device)), InvalidArgument, "event 4500 ");
+}
+
+TEST_P(TinyDevice, RunsAUsersKernelInParts) {
+  const Kernel kernel(
+      "number",
+      {.opencl = "kernel void number(global uint* x) { x[get_global_id(0)] += get_global_id(0); }",
+       .wgsl =
+           "@group(0) @binding(0) var<storage, read_write> x: array<u32>; fn number(i: u32) { x[i] += i; }"});
+  const Array numbers = Array::zeros({2000}, DType::uint32, device);
+  kernel.run(Range(device, 1, 1999), {numbers});
+  EXPECT_EQ(sum(numbers).item<uint32_t>(), 1998U * 1999 / 2);
+  EXPECT_ERROR(kernel.run(Range(device, 1), {Array::zeros({20'000}, DType::uint32)}), InvalidArgument,
+               "binds 40 KiB at most");
+}
+
+class RealLimits : public DeviceTest {};
+ISOKERN_ON(RealLimits, "opencl", "webgpu");
+
+TEST_P(RealLimits, HoldAnArrayLargerThanASoftwareBinding) {
+  const Array host = random_array({(1 << 25) + 4099}, DType::float32, 1);
+  const Array input = host.to(device).slice(3, host.size());
+  EXPECT_EQ(digest(scan(input)), digest(scan(host.slice(3, host.size()), {.device = "cpu"})));
+}
+
+}  // namespace
+}  // namespace isokern::testing
