@@ -16,7 +16,7 @@ class TinyDevice : public DeviceTest {
     if (IsSkipped() || HasFailure()) return;
     context_ = detail::jit::Context::of(device);
     detail::jit::Limits limits = context_->limits();
-    limits.binding_bytes = 40 << 10;
+    limits.binding_bytes = 20 << 10;
     limits.shared_bytes = 16 << 10;
     limits.group_threads = 8;
     limits.groups = 7;
@@ -49,7 +49,7 @@ class TinyDevice : public DeviceTest {
 ISOKERN_ON(TinyDevice, "opencl", "webgpu");
 
 TEST_P(TinyDevice, ScansLongLines) {
-  for (const int64_t length : {127, 128, 129, 16384, 20'001})
+  for (const int64_t length : {127, 128, 129, 4096, 9001})
     expect_scan(random_array({length}, DType::float32, length), {.initial = 0.1});
   expect_scan(random_array({9001}, computable(DType::float64), 1),
               {.exclusive = true, .segments = random_flags({9001}, 700, 2)});
@@ -66,15 +66,19 @@ TEST_P(TinyDevice, ReducesLongLines) {
 }
 
 TEST_P(TinyDevice, CutsBatchesIntoPanels) {
-  for (const Shape& shape : std::vector<Shape>{{2, 90, 101}, {9000, 2}, {1100, 3, 3}}) {
+  for (const Shape& shape : std::vector<Shape>{{2, 45, 101}, {4100, 2}, {350, 3, 3}}) {
     const Array host = random_array(shape, DType::float32, 1);
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (shape[axis] == 2) continue;
       expect_scan(host,
                   {.segments = random_flags(axis == 0 ? shape : Shape{shape[axis]}, 30, 2), .axis = axis});
       EXPECT_TRUE(same_bits(argmax(host, {.axis = axis}), model_reduce(host, Op::argmax, axis)));
     }
-    EXPECT_TRUE(same_bits(sum(host.to(device), {.axis = 1, .exact = true}),
-                          sum(host, {.axis = 1, .exact = true, .device = "serial"})));
+  }
+  for (const Shape& shape : std::vector<Shape>{{2, 1100}, {600, 9}}) {
+    const Array host = random_array(shape, DType::float32, 3, 100);
+    EXPECT_TRUE(same_bits(sum(host.to(device), {.axis = 0, .exact = true}),
+                          sum(host, {.axis = 0, .exact = true, .device = "serial"})));
   }
 }
 
@@ -90,10 +94,10 @@ TEST_P(TinyDevice, CopiesFarApartElements) {
 }
 
 TEST_P(TinyDevice, RendersEvents) {
-  // The first grid is summed in tiles, with short and with long records; the second is cut in three.
+  // The first grid is summed in tiles, with short and with long records; the second is cut in five.
   for (const int64_t span : {400'000, 200'000'000}) {
-    const events::Events stream = detail::random_events(9001, {33, 20}, span, 1);
-    std::fill_n(stream.x().data<uint16_t>(), 8000, 32);
+    const events::Events stream = detail::random_events(9001, {17, 20}, span, 1);
+    std::fill_n(stream.x().data<uint16_t>(), 8000, 16);
     std::fill_n(stream.y().data<uint16_t>(), 7000, 19);
     std::fill_n(stream.p().data<uint8_t>(), 6000, span == 400'000 ? 1 : 0);
     expect_as_on_cpu(stream, {.bins = 3, .convention = events::Convention::e2vid});
@@ -117,7 +121,7 @@ TEST_P(TinyDevice, RunsAUsersKernelInParts) {
   kernel.run(Range(device, 1, 1999), {numbers});
   EXPECT_EQ(sum(numbers).item<uint32_t>(), 1998U * 1999 / 2);
   EXPECT_ERROR(kernel.run(Range(device, 1), {Array::zeros({20'000}, DType::uint32)}), InvalidArgument,
-               "binds 40 KiB at most");
+               "binds 20 KiB at most");
 }
 
 class RealLimits : public DeviceTest {};

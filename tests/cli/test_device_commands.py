@@ -5,7 +5,12 @@ import sys
 import numpy as np
 import pytest
 
-NO_DRIVERS = {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": "/none", "VK_ICD_FILENAMES": "/none", "VK_DRIVER_FILES": "/none"}
+NO_DRIVERS = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "OCL_ICD_VENDORS": "/none",
+    "VK_ICD_FILENAMES": "/none",
+    "VK_DRIVER_FILES": "/none",
+}
 
 
 def test_devices_tells_what_is_built_in(cli):
@@ -46,7 +51,11 @@ def test_a_broken_driver_is_silent_and_harms_no_other(cli, jit_device, tmp_path)
     library.write_text("not a library")
     (tmp_path / "broken.icd").write_text(str(library))
     manifest = tmp_path / "broken.json"
-    manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library), "api_version": "1.3.0"}}))
+    manifest.write_text(
+        json.dumps(
+            {"file_format_version": "1.0.0", "ICD": {"library_path": str(library), "api_version": "1.3.0"}}
+        )
+    )
     broken = {
         "webgpu": {"OCL_ICD_VENDORS": str(tmp_path)},
         "opencl": {"VK_ICD_FILENAMES": str(manifest), "VK_DRIVER_FILES": str(manifest)},
@@ -90,7 +99,10 @@ def test_the_demo_runs(build, tmp_path):
 
 @pytest.mark.parametrize("name", ["serial", "cpu", "cuda"])
 def test_the_loop_example_runs(build, present, name):
-    assert subprocess.check_output([build / "bin/examples/loops", present(name)], text=True) == "3.141592653589794\n"
+    assert (
+        subprocess.check_output([build / "bin/examples/loops", present(name)], text=True)
+        == "3.141592653589794\n"
+    )
 
 
 def test_the_kernel_examples_run(root, build, jit_device):

@@ -14,6 +14,8 @@ def test_the_kernels_have_no_races_or_stray_accesses(build, missing, present, tm
     settings = {
         "OCL_ICD_VENDORS": tmp_path,
         "OCLGRIND_DATA_RACES": "1",
+        # Optimised or inlined code has intrinsics that Oclgrind lacks.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Dalways_inline=noinline",
         "OCLGRIND_LOG": log,
         "ISOKERN_REQUIRE": "opencl",
     }

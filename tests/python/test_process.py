@@ -10,7 +10,7 @@ import pytest
 
 import isokern as ik
 
-VALUES = np.random.default_rng(4).standard_normal(1_000_000)
+VALUES = np.random.default_rng(4).standard_normal(1_000_000, np.float32)
 
 # Python and JAX warn of any fork in a process with threads.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
@@ -106,9 +106,9 @@ kept = ik.scan(numpy.ones(1 << 20))
 
 def test_devices_are_chosen_and_never_swapped():
     assert ik.devices()[0]["threads"] == ik.threads()
-    assert not ik.availability("opencl")
-    with pytest.raises(RuntimeError, match="not built in") as raised:
-        ik.set_default_device("opencl")
+    assert not ik.availability("opencl:99")
+    with pytest.raises(RuntimeError, match="device opencl:99 is unavailable") as raised:
+        ik.set_default_device("opencl:99")
     assert type(raised.value) is ik.DeviceUnavailable
     with pytest.raises(ik.DeviceUnavailable):
         ik.scan([1], device="cuda:99")

@@ -8,8 +8,11 @@
 #elif BITS32
 #define Element u32
 #define PER_WORD 0
-#else
+#elif BITS64
 #define Element u64
+#define PER_WORD 0
+#else
+#define Element Quad
 #define PER_WORD 0
 #endif
 

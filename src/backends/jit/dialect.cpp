@@ -13,6 +13,7 @@ using Variable = Module::Variable;
 int64_t bytes_of(const std::string& type) {
   if (type == "u8") return 1;
   if (type == "u16") return 2;
+  if (type == "Quad") return 16;
   return type == "u64" ? 8 : 4;
 }
 

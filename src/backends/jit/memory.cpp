@@ -59,7 +59,8 @@ void add_copy(Batch& batch, char* to, const char* from, int64_t element_bytes, s
              {{"THREADS", threads},
               {"BITS8", element_bytes == 1},
               {"BITS16", element_bytes == 2},
-              {"BITS32", element_bytes == 4}}},
+              {"BITS32", element_bytes == 4},
+              {"BITS64", element_bytes == 8}}},
             ceil_div(count, threads),
             {{"destination", lowest - past_word},
              {"source", from + read.lowest * element_bytes},
@@ -114,9 +115,17 @@ void download(Context& context, char* destination, const char* source, int64_t b
 void copy_within(Context& context, char* destination, const char* source, int64_t bytes) {
   const Span to = context.locate(destination, bytes);
   const Span from = context.locate(source, bytes);
-  const int64_t done =
-      to.buffer != from.buffer ? std::min(aligned_bytes(context, to), aligned_bytes(context, from)) : 0;
-  if (done > 0) context.runtime().copy(to.part(0, done), from.part(0, done));
+  constexpr int64_t kQuad = 16;
+  int64_t done = 0;
+  // WebGPU's own copies go to an engine that is built for the bus, at a tenth of the memory's rate.
+  const bool is_slow = context.runtime().language() == Language::wgsl && !context.info().software;
+  if (is_slow && bytes >= 1 << 20 && (to.offset | from.offset) % kQuad == 0) {
+    done = bytes / kQuad * kQuad;
+    copy_elements(context, destination, source, kQuad, {{done / kQuad, 1, 1}});
+  } else if (to.buffer != from.buffer) {
+    done = std::min(aligned_bytes(context, to), aligned_bytes(context, from));
+    if (done > 0) context.runtime().copy(to.part(0, done), from.part(0, done));
+  }
   const int64_t unit = (to.offset | from.offset | (bytes - done)) % kWord == 0 ? kWord : 1;
   if (done < bytes)
     copy_elements(context, destination + done, source + done, unit, {{(bytes - done) / unit, 1, 1}});

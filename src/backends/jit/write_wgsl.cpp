@@ -7,7 +7,7 @@
 namespace isokern::detail::jit {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kRenamed = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kRenamed = {{
     {"sync_group", "workgroupBarrier"},
     {"clz", "countLeadingZeros"},
     {"atomic_add", "atomicAdd"},
@@ -16,6 +16,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kRenamed 
     {"atomic_get", "atomicLoad"},
     {"atomic_put", "atomicStore"},
     {"make64", "u64"},
+    {"make_quad", "Quad"},
 }};
 
 /// WGSL has no narrow integers: such an array is read as words.
@@ -33,7 +34,7 @@ std::string write_buffer(const Module::Variable& buffer, size_t binding) {
 }
 
 bool is_type(const Module& module, const std::string& token) {
-  return token == "u32" || token == "u64" || token == "f32" || token == "bool" ||
+  return token == "u32" || token == "u64" || token == "Quad" || token == "f32" || token == "bool" ||
          has_named(module.structs, token);
 }
 

@@ -5,12 +5,14 @@ typedef uchar u8;
 typedef ushort u16;
 typedef uint u32;
 typedef uint2 u64;
+typedef uint4 Quad;
 typedef float f32;
 typedef volatile uint atomic_u32;
 
 #define u32(value) ((uint)(value))
 #define f32(value) ((float)(value))
 #define make64(low, high) ((uint2)(low, high))
+#define make_quad(x, y, z, w) ((uint4)(x, y, z, w))
 
 #undef select
 #define select(if_false, if_true, condition) ((condition) ? (if_true) : (if_false))

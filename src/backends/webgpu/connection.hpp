@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "backends/webgpu/api.hpp"
 #include "backends/webgpu/expendable_thread.hpp"
+#include "isokern/device.hpp"
 
 namespace isokern::detail::webgpu {
 
@@ -15,7 +17,7 @@ namespace isokern::detail::webgpu {
 class Connection {
  public:
   /// Asks for all that the adapter can do.
-  Connection(WGPUAdapter adapter, std::string name);
+  Connection(WGPUAdapter adapter, const DeviceInfo& info);
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -30,24 +32,26 @@ class Connection {
 
   /// Consumes what the encoder holds.
   WGPUSubmissionIndex submit(WGPUCommandEncoder encoder, std::string_view action);
-  /// Waits for one submission and those before it, or for all, and runs their callbacks.
-  void wait(std::optional<WGPUSubmissionIndex> submission = {});
+  void finish();
+  /// Waits for the buffer's last use, and returns its first bytes until it is unmapped.
+  void* map(WGPUBuffer buffer, WGPUMapMode mode, int64_t bytes, std::optional<WGPUSubmissionIndex> last_use);
 
   Owned<WGPUBuffer> new_buffer(int64_t bytes, WGPUBufferUsage usage);
-  Owned<WGPUCommandEncoder> new_encoder() const {
-    return own(wgpuDeviceCreateCommandEncoder(device_, nullptr), wgpuCommandEncoderRelease);
-  }
 
  private:
-  void note(WGPUErrorType type, WGPUStringView message);
+  void note(WGPUStringView message);
+  /// For one submission or for all, at which a callback sets `done`.
+  void wait(std::optional<WGPUSubmissionIndex> submission, const bool& done);
   void run_guarded(FunctionRef<void()> call, std::string_view action);
 
   std::string name_;
+  std::chrono::microseconds patience_;  // For spinning, which would take a core from a software device.
   WGPULimits limits_{};
   WGPUDevice device_ = nullptr;
   WGPUQueue queue_ = nullptr;
   std::string failure_;
-  bool out_of_memory_ = false;
+  bool idle_ = false;
+  bool mapped_ = false;
   std::atomic<bool> lost_{false};
   ExpendableThread guard_;
 };

@@ -15,6 +15,7 @@ struct ExpendableThread::Mailbox {
 
   std::atomic<State> state{State::idle};
   const FunctionRef<void()>* call = nullptr;
+  std::chrono::microseconds patience{};
   std::mutex mutex;
   std::condition_variable changed;
 
@@ -24,10 +25,9 @@ struct ExpendableThread::Mailbox {
     changed.notify_all();
   }
 
-  // Waking a thread takes longer than most calls do.
   State wait_while(State current) {
     const auto is_over = [&] { return state != current; };
-    if (!spin_until(is_over, std::chrono::microseconds(500))) {
+    if (!spin_until(is_over, patience)) {
       std::unique_lock lock(mutex);
       changed.wait(lock, is_over);
     }
@@ -50,7 +50,9 @@ void sleep_if_expendable() {
 
 }  // namespace
 
-ExpendableThread::ExpendableThread() : mailbox_(std::make_shared<Mailbox>()) {
+ExpendableThread::ExpendableThread(std::chrono::microseconds patience)
+    : mailbox_(std::make_shared<Mailbox>()) {
+  mailbox_->patience = patience;
   platform::before_abort(sleep_if_expendable);
   thread_ = std::thread([mailbox = mailbox_] {
     own_mailbox = mailbox.get();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <thread>
 
@@ -11,7 +12,8 @@ namespace isokern::detail::webgpu {
 /// this thread, where an abort only puts the thread to sleep for good. One caller at a time.
 class ExpendableThread {
  public:
-  ExpendableThread();
+  /// Each side spins for `patience` before it sleeps, since waking a thread takes longer than most calls.
+  explicit ExpendableThread(std::chrono::microseconds patience);
   ~ExpendableThread();
   ExpendableThread(const ExpendableThread&) = delete;
   ExpendableThread& operator=(const ExpendableThread&) = delete;

@@ -1,5 +1,6 @@
 // The dialect's types and primitives in WGSL.
 alias u64 = vec2<u32>;
+alias Quad = vec4<u32>;
 alias atomic_u32 = atomic<u32>;
 
 var<private> thread_index: u32;

@@ -1,19 +1,13 @@
 #include "backends/webgpu/runtime.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <mutex>
-#include <vector>
 
 #include "backends/jit/staging.hpp"
 #include "backends/webgpu/connection.hpp"
 #include "backends/webgpu/program.hpp"
-#include "core/text.hpp"
-#include "isokern/detail/portability.hpp"
-#include "isokern/error.hpp"
+#include "backends/webgpu/recording.hpp"
 
 namespace isokern::detail::webgpu {
 namespace {
@@ -21,21 +15,12 @@ namespace {
 using jit::kStagingBytes;
 using jit::Span;
 
-constexpr int64_t kUniformBytes = 64 << 10;
-// A watchdog times a submission, not a dispatch.
-constexpr int64_t kMostThreadsAtOnce = 1 << 25;
-// Each holds memory until it is known to be done.
-constexpr size_t kMostPendingSubmissions = 64;
-
 WGPUBuffer buffer_in(const Span& span) { return static_cast<WGPUBuffer>(span.buffer.get()); }
 
 class WebgpuRuntime final : public jit::Runtime {
  public:
   WebgpuRuntime(WGPUAdapter adapter, const DeviceInfo& info)
-      : connection_(adapter, info.name),
-        uniforms_(connection_.new_buffer(kUniformBytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)) {
-    connection_.check("open the device");
-  }
+      : connection_(adapter, info), recording_(connection_) {}
 
   jit::Language language() const override { return jit::Language::wgsl; }
   bool is_lost() const override { return connection_.is_lost(); }
@@ -53,26 +38,20 @@ class WebgpuRuntime final : public jit::Runtime {
 
   std::shared_ptr<void> allocate(int64_t bytes) override {
     const std::scoped_lock lock(mutex_);
-    auto buffer = connection_.new_buffer(
+    return connection_.new_buffer(
         bytes, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst);
-    connection_.check(fmt::format("allocate {}", format_bytes(static_cast<double>(bytes))));
-    return buffer;
   }
 
   void upload(const Span& to, const void* from) override {
     const std::scoped_lock lock(mutex_);
-    if (to.bytes < 1 << 18) {
-      wgpuQueueWriteBuffer(connection_.queue(), buffer_in(to), to.offset, from, to.bytes);
-      send(connection_.new_encoder().get(), "copy memory");
-      return;
-    }
+    if (to.bytes < 1 << 18) return recording_.write(buffer_in(to), to.offset, from, to.bytes);
     for (int64_t done = 0; done < to.bytes; done += kStagingBytes) {
       const Span part = to.part(done, std::min(kStagingBytes, to.bytes - done));
       Stage& stage = next_stage(uploads_, WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc);
       visit(stage, WGPUMapMode_Write, part.bytes, [&](void* host) {
         jit::copy_with_threads(host, static_cast<const char*>(from) + done, part.bytes);
       });
-      stage.last_use = send_copy(buffer_in(part), part.offset, stage.buffer.get(), 0, part.bytes);
+      send_copy(stage, buffer_in(part), part.offset, stage.buffer.get(), 0, part.bytes);
     }
   }
 
@@ -81,8 +60,7 @@ class WebgpuRuntime final : public jit::Runtime {
     const auto bytes_at = [&](int64_t first) { return std::min(kStagingBytes, from.bytes - first); };
     const auto start = [&](int64_t first) {
       Stage& stage = next_stage(downloads_, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-      stage.last_use =
-          send_copy(stage.buffer.get(), 0, buffer_in(from), from.offset + first, bytes_at(first));
+      send_copy(stage, stage.buffer.get(), 0, buffer_in(from), from.offset + first, bytes_at(first));
     };
     start(0);
     for (int64_t done = 0; done < from.bytes; done += kStagingBytes) {
@@ -95,14 +73,12 @@ class WebgpuRuntime final : public jit::Runtime {
 
   void copy(const Span& to, const Span& from) override {
     const std::scoped_lock lock(mutex_);
-    send_copy(buffer_in(to), to.offset, buffer_in(from), from.offset, to.bytes);
+    recording_.copy(buffer_in(to), to.offset, buffer_in(from), from.offset, to.bytes);
   }
 
   void zero(const Span& to) override {
     const std::scoped_lock lock(mutex_);
-    const auto encoder = connection_.new_encoder();
-    wgpuCommandEncoderClearBuffer(encoder.get(), buffer_in(to), to.offset, to.bytes);
-    send(encoder.get(), "clear memory");
+    recording_.clear(buffer_in(to), to.offset, to.bytes);
   }
 
   std::shared_ptr<const jit::Program> compile(const std::string& source, const std::string& entry) override {
@@ -112,36 +88,12 @@ class WebgpuRuntime final : public jit::Runtime {
 
   void submit(std::span<const jit::Launch> launches) override {
     const std::scoped_lock lock(mutex_);
-    while (!launches.empty()) {
-      const auto encoder = connection_.new_encoder();
-      const auto pass =
-          own(wgpuCommandEncoderBeginComputePass(encoder.get(), nullptr), wgpuComputePassEncoderRelease);
-      jit::Bytes values;
-      std::vector<Owned<WGPUBindGroup>> groups;
-      for (int64_t threads = 0;
-           !launches.empty() && threads < kMostThreadsAtOnce && values.size() < kUniformBytes / 2;
-           launches = launches.subspan(1)) {
-        const jit::Launch& launch = launches.front();
-        groups.push_back(bind(launch, values));
-        connection_.check("launch a kernel");
-        wgpuComputePassEncoderSetPipeline(pass.get(),
-                                          static_cast<const Program&>(*launch.program).pipeline.get());
-        wgpuComputePassEncoderSetBindGroup(pass.get(), 0, groups.back().get(), 0, nullptr);
-        wgpuComputePassEncoderDispatchWorkgroups(pass.get(), launch.threads / launch.group_threads, 1, 1);
-        threads += launch.threads;
-      }
-      wgpuComputePassEncoderEnd(pass.get());
-      // The queue writes them after the earlier submissions and before this one.
-      wgpuQueueWriteBuffer(connection_.queue(), uniforms_.get(), 0, values.data(), values.size());
-      send(encoder.get(), "launch a kernel");
-    }
+    for (const jit::Launch& launch : launches) recording_.launch(launch);
   }
 
   void finish() override {
     const std::scoped_lock lock(mutex_);
-    if (pending_.empty()) return;
-    connection_.wait();
-    pending_.clear();
+    recording_.finish();
   }
 
  private:
@@ -155,78 +107,26 @@ class WebgpuRuntime final : public jit::Runtime {
   /// Moves the one that was used longer ago to the front.
   Stage& next_stage(Stages& stages, WGPUBufferUsage usage) {
     std::swap(stages[0], stages[1]);
-    if (!stages[0].buffer) {
-      auto buffer = connection_.new_buffer(kStagingBytes, usage);
-      connection_.check("allocate memory for copies");
-      stages[0].buffer = std::move(buffer);
-    }
+    if (!stages[0].buffer) stages[0].buffer = connection_.new_buffer(kStagingBytes, usage);
     return stages[0];
   }
 
   void visit(const Stage& stage, WGPUMapMode mode, int64_t bytes, FunctionRef<void(void*)> use) {
-    const auto note = [](WGPUMapAsyncStatus status, WGPUStringView, void* mapped, void*) {
-      *static_cast<bool*>(mapped) = status == WGPUMapAsyncStatus_Success;
-    };
-    mapped_ = false;
-    wgpuBufferMapAsync(stage.buffer.get(), mode, 0, bytes,
-                       {nullptr, WGPUCallbackMode_AllowProcessEvents, note, &mapped_, nullptr});
-    connection_.wait(stage.last_use);
-    if (!mapped_) throw BackendError("WebGPU could not map a buffer for a copy");
-    use(wgpuBufferGetMappedRange(stage.buffer.get(), 0, bytes));
+    use(connection_.map(stage.buffer.get(), mode, bytes, stage.last_use));
     wgpuBufferUnmap(stage.buffer.get());
   }
 
-  /// Appends the launch's numbers to `values`.
-  Owned<WGPUBindGroup> bind(const jit::Launch& launch, jit::Bytes& values) {
-    const int64_t alignment = connection_.limits().minUniformBufferOffsetAlignment;
-    std::vector<WGPUBindGroupEntry> entries;
-    for (const auto& argument : launch.arguments) {
-      WGPUBindGroupEntry& entry = entries.emplace_back();
-      entry.binding = entries.size() - 1;
-      if (const auto* span = std::get_if<Span>(&argument)) {
-        entry.buffer = buffer_in(*span);
-        entry.offset = span->offset;
-        entry.size = span->bytes;
-        continue;
-      }
-      const auto& bytes = std::get<jit::Bytes>(argument);
-      entry.buffer = uniforms_.get();
-      entry.offset = values.size();
-      entry.size = ceil_div(std::ssize(bytes), alignment) * alignment;
-      values.insert(values.end(), bytes.begin(), bytes.end());
-      values.resize(entry.offset + entry.size);
-    }
-    const WGPUBindGroupDescriptor descriptor{nullptr,
-                                             {},
-                                             static_cast<const Program&>(*launch.program).layout.get(),
-                                             entries.size(),
-                                             entries.data()};
-    return own(wgpuDeviceCreateBindGroup(connection_.device(), &descriptor), wgpuBindGroupRelease);
-  }
-
-  WGPUSubmissionIndex send_copy(WGPUBuffer to, int64_t to_offset, WGPUBuffer from, int64_t from_offset,
-                                int64_t bytes) {
-    const auto encoder = connection_.new_encoder();
-    wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), from, from_offset, to, to_offset, bytes);
-    return send(encoder.get(), "copy memory");
-  }
-
-  WGPUSubmissionIndex send(WGPUCommandEncoder encoder, std::string_view action) {
-    pending_.push_back(connection_.submit(encoder, action));
-    if (pending_.size() > kMostPendingSubmissions) {
-      pending_.erase(pending_.begin(), pending_.begin() + kMostPendingSubmissions / 2);
-      connection_.wait(pending_.front());
-    }
-    return pending_.back();
+  void send_copy(Stage& stage, WGPUBuffer to, int64_t to_offset, WGPUBuffer from, int64_t from_offset,
+                 int64_t bytes) {
+    recording_.copy(to, to_offset, from, from_offset, bytes);
+    stage.last_use = recording_.send();
   }
 
   std::mutex mutex_;
-  bool mapped_ = false;  // A late callback may still write it.
   Connection connection_;
-  Owned<WGPUBuffer> uniforms_;
+  Recording recording_;
   Stages uploads_;
   Stages downloads_;
-  std::deque<WGPUSubmissionIndex> pending_;
 };
 
 }  // namespace

@@ -10,11 +10,13 @@
 namespace isokern::detail {
 namespace {
 
-constexpr const char* kUp = "ops/arrays/tree/up.cl";
-constexpr const char* kDown = "ops/arrays/tree/down.cl";
+constexpr std::string_view kUp = "ops/arrays/tree/up.cl";
+constexpr std::string_view kDown = "ops/arrays/tree/down.cl";
 
 // Neighbouring lines that are read together, to fill a memory transaction.
 constexpr int kColumnBits = 5;
+
+constexpr int64_t kQuadBytes = 16;
 
 // Below this, a kernel for the shape is not worth compiling.
 constexpr int64_t kFewestForLongLines = 1 << 20;
@@ -52,7 +54,7 @@ class Tree {
   Level tiled(Level level, bool needs_end) const;
   /// Reduces up to the top level, and advances the state if there is one.
   std::vector<Level> climb(bool needs_end);
-  void launch(const char* file, const char* function, const Level& level, const jit::Arguments& own,
+  void launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
               int64_t groups = 0);
   void advance_state(const Level& level);
 
@@ -62,6 +64,7 @@ class Tree {
   int64_t tag_bytes_;
   int64_t value_bytes_;  ///< In a Carry.
   int thread_bits_;
+  bool is_wgsl_;
   int run_bits_;
   uint64_t identity_ = 0;
   uint64_t flip_ = 0;
@@ -75,7 +78,8 @@ Tree::Tree(const Device& device, const ArrayOperands& operands)
       tag_bytes_(locates(operands.op) ? 8 : (segmented_ ? 4 : 0)),
       value_bytes_(value_bytes(operands)),
       thread_bits_(bits_for(batch_.group_threads())),
-      run_bits_(bits_for(64 / value_bytes_)) {
+      is_wgsl_(batch_.context().runtime().language() == jit::Language::wgsl),
+      run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : 64 / value_bytes_)) {
   // A thread has its run, a gap and two nodes in shared memory, and there are a few more gaps.
   while (((1 << run_bits_) + 4) * value_bytes_ << thread_bits_ > batch_.context().limits().shared_bytes)
     --thread_bits_;
@@ -107,18 +111,25 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
   return level;
 }
 
-void Tree::launch(const char* file, const char* function, const Level& level, const jit::Arguments& own,
+void Tree::launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
                   int64_t groups) {
   const auto& [outer, bottom_length, inner] = operands_.shape;
   const int tile_bits = thread_bits_ + run_bits_;
   const int64_t column_groups = ceil_div(inner, 1 << level.column_bits);
-  const bool long_lines = groups == 0 && inner == 1 && level.along_bits == tile_bits &&
-                          outer * level.length >= kFewestForLongLines;
+  const bool long_lines =
+      groups == 0 && inner == 1 && level.along_bits == tile_bits &&
+      outer * level.length >= std::min(kFewestForLongLines, batch_.context().launch_bytes() / 16);
   if (groups == 0)
     groups = ceil_div(outer, 1 << (tile_bits - level.along_bits - level.column_bits)) * level.tiles *
              column_groups;
 
   const DType dtype = operands_.dtype;
+  const auto addresses =
+      reinterpret_cast<uintptr_t>(level.elements) | reinterpret_cast<uintptr_t>(operands_.output);
+  // Whole runs are stored less well than through shared memory, unless heads go through it too or
+  // each access costs a bounds check.
+  bool packed = long_lines && (is_wgsl_ || segmented_ || file != kDown) && level.lead == 0 &&
+                (addresses | (outer > 1 ? level.length * itemsize(dtype) : 0)) % kQuadBytes == 0;
   const bool adds = operands_.op == Op::sum;
   const jit::Constants constants = {
       {"THREADS", 1 << thread_bits_},
@@ -126,6 +137,9 @@ void Tree::launch(const char* file, const char* function, const Level& level, co
       {"RUN_BITS", run_bits_},
       {"TILE_BITS", tile_bits},
       {"LONG_LINES", long_lines},
+      {"PACKED", packed},
+      {"QUADS", (itemsize(dtype) << run_bits_) / kQuadBytes},
+      {"THREAD_BITS", thread_bits_},
       {"WIDE", itemsize(dtype) == 8},
       {"FLOATS", is_float(dtype)},
       {"ADDS", adds},
@@ -139,6 +153,7 @@ void Tree::launch(const char* file, const char* function, const Level& level, co
   const int64_t head_bytes = level.level_bits == 0 ? 1 : tag_bytes_;
   const bool heads_shared = level.level_bits == 0 && operands_.heads_shared;
   jit::Arguments arguments = {{"source", level.elements},
+                              {"source_quads", level.elements},
                               {"heads", level.tags},
                               {"source_tags", level.tags},
                               {"earlier_state", earlier_state_},
@@ -191,8 +206,10 @@ void Tree::scan() && {
   const void* carries = nullptr;
   for (auto level = levels.rbegin(); level != levels.rend(); carries = level++->elements) {
     const bool is_bottom = level->level_bits == 0;
+    const void* destination = is_bottom ? operands_.output : level->elements;
     launch(kDown, "scan_tiles", *level,
-           {{"destination", is_bottom ? operands_.output : level->elements},
+           {{"destination", destination},
+            {"destination_quads", destination},
             {"carries", carries},
             {"is_top", level->is_top},
             {"initial", operands_.has_initial ? operands_.initial_bits : identity_},

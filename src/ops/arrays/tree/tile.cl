@@ -1,12 +1,14 @@
 // A group's tile of an array of shape (outer, length, inner), and its part of the tree of tree.hpp.
 //
-// The tile holds a block of 2^along_bits elements from each of several lines. Threads load it in the order
-// of memory, and then each takes RUN neighbours of one line.
+// The tile holds a block of 2^along_bits elements from each of several lines, or with LONG_LINES from one.
+// Threads load it in the order of memory, and then each takes RUN neighbours of one line. If those long
+// lines are PACKED, they start on 16 bytes and have no lead, and a thread loads its own run.
 #include "ops/arrays/tree/operator.cl"
 
 #define TILE (THREADS * RUN)
 
 BUFFER(Element, source);
+BUFFER(Quad, source_quads);
 BUFFER(u8, heads);
 BUFFER(Tag, source_tags);
 // A Carry, as words.
@@ -81,18 +83,42 @@ Place place_of(Place corner, u32 slot) {
   return place;
 }
 
+bool ends_block(u32 slot) { return low_bits(slot + 1, along_bits) == 0; }
 bool is_on_a_line(Place place) { return place.slab < outer && place.column < inner; }
 bool exists(Place place) { return is_on_a_line(place) && (place.along - lead) < length; }
 u32 index_of(Place place) { return (place.slab * length + place.along - lead) * inner + place.column; }
 bool is_first_of_all(Place place) { return level_bits == 0 && place.along == 0 && is_zero64(position); }
+
+// Whether the tile is known to have no padding, nor the first element of all.
+bool is_interior(Place corner) {
+#if LONG_LINES
+  return corner.along > 0 && corner.along + TILE <= lead + length;
+#else
+  return false;
+#endif
+}
 
 // Of the place's tile, in the level above.
 u32 index_above(Place place) {
   return (place.slab * tiles + (place.along >> along_bits)) * inner + place.column;
 }
 
-// The gaps spread runs, and lines, over the banks of shared memory.
+// Gaps spread runs, and lines, over the banks of shared memory.
+#if LONG_LINES
+u32 cell_of(u32 slot) { return slot + slot / (2 * RUN); }
+u32 cell_to_move(u32 turn, u32 ahead) {
+  if (THREADS < 2 * RUN) return cell_of(slot_to_move(turn) + ahead);
+  return cell_of(thread_index + ahead) + cell_of(turn * THREADS);
+}
+#else
 u32 cell_of(u32 slot) { return slot + slot / RUN + slot / (32 * RUN); }
+
+// What follows a block is in the gap after it.
+u32 cell_to_move(u32 turn, u32 ahead) {
+  const u32 slot = slot_to_move(turn);
+  return select(cell_of(slot + ahead), cell_of(slot) + ahead, ends_block(slot));
+}
+#endif
 
 void put(u32 cell, Value value) {
   elements[cell] = value.element;
@@ -109,22 +135,24 @@ Value taken(u32 cell) {
 #endif
 }
 
-// Padding reads element 0, since a branch would keep the loads from overlapping.
-Value load(Place place) {
-  const bool is_real = exists(place);
-  const u32 index = select(0, index_of(place), is_real);
-  const Element element = source[index];
-  Tag tag = NO_TAG;
+Tag tag_at(Place place) {
 #if SEGMENTED
-  const u32 head =
-      place.slab * head_outer_stride + (place.along - lead) * head_stride + place.column * head_column_stride;
-  const u32 flag = heads[select(0, head, is_real)];
-  tag = u32(flag != 0 && !is_first_of_all(place));
+  const u32 flag = heads[place.slab * head_outer_stride + (place.along - lead) * head_stride +
+                         place.column * head_column_stride];
+  return u32(flag != 0 && !is_first_of_all(place));
 #elif LOCATES
-  tag = add64(position, widen(place.along - lead));
-  if (level_bits != 0) tag = source_tags[index];
+  if (level_bits != 0) return source_tags[index_of(place)];
+  return add64(position, widen(place.along - lead));
+#else
+  return NO_TAG;
 #endif
-  return make_value(select(identity, element, is_real), select(NO_TAG, tag, is_real));
+}
+
+Value load(Place place) { return make_value(source[index_of(place)], tag_at(place)); }
+
+Value load_or_pad(Place place) {
+  if (exists(place)) return load(place);
+  return make_value(identity, NO_TAG);
 }
 
 u32 word_of_total(u32 level) { return 2 + (level_bits + level) * VALUE_WORDS; }
@@ -146,11 +174,42 @@ Value earlier_total(u32 level) {
 }
 
 // Leaves the thread's run in the leaves of `nodes`.
+#if PACKED
 void load_run(Place corner) {
+  const Place first = place_of(corner, thread_index * RUN);
+  if (!is_interior(corner)) {
 #pragma unroll
-  for (u32 turn = 0; turn < RUN; turn++) nodes[RUN + turn] = load(place_of(corner, slot_to_move(turn)));
+    for (u32 j = 0; j < RUN; j++) nodes[RUN + j] = load_or_pad(place_of(first, j));
+    return;
+  }
 #pragma unroll
-  for (u32 turn = 0; turn < RUN; turn++) put(cell_of(slot_to_move(turn)), nodes[RUN + turn]);
+  for (u32 q = 0; q < QUADS; q++) {
+    const Quad quad = source_quads[index_of(first) / (RUN / QUADS) + q];
+#if WIDE
+    nodes[RUN + 2 * q].element = make64(quad.x, quad.y);
+    nodes[RUN + 2 * q + 1].element = make64(quad.z, quad.w);
+#else
+    nodes[RUN + 4 * q].element = quad.x;
+    nodes[RUN + 4 * q + 1].element = quad.y;
+    nodes[RUN + 4 * q + 2].element = quad.z;
+    nodes[RUN + 4 * q + 3].element = quad.w;
+#endif
+  }
+#pragma unroll
+  for (u32 j = 0; j < RUN; j++) nodes[RUN + j].tag = tag_at(place_of(first, j));
+}
+#else
+void load_run(Place corner) {
+  if (is_interior(corner)) {
+#pragma unroll
+    for (u32 turn = 0; turn < RUN; turn++) nodes[RUN + turn] = load(place_of(corner, slot_to_move(turn)));
+  } else {
+#pragma unroll
+    for (u32 turn = 0; turn < RUN; turn++)
+      nodes[RUN + turn] = load_or_pad(place_of(corner, slot_to_move(turn)));
+  }
+#pragma unroll
+  for (u32 turn = 0; turn < RUN; turn++) put(cell_to_move(turn, 0), nodes[RUN + turn]);
   sync_group();
   // An earlier block's total, put at its end after nothing but padding, gives the same tree above it.
   if (corner.along + thread_index * RUN < lead) {
@@ -162,6 +221,7 @@ void load_run(Place corner) {
 #pragma unroll
   for (u32 j = 0; j < RUN; j++) nodes[RUN + j] = taken(cell_of(thread_index * RUN) + j);
 }
+#endif
 
 // Fills both heaps, and returns the total of the block that the thread's run is in.
 Value sweep_up() {
@@ -169,13 +229,12 @@ Value sweep_up() {
   for (u32 j = 1; j < RUN; j++) nodes[RUN - j] = combine(nodes[2 * (RUN - j)], nodes[2 * (RUN - j) + 1]);
   group_nodes[THREADS + thread_index] = nodes[1];
   sync_group();
-  for (u32 level = 1; level <= along_bits - RUN_BITS; level++) {
-    const u32 node = (THREADS >> level) + thread_index;
-    if (thread_index < (THREADS >> level))
-      group_nodes[node] = combine(group_nodes[2 * node], group_nodes[2 * node + 1]);
+#pragma unroll
+  for (u32 level = 0; level < THREAD_BITS; level++) {
+    const u32 width = THREADS >> (level + 1);
+    const u32 node = width + thread_index;
+    if (thread_index < width) group_nodes[node] = combine(group_nodes[2 * node], group_nodes[2 * node + 1]);
     sync_group();
   }
   return group_nodes[(THREADS + thread_index) >> (along_bits - RUN_BITS)];
 }
-
-bool ends_block(u32 slot) { return low_bits(slot + 1, along_bits) == 0; }

@@ -1,10 +1,6 @@
 // What the kernels that read events share: the Binning, the Survey and the sums of kernels.hpp.
 #include "math/wide.cl"
 
-BUFFER(u64, times);
-BUFFER(u16, xs);
-BUFFER(u16, ys);
-BUFFER(u8, polarities);
 PARAMETER(u32, count);
 
 PARAMETER(u32, width);
@@ -26,10 +22,12 @@ BUFFER(atomic_u32, cells);
 PARAMETER(u32, first_cell);
 PARAMETER(u32, cell_count);
 
-// Of a signed word that `amount` was added to: what it lost by wrapping, in units of 2^32.
+// The top bit tells whether adding `amount` made a signed word wrap.
+u32 wrap_flag(u32 before, u32 amount) { return (before ^ (before + amount)) & (amount ^ (before + amount)); }
+
+// What the word lost by that, in units of 2^32.
 u32 wraps(u32 before, u32 amount) {
-  const u32 after = before + amount;
-  return select(0, select(1, ALL_ONES, amount >= SIGN), ((before ^ after) & (amount ^ after)) >= SIGN);
+  return select(0, select(1, ALL_ONES, amount >= SIGN), wrap_flag(before, amount) >= SIGN);
 }
 
 void add_to_grid(u32 cell, u64 amount) {
@@ -46,21 +44,9 @@ typedef struct {
   u32 p;
 } Event;
 
-Event load_event(u32 row) {
-  Event event;
-  event.t = times[row];
-  event.x = xs[row];
-  event.y = ys[row];
-  event.p = polarities[row];
-  return event;
-}
-
 bool is_on_sensor(Event event) { return event.x < width && event.y < height; }
 
-bool is_counted(Event event) {
-  return is_on_sensor(event) && accepts_any != 0 &&
-         !less64(accepted_width, subtract64(event.t, accepted_first));
-}
+bool is_in_time(Event event) { return !less64(accepted_width, subtract64(event.t, accepted_first)); }
 
 // A survey is three maxima, so that zeros are the survey of nothing: of ~time and of time, both with the
 // sign bit flipped, and of INT64_MAX - index for events off the sensor.
@@ -93,14 +79,17 @@ Survey merged(Survey a, Survey b) {
   return survey;
 }
 
-Survey including(Survey earlier, Event event, u32 row) {
+Survey including_times(Survey earlier, u64 first, u64 last) {
   Survey survey = earlier;
-  if (is_on_sensor(event)) {
-    survey.earliest = greater64(survey.earliest, event.t ^ make64(ALL_ONES, ~SIGN));
-    survey.latest = greater64(survey.latest, event.t ^ make64(0, SIGN));
-  } else {
-    survey.off_sensor = max(survey.off_sensor, count - row);
-  }
+  survey.earliest = greater64(survey.earliest, first ^ make64(ALL_ONES, ~SIGN));
+  survey.latest = greater64(survey.latest, last ^ make64(0, SIGN));
+  return survey;
+}
+
+Survey including(Survey earlier, Event event, u32 row) {
+  if (is_on_sensor(event)) return including_times(earlier, event.t, event.t);
+  Survey survey = earlier;
+  survey.off_sensor = max(survey.off_sensor, count - row);
   return survey;
 }
 

@@ -30,50 +30,63 @@ jit::Arguments binning_arguments(const Binning& binning) {
           {"inverse_span", binning.inverse_span}};
 }
 
-jit::Arguments event_arguments(const EventColumns& events) {
-  return {{"times", events.t},
-          {"xs", events.x},
-          {"ys", events.y},
-          {"polarities", events.p},
-          {"count", events.count}};
+/// The rows to leave out at the start so that the rest can be read four at a time, if there is such a count.
+std::optional<int64_t> rows_before_fours(const EventColumns& events) {
+  const auto phase = [](const auto* column) {
+    return reinterpret_cast<uintptr_t>(column) / sizeof(*column) % 4;
+  };
+  if (phase(events.x) != phase(events.p) || phase(events.y) != phase(events.p) ||
+      phase(events.t) % 2 != phase(events.p) % 2)
+    return {};
+  return (4 - phase(events.p)) % 4;
 }
 
 /// How tiles.cl cuts a grid on one device.
 struct Tiling {
   static constexpr int64_t kMostTiles = 511;
-  static constexpr int64_t kWordsPerThread = 16;
+  static constexpr int kMostChannels = 256;
 
-  int64_t threads;
   int64_t tile_cells;
   int tile_bits;
   int64_t tiles;
-  bool wide_records;
+  int64_t record_words;
+  int64_t per_thread;
+  int64_t sort_threads;
+  int64_t sum_threads;
 
   /// None if the events or the grid do not suit the method.
   static std::optional<Tiling> plan(const jit::Batch& batch, const Binning& binning, int64_t events) {
     // Each tile's cells are written out once more at the end, which takes many events to repay.
     const int64_t fewest = std::min<int64_t>(1 << 22, batch.context().launch_bytes() / kCellBytes);
-    if (events < std::max(fewest, 2 * binning.channels * binning.pixels()) || !binning.is_narrow()) return {};
+    if (events < std::max(fewest, 2 * binning.channels * binning.pixels())) return {};
+    if (!binning.is_narrow() || binning.accepted.is_empty() || binning.channels > kMostChannels) return {};
+    Tiling tiling{};
     // Drivers keep a little for themselves.
-    const int64_t words = std::min<int64_t>(batch.context().limits().shared_bytes, 48 << 10) / 4 - 256;
-    if (words < binning.channels) return {};
-    const int tile_bits = std::min(highest_bit(words / binning.channels), 12);
-    const int64_t tiles = ceil_div(binning.pixels(), 1 << tile_bits);
-    if (tiles > kMostTiles) return {};
-    return Tiling{batch.group_threads(std::min<int64_t>(512, (words - 3 * kMostTiles) / kWordsPerThread)),
-                  words, tile_bits, tiles, binning.span >= int64_t{1} << (31 - tile_bits)};
+    tiling.tile_cells = std::min<int64_t>(batch.context().limits().shared_bytes, 48 << 10) / 4 - 256;
+    tiling.tile_bits = std::min(highest_bit(tiling.tile_cells / binning.channels), 12);
+    tiling.tiles = ceil_div(binning.pixels(), 1 << tiling.tile_bits);
+    if (tiling.tiles > kMostTiles) return {};
+    tiling.record_words = binning.span < int64_t{1} << (31 - tiling.tile_bits) ? 1 : 2;
+    // NVIDIA's Vulkan driver runs one group with that much shared memory at a time, so there it is large.
+    const bool is_wgsl = batch.context().runtime().language() == jit::Language::wgsl;
+    tiling.per_thread = (is_wgsl ? 8 : 16) / tiling.record_words;
+    tiling.sort_threads =
+        batch.group_threads((tiling.tile_cells - 3 * kMostTiles) / (tiling.per_thread * tiling.record_words));
+    tiling.sum_threads = batch.group_threads(is_wgsl ? 1024 : 512);
+    return tiling;
   }
 
-  int64_t per_thread() const { return kWordsPerThread / (wide_records ? 2 : 1); }
+  int64_t batch_events() const { return sort_threads * per_thread; }
 
-  jit::KernelName kernel(const char* function, bool counts) const {
+  jit::KernelName kernel(const char* function, int64_t threads, bool counts) const {
     return {"ops/events/grid/tiles.cl",
             function,
             {{"THREADS", threads},
-             {"WIDE_RECORDS", wide_records},
-             {"PER_THREAD", per_thread()},
-             {"TURNS", per_thread() / 4},
-             {"WORKSPACE", threads * kWordsPerThread},
+             {"WIDE_RECORDS", record_words == 2},
+             {"BATCH", batch_events()},
+             {"PER_THREAD", per_thread},
+             {"TURNS", per_thread / 4},
+             {"WORKSPACE", batch_events() * record_words},
              {"MOST_TILES", kMostTiles},
              {"TILE_CELLS", tile_cells},
              {"LANES", std::min<int64_t>(16, threads)},
@@ -100,12 +113,15 @@ class JitGrid final : public Grid {
       const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
       jit::Batch batch(*context_);
       const auto tiling = parts_.size() == 1 ? Tiling::plan(batch, binning_, part.count) : std::nullopt;
-      const Surveys surveys = tiling ? sort_and_sum(batch, part, *tiling) : scatter(batch, part);
-      batch.add(scatter_kernel(batch, "gather_surveys"), 1,
-                {{"surveys", surveys.words},
-                 {"survey_count", surveys.count},
-                 {"total_survey", survey_.get()},
-                 {"key_of_end", INT64_MAX - part.first_index - part.count}});
+      const auto head = rows_before_fours(part);
+      if (tiling && head) {
+        const int64_t body = (part.count - *head) / 4 * 4;
+        scatter(batch, part.slice(0, *head));
+        sort_and_sum(batch, part.slice(*head, body), *tiling);
+        scatter(batch, part.slice(*head + body, part.count - *head - body));
+      } else {
+        scatter(batch, part);
+      }
       batch.submit();
     }
   }
@@ -168,33 +184,56 @@ class JitGrid final : public Grid {
                                                         {"cell_count", part.count}};
   }
 
-  Surveys scatter(jit::Batch& batch, const EventColumns& events) const {
+  void gather(jit::Batch& batch, const EventColumns& events, const Surveys& surveys) const {
+    batch.add(scatter_kernel(batch, "gather_surveys"), 1,
+              {{"surveys", surveys.words},
+               {"survey_count", surveys.count},
+               {"total_survey", survey_.get()},
+               {"key_of_end", INT64_MAX - events.first_index - events.count}});
+  }
+
+  void scatter(jit::Batch& batch, const EventColumns& events) const {
+    if (events.count == 0) return;
     const Surveys surveys(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
     for (const Part& part : parts_) {
       batch.add(scatter_kernel(batch, "scatter"), surveys.count,
-                arguments_for(part) + event_arguments(events) + jit::Arguments{{"surveys", surveys.words}});
+                arguments_for(part) + jit::Arguments{{"times", events.t},
+                                                     {"xs", events.x},
+                                                     {"ys", events.y},
+                                                     {"polarities", events.p},
+                                                     {"count", events.count},
+                                                     {"surveys", surveys.words}});
     }
-    return surveys;
+    gather(batch, events, surveys);
   }
 
-  Surveys sort_and_sum(jit::Batch& batch, const EventColumns& events, const Tiling& tiling) const {
-    const int64_t batches = ceil_div(events.count, tiling.threads * tiling.per_thread());
+  void sort_and_sum(jit::Batch& batch, const EventColumns& events, const Tiling& tiling) const {
+    const int64_t batches = ceil_div(events.count, tiling.batch_events());
     // WebGPU does not tell its compute units.
-    const int units = context_->info().compute_units > 0 ? context_->info().compute_units : 128;
-    const int64_t slices = std::clamp<int64_t>(4 * units / tiling.tiles, 1, batches);
+    const int units = context_->info().compute_units > 0 ? context_->info().compute_units : 132;
+    const int64_t slices = std::clamp<int64_t>(8 * units / tiling.tiles, 1, batches);
+    const int coarse_bits = std::max(highest_bit(binning_.span * binning_.steps | 1) - 15, 0);
     const Surveys surveys(batch, batches);
     const jit::Arguments arguments =
-        arguments_for(parts_[0]) + event_arguments(events) +
-        jit::Arguments{{"surveys", surveys.words},
-                       {"records", batch.scratch(batches * tiling.threads * Tiling::kWordsPerThread * 4)},
+        arguments_for(parts_[0]) +
+        jit::Arguments{{"time_pairs", events.t},
+                       {"x_fours", events.x},
+                       {"y_fours", events.y},
+                       {"polarity_fours", events.p},
+                       {"count", events.count},
+                       {"coarse_bits", coarse_bits},
+                       {"coarse_inverse", (int64_t{1} << (23 + coarse_bits)) / binning_.span},
+                       {"surveys", surveys.words},
+                       {"records", batch.scratch(batches * tiling.batch_events() * tiling.record_words * 4)},
                        {"starts", batch.scratch((tiling.tiles + 1) * batches * 4)},
                        {"tile_bits", tiling.tile_bits},
                        {"tiles", tiling.tiles},
                        {"batches", batches},
                        {"slices", slices}};
-    batch.add(tiling.kernel("sort_by_tile", false), batches, arguments);
-    batch.add(tiling.kernel("sum_tiles", binning_.counts), tiling.tiles * slices, arguments);
-    return surveys;
+    batch.add(tiling.kernel("sort_by_tile", tiling.sort_threads, false), batches, arguments);
+    batch.add(tiling.kernel("sum_tiles", tiling.sum_threads, binning_.counts), tiling.tiles * slices,
+              arguments);
+    gather(batch, events, surveys);
   }
 
   std::shared_ptr<jit::Context> context_;

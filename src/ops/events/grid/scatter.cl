@@ -2,6 +2,11 @@
 #include "math/floats.cl"
 #include "ops/events/grid/events.cl"
 
+BUFFER(u64, times);
+BUFFER(u16, xs);
+BUFFER(u16, ys);
+BUFFER(u8, polarities);
+
 void add_event(Event event) {
   const u32 pixel = event.y * width + event.x;
   const u32 pixels = width * height;
@@ -30,9 +35,13 @@ void scatter() {
   Survey survey = empty_survey();
   const u32 end = min(count, (group_index + 1) * BATCH);
   for (u32 row = group_index * BATCH + thread_index; row < end; row += THREADS) {
-    const Event event = load_event(row);
+    Event event;
+    event.t = times[row];
+    event.x = xs[row];
+    event.y = ys[row];
+    event.p = polarities[row];
     survey = including(survey, event, row);
-    if (is_counted(event)) add_event(event);
+    if (is_on_sensor(event) && accepts_any != 0 && is_in_time(event)) add_event(event);
   }
   publish_survey(survey);
 }

@@ -10,9 +10,14 @@
 #else
 #define Record u32
 #endif
-#define BATCH (THREADS * PER_THREAD)
 #define LEFT_OUT ALL_ONES
 #define STRETCH 16
+
+// The columns, four events to a load. `count` is a multiple of 4.
+BUFFER(Quad, time_pairs);
+BUFFER(u64, x_fours);
+BUFFER(u64, y_fours);
+BUFFER(u32, polarity_fours);
 
 BUFFER(Record, records);
 // Of shape (tiles + 1, batches): where each tile's records start in each batch.
@@ -74,28 +79,58 @@ void find_tile_starts() {
   sync_group();
 }
 
+Event make_event(u32 t_low, u32 t_high, u32 x, u32 y, u32 p) {
+  Event event;
+  event.t = make64(t_low, t_high);
+  event.x = x & 0xFFFF;
+  event.y = y & 0xFFFF;
+  event.p = p & 0xFF;
+  return event;
+}
+
+void load_four(u32 four) {
+  const Quad early = time_pairs[2 * four];
+  const Quad late = time_pairs[2 * four + 1];
+  const u64 x = x_fours[four];
+  const u64 y = y_fours[four];
+  const u32 p = polarity_fours[four];
+  loaded[0] = make_event(early.x, early.y, x.x, y.x, p);
+  loaded[1] = make_event(early.z, early.w, x.x >> 16, y.x >> 16, p >> 8);
+  loaded[2] = make_event(late.x, late.y, x.y, y.y, p >> 16);
+  loaded[3] = make_event(late.z, late.w, x.y >> 16, y.y >> 16, p >> 24);
+}
+
 void sort_by_tile() {
   for (u32 tile = thread_index; tile < tiles; tile += THREADS) atomic_put(&tile_counts[tile], 0);
   sync_group();
-  const u32 first_row = group_index * BATCH + thread_index;
   Survey survey = empty_survey();
+  // Counted times are surveyed in 32 bits, from the first accepted. Plain counts use no survey of times.
+  u32 soonest = ALL_ONES;
+  u32 latest = 0;
 #pragma unroll
   for (u32 turn = 0; turn < TURNS; turn++) {
-#pragma unroll
-    for (u32 j = 0; j < 4; j++) loaded[j] = load_event(min(first_row + (4 * turn + j) * THREADS, count - 1));
+    const u32 four = (group_index * TURNS + turn) * THREADS + thread_index;
+    load_four(min(four, count / 4 - 1));
 #pragma unroll
     for (u32 j = 0; j < 4; j++) {
-      const u32 k = 4 * turn + j;
-      const u32 row = first_row + k * THREADS;
       const u32 pixel = loaded[j].y * width + loaded[j].x;
-      // Rows past the end repeat the last, which changes no survey.
-      survey = including(survey, loaded[j], min(row, count - 1));
-      own_records[k] = record_of(loaded[j], pixel);
-      places[k] = LEFT_OUT;
-      if (row < count && is_counted(loaded[j]))
-        places[k] = ((pixel >> tile_bits) << 16) | atomic_add(&tile_counts[pixel >> tile_bits], 1);
+      own_records[4 * turn + j] = record_of(loaded[j], pixel);
+      u32 place = LEFT_OUT;
+      if (four < count / 4) {
+        if (is_on_sensor(loaded[j]) && is_in_time(loaded[j])) {
+          soonest = min(soonest, loaded[j].t.x - accepted_first.x);
+          latest = max(latest, loaded[j].t.x - accepted_first.x);
+          place = ((pixel >> tile_bits) << 16) | atomic_add(&tile_counts[pixel >> tile_bits], 1);
+        } else {
+          survey = including(survey, loaded[j], 4 * four + j);
+        }
+      }
+      places[4 * turn + j] = place;
     }
   }
+  if (soonest <= latest)
+    survey =
+        including_times(survey, add64(accepted_first, widen(soonest)), add64(accepted_first, widen(latest)));
   publish_survey(survey);
   find_tile_starts();
 #pragma unroll
@@ -115,6 +150,9 @@ void sort_by_tile() {
 // A team of LANES threads takes one batch's records at a time. They share nothing but the addresses.
 #define IN_FLIGHT 4
 PARAMETER(u32, slices);
+// 2^23 / span, in units of 2^coarse_bits and rounded down: it gives the right bin or the one before.
+PARAMETER(u32, coarse_bits);
+PARAMETER(u32, coarse_inverse);
 SHARED(atomic_u32, tile_cells, TILE_CELLS);
 PRIVATE(Record, fetched, IN_FLIGHT);
 
@@ -124,8 +162,8 @@ u32 grid_cell(u32 cell) {
 }
 
 // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
-void add_to_tile(u32 cell, u32 amount) {
-  const u32 lost = wraps(atomic_add(&tile_cells[cell], amount), amount);
+void keep_wraps(u32 cell, u32 before, u32 amount) {
+  const u32 lost = wraps(before, amount);
   if (lost != 0) atomic_add(&cells[2 * grid_cell(cell) + 1], lost);
 }
 
@@ -138,18 +176,26 @@ void add_record(Record record) {
   const u32 scaled = (record >> (tile_bits + 1)) * steps;
 #endif
   const u32 pixel = where_and_sign & ((1 << tile_bits) - 1);
-  const bool is_on = ((where_and_sign >> tile_bits) & 1) != 0;
+  const bool is_on = (where_and_sign & (1 << tile_bits)) != 0;
 #if COUNTS_ONLY
-  add_to_tile((select(channels - 1, 0, is_on) << tile_bits) + pixel, 1);
+  // A launch has too few events to wrap a count.
+  atomic_add(&tile_cells[(select(channels - 1, 0, is_on) << tile_bits) + pixel], 1);
 #else
-  // The factor makes the estimate right or one too low.
-  const u32 estimate = u32(f32(scaled) * (inverse_span * 0.99999f));
-  const bool is_low = scaled - estimate * span.x >= span.x;
-  const u32 bin = estimate + u32(is_low);
+  const u32 estimate = ((scaled >> coarse_bits) * coarse_inverse) >> 23;
+  const u32 bin = estimate + u32(scaled - estimate * span.x >= span.x);
   const u32 rest = scaled - bin * span.x;
   const u32 factor = select(ALL_ONES, 1, is_on);
-  if (bin < channels) add_to_tile((bin << tile_bits) + pixel, (span.x - rest) * factor);
-  if (bin + 1 < channels) add_to_tile(((bin + 1) << tile_bits) + pixel, rest * factor);
+  // Past the last channel, zero is added to the last.
+  const u32 first = select(0, (span.x - rest) * factor, bin < channels);
+  const u32 second = select(0, rest * factor, bin + 1 < channels);
+  const u32 first_cell_of_tile = (min(bin, channels - 1) << tile_bits) + pixel;
+  const u32 second_cell_of_tile = (min(bin + 1, channels - 1) << tile_bits) + pixel;
+  const u32 first_before = atomic_add(&tile_cells[first_cell_of_tile], first);
+  const u32 second_before = atomic_add(&tile_cells[second_cell_of_tile], second);
+  if ((wrap_flag(first_before, first) | wrap_flag(second_before, second)) >= SIGN) {
+    keep_wraps(first_cell_of_tile, first_before, first);
+    keep_wraps(second_cell_of_tile, second_before, second);
+  }
 #endif
 }
 

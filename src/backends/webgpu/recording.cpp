@@ -1,0 +1,117 @@
+#include "backends/webgpu/recording.hpp"
+
+#include <utility>
+
+#include "backends/webgpu/program.hpp"
+#include "isokern/detail/portability.hpp"
+
+namespace isokern::detail::webgpu {
+namespace {
+
+using jit::Span;
+
+constexpr size_t kUniformBytes = 64 << 10;
+constexpr int64_t kBytesPerThread = 64;
+
+// This much keeps the device busy while the next is recorded. It also keeps submissions short, and
+// those are what a watchdog times.
+constexpr int64_t kMostWork = 1 << 20;
+constexpr int kMostCommands = 64;
+
+// Each holds memory until it is known to be done.
+constexpr int kMostUnfinishedSubmissions = 256;
+
+}  // namespace
+
+Recording::Recording(Connection& connection)
+    : connection_(connection),
+      uniforms_(connection.new_buffer(kUniformBytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)) {}
+
+void Recording::launch(const jit::Launch& launch) {
+  auto group = bind(launch);
+  connection_.check("launch a kernel");
+  if (!pass_) pass_.reset(wgpuCommandEncoderBeginComputePass(encoder(), nullptr));
+  wgpuComputePassEncoderSetPipeline(pass_.get(), static_cast<const Program&>(*launch.program).pipeline.get());
+  wgpuComputePassEncoderSetBindGroup(pass_.get(), 0, group.get(), 0, nullptr);
+  wgpuComputePassEncoderDispatchWorkgroups(pass_.get(), launch.threads / launch.group_threads, 1, 1);
+  count(launch.threads);
+}
+
+void Recording::copy(WGPUBuffer to, int64_t to_offset, WGPUBuffer from, int64_t from_offset, int64_t bytes) {
+  wgpuCommandEncoderCopyBufferToBuffer(outside_pass(), from, from_offset, to, to_offset, bytes);
+  count(bytes / kBytesPerThread);
+}
+
+void Recording::clear(WGPUBuffer buffer, int64_t offset, int64_t bytes) {
+  wgpuCommandEncoderClearBuffer(outside_pass(), buffer, offset, bytes);
+  count(bytes / kBytesPerThread);
+}
+
+void Recording::write(WGPUBuffer buffer, int64_t offset, const void* from, int64_t bytes) {
+  // The queue's writes go ahead of its next submission, and so of all that is held.
+  if (work_ > 0) send();
+  wgpuQueueWriteBuffer(connection_.queue(), buffer, offset, from, bytes);
+  connection_.check("copy memory");
+  encoder();
+  if (++commands_ >= kMostCommands) send();
+}
+
+WGPUSubmissionIndex Recording::send() {
+  if (!encoder_) return latest_;
+  outside_pass();
+  if (!values_.empty())
+    wgpuQueueWriteBuffer(connection_.queue(), uniforms_.get(), 0, values_.data(), values_.size());
+  values_.clear();
+  work_ = commands_ = 0;
+  const auto held = std::move(encoder_);
+  latest_ = connection_.submit(held.get(), "submit work");
+  if (++unfinished_submissions_ >= kMostUnfinishedSubmissions) finish();
+  return latest_;
+}
+
+void Recording::finish() {
+  send();
+  if (std::exchange(unfinished_submissions_, 0) > 0) connection_.finish();
+}
+
+WGPUCommandEncoder Recording::encoder() {
+  if (!encoder_) encoder_.reset(wgpuDeviceCreateCommandEncoder(connection_.device(), nullptr));
+  return encoder_.get();
+}
+
+WGPUCommandEncoder Recording::outside_pass() {
+  if (pass_) wgpuComputePassEncoderEnd(pass_.get());
+  pass_.reset();
+  return encoder();
+}
+
+Owned<WGPUBindGroup> Recording::bind(const jit::Launch& launch) {
+  const int64_t alignment = connection_.limits().minUniformBufferOffsetAlignment;
+  std::vector<WGPUBindGroupEntry> entries;
+  for (const auto& argument : launch.arguments) {
+    WGPUBindGroupEntry& entry = entries.emplace_back();
+    entry.binding = entries.size() - 1;
+    if (const auto* span = std::get_if<Span>(&argument)) {
+      entry.buffer = static_cast<WGPUBuffer>(span->buffer.get());
+      entry.offset = span->offset;
+      entry.size = span->bytes;
+      continue;
+    }
+    const auto& bytes = std::get<jit::Bytes>(argument);
+    entry.buffer = uniforms_.get();
+    entry.offset = values_.size();
+    entry.size = ceil_div(std::ssize(bytes), alignment) * alignment;
+    values_.insert(values_.end(), bytes.begin(), bytes.end());
+    values_.resize(entry.offset + entry.size);
+  }
+  const WGPUBindGroupDescriptor descriptor{
+      nullptr, {}, static_cast<const Program&>(*launch.program).layout.get(), entries.size(), entries.data()};
+  return own(wgpuDeviceCreateBindGroup(connection_.device(), &descriptor), wgpuBindGroupRelease);
+}
+
+void Recording::count(int64_t work) {
+  work_ += work + 1;
+  if (++commands_ >= kMostCommands || work_ >= kMostWork || values_.size() >= kUniformBytes / 2) send();
+}
+
+}  // namespace isokern::detail::webgpu
