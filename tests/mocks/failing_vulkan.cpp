@@ -49,8 +49,8 @@ extern "C" void make_fail(const char* name, int32_t result) {
   }
 }
 
-extern "C" void* vkGetInstanceProcAddr(void* instance,
-                                       const char* name) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void* vkGetInstanceProcAddr(void* instance, const char* name) {
   static const auto lookup =
       reinterpret_cast<Lookup>(dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_DEEPBIND), "vkGetInstanceProcAddr"));
   void* real = lookup(instance, name);

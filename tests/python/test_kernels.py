@@ -5,7 +5,10 @@ import isokern as ik
 
 FILL = ik.Kernel(
     "fill",
-    opencl="kernel void fill(global uint* y, global const uint* x, uint a) { y[get_global_id(0)] = x[0] + a; }",
+    opencl="""
+        kernel void fill(global uint* y, global const uint* x, uint a) {
+          y[get_global_id(0)] = x[0] + a;
+        }""",
     wgsl="""
         @group(0) @binding(0) var<storage, read_write> y: array<u32>;
         @group(0) @binding(1) var<storage, read> x: array<u32>;

@@ -17,7 +17,7 @@ std::string api_name(WGPUBackendType type) {
 }
 
 DeviceInfo description(WGPUAdapter adapter, size_t index) {
-  WGPUAdapterInfo told{};
+  WGPUAdapterInfo told{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   wgpuAdapterGetInfo(adapter, &told);
   DeviceInfo info{.name = fmt::format("webgpu:{}", index),
                   .backend = "webgpu",
@@ -38,7 +38,7 @@ class WebgpuBackend final : public jit::JitBackend {
 
  private:
   Inventory discover() override {
-    WGPUInstanceExtras extras{};
+    WGPUInstanceExtras extras{};  // NOLINT(bugprone-invalid-enum-default-initialization)
     extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
     extras.backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal | WGPUInstanceBackend_DX12;
     WGPUInstanceDescriptor descriptor{};

@@ -23,7 +23,7 @@ Owned<WGPUBuffer> unchecked_buffer(WGPUDevice device, int64_t bytes, WGPUBufferU
 Connection::Connection(WGPUAdapter adapter, const DeviceInfo& info)
     : name_(info.name), patience_(info.software ? 0 : 2000), guard_(patience_) {
   wgpuAdapterGetLimits(adapter, &limits_);
-  WGPUDeviceDescriptor descriptor{};
+  WGPUDeviceDescriptor descriptor{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   descriptor.requiredLimits = &limits_;
   descriptor.uncapturedErrorCallbackInfo.userdata1 = descriptor.deviceLostCallbackInfo.userdata1 = this;
   descriptor.uncapturedErrorCallbackInfo.callback = [](const WGPUDevice*, WGPUErrorType,
