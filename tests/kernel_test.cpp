@@ -49,6 +49,31 @@ TEST_P(UsersKernel, TakesSlicesStridesAndHostArrays) {
   EXPECT_THAT(host.to_vector<int32_t>(), ElementsAre(51, 2, 63, 4));
 }
 
+TEST_P(UsersKernel, WritesAnArrayThatItIsGivenTwice) {
+  const Kernel next(
+      "next", {.opencl = "kernel void next(global int* y, global int* x) { y[0] = x[0] + 1; }", .wgsl = R"(
+                               @group(0) @binding(0) var<storage, read_write> y: array<i32>;
+                               @group(0) @binding(1) var<storage, read_write> x: array<i32>;
+                               fn next(i: u32) { y[0] = x[0] + 1; })"});
+  const Array host = Array::zeros({3}, DType::int32);
+  next.run(Range(device, 1), {host, host});
+  EXPECT_THAT(host.to_vector<int32_t>(), ElementsAre(1, 0, 0));
+  EXPECT_ERROR(next.run(Range(device, 1), {host.slice(0, 2), host.slice(1, 3)}), InvalidArgument,
+               "overlaps another array");
+}
+
+TEST_P(UsersKernel, LeavesOtherWorkAloneWhenItCannotLaunch) {
+  if (device.kind() != DeviceKind::webgpu) GTEST_SKIP() << "OpenCL C does not declare the sizes of arrays";
+  const Kernel wide(
+      "f",
+      {.wgsl =
+           "@group(0) @binding(0) var<storage, read_write> y: array<i32, 16>; fn f(i: u32) { y[i] = 1; }"});
+  const Array sums = scan(integers({1, 2, 3}));
+  EXPECT_ERROR(wide.run(Range(device, 1), {integers({0})}), BackendError, "could not launch");
+  wide.run(Range(device, 1), {integers({})});
+  EXPECT_THAT(sums.to_vector<int32_t>(), ElementsAre(1, 3, 6));
+}
+
 TEST_P(UsersKernel, ChecksItsArguments) {
   const Array x = integers({1});
   const Range one(device, 1);

@@ -37,6 +37,7 @@ TEST(Ranking, PrefersDiscreteThenComputeUnits) {
   EXPECT_EQ(best({built_in, small}), "opencl:1");
   EXPECT_EQ(best({built_in, small, card("opencl:2", "Radeon RX 6800", 60, true)}), "opencl:2");
   EXPECT_EQ(best({built_in, card("webgpu:0", "Arc A770", 0, false)}), "webgpu:0");
+  EXPECT_EQ(best({card("cuda:0", "RTX 4080", 76, true), card("opencl:0", "Arc A380", 128, false)}), "cuda:0");
   EXPECT_EQ(best({}), "none");
 }
 

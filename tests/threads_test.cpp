@@ -90,7 +90,16 @@ TEST_F(Threads, WorkInAForkedChild) {
 TEST_F(Threads, RefuseAGpuInAForkedChild) {
   for (const char* name : {"cuda", "opencl", "webgpu"}) {
     if (!is_available(name)) continue;
-    Array on_gpu = input.to(name);
+    const Device gpu(name);
+    EXPECT_TRUE(holds_in_forked_child([&] {
+      try {
+        scan(Array::zeros({1}, DType::float64), {.device = gpu});
+      } catch (const DeviceUnavailable&) {
+        return true;
+      }
+      return false;
+    })) << name;
+    Array on_gpu = input.to(gpu);
     EXPECT_TRUE(holds_in_forked_child([&] {
       try {
         scan(std::exchange(on_gpu, {}));

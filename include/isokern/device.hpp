@@ -58,7 +58,7 @@ struct DeviceInfo {
   bool integrated = false;  ///< A GPU that shares the host's memory.
   std::string simd{};       ///< The instruction set in use; empty for a GPU.
   int threads = 0;          ///< The threads in use; 0 for a GPU.
-  bool software = false;    ///< A driver that runs on the CPU.
+  bool software = false;    ///< Not a GPU, though its back end treats it as one.
   std::string api{};        ///< The OpenCL platform's name, or for WebGPU "vulkan", "metal" or "dx12".
   std::string same_as{};    ///< An earlier device that is the same card, if there is one.
 };

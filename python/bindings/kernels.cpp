@@ -27,7 +27,8 @@ void run_kernel(const Kernel& kernel, const GpuContext* gpu, int64_t begin, int6
         continue;
       }
       const Array array = borrow(arrays.at(next++));
-      if (!device && array.device().is_gpu()) device = array.device();
+      if ((!device || device->kind() == DeviceKind::automatic) && array.device().is_gpu())
+        device = array.device();
       arguments.emplace_back(array);
     }
     detail::KernelAccess::run(kernel, Range(device ? *device : default_device(), begin, end), arguments,

@@ -60,8 +60,7 @@ Backend* find_backend(DeviceKind kind);
 
 inline Backend& backend_of(const Device& device) { return *find_backend(device.kind()); }
 
-inline const DeviceInfo& describe(const Device& gpu) {
-  return backend_of(gpu).inventory().devices.at(gpu.index());
-}
+/// Throws DeviceUnavailable in a forked child that has lost the GPU.
+const DeviceInfo& describe(const Device& gpu);
 
 }  // namespace isokern::detail

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/backend.hpp"
+#include "core/first_failure.hpp"
 #include "core/placement.hpp"
 #include "core/process_local.hpp"
 #include "core/ranking.hpp"
@@ -155,6 +156,12 @@ std::vector<DeviceInfo> devices() {
   return all;
 }
 
+const DeviceInfo& detail::describe(const Device& gpu) {
+  const auto& [listed, reason] = backend_of(gpu).inventory();
+  if (listed.empty()) refuse(gpu.name(), reason);
+  return listed.at(gpu.index());
+}
+
 std::optional<Device> detail::best_gpu(const Demand& demand) {
   const DeviceInfo* best = best_of(process_local<AllGpus>().list, demand);
   return best != nullptr && !best->software ? std::optional<Device>(best->name) : std::nullopt;
@@ -190,10 +197,13 @@ bool is_available(std::string_view name, std::optional<DType> dtype) {
 }
 
 void shutdown() {
+  detail::FirstFailure failure;
   for (const GpuBackend& gpu : kGpuBackends) {
-    if (detail::Backend* backend = detail::find_backend(gpu.kind)) backend->shutdown();
+    if (detail::Backend* backend = detail::find_backend(gpu.kind))
+      failure.attempt([&] { backend->shutdown(); });
   }
   detail::backend_of(Device()).shutdown();
+  failure.rethrow();
 }
 
 std::string_view version() { return ISOKERN_VERSION; }

@@ -23,7 +23,7 @@ const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand
   const bool wants_integrated = demand.upload_bytes > 0 && demand.upload_bytes <= kSmallUpload;
   const auto merit = [&](const DeviceInfo& gpu) {
     return std::tuple(!gpu.software, gpu.fp64 || !demand.fp64, gpu.same_as.empty(),
-                      gpu.integrated == wants_integrated, gpu.compute_units);
+                      gpu.integrated == wants_integrated, gpu.backend == "cuda", gpu.compute_units);
   };
   return gpus.empty() ? nullptr : &*std::ranges::max_element(gpus, {}, merit);
 }

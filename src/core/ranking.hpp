@@ -17,7 +17,8 @@ struct Demand {
 
 /// The best of `gpus`, or null if there are none. Hardware comes before software, then fp64 if it is
 /// needed, then discrete before integrated (the reverse for a small upload, which then crosses no
-/// bus), then more compute units. Of equals the first wins.
+/// bus), then CUDA, since makers count compute units
+/// differently and only CUDA runs lambdas, then more compute units. Of equals the first wins.
 const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand = {});
 
 /// Sets `same_as` where an earlier device is the same card behind another driver.

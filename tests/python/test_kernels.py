@@ -21,6 +21,7 @@ ONE = np.broadcast_to(np.uint32(1), (1,))
 def test_a_kernel_runs_where_its_arrays_are(jit_device):
     y = ik.to_device(np.zeros(4, np.uint32), jit_device)
     FILL.run(range(1, 3), y, ONE, np.int8(4))
+    FILL.run(0, y, ONE, 0, device="auto")
     ik.fence(jit_device)
     assert ik.last_device() == y.device
     assert np.asarray(y).tolist() == [0, 5, 5, 0]

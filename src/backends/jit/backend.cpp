@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/jit/memory.hpp"
+#include "core/first_failure.hpp"
 #include "core/platform.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
@@ -105,7 +106,9 @@ void JitBackend::shutdown() {
       opened.held.reset();
     }
   }
-  for (const auto& context : closing) context->drain();
+  FirstFailure failure;
+  for (const auto& context : closing) failure.attempt([&] { context->drain(); });
+  failure.rethrow();
 }
 
 }  // namespace isokern::detail::jit

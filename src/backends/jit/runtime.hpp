@@ -59,6 +59,7 @@ struct Launch {
   int64_t threads = 0;
   int64_t group_threads = 0;  ///< Divides `threads`. With 0, an OpenCL driver chooses.
   int64_t first_thread = 0;   ///< For OpenCL alone.
+  bool may_fail = false;      ///< A user's kernel, whose failure must leave other work alone.
 };
 
 /// An open device with one queue, safe to call from any thread. A failure throws BackendError with the

@@ -38,7 +38,9 @@ bool is_usable(cl_device_id device) {
 
 DeviceInfo description(cl_platform_id platform, cl_device_id device, size_t index) {
   const auto board = device_info<std::string>(device, kAmdBoardName);
-  const bool software = (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  // Emulators call themselves accelerators, or every type at once.
+  const auto type = device_info<cl_device_type>(device, CL_DEVICE_TYPE);
+  const bool software = (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) != CL_DEVICE_TYPE_GPU;
   return {
       .name = fmt::format("opencl:{}", index),
       .backend = "opencl",

@@ -26,6 +26,7 @@ class Connection {
   WGPUQueue queue() const { return queue_; }
   const WGPULimits& limits() const { return limits_; }
   bool is_lost() const { return lost_; }
+  void give_up() { lost_ = true; }
 
   /// Throws the first failure since the last check, or the loss of the device.
   void check(std::string_view action);

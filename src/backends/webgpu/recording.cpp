@@ -4,6 +4,7 @@
 
 #include "backends/webgpu/program.hpp"
 #include "isokern/detail/portability.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern::detail::webgpu {
 namespace {
@@ -28,12 +29,15 @@ Recording::Recording(Connection& connection)
       uniforms_(connection.new_buffer(kUniformBytes, WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)) {}
 
 void Recording::launch(const jit::Launch& launch) {
+  // wgpu finds some faults only at the end of a recording, and then drops all of it.
+  if (launch.may_fail) send();
   auto group = bind(launch);
   connection_.check("launch a kernel");
   if (!pass_) pass_.reset(wgpuCommandEncoderBeginComputePass(encoder(), nullptr));
   wgpuComputePassEncoderSetPipeline(pass_.get(), static_cast<const Program&>(*launch.program).pipeline.get());
   wgpuComputePassEncoderSetBindGroup(pass_.get(), 0, group.get(), 0, nullptr);
   wgpuComputePassEncoderDispatchWorkgroups(pass_.get(), launch.threads / launch.group_threads, 1, 1);
+  if (launch.may_fail) return submit("launch a kernel");
   count(launch.threads);
 }
 
@@ -57,16 +61,25 @@ void Recording::write(WGPUBuffer buffer, int64_t offset, const void* from, int64
 }
 
 WGPUSubmissionIndex Recording::send() {
-  if (!encoder_) return latest_;
+  try {
+    if (encoder_) submit("submit work");
+  } catch (const BackendError&) {
+    // Calls that have returned are undone, so no array can be trusted.
+    connection_.give_up();
+    throw;
+  }
+  return latest_;
+}
+
+void Recording::submit(std::string_view action) {
   outside_pass();
   if (!values_.empty())
     wgpuQueueWriteBuffer(connection_.queue(), uniforms_.get(), 0, values_.data(), values_.size());
   values_.clear();
   work_ = commands_ = 0;
   const auto held = std::move(encoder_);
-  latest_ = connection_.submit(held.get(), "submit work");
+  latest_ = connection_.submit(held.get(), action);
   if (++unfinished_submissions_ >= kMostUnfinishedSubmissions) finish();
-  return latest_;
 }
 
 void Recording::finish() {

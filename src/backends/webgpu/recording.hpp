@@ -26,6 +26,7 @@ class Recording {
   /// For anything but a launch.
   WGPUCommandEncoder outside_pass();
   Owned<WGPUBindGroup> bind(const jit::Launch& launch);
+  void submit(std::string_view action);
   void count(int64_t work);
 
   Connection& connection_;

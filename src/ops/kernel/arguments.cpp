@@ -99,8 +99,20 @@ jit::Span BoundArguments::bind(const jit::Slot& slot, const Array& array, std::s
   const bool is_written = slot.kind == Kind::written;
   if (can_bind(array) && (is_written || std::ranges::none_of(written, shares_buffer))) return span_of(array);
 
-  // A binding cannot be empty.
-  const Array stand_in = Array::empty(array.size() > 0 ? array.shape() : Shape{4}, array.dtype(), device_);
+  for (const StandIn& known : stand_ins_) {
+    if (is_written && known.is_written && same_elements(known.original, array)) return span_of(known.copy);
+  }
+  const auto overlaps_in_part = [&](const Array& other) {
+    return may_overlap(other, array) && !same_elements(other, array);
+  };
+  if (is_written && std::ranges::any_of(written, overlaps_in_part)) {
+    throw InvalidArgument(
+        fmt::format("{}: {} must be copied for the kernel, and overlaps another array that it may write; "
+                    "declare one of them const, or give it memory of its own",
+                    kernel_, slot.name));
+  }
+  // A binding holds one element at least, which may be a large struct.
+  const Array stand_in = Array::empty(array.size() > 0 ? array.shape() : Shape{1024}, array.dtype(), device_);
   if (array.size() > 0) copy(stand_in, array);
   stand_ins_.push_back({array, stand_in, is_written && array.size() > 0});
   return span_of(stand_in);

@@ -98,7 +98,7 @@ void detail::KernelAccess::run(const Kernel& kernel, const Range& range,
                              arguments, read_only);
   for (int64_t first = range.begin(); first < range.end();) {
     if (first > range.begin()) InterruptScope::poll();
-    jit::Launch launch{program, bound.values()};
+    jit::Launch launch{.program = program, .arguments = bound.values(), .may_fail = true};
     first += aim(launch, first, range.end() - first, context->limits().groups * kGroupThreads, is_wgsl);
     context->runtime().submit({&launch, 1});
   }

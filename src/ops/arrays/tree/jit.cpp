@@ -54,6 +54,7 @@ class Tree {
   Level tiled(Level level, bool needs_end) const;
   /// Reduces up to the top level, and advances the state if there is one.
   std::vector<Level> climb(bool needs_end);
+  /// With a group for each tile, unless `groups` is given.
   void launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
               int64_t groups = 0);
   void advance_state(const Level& level);
@@ -79,6 +80,7 @@ Tree::Tree(const Device& device, const ArrayOperands& operands)
       value_bytes_(value_bytes(operands)),
       thread_bits_(bits_for(batch_.group_threads())),
       is_wgsl_(batch_.context().runtime().language() == jit::Language::wgsl),
+      // Shorter runs fill more of each transaction where a thread stores its own.
       run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : 64 / value_bytes_)) {
   // A thread has its run, a gap and two nodes in shared memory, and there are a few more gaps.
   while (((1 << run_bits_) + 4) * value_bytes_ << thread_bits_ > batch_.context().limits().shared_bytes)
@@ -113,7 +115,8 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
 
 void Tree::launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
                   int64_t groups) {
-  const auto& [outer, bottom_length, inner] = operands_.shape;
+  const int64_t outer = operands_.shape.outer;
+  const int64_t inner = operands_.shape.inner;
   const int tile_bits = thread_bits_ + run_bits_;
   const int64_t column_groups = ceil_div(inner, 1 << level.column_bits);
   const bool long_lines =
@@ -128,8 +131,8 @@ void Tree::launch(std::string_view file, const char* function, const Level& leve
       reinterpret_cast<uintptr_t>(level.elements) | reinterpret_cast<uintptr_t>(operands_.output);
   // Whole runs are stored less well than through shared memory, unless heads go through it too or
   // each access costs a bounds check.
-  bool packed = long_lines && (is_wgsl_ || segmented_ || file != kDown) && level.lead == 0 &&
-                (addresses | (outer > 1 ? level.length * itemsize(dtype) : 0)) % kQuadBytes == 0;
+  const bool packed = long_lines && (is_wgsl_ || segmented_ || file != kDown) && level.lead == 0 &&
+                      (addresses | (outer > 1 ? level.length * itemsize(dtype) : 0)) % kQuadBytes == 0;
   const bool adds = operands_.op == Op::sum;
   const jit::Constants constants = {
       {"THREADS", 1 << thread_bits_},
