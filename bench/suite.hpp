@@ -42,6 +42,7 @@ struct Case {
 
 std::vector<Case> array_cases(const Device& device);
 std::vector<Case> event_cases(const Device& device);
+std::vector<Case> loop_cases(const Device& device);
 
 /// The median milliseconds of each contender, warm. They take turns, so that drift hits all alike.
 std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders);

@@ -55,7 +55,7 @@ int run_bench(const std::optional<Device>& only, const std::string& filter, bool
   }
   if (rows.empty())
     throw InvalidArgument(
-        fmt::format("no benchmark's name contains {}; try scan, sum or voxel", detail::quoted(filter)));
+        fmt::format("no benchmark's name contains {}; try scan, sum, voxel or loop", detail::quoted(filter)));
   if (json) {
     const nlohmann::ordered_json report = {{"machine", nlohmann::ordered_json::parse(devices_json())},
                                            {"rows", rows}};

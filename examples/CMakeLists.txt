@@ -1,6 +1,6 @@
-isokern_portable_sources(loops.cpp)
+isokern_portable_sources(blas.cpp conjugate_gradient.cpp heat.cpp loops.cpp)
 
-foreach(name demo kernel loops)
+foreach(name blas conjugate_gradient demo heat kernel loops)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE isokern::isokern)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}

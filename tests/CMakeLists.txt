@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 if(NOT ISOKERN_OPENCL_BUILT)
   list(FILTER sources EXCLUDE REGEX "opencl_[a-z]*_test.cpp$")
 endif()
-isokern_portable_sources(engine_test.cpp loops_test.cpp)
+isokern_portable_sources(engine_test.cpp loops_test.cpp policies_test.cpp teams_test.cpp views_test.cpp)
 
 add_executable(isokern_tests ${sources})
 target_include_directories(isokern_tests PRIVATE .)

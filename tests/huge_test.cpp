@@ -56,5 +56,14 @@ TEST_P(PastFourBillion, IndicesDoNotWrap) {
               ::testing::ElementsAre(total - 13, total - 3, total));
 }
 
+TEST(HugeViews, CopyFromPastFourBillion) {
+  const View<uint8_t, 2> table(Device(), {3, kLength / 2}, {.zeroed = false});
+  const auto column = subview(table, All{}, kLength / 2 - 1);
+  for (int row = 0; row < 3; ++row) column(row) = row + 7;
+  const View<uint8_t, 1> copied(Device(), 3);
+  deep_copy(copied, column);
+  EXPECT_THAT(Array(copied).to_vector<uint8_t>(), ::testing::ElementsAre(7, 8, 9));
+}
+
 }  // namespace
 }  // namespace isokern::testing

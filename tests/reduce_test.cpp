@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ops/arrays/exact_sum/accumulator.hpp"
+#include "isokern/detail/exact_sum.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"

@@ -104,7 +104,7 @@ class Array {
 };
 
 /// Assigns by index, between any devices and strides. Shapes and dtypes must match, and the
-/// arrays must be the same one or not overlap.
+/// arrays must be the same one or share no element.
 void copy(const Array& destination, const Array& source);
 
 /// Sixteen hexadecimal digits (XXH3) of the elements in C order, for comparing results by their bits.

@@ -74,10 +74,12 @@ auto parallel_map(const Range& range, const Body& body) {
   using Stored = typename decltype(results)::value_type;
 
   if (!device.is_gpu()) {
+    detail::check_captures(device, body);
     detail::host_for(range, [&](int64_t i) { results[i - range.begin()] = body(i); });
   } else if constexpr (std::is_trivially_copyable_v<T>) {
     const auto staged = detail::scratch<Stored>(device, count);
-    parallel_for(range, detail::StoreResult<Stored, Body>{staged.get(), range.begin(), body});
+    parallel_for(range, detail::StoreResult<Stored, detail::PortableBody<Body>>{staged.get(), range.begin(),
+                                                                                detail::portable(body)});
     detail::transfer(Device(), results.data(), device, staged.get(), count * int64_t{sizeof(Stored)});
   } else {
     detail::refuse_result_type(device);

@@ -52,6 +52,9 @@ class Backend {
   /// The most of one array that a kernel may be given at once: a power of two, or no limit.
   virtual int64_t launch_bytes(int /*index*/) { return INT64_MAX; }
 
+  /// The most fast memory that a block of a C++ loop can have.
+  virtual int64_t shared_bytes(int /*index*/) { return 0; }
+
   virtual void shutdown() = 0;
 };
 

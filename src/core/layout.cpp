@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <utility>
 
 #include "core/text.hpp"
@@ -22,6 +24,26 @@ std::pair<intptr_t, intptr_t> address_range(const Array& array) {
     (reach < 0 ? first : end) += reach;
   }
   return {first, end};
+}
+
+/// A stride, and the most times that it may be taken.
+using Steps = std::vector<std::pair<int64_t, int64_t>>;
+
+/// Whether the steps from `first` on, which are sorted from the longest down, can add up to `distance`.
+bool can_walk(const Steps& steps, size_t first, int64_t distance) {
+  int64_t divisor = 0;
+  int64_t later_reach = 0;
+  for (size_t k = first; k < steps.size(); ++k) {
+    divisor = std::gcd(divisor, steps[k].first);
+    if (k > first) later_reach += steps[k].first * steps[k].second;
+  }
+  if (divisor == 0 || distance % divisor != 0) return distance == 0;
+  const auto [stride, most] = steps[first];
+  for (int64_t taken = std::min(most, distance / stride);
+       taken >= 0 && distance - taken * stride <= later_reach; --taken) {
+    if (can_walk(steps, first + 1, distance - taken * stride)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -46,8 +68,16 @@ int64_t checked_size(const Shape& shape, DType dtype) {
 }
 
 bool same_elements(const Array& a, const Array& b) {
-  return a.raw_data() == b.raw_data() && a.device() == b.device() && a.dtype() == b.dtype() &&
-         a.shape() == b.shape() && ((a.is_contiguous() && b.is_contiguous()) || a.strides() == b.strides());
+  if (a.raw_data() != b.raw_data() || a.device() != b.device() || a.dtype() != b.dtype() ||
+      a.shape() != b.shape())
+    return false;
+  if (a.is_contiguous() && b.is_contiguous()) return true;
+  const Shape a_strides = a.strides();
+  const Shape b_strides = b.strides();
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a.shape()[axis] > 1 && a_strides[axis] != b_strides[axis]) return false;
+  }
+  return true;
 }
 
 bool may_overlap(const Array& a, const Array& b) {
@@ -55,6 +85,21 @@ bool may_overlap(const Array& a, const Array& b) {
   const auto [a_first, a_end] = address_range(a);
   const auto [b_first, b_end] = address_range(b);
   return a_first < b_end && b_first < a_end;
+}
+
+bool share_elements(const Array& a, const Array& b) {
+  if (!may_overlap(a, b)) return false;
+  // A shared element is some steps up from the lowest of one, and some steps down from the highest of the
+  // other.
+  std::map<int64_t, int64_t> merged;
+  for (const Array* array : {&a, &b}) {
+    const Shape strides = array->strides();
+    for (int axis = 0; axis < array->rank(); ++axis)
+      merged[std::abs(strides[axis])] += array->shape()[axis] - 1;
+  }
+  std::erase_if(merged, [](const auto& step) { return step.first == 0 || step.second == 0; });
+  const int64_t distance = (address_range(b).second - address_range(a).first) / itemsize(a.dtype()) - 1;
+  return can_walk({merged.rbegin(), merged.rend()}, 0, distance);
 }
 
 bool may_repeat_elements(const Array& array) {

@@ -16,6 +16,9 @@ bool same_elements(const Array& a, const Array& b);
 /// Whether the address ranges of the two arrays meet.
 bool may_overlap(const Array& a, const Array& b);
 
+/// Whether two arrays of one dtype have an element in common.
+bool share_elements(const Array& a, const Array& b);
+
 /// False if the strides show that each index has an address of its own.
 bool may_repeat_elements(const Array& array);
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/dtypes.hpp"
+#include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/operators.hpp"
 
 namespace isokern::detail {
 namespace {

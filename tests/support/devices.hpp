@@ -36,6 +36,12 @@ class DeviceTest : public ::testing::TestWithParam<const char*> {
 
 #define ISOKERN_ON_EVERY_DEVICE(Suite) ISOKERN_ON(Suite, "serial", "cpu", "cuda", "opencl", "webgpu")
 
+/// A TEST_P whose body may hold ISOKERN_LAMBDAs: nvcc wants those in a function that it can name.
+#define ISOKERN_LOOP_TEST(Suite, name)            \
+  void Suite##_##name(const Device& device);      \
+  TEST_P(Suite, name) { Suite##_##name(device); } \
+  void Suite##_##name(const Device& device)
+
 /// The folder ISOKERN_TEST_DATA, by default ../shared.
 std::filesystem::path data_folder();
 

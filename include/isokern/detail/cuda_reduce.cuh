@@ -12,8 +12,18 @@ namespace isokern::detail {
 
 inline constexpr int kReduceWarps = 8;
 
+/// A line whose loads are long stretches of code may ask for fewer of them.
+template <class Line>
+constexpr int bytes_per_lane() {
+  if constexpr (requires { Line::kBytesPerLane; }) {
+    return Line::kBytesPerLane;
+  } else {
+    return 128;
+  }
+}
+
 template <class Op, class Line>
-using ReduceRows = WarpRows<Op, Line, 128>;
+using ReduceRows = WarpRows<Op, Line, bytes_per_lane<Line>()>;
 
 /// What one launch reduces: the lines of a batch, or the blocks of `cover` within line 0.
 struct ReducePass {

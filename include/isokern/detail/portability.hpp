@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 // Templates that differ under nvcc live in an inline namespace of their own, so that one program
 // may hold both kinds of translation unit.
@@ -26,6 +27,9 @@
 #endif
 
 namespace isokern::detail {
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
 
 template <class To, class From>
 ISOKERN_INLINE To bit_cast(const From& from) {

@@ -16,6 +16,9 @@ int threads_for(const Device& device, int64_t work, int64_t grain);
 /// runs with default rounding and with subnormals. The exception of the lowest rank is rethrown.
 void run_gang(int wanted, FunctionRef<void(int, int)> body);
 
+/// The same on exactly `size` threads, however many are busy. Throws BackendError if the system has no more.
+void run_whole_gang(int size, FunctionRef<void(int, int)> body);
+
 /// Runs `body()` on this thread, in the floating-point mode of a gang.
 template <class Body>
 void with_standard_floats(const Body& body) {

@@ -87,8 +87,12 @@ class ThreadPool::Worker {
 ThreadPool::ThreadPool() = default;
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body) {
-  Workers workers = lease(wanted - 1);
+void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body, Need need) {
+  Workers workers = lease(wanted - 1, need);
+  if (need == Need::all && std::ssize(workers) < wanted - 1) {
+    give_back(workers);
+    throw BackendError("the system has too few threads for this team; use a smaller one");
+  }
   const int size = static_cast<int>(workers.size()) + 1;
   for (int rank = 1; rank < size; ++rank) workers[rank - 1]->start({&body, rank, size});
   std::exception_ptr first_error = Member{&body, 0, size}.run();
@@ -109,16 +113,17 @@ void ThreadPool::close() {
   idle_.clear();
 }
 
-ThreadPool::Workers ThreadPool::lease(int count) {
+ThreadPool::Workers ThreadPool::lease(int count, Need need) {
   Workers workers;
   workers.reserve(count);
   const std::scoped_lock lock(mutex_);
-  if (closers_ > 0) return workers;
+  if (closers_ > 0 && need == Need::any) return workers;
   for (; std::ssize(workers) < count && !idle_.empty(); idle_.pop_back()) {
     workers.push_back(std::move(idle_.back()));
   }
   try {
-    while (leased_ + std::ssize(workers) < count) workers.push_back(std::make_unique<Worker>());
+    while ((need == Need::any ? leased_ : 0) + std::ssize(workers) < count)
+      workers.push_back(std::make_unique<Worker>());
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
     // The system has no more threads to give; a smaller gang gets the same result.
   }

@@ -13,11 +13,14 @@ namespace isokern::detail {
 /// waits for others, so calls from several threads, and nested ones, cannot deadlock.
 class ThreadPool {
  public:
+  /// Whether a gang may be smaller than it wants.
+  enum class Need : uint8_t { any, all };
+
   ThreadPool();
   ~ThreadPool();
 
   /// See run_gang.
-  void run(int wanted, FunctionRef<void(int, int)> body);
+  void run(int wanted, FunctionRef<void(int, int)> body, Need need);
 
   /// Waits for running calls and ends the workers; a later call starts new ones.
   void close();
@@ -26,7 +29,7 @@ class ThreadPool {
   class Worker;
   using Workers = std::vector<std::unique_ptr<Worker>>;
 
-  Workers lease(int count);
+  Workers lease(int count, Need need);
   void give_back(Workers& workers);
 
   std::mutex mutex_;

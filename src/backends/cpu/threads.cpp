@@ -58,9 +58,13 @@ int threads_for(const Device& device, int64_t work, int64_t grain) {
 }
 
 void run_gang(int wanted, FunctionRef<void(int, int)> body) {
-  if (wanted > 1) return process_local<ThreadPool>().run(wanted, body);
+  if (wanted > 1) return process_local<ThreadPool>().run(wanted, body, ThreadPool::Need::any);
   const StandardFloatMode float_mode;
   body(0, 1);
+}
+
+void run_whole_gang(int size, FunctionRef<void(int, int)> body) {
+  process_local<ThreadPool>().run(size, body, ThreadPool::Need::all);
 }
 
 void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> body) {

@@ -182,6 +182,14 @@ class CudaBackend final : public Backend {
 
   bool overlaps_copies() const override { return true; }
 
+  int64_t shared_bytes(int index) override {
+    expect_cuda_usable();
+    int bytes = 0;
+    check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index),
+               "describe a GPU");
+    return bytes;
+  }
+
   // Arrays that are still alive keep their pool. The CUDA context is shared with other libraries, and stays.
   void shutdown() override {
     std::map<int, Gpu> closing;

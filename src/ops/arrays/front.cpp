@@ -7,8 +7,8 @@
 
 #include "core/backend.hpp"
 #include "core/text.hpp"
+#include "isokern/detail/exact_sum.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/exact_sum/accumulator.hpp"
 #include "ops/arrays/operators.hpp"
 #include "parallel/pipeline.hpp"
 

@@ -13,9 +13,6 @@
 namespace isokern::detail {
 
 template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-
-template <class T>
 struct Add {
   using Element = T;
   using Value = T;

@@ -21,7 +21,7 @@ void copy(const Array& destination, const Array& source) {
                                       detail::format_shape(destination.shape())));
   }
   if (source.size() == 0 || detail::same_elements(destination, source)) return;
-  if (detail::may_overlap(destination, source)) {
+  if (detail::share_elements(destination, source)) {
     throw InvalidArgument("copy: the source and the destination overlap; copy through a third array");
   }
   if (destination.is_contiguous() && source.is_contiguous()) {

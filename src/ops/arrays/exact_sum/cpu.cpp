@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "isokern/detail/cpu_engine.hpp"
-#include "ops/arrays/exact_sum/accumulator.hpp"
+#include "isokern/detail/exact_sum.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -1,6 +1,6 @@
 #include "isokern/detail/cuda_warp.cuh"
+#include "isokern/detail/exact_sum.hpp"
 #include "isokern/detail/memory.hpp"
-#include "ops/arrays/exact_sum/accumulator.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 
 // Each thread adds its terms in doubles where that is exact, and hands the rest to an ExactSum in

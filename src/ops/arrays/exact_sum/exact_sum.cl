@@ -1,4 +1,4 @@
-// The ExactSum of accumulator.hpp, in integers alone. WIDE: the terms are float64.
+// The ExactSum of exact_sum.hpp, in integers alone. WIDE: the terms are float64.
 #include "math/floats.cl"
 
 #if WIDE

@@ -2,7 +2,7 @@
 
 #include "backends/jit/batch.hpp"
 #include "backends/jit/memory.hpp"
-#include "ops/arrays/exact_sum/accumulator.hpp"
+#include "isokern/detail/exact_sum.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 
 namespace isokern::detail {

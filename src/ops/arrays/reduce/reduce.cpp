@@ -6,10 +6,10 @@
 
 #include "backends/dispatch.hpp"
 #include "core/placement.hpp"
+#include "isokern/detail/exact_sum.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/exact_sum/accumulator.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/output.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "ops/arrays/operators.hpp"
+#include "isokern/detail/portability.hpp"
 
 namespace isokern::detail {
 
