@@ -106,8 +106,10 @@ ISOKERN_LOOP_TEST(Policies, ReduceAndScanInTheDocumentedOrder) {
 ISOKERN_LOOP_TEST(Policies, KeepTheOrderOfOperandsWhateverTheTile) {
   const MDRange<3> box(device, {-1, 0, 2}, {40, 33, 19}, {.tile = {7, 2, 3}, .point_order = Layout::left});
   std::vector<Affine::Value> prefixes = {{1, 0}};
-  for (int64_t n = 0; n < static_cast<int64_t>(box.size()); ++n)
-    Affine().join(prefixes.emplace_back(Affine::Value(prefixes.back())), Affine::at(n));
+  for (int64_t n = 0; n < static_cast<int64_t>(box.size()); ++n) {
+    prefixes.push_back(prefixes.back());
+    Affine().join(prefixes.back(), Affine::at(n));
+  }
 
   const View<uint32_t, 0> offset(device);
   parallel_reduce(

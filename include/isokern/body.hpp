@@ -39,7 +39,7 @@ TwinBodies<Plain, Portable> twin_bodies(const Plain& plain, const Portable& port
 /// The form of a body that a GPU can run.
 template <class Body>
 const Body& portable(const Body& body) {
-  return body;
+  return body;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 template <class Plain, class Portable>

@@ -36,8 +36,8 @@ struct Winning {
 
   /// NaN wins, and a tie keeps the earlier.
   ISOKERN_INLINE static bool replaces(T earlier, T later) {
-    return earlier == earlier &&
-           !(Greatest ? earlier >= later : earlier <= later);  // NOLINT(misc-redundant-expression)
+    const bool is_number = earlier == earlier;  // NOLINT(misc-redundant-expression)
+    return is_number && !(Greatest ? earlier >= later : earlier <= later);
   }
 };
 

@@ -15,7 +15,8 @@
 namespace isokern::detail {
 namespace {
 
-/// Unwinds the threads of a team after one of them has thrown.
+/// Unwinds the threads of a team after one of them has thrown. It is no std::exception, which a body might
+/// catch.
 struct TeamAbandoned {};
 
 /// One team's scratch memory, which the teams that follow it reuse.
@@ -53,7 +54,7 @@ class HostTeam {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, is_over);
     }
-    if (round_ == round) throw TeamAbandoned();
+    if (round_ == round) throw TeamAbandoned();  // NOLINT(bugprone-std-exception-baseclass)
   }
 
   void abandon() {

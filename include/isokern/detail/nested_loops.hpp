@@ -95,13 +95,18 @@ class LaneTotals {
 #ifdef __CUDA_ARCH__
     Value own = op.identity();
     if constexpr (Interleaved) {
-      // Whole rounds of four let the loads overlap.
       const int64_t step = range.workers();
       int64_t number = range.own_worker();
-      for (; number + 3 * step < points.count; number += 4 * step) {
-        ISOKERN_UNROLL
-        for (int k = 0; k < 4; ++k) add(points[number + k * step], own);
-      }
+      // Whole rounds let the loads overlap, and a known step makes their addresses constants.
+      const auto add_rounds = [&](auto turns, int64_t apart) {
+        constexpr int kTurns = decltype(turns)::value;
+        for (; number + (kTurns - 1) * apart < points.count; number += kTurns * apart) {
+          ISOKERN_UNROLL
+          for (int k = 0; k < kTurns; ++k) add(points[number + k * apart], own);
+        }
+      };
+      if (L == Level::lanes && step == kMostLanes) add_rounds(std::integral_constant<int, 8>(), kMostLanes);
+      add_rounds(std::integral_constant<int, 4>(), step);
 #pragma unroll 1
       for (; number < points.count; number += step) add(points[number], own);
     } else {
