@@ -1,6 +1,8 @@
 #include "backends/cpu/thread_pool.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <system_error>
 #include <thread>
@@ -14,6 +16,16 @@ namespace isokern::detail {
 namespace {
 
 thread_local int gang_depth = 0;
+
+using Clock = std::chrono::steady_clock;
+
+/// How long to poll before sleeping, for a thread that has worked since `start`. Waking one takes tens of
+/// microseconds, and the members of a gang end further apart the longer they work.
+std::chrono::microseconds patience_after(Clock::time_point start) {
+  using std::chrono::microseconds;
+  return std::clamp(std::chrono::duration_cast<microseconds>(Clock::now() - start) / 2, microseconds(200),
+                    microseconds(5000));
+}
 
 struct Member {
   const FunctionRef<void(int, int)>* body = nullptr;
@@ -49,14 +61,17 @@ class ThreadPool::Worker {
     set_busy(true);
   }
 
-  std::exception_ptr finish() {
-    await_busy(false);
+  std::exception_ptr finish(std::chrono::microseconds patience) {
+    await_busy(false, patience);
     return std::exchange(error_, nullptr);
   }
 
  private:
   void serve() {
-    for (await_busy(true); member_.body != nullptr; await_busy(true)) {
+    for (Clock::time_point began = Clock::now();;) {
+      await_busy(true, patience_after(began));
+      if (member_.body == nullptr) return;
+      began = Clock::now();
       error_ = member_.run();
       set_busy(false);
     }
@@ -68,10 +83,9 @@ class ThreadPool::Worker {
     changed_.notify_all();
   }
 
-  // Waking a sleeping thread takes tens of microseconds, so loops of short calls poll first.
-  void await_busy(bool busy) {
+  void await_busy(bool busy, std::chrono::microseconds patience) {
     const auto ready = [&] { return busy_.load(std::memory_order_acquire) == busy; };
-    if (spin_until(ready, std::chrono::microseconds(200))) return;
+    if (spin_until(ready, patience)) return;
     std::unique_lock lock(mutex_);
     changed_.wait(lock, ready);
   }
@@ -95,9 +109,11 @@ void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body, Need need) {
   }
   const int size = static_cast<int>(workers.size()) + 1;
   for (int rank = 1; rank < size; ++rank) workers[rank - 1]->start({&body, rank, size});
+  const Clock::time_point began = Clock::now();
   std::exception_ptr first_error = Member{&body, 0, size}.run();
+  const auto patience = patience_after(began);
   for (const auto& worker : workers) {
-    const std::exception_ptr error = worker->finish();
+    const std::exception_ptr error = worker->finish(patience);
     if (!first_error) first_error = error;
   }
   give_back(workers);
