@@ -28,8 +28,6 @@ char* item(const Column& column, int64_t index) {
   return static_cast<char*>(column.data) + index * column.item_bytes;
 }
 
-Queue& queue_of(const Device& device) { return Queue::of(Stream::current(device)); }
-
 /// A copy between GPUs that cannot see each other's memory.
 void relay(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
   const auto on_host = scratch_bytes(Device(), std::min(bytes, kChunkBytes));
@@ -91,7 +89,7 @@ class Slot {
       const auto& [on_gpu, pinned] = buffers_[c];
       addresses_.push_back(on_gpu ? on_gpu.get() : at_home(c));
       if (!on_gpu || columns_[c].is_output) continue;
-      if (pinned) queue_of(Device()).copy(pinned.get(), at_home(c), bytes(c));
+      if (pinned) Queue::of(Stream::current(Device())).copy(pinned.get(), at_home(c), bytes(c));
       Queue::of(stream_).copy(on_gpu.get(), pinned ? pinned.get() : at_home(c), bytes(c));
     }
     return {first, count, addresses_};
@@ -109,7 +107,8 @@ class Slot {
     stream_.synchronize();
     for (size_t c = 0; c < columns_.size(); ++c) {
       const auto& pinned = buffers_[c].pinned;
-      if (pinned && columns_[c].is_output) queue_of(Device()).copy(at_home(c), pinned.get(), bytes(c));
+      if (pinned && columns_[c].is_output)
+        Queue::of(Stream::current(Device())).copy(at_home(c), pinned.get(), bytes(c));
     }
     count_ = 0;
   }
@@ -210,11 +209,11 @@ void run_pipeline(const Device& device, int64_t count, std::span<const Column> c
 }
 
 std::shared_ptr<void> scratch_bytes(const Device& device, int64_t bytes) {
-  return queue_of(device).allocate(bytes);
+  return Queue::of(Stream::current(device)).allocate(bytes);
 }
 
 void zero_bytes(const Device& device, void* destination, int64_t bytes) {
-  queue_of(device).zero(destination, bytes);
+  Queue::of(Stream::current(device)).zero(destination, bytes);
 }
 
 void transfer(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
@@ -225,7 +224,7 @@ void transfer(const Device& to, void* destination, const Device& from, const voi
   const Column columns[] = {{const_cast<void*>(source), 1, memory_of(from)},
                             {destination, 1, memory_of(to), true}};
   run_pipeline(gpu, bytes, columns, [&](const Chunk& chunk) {
-    queue_of(gpu).copy(chunk.columns[1], chunk.columns[0], chunk.count);
+    Queue::of(Stream::current(gpu)).copy(chunk.columns[1], chunk.columns[0], chunk.count);
   });
 }
 
