@@ -60,12 +60,12 @@ bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, b
   return shape.inner == 1 && shape.length * itemsize(dtype) > chunk_bytes(device, resident);
 }
 
-Array Panel::of(const Array& array, const BatchShape& shape) const {
+Array SlabPanel::of(const Array& array, const BatchShape& shape) const {
   const Column first = input_column(array, slab * shape.length * shape.inner + first_column);
   return Array::wrap(first.data, {shape.length, columns}, array.dtype(), array.device(), {shape.inner, 1});
 }
 
-std::vector<Panel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
+std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
   if (shape.inner == 1 || !device.is_gpu()) return {};
   int64_t most = chunk_bytes(device, true);
   // The pipeline keeps four chunks of input and output on the device.
@@ -74,7 +74,7 @@ std::vector<Panel> panels_for(const Device& device, const BatchShape& shape, DTy
   // A line of one element may have an index for its result.
   const int64_t line_bytes = std::max<int64_t>(shape.length * itemsize(dtype), sizeof(int64_t));
   const int64_t width = std::max<int64_t>(most / line_bytes, 1);
-  std::vector<Panel> panels;
+  std::vector<SlabPanel> panels;
   for (int64_t slab = 0; slab < shape.outer && width < shape.inner; ++slab) {
     for (int64_t first = 0; first < shape.inner; first += width)
       panels.push_back({slab, first, std::min(width, shape.inner - first)});

@@ -29,7 +29,7 @@ inline Demand demand_of(DType dtype) { return {.fp64 = dtype == DType::float64};
 bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool resident);
 
 /// Neighbouring lines of one slab, which is all that follows one index of the axes before the axis.
-struct Panel {
+struct SlabPanel {
   int64_t slab;
   int64_t first_column;
   int64_t columns;
@@ -39,6 +39,6 @@ struct Panel {
 };
 
 /// Cuts slabs that are too large for one launch, or for the device's memory. None if they fit.
-std::vector<Panel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident);
+std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident);
 
 }  // namespace isokern::detail

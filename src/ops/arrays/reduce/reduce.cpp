@@ -129,7 +129,7 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options) {
     detail::zero_bytes(target.device(), target.raw_data(), target.size_bytes());
   } else if (const auto panels = detail::panels_for(device, shape, input.dtype(), resident);
              !panels.empty()) {
-    for (const detail::Panel& panel : panels) {
+    for (const detail::SlabPanel& panel : panels) {
       const Array results = panel.of(target, {shape.outer, 1, shape.inner}).reshape({panel.columns});
       reduce(panel.of(packed, shape), op,
              {.axis = 0, .exact = options.exact, .device = device, .out = results});

@@ -47,7 +47,7 @@ class ScanCall {
     if (input_.size() == 0) return;
     const bool resident = input_.device() == device_ && output_.target().device() == device_;
     if (const auto panels = detail::panels_for(device_, shape, input_.dtype(), resident); !panels.empty()) {
-      for (const detail::Panel& panel : panels) run_panel(panel, options);
+      for (const detail::SlabPanel& panel : panels) run_panel(panel, options);
       return;
     }
     if (detail::streams_lines(device_, shape, input_.dtype(), resident)) {
@@ -108,7 +108,7 @@ class ScanCall {
     heads_ = detail::nonzero_flags(segments);
   }
 
-  void run_panel(const detail::Panel& panel, ScanOptions options) const {
+  void run_panel(const detail::SlabPanel& panel, ScanOptions options) const {
     if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, operands_.shape);
     options.axis = 0;
     options.device = device_;
