@@ -7,6 +7,8 @@ include(GNUInstallDirs)
 set(ISOKERN_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
 set(ISOKERN_OPENCL AUTO CACHE STRING "Build the OpenCL back end: ON, OFF, or AUTO for when its headers are found")
 set(ISOKERN_WEBGPU AUTO CACHE STRING "Build the WebGPU back end: ON, OFF, or AUTO for when wgpu-native is found")
+set(ISOKERN_HDF5 AUTO CACHE STRING "Read and write HDF5: ON, OFF, or AUTO for when its libraries are found")
+set(ISOKERN_AEDAT AUTO CACHE STRING "Read AEDAT 4: ON, OFF, or AUTO for when its libraries are found")
 option(ISOKERN_CLI "Build the isokern program" ${PROJECT_IS_TOP_LEVEL})
 option(ISOKERN_PYTHON "Build the Python package" OFF)
 option(ISOKERN_EXAMPLES "Build the examples" OFF)
@@ -23,6 +25,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wall$<SEMICOLON>-Wextra$<SEMICOLO
 
 include(cmake/Cuda.cmake)
 include(cmake/OpenclAndWebgpu.cmake)
+include(cmake/FileFormats.cmake)
 
 add_subdirectory(src)
 if(ISOKERN_CLI)

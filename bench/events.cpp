@@ -4,6 +4,8 @@
 
 #include "bench/suite.hpp"
 #include "isokern/events/representations.hpp"
+#include "isokern/events/simulator.hpp"
+#include "isokern/events/windows.hpp"
 #include "ops/selftest/samples.hpp"
 
 namespace isokern::bench {
@@ -60,6 +62,42 @@ Workload voxel_work(const Device& device, int64_t count, Input input) {
   return work;
 }
 
+using Render = Array (*)(const events::Batch&, const Device&, const std::optional<Array>&);
+
+template <auto kFunction>
+Array render_with(const events::Batch& batch, const Device& device, const std::optional<Array>& out) {
+  return kFunction(batch, {.device = device, .out = out});
+}
+
+/// 2^17 events in each, at a rate that cameras give.
+Workload window_work(const Device& device, int64_t windows, Render render) {
+  const events::Events host = detail::random_events(windows << 17, kSensor, windows * kSpanUs, 1);
+  const Array expected = render(events::windows(host, {.span_us = kSpanUs}), "cpu", {});
+  const events::Batch batch = events::windows(host.to(device), {.span_us = kSpanUs});
+  const Array output = Array::empty(expected.shape(), expected.dtype(), device);
+  return {13 * host.size() + output.size_bytes(), output, expected, [=] { render(batch, device, output); }};
+}
+
+/// Stripes that move by a few thresholds from frame to frame. The output counts the events.
+Workload simulator_work(const Device& device) {
+  constexpr int64_t kFrames = 9;
+  const Array host = Array::empty({kFrames, kSensor.height, kSensor.width}, DType::float32);
+  std::vector<int64_t> times(kFrames);
+  for (int64_t i = 0; i < host.size(); ++i) {
+    const int64_t frame = i / kSensor.width / kSensor.height;
+    host.data<float>()[i] = 0.1F + static_cast<float>(std::abs((i + 4 * frame) % 80 - 40)) / 50;
+    times[frame] = frame * 10'000;
+  }
+  const Array frames = host.to(device);
+  const Array output = Array::empty({1, kSensor.height, kSensor.width}, DType::uint64, device);
+  const events::Events expected =
+      events::simulate(host, times, {.device = device.kind() == DeviceKind::webgpu ? device : Device()});
+  return {
+      host.size_bytes() + 13 * expected.size(), output, events::count(expected, {.device = "serial"}), [=] {
+        events::count(events::simulate(frames, times, {.device = device}), {.device = device, .out = output});
+      }};
+}
+
 }  // namespace
 
 std::vector<Case> event_cases(const Device& device) {
@@ -74,6 +112,17 @@ std::vector<Case> event_cases(const Device& device) {
   if (is_real_gpu(device)) {
     for (const int bits : {24, 22, 19}) add(bits, Input::on_host, " host to host");
   }
+  const int64_t windows = is_real_gpu(device) ? 64 : 16;
+  const std::pair<const char*, Render> kinds[] = {
+      {"voxel 640x480x9", render_with<events::voxel_grid>},
+      {"time surface", render_with<events::time_surface>},
+      {"averaged time surface", render_with<events::averaged_time_surface>},
+      {"stacked histogram", render_with<events::stacked_histogram>},
+      {"count mask", render_with<events::count_mask>}};
+  for (const auto& [name, render] : kinds)
+    cases.push_back({fmt::format("{}, {} windows of 2^17", name, windows),
+                     [=](const Device& on) { return window_work(on, windows, render); }});
+  cases.push_back({"simulate 9 frames of 640x480", simulator_work});
   return cases;
 }
 

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <functional>
 #include <map>
 #include <utility>
@@ -44,17 +45,29 @@ class CommandLine {
 
  private:
   /// CLI11's own conversion reads 010 as octal, and takes an empty value for none.
+  template <class Number, class Target>
+  static void add_number(CLI::App& command, const char* name, Target& target, const char* description,
+                         const char* expected) {
+    const auto parse = [name, expected, &target](const std::string& text) {
+      const std::string_view digits = detail::trimmed(text);
+      Number number{};
+      const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+      if (status != std::errc() || end != digits.data() + digits.size())
+        throw InvalidArgument(std::string(name) + " needs " + expected + ", not " + detail::quoted(text));
+      target = number;
+    };
+    command.add_option_function<std::string>(name, parse, description)
+        ->type_name(std::is_integral_v<Number> ? "INT" : "NUMBER");
+  }
+
   template <class Target>
   static void add_integer(CLI::App& command, const char* name, Target& target, const char* description) {
-    const auto parse = [name, &target](const std::string& text) {
-      const auto number = detail::parse_integer(detail::trimmed(text));
-      if (!number || !std::in_range<int>(*number)) {
-        throw InvalidArgument(std::string(name) + " needs a whole number below 2^31, not " +
-                              detail::quoted(text));
-      }
-      target = static_cast<int>(*number);
-    };
-    command.add_option_function<std::string>(name, parse, description)->type_name("INT");
+    add_number<int>(command, name, target, description, "a whole number below 2^31");
+  }
+
+  static void add_real(CLI::App& command, const char* name, std::optional<double>& target,
+                       const char* description) {
+    add_number<double>(command, name, target, description, "a number such as 2.5");
   }
 
   void add_common_options(CLI::App& command) {
@@ -110,9 +123,24 @@ class CommandLine {
   }
 
   static void add_recording(CLI::App& command, RecordingArguments& recording) {
-    command.add_option("file", recording.file, "A Prophesee .raw recording")->required();
-    command.add_option("--format", recording.format, "evt2 or evt3, if the file does not tell");
+    command
+        .add_option("file", recording.file, "A .raw, .dat, .aedat4, .bin, .h5, .npy, .txt or .csv recording")
+        ->required();
+    command.add_option(
+        "--format", recording.format,
+        "evt2, evt21, evt3, dat, aedat4, nmnist, hdf5, npy or text, if the file does not tell");
     command.add_option("--sensor", recording.sensor, "The sensor's size, such as 640x480 [the file's]");
+    command.add_option("--stream", recording.stream,
+                       "An AEDAT 4 stream's number; in HDF5 left, right or a path [the first]");
+    command.add_option("--t-start", recording.t_start,
+                       "Leave out events before this time on the file's clock, such as 1.5s");
+    command.add_option("--t-end", recording.t_end, "Leave out events from this time on");
+    command.add_option("--order", recording.order, "The order of columns without names [txyp]");
+    add_time_unit(command, recording.time_unit);
+  }
+
+  static void add_time_unit(CLI::App& command, std::optional<std::string>& unit) {
+    command.add_option("--time-unit", unit, "s, ms, us or ns [us for integers, s for decimals]");
   }
 
   void add_event_commands() {
@@ -123,18 +151,71 @@ class CommandLine {
     add_recording(info, recording_);
     add_json(info);
 
-    CLI::App& render = add(events, "render", "Turn a recording into a tensor or a picture",
-                           [this] { return run_events_render(render_); });
+    CLI::App& convert = add(events, "convert", "Write a recording in another format",
+                            [this] { return run_events_convert(recording_, converted_); });
+    add_recording(convert, recording_);
+    convert.add_option("output,-o,--output", converted_, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+        ->required();
+
+    add_render(add(events, "render", "Turn a recording into tensors or pictures",
+                   [this] { return run_events_render(render_); }));
+    add_simulate(add(events, "simulate", "Turn frames into events",
+                     [this] { return run_events_simulate(simulate_); }));
+  }
+
+  void add_render(CLI::App& render) {
     add_recording(render, render_.recording);
-    render.add_option("--as", render_.kind, "count, polarity or voxel")->required();
-    render.add_option("-o,--output", render_.output, "The .npy or .png file to write")->required();
-    add_integer(render, "--bins", render_.bins, "Voxel bins [9 for eventcv, 5 for e2vid, 10 for tonic]");
+    render
+        .add_option(
+            "--as", render_.kind,
+            "count, polarity, count-mask, voxel, time-surface, averaged-time-surface or stacked-histogram")
+        ->required();
+    render
+        .add_option("-o,--output", render_.output,
+                    "The .npy, .h5 or .png file to write; pictures of windows are numbered")
+        ->required();
+    render.add_option("--every", render_.every, "Render a window this often, such as 33ms");
+    render.add_option("--span", render_.span, "The length of those windows [--every]");
+    add_integer(render, "--every-events", render_.every_events, "Render a window after this many events");
+    add_integer(render, "--span-events", render_.span_events, "The events in those windows [--every-events]");
+    add_integer(render, "--bins", render_.bins,
+                "Bins [9 for eventcv, 5 for e2vid, 10 for tonic and histograms]");
     render.add_option("--window", render_.window,
-                      "The time before the newest event that eventcv voxels cover [30ms]");
+                      "The time before the newest event that eventcv voxels cover [the span, else 30ms]");
     render.add_option("--convention", render_.convention, "eventcv, e2vid or tonic voxels [eventcv]");
+    render.add_option("--tau", render_.tau, "The time in which a surface falls to 1/e [the span, else 30ms]");
     render.add_flag("--normalize", render_.normalize, "Scale counts to uint8");
+    add_real(render, "--pct", render_.pct, "The percentile at which a count mask is full [99]");
+    render.add_flag("--white", render_.white, "Give a count mask a white background");
+    add_integer(render, "--cutoff", render_.cutoff, "A histogram's largest count [10]");
+    render.add_flag("--exact", render_.exact, "Find a histogram's bins in integers, not in float32");
     render.add_option("--out-of-range", render_.out_of_range,
                       "error or drop, for events off the sensor [error]");
+  }
+
+  void add_simulate(CLI::App& simulate) {
+    simulate.add_option("frames", simulate_.frames, "A .npy stack or a folder of images")->required();
+    simulate.add_option("-o,--output", simulate_.output, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+        ->required();
+    add_real(simulate, "--fps", simulate_.fps, "Frames a second");
+    simulate.add_option("--times", simulate_.times,
+                        "A text or .npy file of each frame's time [timestamps.txt in the folder]");
+    add_time_unit(simulate, simulate_.time_unit);
+    simulate.add_flag("--ideal", simulate_.ideal, "Start from a sensor with no noise, delay or leak");
+    add_real(simulate, "--pos", simulate_.pos, "The step of log brightness that makes an ON event [0.2]");
+    add_real(simulate, "--neg", simulate_.neg, "The same for OFF [0.2]");
+    add_real(simulate, "--sigma", simulate_.sigma, "The deviation of each pixel's thresholds [0.03]");
+    simulate.add_option("--refractory", simulate_.refractory,
+                        "How long a pixel is silent after an event [100us]");
+    add_real(simulate, "--cutoff", simulate_.cutoff,
+             "A white pixel's bandwidth in Hz, or 0 for no filter [200]");
+    add_real(simulate, "--leak", simulate_.leak, "ON events a second in a still scene [1]");
+    add_real(simulate, "--shot", simulate_.shot, "Random events a second in the dark [10]");
+    add_integer(simulate, "--steps", simulate_.steps,
+                "Steps between two frames [one for each threshold of the largest change]");
+    add_integer(simulate, "--max-steps", simulate_.max_steps, "The most of those [64]");
+    add_number<uint64_t>(simulate, "--seed", simulate_.seed, "Chooses the noise [0]",
+                         "a whole number from 0 to 2^64 - 1");
   }
 
   CLI::App app_{"Data-parallel kernels that give the same answer on every device.", "isokern"};
@@ -146,7 +227,9 @@ class CommandLine {
   ScanArguments scan_;
   ReduceArguments reduce_;
   RecordingArguments recording_;
+  std::string converted_;
   RenderArguments render_;
+  SimulateArguments simulate_;
 };
 
 }  // namespace

@@ -55,6 +55,8 @@ int run_devices(bool json) {
     fmt::print("back end {}: {}{}\n", backend.at("name").get<std::string>(),
                backend.at("built") == true ? (reason.empty() ? "built in" : "built in, but ") : "", reason);
   }
+  for (const auto& [format, built] : report.at("formats").items())
+    fmt::print("format {}: {}built in\n", format, built == true ? "" : "not ");
   return 0;
 }
 

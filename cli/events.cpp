@@ -1,41 +1,24 @@
 #include <fmt/format.h>
 
-#include <array>
 #include <nlohmann/json.hpp>
 
-#include "commands.hpp"
 #include "core/text.hpp"
-#include "isokern/error.hpp"
-#include "isokern/events/picture.hpp"
-#include "isokern/events/reader.hpp"
-#include "isokern/events/representations.hpp"
-#include "isokern/npy.hpp"
-#include "terminal.hpp"
+#include "isokern/events/writer.hpp"
+#include "recording.hpp"
 #include "units.hpp"
 
 namespace isokern::cli {
 namespace {
 
-/// A recording that shows how far it has been read.
-class Recording final : public events::Source {
- public:
-  explicit Recording(const RecordingArguments& arguments)
-      : reader_(arguments.file, {.format = arguments.format,
-                                 .sensor = arguments.sensor ? std::optional(parse_sensor(*arguments.sensor))
-                                                            : std::nullopt}) {}
-
-  const events::Reader& reader() const { return reader_; }
-  events::Sensor sensor() const override { return reader_.sensor(); }
-  void rewind() override { reader_.rewind(); }
-  std::optional<events::Events> next() override {
-    progress_.show(reader_.progress());
-    return reader_.next();
-  }
-
- private:
-  events::Reader reader_;
-  Progress progress_{"reading"};
-};
+events::ReadOptions read_options(const RecordingArguments& arguments) {
+  return {.format = arguments.format,
+          .sensor = arguments.sensor ? std::optional(parse_sensor(*arguments.sensor)) : std::nullopt,
+          .stream = arguments.stream,
+          .t_start = parse_optional_duration(arguments.t_start),
+          .t_end = parse_optional_duration(arguments.t_end),
+          .order = arguments.order,
+          .time_unit = arguments.time_unit};
+}
 
 nlohmann::ordered_json describe(Recording&& recording) {
   const auto [width, height] = recording.sensor();
@@ -67,46 +50,10 @@ nlohmann::ordered_json describe(Recording&& recording) {
           {"t_last", last}};
 }
 
-enum class Kind : uint8_t { count, polarity, voxel };
-
-void refuse_if(bool given, std::string_view option, std::string_view where) {
-  if (given) throw InvalidArgument(fmt::format("{} applies only to {}; leave it out", option, where));
-}
-
-Array render(Kind kind, const RenderArguments& arguments) {
-  const auto out_of_range = events::parse_out_of_range(arguments.out_of_range);
-  if (kind != Kind::voxel) {
-    refuse_if(arguments.bins.has_value(), "--bins", "voxel");
-    refuse_if(arguments.window.has_value(), "--window", "voxel");
-    refuse_if(arguments.convention.has_value(), "--convention", "voxel");
-    const events::CountOptions options{.normalize = arguments.normalize, .out_of_range = out_of_range};
-    Recording recording(arguments.recording);
-    return kind == Kind::count ? events::count(recording, options) : events::polarity(recording, options);
-  }
-  events::VoxelOptions options{.bins = arguments.bins, .out_of_range = out_of_range};
-  if (arguments.convention) options.convention = events::parse_convention(*arguments.convention);
-  if (arguments.window) options.window_us = parse_duration(*arguments.window);
-  refuse_if(arguments.normalize, "--normalize", "count and polarity");
-  refuse_if(arguments.window && options.convention != events::Convention::eventcv, "--window",
-            "the eventcv convention");
-  Recording recording(arguments.recording);
-  return events::voxel_grid(recording, options);
-}
-
-std::vector<std::string> labels_for(Kind kind, int64_t channels) {
-  if (kind == Kind::count) return {"events"};
-  if (kind == Kind::polarity) return {"ON events", "OFF events"};
-  std::vector<std::string> labels;
-  labels.reserve(channels);
-  for (int64_t bin = 0; bin < channels; ++bin) labels.push_back(fmt::format("bin {}", bin));
-  if (channels > 1) {
-    labels.front() += " (oldest)";
-    labels.back() += " (newest)";
-  }
-  return labels;
-}
-
 }  // namespace
+
+Recording::Recording(const RecordingArguments& arguments)
+    : reader_(arguments.file, read_options(arguments)) {}
 
 int run_events_info(const RecordingArguments& arguments, bool json) {
   const nlohmann::ordered_json info = describe(Recording(arguments));
@@ -123,22 +70,24 @@ int run_events_info(const RecordingArguments& arguments, bool json) {
   if (number("off_sensor") > 0) fmt::print("         {} are off the sensor\n", number("off_sensor"));
   if (number("events") > 0) {
     fmt::print("time     {} to {} us ({} ms)\n", number("t_first"), number("t_last"),
-               static_cast<double>(number("t_last") - number("t_first")) / 1000);
+               static_cast<double>(static_cast<long double>(number("t_last")) - number("t_first")) / 1000);
   }
   return 0;
 }
 
-int run_events_render(const RenderArguments& arguments) {
-  constexpr std::array<std::string_view, 3> kKinds = {"count", "polarity", "voxel"};
-  const auto kind = detail::parse_choice<Kind>("representation", arguments.kind, kKinds);
-  const std::string format = output_format(arguments.output, {".npy", ".png"});
-  const Array result = render(kind, arguments);
-  if (format == ".png") {
-    events::write_png(arguments.output, result, {.labels = labels_for(kind, result.shape()[0])});
-  } else {
-    save_npy(arguments.output, result);
+int run_events_convert(const RecordingArguments& arguments, const std::string& output) {
+  output_format(output, {".h5", ".hdf5", ".npy", ".csv", ".raw"});
+  int64_t count = 0;
+  {
+    Recording recording(arguments);
+    events::Writer writer(output, recording.sensor());
+    while (const auto chunk = recording.next()) {
+      writer.write(*chunk);
+      count += chunk->size();
+    }
+    writer.commit();
   }
-  report_written(arguments.output, result.shape(), result.dtype());
+  fmt::print(stderr, "wrote {}: {} events\n", detail::quoted(output), count);
   return 0;
 }
 

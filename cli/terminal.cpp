@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/file.hpp"
@@ -13,8 +14,8 @@
 
 namespace isokern::cli {
 
-Progress::~Progress() {
-  if (shown_) std::fputs("\r\033[K", stderr);
+void Progress::clear() {
+  if (std::exchange(shown_, false)) std::fputs("\r\033[K", stderr);
 }
 
 void Progress::show(double fraction) {

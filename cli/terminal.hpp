@@ -13,11 +13,12 @@ namespace isokern::cli {
 class Progress {
  public:
   explicit Progress(std::string_view activity) : activity_(activity) {}
-  ~Progress();
+  ~Progress() { clear(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
   void show(double fraction);
+  void clear();
 
  private:
   std::string_view activity_;

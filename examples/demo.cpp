@@ -1,4 +1,4 @@
-// Films a moving scene with an ideal event camera, draws its voxel grid, scans an array, and shows
+// Films a moving scene with a simulated event camera, draws its voxel grid, scans an array, and shows
 // that every device gives the same bits. Usage: demo [PICTURE.png]
 #include <algorithm>
 #include <chrono>
@@ -17,40 +17,30 @@ namespace {
 
 constexpr ik::events::Sensor kSensor{320, 240};
 
-/// A ball that is thrown past a turning fan, in steps of contrast. `time` goes from 0 to 1.
-int brightness(int x, int y, double time) {
+/// The luma of a ball that is thrown past a turning fan. `time` goes from 0 to 1.
+float brightness(int x, int y, double time) {
   const double ball = std::hypot(x - (40 + 240 * time), y - (200 - 560 * time * (1 - time)));
-  if (ball < 22) return 5;
+  if (ball < 22) return 0.9F;
   const bool on_blade =
       std::hypot(x - 160, y - 165) < 62 && std::sin(3 * std::atan2(y - 165, x - 160) - 7 * time) > 0.4;
-  return on_blade ? -3 : 0;
+  return on_blade ? 0.12F : 0.3F;
 }
 
 ik::events::Events film() {
-  constexpr int kFrames = 200;
-  constexpr int64_t kFrameUs = 250;
-  std::vector<int64_t> t;
-  std::vector<uint16_t> x;
-  std::vector<uint16_t> y;
-  std::vector<int8_t> p;
-  std::vector<int> before;
+  constexpr int kFrames = 100;
+  constexpr int64_t kFrameUs = 2000;
+  ik::events::Simulator camera({.cutoff_hz = 1000, .leak_hz = 0.1F, .shot_hz = 0.5F, .device = "cpu"});
+  std::vector<ik::events::Events> parts;
   for (int frame = 0; frame <= kFrames; ++frame) {
-    const std::vector<int> now =
+    const std::vector<float> luma =
         ik::parallel_map(ik::Range("cpu", int64_t{kSensor.width} * kSensor.height), [=](int64_t pixel) {
           return brightness(static_cast<int>(pixel % kSensor.width), static_cast<int>(pixel / kSensor.width),
                             1.0 * frame / kFrames);
         });
-    for (size_t pixel = 0; pixel < before.size(); ++pixel) {
-      for (int step = 0; step < std::abs(now[pixel] - before[pixel]); ++step) {
-        t.push_back(frame * kFrameUs + step);
-        x.push_back(static_cast<uint16_t>(pixel % kSensor.width));
-        y.push_back(static_cast<uint16_t>(pixel / kSensor.width));
-        p.push_back(now[pixel] > before[pixel] ? 1 : -1);
-      }
-    }
-    before = now;
+    parts.push_back(
+        camera.process(ik::Array::from(luma).reshape({kSensor.height, kSensor.width}), frame * kFrameUs));
   }
-  return {ik::Array::from(t), ik::Array::from(x), ik::Array::from(y), ik::Array::from(p), kSensor};
+  return ik::events::concatenate(parts);
 }
 
 ik::Array noise(size_t count) {

@@ -15,6 +15,12 @@ endif()
 if(NOT ISOKERN_WEBGPU_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/backends/webgpu/")
 endif()
+if(NOT ISOKERN_HDF5_BUILT)
+  list(FILTER sources EXCLUDE REGEX "/src/io/hdf5/")
+endif()
+if(NOT ISOKERN_AEDAT_BUILT)
+  list(FILTER sources EXCLUDE REGEX "/src/io/aedat/")
+endif()
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl *.wgsl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cpp)
@@ -31,7 +37,8 @@ add_library(isokern_internal INTERFACE)
 target_include_directories(isokern_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(isokern_internal INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>
-  ISOKERN_OPENCL_BUILT=$<BOOL:${ISOKERN_OPENCL_BUILT}> ISOKERN_WEBGPU_BUILT=$<BOOL:${ISOKERN_WEBGPU_BUILT}>)
+  ISOKERN_OPENCL_BUILT=$<BOOL:${ISOKERN_OPENCL_BUILT}> ISOKERN_WEBGPU_BUILT=$<BOOL:${ISOKERN_WEBGPU_BUILT}>
+  ISOKERN_HDF5_BUILT=$<BOOL:${ISOKERN_HDF5_BUILT}> ISOKERN_AEDAT_BUILT=$<BOOL:${ISOKERN_AEDAT_BUILT}>)
 
 add_library(isokern SHARED ${sources})
 add_library(isokern::isokern ALIAS isokern)
@@ -41,7 +48,8 @@ target_compile_features(isokern PUBLIC cxx_std_20)
 target_include_directories(isokern PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(isokern SYSTEM PRIVATE ${ISOKERN_XXHASH_INCLUDE} ${ISOKERN_STB_INCLUDE})
-target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> hwy::hwy ${CMAKE_DL_LIBS})
+target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> $<BUILD_INTERFACE:isokern_formats>
+                                      hwy::hwy ${CMAKE_DL_LIBS})
 target_compile_definitions(isokern PRIVATE ISOKERN_VERSION="${PROJECT_VERSION}")
 
 # A fused multiply-add rounds differently, so contraction is off here and in users' kernels.
@@ -50,6 +58,9 @@ target_compile_options(isokern PUBLIC
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -Xcompiler=-ffp-contract=off --extended-lambda>)
 target_compile_options(isokern PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition -fvisibility-inlines-hidden>)
+
+# Nothing reads errno or the floating-point flags after arithmetic, and keeping them stops loops from vectorising.
+target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
 
 # GCC otherwise leaves out vzeroupper before local calls, which stalls AMD cores for 100 ns at each.
 target_compile_options(isokern PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)

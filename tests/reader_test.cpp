@@ -1,7 +1,8 @@
-#include "io/evt2.hpp"
-#include "io/evt3.hpp"
+#include "io/events/evt2.hpp"
+#include "io/events/evt3.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/events.hpp"
 #include "support/files.hpp"
 
 namespace isokern::testing {
@@ -10,18 +11,8 @@ namespace {
 using namespace std::string_literals;
 using events::Sensor;
 using nlohmann::json;
-using Rows = std::vector<std::array<int64_t, 4>>;
 
-Rows rows_of(const events::Events& stream) {
-  Rows rows;
-  for (int64_t i = 0; i < stream.size(); ++i) {
-    rows.push_back({stream.t().data<int64_t>()[i], stream.x().data<uint16_t>()[i],
-                    stream.y().data<uint16_t>()[i], stream.p().data<uint8_t>()[i]});
-  }
-  return rows;
-}
-
-class RawFiles : public ::testing::Test {
+class Recordings : public ::testing::Test {
  protected:
   events::Events read(const std::string& bytes, events::ReadOptions options = {},
                       const std::string& name = "a.raw") {
@@ -35,27 +26,43 @@ class RawFiles : public ::testing::Test {
   std::vector<std::string> warnings;
 };
 
-TEST_F(RawFiles, MatchTheFormatCases) {
+TEST_F(Recordings, MatchTheFormatCases) {
   ISOKERN_NEEDS_DATA();
   int checked = 0;
   for (const json& record : reference_json("events/format_cases.json")) {
-    if (record["extension"] != ".raw" || record["name"].get<std::string>().starts_with("mask")) continue;
-    const auto hex = record["hex"].get<std::string>();
-    std::string bytes;
+    SCOPED_TRACE(record["name"].get<std::string>());
+    std::string bytes = record.value("text", "");
+    const std::string hex = record.value("hex", "");
     for (size_t i = 0; i < hex.size(); i += 2)
       bytes.push_back(static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16)));
+    const json given = record.value("options", json::object());
+    events::ReadOptions options;
+    if (given.contains("order")) options.order = given["order"];
+    if (given.contains("time_unit")) options.time_unit = given["time_unit"];
+    const std::string name = "a" + record["extension"].get<std::string>();
     warnings.clear();
-    EXPECT_EQ(rows_of(read(bytes)), record["events"].get<Rows>()) << record["name"];
+    if (record.contains("error_line")) {
+      EXPECT_ERROR(read(bytes, options, name), FormatError, "line " + record["error_line"].dump() + ":");
+    } else {
+      EXPECT_EQ(rows_of(read(bytes, options, name)), record["events"].get<Rows>());
+    }
     EXPECT_EQ(warnings.size(), record["name"] == "half a word at the end" ? 1U : 0U);
     ++checked;
   }
-  EXPECT_EQ(checked, 12);
+  EXPECT_EQ(checked, 24);
 }
 
-TEST_F(RawFiles, MatchTheRealRecordings) {
+bool is_built(const json& record) {
+  return json::parse(devices_json())["formats"].value(record["format"].get<std::string>(), true);
+}
+
+TEST_F(Recordings, MatchTheRealRecordings) {
   ISOKERN_NEEDS_DATA();
   const json reference = reference_json("events/recordings.json");
-  for (const char* name : {"sparklers.raw", "driving_head.raw"}) {
+  EXPECT_EQ(reference.size(), 17U);
+  for (const auto& [name, record] : reference.items()) {
+    SCOPED_TRACE(name);
+    if (!is_built(record)) return report_missing("data", "this build cannot read " + name);
     events::Reader reader(data_folder() / "data/events" / name);
     std::string records;
     for (const auto& row : rows_of(reader.read_all())) {
@@ -63,9 +70,38 @@ TEST_F(RawFiles, MatchTheRealRecordings) {
       for (size_t field = 0; field < row.size(); ++field)
         records.append(reinterpret_cast<const char*>(&row.at(field)), widths.at(field));
     }
-    EXPECT_EQ(sha256(records), reference[name]["sha256"].get<std::string>());
-    EXPECT_EQ(reader.format(), reference[name]["format"].get<std::string>());
-    EXPECT_EQ(reader.sensor(), (Sensor{reference[name]["width"], reference[name]["height"]}));
+    EXPECT_EQ(sha256(records), record["sha256"].get<std::string>());
+    EXPECT_EQ(reader.format(), record["format"].get<std::string>());
+    EXPECT_EQ(reader.sensor(), (Sensor{record["width"], record["height"]}));
+    EXPECT_EQ(reader.sensor_is_inferred(), record["size_from"] == "inferred");
+  }
+}
+
+TEST_F(Recordings, GiveARangeAndWhatIsWholeOfACutFile) {
+  ISOKERN_NEEDS_DATA();
+  const json reference = reference_json("events/recordings.json");
+  for (const auto& [name, record] : reference.items()) {
+    SCOPED_TRACE(name);
+    if (!is_built(record)) continue;
+    const std::filesystem::path path = data_folder() / "data/events" / name;
+    const Rows all = rows_of(events::read(path));
+    const int64_t start = all[all.size() / 3][0];
+    const int64_t end = all[all.size() / 2][0];
+    Rows within = all;
+    std::erase_if(within, [&](const auto& row) { return row[0] < start || row[0] >= end; });
+    EXPECT_TRUE(rows_of(events::read(path, {.t_start = start, .t_end = end})) == within);
+
+    const std::string bytes = read_file(path);
+    const std::string cut = bytes.substr(0, bytes.size() - (record["format"] == "aedat4" ? 999 : 3));
+    if (record["format"] == "hdf5") {
+      EXPECT_ERROR(read(cut), FormatError, "truncated");
+      continue;
+    }
+    warnings.clear();
+    const Rows rest = rows_of(read(cut, {}, path.filename()));
+    EXPECT_THAT(warnings, ::testing::ElementsAre(::testing::HasSubstr("is cut off")));
+    EXPECT_GT(rest.size(), all.size() / 2);
+    EXPECT_TRUE(rest.size() <= all.size() && std::equal(rest.begin(), rest.end(), all.begin()));
   }
 }
 
@@ -84,15 +120,18 @@ void expect_any_pieces_to_agree() {
   };
   const Rows whole = decode(noise.size());
   EXPECT_GT(whole.size(), 1000U);
-  for (const size_t piece : {1, 3, 1000}) EXPECT_EQ(decode(piece), whole);
+  for_each_simd_target("cpu", [&] {
+    for (const size_t piece : {1, 3, 1000}) EXPECT_EQ(decode(piece), whole);
+  });
 }
 
 TEST(Decoders, CarryTheirStateAcrossPieces) {
   expect_any_pieces_to_agree<detail::Evt2Decoder>();
+  expect_any_pieces_to_agree<detail::Evt21Decoder>();
   expect_any_pieces_to_agree<detail::Evt3Decoder>();
 }
 
-TEST_F(RawFiles, StreamInChunksThatAddUpToTheWhole) {
+TEST_F(Recordings, StreamInChunksThatAddUpToTheWhole) {
   std::string bytes = "% evt 3.0\n% end\n";
   for (int step = 0; step < 110'000; ++step) {
     const std::array<int, 5> full_vectors = {0x8000 | step / 40, step % 7, 0x3800 | step % 5, 0x4FFF, 0x4FFF};
@@ -108,7 +147,7 @@ TEST_F(RawFiles, StreamInChunksThatAddUpToTheWhole) {
   EXPECT_LT(reader.next().value_or(whole).size(), whole.size() / 2);
 }
 
-TEST_F(RawFiles, ReadHeadersHoweverTheyWereSaved) {
+TEST_F(Recordings, ReadHeadersHoweverTheyWereSaved) {
   for (const char* header :
        {"% format EVT3;width=64;height=48\n% end\n", "% FORMAT evt3; Height=48; WIDTH=64;\r\n% END\r\n",
         "% evt 3.0 \n% geometry 64X48\n", "% note caf\xC3\xA9\n% \n% evt\t3\n% Geometry 64 x 48\n",
@@ -123,16 +162,18 @@ TEST_F(RawFiles, ReadHeadersHoweverTheyWereSaved) {
   EXPECT_THAT(warnings, ::testing::IsEmpty());
 }
 
-TEST_F(RawFiles, NameWhatIsWrong) {
+TEST_F(Recordings, NameWhatIsWrong) {
   EXPECT_ERROR(read(""), FormatError, "is empty");
   EXPECT_ERROR(read(words), FormatError, "no header that names its encoding");
   EXPECT_ERROR(read("% evt 3.0\n% geom"), FormatError, "cut off in its header");
-  EXPECT_ERROR(read("% evt 2.1\n"), FormatError, "the encoding \"evt21\"");
+  EXPECT_ERROR(read("% evt 4.0\n"), FormatError, "the encoding \"evt4\"");
   EXPECT_ERROR(read("% evt 3.0\n", {.format = "evt2"}), FormatError, "says that it is \"evt3\"");
   EXPECT_ERROR(read("% evt 3.0\n% geometry 99999x1\n"), FormatError, "from 1 to 65535");
   EXPECT_ERROR(read("% evt 3.0\n% a " + std::string(70'000, 'a')), FormatError, "longer than the limit");
-  EXPECT_ERROR(read("\x89HDF\r\n\x1a\n"), FormatError, "an HDF5 file");
-  EXPECT_ERROR(read("% evt 3.0\n", {}, "a.dat"), FormatError, "is not a .raw recording");
+  EXPECT_ERROR(read("\x93NUMPY", {.format = "evt3"}), FormatError, "holds npy, not evt3");
+  EXPECT_ERROR(read("% evt 3.0\n", {}, "a.xyz"), FormatError, "has no known extension");
+  EXPECT_ERROR(read("% Width 9\n% Height 9\n\x0E\x08", {}, "a.dat"), FormatError, "type 14 and size 8");
+  EXPECT_ERROR(read("% evt 3.0\n", {.time_unit = "s"}), InvalidArgument, "a time unit applies only to");
   EXPECT_ERROR(read(words, {.format = "evt9"}), InvalidArgument, "unknown format");
   EXPECT_ERROR(events::read(folder.path() / "absent.raw"), FileError, "No such file");
   EXPECT_ERROR(events::read(folder.path()), FileError, "not a regular file");

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/events.hpp"
 #include "support/files.hpp"
 
 namespace isokern::testing {
@@ -13,35 +15,8 @@ using events::Events;
 using events::OutOfRange;
 using nlohmann::json;
 using ::testing::ElementsAre;
-
-using Rows = std::vector<std::array<int64_t, 4>>;
-
-Events events_of(const Rows& rows, events::Sensor sensor) {
-  const auto column = [&](size_t field) {
-    std::vector<int64_t> values(rows.size());
-    std::ranges::transform(rows, values.begin(), [&](const auto& row) { return row.at(field); });
-    return Array::from(values);
-  };
-  return {column(0), column(1), column(2), column(3), sensor};
-}
-
-/// The representation that a reference record names, if it is built in.
-template <class Input>
-std::optional<Array> render(Input& input, const json& record) {
-  const auto op = record["op"].get<std::string>();
-  const json& params = record["params"];
-  const OutOfRange out_of_range = events::parse_out_of_range(params.value("out_of_range", "error"));
-  const events::CountOptions counting{.normalize = params.value("normalize", false),
-                                      .out_of_range = out_of_range};
-  if (op == "count") return events::count(input, counting);
-  if (op == "polarity") return events::polarity(input, counting);
-  if (!op.starts_with("voxel")) return std::nullopt;
-  return events::voxel_grid(
-      input, {.bins = params["bins"].get<int>(),
-              .window_us = params.value("window", 30'000),
-              .convention = op == "voxel" ? Convention::eventcv : events::parse_convention(op.substr(6)),
-              .out_of_range = out_of_range});
-}
+using ::testing::FloatNear;
+using ::testing::Pointwise;
 
 /// The definition, for events that are all on the sensor.
 Array model_voxels(const Events& stream, int bins, Convention convention, int64_t window) {
@@ -68,6 +43,20 @@ Array model_voxels(const Events& stream, int bins, Convention convention, int64_
   return grid;
 }
 
+void expect_surface(const Array& surface, const json& record) {
+  const std::vector<float> values = surface.to_vector<float>();
+  const auto middle = values.begin() + surface.size() / 2;
+  const std::vector<double> sums = record["channel_sums"];
+  EXPECT_NEAR(std::accumulate(values.begin(), middle, 0.0), sums[0], 1e-5 * sums[0]);
+  EXPECT_NEAR(std::accumulate(middle, values.end(), 0.0), sums[1], 1e-5 * sums[1]);
+  const json& crop = record["crop"];
+  const Array expected = load_npy(data_folder() / "reference/events" / crop["file"].get<std::string>());
+  const Array host = surface.to("cpu");
+  float* corner = host.data<float>() + crop["y"].get<int64_t>() * host.shape()[2] + crop["x"].get<int64_t>();
+  EXPECT_THAT(Array::wrap(corner, expected.shape(), DType::float32, {}, host.strides()).to_vector<float>(),
+              Pointwise(FloatNear(1e-6), expected.to_vector<float>()));
+}
+
 class Representations : public DeviceTest {
  protected:
   void expect_model(const Events& host, int bins, Convention convention, int64_t window = 30'000) {
@@ -79,6 +68,10 @@ class Representations : public DeviceTest {
       EXPECT_EQ(grid.device(), stream.device());
       EXPECT_TRUE(same_bits(grid, expected))
           << host.size() << " events, convention " << static_cast<int>(convention);
+      Halves halves(stream);
+      EXPECT_TRUE(
+          same_bits(events::voxel_grid(halves, {.bins = bins, .window_us = window, .convention = convention}),
+                    expected));
     });
   }
 };
@@ -97,34 +90,40 @@ TEST_P(Representations, MatchTheSmallCases) {
     const Events stream = events_of(rows, {record["width"], record["height"]}).to(device);
     if (record.contains("error_index")) {
       EXPECT_ERROR(render(stream, record), InvalidArgument, "event " + record["error_index"].dump() + " ");
-    } else if (const auto result = render(stream, record)) {
+    } else {
       const Array values = vector_of(parse_dtype(record["dtype"].get<std::string>()), record["values"]);
-      EXPECT_TRUE(same_bits(*result, values.reshape(record["shape"])));
+      const Array result = render(stream, record);
+      if (record["op"].get<std::string>().ends_with("surface")) {
+        EXPECT_THAT(result.to_vector<float>(), Pointwise(FloatNear(1e-6), values.to_vector<float>()));
+      } else {
+        EXPECT_TRUE(same_bits(result, values.reshape(record["shape"])));
+      }
       ++checked;
     }
   }
-  EXPECT_EQ(checked, 29);
+  EXPECT_EQ(checked, 46);
 }
 
 TEST_P(Representations, MatchTheRealRecordings) {
   ISOKERN_NEEDS_DATA();
   const json reference = reference_json("events/representations.json");
   int checked = 0;
-  for (const char* name : {"sparklers.raw", "driving_head.raw"}) {
+  for (const auto& [name, recording] : reference.items()) {
     events::Reader reader(data_folder() / "data/events" / name);
     const Events stream = reader.read_all().to(device);
-    for (const json& record : reference[name]["representations"]) {
+    for (const json& record : recording["representations"]) {
       for (const auto& result : {render(stream, record), render(reader, record)}) {
-        if (!result) continue;
-        const Array host = result->to("cpu");
-        EXPECT_EQ(sha256({static_cast<const char*>(host.raw_data()), static_cast<size_t>(host.size_bytes())}),
-                  record["sha256"].get<std::string>())
-            << name << record["op"] << record["params"];
+        SCOPED_TRACE(name + record["op"].dump() + record["params"].dump());
+        if (record.contains("sha256")) {
+          EXPECT_EQ(sha256_of(result), record["sha256"].get<std::string>());
+        } else {
+          expect_surface(result, record);
+        }
         ++checked;
       }
     }
   }
-  EXPECT_EQ(checked, 32);
+  EXPECT_EQ(checked, 84);
 }
 
 TEST_P(Representations, FollowTheDefinitionForAnySpan) {

@@ -3,6 +3,7 @@
 #include "backends/jit/context.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/events.hpp"
 
 namespace isokern::testing {
 namespace {
@@ -109,6 +110,36 @@ TEST_P(TinyDevice, RendersEvents) {
   expect_as_on_cpu(stream, {.bins = 3, .convention = events::Convention::tonic});
   stream.x().data<uint16_t>()[4500] = 64;
   EXPECT_ERROR(events::count(stream.to(device)), InvalidArgument, "event 4500 ");
+}
+
+TEST_P(TinyDevice, RendersEveryRuleInBatchesAndGrids) {
+  const events::Events host = detail::random_events(1300, {13, 7}, 9000, 1);
+  std::fill_n(host.x().data<uint16_t>(), 700, 12);
+  std::fill_n(host.y().data<uint16_t>(), 700, 6);
+  const events::WindowOptions cuts{.span_us = 5000, .step_us = 4000};
+  const events::Batch batch = events::windows(host.to(device), cuts);
+  for (nlohmann::json record : every_representation()) {
+    Halves halves(host.slice(600, 800));
+    const Array streamed = render(halves, record);
+    const Array windows = render(batch, record);
+    record["device"] = "serial";
+    EXPECT_TRUE(same_bits(streamed, render(halves, record))) << record;
+    EXPECT_TRUE(same_bits(windows, render(events::windows(host, cuts), record))) << record;
+  }
+  // Both halves of this grid are cut in two.
+  Halves wide(detail::random_events(300, {40, 30}, 9000, 2));
+  EXPECT_TRUE(same_bits(events::averaged_time_surface(wide),
+                        events::averaged_time_surface(wide, {.device = "serial"})));
+  EXPECT_EQ(
+      events::windows(detail::random_events(5000, {1, 1}, 5000, 1).to(device), {.span_us = 2047}).rows()[1],
+      (events::Rows{2047, 4094}));
+}
+
+TEST_P(TinyDevice, Simulates) {
+  const Array frames = random_array({2, 5, 7}, DType::uint8, 1);
+  const std::vector<int64_t> times = {0, 999};
+  const auto count = events::simulate(frames, times, {.steps = 2, .device = "serial"}).size();
+  EXPECT_NEAR(events::simulate(frames, times, {.steps = 2}).size(), count, 1);
 }
 
 TEST_P(TinyDevice, RunsAUsersKernelInParts) {

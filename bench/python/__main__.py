@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 import array_rows
+import decoding_rows
 import event_rows
 import isokern as ik
 import report
+import window_rows
 from measure import RowResult, measure
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -19,7 +21,10 @@ ROOT = Path(__file__).resolve().parents[2]
 def python_rows(wanted: str, recording: Path) -> list[RowResult]:
     results = []
     for device in filter(ik.is_available, ["cuda", "cpu", "serial"]):
-        for name, prepare in (array_rows.rows(device) | event_rows.rows(device, recording)).items():
+        rows = (
+            array_rows.rows(device) | event_rows.rows(device, recording) | window_rows.rows(device, recording)
+        )
+        for name, prepare in (rows | decoding_rows.rows(device, recording.parent)).items():
             if wanted in name and (row := prepare(name)):
                 results.append(measure(row))
                 print(report.table(results[-1:]).splitlines()[-1], flush=True)

@@ -1,4 +1,4 @@
-"""Voxel grids."""
+"""Voxel grids and time surfaces."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,16 @@ from measure import Contender, Row, installed
 
 BINS = 5
 TOLERANCE = 1e-4
+
+
+def tonic_records(events: ik.events.Events) -> Any:
+    fields = [("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", "i1")]
+    return np.asarray(np.rec.fromarrays([events.x, events.y, events.t, events.p], dtype=fields))
+
+
+def eventcv_stream(eventcv: Any, events: ik.events.Events) -> Any:
+    table = np.stack([events.x, events.y, events.t, events.p], axis=1)
+    return eventcv.from_numpy(table, time_unit="us", sensor_size=(events.width, events.height))
 
 
 def host_row(name: str, device: str, events: ik.events.Events, peer: Contender, **options: Any) -> Row:
@@ -31,11 +41,8 @@ def tonic_row(name: str, device: str, recording: Path) -> Row | None:
     if not (functional := installed("tonic.functional")):
         return None
     events = ik.events.read(recording)
-    records = np.rec.fromarrays(
-        [events.x, events.y, events.t, events.p], dtype=[("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", "i1")]
-    )
     work = partial(
-        functional.to_voxel_grid_numpy, np.asarray(records), (events.width, events.height, 2), BINS
+        functional.to_voxel_grid_numpy, tonic_records(events), (events.width, events.height, 2), BINS
     )
     return host_row(name, device, events, Contender("tonic", work), convention="tonic")
 
@@ -45,14 +52,36 @@ def eventcv_row(name: str, device: str, recording: Path) -> Row | None:
         return None
     events = ik.events.read(recording)
     window_us = int(np.ptp(events.t)) + 1
-    table = np.stack([events.x, events.y, events.t, events.p], axis=1)
-    stream = eventcv.from_numpy(table, time_unit="us", sensor_size=(events.width, events.height))
+    stream = eventcv_stream(eventcv, events)
     peer = Contender(
         "eventcv",
         partial(stream.voxel, bins=BINS, window_us=window_us, device="cpu"),
         lambda frame: frame.numpy(),
     )
     return host_row(name, device, events, peer, window_us=window_us)
+
+
+def surface_row(name: str, device: str, recording: Path) -> Row:
+    events = ik.events.read(recording)
+    tau_us = 30_000
+    peers = []
+    if functional := installed("tonic.functional"):
+        # One slice, which ends a microsecond after the newest event. Its OFF channel comes first.
+        size, span_us = (events.width, events.height, 2), int(np.ptp(events.t)) + 1
+        work = partial(
+            functional.to_timesurface_numpy,
+            tonic_records(events),
+            size,
+            span_us,
+            tau_us,
+            include_incomplete=True,
+        )
+        peers.append(Contender("tonic", work, lambda surfaces: surfaces[0, ::-1]))
+    if eventcv := installed("eventcv"):
+        work = partial(eventcv_stream(eventcv, events).tsurf, tau_us=tau_us, device="cpu")
+        peers.append(Contender("eventcv", work, lambda frame: frame.numpy()))
+    ours = Contender("isokern", partial(ik.events.time_surface, events, tau_us, device=device))
+    return Row(name, device, ours.run(), ours, peers, TOLERANCE)
 
 
 def torch_row(name: str) -> Row | None:
@@ -109,4 +138,5 @@ def rows(device: str, recording: Path) -> dict[str, Callable[[str], Row | None]]
         f"voxel {recording.name}, eventcv's convention": partial(
             eventcv_row, device=device, recording=recording
         ),
+        f"time surface {recording.name}": partial(surface_row, device=device, recording=recording),
     }

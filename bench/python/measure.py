@@ -11,7 +11,6 @@ import numpy as np
 
 import isokern as ik
 
-RUNS_COMPARED = 20
 TURNS = 5
 SECONDS_PER_TURN = 0.05
 
@@ -53,6 +52,7 @@ class Row:
     tolerance: float = 0
     #: For calls too short to time one by one.
     calls_per_sample: int = 1
+    runs_compared: int = 20
 
 
 def installed(name: str) -> Any:
@@ -72,10 +72,14 @@ def distinct_results(row: Row, contender: Contender) -> int:
         right = np.abs(output - row.expected).max() <= row.tolerance * np.abs(row.expected).max()
     if not right:
         raise SystemExit(f"{contender.name} gave a wrong output for {row.name}")
-    results = (contender.run() for _ in range(RUNS_COMPARED))
+    results = (contender.run() for _ in range(row.runs_compared))
     return len(
         {
-            ik.digest(result if hasattr(result, "__dlpack__") else contender.to_numpy(result))
+            ik.digest(
+                result
+                if hasattr(result, "__dlpack__") and not isinstance(result, np.ndarray)
+                else contender.to_numpy(result)
+            )
             for result in results
         }
     )

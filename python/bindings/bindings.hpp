@@ -52,6 +52,9 @@ void bind_exchange(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_events(nb::module_& module);
+void bind_event_files(nb::module_& module);
+void bind_representations(nb::module_& module);
+void bind_simulator(nb::module_& module);
 void bind_kernels(nb::module_& module);
 
 }  // namespace isokern::python

@@ -1,32 +1,15 @@
-#include <nanobind/stl/array.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
-#include "bindings.hpp"
-#include "core/sensor.hpp"
-#include "isokern/events/picture.hpp"
-#include "isokern/events/reader.hpp"
-#include "isokern/events/representations.hpp"
+#include "event_streams.hpp"
+#include "io/events/table.hpp"
 #include "ops/events/columns.hpp"
 
 namespace isokern::python {
 namespace {
 
 using namespace nb::literals;
-using Columns = std::array<Borrowed, 4>;
-using Size = std::pair<int64_t, int64_t>;
-using Time = std::optional<int64_t>;
-using Name = std::optional<std::string_view>;
+using Text = std::optional<std::string>;
+using Times = std::optional<std::vector<int64_t>>;
 
-events::Sensor sensor_of(const Size& size) { return detail::checked_sensor(size.first, size.second); }
-
-events::Events events_of(const Columns& columns, const Size& sensor) {
-  return {borrow(columns[0]), borrow(columns[1]), borrow(columns[2]), borrow(columns[3]), sensor_of(sensor)};
-}
-
-/// Column `index` in its stored form, or None if it has that form already.
+/// The column in its stored form, or None if it has that form already.
 nb::object stored_column(const GpuContext* gpu, const Borrowed& column, const Borrowed& t, char name) {
   const Array given = borrow(column);
   detail::check_event_column(name, given, borrow(t));
@@ -34,20 +17,37 @@ nb::object stored_column(const GpuContext* gpu, const Borrowed& column, const Bo
   return compute(gpu, {}, [&] { return detail::stored_event_column(name, given); });
 }
 
-std::tuple<std::array<nb::object, 4>, Size, std::vector<std::string>> read_recording(
-    const std::filesystem::path& path, const std::optional<std::string>& format,
-    const std::optional<Size>& sensor) {
-  std::vector<std::string> warnings;
-  std::array<Array, 4> columns;
-  Size size;
-  run_released(nullptr, [&] {
-    const events::Events stream =
-        events::read(path, {format, sensor ? std::optional(sensor_of(*sensor)) : std::nullopt,
-                            [&](const std::string& warning) { warnings.push_back(warning); }});
-    columns = {stream.t(), stream.x(), stream.y(), stream.p()};
-    size = {stream.sensor().width, stream.sensor().height};
+/// Host columns of any dtype, by the rules of files.
+LentEvents convert_table(const Columns& columns, const Text& time_unit, bool order_is_assumed) {
+  std::array<detail::Field, 4> fields;
+  std::ranges::transform(columns, fields.begin(), [](const Borrowed& borrowed) {
+    const Array column = borrow(borrowed);
+    return detail::Field{column.raw_data(), column.strides()[0] * itemsize(column.dtype()), column.dtype()};
   });
-  return {{lend(columns[0]), lend(columns[1]), lend(columns[2]), lend(columns[3])}, size, warnings};
+  const auto count = static_cast<int64_t>(columns[0].size());
+  detail::EventBuffer buffer(count);
+  run_released(nullptr, [&] {
+    if (const auto problem = detail::append_rows(buffer, fields, count, 0,
+                                                 {detail::parse_time_unit(time_unit), 0, order_is_assumed}))
+      throw InvalidArgument("events: " + *problem);
+  });
+  return lend(buffer.events({1, 1}));
+}
+
+detail::ColumnOrder named_columns(const std::vector<std::string>& names) {
+  if (const auto columns = detail::find_columns(names)) return *columns;
+  throw InvalidArgument("events: the records need one field of each of these names: " +
+                        std::string(detail::kColumnNames));
+}
+
+nb::object window_rows(const GpuContext* gpu, const Columns& columns, const events::WindowOptions& options) {
+  Array table;
+  run_released(gpu, [&] {
+    const events::Batch batch = events::windows(events_of(columns, {1, 1}), options);
+    table = Array::empty({batch.size(), 2}, DType::int64);
+    std::ranges::copy(batch.rows(), static_cast<events::Rows*>(table.raw_data()));
+  });
+  return lend(table);
 }
 
 }  // namespace
@@ -56,52 +56,15 @@ void bind_events(nb::module_& module) {
   module.def("check_sensor", [](const Size& size) { sensor_of(size); }, "size"_a);
   module.def("stored_column", stored_column, "gpu"_a.none(), "column"_a.noconvert(), "t"_a.noconvert(),
              "name"_a);
-  module.def("read_events", read_recording, "path"_a, "format"_a.none(), "sensor"_a.none());
+  module.def("convert_table", convert_table, "columns"_a.noconvert(), "time_unit"_a.none(),
+             "order_is_assumed"_a);
+  module.def("named_columns", named_columns, "names"_a);
+  module.def("column_order", detail::parse_column_order, "order"_a.none());
 
-  module.def(
-      "count",
-      [](const GpuContext* gpu, const Columns& columns, const std::optional<Borrowed>& out,
-         const Size& sensor, bool by_polarity, bool normalize, Name dtype, std::string_view out_of_range,
-         Time t_start, Time t_end, Name device) {
-        return compute(gpu, out, [&] {
-          const events::CountOptions options{normalize,
-                                             dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt,
-                                             events::parse_out_of_range(out_of_range),
-                                             t_start,
-                                             t_end,
-                                             device_named(device),
-                                             borrow(out)};
-          const events::Events stream = events_of(columns, sensor);
-          return by_polarity ? events::polarity(stream, options) : events::count(stream, options);
-        });
-      },
-      "gpu"_a.none(), "columns"_a.noconvert(), "out"_a.noconvert().none(), "sensor"_a, "by_polarity"_a,
-      "normalize"_a, "dtype"_a.none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
-      "device"_a.none());
-
-  module.def(
-      "voxel_grid",
-      [](const GpuContext* gpu, const Columns& columns, const std::optional<Borrowed>& out,
-         const Size& sensor, std::optional<int> bins, int64_t window_us, std::string_view convention,
-         std::string_view out_of_range, Time t_start, Time t_end, Name device) {
-        return compute(gpu, out, [&] {
-          return events::voxel_grid(
-              events_of(columns, sensor),
-              {bins, window_us, events::parse_convention(convention),
-               events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device), borrow(out)});
-        });
-      },
-      "gpu"_a.none(), "columns"_a.noconvert(), "out"_a.noconvert().none(), "sensor"_a, "bins"_a.none(),
-      "window_us"_a, "convention"_a, "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
-      "device"_a.none());
-
-  module.def(
-      "write_png",
-      [](const GpuContext* gpu, const Borrowed& representation, const std::filesystem::path& path,
-         const std::vector<std::string>& labels) {
-        run_released(gpu, [&] { events::write_png(path, borrow(representation), {labels}); });
-      },
-      "gpu"_a.none(), "representation"_a.noconvert(), "path"_a, "labels"_a);
+  nb::class_<events::WindowOptions>(module, "WindowOptions")
+      .def(nb::init<Time, Time, Time, Times, Times, Time, Time>(), "span_us"_a.none(), "step_us"_a.none(),
+           "start_us"_a.none(), "starts_us"_a.none(), "edges_us"_a.none(), "count"_a.none(), "step"_a.none());
+  module.def("window_rows", window_rows, "gpu"_a.none(), "columns"_a.noconvert(), "options"_a);
 }
 
 }  // namespace isokern::python

@@ -186,6 +186,12 @@ void bind_exchange(nb::module_& module) {
       .def_prop_ro("dtype", [](const GpuBuffer& buffer) { return dtype_name(buffer.array.dtype()); })
       .def_prop_ro("index", [](const GpuBuffer& buffer) { return buffer.array.device().index(); })
       .def_prop_ro("device", [](const GpuBuffer& buffer) { return buffer.array.device().name(); })
+      .def(
+          "slice",
+          [](const GpuBuffer& buffer, int64_t begin, int64_t end) {
+            return GpuBuffer{buffer.array.slice(begin, end), buffer.stream};
+          },
+          "begin"_a, "end"_a)
       .def("exporter", [](const GpuBuffer& buffer) { return export_as<nb::array_api>(buffer.array); })
       .def(
           "make_ready",

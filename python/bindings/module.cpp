@@ -47,6 +47,9 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   bind_arrays(module);
   bind_events(module);
+  bind_event_files(module);
+  bind_representations(module);
+  bind_simulator(module);
   bind_kernels(module);
 }
 

@@ -64,6 +64,10 @@ class Kind:
         """A result of the core as this kind of array."""
         return GpuArray(result) if isinstance(result, _core.GpuBuffer) else result
 
+    def part(self, array: Any, begin: int, end: int) -> Any:
+        """Items ``begin`` to ``end`` of the first axis."""
+        return array[begin:end]
+
     def move(self, array: Any, device: str) -> Any:
         """A copy on another device, which is ``cpu`` or ``cuda:N``."""
         return self.adopt(self.copy(array, device))
@@ -85,6 +89,9 @@ class _Own(Kind):
 
     def export(self, array: Any, stream: int | None) -> Any:
         return super().export(array, stream) if array._is_on_cuda else array._capsule()
+
+    def part(self, array: Any, begin: int, end: int) -> Any:
+        return GpuArray(array._buffer.slice(begin, end))
 
 
 class _NumPy(Kind):

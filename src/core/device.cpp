@@ -178,6 +178,7 @@ std::string devices_json() {
                                 {"available", !inventory.devices.empty()},
                                 {"reason", inventory.reason}});
   }
+  json["formats"] = {{"hdf5", ISOKERN_HDF5_BUILT != 0}, {"aedat4", ISOKERN_AEDAT_BUILT != 0}};
   return json.dump(2);
 }
 

@@ -1,6 +1,7 @@
 #include "io/file.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -56,6 +57,15 @@ int64_t InputFile::read(void* destination, int64_t bytes) {
   return count;
 }
 
+int64_t InputFile::read_at(int64_t position, void* destination, int64_t bytes) const {
+  int64_t done = 0;
+  for (int64_t count = -1; done < bytes && count != 0; done += std::max<int64_t>(count, 0)) {
+    count = pread(fileno(file_.get()), static_cast<char*>(destination) + done, bytes - done, position + done);
+    if (count < 0 && errno != EINTR) refuse_path("read", name_, last_error());
+  }
+  return done;
+}
+
 std::string InputFile::read_text(int64_t bytes) {
   std::string text(std::clamp<int64_t>(size_ - position_, 0, bytes), '\0');
   text.resize(read(text.data(), std::ssize(text)));
@@ -95,8 +105,21 @@ void OutputFile::write(const void* source, int64_t bytes) {
   }
 }
 
+void OutputFile::rewind() {
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail();
+}
+
+void OutputFile::fail(std::string_view reason) const {
+  throw FileError(fmt::format("cannot write {}: {}", detail::quoted(path_.string()), reason));
+}
+
+void OutputFile::close() {
+  if (file_ && std::fclose(file_.release()) != 0) fail();
+}
+
 void OutputFile::commit() {
-  if (std::fclose(file_.release()) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  close();
+  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
   temporary_.clear();
 }
 

@@ -23,6 +23,8 @@ class InputFile {
 
   /// Reads `bytes`, or fewer at the end, and returns how many.
   int64_t read(void* destination, int64_t bytes);
+  /// The same from `position`, which any thread may do at any time.
+  int64_t read_at(int64_t position, void* destination, int64_t bytes) const;
   std::string read_text(int64_t bytes);
   void seek(int64_t position);
 
@@ -45,7 +47,16 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(const void* source, int64_t bytes);
+  /// Goes back, to write over the start.
+  void rewind();
+  /// Ends the writing, so that many files can wait for their commit.
+  void close();
   void commit();
+
+  /// For a library that does the writing itself.
+  const std::filesystem::path& temporary_path() const { return temporary_; }
+  /// Throws FileError.
+  [[noreturn]] void fail(std::string_view reason) const;
 
  private:
   [[noreturn]] void fail() const;

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <regex>
 
 #include "core/dtypes.hpp"
 #include "core/layout.hpp"
@@ -17,42 +14,6 @@
 namespace isokern::detail {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr int64_t kLongestHeader = 10'000;  // NumPy's own limit.
-
-// In the order of DType.
-constexpr std::array<std::string_view, 11> kTypeCodes = {"b1", "i1", "u1", "i2", "u2", "i4",
-                                                         "u4", "i8", "u8", "f4", "f8"};
-
-std::string read_header(InputFile& file) {
-  const std::string start = file.read_text(kMagic.size() + 2);
-  if (start.starts_with("PK")) file.refuse("is a zip or .npz archive; extract the .npy file from it");
-  if (!start.starts_with(kMagic)) file.refuse(start.empty() ? "is empty" : "is not a NumPy .npy file");
-  if (start.size() < kMagic.size() + 2) file.refuse("is cut off in its header");
-  const int version = static_cast<uint8_t>(start[kMagic.size()]);
-  if (version < 1 || version > 3) file.refuse(fmt::format("has the unknown .npy version {}", version));
-  uint32_t length = 0;
-  const int64_t length_bytes = version == 1 ? 2 : 4;
-  if (file.read(&length, length_bytes) < length_bytes) file.refuse("is cut off in its header");
-  if (length > kLongestHeader)
-    file.refuse(fmt::format("has a header of {} bytes; the limit is {}", length, kLongestHeader));
-  std::string header = file.read_text(length);
-  if (header.size() < length) file.refuse("is cut off in its header");
-  return header;
-}
-
-/// What `value` captures where it follows `key` in the header's dictionary.
-std::string entry(const InputFile& file, const std::string& header, std::string_view key,
-                  std::string_view value) {
-  std::smatch match;
-  if (!std::regex_search(header, match, std::regex(fmt::format(R"(['"]{}['"]:{})", key, value)))) {
-    file.refuse(fmt::format("has a damaged header, with no valid {}", key));
-  }
-  return match[1];
-}
-
 template <class T>
 void reverse_bytes(void* data, int64_t count) {
   auto* bytes = static_cast<unsigned char*>(data);
@@ -62,7 +23,12 @@ void reverse_bytes(void* data, int64_t count) {
 }  // namespace
 
 NpyReader::NpyReader(const std::filesystem::path& path) : file_(path) {
-  parse_header(read_header(file_));
+  const NpyHeader header = read_npy_header(file_);
+  if (!header.fields.empty()) file_.refuse("holds records with named fields; save one plain array");
+  dtype_ = header.element.dtype;
+  big_endian_ = header.element.is_big_endian;
+  fortran_order_ = header.fortran_order;
+  shape_ = header.shape;
   try {
     size_ = checked_size(shape_, dtype_);
   } catch (const Error& error) {
@@ -72,36 +38,6 @@ NpyReader::NpyReader(const std::filesystem::path& path) : file_(path) {
   if (present < size_ * itemsize(dtype_)) {
     file_.refuse(fmt::format("is cut off: its shape {} needs {} bytes of data and it has {}",
                              format_shape(shape_), size_ * itemsize(dtype_), present));
-  }
-}
-
-void NpyReader::parse_header(std::string_view padded) {
-  std::string header(padded);
-  std::erase_if(header, [](char letter) { return letter == ' ' || letter == '\n' || letter == '\t'; });
-
-  // Repeats are bounded because std::regex recurses for each character.
-  const std::string type = entry(file_, header, "descr", R"((\[|['"][^'"]{1,32}['"]))");
-  if (type == "[") file_.refuse("holds records with named fields; save one plain array");
-  std::string_view code = std::string_view(type).substr(1, type.size() - 2);
-  big_endian_ = code.starts_with('>');
-  if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
-  const auto* found = std::ranges::find(kTypeCodes, code);
-  if (found == kTypeCodes.end()) {
-    file_.refuse(fmt::format("holds the dtype {}; only bool, integers, float32 and float64 can be read",
-                             detail::quoted(code)));
-  }
-  dtype_ = static_cast<DType>(found - kTypeCodes.begin());
-  fortran_order_ = entry(file_, header, "fortran_order", "(True|False)") == "True";
-
-  const std::string extents = entry(file_, header, "shape", R"(\(([0-9,L]{0,700})\))");
-  for (size_t start = 0; start < extents.size();) {
-    const size_t end = std::min(extents.find(',', start), extents.size());
-    std::string_view digits = std::string_view(extents).substr(start, end - start);
-    if (digits.ends_with('L')) digits.remove_suffix(1);  // As Python 2 wrote long integers.
-    const auto extent = parse_integer(digits);
-    if (!extent) file_.refuse("has a damaged header, with no valid shape");
-    shape_.push_back(*extent);
-    start = end + 1;
   }
 }
 
@@ -128,20 +64,35 @@ Array NpyReader::read_all() {
 }
 
 NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype) : file_(path) {
-  constexpr size_t kBeforeText = kMagic.size() + 4;
-  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                                 itemsize(dtype) == 1 ? '|' : '<', kTypeCodes.at(static_cast<size_t>(dtype)),
-                                 format_shape(shape));
-  text.append(63 - (kBeforeText + text.size()) % 64, ' ').push_back('\n');
-  const std::array<uint16_t, 2> version_and_length = {1, static_cast<uint16_t>(text.size())};
-  file_.write(kMagic.data(), kMagic.size());
-  file_.write(version_and_length.data(), sizeof(version_and_length));
-  file_.write(text.data(), std::ssize(text));
+  const std::string header = format_npy_header(npy_description(dtype), shape);
+  file_.write(header.data(), std::ssize(header));
 }
 
 void NpyWriter::write(const Array& part) {
   const Array host = part.to(Device()).contiguous();
   file_.write(host.raw_data(), host.size_bytes());
+}
+
+NpyStack::NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape)
+    : file_(path), description_(std::move(description)), shape_(std::move(item_shape)) {
+  shape_.insert(shape_.begin(), INT64_MAX);
+  const std::string longest = format_npy_header(description_, shape_);
+  header_bytes_ = longest.size();
+  file_.write(longest.data(), std::ssize(longest));
+  shape_[0] = 0;
+}
+
+void NpyStack::append(const Array& items) {
+  const Array host = items.to(Device()).contiguous();
+  file_.write(host.raw_data(), host.size_bytes());
+  shape_[0] += host.shape()[0];
+}
+
+void NpyStack::commit() {
+  const std::string header = format_npy_header(description_, shape_, header_bytes_);
+  file_.rewind();
+  file_.write(header.data(), std::ssize(header));
+  file_.commit();
 }
 
 }  // namespace isokern::detail

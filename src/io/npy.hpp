@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "io/file.hpp"
-#include "isokern/array.hpp"
+#include "io/npy_header.hpp"
 
 namespace isokern::detail {
 
@@ -24,8 +24,6 @@ class NpyReader {
   Array read_all();
 
  private:
-  void parse_header(std::string_view header);
-
   InputFile file_;
   DType dtype_{};
   Shape shape_;
@@ -45,6 +43,23 @@ class NpyWriter {
 
  private:
   OutputFile file_;
+};
+
+/// The same for items whose number is known only at the end.
+class NpyStack {
+ public:
+  /// `description` is the header's entry for the dtype.
+  NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape);
+
+  /// Appends the items of the first axis.
+  void append(const Array& items);
+  void commit();
+
+ private:
+  OutputFile file_;
+  std::string description_;
+  Shape shape_;
+  size_t header_bytes_;
 };
 
 }  // namespace isokern::detail

@@ -17,13 +17,7 @@ u64 add64(u64 a, u64 b) {
 u64 subtract64(u64 a, u64 b) { return make64(a.x - b.x, a.y - b.y - u32(a.x < b.x)); }
 u64 negate64(u64 a) { return subtract64(widen(0), a); }
 
-u64 multiply64(u64 a, u32 factor) {
-  const u32 low = (a.x & 0xFFFF) * (factor & 0xFFFF);
-  const u32 middle = (a.x >> 16) * (factor & 0xFFFF) + (low >> 16);
-  const u32 other_middle = (a.x & 0xFFFF) * (factor >> 16) + (middle & 0xFFFF);
-  const u32 high = (a.x >> 16) * (factor >> 16) + (middle >> 16) + (other_middle >> 16);
-  return make64(a.x * factor, a.y * factor + high);
-}
+u64 multiply64(u64 a, u32 factor) { return make64(a.x * factor, a.y * factor + multiply_high(a.x, factor)); }
 
 // Shifts are by less than 64.
 u64 shift_left64(u64 a, u32 bits) {

@@ -1,6 +1,8 @@
 import hashlib
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -46,6 +48,58 @@ def test_events_on_a_gpu_give_results_there(present, gpu, columns, cpu_grid):
     assert np.asarray(grid).tobytes() == cpu_grid.tobytes()
     assert ik.digest(ik.scan(grid, out=grid)) == ik.digest(ik.scan(cpu_grid))
     np.testing.assert_array_equal(events.to("cpu").t, columns[0], strict=True)
+
+
+def test_windows_and_lists_give_a_batch(device, columns):
+    events = ik.events.Events(*columns, 64, 48).to(device)
+    windows = events.windows(span_us=20_000, step_us=10_000)
+    assert (len(windows), windows.rows[0, 0], windows[::2].span_us) == (5, 0, 20_000)
+    for render in [ik.events.time_surface, ik.events.averaged_time_surface]:
+        batch = np.asarray(render(windows, device=device))
+        np.testing.assert_array_equal(batch, render(list(windows), 20_000, device=device))
+        np.testing.assert_array_equal(batch[[3, 1]], render(windows[[3, 1]], device=device))
+        np.testing.assert_array_equal(batch[-1], render(windows[-1].to("cpu"), 20_000))
+
+
+@pytest.mark.parametrize("polarity", ["?", "u1", "i1"])
+def test_tonics_arrays_go_in_as_they_are(polarity):
+    records = np.array(
+        [(0, 0, 0, 0), (0, 0, 10, 1)], [("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", polarity)]
+    )
+    assert ik.events.voxel_grid(records, 2, convention="tonic").ravel().tolist() == [-1, 0]
+    assert records["p"].tolist() == [0, 1]
+    assert ik.events.stacked_histogram([records, records[:0]], sensor=(34, 30, 2)).shape == (2, 20, 30, 34)
+
+
+def test_the_simulator_returns_events_where_the_frames_are(device):
+    frames = np.random.default_rng(1).random((3, 6, 8), np.float32)
+    events = ik.events.simulate(ik.to_device(frames, device), [0, 0.01, 0.02], seed=3, device=device)
+    simulator = ik.events.Simulator(seed=3, device=device)
+    parts = [simulator.process(frame, 10_000 * k).t for k, frame in enumerate(frames)]
+    assert (events.device, events.width) == (events.to(device).device, 8)
+    assert len(events) > 100
+    np.testing.assert_array_equal(events.t, np.concatenate(parts))
+
+
+def test_pytorch_events_and_frames_give_tensors(library, cuda, columns):
+    torch = library("torch")
+    host = ik.events.Events(*columns, 64, 48)
+    events = ik.events.Events(*(torch.from_numpy(column).cuda() for column in columns), 64, 48)
+    assert ik.digest(ik.events.count_mask(events.windows(9000)).cpu()) == ik.digest(
+        ik.events.count_mask(host.windows(9000))
+    )
+    frames = torch.rand(3, 6, 8)
+    assert torch.equal(
+        ik.events.simulate(frames.cuda(), [0, 500, 900]).t.cpu(), ik.events.simulate(frames, [0, 500, 900]).t
+    )
+
+
+def test_the_data_loader_example_runs(library, root):
+    library("torch")
+    lines = subprocess.check_output(
+        [sys.executable, root / "examples/data_loader.py"], text=True
+    ).splitlines()
+    assert [line.split(" on ")[0] for line in lines] == ["(8, 5, 96, 128)"] * 2 + ["(4, 5, 96, 128)"]
 
 
 def test_no_events_give_zeros_in_out(device):

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "isokern/array.hpp"
 
@@ -45,6 +46,9 @@ class Events {
   Array p_;
   Sensor sensor_;
 };
+
+/// The events of all `parts` in a row. There is at least one part, and they share a sensor and a device.
+Events concatenate(std::span<const Events> parts);
 
 /// Events that come in chunks and can be read again, such as a file larger than memory.
 class Source {

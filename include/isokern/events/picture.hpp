@@ -11,6 +11,8 @@ namespace isokern::events {
 struct PictureOptions {
   /// One for each channel; unless given, channels are numbered.
   std::vector<std::string> labels{};
+  /// Takes three uint8 channels, such as a count mask's, as the picture itself.
+  bool rgb = false;
 };
 
 /// Draws a (channels, height, width) representation as a PNG with a labelled panel for each channel.

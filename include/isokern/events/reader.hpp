@@ -12,21 +12,35 @@
 namespace isokern::events {
 
 struct ReadOptions {
-  /// "evt2" or "evt3", for a file whose name or header does not tell.
+  /// For a file whose content and name do not tell: evt2, evt21, evt3, dat, aedat4, nmnist, hdf5, npy or
+  /// text.
   std::optional<std::string> format{};
   /// Overrides the file's size. Where neither gives one, it is the smallest that holds every event.
   std::optional<Sensor> sensor{};
   /// Hears of damage that reading survives, such as a file cut off in mid-word. Unless given, stderr does.
   std::function<void(const std::string&)> on_warning{};
+  /// Which of several streams: an AEDAT 4 stream's number, or in HDF5 "left", "right" or a path.
+  std::optional<std::string> stream{};
+  /// Only events from `t_start` on and before `t_end` are read.
+  std::optional<int64_t> t_start{};
+  std::optional<int64_t> t_end{};
+  /// The order of columns that have no names; "txyp" unless given.
+  std::optional<std::string> order{};
+  /// "s", "ms", "us" or "ns", for text, NumPy and HDF5. Unless given, integers are microseconds and floats
+  /// seconds.
+  std::optional<std::string> time_unit{};
 };
 
-/// Reads a Prophesee RAW recording (EVT 2.0 or 3.0) in chunks, in file order and bounded memory.
-/// Throws FileError if the file cannot be read, and FormatError if it is not such a recording.
+/// Reads a recording in chunks, in file order and bounded memory. A copy goes on from the same place.
+/// Throws FileError if the file cannot be read, and FormatError if it is not a recording.
 class Reader final : public Source {
  public:
   explicit Reader(const std::filesystem::path& path, const ReadOptions& options = {});
+  Reader(const Reader& other);
+  Reader& operator=(const Reader& other);
   ~Reader() override;
 
+  /// If the size has to be inferred, the first call reads the whole file.
   Sensor sensor() const override;
   std::optional<Events> next() override;
   void rewind() override;
@@ -35,7 +49,7 @@ class Reader final : public Source {
   Events read_all();
 
   std::string_view format() const;
-  /// Whether the sensor's size was taken from the events.
+  /// Whether the sensor's size is taken from the events.
   bool sensor_is_inferred() const;
   /// The share of the file that has been read, from 0 to 1.
   double progress() const;

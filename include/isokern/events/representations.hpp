@@ -3,13 +3,35 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
-#include "isokern/events/events.hpp"
+#include "isokern/events/batch.hpp"
 
-// Tensors of shape (channels, height, width) from events. Each cell is an exact integer sum, so no
-// result depends on the order of the events, the threads or the device. The result is where the
-// events are. A Source is read from its start in bounded memory, and its result is on the host.
+namespace isokern::detail {
+class Rendering;
+}
+
+// Tensors of shape (channels, height, width) from events, in integer arithmetic: no result depends on the
+// order of the events, the threads or the device. The result is where the events are.
 namespace isokern::events {
+
+/// What a representation is made of. It refers to its argument, so it serves as a parameter only.
+class Input {
+ public:
+  Input(const Events& events) : events_(&events) {}
+  /// Read from its start in bounded memory. The result is on the host.
+  Input(Source& source) : source_(&source) {}
+  /// These two give (items, channels, height, width), each item with the bits of a call of its own.
+  Input(const Batch& batch) : batch_(batch) {}
+  Input(const std::vector<Events>& recordings) : batch_(recordings) {}
+
+ private:
+  friend class detail::Rendering;
+
+  const Events* events_ = nullptr;
+  Source* source_ = nullptr;
+  std::optional<Batch> batch_;
+};
 
 /// What to do about an event off the sensor: throw InvalidArgument that names the first, or drop it.
 enum class OutOfRange : uint8_t { error, drop };
@@ -38,18 +60,16 @@ struct CountOptions {
 };
 
 /// Events per pixel, in one channel.
-Array count(const Events& events, const CountOptions& options = {});
-Array count(Source& source, const CountOptions& options = {});
+Array count(const Input& input, const CountOptions& options = {});
 
 /// ON events per pixel in channel 0, and OFF events in channel 1.
-Array polarity(const Events& events, const CountOptions& options = {});
-Array polarity(Source& source, const CountOptions& options = {});
+Array polarity(const Input& input, const CountOptions& options = {});
 
 struct VoxelOptions {
   /// From 1 to 65536. Unless given: 9 for eventcv, 5 for e2vid, 10 for tonic.
   std::optional<int> bins{};
-  /// Used by the eventcv convention alone.
-  int64_t window_us = 30'000;
+  /// Used by the eventcv convention alone. Unless given: the span of time windows, else 30 ms.
+  std::optional<int64_t> window_us{};
   Convention convention = Convention::eventcv;
   OutOfRange out_of_range = OutOfRange::error;
   /// These stand in for the times of the oldest and the newest event, so that parts of a stream share
@@ -62,7 +82,57 @@ struct VoxelOptions {
 
 /// A float32 grid with a channel for each bin, oldest first. ON counts as +1 and OFF as -1. Each cell
 /// is summed in integers, divided once in float64 and rounded to float32.
-Array voxel_grid(const Events& events, const VoxelOptions& options = {});
-Array voxel_grid(Source& source, const VoxelOptions& options = {});
+Array voxel_grid(const Input& input, const VoxelOptions& options = {});
+
+struct CountMaskOptions {
+  /// The percentile of the non-zero counts at which a level is full, from 0 to 100.
+  double pct = 99;
+  /// Inverts the result, for a white background.
+  bool white = false;
+  OutOfRange out_of_range = OutOfRange::error;
+  /// As for counts.
+  std::optional<int64_t> t_start{};
+  std::optional<int64_t> t_end{};
+  std::optional<Device> device{};
+  std::optional<Array> out{};
+};
+
+/// Three uint8 channels: the level of ON events, 255 where there is any event, and the level of OFF events.
+Array count_mask(const Input& input, const CountMaskOptions& options = {});
+
+struct HistogramOptions {
+  /// From 1 to 65536.
+  int bins = 10;
+  /// The largest count, from 1 to 255.
+  int cutoff = 10;
+  /// Finds an event's bin in integers, not in float32 as RVT does.
+  bool exact = false;
+  OutOfRange out_of_range = OutOfRange::error;
+  /// As for voxel grids.
+  std::optional<int64_t> t_start{};
+  std::optional<int64_t> t_end{};
+  std::optional<Device> device{};
+  std::optional<Array> out{};
+};
+
+/// uint8 counts in equal spans of time: the bins of OFF events, oldest first, and then those of ON events.
+Array stacked_histogram(const Input& input, const HistogramOptions& options = {});
+
+struct SurfaceOptions {
+  /// The time in which a value falls to 1/e. Unless given: the span of time windows, else 30 ms.
+  std::optional<int64_t> tau_us{};
+  OutOfRange out_of_range = OutOfRange::error;
+  /// Events outside these are left out. Ages count back from `t_end`, else from the newest event.
+  std::optional<int64_t> t_start{};
+  std::optional<int64_t> t_end{};
+  std::optional<Device> device{};
+  std::optional<Array> out{};
+};
+
+/// float32 exp(-age / tau) of each pixel's newest ON event in channel 0 and OFF event in channel 1, or 0.
+Array time_surface(const Input& input, const SurfaceOptions& options = {});
+
+/// The same, but the mean over all events of that pixel and polarity.
+Array averaged_time_surface(const Input& input, const SurfaceOptions& options = {});
 
 }  // namespace isokern::events

@@ -1,6 +1,32 @@
 """Event-camera recordings, and tensors from them that have the same bits on every device."""
 
-from ._events import Events, read
-from ._representations import count, polarity, voxel_grid, write_png
+from ._events import Events, Windows
+from ._files import iter_chunks, read, write, write_png
+from ._representations import (
+    averaged_time_surface,
+    count,
+    count_mask,
+    polarity,
+    stacked_histogram,
+    time_surface,
+    voxel_grid,
+)
+from ._simulator import Simulator, simulate
 
-__all__ = ["Events", "count", "polarity", "read", "voxel_grid", "write_png"]
+__all__ = [
+    "Events",
+    "Simulator",
+    "Windows",
+    "averaged_time_surface",
+    "count",
+    "count_mask",
+    "iter_chunks",
+    "polarity",
+    "read",
+    "simulate",
+    "stacked_histogram",
+    "time_surface",
+    "voxel_grid",
+    "write",
+    "write_png",
+]

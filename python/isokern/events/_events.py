@@ -1,14 +1,18 @@
-"""Streams of events, from columns or from a file."""
+"""Streams of events, and their windows."""
 
-import os
-import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+import numpy.typing as npt
 
 from .. import _core
-from .._arguments import sensor_size
+from .._arguments import optional_integer, sensor_size
 from .._call import call
+from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
 from .._placement import to_device
+from ._options import Times, optional_sensor, optional_text, window_options
 
 
 def _as_array(column: Any) -> Any:
@@ -41,6 +45,37 @@ class Events:
         t, x, y, p = map(_as_array, (t, x, y, p))
         times = _stored("t", t, t)
         self._columns = times, _stored("x", x, times), _stored("y", y, times), _stored("p", p, times)
+
+    @staticmethod
+    def from_array(
+        array: Any,
+        sensor: Sequence[int] | None = None,
+        *,
+        order: str | None = None,
+        time_unit: str | None = None,
+    ) -> "Events":
+        """Events from a structured array, as tonic has them, or from one of shape (N, 4).
+
+        The arguments are as in :func:`read`.
+
+        >>> records = np.array([(2, 1, 0.5, True)], [("x", "i2"), ("y", "i2"), ("t", "f8"), ("p", "?")])
+        >>> ik.events.Events.from_array(records).t
+        array([500000])
+        """
+        array = np.asanyarray(array)
+        names = array.dtype.names
+        if names and array.ndim == 1:
+            fields = [array[names[column]] for column in _core.named_columns(names)]
+        elif not names and array.ndim == 2 and array.shape[1] == 4:
+            fields = [array[:, column] for column in _core.column_order(optional_text(order))]
+        else:
+            raise InvalidArgument(f"events must be a vector of records or of shape (N, 4), not {array.shape}")
+        if fields[0].ndim != 1 or any(field.shape != fields[0].shape for field in fields):
+            raise InvalidArgument("each field of the events must be one number")
+        columns = [NUMPY.export(field, None) for field in fields]
+        (t, x, y, p), _ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
+        size = optional_sensor(sensor) or (int(np.max(x, initial=0)) + 1, int(np.max(y, initial=0)) + 1)
+        return Events(t, x, y, p, *size)
 
     @property
     def t(self) -> Any:
@@ -83,6 +118,48 @@ class Events:
         t, x, y, p = (to_device(column, device) for column in self._columns)
         return self if t is self.t else Events(t, x, y, p, *self._sensor)
 
+    def windows(
+        self,
+        span_us: int | None = None,
+        *,
+        step_us: int | None = None,
+        start_us: int | None = None,
+        starts_us: Times | None = None,
+        edges_us: Times | None = None,
+        count: int | None = None,
+        step: int | None = None,
+    ) -> "Windows":
+        """Cuts the stream by ``span_us``, ``count`` or ``edges_us``, without a copy.
+
+        A window holds its start and not its end. Empty windows are kept, and so is a partial last one.
+        Cutting by time needs times that never fall.
+
+        Args:
+            span_us: Window k starts at ``start_us + k * step_us``, while that is not after the last event.
+            step_us: ``span_us`` unless given; less makes windows overlap.
+            start_us: The first event's time unless given.
+            starts_us: With ``span_us``: a window starts at each of these times instead.
+            edges_us: Window k goes from ``edges_us[k]`` to ``edges_us[k + 1]``.
+            count: Window k has this many events, from row ``k * step``.
+            step: ``count`` unless given.
+
+        >>> ev = ik.events.Events([0, 10, 15], [0, 0, 0], [0, 0, 0], [1, 1, 1], width=1, height=1)
+        >>> ik.events.count(ev.windows(span_us=10)).tolist()
+        [[[[1]]], [[[2]]]]
+        """
+        options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
+        rows: list[Any] = []
+        call(lambda gpu, arrays: rows.append(_core.window_rows(gpu, arrays[:4], options)), self._columns)
+        return Windows(self, rows[0], span_us)
+
+    def __getitem__(self, rows: slice) -> "Events":
+        """Consecutive rows, which share the columns."""
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise TypeError("Events take a slice of consecutive rows; index the columns for anything else")
+        begin, end, _ = rows.indices(len(self))
+        t, x, y, p = (kind_of(column).part(column, begin, max(begin, end)) for column in self._columns)
+        return Events(t, x, y, p, *self._sensor)
+
     def __len__(self) -> int:
         return int(self.t.shape[0])
 
@@ -90,20 +167,32 @@ class Events:
         return f"<{len(self)} events of a {self.width}x{self.height} sensor, on {self.device}>"
 
 
-def read(
-    path: str | os.PathLike[str], format: str | None = None, sensor: tuple[int, int] | None = None
-) -> Events:
-    """Reads a Prophesee RAW recording (EVT 2.0 or 3.0) into NumPy columns, in file order.
+class Windows(Sequence[Events]):
+    """Parts of one stream, as :meth:`Events.windows` cuts them. A representation renders all in one call.
 
-    A file that is cut off in mid-word gives its whole events and a warning.
-
-    Args:
-        format: ``"evt2"`` or ``"evt3"``, for a file whose name or header does not tell.
-        sensor: The width and height. Unless given: the file's, else the smallest that hold every event.
+    An index gives one window's events. A slice or an array of indices gives those windows.
     """
-    (t, x, y, p), size, damage = _core.read_events(
-        os.fspath(path), format, None if sensor is None else sensor_size(*sensor)
-    )
-    for warning in damage:
-        warnings.warn(warning, stacklevel=2)
-    return Events(t, x, y, p, *size)
+
+    def __init__(self, events: Events, rows: Any, span_us: int | None = None) -> None:
+        #: The whole stream.
+        self.events = events
+        #: int64 of shape (windows, 2): each window's first row, and the row after its last.
+        self.rows: npt.NDArray[np.int64] = np.asarray(rows).astype(np.int64, casting="same_kind", copy=False)
+        #: The windows' length, if they were cut by one.
+        self.span_us = optional_integer("span_us", span_us)
+        if self.rows.ndim != 2 or self.rows.shape[1] != 2:
+            raise InvalidArgument(f"rows must be of shape (windows, 2), not {self.rows.shape}")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Events: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | npt.NDArray[Any]) -> "Windows": ...
+    def __getitem__(self, index: Any) -> "Events | Windows":
+        rows = self.rows[index]
+        return self.events[rows[0] : rows[1]] if rows.ndim == 1 else Windows(self.events, rows, self.span_us)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} windows of {self.events!r}>"

@@ -1,41 +1,75 @@
-"""Tensors of shape (channels, height, width) from events. Each cell is an exact integer sum."""
+"""Tensors of shape (channels, height, width) from events, in integer arithmetic."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
 
 from .. import _core
 from .._arguments import device_name, dtype_name, integer, optional_integer
 from .._call import call
-from ._events import Events
+from .._errors import InvalidArgument
+from ._events import Events, Windows
+from ._options import optional_sensor
 
 OutOfRange = Literal["error", "drop"]
+Stream = Events | npt.NDArray[Any]
+Input = Stream | Windows | Sequence[Stream]
 
 
-def _selection(
-    out_of_range: str, t_start: Any, t_end: Any, device: Any
-) -> tuple[str, int | None, int | None, str | None]:
-    return (
+def _stream(given: object, sensor: tuple[int, int] | None) -> Events:
+    if isinstance(given, np.ndarray) and given.dtype.names:
+        return Events.from_array(given, sensor)
+    if not isinstance(given, Events):
+        raise TypeError(f"expected isokern.events.Events or a structured array, not {type(given).__name__}")
+    return given
+
+
+def _render(
+    representation: _core.Representation,
+    events: Input,
+    sensor: Any,
+    out_of_range: str,
+    t_start: Any,
+    t_end: Any,
+    device: Any,
+    out: Any,
+) -> Any:
+    size = optional_sensor(sensor)
+    rows, span_us = (events.rows, events.span_us) if isinstance(events, Windows) else (None, None)
+    is_list = isinstance(events, list | tuple)
+    items = (
+        events
+        if isinstance(events, list | tuple)
+        else [events.events if isinstance(events, Windows) else events]
+    )
+    if not items:
+        raise InvalidArgument("the list of events is empty, so it has no sensor size")
+    streams = [_stream(item, size) for item in items]
+    sensors = [size or stream._sensor for stream in streams]
+    if is_list and not any(isinstance(item, Events) for item in items):
+        sensors = [(max(width for width, _ in sensors), max(height for _, height in sensors))] * len(items)
+    selection = (
         str(out_of_range),
         optional_integer("t_start", t_start),
         optional_integer("t_end", t_end),
         device_name(device),
     )
 
+    def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
+        columns = [arrays[first : first + 4] for first in range(0, 4 * len(streams), 4)]
+        return representation.render(gpu, columns, sensors, is_list, rows, span_us, arrays[-1], *selection)
 
-def _render(function: Callable[..., Any], events: Events, out: Any, *options: Any) -> Any:
-    if not isinstance(events, Events):
-        raise TypeError(f"expected isokern.events.Events, not {type(events).__name__}")
-    sensor = events.width, events.height
-    columns = events.t, events.x, events.y, events.p
-    return call(lambda gpu, arrays: function(gpu, arrays[:4], arrays[4], sensor, *options), columns, out)
+    return call(work, [column for stream in streams for column in stream._columns], out)
 
 
 def count(
-    events: Events,
+    events: Input,
     *,
     normalize: bool = False,
     dtype: Any = None,
+    sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
@@ -45,8 +79,11 @@ def count(
     """Events per pixel, in one channel. The result is of the columns' kind, and on their device.
 
     Args:
+        events: :class:`Events` or a structured array. :class:`Windows`, or a list of recordings, give
+            (items, channels, height, width), each item with the bits of a call of its own.
         normalize: Scales to uint8, with the largest count at 255.
         dtype: Any 32- or 64-bit type; uint64 unless given.
+        sensor: The width and height. Unless given: that of the Events, or the smallest that holds the arrays.
         out_of_range: Whether an event off the sensor raises InvalidArgument or is dropped.
         t_start: Earlier events are left out.
         t_end: Later events are left out.
@@ -57,15 +94,24 @@ def count(
     >>> ik.events.count(ev, dtype="float32")
     array([[[1., 2.]]], dtype=float32)
     """
-    selection = _selection(out_of_range, t_start, t_end, device)
-    return _render(_core.count, events, out, False, bool(normalize), dtype_name(dtype), *selection)
+    return _render(
+        _core.count(False, bool(normalize), dtype_name(dtype)),
+        events,
+        sensor,
+        out_of_range,
+        t_start,
+        t_end,
+        device,
+        out,
+    )
 
 
 def polarity(
-    events: Events,
+    events: Input,
     *,
     normalize: bool = False,
     dtype: Any = None,
+    sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
@@ -78,16 +124,25 @@ def polarity(
     >>> ik.events.polarity(ev).tolist()
     [[[1, 1]], [[0, 1]]]
     """
-    selection = _selection(out_of_range, t_start, t_end, device)
-    return _render(_core.count, events, out, True, bool(normalize), dtype_name(dtype), *selection)
+    return _render(
+        _core.count(True, bool(normalize), dtype_name(dtype)),
+        events,
+        sensor,
+        out_of_range,
+        t_start,
+        t_end,
+        device,
+        out,
+    )
 
 
 def voxel_grid(
-    events: Events,
+    events: Input,
     bins: int | None = None,
     *,
-    window_us: int = 30_000,
+    window_us: int | None = None,
     convention: Literal["eventcv", "e2vid", "tonic"] = "eventcv",
+    sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
@@ -102,6 +157,7 @@ def voxel_grid(
     Args:
         bins: Unless given: 9 for eventcv, 5 for e2vid and 10 for tonic.
         window_us: The time before the newest event that the eventcv convention covers.
+            Unless given: the span of time windows, else 30 ms.
         convention: ``e2vid`` spans the oldest to the newest event; ``tonic`` too, but loses the newest.
         t_start: Stands in for the oldest event's time, so that parts of a stream share one time axis.
         t_end: Stands in for the newest event's time.
@@ -110,10 +166,122 @@ def voxel_grid(
     >>> ik.events.voxel_grid(ev, bins=3, convention="e2vid").ravel()
     array([ 1.5,  0.5, -1. ], dtype=float32)
     """
-    binning = optional_integer("bins", bins, 32), integer("window_us", window_us), str(convention)
-    return _render(_core.voxel_grid, events, out, *binning, *_selection(out_of_range, t_start, t_end, device))
+    binning = optional_integer("bins", bins, 32), optional_integer("window_us", window_us), str(convention)
+    return _render(_core.voxel_grid(*binning), events, sensor, out_of_range, t_start, t_end, device, out)
 
 
-def write_png(path: str | os.PathLike[str], representation: Any, *, labels: Sequence[str] = ()) -> None:
-    """Draws a representation with a labelled panel for each channel, and a colour scale that fits it."""
-    call(lambda gpu, arrays: _core.write_png(gpu, arrays[0], path, list(labels)), (representation,))
+def count_mask(
+    events: Input,
+    *,
+    pct: float = 99,
+    white: bool = False,
+    sensor: Sequence[int] | None = None,
+    out_of_range: OutOfRange = "error",
+    t_start: int | None = None,
+    t_end: int | None = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Three uint8 channels: the level of ON events, 255 where there is any event, and the level of OFF events.
+
+    The other arguments are as in :func:`count`.
+
+    Args:
+        pct: The percentile of the non-zero counts at which a level is full.
+        white: Inverts the result, for a white background.
+
+    >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
+    >>> ik.events.count_mask(ev).tolist()
+    [[[255, 255]], [[255, 255]], [[0, 255]]]
+    """
+    return _render(
+        _core.count_mask(float(pct), bool(white)), events, sensor, out_of_range, t_start, t_end, device, out
+    )
+
+
+def stacked_histogram(
+    events: Input,
+    bins: int = 10,
+    *,
+    cutoff: int = 10,
+    exact: bool = False,
+    sensor: Sequence[int] | None = None,
+    out_of_range: OutOfRange = "error",
+    t_start: int | None = None,
+    t_end: int | None = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """uint8 counts in equal spans of time: the bins of OFF events, oldest first, then those of ON events.
+
+    The other arguments are as in :func:`voxel_grid`.
+
+    Args:
+        cutoff: The largest count.
+        exact: Finds an event's bin in integers, not in float32 as RVT does.
+
+    >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
+    >>> ik.events.stacked_histogram(ev, bins=2).tolist()
+    [[[0, 0]], [[0, 1]], [[1, 0]], [[0, 1]]]
+    """
+    histogram = _core.stacked_histogram(integer("bins", bins, 32), integer("cutoff", cutoff, 32), bool(exact))
+    return _render(histogram, events, sensor, out_of_range, t_start, t_end, device, out)
+
+
+def time_surface(
+    events: Input,
+    tau_us: int | None = None,
+    *,
+    sensor: Sequence[int] | None = None,
+    out_of_range: OutOfRange = "error",
+    t_start: int | None = None,
+    t_end: int | None = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """float32 ``exp(-age / tau)`` of each pixel's newest ON event in channel 0 and OFF event in channel 1.
+
+    A cell without events is 0. The other arguments are as in :func:`count`.
+
+    Args:
+        tau_us: Unless given: the span of time windows, else 30 ms.
+        t_end: Ages count back from this time, or else from the newest event.
+
+    >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
+    >>> ik.events.time_surface(ev, tau_us=9).round(3).ravel()
+    array([0.368, 0.641, 0.   , 1.   ], dtype=float32)
+    """
+    return _render(
+        _core.time_surface(False, optional_integer("tau_us", tau_us)),
+        events,
+        sensor,
+        out_of_range,
+        t_start,
+        t_end,
+        device,
+        out,
+    )
+
+
+def averaged_time_surface(
+    events: Input,
+    tau_us: int | None = None,
+    *,
+    sensor: Sequence[int] | None = None,
+    out_of_range: OutOfRange = "error",
+    t_start: int | None = None,
+    t_end: int | None = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """As :func:`time_surface`, but the mean over all events of each pixel and polarity."""
+    return _render(
+        _core.time_surface(True, optional_integer("tau_us", tau_us)),
+        events,
+        sensor,
+        out_of_range,
+        t_start,
+        t_end,
+        device,
+        out,
+    )

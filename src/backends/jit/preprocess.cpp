@@ -72,7 +72,8 @@ class Directives {
     return output;
   }
 
-  std::map<std::string, Tokens> macros_;
+  // These serve in files that C++ and CUDA compile too.
+  std::map<std::string, Tokens> macros_ = {{"PORTABLE", {}}, {"UNROLL", {kUnroll}}};
   std::set<std::string> included_;
   std::vector<Branch> branches_;
 };

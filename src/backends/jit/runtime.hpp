@@ -23,8 +23,9 @@ struct Limits {
   int64_t copy_alignment;     ///< Of the offsets and sizes of a Runtime's copies.
   int64_t shared_bytes;
   int64_t group_threads;
-  bool keeps_subnormals;   ///< In float32 sums.
-  int64_t groups = 65535;  ///< In one launch.
+  bool keeps_subnormals;         ///< In float32 sums.
+  bool divides_exactly = false;  ///< Whether float32 quotients are correctly rounded.
+  int64_t groups = 65535;        ///< In one launch.
 };
 
 /// Bytes of a `cl_mem` or a `WGPUBuffer`.

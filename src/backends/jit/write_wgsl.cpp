@@ -7,11 +7,12 @@
 namespace isokern::detail::jit {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kRenamed = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kRenamed = {{
     {"sync_group", "workgroupBarrier"},
     {"clz", "countLeadingZeros"},
     {"atomic_add", "atomicAdd"},
     {"atomic_and", "atomicAnd"},
+    {"atomic_max", "atomicMax"},
     {"atomic_or", "atomicOr"},
     {"atomic_get", "atomicLoad"},
     {"atomic_put", "atomicStore"},

@@ -17,6 +17,7 @@ typedef volatile uint atomic_u32;
 #undef select
 #define select(if_false, if_true, condition) ((condition) ? (if_true) : (if_false))
 
+#define multiply_high(a, b) mul_hi((uint)(a), (uint)(b))
 #define sync_group() barrier(CLK_LOCAL_MEM_FENCE)
 #define atomic_get(address) (*(address))
 #define atomic_put(address, value) (*(address) = (value))

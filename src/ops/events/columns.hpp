@@ -1,6 +1,9 @@
 #pragma once
 
-#include "isokern/array.hpp"
+#include <span>
+#include <string_view>
+
+#include "isokern/events/events.hpp"
 
 // The columns of Events, which go by the names 't', 'x', 'y' and 'p'.
 namespace isokern::detail {
@@ -12,5 +15,8 @@ DType event_column_dtype(char name);
 
 /// The column contiguous and of that dtype: itself, if it already is.
 Array stored_event_column(char name, const Array& column);
+
+/// Throws InvalidArgument unless there are streams, all with one sensor and on one device.
+void check_alike(std::string_view operation, std::span<const events::Events> streams);
 
 }  // namespace isokern::detail

@@ -5,6 +5,7 @@
 #include "core/dtypes.hpp"
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "isokern/detail/memory.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/events/columns.hpp"
 
@@ -39,6 +40,20 @@ Array stored_event_column(char name, const Array& column) {
   return name == 'p' ? positive_flags(column) : saturated_uint16(column);
 }
 
+void check_alike(std::string_view operation, std::span<const events::Events> streams) {
+  if (streams.empty()) throw InvalidArgument(fmt::format("{}: the list of events is empty", operation));
+  const auto described = [](const events::Events& stream) {
+    return fmt::format("of a {}x{} sensor on {}", stream.sensor().width, stream.sensor().height,
+                       stream.device().name());
+  };
+  for (const events::Events& stream : streams) {
+    if (stream.sensor() == streams[0].sensor() && stream.device() == streams[0].device()) continue;
+    throw InvalidArgument(fmt::format("{}: item {} is {}, and item 0 {}; give all one size and one device",
+                                      operation, &stream - streams.data(), described(stream),
+                                      described(streams[0])));
+  }
+}
+
 }  // namespace isokern::detail
 
 namespace isokern::events {
@@ -64,6 +79,24 @@ Events Events::to(const Device& device) const {
 
 Events Events::slice(int64_t begin, int64_t end) const {
   return {t_.slice(begin, end), x_.slice(begin, end), y_.slice(begin, end), p_.slice(begin, end), sensor_};
+}
+
+Events concatenate(std::span<const Events> parts) {
+  detail::check_alike("concatenate", parts);
+  int64_t size = 0;
+  for (const Events& part : parts) size += part.size();
+  const Device& device = parts[0].device();
+  const auto joined = [&](const Array& (Events::*column)() const) {
+    Array all = Array::empty({size}, (parts[0].*column)().dtype(), device);
+    auto* next = static_cast<char*>(all.raw_data());
+    for (const Events& part : parts) {
+      const Array& values = (part.*column)();
+      if (values.size() > 0) detail::transfer(device, next, device, values.raw_data(), values.size_bytes());
+      next += values.size_bytes();
+    }
+    return all;
+  };
+  return {joined(&Events::t), joined(&Events::x), joined(&Events::y), joined(&Events::p), parts[0].sensor()};
 }
 
 }  // namespace isokern::events

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "isokern/events/representations.hpp"
+#include "isokern/events/simulator.hpp"
+#include "isokern/events/windows.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/selftest/samples.hpp"
 
@@ -53,6 +55,20 @@ class Checks {
       add(fmt::format("voxel {}", name),
           events::voxel_grid(stream, {.convention = events::parse_convention(name), .device = device_}));
     }
+    add("count mask", events::count_mask(stream, {.pct = 90, .device = device_}));
+    add("stacked histogram", events::stacked_histogram(stream, {.bins = 7, .device = device_}));
+    add("time surface", events::time_surface(stream, {.tau_us = 1000, .device = device_}));
+    add("averaged time surface", events::averaged_time_surface(stream, {.device = device_}));
+    add("voxel windows", events::voxel_grid(events::windows(stream, {.span_us = 9000, .step_us = 7000}),
+                                            {.bins = 3, .device = device_}));
+  }
+
+  void check_simulator() {
+    const Array frames = detail::random_array({4, 30, 41}, DType::uint8, 6);
+    const events::Events stream = events::simulate(frames, std::vector<int64_t>{0, 9000, 9000, 42'333},
+                                                   {.shot_hz = 100, .seed = 7, .device = device_});
+    add("simulated times", stream.t());
+    add("simulated columns", stream.x());
   }
 
   std::vector<SelftestResult> results() && { return std::move(results_); }
@@ -77,6 +93,7 @@ std::vector<SelftestResult> selftest(const Device& device) {
     if (is_available(device.name(), dtype)) checks.check_arrays(dtype);
   }
   checks.check_events();
+  if (device.kind() != DeviceKind::webgpu) checks.check_simulator();
   return std::move(checks).results();
 }
 

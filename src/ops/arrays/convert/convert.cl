@@ -1,5 +1,5 @@
 // The conversions of kernels.hpp. Each thread writes one Output, which may be a word of several results.
-#include "math/floats.cl"
+#include "math/wide.cl"
 
 #if FROM8
 #define Input u8
@@ -19,7 +19,6 @@
 
 BUFFER(Input, source);
 BUFFER(Output, destination);
-BUFFER(u64, largest);
 PARAMETER(u32, count);
 // The source's sign bit, or 0 if it has none.
 PARAMETER(u64, sign_bit);
@@ -33,27 +32,10 @@ u64 converted(u64 bits) {
   return widen(u32(!is_zero64(bits)));
 #elif POSITIVE
   return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
-#elif SATURATE
-#if TO64
+#elif TO64
   return select(extended(bits), make64(ALL_ONES, ~SIGN), is_negative64(bits) && is_zero64(sign_bit));
 #else
   return select(extended(bits), widen(0xFFFF), less64(widen(0xFFFF), extended(bits)));
-#endif
-#elif SCALE_TO_BYTE
-  const u64 scaled = add64(multiply64(bits, 255), shift_right64(largest[0], 1));
-  u32 quotient = 0;
-  for (u32 bit = 128; bit > 0; bit /= 2) {
-    if (!is_zero64(bits) && !less64(scaled, multiply64(largest[0], quotient | bit))) quotient |= bit;
-  }
-  return widen(quotient);
-#elif TO_FLOAT
-#if TO64
-  return to_f64(bits);
-#else
-  return widen(to_f32(bits));
-#endif
-#else
-  return bits;
 #endif
 }
 

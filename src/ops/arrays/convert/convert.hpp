@@ -18,10 +18,4 @@ Array saturated_uint16(const Array& integers);
 /// Integers as int64; those that do not fit become its largest value.
 Array saturated_int64(const Array& integers);
 
-/// Writes uint64 `counts` as the dtype of `output`, which is on the same device.
-void convert_counts(const Array& output, const Array& counts);
-
-/// Writes them as uint8, with the largest at 255.
-void normalize_counts(const Array& output, const Array& counts, const Device& device);
-
 }  // namespace isokern::detail

@@ -20,12 +20,9 @@ uint64_t greatest_bits(DType dtype) {
   });
 }
 
-void convert_elements(Conversion conversion, const Array& to, const Array& from, const uint64_t* largest) {
+void convert_elements(Conversion conversion, const Array& to, const Array& from) {
   const int64_t from_bytes = itemsize(from.dtype());
   const int64_t per_output = std::max<int64_t>(4 / itemsize(to.dtype()), 1);
-  // The kernel writes whole words, which a slice may share with its neighbours.
-  const bool fills_words = (reinterpret_cast<uintptr_t>(to.raw_data()) | to.size_bytes()) % 4 == 0;
-  const Array written = fills_words ? to : Array::empty(to.shape(), to.dtype(), to.device());
 
   jit::Batch batch(from.device());
   const int64_t threads = batch.group_threads();
@@ -37,24 +34,21 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from,
                                 {"FROM32", from_bytes == 4},
                                 {"FROM64", from_bytes == 8},
                                 {"TO64", itemsize(to.dtype()) == 8},
-                                {"TO_FLOAT", is_float(to.dtype())},
+
                                 {"PER_OUTPUT", per_output},
                                 {"NONZERO", conversion == Conversion::nonzero},
-                                {"POSITIVE", conversion == Conversion::positive},
-                                {"SATURATE", conversion == Conversion::saturate},
-                                {"SCALE_TO_BYTE", conversion == Conversion::scale_to_byte}}};
-  const Column columns[] = {input_column(from), output_column(written)};
+                                {"POSITIVE", conversion == Conversion::positive}}};
+  const Column columns[] = {input_column(from), output_column(to)};
   run_pipeline(from.device(), from.size(), columns, [&](const Chunk& chunk) {
     batch.add(kernel, ceil_div(chunk.count, threads * per_output),
               {{"source", chunk.columns[0]},
                {"destination", chunk.columns[1]},
-               {"largest", largest},
+
                {"count", chunk.count},
                {"sign_bit", is_signed(from.dtype()) ? uint64_t{1} << (8 * from_bytes - 1) : 0},
                {"greatest", greatest_bits(from.dtype())}});
     batch.submit();
   });
-  copy(to, written);
 }
 
 }  // namespace

@@ -44,18 +44,6 @@ struct SaturateToInt64 {
   }
 };
 
-struct Unchanged {
-  ISOKERN_FUNCTION uint64_t operator()(uint64_t count) const { return count; }
-};
-
-struct ScaleToByte {
-  const uint64_t* largest;
-
-  ISOKERN_FUNCTION uint64_t operator()(uint64_t count) const {
-    return count == 0 ? 0 : (count * 255 + *largest / 2) / *largest;
-  }
-};
-
 template <class Rule>
 void convert_by(const Array& to, const Array& from) {
   visit_dtype(from.dtype(), [&](auto element) {
@@ -63,18 +51,13 @@ void convert_by(const Array& to, const Array& from) {
   });
 }
 
-void convert_elements(Conversion conversion, const Array& to, const Array& from, const uint64_t* largest) {
+void convert_elements(Conversion conversion, const Array& to, const Array& from) {
   switch (conversion) {
     case Conversion::nonzero: return convert_by<IsNonzero>(to, from);
     case Conversion::positive: return convert_by<IsPositive>(to, from);
     case Conversion::saturate:
       return to.dtype() == DType::int64 ? convert_by<SaturateToInt64>(to, from)
                                         : convert_by<SaturateToUint16>(to, from);
-    case Conversion::cast_count:
-      return visit_dtype(to.dtype(), [&](auto element) {
-        map_elements<decltype(element), uint64_t>(to, from, Unchanged{});
-      });
-    case Conversion::scale_to_byte: return map_elements<uint8_t, uint64_t>(to, from, ScaleToByte{largest});
   }
 }
 

@@ -1,7 +1,5 @@
 #include "ops/events/grid/accumulate.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "backends/dispatch.hpp"
@@ -22,40 +20,22 @@ void for_each_chunk(events::Source& source, const Body& body) {
   }
 }
 
-[[noreturn]] void refuse_event(std::string_view operation, const events::Events& chunk, int64_t row,
-                               int64_t index) {
-  const auto coordinate = [&](const Array& column) {
-    const auto value = column.slice(row, row + 1).item<uint16_t>();
-    return value == UINT16_MAX ? std::string("negative or above 65534") : std::to_string(value);
-  };
-  throw InvalidArgument(
-      fmt::format("{}: event {} (x {}, y {}) is off the {}x{} sensor; give the right size, or drop events "
-                  "that are out of range",
-                  operation, index, coordinate(chunk.x()), coordinate(chunk.y()), chunk.sensor().width,
-                  chunk.sensor().height));
-}
-
-struct Pass {
-  std::unique_ptr<Grid> grid;
-  Survey survey;
-  int64_t events = 0;
-};
-
-Pass fill_grid(const Accumulation& job, const Binning& binning) {
-  Pass pass{kernels_for<GridKernels>(job.device).make(job.device, binning), {}};
-  for_each_chunk(job.source, [&](const events::Events& chunk) {
+Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device& device,
+                      const Binning& binning) {
+  Accumulated pass{kernels_for<GridKernels>(device).make(device, binning), {}};
+  for_each_chunk(source, [&](const events::Events& chunk) {
     if (chunk.size() == 0) return;
     const Column columns[] = {input_column(chunk.t()), input_column(chunk.x()), input_column(chunk.y()),
                               input_column(chunk.p())};
-    run_pipeline(job.device, chunk.size(), columns, [&](const Chunk& part) {
+    run_pipeline(device, chunk.size(), columns, [&](const Chunk& part) {
       pass.grid->add({static_cast<const int64_t*>(part.columns[0]),
                       static_cast<const uint16_t*>(part.columns[1]),
                       static_cast<const uint16_t*>(part.columns[2]),
                       static_cast<const uint8_t*>(part.columns[3]), part.count, pass.events + part.first});
     });
     pass.survey = pass.grid->survey();
-    if (const int64_t index = pass.survey.first_off_sensor; index != INT64_MAX && !job.drops_off_sensor) {
-      refuse_event(job.operation, chunk, index - pass.events, index);
+    if (const int64_t index = pass.survey.first_off_sensor; index != INT64_MAX && !recipe.drops_off_sensor) {
+      recipe.refuse_event(chunk, index - pass.events, index);
     }
     pass.events += chunk.size();
   });
@@ -83,37 +63,30 @@ TimeRange guess_range(const Array& times, const Device& host) {
   return kernels_for<GridKernels>(there).range(there, times.data<int64_t>(), count);
 }
 
-Binning first_plan(const Accumulation& job) {
+Binning first_plan(const Recipe& recipe, events::Source& source, const Device& device) {
   TimeRange guess;
-  if (job.needs_times) {
-    const Device host = job.device.is_gpu() ? Device() : job.device;
-    for_each_chunk(job.source,
-                   [&](const events::Events& chunk) { guess.include(guess_range(chunk.t(), host)); });
+  if (recipe.needs_times()) {
+    const Device host = device.is_gpu() ? Device() : device;
+    for_each_chunk(source, [&](const events::Events& chunk) { guess.include(guess_range(chunk.t(), host)); });
   }
   try {
-    return job.plan(guess);
+    return recipe.plan(guess);
   } catch (const InvalidArgument&) {
     // The fault may lie with an event that will be dropped, so survey them before refusing.
-    return job.plan({});
+    return recipe.plan({});
   }
 }
 
 }  // namespace
 
-Accumulation::Result Accumulation::run() const {
-  const Binning guessed = first_plan(*this);
-  Pass pass = fill_grid(*this, guessed);
-  const Binning binning = plan(pass.survey.times);
-  if (pass.events > INT64_MAX / binning.span) {
-    throw InvalidArgument(
-        fmt::format("{}: {} events over {} us could overflow a cell's 64 bits; use a shorter time span",
-                    operation, pass.events, binning.span));
-  }
-  if (binning != guessed) {
-    pass.grid.reset();
-    pass = fill_grid(*this, binning);
-  }
-  return {std::move(pass.grid), pass.events};
+Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device) {
+  const Binning guessed = first_plan(recipe, source, device);
+  Accumulated pass = fill_grid(recipe, source, device, guessed);
+  const Binning binning = recipe.plan(pass.survey.times);
+  recipe.check_capacity(binning, pass.events);
+  if (binning == guessed) return pass;
+  pass.grid.reset();
+  return fill_grid(recipe, source, device, binning);
 }
 
 }  // namespace isokern::detail

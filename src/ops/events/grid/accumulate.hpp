@@ -1,32 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
-#include "isokern/detail/function_ref.hpp"
-#include "isokern/events/events.hpp"
 #include "ops/events/grid/kernels.hpp"
+#include "ops/events/recipe.hpp"
 
 namespace isokern::detail {
 
-/// Runs events through a Grid whose binning may depend on their time range.
-struct Accumulation {
-  std::string_view operation;
-  events::Source& source;
-  Device device;
-  bool drops_off_sensor;
-  /// Whether `plan` looks at the range. If it does, the range is guessed, the pass that fills the grid
-  /// verifies the guess, and only a wrong guess costs a second pass.
-  bool needs_times;
-  /// The binning for a range of times. It throws InvalidArgument if the range is too long.
-  FunctionRef<Binning(const TimeRange&)> plan;
-
-  struct Result {
-    std::unique_ptr<Grid> grid;
-    int64_t events;
-  };
-
-  Result run() const;
+struct Accumulated {
+  std::unique_ptr<Grid> grid;
+  Survey survey;
+  int64_t events = 0;
 };
+
+/// Runs events through a Grid. Where its binning depends on their time range, the range is guessed, the
+/// pass that fills the grid verifies the guess, and only a wrong guess costs a second pass.
+Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device);
 
 }  // namespace isokern::detail

@@ -1,19 +1,26 @@
 #include "isokern/detail/memory.hpp"
-#include "ops/events/grid/cuda_sums.cuh"
+#include "ops/events/grid/cuda_tiles.cuh"
 
 namespace isokern::detail {
 namespace {
 
 constexpr int kThreads = 256;
 
+template <Rule kRule>
 __global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumns events, GridSums sums) {
   Survey survey;
   for (int64_t row = global_thread(); row < events.count; row += int64_t{gridDim.x} * kThreads) {
     const Event event = load_event(events, row);
-    if (!event.admit(binning, events.first_index + row, survey)) continue;
+    if (!binning.admit(event, events.first_index + row, survey)) continue;
     const int64_t pixel = int64_t{event.y} * binning.width + event.x;
-    share_out(binning, binning.offset_of(event.t), event.p != 0,
-              [&](int channel, int64_t amount) { sums.add(channel * binning.pixels() + pixel, amount); });
+    share_out<kRule>(binning, binning.offset_of(event.t), event.p != 0, [&](int plane, int64_t amount) {
+      const int64_t cell = plane * binning.pixels() + pixel;
+      if constexpr (kRule == Rule::latest) {
+        atomicMax(sums.cells + cell, amount);
+      } else {
+        sums.add(cell, amount);
+      }
+    });
   }
   sums.survey->include(survey);
 }
@@ -47,20 +54,25 @@ TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
   return download(device, survey.get()).times;
 }
 
-struct DivideCell {
-  const int64_t* sums;
-  Binning binning;
-  float* voxels;
-
-  __device__ void operator()(int64_t cell) const { voxels[cell] = binning.voxel(sums[cell]); }
-};
+template <Rule kRule>
+__global__ __launch_bounds__(kThreads) void finish(Binning binning, const int64_t* cells, void* output,
+                                                   int bytes) {
+  const int64_t count = binning.channels * binning.pixels();
+  const int64_t cell = global_thread();
+  if (cell >= count) return;
+  const uint64_t bits =
+      finish_cell<kRule>(binning, cells[cell], kRule == Rule::mean ? cells[cell + count] : 0);
+  if (bytes == 1) static_cast<uint8_t*>(output)[cell] = bits;
+  if (bytes == 4) static_cast<uint32_t*>(output)[cell] = bits;
+  if (bytes == 8) static_cast<uint64_t*>(output)[cell] = bits;
+}
 
 class CudaGrid final : public Grid {
  public:
   CudaGrid(const Device& device, const Binning& binning)
       : device_(device),
         binning_(binning),
-        cells_(binning.channels * binning.pixels()),
+        cells_(binning.planes() * binning.pixels()),
         memory_(scratch<int64_t>(device, cells_ + kSurveyWords)) {
     zero_bytes(device, memory_.get(), (cells_ + kSurveyWords) * int64_t{sizeof(int64_t)});
   }
@@ -68,15 +80,16 @@ class CudaGrid final : public Grid {
   void add(const EventColumns& events) override {
     const CudaScope scope(device_);
     if (add_by_tiles(scope, binning_, events, sums())) return;
-    launch(scope, scatter, filling(scope, events.count), binning_, events, sums());
+    const auto kernel = visit_rule(binning_.rule, [](auto rule) { return &scatter<decltype(rule)::value>; });
+    launch(scope, kernel, filling(scope, events.count), binning_, events, sums());
   }
 
   Survey survey() override { return download(device_, sums().survey); }
 
   void write(void* output) override {
-    if (binning_.counts)
-      return transfer(device_, output, device_, memory_.get(), cells_ * int64_t{sizeof(int64_t)});
-    cuda_for(CudaScope(device_), 0, cells_, DivideCell{memory_.get(), binning_, static_cast<float*>(output)});
+    const auto kernel = visit_rule(binning_.rule, [](auto rule) { return &finish<decltype(rule)::value>; });
+    launch(CudaScope(device_), kernel, {ceil_div(binning_.channels * binning_.pixels(), kThreads), kThreads},
+           binning_, memory_.get(), output, static_cast<int>(itemsize(binning_.dtype)));
   }
 
  private:

@@ -1,5 +1,5 @@
 #include "isokern/detail/memory.hpp"
-#include "ops/events/grid/cuda_sums.cuh"
+#include "ops/events/grid/cuda_tiles.cuh"
 
 // Atomics on global memory are bound by the L2 cache, at about a third of the rate at which events can
 // be read. So a large input is first sorted, a batch at a time, by the tile of pixels that each event
@@ -7,8 +7,6 @@
 namespace isokern::detail {
 namespace {
 
-constexpr int kSortThreads = 512;
-constexpr int kMostTiles = kSortThreads - 1;
 constexpr int kSumThreads = 1024;
 constexpr int kMostTileBits = 12;
 
@@ -25,17 +23,6 @@ struct Tiling {
   uint16_t* starts;  ///< (tiles + 1, batches): where each tile's records start in each batch.
 };
 
-/// The sum of the counts of the threads before this one. The whole block calls this.
-__device__ int count_before(int count) {
-  __shared__ int of_warps[kWarpSize];
-  const auto add = [](int a, int b) { return a + b; };
-  const int node = warp_sweep_up(add, count);
-  if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = node;
-  __syncthreads();
-  const int earlier_warps = warp_sweep_up(add, lane_index() < warp_index() ? of_warps[lane_index()] : 0);
-  return warp_sweep_down(add, node, from_lane(earlier_warps, kWarpSize - 1));
-}
-
 template <class Record>
 __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning, EventColumns events,
                                                                 Tiling<Record> tiling,
@@ -43,17 +30,14 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
   constexpr int kPerThread = Tiling<Record>::kPerThread;
   constexpr int kBatch = Tiling<Record>::kBatch;
   constexpr int kInFlight = 4;
-  constexpr uint32_t kLeftOut = ~0U;
-  __shared__ int tile_counts[kSortThreads];
-  __shared__ uint4 sorted[kBatch * sizeof(Record) / sizeof(uint4)];
-  tile_counts[threadIdx.x] = 0;
-  __syncthreads();
+  __shared__ TileSort<Record, kPerThread> sort;
+  sort.begin();
 
   const int64_t batch_start = int64_t{blockIdx.x} * kBatch;
   const int rows = static_cast<int>(::min(int64_t{kBatch}, events.count - batch_start));
   Survey survey;
   Record records[kPerThread];
-  uint32_t places[kPerThread];  // The tile, above the record's rank within it.
+  uint32_t places[kPerThread];
   ISOKERN_UNROLL
   for (int round = 0; round < kPerThread; round += kInFlight) {
     Event loaded[kInFlight];
@@ -70,29 +54,17 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
       const uint32_t tile = pixel >> tiling.tile_bits;
       const Record when = static_cast<Record>(binning.offset_of(event.t)) * 2 + (event.p != 0 ? 1 : 0);
       records[round + k] = when << tiling.tile_bits | (pixel - (tile << tiling.tile_bits));
-      const bool counted = row < rows && event.admit(binning, events.first_index + batch_start + row, survey);
-      places[round + k] = counted ? tile << 16 | atomicAdd(&tile_counts[tile], 1) : kLeftOut;
+      const bool counted = row < rows && binning.admit(event, events.first_index + batch_start + row, survey);
+      places[round + k] = counted ? sort.take_place(tile) : kLeftOut;
     }
   }
   total_survey->include(survey);
-
-  const int start = count_before(tile_counts[threadIdx.x]);
-  tile_counts[threadIdx.x] = start;
-  if (threadIdx.x <= tiling.tiles) tiling.starts[threadIdx.x * tiling.batches + blockIdx.x] = start;
-  __syncthreads();
-  ISOKERN_UNROLL
-  for (int k = 0; k < kPerThread; ++k) {
-    if (places[k] != kLeftOut)
-      reinterpret_cast<Record*>(sorted)[tile_counts[places[k] >> 16] + (places[k] & 0xFFFF)] = records[k];
-  }
-  __syncthreads();
-  const auto filled = static_cast<int>(ceil_div(tile_counts[tiling.tiles] * sizeof(Record), sizeof(uint4)));
-  for (int i = threadIdx.x; i < filled; i += kSortThreads)
-    reinterpret_cast<uint4*>(tiling.records + batch_start)[i] = sorted[i];
+  sort.finish(records, places, tiling.tiles, tiling.starts + blockIdx.x, tiling.batches,
+              tiling.records + batch_start);
 }
 
 /// Each block sums one tile over one slice of the batches.
-template <class Record>
+template <Rule kRule, class Record>
 __global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Tiling<Record> tiling,
                                                             GridSums sums) {
   constexpr int kInFlight = 4;
@@ -113,13 +85,15 @@ __global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Til
   const auto add_record = [&](Record record) {
     const int pixel = static_cast<int>(record) & (tile_pixels - 1);
     const Record when = record >> tiling.tile_bits;
-    share_out(binning, static_cast<int32_t>(when / 2), when % 2 != 0, [&](int channel, int32_t amount) {
-      const int cell = (channel << tiling.tile_bits) + pixel;
-      const int32_t before = atomicAdd(&cells[cell], amount);
-      // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
-      const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + amount);
-      if (((before ^ after) & (amount ^ after)) < 0) add_to_grid(cell, int64_t{before} + amount - after);
-    });
+    share_out<kRule>(binning, static_cast<int32_t>(when / 2), when % 2 != 0,
+                     [&](int channel, int32_t amount) {
+                       const int cell = (channel << tiling.tile_bits) + pixel;
+                       const int32_t before = atomicAdd(&cells[cell], amount);
+                       // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
+                       const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + amount);
+                       if (((before ^ after) & (amount ^ after)) < 0)
+                         add_to_grid(cell, int64_t{before} + amount - after);
+                     });
   };
 
   const uint16_t* starts = tiling.starts + tile * tiling.batches;
@@ -166,8 +140,9 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
   constexpr int64_t kMostAtOnce = 1 << 26;
   const auto tiles = static_cast<int>(ceil_div(binning.pixels(), 1 << tile_bits));
   const int shared_bytes = binning.channels * static_cast<int>(sizeof(int32_t)) << tile_bits;
-  check_cuda(cudaFuncSetAttribute(sum_tiles<Record>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                  shared_budget(scope)),
+  const auto sum =
+      binning.rule == Rule::count ? sum_tiles<Rule::count, Record> : sum_tiles<Rule::voxel, Record>;
+  check_cuda(cudaFuncSetAttribute(sum, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_budget(scope)),
              "reserve shared memory");
   for (int64_t first = 0; first < events.count; first += kMostAtOnce) {
     const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
@@ -177,7 +152,7 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
     const Tiling<Record> tiling{tile_bits, tiles, static_cast<int>(batches), records.get(), starts.get()};
     const int64_t slices = std::clamp<int64_t>(4 * scope.multiprocessors() / tiles, 1, batches);
     launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.survey);
-    launch(scope, sum_tiles<Record>, {tiles * slices, kSumThreads, shared_bytes}, binning, tiling, sums);
+    launch(scope, sum, {tiles * slices, kSumThreads, shared_bytes}, binning, tiling, sums);
   }
 }
 
@@ -185,6 +160,7 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
 
 bool add_by_tiles(const CudaScope& scope, const Binning& binning, const EventColumns& events,
                   const GridSums& sums) {
+  if (binning.rule != Rule::count && binning.rule != Rule::voxel) return false;
   // Each tile's cells are written out once more at the end, which takes many events to repay.
   constexpr int64_t kFewestEvents = 1 << 22;
   if (events.count < std::max(kFewestEvents, 2 * binning.channels * binning.pixels()) || !binning.is_narrow())

@@ -8,26 +8,20 @@
 #include "core/placement.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/events/grid/kernels.hpp"
+#include "ops/events/jit_events.hpp"
 
 namespace isokern::detail {
 namespace {
 
-constexpr int64_t kSurveyWords = 5;
 constexpr int64_t kCellBytes = sizeof(int64_t);
 
-jit::Arguments binning_arguments(const Binning& binning) {
+jit::Arguments grid_arguments(const Binning& binning) {
   const auto& [first, last] = binning.accepted;
-  return {{"width", binning.width},
-          {"height", binning.height},
-          {"channels", binning.channels},
-          {"counts_only", binning.counts},
-          {"accepted_first", first},
-          {"accepted_width", static_cast<uint64_t>(last) - first},
-          {"accepts_any", first <= last},
-          {"origin", binning.origin},
-          {"span", binning.span},
-          {"steps", binning.steps},
-          {"inverse_span", binning.inverse_span}};
+  return rule_arguments(binning) +
+         jit::Arguments{
+             {"accepted_first", first},      {"accepted_width", static_cast<uint64_t>(last) - first},
+             {"accepts_any", first <= last}, {"origin", binning.origin},
+             {"span", binning.span},         {"inverse_span", binning.inverse_span}};
 }
 
 /// The rows to leave out at the start so that the rest can be read four at a time, if there is such a count.
@@ -43,7 +37,6 @@ std::optional<int64_t> rows_before_fours(const EventColumns& events) {
 
 /// How tiles.cl cuts a grid on one device.
 struct Tiling {
-  static constexpr int64_t kMostTiles = 511;
   static constexpr int kMostChannels = 256;
 
   int64_t tile_cells;
@@ -56,6 +49,7 @@ struct Tiling {
 
   /// None if the events or the grid do not suit the method.
   static std::optional<Tiling> plan(const jit::Batch& batch, const Binning& binning, int64_t events) {
+    if (binning.rule != Rule::count && binning.rule != Rule::voxel) return {};
     // Each tile's cells are written out once more at the end, which takes many events to repay.
     const int64_t fewest = std::min<int64_t>(1 << 22, batch.context().launch_bytes() / kCellBytes);
     if (events < std::max(fewest, 2 * binning.channels * binning.pixels())) return {};
@@ -78,19 +72,17 @@ struct Tiling {
 
   int64_t batch_events() const { return sort_threads * per_thread; }
 
-  jit::KernelName kernel(const char* function, int64_t threads, bool counts) const {
-    return {"ops/events/grid/tiles.cl",
-            function,
-            {{"THREADS", threads},
-             {"WIDE_RECORDS", record_words == 2},
-             {"BATCH", batch_events()},
-             {"PER_THREAD", per_thread},
-             {"TURNS", per_thread / 4},
-             {"WORKSPACE", batch_events() * record_words},
-             {"MOST_TILES", kMostTiles},
-             {"TILE_CELLS", tile_cells},
-             {"LANES", std::min<int64_t>(16, threads)},
-             {"COUNTS_ONLY", counts}}};
+  jit::KernelName kernel(const char* function, int64_t threads, Rule rule) const {
+    return {"ops/events/grid/tiles.cl", function,
+            with_rule(rule, {{"THREADS", threads},
+                             {"WIDE_RECORDS", record_words == 2},
+                             {"BATCH", batch_events()},
+                             {"PER_THREAD", per_thread},
+                             {"TURNS", per_thread / 4},
+                             {"WORKSPACE", batch_events() * record_words},
+                             {"MOST_TILES", kMostTiles},
+                             {"TILE_CELLS", tile_cells},
+                             {"LANES", std::min<int64_t>(16, threads)}})};
   }
 };
 
@@ -100,9 +92,12 @@ class JitGrid final : public Grid {
       : context_(jit::Context::of(device)), binning_(binning), survey_(zeros(sizeof(SurveyKeys))) {
     const int64_t cells = binning.channels * binning.pixels();
     const int64_t most = context_->launch_bytes() / kCellBytes;
-    for (int64_t first = 0; first < cells; first += most) {
-      const int64_t count = std::min(most, cells - first);
-      parts_.push_back({first, count, zeros(count * kCellBytes)});
+    // A mean's further planes are cut like the first ones.
+    for (int64_t base = 0; base < binning.planes() * binning.pixels(); base += cells) {
+      for (int64_t first = 0; first < cells; first += most) {
+        const int64_t count = std::min(most, cells - first);
+        parts_.push_back({base + first, count, zeros(count * kCellBytes)});
+      }
     }
   }
 
@@ -134,14 +129,22 @@ class JitGrid final : public Grid {
 
   void write(void* output) override {
     jit::Batch batch(*context_);
-    for (const Part& part : parts_) {
-      char* first =
-          static_cast<char*>(output) + part.first * (binning_.counts ? sizeof(uint64_t) : sizeof(float));
-      batch.add(
-          scatter_kernel(batch, "write_grid"), ceil_div(part.count, batch.group_threads()),
-          arguments_for(part) + jit::Arguments{{"finished_cells", part.cells.get()}, {"output", first}});
+    const int64_t cell_bytes = itemsize(binning_.dtype);
+    const size_t outputs = parts_.size() * binning_.channels / binning_.planes();
+    for (size_t k = 0; k < outputs; ++k) {
+      const Part& part = parts_[k];
+      char* first = static_cast<char*>(output) + part.first * cell_bytes;
+      // The kernel writes whole words, which bytes may share with their neighbours.
+      void* written = cell_bytes == 1 ? batch.scratch(part.count) : first;
+      batch.add(scatter_kernel(batch, "write_grid", binning_.rule),
+                ceil_div(part.count, batch.group_threads()),
+                arguments_for(part) +
+                    jit::Arguments{{"finished_cells", part.cells.get()},
+                                   {"event_cells", parts_[(k + outputs) % parts_.size()].cells.get()},
+                                   {"output", written}});
+      batch.submit();
+      if (written != first) jit::copy_bytes(*context_, first, written, part.count);
     }
-    batch.submit();
   }
 
  private:
@@ -169,23 +172,22 @@ class JitGrid final : public Grid {
     return memory;
   }
 
-  static jit::KernelName scatter_kernel(const jit::Batch& batch, const char* function) {
+  static jit::KernelName scatter_kernel(const jit::Batch& batch, const char* function, Rule rule) {
     const int64_t threads = batch.group_threads();
-    return {"ops/events/grid/scatter.cl",
-            function,
-            {{"THREADS", threads},
-             {"BATCH", threads * kScatteredPerThread},
-             {"WORKSPACE", threads * kSurveyWords}}};
+    return {"ops/events/grid/scatter.cl", function,
+            with_rule(rule, {{"THREADS", threads},
+                             {"BATCH", threads * kScatteredPerThread},
+                             {"WORKSPACE", threads * kSurveyWords}})};
   }
 
   jit::Arguments arguments_for(const Part& part) const {
-    return binning_arguments(binning_) + jit::Arguments{{"cells", part.cells.get()},
-                                                        {"first_cell", part.first},
-                                                        {"cell_count", part.count}};
+    return grid_arguments(binning_) + jit::Arguments{{"cells", part.cells.get()},
+                                                     {"first_cell", part.first},
+                                                     {"cell_count", part.count}};
   }
 
   void gather(jit::Batch& batch, const EventColumns& events, const Surveys& surveys) const {
-    batch.add(scatter_kernel(batch, "gather_surveys"), 1,
+    batch.add(scatter_kernel(batch, "gather_surveys", Rule::count), 1,
               {{"surveys", surveys.words},
                {"survey_count", surveys.count},
                {"total_survey", survey_.get()},
@@ -196,7 +198,7 @@ class JitGrid final : public Grid {
     if (events.count == 0) return;
     const Surveys surveys(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
     for (const Part& part : parts_) {
-      batch.add(scatter_kernel(batch, "scatter"), surveys.count,
+      batch.add(scatter_kernel(batch, "scatter", binning_.rule), surveys.count,
                 arguments_for(part) + jit::Arguments{{"times", events.t},
                                                      {"xs", events.x},
                                                      {"ys", events.y},
@@ -230,8 +232,8 @@ class JitGrid final : public Grid {
                        {"tiles", tiling.tiles},
                        {"batches", batches},
                        {"slices", slices}};
-    batch.add(tiling.kernel("sort_by_tile", tiling.sort_threads, false), batches, arguments);
-    batch.add(tiling.kernel("sum_tiles", tiling.sum_threads, binning_.counts), tiling.tiles * slices,
+    batch.add(tiling.kernel("sort_by_tile", tiling.sort_threads, Rule::count), batches, arguments);
+    batch.add(tiling.kernel("sum_tiles", tiling.sum_threads, binning_.rule), tiling.tiles * slices,
               arguments);
     gather(batch, events, surveys);
   }

@@ -1,6 +1,5 @@
 // Adds events straight to the grid, and finishes the survey and the grid.
-#include "math/floats.cl"
-#include "ops/events/grid/events.cl"
+#include "ops/events/grid/cells.cl"
 
 BUFFER(u64, times);
 BUFFER(u16, xs);
@@ -8,27 +7,14 @@ BUFFER(u16, ys);
 BUFFER(u8, polarities);
 
 void add_event(Event event) {
-  const u32 pixel = event.y * width + event.x;
-  const u32 pixels = width * height;
-  const bool is_on = event.p != 0;
-  if (counts_only != 0) {
-    add_to_grid(select(channels - 1, 0, is_on) * pixels + pixel, widen(1));
-    return;
-  }
-  // There are few bins, so a float quotient is off by one at most.
-  const u64 scaled = multiply64(subtract64(event.t, origin), steps);
-  u32 bin = u32((f32(scaled.y) * 4294967296.0f + f32(scaled.x)) * inverse_span);
-  u64 rest = subtract64(scaled, multiply64(span, bin));
-  if (is_negative64(rest)) {
-    bin--;
-    rest = add64(rest, span);
-  } else if (!less64(rest, span)) {
-    bin++;
-    rest = subtract64(rest, span);
-  }
-  const u64 own = subtract64(span, rest);
-  if (bin < channels) add_to_grid(bin * pixels + pixel, select(negate64(own), own, is_on));
-  if (bin + 1 < channels) add_to_grid((bin + 1) * pixels + pixel, select(negate64(rest), rest, is_on));
+  const Shares shares = shares_of(subtract64(event.t, origin), event.p != 0, span, inverse_span);
+  const u32 cell = (shares.plane * height + event.y) * width + event.x;
+#if LATEST
+  if (cell - first_cell < cell_count) atomic_max(&cells[2 * (cell - first_cell)], shares.first.x);
+#else
+  add_to_grid(cell, shares.first);
+  add_to_grid(cell + NEXT_PLANE * width * height, shares.second);
+#endif
 }
 
 void scatter() {
@@ -70,20 +56,30 @@ void gather_surveys() {
 }
 
 BUFFER(u64, finished_cells);
+BUFFER(u64, event_cells);
 BUFFER(u32, output);
 
+u64 finished(u32 cell) {
+#if MEAN
+  const u64 divisor = cell_of(event_cells[cell].x, event_cells[cell].y);
+#else
+  const u64 divisor = span;
+#endif
+  return finish_cell(cell_of(finished_cells[cell].x, finished_cells[cell].y), divisor);
+}
+
+// A thread writes one cell, or a word of four.
 void write_grid() {
-  const u32 cell = group_index * THREADS + thread_index;
-  if (cell >= cell_count) return;
-  const u64 words = finished_cells[cell];
-  const u64 sum = add64(widen_signed(words.x), make64(0, words.y));
-  if (counts_only != 0) {
-    output[2 * cell] = sum.x;
-    output[2 * cell + 1] = sum.y;
-  } else if (is_zero64(sum)) {
-    output[cell] = 0;
-  } else {
-    output[cell] =
-        (sum.y & SIGN) | quotient_by_way_of_f64(select(sum, negate64(sum), is_negative64(sum)), span);
-  }
+  const u32 index = group_index * THREADS + thread_index;
+#if HISTOGRAM
+  u32 word = 0;
+  for (u32 cell = 4 * index; cell < min(4 * index + 4, cell_count); cell++)
+    word |= finished(cell).x << (cell % 4 * 8);
+  if (4 * index < cell_count) output[index] = word;
+#else
+  if (index >= cell_count) return;
+  const u64 bits = finished(index);
+  output[index * (output_bytes / 4)] = bits.x;
+  if (output_bytes == 8) output[2 * index + 1] = bits.y;
+#endif
 }

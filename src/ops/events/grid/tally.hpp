@@ -7,37 +7,46 @@
 #include <vector>
 
 #include "isokern/detail/memory.hpp"
-#include "ops/events/grid/kernels.hpp"
+#include "ops/events/binning.hpp"
 
 namespace isokern::detail {
 
-/// One CPU thread's exact sums, in cells of type `Int`. What a hot pixel loses when its cell wraps is
-/// kept on the side. A channel is cleared when it is first needed: a thread's share of a sorted stream
+/// One CPU thread's cells, as narrow as the rule allows. What a hot pixel loses when its cell wraps is
+/// kept on the side. A plane is cleared when it is first needed: a thread's share of a sorted stream
 /// touches few.
-template <class Int>
+template <Rule kRule, class Cell>
 class Tally {
  public:
   explicit Tally(const Binning& binning)
       : binning_(binning),
-        cells_(std::static_pointer_cast<Int>(scratch_bytes(Device(), bytes(binning)))),
-        is_open_(binning.channels + kSpareChannels) {}
+        cells_(std::static_pointer_cast<Cell>(scratch_bytes(Device(), bytes(binning)))),
+        is_open_(binning.planes() + kSparePlanes) {}
 
   static int64_t bytes(const Binning& binning) {
-    return (binning.channels + kSpareChannels) * binning.pixels() * int64_t{sizeof(Int)};
+    return (binning.planes() + kSparePlanes) * binning.pixels() * int64_t{sizeof(Cell)};
   }
 
   /// The cells, ready for events in this range of accepted times.
-  Int* open(const TimeRange& times) {
-    const auto bin = [&](int64_t t) {
-      return binning_.counts ? 0 : binning_.place(binning_.offset_of(t)).bin;
-    };
-    for (int channel = bin(times.first), last = bin(times.last) + 1; channel <= last; ++channel)
-      open_channel(channel);
+  Cell* open(const TimeRange& times) {
+    const int64_t oldest = binning_.offset_of(times.first);
+    const int64_t newest = binning_.offset_of(times.last);
+    if constexpr (kRule == Rule::voxel) {
+      open_planes(binning_.place(oldest).bin, binning_.place(newest).bin + 1);
+    } else if constexpr (kRule == Rule::histogram) {
+      for (const bool on : {false, true})
+        open_planes(binning_.histogram_plane(oldest, on), binning_.histogram_plane(newest, on));
+    } else {
+      open_planes(0, binning_.planes() - 1);
+    }
     return cells_.get();
   }
 
-  ISOKERN_INLINE void add(Int* cell, Int amount) {
-    if (__builtin_add_overflow(*cell, amount, cell)) [[unlikely]] {
+  ISOKERN_INLINE void add(Cell* cell, Cell amount) {
+    if constexpr (kRule == Rule::latest) {
+      *cell = std::max(*cell, amount);
+    } else if constexpr (kRule == Rule::histogram) {
+      *cell += *cell < UINT8_MAX ? 1 : 0;
+    } else if (__builtin_add_overflow(*cell, amount, cell)) [[unlikely]] {
       note_wrap(cell, amount);
     }
   }
@@ -47,18 +56,18 @@ class Tally {
     Survey seen = survey;
     for (int64_t row = 0; row < events.count; ++row) {
       const Event event{events.t[row], events.x[row], events.y[row], events.p[row]};
-      if (!event.admit(binning, events.first_index + row, seen)) continue;
-      Int* pixel = cells_.get() + int64_t{event.y} * binning.width + event.x;
-      share_out(binning, binning.offset_of(event.t), event.p != 0, [&](int channel, int64_t amount) {
-        open_channel(channel);
-        add(pixel + channel * binning.pixels(), static_cast<Int>(amount));
+      if (!binning.admit(event, events.first_index + row, seen)) continue;
+      Cell* pixel = cells_.get() + int64_t{event.y} * binning.width + event.x;
+      share_out<kRule>(binning, binning.offset_of(event.t), event.p != 0, [&](int plane, int64_t amount) {
+        open_plane(plane);
+        add(pixel + plane * binning.pixels(), static_cast<Cell>(amount));
       });
     }
     survey = seen;
   }
 
-  /// The cell, or null if its channel got no events.
-  const Int* find(int64_t cell) const {
+  /// The cell, or null if its plane got no events.
+  const Cell* find(int64_t cell) const {
     return is_open_[cell / binning_.pixels()] != 0 ? cells_.get() + cell : nullptr;
   }
 
@@ -78,22 +87,26 @@ class Tally {
 
  private:
   /// Shares past the last bin land here, so that the inner loop needs no test.
-  static constexpr int kSpareChannels = 2;
+  static constexpr int kSparePlanes = kRule == Rule::voxel ? 2 : 0;
 
-  void open_channel(int channel) {
-    if (is_open_[channel] != 0) return;
-    is_open_[channel] = 1;
-    std::fill_n(cells_.get() + channel * binning_.pixels(), binning_.pixels(), 0);
+  void open_plane(int plane) {
+    if (is_open_[plane] != 0) return;
+    is_open_[plane] = 1;
+    std::fill_n(cells_.get() + plane * binning_.pixels(), binning_.pixels(), 0);
+  }
+
+  void open_planes(int first, int last) {
+    for (int plane = first; plane <= last; ++plane) open_plane(plane);
   }
 
   // An input that could wrap 64 bits is refused before its grid is read.
-  __attribute__((noinline)) void note_wrap(const Int* cell, Int amount) {
+  __attribute__((noinline)) void note_wrap(const Cell* cell, Cell amount) {
     const int64_t index = cell - cells_.get();
     if (index < binning_.channels * binning_.pixels()) wraps_[index] += amount > 0 ? 1 : -1;
   }
 
   Binning binning_;
-  std::shared_ptr<Int> cells_;
+  std::shared_ptr<Cell> cells_;
   std::vector<uint8_t> is_open_;
   std::map<int64_t, int64_t> wraps_;
 };

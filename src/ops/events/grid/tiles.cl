@@ -3,15 +3,8 @@
 //
 // A record is, from the low bits up, the pixel within the tile, the polarity and the time offset. With
 // WIDE_RECORDS the offset has a second word to itself.
-#include "ops/events/grid/events.cl"
-
-#if WIDE_RECORDS
-#define Record u64
-#else
-#define Record u32
-#endif
-#define LEFT_OUT ALL_ONES
-#define STRETCH 16
+#include "ops/events/grid/cells.cl"
+#include "ops/events/sort.cl"
 
 // The columns, four events to a load. `count` is a multiple of 4.
 BUFFER(Quad, time_pairs);
@@ -19,20 +12,8 @@ BUFFER(u64, x_fours);
 BUFFER(u64, y_fours);
 BUFFER(u32, polarity_fours);
 
-BUFFER(Record, records);
-// Of shape (tiles + 1, batches): where each tile's records start in each batch.
-BUFFER(u32, starts);
 PARAMETER(u32, tile_bits);
-PARAMETER(u32, tiles);
-PARAMETER(u32, batches);
-
-SHARED(atomic_u32, tile_counts, MOST_TILES + 1);
-SHARED(u32, stretch_counts, MOST_TILES / STRETCH + 1);
-SHARED(u32, tile_starts, MOST_TILES + 1);
 PRIVATE(Event, loaded, 4);
-PRIVATE(Record, own_records, PER_THREAD);
-// The tile, above the record's rank within it.
-PRIVATE(u32, places, PER_THREAD);
 
 Record record_of(Event event, u32 pixel) {
   const u32 where_and_sign = (pixel & ((1 << tile_bits) - 1)) | (u32(event.p != 0) << tile_bits);
@@ -41,42 +22,6 @@ Record record_of(Event event, u32 pixel) {
 #else
   return where_and_sign | ((event.t.x - origin.x) << (tile_bits + 1));
 #endif
-}
-
-void put_sorted(u32 rank, Record record) {
-#if WIDE_RECORDS
-  workspace[2 * rank] = record.x;
-  workspace[2 * rank + 1] = record.y;
-#else
-  workspace[rank] = record;
-#endif
-}
-
-Record sorted_at(u32 rank) {
-#if WIDE_RECORDS
-  return make64(workspace[2 * rank], workspace[2 * rank + 1]);
-#else
-  return workspace[rank];
-#endif
-}
-
-u32 counts_between(u32 first, u32 end) {
-  u32 sum = 0;
-  for (u32 tile = first; tile < end; tile++) sum += atomic_get(&tile_counts[tile]);
-  return sum;
-}
-
-void find_tile_starts() {
-  for (u32 stretch = thread_index; stretch < tiles / STRETCH; stretch += THREADS)
-    stretch_counts[stretch] = counts_between(stretch * STRETCH, (stretch + 1) * STRETCH);
-  sync_group();
-  for (u32 tile = thread_index; tile <= tiles; tile += THREADS) {
-    u32 start = counts_between(tile - tile % STRETCH, tile);
-    for (u32 stretch = 0; stretch < tile / STRETCH; stretch++) start += stretch_counts[stretch];
-    tile_starts[tile] = start;
-    starts[tile * batches + group_index] = start;
-  }
-  sync_group();
 }
 
 Event make_event(u32 t_low, u32 t_high, u32 x, u32 y, u32 p) {
@@ -101,8 +46,7 @@ void load_four(u32 four) {
 }
 
 void sort_by_tile() {
-  for (u32 tile = thread_index; tile < tiles; tile += THREADS) atomic_put(&tile_counts[tile], 0);
-  sync_group();
+  begin_sort();
   Survey survey = empty_survey();
   // Counted times are surveyed in 32 bits, from the first accepted. Plain counts use no survey of times.
   u32 soonest = ALL_ONES;
@@ -120,7 +64,7 @@ void sort_by_tile() {
         if (is_on_sensor(loaded[j]) && is_in_time(loaded[j])) {
           soonest = min(soonest, loaded[j].t.x - accepted_first.x);
           latest = max(latest, loaded[j].t.x - accepted_first.x);
-          place = ((pixel >> tile_bits) << 16) | atomic_add(&tile_counts[pixel >> tile_bits], 1);
+          place = take_place(pixel >> tile_bits);
         } else {
           survey = including(survey, loaded[j], 4 * four + j);
         }
@@ -131,20 +75,7 @@ void sort_by_tile() {
   if (soonest <= latest)
     survey =
         including_times(survey, add64(accepted_first, widen(soonest)), add64(accepted_first, widen(latest)));
-  publish_survey(survey);
-  find_tile_starts();
-#pragma unroll
-  for (u32 k = 0; k < PER_THREAD; k++) {
-    if (places[k] != LEFT_OUT)
-      put_sorted(tile_starts[places[k] >> 16] + (places[k] & 0xFFFF), own_records[k]);
-  }
-  sync_group();
-  const u32 filled = tile_starts[tiles];
-#pragma unroll
-  for (u32 k = 0; k < PER_THREAD; k++) {
-    const u32 rank = k * THREADS + thread_index;
-    if (rank < filled) records[group_index * BATCH + rank] = sorted_at(rank);
-  }
+  finish_sort(survey);
 }
 
 // A team of LANES threads takes one batch's records at a time. They share nothing but the addresses.
@@ -177,7 +108,7 @@ void add_record(Record record) {
 #endif
   const u32 pixel = where_and_sign & ((1 << tile_bits) - 1);
   const bool is_on = (where_and_sign & (1 << tile_bits)) != 0;
-#if COUNTS_ONLY
+#if COUNT
   // A launch has too few events to wrap a count.
   atomic_add(&tile_cells[(select(channels - 1, 0, is_on) << tile_bits) + pixel], 1);
 #else

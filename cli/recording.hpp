@@ -1,0 +1,27 @@
+#pragma once
+
+#include "commands.hpp"
+#include "isokern/events/reader.hpp"
+#include "terminal.hpp"
+
+namespace isokern::cli {
+
+/// A recording that shows how far it has been read.
+class Recording final : public events::Source {
+ public:
+  explicit Recording(const RecordingArguments& arguments);
+
+  const events::Reader& reader() const { return reader_; }
+  events::Sensor sensor() const override { return reader_.sensor(); }
+  void rewind() override { reader_.rewind(); }
+  std::optional<events::Events> next() override {
+    progress_.show(reader_.progress());
+    return reader_.next();
+  }
+
+ private:
+  events::Reader reader_;
+  Progress progress_{"reading"};
+};
+
+}  // namespace isokern::cli

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <functional>
+
+#include "core/text.hpp"
+#include "frame_files.hpp"
+#include "isokern/error.hpp"
+#include "isokern/events/representations.hpp"
+#include "isokern/events/windows.hpp"
+#include "recording.hpp"
+#include "units.hpp"
+
+namespace isokern::cli {
+namespace {
+
+enum class Kind : uint8_t {
+  count,
+  polarity,
+  count_mask,
+  voxel,
+  time_surface,
+  averaged_time_surface,
+  stacked_histogram
+};
+
+using Renderer = std::function<Array(const events::Input&)>;
+
+Kind parse_kind(std::string name) {
+  constexpr std::array<std::string_view, 7> kKinds = {"count",
+                                                      "polarity",
+                                                      "count-mask",
+                                                      "voxel",
+                                                      "time-surface",
+                                                      "averaged-time-surface",
+                                                      "stacked-histogram"};
+  std::ranges::replace(name, '_', '-');
+  return detail::parse_choice<Kind>("representation", name, kKinds);
+}
+
+void refuse_if(bool given, std::string_view option, std::string_view where) {
+  if (given) throw InvalidArgument(fmt::format("{} applies only to {}; leave it out", option, where));
+}
+
+std::optional<events::WindowOptions> window_options(const RenderArguments& arguments) {
+  refuse_if(arguments.span && !arguments.every, "--span", "--every");
+  refuse_if(arguments.span_events && !arguments.every_events, "--span-events", "--every-events");
+  if (arguments.every && arguments.every_events)
+    throw InvalidArgument("give --every or --every-events, not both");
+  if (const auto step = parse_optional_duration(arguments.every))
+    return {{.span_us = parse_optional_duration(arguments.span).value_or(*step), .step_us = step}};
+  if (const auto step = arguments.every_events)
+    return {{.count = arguments.span_events.value_or(*step), .step = step}};
+  return {};
+}
+
+void check_options(Kind kind, const RenderArguments& arguments) {
+  const bool is_histogram = kind == Kind::stacked_histogram;
+  refuse_if(arguments.bins && kind != Kind::voxel && !is_histogram, "--bins", "voxel and stacked-histogram");
+  refuse_if(arguments.window && kind != Kind::voxel, "--window", "voxel");
+  refuse_if(arguments.convention && kind != Kind::voxel, "--convention", "voxel");
+  refuse_if(arguments.normalize && kind != Kind::count && kind != Kind::polarity, "--normalize",
+            "count and polarity");
+  refuse_if(arguments.tau && kind != Kind::time_surface && kind != Kind::averaged_time_surface, "--tau",
+            "time surfaces");
+  refuse_if((arguments.pct || arguments.white) && kind != Kind::count_mask,
+            arguments.pct ? "--pct" : "--white", "count-mask");
+  refuse_if((arguments.cutoff || arguments.exact) && !is_histogram, arguments.cutoff ? "--cutoff" : "--exact",
+            "stacked-histogram");
+}
+
+/// `span_us` is that of the time windows, if there are such.
+Renderer renderer_for(Kind kind, const RenderArguments& arguments, std::optional<int64_t> span_us) {
+  const auto with = [&]<class Options>(Array (*function)(const events::Input&, const Options&),
+                                       Options options) -> Renderer {
+    options.out_of_range = events::parse_out_of_range(arguments.out_of_range);
+    return [=](const events::Input& input) { return function(input, options); };
+  };
+  const auto duration = [&](const std::optional<std::string>& text) {
+    return text ? parse_duration(*text) : span_us;
+  };
+  const auto convention = events::parse_convention(arguments.convention.value_or("eventcv"));
+  refuse_if(arguments.window && convention != events::Convention::eventcv, "--window",
+            "the eventcv convention");
+  switch (kind) {
+    case Kind::count: return with(events::count, {.normalize = arguments.normalize});
+    case Kind::polarity: return with(events::polarity, {.normalize = arguments.normalize});
+    case Kind::count_mask:
+      return with(events::count_mask,
+                  {.pct = arguments.pct.value_or(events::CountMaskOptions().pct), .white = arguments.white});
+    case Kind::voxel:
+      return with(
+          events::voxel_grid,
+          {.bins = arguments.bins, .window_us = duration(arguments.window), .convention = convention});
+    case Kind::time_surface: return with(events::time_surface, {.tau_us = duration(arguments.tau)});
+    case Kind::averaged_time_surface:
+      return with(events::averaged_time_surface, {.tau_us = duration(arguments.tau)});
+    case Kind::stacked_histogram: break;
+  }
+  const events::HistogramOptions usual;
+  return with(events::stacked_histogram, {.bins = arguments.bins.value_or(usual.bins),
+                                          .cutoff = arguments.cutoff.value_or(usual.cutoff),
+                                          .exact = arguments.exact});
+}
+
+events::PictureOptions picture_for(Kind kind, int64_t channels) {
+  if (kind == Kind::count) return {.labels = {"events"}};
+  if (kind == Kind::count_mask) return {.rgb = true};
+  if (kind != Kind::voxel && kind != Kind::stacked_histogram) return {.labels = {"ON events", "OFF events"}};
+  const int64_t bins = kind == Kind::voxel ? channels : channels / 2;
+  events::PictureOptions picture;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const int64_t bin = channel % bins;
+    const char* polarity = kind == Kind::voxel ? "" : (channel < bins ? "OFF " : "ON ");
+    const char* age = bins == 1 ? "" : (bin == 0 ? " (oldest)" : (bin == bins - 1 ? " (newest)" : ""));
+    picture.labels.push_back(fmt::format("{}bin {}{}", polarity, bin, age));
+  }
+  return picture;
+}
+
+void render_windows(Kind kind, const Renderer& render, events::WindowReader&& windows,
+                    const std::string& output) {
+  // Before the first window there are no events, and their result tells the shape.
+  Array frame = render(windows);
+  Shape shape = frame.shape();
+  const DType dtype = frame.dtype();
+  const auto file = open_frame_sequence(output, shape, dtype, picture_for(kind, shape[0]));
+  shape.insert(shape.begin(), 0);
+  for (Progress progress("rendering"); windows.advance(); ++shape[0]) {
+    progress.show(windows.progress());
+    frame = Array();
+    try {
+      frame = render(windows);
+    } catch (const InvalidArgument& error) {
+      throw InvalidArgument(fmt::format("in window {}, {}", shape[0], error.what()));
+    }
+    file->append(frame);
+  }
+  file->commit();
+  report_written(file->name(), shape, dtype);
+}
+
+}  // namespace
+
+int run_events_render(const RenderArguments& arguments) {
+  const Kind kind = parse_kind(arguments.kind);
+  output_format(arguments.output, {".npy", ".png", ".h5", ".hdf5"});
+  check_options(kind, arguments);
+  const std::optional<events::WindowOptions> windows = window_options(arguments);
+  const Renderer render = renderer_for(kind, arguments, windows ? windows->span_us : std::nullopt);
+  if (windows) {
+    render_windows(kind, render, events::WindowReader(Recording(arguments.recording).reader(), *windows),
+                   arguments.output);
+    return 0;
+  }
+  const Array frame = [&] {
+    Recording recording(arguments.recording);
+    return render(recording);
+  }();
+  save_frame(arguments.output, frame, picture_for(kind, frame.shape()[0]));
+  report_written(arguments.output, frame.shape(), frame.dtype());
+  return 0;
+}
+
+}  // namespace isokern::cli

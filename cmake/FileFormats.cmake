@@ -1,0 +1,25 @@
+# Sets ISOKERN_HDF5_BUILT and ISOKERN_AEDAT_BUILT, and makes isokern_formats of their libraries.
+add_library(isokern_formats INTERFACE)
+
+# Most of these libraries ship no CMake package.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(ISOKERN_HDF5_LIBRARIES QUIET IMPORTED_TARGET hdf5>=1.10.5 blosc>=1.16 liblzf)
+  pkg_check_modules(ISOKERN_AEDAT_LIBRARIES QUIET IMPORTED_TARGET pugixml liblz4 libzstd)
+endif()
+find_path(ISOKERN_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h)
+
+isokern_decide(ISOKERN_HDF5 HDF5 "${ISOKERN_HDF5_LIBRARIES_FOUND}" "install pkg-config, HDF5, c-blosc and LibLZF")
+if(ISOKERN_HDF5_BUILT)
+  target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_HDF5_LIBRARIES)
+endif()
+
+set(has_aedat OFF)
+if(ISOKERN_AEDAT_LIBRARIES_FOUND AND ISOKERN_FLATBUFFERS_INCLUDE)
+  set(has_aedat ON)
+endif()
+isokern_decide(ISOKERN_AEDAT "AEDAT 4" ${has_aedat} "install pkg-config, FlatBuffers, pugixml, LZ4 and Zstandard")
+if(ISOKERN_AEDAT_BUILT)
+  target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_AEDAT_LIBRARIES)
+  target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_FLATBUFFERS_INCLUDE})
+endif()

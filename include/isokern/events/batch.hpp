@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "isokern/events/events.hpp"
+
+namespace isokern::events {
+
+/// Rows `begin` to `end` (excluded) of a stream.
+struct Rows {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool operator==(const Rows&) const = default;
+};
+
+/// Streams of one sensor on one device, which a representation renders in one call. Copies are cheap.
+class Batch {
+ public:
+  /// Separate recordings, at least one.
+  Batch(std::vector<Events> recordings);
+  /// Parts of one stream, which may overlap. `span_us` is their length, if they were cut by time.
+  Batch(const Events& events, std::vector<Rows> rows, std::optional<int64_t> span_us = {});
+
+  int64_t size() const { return static_cast<int64_t>(rows().size()); }
+  Events operator[](int64_t item) const;
+  /// Items `begin` to `end` (excluded).
+  Batch slice(int64_t begin, int64_t end) const;
+
+  Sensor sensor() const { return streams_->front().sensor(); }
+  const Device& device() const { return streams_->front().device(); }
+  std::optional<int64_t> span_us() const { return span_us_; }
+
+  /// Where each item lies in its stream.
+  const std::vector<Rows>& rows() const { return *rows_; }
+  const Events& stream_of(int64_t item) const { return streams_->at(streams_->size() == 1 ? 0 : item); }
+
+ private:
+  std::shared_ptr<const std::vector<Events>> streams_;
+  std::shared_ptr<const std::vector<Rows>> rows_;
+  std::optional<int64_t> span_us_;
+};
+
+}  // namespace isokern::events

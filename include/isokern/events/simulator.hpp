@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "isokern/events/events.hpp"
+
+namespace isokern::events {
+
+/// The pixel model of v2e, in eventcv's form. Thresholds are steps of log brightness.
+struct SimulatorOptions {
+  float pos = 0.2F;  ///< The threshold of ON events.
+  float neg = 0.2F;
+  /// The deviation of each pixel's thresholds.
+  float sigma = 0.03F;
+  /// The time after an event in which its pixel is silent.
+  int64_t refractory_us = 100;
+  /// The bandwidth of a white pixel; 0 turns the low-pass filter off.
+  float cutoff_hz = 200;
+  /// The rate of ON events in a still scene.
+  float leak_hz = 1;
+  /// The rate of random events in the dark.
+  float shot_hz = 10;
+  /// The steps between two frames. Unless given: one for each threshold of the largest change, up to
+  /// `max_steps`.
+  std::optional<int> steps{};
+  int max_steps = 64;
+  uint64_t seed = 0;
+  std::optional<Device> device{};
+};
+
+/// Turns frames into events, one frame at a time. A seed gives one stream on the CPU, CUDA and OpenCL.
+class Simulator {
+ public:
+  explicit Simulator(const SimulatorOptions& options = {});
+  Simulator(Simulator&&) noexcept;
+  Simulator& operator=(Simulator&&) noexcept;
+  ~Simulator();
+
+  /// The events since the frame before, sorted by (t, y, x, p), where the frame is; the first gives none.
+  /// A frame is (height, width) or (height, width, 1, 3 or 4), of linear floats from 0 to 1, or of uint8 or
+  /// uint16 sRGB. Times may not fall. A frame that is refused leaves the simulator as it was.
+  Events process(const Array& frame, int64_t t_us);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The events of a stack of frames, with a time for each.
+Events simulate(const Array& frames, std::span<const int64_t> times_us, const SimulatorOptions& options = {});
+
+}  // namespace isokern::events

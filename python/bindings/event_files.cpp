@@ -1,0 +1,93 @@
+#include "event_streams.hpp"
+#include "isokern/events/picture.hpp"
+#include "isokern/events/writer.hpp"
+
+namespace isokern::python {
+namespace {
+
+using namespace nb::literals;
+using Path = std::filesystem::path;
+using Text = std::optional<std::string>;
+
+/// A recording, or its windows, and the warnings that Python has yet to issue.
+class Recording {
+ public:
+  Recording(const Path& path, const Text& format, const std::optional<Size>& sensor, const Text& stream,
+            Time t_start, Time t_end, const Text& order, const Text& time_unit) {
+    const events::ReadOptions options{format,
+                                      sensor ? std::optional(sensor_of(*sensor)) : std::nullopt,
+                                      [this](const std::string& warning) { warnings_.push_back(warning); },
+                                      stream,
+                                      t_start,
+                                      t_end,
+                                      order,
+                                      time_unit};
+    run_released(nullptr, [&] { reader_ = std::make_unique<events::Reader>(path, options); });
+  }
+
+  void cut(const events::WindowOptions& options) {
+    windows_ = std::make_unique<events::WindowReader>(*reader_, options);
+  }
+
+  std::optional<LentEvents> read(bool all) {
+    std::optional<events::Events> events;
+    run_released(nullptr, [&] {
+      if (!windows_) {
+        events = all ? reader_->read_all() : reader_->next();
+      } else if (windows_->advance()) {
+        events = windows_->read_all();
+      }
+    });
+    return events ? std::optional(lend(*events)) : std::nullopt;
+  }
+
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  std::vector<std::string> warnings_;
+  std::unique_ptr<events::Reader> reader_;
+  std::unique_ptr<events::WindowReader> windows_;
+};
+
+/// Python may keep a traceback's objects for long, so an unfinished file is dropped by a call.
+struct Output {
+  std::unique_ptr<events::Writer> writer;
+};
+
+}  // namespace
+
+void bind_event_files(nb::module_& module) {
+  nb::class_<Recording>(module, "Recording")
+      .def(nb::init<Path, Text, std::optional<Size>, Text, Time, Time, Text, Text>(), "path"_a,
+           "format"_a.none(), "sensor"_a.none(), "stream"_a.none(), "t_start"_a.none(), "t_end"_a.none(),
+           "order"_a.none(), "time_unit"_a.none())
+      .def("cut", &Recording::cut, "options"_a)
+      .def("read", &Recording::read, "all"_a)
+      .def("take_warnings", &Recording::take_warnings);
+
+  nb::class_<Output>(module, "EventOutput")
+      .def(
+          "__init__",
+          [](Output* self, const Path& path, const Size& sensor) {
+            new (self) Output{std::make_unique<events::Writer>(path, sensor_of(sensor))};
+          },
+          "path"_a, "sensor"_a)
+      .def(
+          "write",
+          [](Output& self, const GpuContext* gpu, const Columns& columns, const Size& sensor) {
+            run_released(gpu, [&] { self.writer->write(events_of(columns, sensor)); });
+          },
+          "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a)
+      .def("commit", [](Output& self) { run_released(nullptr, [&] { self.writer->commit(); }); })
+      .def("close", [](Output& self) { self.writer.reset(); });
+
+  module.def(
+      "write_png",
+      [](const GpuContext* gpu, const Borrowed& representation, const Path& path,
+         const std::vector<std::string>& labels, bool rgb) {
+        run_released(gpu, [&] { events::write_png(path, borrow(representation), {labels, rgb}); });
+      },
+      "gpu"_a.none(), "representation"_a.noconvert(), "path"_a, "labels"_a, "rgb"_a);
+}
+
+}  // namespace isokern::python

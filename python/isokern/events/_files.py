@@ -1,0 +1,137 @@
+"""Recordings and pictures in files."""
+
+import itertools
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .. import _core
+from .._arguments import optional_integer
+from .._call import call
+from .._errors import InvalidArgument
+from ._events import Events
+from ._options import Times, optional_sensor, optional_text, window_options
+
+Path = str | os.PathLike[str]
+
+
+def _open(
+    path: Path,
+    format: str | None = None,
+    sensor: Sequence[int] | None = None,
+    stream: int | str | None = None,
+    t_start: int | None = None,
+    t_end: int | None = None,
+    order: str | None = None,
+    time_unit: str | None = None,
+) -> _core.Recording:
+    times = optional_integer("t_start", t_start), optional_integer("t_end", t_end)
+    return _core.Recording(
+        os.fspath(path),
+        optional_text(format),
+        optional_sensor(sensor),
+        optional_text(stream),
+        *times,
+        optional_text(order),
+        optional_text(time_unit),
+    )
+
+
+def _chunks(recording: _core.Recording, whole: bool, stacklevel: int) -> Iterator[Events]:
+    while True:
+        result = recording.read(whole)
+        for warning in recording.take_warnings():
+            warnings.warn(warning, stacklevel=stacklevel)
+        if result is None:
+            return
+        (t, x, y, p), size = result
+        yield Events(t, x, y, p, *size)
+
+
+def read(
+    path: Path,
+    format: str | None = None,
+    sensor: Sequence[int] | None = None,
+    stream: int | str | None = None,
+    t_start: int | None = None,
+    t_end: int | None = None,
+    order: str | None = None,
+    time_unit: str | None = None,
+) -> Events:
+    """Reads a recording into NumPy columns, in file order.
+
+    A file that is cut off gives its whole events and a warning.
+
+    Args:
+        format: For a file whose content and name do not tell: ``evt2``, ``evt21``, ``evt3``, ``dat``,
+            ``aedat4``, ``nmnist``, ``hdf5``, ``npy`` or ``text``.
+        sensor: The width and height. Unless given: the file's, else the smallest that hold every event.
+        stream: An AEDAT 4 stream's number, or in HDF5 ``left``, ``right`` or a path.
+        t_start: Earlier events are left out.
+        t_end: Events from this time on are left out.
+        order: Of columns that have no names; ``txyp`` unless given.
+        time_unit: ``s``, ``ms``, ``us`` or ``ns``. Unless given, integers are microseconds and floats seconds.
+    """
+    return next(_chunks(_open(path, format, sensor, stream, t_start, t_end, order, time_unit), True, 3))
+
+
+def iter_chunks(
+    path: Path,
+    span_us: int | None = None,
+    *,
+    step_us: int | None = None,
+    start_us: int | None = None,
+    starts_us: Times | None = None,
+    edges_us: Times | None = None,
+    count: int | None = None,
+    step: int | None = None,
+    **options: Any,
+) -> Iterator[Events]:
+    """Reads a recording a window at a time, in bounded memory.
+
+    The windows are those of :meth:`Events.windows`, or else chunks of about a million events. The other
+    ``options`` are those of :func:`read`.
+    """
+    recording = _open(path, **options)
+    cuts = span_us, step_us, start_us, starts_us, edges_us, count, step
+    if any(cut is not None for cut in cuts):
+        recording.cut(window_options(*cuts))
+    return _chunks(recording, False, 2)
+
+
+def write(path: Path, events: Events | Iterable[Events]) -> None:
+    """Writes events, or their chunks in a row, as ``.h5``, ``.npy``, ``.csv`` or ``.raw`` (EVT 3.0).
+
+    Events that the format cannot hold raise InvalidArgument, and leave no file.
+    """
+    chunks = map(_checked, [events] if isinstance(events, Events) else events)
+    first = next(chunks, None)
+    if first is None:
+        raise InvalidArgument("write: there are no chunks, and so no sensor size")
+    sensor = first.width, first.height
+    output = _core.EventOutput(os.fspath(path), sensor)
+    try:
+        for chunk in itertools.chain([first], chunks):
+            if (chunk.width, chunk.height) != sensor:
+                raise InvalidArgument(f"write: {chunk!r} do not fit the first chunk, {first!r}")
+            call(lambda gpu, arrays: output.write(gpu, arrays[:4], sensor), chunk._columns)
+        output.commit()
+    finally:
+        output.close()
+
+
+def _checked(chunk: object) -> Events:
+    if not isinstance(chunk, Events):
+        raise TypeError(f"expected isokern.events.Events, not {type(chunk).__name__}")
+    return chunk
+
+
+def write_png(path: Path, representation: Any, *, labels: Sequence[str] = (), rgb: bool = False) -> None:
+    """Draws a representation with a labelled panel for each channel, and a colour scale that fits it.
+
+    With ``rgb``, three uint8 channels such as a count mask's become the picture itself.
+    """
+    call(
+        lambda gpu, arrays: _core.write_png(gpu, arrays[0], path, list(labels), bool(rgb)), (representation,)
+    )

@@ -1,0 +1,141 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstddef>
+#include <map>
+#include <pugixml.hpp>
+
+#include "core/sensor.hpp"
+#include "core/text.hpp"
+#include "io/aedat/packets.hpp"
+#include "io/events/decoder.hpp"
+#include "io/events/table.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using aedat::Record;
+
+aedat::Header read_header(InputFile& file) {
+  constexpr std::string_view kMagic = "#!AER-DAT4.0\r\n";
+  const std::string start = file.read_text(kMagic.size());
+  if (!start.starts_with("#!AER-DAT")) file.refuse("is not an AEDAT file");
+  if (start != kMagic && !kMagic.starts_with(start))
+    file.refuse(fmt::format("is AEDAT {}, another format than AEDAT 4; convert it with iniVation's DV",
+                            detail::quoted(start.substr(9, 3))));
+  uint32_t length = 0;
+  if (file.read(&length, sizeof(length)) < 4 || length > file.size() - file.position())
+    file.refuse("is cut off in its header");
+  if (length > aedat::kMostBytes)
+    file.refuse(fmt::format("has a header past the limit of {} bytes", aedat::kMostBytes));
+  aedat::Bytes buffer(length);
+  file.read(buffer.data(), length);
+  const auto header = aedat::parse_header(buffer);
+  if (!header) file.refuse("has a damaged header");
+  return *header;
+}
+
+/// Returns the stream's number, and notes its sensor.
+int64_t choose_stream(Recording& recording, const std::string& description) {
+  pugi::xml_document document;
+  if (const auto parsed = document.load_string(description.c_str()); !parsed)
+    recording.file.refuse(fmt::format("has a damaged description of its streams: {}", parsed.description()));
+  const auto value = [](pugi::xml_node node, const char* key) {
+    return trimmed(node.find_child_by_attribute("attr", "key", key).child_value());
+  };
+  std::map<int64_t, pugi::xml_node> streams;
+  std::vector<int64_t> numbers;
+  for (const pugi::xml_node node :
+       document.document_element().find_child_by_attribute("node", "name", "outInfo").children("node")) {
+    const auto number = parse_integer(node.attribute("name").value());
+    if (!number || value(node, "typeIdentifier") != "EVTS") continue;
+    streams[*number] = node.find_child_by_attribute("node", "name", "info");
+    numbers.push_back(*number);
+  }
+  if (streams.empty()) recording.file.refuse("has no stream of events");
+  const auto& wanted = recording.options.stream;
+  const auto chosen = wanted ? streams.find(parse_integer(trimmed(*wanted)).value_or(-1)) : streams.begin();
+  if (chosen == streams.end())
+    recording.file.refuse(fmt::format("has no event stream {}; it has {}",
+                                      detail::quoted(wanted.value_or("")), fmt::join(numbers, ", ")));
+  const int64_t width = parse_integer(value(chosen->second, "sizeX")).value_or(0);
+  const int64_t height = parse_integer(value(chosen->second, "sizeY")).value_or(0);
+  if (is_valid_sensor(width, height)) recording.sensor = checked_sensor(width, height);
+  return chosen->first;
+}
+
+class AedatDecoder final : public Decoder {
+ public:
+  AedatDecoder(Recording& recording, const aedat::Header& header)
+      : recording_(&recording),
+        compression_(header.compression),
+        stream_(choose_stream(recording, header.description)),
+        position_(recording.file.position()),
+        end_(header.index_position >= position_ ? std::min(header.index_position, recording.file.size())
+                                                : recording.file.size()) {}
+
+  std::unique_ptr<Decoder> copy() const override { return std::make_unique<AedatDecoder>(*this); }
+
+  bool decode(EventBuffer& buffer) override {
+    if (position_ == end_) return false;
+    struct {
+      int32_t stream;
+      int32_t bytes;
+    } packet{};
+    const int64_t body = position_ + int64_t{sizeof(packet)};
+    recording_->file.read_at(position_, &packet, sizeof(packet));
+    if (body > end_ || body + packet.bytes > end_) {
+      recording_->warn("is cut off in a packet; that packet is left out");
+      position_ = end_;
+      return false;
+    }
+    if (packet.bytes < 0 || packet.bytes > aedat::kMostBytes) refuse_packet();
+    if (packet.stream == stream_) {
+      aedat::Bytes bytes(packet.bytes);
+      recording_->file.read_at(body, bytes.data(), packet.bytes);
+      append_packet(buffer, std::move(bytes));
+    }
+    position_ = body + packet.bytes;
+    return true;
+  }
+
+  double progress() const override { return share_of(position_, end_); }
+  int64_t events_left() const override { return (end_ - position_) / 4; }
+
+ private:
+  [[noreturn]] void refuse_packet() const {
+    recording_->file.refuse(fmt::format("has a packet at byte {} that is damaged, or past the limit of {}",
+                                        position_, format_bytes(aedat::kMostBytes)));
+  }
+
+  void append_packet(EventBuffer& buffer, aedat::Bytes bytes) {
+    const auto packet = aedat::decompress(std::move(bytes), compression_);
+    const auto records = packet ? aedat::find_records(*packet) : std::nullopt;
+    if (!records) refuse_packet();
+    if (records->empty()) return;
+    const auto field = [&](size_t offset, DType dtype) {
+      return Field{records->data() + offset, sizeof(Record), dtype};
+    };
+    const std::array fields = {
+        field(offsetof(Record, t), DType::int64), field(offsetof(Record, x), DType::int16),
+        field(offsetof(Record, y), DType::int16), field(offsetof(Record, p), DType::uint8)};
+    const auto count = static_cast<int64_t>(records->size() / sizeof(Record));
+    if (const auto problem = append_rows(buffer, fields, count, row_, {})) recording_->file.refuse(*problem);
+    row_ += count;
+  }
+
+  Recording* recording_;
+  aedat::Compression compression_;
+  int64_t stream_;
+  int64_t position_;
+  int64_t end_;
+  int64_t row_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_aedat4(Recording& recording) {
+  return std::make_unique<AedatDecoder>(recording, read_header(recording.file));
+}
+
+}  // namespace isokern::detail

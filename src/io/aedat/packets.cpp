@@ -1,0 +1,106 @@
+#include "io/aedat/packets.hpp"
+
+#include <flatbuffers/flatbuffers.h>
+#include <lz4frame.h>
+#include <zstd.h>
+
+#include <memory>
+
+namespace isokern::detail::aedat {
+namespace {
+
+using flatbuffers::FieldIndexToOffset;
+using flatbuffers::Table;
+using flatbuffers::Verifier;
+
+/// Writers align a buffer with its length in front or without, so alignment is not checked.
+Verifier verifier_of(std::span<const uint8_t> buffer) { return {buffer.data(), buffer.size(), 8, 8, false}; }
+
+const Table* verified_root(std::span<const uint8_t> buffer, Verifier& verifier, const char* identifier) {
+  if (buffer.size() < 8 || !flatbuffers::BufferHasIdentifier(buffer.data(), identifier) ||
+      verifier.VerifyOffset(0) == 0)
+    return nullptr;
+  const auto* root = flatbuffers::GetRoot<Table>(buffer.data());
+  return root->VerifyTableStart(verifier) ? root : nullptr;
+}
+
+struct Step {
+  size_t read;
+  size_t written;
+  bool failed;
+  bool finished;
+};
+
+/// A frame need not tell its size, so the output grows.
+template <class Decode>
+std::optional<Bytes> inflate(std::span<const uint8_t> input, const Decode& decode) {
+  Bytes output(std::min<size_t>(4 * input.size() + 4096, kMostBytes));
+  for (size_t filled = 0;;) {
+    const Step step = decode(input, std::span(output).subspan(filled));
+    input = input.subspan(step.read);
+    filled += step.written;
+    if (step.failed || (!step.finished && step.read + step.written == 0)) return {};
+    if (step.finished) {
+      output.resize(filled);
+      return output;
+    }
+    if (filled == output.size()) output.resize(std::min<size_t>(2 * filled, kMostBytes));
+  }
+}
+
+}  // namespace
+
+std::optional<Header> parse_header(const Bytes& buffer) {
+  Verifier verifier = verifier_of(buffer);
+  const Table* root = verified_root(buffer, verifier, "IOHE");
+  if (root == nullptr || !root->VerifyField<int32_t>(verifier, FieldIndexToOffset(0), 1) ||
+      !root->VerifyField<int64_t>(verifier, FieldIndexToOffset(1), 1) ||
+      !root->VerifyOffset(verifier, FieldIndexToOffset(2)))
+    return {};
+  const auto* description = root->GetPointer<const flatbuffers::String*>(FieldIndexToOffset(2));
+  const auto compression = root->GetField<int32_t>(FieldIndexToOffset(0), 0);
+  if (description == nullptr || !verifier.VerifyString(description) || compression < 0 || compression > 4)
+    return {};
+  int64_t index_position = -1;
+  if (const uint8_t* field = root->GetAddressOf(FieldIndexToOffset(1)))
+    std::memcpy(&index_position, field, sizeof(index_position));
+  return Header{static_cast<Compression>((compression + 1) / 2), index_position, description->str()};
+}
+
+std::optional<Bytes> decompress(Bytes body, Compression compression) {
+  if (compression == Compression::none) return body;
+  if (compression == Compression::zstd) {
+    const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    if (!context) throw std::bad_alloc();
+    return inflate(body, [&](std::span<const uint8_t> input, std::span<uint8_t> output) {
+      ZSTD_inBuffer from{input.data(), input.size(), 0};
+      ZSTD_outBuffer to{output.data(), output.size(), 0};
+      const size_t status = ZSTD_decompressStream(context.get(), &to, &from);
+      return Step{from.pos, to.pos, ZSTD_isError(status) != 0, status == 0};
+    });
+  }
+  LZ4F_dctx* created = nullptr;
+  if (LZ4F_isError(LZ4F_createDecompressionContext(&created, LZ4F_VERSION)) != 0) throw std::bad_alloc();
+  const std::unique_ptr<LZ4F_dctx, decltype(&LZ4F_freeDecompressionContext)> context(
+      created, LZ4F_freeDecompressionContext);
+  return inflate(body, [&](std::span<const uint8_t> input, std::span<uint8_t> output) {
+    size_t read = input.size();
+    size_t written = output.size();
+    const size_t status =
+        LZ4F_decompress(context.get(), output.data(), &written, input.data(), &read, nullptr);
+    return Step{read, written, LZ4F_isError(status) != 0, status == 0};
+  });
+}
+
+std::optional<std::span<const uint8_t>> find_records(const Bytes& packet) {
+  const auto buffer = std::span(packet).subspan(std::min(sizeof(uint32_t), packet.size()));
+  Verifier verifier = verifier_of(buffer);
+  const Table* root = verified_root(buffer, verifier, "EVTS");
+  if (root == nullptr || !root->VerifyOffset(verifier, FieldIndexToOffset(0))) return {};
+  const auto* records = root->GetPointer<const flatbuffers::Vector<uint8_t>*>(FieldIndexToOffset(0));
+  if (records == nullptr) return std::span<const uint8_t>();
+  if (!verifier.VerifyVectorOrString(reinterpret_cast<const uint8_t*>(records), sizeof(Record))) return {};
+  return std::span(records->data(), records->size() * sizeof(Record));
+}
+
+}  // namespace isokern::detail::aedat

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isokern/events/events.hpp"
+
+namespace isokern::detail {
+
+/// Where a decoder writes next.
+struct EventSink {
+  int64_t* t;
+  uint16_t* x;
+  uint16_t* y;
+  uint8_t* p;
+
+  EventSink from(int64_t row) const { return {t + row, x + row, y + row, p + row}; }
+
+  void put(int64_t row, int64_t time, uint32_t column, uint32_t line, uint32_t polarity) const {
+    t[row] = time;
+    x[row] = static_cast<uint16_t>(column);
+    y[row] = static_cast<uint16_t>(line);
+    p[row] = static_cast<uint8_t>(polarity);
+  }
+};
+
+/// Columns that grow as events are decoded into them.
+class EventBuffer {
+ public:
+  explicit EventBuffer(int64_t capacity)
+      : t_(Array::empty({capacity}, DType::int64)),
+        x_(Array::empty({capacity}, DType::uint16)),
+        y_(Array::empty({capacity}, DType::uint16)),
+        p_(Array::empty({capacity}, DType::uint8)) {}
+
+  int64_t size() const { return size_; }
+
+  EventSink rows() const {
+    return {static_cast<int64_t*>(t_.raw_data()), static_cast<uint16_t*>(x_.raw_data()),
+            static_cast<uint16_t*>(y_.raw_data()), static_cast<uint8_t*>(p_.raw_data())};
+  }
+
+  /// Room for `rows` more events; keep() then says how many were written.
+  EventSink reserve(int64_t rows) {
+    if (size_ + rows > t_.size()) {
+      for (Array* column : {&t_, &x_, &y_, &p_}) {
+        const Array larger = Array::empty({size_ + size_ / 2 + rows}, column->dtype());
+        copy(larger.slice(0, size_), column->slice(0, size_));
+        *column = larger;
+      }
+    }
+    return this->rows().from(size_);
+  }
+
+  void keep(int64_t rows) { size_ += rows; }
+  void truncate(int64_t size) { size_ = size; }
+
+  events::Events events(events::Sensor sensor) const {
+    return events::Events(t_, x_, y_, p_, sensor).slice(0, size_);
+  }
+
+ private:
+  Array t_;
+  Array x_;
+  Array y_;
+  Array p_;
+  int64_t size_ = 0;
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/dtypes.hpp"
+#include "core/text.hpp"
+#include "io/canvas.hpp"
+#include "isokern/detail/portability.hpp"
+#include "isokern/error.hpp"
+#include "isokern/events/picture.hpp"
+
+namespace isokern::events {
+namespace {
+
+using detail::Canvas;
+using detail::Colour;
+
+constexpr Colour kBackground = {48, 48, 52};
+constexpr Colour kText = {235, 235, 235};
+constexpr int64_t kMargin = 8;
+constexpr int64_t kCaption = Canvas::kTextHeight + kMargin;
+constexpr int64_t kLegendWidth = 240;
+
+/// Maps values to colours. The square root lifts the many faint cells.
+struct ColourScale {
+  bool is_signed;
+  double limit;
+
+  double lowest() const { return is_signed ? -limit : 0; }
+
+  Colour operator()(double value) const {
+    constexpr std::array<Colour, 5> kDiverging = {
+        {{20, 60, 170}, {110, 160, 225}, {255, 255, 255}, {240, 135, 100}, {180, 15, 30}}};
+    constexpr std::array<Colour, 5> kSequential = {
+        {{0, 0, 0}, {105, 25, 105}, {215, 75, 55}, {250, 175, 40}, {255, 255, 235}}};
+    const double strength =
+        std::isnan(value) ? 0 : std::copysign(std::sqrt(std::min(std::abs(value) / limit, 1.0)), value);
+    const double position = is_signed ? 2 + 2 * strength : 4 * strength;
+    const auto& stops = is_signed ? kDiverging : kSequential;
+    const auto stop = std::min<size_t>(static_cast<size_t>(position), 3);
+    Colour colour;
+    for (size_t c = 0; c < colour.size(); ++c) {
+      colour.at(c) = static_cast<uint8_t>(std::lround(
+          std::lerp(stops.at(stop).at(c), stops.at(stop + 1).at(c), position - static_cast<double>(stop))));
+    }
+    return colour;
+  }
+};
+
+template <class T>
+ColourScale fit_scale(std::span<const T> values) {
+  std::vector<float> magnitudes;
+  for (const T value : values) {
+    const float magnitude = std::abs(static_cast<float>(value));
+    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+  }
+  if (magnitudes.empty()) return {std::is_signed_v<T>, 1};
+  const auto percentile = magnitudes.begin() + std::ssize(magnitudes) * 99 / 100;
+  std::nth_element(magnitudes.begin(), percentile, magnitudes.end());
+  return {std::is_signed_v<T>, *percentile};
+}
+
+/// Panels in a grid that is about as wide as it is high, with the legend below.
+struct Layout {
+  int64_t channels;
+  int64_t height;
+  int64_t width;
+  /// Small sensors are enlarged.
+  int64_t zoom = detail::ceil_div(320, std::max(width, height));
+  int64_t columns = static_cast<int64_t>(std::ceil(std::sqrt(channels)));
+  int64_t step_x = std::max<int64_t>(width * zoom, 160) + kMargin;
+  int64_t step_y = height * zoom + kCaption + kMargin;
+  int64_t legend_top = detail::ceil_div(channels, columns) * step_y + kMargin;
+
+  int64_t left(int64_t channel) const { return kMargin + channel % columns * step_x; }
+  int64_t top(int64_t channel) const { return kMargin + channel / columns * step_y; }
+};
+
+void draw_legend(Canvas& canvas, int64_t top, const ColourScale& scale) {
+  const std::string low = fmt::format("{:.3g}", scale.lowest());
+  const int64_t left = 2 * kMargin + Canvas::text_width(low);
+  canvas.write(kMargin, top, low, kText);
+  for (int64_t x = 0; x < kLegendWidth; ++x) {
+    canvas.fill(left + x, top, 1, Canvas::kTextHeight,
+                scale(std::lerp(scale.lowest(), scale.limit, static_cast<double>(x) / (kLegendWidth - 1))));
+  }
+  canvas.write(left + kLegendWidth + kMargin, top, fmt::format("{:.3g}", scale.limit), kText);
+}
+
+template <class T>
+void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values,
+                 const PictureOptions& options) {
+  const ColourScale scale = fit_scale(values);
+  const Colour empty = scale(0);
+  auto value = values.begin();
+  for (int64_t channel = 0; channel < layout.channels; ++channel) {
+    const int64_t left = layout.left(channel);
+    const int64_t top = layout.top(channel);
+    canvas.write(left, top,
+                 options.labels.empty() ? fmt::format("channel {}", channel) : options.labels[channel],
+                 kText);
+    for (int64_t y = 0; y < layout.height; ++y) {
+      for (int64_t x = 0; x < layout.width; ++x, ++value) {
+        canvas.fill(left + x * layout.zoom, top + kCaption + y * layout.zoom, layout.zoom, layout.zoom,
+                    *value == 0 ? empty : scale(static_cast<double>(*value)));
+      }
+    }
+  }
+  draw_legend(canvas, layout.legend_top, scale);
+}
+
+void save_rgb(const std::filesystem::path& path, const Array& host) {
+  const Shape& shape = host.shape();
+  if (shape[0] != 3 || host.dtype() != DType::uint8) {
+    throw InvalidArgument(fmt::format("write_png: rgb needs 3 channels of uint8, not {} of {}", shape[0],
+                                      dtype_name(host.dtype())));
+  }
+  Canvas canvas(shape[2], shape[1], kBackground);
+  const int64_t pixels = shape[1] * shape[2];
+  const auto* red = host.data<uint8_t>();
+  for (int64_t pixel = 0; pixel < pixels; ++pixel)
+    canvas.fill(pixel % shape[2], pixel / shape[2], 1, 1,
+                {red[pixel], red[pixels + pixel], red[2 * pixels + pixel]});
+  canvas.save_png(path);
+}
+
+}  // namespace
+
+void write_png(const std::filesystem::path& path, const Array& representation,
+               const PictureOptions& options) {
+  const Shape& shape = representation.shape();
+  if (shape.size() != 3 || representation.size() == 0) {
+    throw InvalidArgument(fmt::format("write_png: the shape must be (channels, height, width), not {}",
+                                      detail::format_shape(shape)));
+  }
+  if (!options.labels.empty() && std::ssize(options.labels) != shape[0]) {
+    throw InvalidArgument(
+        fmt::format("write_png: there are {} labels for {} channels", options.labels.size(), shape[0]));
+  }
+  const Array host = representation.to(Device()).contiguous();
+  if (options.rgb) return save_rgb(path, host);
+  const Layout layout{shape[0], shape[1], shape[2]};
+  Canvas canvas(std::max(layout.columns * layout.step_x + kMargin, kLegendWidth + 200),
+                layout.legend_top + kCaption, kBackground);
+  detail::visit_dtype(host.dtype(), [&]<class T>(T) {
+    draw_panels(canvas, layout, std::span(static_cast<const T*>(host.raw_data()), host.size()), options);
+  });
+  canvas.save_png(path);
+}
+
+}  // namespace isokern::events

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "io/events/decoder.hpp"
+
+namespace isokern::detail {
+
+/// The rest of a file as words of one size, which `Words` turns into events.
+template <class Words>
+class WordFile final : public Decoder {
+ public:
+  static std::unique_ptr<Decoder> open(Recording& recording, Words words = {}) {
+    const InputFile& file = recording.file;
+    if ((file.size() - file.position()) % kWordBytes != 0)
+      recording.warn("is cut off in mid-word; that word is left out");
+    return std::make_unique<WordFile>(file, words);
+  }
+
+  WordFile(const InputFile& file, Words words) : file_(&file), position_(file.position()), words_(words) {}
+
+  std::unique_ptr<Decoder> copy() const override { return std::make_unique<WordFile>(*this); }
+
+  bool decode(EventBuffer& buffer) override {
+    typename Words::Word piece[kPieceWords];
+    const int64_t count =
+        file_->read_at(position_, piece, std::min(kPieceWords, events_left()) * kWordBytes) / kWordBytes;
+    position_ += count * kWordBytes;
+    buffer.keep(
+        words_.decode(std::span(piece).first(count), buffer.reserve(count * Words::kMostEventsPerWord)));
+    return count > 0;
+  }
+
+  double progress() const override { return share_of(position_, file_->size()); }
+  int64_t events_left() const override { return (file_->size() - position_) / kWordBytes; }
+
+ private:
+  static constexpr int64_t kWordBytes = sizeof(typename Words::Word);
+  static constexpr int64_t kPieceWords = (32 << 10) / kWordBytes;
+
+  const InputFile* file_;
+  int64_t position_;
+  Words words_;
+};
+
+}  // namespace isokern::detail

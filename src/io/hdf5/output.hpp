@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "isokern/array.hpp"
+
+namespace isokern::detail {
+
+/// An HDF5 file of datasets that grow along their first axis. It appears on commit(), and any HDF5 reads it.
+class Hdf5Output {
+ public:
+  explicit Hdf5Output(const std::filesystem::path& path);
+  ~Hdf5Output();
+
+  /// The first part, which may have no rows, creates the dataset and its groups.
+  void append(const std::string& dataset, const Array& part);
+  void set_attribute(const char* name, const std::string& text);
+  void commit();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,243 @@
+#include "isokern/detail/memory.hpp"
+#include "ops/events/batch/kernels.hpp"
+#include "ops/events/cuda_events.cuh"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int kPerThread = 8;
+constexpr int kSumThreads = 512;
+constexpr int kSharedWords = 12 << 10;
+
+/// The time's low word; the pixel above the polarity.
+using Record = uint2;
+using Sort = TileSort<Record, kPerThread>;
+
+struct Item {
+  EventColumns events;
+  int first_piece;
+  AtomicSurvey survey;
+};
+
+/// BatchLayout for a kernel.
+struct Tiling {
+  int slab_pixels;
+  int slabs_per_tile;
+  int tiles;
+  int lanes;
+  int items;
+  int pieces;
+  Record* records;
+  uint16_t* starts;  ///< (tiles + 1, pieces)
+
+  Tiling(const BatchLayout& layout, const SortedBatch& sorted)
+      : slab_pixels(layout.slab_pixels),
+        slabs_per_tile(layout.slabs_per_tile),
+        tiles(layout.tiles),
+        lanes(layout.lanes),
+        items(layout.items()),
+        pieces(layout.pieces()),
+        records(static_cast<Record*>(sorted.records.get())),
+        starts(static_cast<uint16_t*>(sorted.starts.get())) {}
+};
+
+/// The last item that starts at or before this block's piece. A warp looks at 32 items at a time.
+__device__ int find_item(const Item* items, int count) {
+  int first = 0;
+  while (count > 1) {
+    const int stride = static_cast<int>(ceil_div(count, kWarpSize));
+    const int probe = lane_index() * stride;
+    const bool is_before = probe < count && items[first + probe].first_piece <= static_cast<int>(blockIdx.x);
+    const int skipped = (__popc(__ballot_sync(kAllLanes, is_before)) - 1) * stride;
+    first += skipped;
+    count = ::min(stride, count - skipped);
+  }
+  return first;
+}
+
+__global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int height, Item* items,
+                                                               Tiling tiling) {
+  __shared__ Sort sort;
+  Item& item = items[find_item(items, tiling.items)];
+  const EventColumns events = item.events;
+  const int first =
+      (static_cast<int>(blockIdx.x) - item.first_piece) * Sort::kRecords + static_cast<int>(threadIdx.x);
+  const auto count = static_cast<int>(events.count);
+  Event loaded[kPerThread];
+  ISOKERN_UNROLL
+  for (int k = 0; k < kPerThread; ++k)
+    loaded[k] = load_event(events, ::min(first + k * kSortThreads, count - 1));
+  sort.begin();
+
+  const uint32_t tile_pixels = tiling.slab_pixels * tiling.slabs_per_tile;
+  Survey survey;
+  Record records[kPerThread];
+  uint32_t places[kPerThread];
+  ISOKERN_UNROLL
+  for (int k = 0; k < kPerThread; ++k) {
+    const Event& event = loaded[k];
+    const int row = first + k * kSortThreads;
+    const uint32_t pixel = event.y * static_cast<uint32_t>(width) + event.x;
+    records[k] = {static_cast<uint32_t>(event.t), 2 * pixel + (event.p != 0 ? 1 : 0)};
+    places[k] = row < count && event.admit(width, height, row, survey) ? sort.take_place(pixel / tile_pixels)
+                                                                       : kLeftOut;
+  }
+  item.survey.include(survey);
+  sort.finish(records, places, tiling.tiles, tiling.starts + blockIdx.x, tiling.pieces,
+              tiling.records + int64_t{blockIdx.x} * Sort::kRecords);
+}
+
+/// A slab's cells in shared memory: the planes of low words, then those of high words.
+template <Rule kRule>
+struct Slab {
+  static constexpr bool kIsWide = kRule == Rule::voxel || kRule == Rule::mean;
+
+  int32_t* low;
+  int32_t* high;
+
+  template <class Int>
+  __device__ void give(int cell, Int amount) const {
+    const auto word = static_cast<int32_t>(amount);
+    const int32_t before = kRule == Rule::latest ? atomicMax(low + cell, word) : atomicAdd(low + cell, word);
+    if constexpr (kIsWide) {
+      const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + word);
+      const auto carried = static_cast<int32_t>((int64_t{before} + amount - after) >> 32);
+      if (carried != 0) atomicAdd(high + cell, carried);
+    }
+  }
+
+  /// `events` is where a mean's further plane is, from the cell.
+  __device__ void finish_four(const Binning& binning, int cell, int events, uint64_t (&bits)[4]) const {
+    const auto four = [](const int32_t* words) {
+      return Words<int4>::of(*reinterpret_cast<const int4*>(words));
+    };
+    const auto lows = four(low + cell);
+    const auto highs = kIsWide ? four(high + cell) : Words<int4>{};
+    const auto counts = kRule == Rule::mean ? four(low + cell + events) : Words<int4>{};
+    ISOKERN_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const auto word = static_cast<int32_t>(lows.word[k]);
+      // Rounding the quotient of small integers once is the same as rounding it to float64 first.
+      if (kRule == Rule::voxel && (highs.word[k] | (static_cast<uint32_t>(::abs(word)) >> 24)) == 0 &&
+          binning.span < 1 << 24) {
+        bits[k] = word == 0 ? 0
+                            : __float_as_uint(static_cast<float>(word) /
+                                              static_cast<float>(static_cast<int32_t>(binning.span)));
+      } else {
+        bits[k] = finish_cell<kRule>(binning, word + static_cast<int64_t>(uint64_t{highs.word[k]} << 32),
+                                     counts.word[k]);
+      }
+    }
+  }
+};
+
+__device__ void store_four(char* output, int64_t cell, int bytes, const uint64_t (&bits)[4]) {
+  const auto word = [&](int k) { return static_cast<uint32_t>(bits[k]); };
+  if (bytes == 1) {
+    __stcs(reinterpret_cast<uint32_t*>(output + cell),
+           word(0) | word(1) << 8 | word(2) << 16 | word(3) << 24);
+  } else if (bytes == 4) {
+    __stcs(reinterpret_cast<uint4*>(output + 4 * cell), uint4{word(0), word(1), word(2), word(3)});
+  } else {
+    reinterpret_cast<ulonglong2*>(output + 8 * cell)[0] = {bits[0], bits[1]};
+    reinterpret_cast<ulonglong2*>(output + 8 * cell)[1] = {bits[2], bits[3]};
+  }
+}
+
+template <Rule kRule>
+__global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling,
+                                                               const ItemPlan* plans, char* output, int pitch,
+                                                               int count_bytes) {
+  constexpr int kInFlight = 2;
+  extern __shared__ int4 quads[];
+  const int slabs = tiling.tiles * tiling.slabs_per_tile;
+  const int item = blockIdx.x / slabs;
+  const int first_pixel = blockIdx.x % slabs * tiling.slab_pixels;
+  const uint16_t* starts = tiling.starts + blockIdx.x % slabs / tiling.slabs_per_tile * tiling.pieces;
+  const ItemPlan plan = plans[item];
+  binning.rule = kRule;
+  binning.origin = plan.origin;
+  binning.span = plan.span;
+  binning.inverse_span = plan.inverse_span;
+
+  auto* words = reinterpret_cast<int32_t*>(quads);
+  const Slab<kRule> slab{words, words + binning.planes() * tiling.slab_pixels};
+  for (int i = threadIdx.x; i < (binning.planes() + wide_planes(binning)) * tiling.slab_pixels / 4;
+       i += kSumThreads)
+    quads[i] = {};
+  __syncthreads();
+
+  const bool is_narrow = (kRule == Rule::voxel || kRule == Rule::histogram) && binning.is_narrow();
+  const auto add_record = [&](Record record) {
+    const uint32_t pixel = record.y / 2 - first_pixel;
+    const int64_t t = plan.oldest + (record.x - static_cast<uint32_t>(plan.oldest));
+    if (pixel >= tiling.slab_pixels || !plan.accepted.contains(t)) return;
+    const auto give = [&](int plane, auto amount) { slab.give(plane * tiling.slab_pixels + pixel, amount); };
+    if (is_narrow)
+      return share_out<kRule>(binning, static_cast<int32_t>(binning.offset_of(t)), record.y % 2 != 0, give);
+    share_out<kRule>(binning, binning.offset_of(t), record.y % 2 != 0, give);
+  };
+  for (int piece = plan.first_piece + threadIdx.x / tiling.lanes; piece < plan.end_piece;
+       piece += kSumThreads / tiling.lanes) {
+    const Record* records = tiling.records + int64_t{piece} * Sort::kRecords;
+    const int end = starts[piece + tiling.pieces];
+    for (int i = starts[piece] + threadIdx.x % tiling.lanes; i < end; i += kInFlight * tiling.lanes) {
+      Record loaded[kInFlight];
+      ISOKERN_UNROLL
+      for (int k = 0; k < kInFlight; ++k) loaded[k] = records[::min(i + k * tiling.lanes, end - 1)];
+      ISOKERN_UNROLL
+      for (int k = 0; k < kInFlight; ++k) {
+        if (i + k * tiling.lanes < end) add_record(loaded[k]);
+      }
+    }
+  }
+  __syncthreads();
+
+  const int bytes = kRule == Rule::count ? count_bytes : (kRule == Rule::histogram ? 1 : 4);
+  for (int cell = 4 * threadIdx.x; cell < binning.channels * tiling.slab_pixels; cell += 4 * kSumThreads) {
+    const int channel = static_cast<uint32_t>(cell) / tiling.slab_pixels;
+    const int pixel = first_pixel + cell - channel * tiling.slab_pixels;
+    if (pixel >= pitch) continue;
+    uint64_t bits[4];
+    slab.finish_four(binning, cell, 2 * tiling.slab_pixels, bits);
+    store_four(output, (int64_t{item} * binning.channels + channel) * pitch + pixel, bytes, bits);
+  }
+}
+
+BatchLimits limits_of(const Device&) { return {Sort::kRecords, kMostTiles, kSharedWords, kSumThreads}; }
+
+SortedBatch sort_items(const Device& device, const Binning& binning, const BatchLayout& layout,
+                       std::span<const EventColumns> columns) {
+  const CudaScope scope(device);
+  SortedBatch sorted{scratch<Record>(device, int64_t{layout.pieces()} * Sort::kRecords),
+                     scratch<uint16_t>(device, int64_t{layout.tiles + 1} * layout.pieces()),
+                     {}};
+  std::vector<Item> items(columns.size());
+  for (size_t k = 0; k < items.size(); ++k) items[k] = {columns[k], layout.first_pieces[k], {}};
+  if (layout.pieces() > 0) {
+    const auto table = scratch<Item>(device, layout.items());
+    const int64_t bytes = layout.items() * int64_t{sizeof(Item)};
+    transfer(device, table.get(), Device(), items.data(), bytes);
+    launch(scope, sort_pieces, {layout.pieces(), kSortThreads}, binning.width, binning.height, table.get(),
+           Tiling(layout, sorted));
+    transfer(Device(), items.data(), device, table.get(), bytes);
+  }
+  for (const Item& item : items) sorted.surveys.push_back(item.survey.decoded());
+  return sorted;
+}
+
+void write_items(const Device& device, const Binning& binning, const BatchLayout& layout,
+                 const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch) {
+  const auto kernel =
+      visit_rule(binning.rule, [](auto rule) { return &render_slabs<decltype(rule)::value>; });
+  const LaunchShape shape{int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile, kSumThreads,
+                          (binning.planes() + wide_planes(binning)) * layout.slab_pixels * 4};
+  launch(CudaScope(device), kernel, shape, binning, Tiling(layout, sorted), plans, static_cast<char*>(output),
+         static_cast<int>(pitch), static_cast<int>(itemsize(binning.dtype)));
+}
+
+}  // namespace
+
+BatchKernels BatchKernels::cuda() { return {limits_of, sort_items, write_items, true}; }
+
+}  // namespace isokern::detail

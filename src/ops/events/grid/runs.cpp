@@ -1,0 +1,142 @@
+#include "ops/events/grid/runs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/events/grid/runs.cpp"
+#include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace isokern::detail::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+uint16_t greatest_of_run(const uint16_t* values) {
+  uint16_t result = 0;
+  for (int64_t i = 0; i < kRun; ++i) result = std::max(result, values[i]);
+  return result;
+}
+
+TimeRange range_of_run(const int64_t* times) {
+  const hn::ScalableTag<int64_t> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  auto least = hn::Set(d, INT64_MAX);
+  auto most = hn::Set(d, INT64_MIN);
+  // Four at a time, since a 64-bit minimum has a long latency.
+  for (int64_t i = 0; i < kRun; i += 4 * kLanes) {
+    const auto a = hn::LoadU(d, times + i);
+    const auto b = hn::LoadU(d, times + i + kLanes);
+    const auto c = hn::LoadU(d, times + i + 2 * kLanes);
+    const auto e = hn::LoadU(d, times + i + 3 * kLanes);
+    least = hn::Min(least, hn::Min(hn::Min(a, b), hn::Min(c, e)));
+    most = hn::Max(most, hn::Max(hn::Max(a, b), hn::Max(c, e)));
+  }
+  return {hn::GetLane(hn::MinOfLanes(d, least)), hn::GetLane(hn::MaxOfLanes(d, most))};
+}
+
+/// Binning::place on vectors.
+void place_voxels(const Binning binning, const EventColumns run, PlacedRun& placed) {
+  const hn::ScalableTag<int32_t> d;
+  const hn::RebindToFloat<decltype(d)> floats;
+  const hn::RebindToUnsigned<decltype(d)> unsigneds;
+  const auto span = hn::Set(d, static_cast<int32_t>(binning.span));
+  for (int64_t i = 0; i < kRun; i += hn::MaxLanes(d)) {
+    const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.x + i));
+    const auto y = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.y + i));
+    const auto off =
+        hn::Eq(hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint8_t, decltype(d)>(), run.p + i)), hn::Zero(d));
+    // Accepted offsets fit 32 bits, so the times' low words are enough.
+    auto low_words = hn::Undefined(d);
+    auto high_words = hn::Undefined(d);
+    hn::LoadInterleaved2(d, reinterpret_cast<const int32_t*>(run.t + i), low_words, high_words);
+    const auto offset = hn::Sub(low_words, hn::Set(d, static_cast<int32_t>(binning.origin)));
+    const auto position = hn::Mul(offset, hn::Set(d, binning.steps));
+    auto bin =
+        hn::ConvertTo(d, hn::Mul(hn::ConvertTo(floats, position), hn::Set(floats, binning.inverse_span)));
+    auto rest = hn::Sub(position, hn::Mul(bin, span));
+    const auto too_high = hn::BroadcastSignBit(rest);
+    const auto too_low = hn::Not(hn::BroadcastSignBit(hn::Sub(rest, span)));
+    bin = hn::Sub(hn::Add(bin, too_high), too_low);
+    rest = hn::Sub(hn::Add(rest, hn::And(too_high, span)), hn::And(too_low, span));
+    const auto second = hn::IfThenElse(off, hn::Neg(rest), rest);
+    hn::Store(hn::Sub(hn::IfThenElse(off, hn::Neg(span), span), second), d, placed.firsts + i);
+    hn::Store(second, d, placed.seconds + i);
+    const auto pixel = hn::BitCast(unsigneds, hn::Add(hn::Mul(y, hn::Set(d, binning.width)), x));
+    const auto plane =
+        hn::Mul(hn::BitCast(unsigneds, bin), hn::Set(unsigneds, static_cast<uint32_t>(binning.pixels())));
+    hn::Store(hn::Add(plane, pixel), unsigneds, placed.cells + i);
+  }
+}
+
+/// The compiler vectorises this, once a histogram's choice of rule is a constant.
+template <Rule kRule, bool kExact = false>
+void place_by_rule(Binning binning, const EventColumns run, PlacedRun& __restrict placed) {
+  binning.exact = kExact;
+  const auto pixels = static_cast<uint32_t>(binning.pixels());
+  for (int64_t i = 0; i < kRun; ++i) {
+    const auto offset =
+        static_cast<int32_t>(static_cast<uint32_t>(run.t[i]) - static_cast<uint32_t>(binning.origin));
+    bool is_first = true;
+    share_out<kRule>(binning, offset, run.p[i] != 0, [&](uint32_t plane, int32_t amount) {
+      if (!std::exchange(is_first, false)) return;
+      placed.cells[i] = plane * pixels + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
+      placed.firsts[i] = amount;
+    });
+  }
+}
+
+HWY_FLATTEN void place_run(const Binning& binning, const EventColumns& run, PlacedRun& placed) {
+  switch (binning.rule) {
+    case Rule::count: return place_by_rule<Rule::count>(binning, run, placed);
+    case Rule::voxel: return place_voxels(binning, run, placed);
+    case Rule::latest: return place_by_rule<Rule::latest>(binning, run, placed);
+    case Rule::mean: return place_by_rule<Rule::mean>(binning, run, placed);
+    case Rule::histogram: break;
+  }
+  if (binning.exact) return place_by_rule<Rule::histogram, true>(binning, run, placed);
+  place_by_rule<Rule::histogram>(binning, run, placed);
+}
+
+bool divide_small_sums(std::span<const int32_t* const> rows, int64_t count, int64_t span, float* quotients) {
+  const hn::ScalableTag<int32_t> d;
+  const hn::RebindToFloat<decltype(d)> floats;
+  if (count % hn::MaxLanes(d) != 0) return false;
+  auto magnitudes = hn::Zero(d);
+  for (int64_t i = 0; i < count; i += hn::MaxLanes(d)) {
+    auto sums = hn::Zero(d);
+    for (const int32_t* row : rows) {
+      const auto cells = hn::LoadU(d, row + i);
+      sums = hn::Add(sums, cells);
+      magnitudes = hn::Or(magnitudes, hn::Or(hn::Abs(cells), hn::Abs(sums)));
+    }
+    hn::StoreU(hn::Div(hn::ConvertTo(floats, sums), hn::Set(floats, static_cast<float>(span))), floats,
+               quotients + i);
+  }
+  return hn::AllTrue(d, hn::Eq(hn::ShiftRight<24>(magnitudes), hn::Zero(d)));
+}
+
+void finish_keys(const int32_t* __restrict keys, int64_t count, uint32_t* __restrict bits) {
+  for (int64_t i = 0; i < count; ++i) bits[i] = dialect::decay_bits(INT32_MAX - keys[i]);
+}
+
+}  // namespace
+
+RunKernels run_kernels() {
+  return {greatest_of_run, range_of_run, place_run, divide_small_sums, finish_keys};
+}
+
+}  // namespace isokern::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isokern::detail {
+
+HWY_EXPORT(run_kernels);
+
+RunKernels RunKernels::best() { return HWY_DYNAMIC_DISPATCH(run_kernels)(); }
+
+}  // namespace isokern::detail
+#endif

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "ops/events/binning.hpp"
+
+namespace isokern::detail {
+
+/// Events are surveyed and placed in runs that stay in the L1 cache.
+inline constexpr int64_t kRun = 512;
+
+/// For each event of a run, its cell, what it gives there, and what a voxel gives one channel on.
+struct alignas(64) PlacedRun {
+  uint32_t cells[kRun];
+  int32_t firsts[kRun];
+  int32_t seconds[kRun];
+};
+
+/// The CPU grid's work on vectors, for the best instruction set.
+struct RunKernels {
+  uint16_t (*greatest)(const uint16_t* run);
+  TimeRange (*range)(const int64_t* run);
+  /// For accepted events whose offsets and positions fit 32 bits.
+  void (*place)(const Binning& binning, const EventColumns& run, PlacedRun& placed);
+  /// Divides the sum of the `rows` by `span`, if float32 holds every sum exactly; else false.
+  /// Rounding that quotient once is then the same as rounding it to float64 first.
+  bool (*divide_small_sums)(std::span<const int32_t* const> rows, int64_t count, int64_t span,
+                            float* quotients);
+  /// Finishes cells of Rule::latest.
+  void (*finish_keys)(const int32_t* keys, int64_t count, uint32_t* bits);
+
+  static RunKernels best();
+};
+
+}  // namespace isokern::detail

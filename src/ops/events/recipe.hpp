@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ops/events/binning.hpp"
+#include "ops/events/shading/shading.hpp"
+
+namespace isokern::detail {
+
+/// A representation with its options checked, before the events' times are known.
+struct Recipe {
+  std::string operation;
+  /// All but the time axis.
+  Binning binning;
+  /// If not 0, only this much time before the newest event counts.
+  int64_t window_us = 0;
+  /// What turns counts into bytes, if anything.
+  std::optional<Shading> shading{};
+  bool drops_off_sensor = false;
+  std::optional<int64_t> t_start{};
+  std::optional<int64_t> t_end{};
+
+  int output_channels() const { return shading ? shading->channels(binning.channels) : binning.channels; }
+  DType output_dtype() const { return shading ? DType::uint8 : binning.dtype; }
+
+  /// Whether `plan` looks at the times.
+  bool needs_times() const;
+  /// Lays the time axis over the range of the events' times. Throws InvalidArgument if that is too long.
+  Binning plan(const TimeRange& times) const;
+  /// Throws InvalidArgument if that many events could overflow a cell.
+  void check_capacity(const Binning& planned, int64_t events) const;
+  /// Throws the InvalidArgument for an event off the sensor, which has `index` in its stream.
+  [[noreturn]] void refuse_event(const events::Events& chunk, int64_t row, int64_t index) const;
+
+  /// The same, with messages that name an item of a batch.
+  Recipe for_item(int64_t item) const;
+};
+
+}  // namespace isokern::detail

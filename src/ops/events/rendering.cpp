@@ -1,0 +1,180 @@
+#include "ops/events/rendering.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/events/batch/group.hpp"
+#include "ops/events/grid/accumulate.hpp"
+#include "ops/output.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using events::Batch;
+using events::Events;
+
+constexpr int64_t kMostCells = int64_t{1} << 30;
+
+/// Events in memory, as a Source of one chunk.
+class SingleChunk final : public events::Source {
+ public:
+  explicit SingleChunk(Events events) : events_(std::move(events)) {}
+
+  events::Sensor sensor() const override { return events_.sensor(); }
+  std::optional<Events> next() override {
+    return std::exchange(taken_, true) ? std::nullopt : std::optional(events_);
+  }
+  void rewind() override { taken_ = false; }
+
+ private:
+  Events events_;
+  bool taken_ = false;
+};
+
+int64_t events_in(const Batch& batch) {
+  int64_t total = 0;
+  for (const events::Rows& rows : batch.rows()) total += rows.size();
+  return total;
+}
+
+/// A few threads scatter more slowly than they upload, once there are enough events to repay the download.
+Demand demand_of(const Batch& batch, int64_t item_cells) {
+  constexpr int64_t kFewestEvents = 1 << 22;
+  constexpr int kMostThreads = 6;
+  constexpr int64_t kEventBytes = 13;
+  const int64_t count = events_in(batch);
+  const bool repays =
+      count >= std::max(kFewestEvents, batch.size() * item_cells) && threads() <= kMostThreads;
+  return {.upload_bytes = repays ? count * kEventBytes : 0};
+}
+
+/// Has `fill` write the cells on the working device and tell how many events it saw, and takes them to
+/// `target`.
+void deliver(const Recipe& recipe, const Device& device, const Array& target,
+             FunctionRef<int64_t(const Array&)> fill) {
+  const bool there = target.device() == memory_of(device);
+  const Array written = there ? target : Array::empty(target.shape(), target.dtype(), device);
+  if (recipe.shading) {
+    Shape shape = target.shape();
+    shape[1] = recipe.binning.channels;
+    const Array counts = Array::empty(shape, DType::uint64, device);
+    recipe.shading->apply(device, counts, fill(counts), written);
+  } else {
+    fill(written);
+  }
+  copy(target, written);
+}
+
+void render_alone(const Recipe& recipe, events::Source& source, const Device& device, const Array& target) {
+  const Accumulated sums = accumulate(recipe, source, device);
+  deliver(recipe, device, target, [&](const Array& cells) {
+    sums.grid->write(cells.raw_data());
+    return sums.events;
+  });
+}
+
+void render_alone(const Recipe& recipe, const Events& events, const Device& device, const Array& target) {
+  SingleChunk source(events);
+  render_alone(recipe, source, device, target);
+}
+
+}  // namespace
+
+Rendering::Rendering(Recipe recipe, const events::Input& input, const std::optional<Device>& device)
+    : recipe_(std::move(recipe)), source_(input.source_), items_(input.batch_), is_batch_(items_) {
+  if (recipe_.t_start > recipe_.t_end && recipe_.t_end) {
+    throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe_.operation,
+                                      recipe_.t_start.value_or(0), *recipe_.t_end));
+  }
+  if (input.events_ != nullptr) items_.emplace(std::vector{*input.events_});
+  if (items_) home_ = items_->device();
+  const events::Sensor sensor = items_ ? items_->sensor() : source_->sensor();
+  recipe_.binning.width = sensor.width;
+  recipe_.binning.height = sensor.height;
+  const int64_t cells = recipe_.output_channels() * recipe_.binning.pixels();
+  if (cells > kMostCells) {
+    throw InvalidArgument(
+        fmt::format("{}: an output of shape {} is too large; the limit is {} cells", recipe_.operation,
+                    format_shape(Shape{recipe_.output_channels(), sensor.height, sensor.width}), kMostCells));
+  }
+  device_ = choose_device(device, home_, items_ ? demand_of(*items_, cells) : Demand{});
+}
+
+Array Rendering::run(const std::optional<Array>& out) const {
+  const Shape shape{items_ ? items_->size() : 1, recipe_.output_channels(), recipe_.binning.height,
+                    recipe_.binning.width};
+  Output output(recipe_.operation, out, Shape(shape.begin() + (is_batch_ ? 0 : 1), shape.end()),
+                recipe_.output_dtype(), home_);
+  for (int64_t item = 0; out && items_ && item < items_->size(); ++item) {
+    const Events& stream = items_->stream_of(item);
+    if (item > 0 && &stream == &items_->stream_of(0)) break;
+    for (const Array* column : {&stream.t(), &stream.x(), &stream.y(), &stream.p()})
+      output.forbid_overlap(*column);
+  }
+  const Array target = output.target().reshape(shape);
+  if (!items_) {
+    render_alone(recipe_, *source_, device_, target);
+  } else if (device_.is_gpu()) {
+    render_on_gpu(*items_, target);
+  } else {
+    render_on_cpu(*items_, target);
+  }
+  return std::move(output).finish();
+}
+
+void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
+  static const Device serial("serial");
+  constexpr int64_t kCellsPerThread = 1 << 18;
+  const int threads = threads_for(device_, target.size() + 8 * events_in(items), kCellsPerThread);
+  // An item to a thread needs no merging. Other threads would not be on the caller's stream, though.
+  const bool by_item =
+      2 * items.size() > threads && items.size() > 1 && !home_.is_gpu() && !target.device().is_gpu();
+  for_each_task(by_item ? threads : 1, items.size(), [&](int64_t item, int) {
+    render_alone(recipe_for(item), items[item], by_item ? serial : device_, target.slice(item, item + 1));
+  });
+}
+
+void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
+  const bool in_place = target.device() == device_ && !recipe_.shading;
+  for (int64_t first = 0; first < items.size();) {
+    InterruptScope::poll();
+    const int64_t end = Group::end_from(items, first, recipe_.binning, device_, in_place);
+    if (end > first) {
+      render_group(items.slice(first, end), first, target.slice(first, end));
+    } else {
+      render_alone(recipe_for(first), items[first], device_, target.slice(first, first + 1));
+    }
+    first = std::max(end, first + 1);
+  }
+}
+
+void Rendering::render_group(const Batch& items, int64_t first, const Array& target) const {
+  const Group group(items, recipe_.binning, device_);
+  std::vector<Binning> plans;
+  std::vector<int64_t> left_out;
+  for (int64_t item = 0; item < items.size(); ++item) {
+    const Survey& survey = group.survey(item);
+    if (const int64_t row = survey.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
+      recipe_for(first + item).refuse_event(items[item], row, row);
+    if (Group::holds(survey.times)) {
+      recipe_.check_capacity(plans.emplace_back(recipe_.plan(survey.times)), items.rows()[item].size());
+    } else {
+      plans.push_back(recipe_.binning);
+      left_out.push_back(item);
+    }
+  }
+  deliver(recipe_, device_, target, [&](const Array& cells) {
+    group.write(plans, cells);
+    return events_in(items);
+  });
+  for (const int64_t item : left_out)
+    render_alone(recipe_for(first + item), items[item], device_, target.slice(item, item + 1));
+}
+
+}  // namespace isokern::detail

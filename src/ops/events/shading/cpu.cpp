@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "isokern/detail/threads.hpp"
+#include "ops/events/shading/kernels.hpp"
+
+namespace isokern::detail {
+namespace {
+
+/// Calls `body(item, first, end)` for parts of each item's `length`.
+template <class Body>
+void for_each_band(const Device& device, int64_t items, int64_t length, const Body& body) {
+  constexpr int64_t kBand = 1 << 15;
+  const int64_t bands = ceil_div(length, kBand);
+  for_each_task(threads_for(device, items * length, 2 * kBand), items * bands, [&](int64_t task, int) {
+    body(task / bands, task % bands * kBand, std::min((task % bands + 1) * kBand, length));
+  });
+}
+
+void count_on_cpu(const Device& device, const Census& census) {
+  std::mutex mutex;
+  for_each_band(device, census.items, census.item_cells, [&](int64_t item, int64_t first, int64_t end) {
+    // Most cells hold the same count, and each increment of one word would wait for the one before.
+    std::array<std::array<uint32_t, kSmallCounts>, 8> frequencies{};
+    uint64_t* counts = census.counts + item * census.item_cells;
+    for (auto cell = static_cast<uint64_t>(first); cell < static_cast<uint64_t>(end); ++cell) {
+      if (counts[cell] < kSmallCounts) [[likely]] {
+        ++frequencies[cell % frequencies.size()][counts[cell]];
+        continue;
+      }
+      const std::scoped_lock lock(mutex);
+      const uint32_t place = census.frequencies[census.items * kSmallCounts]++;
+      census.list[place] = {counts[cell], static_cast<uint64_t>(item)};
+      counts[cell] = kSmallCounts + place;
+    }
+    const std::scoped_lock lock(mutex);
+    for (const auto& part : frequencies) {
+      for (uint32_t count = 0; count < kSmallCounts; ++count)
+        census.frequencies[item * kSmallCounts + count] += part[count];
+    }
+  });
+}
+
+void look_up_on_cpu(const Device& device, const Lookup& lookup) {
+  for_each_band(device, lookup.items, lookup.pixels, [&](int64_t item, int64_t first, int64_t end) {
+    // The bytes that are written could alias a shared one.
+    const Lookup own = lookup;
+    for (int64_t pixel = first; pixel < end; ++pixel) own(item, pixel);
+  });
+}
+
+}  // namespace
+
+ShadingKernels ShadingKernels::cpu() { return {count_on_cpu, look_up_on_cpu}; }
+
+}  // namespace isokern::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isokern/detail/portability.hpp"
+#include "isokern/device.hpp"
+
+// A device takes a census of the counts, the host gives each count that occurs its byte, and the device
+// looks those up. Few counts can be large, so these are listed, and replaced by kSmallCounts + their place.
+namespace isokern::detail {
+
+inline constexpr uint32_t kSmallCounts = 256;
+
+struct LargeCount {
+  uint64_t count;
+  uint64_t item;
+};
+
+/// All of it is in the device's memory.
+struct Census {
+  uint64_t* counts;
+  int64_t items;
+  int64_t item_cells;
+  /// Zeros at first: kSmallCounts for each item, of which that of 0 is not used, and then the list's length.
+  uint32_t* frequencies;
+  LargeCount* list;
+};
+
+struct Lookup {
+  const uint64_t* codes;
+  int64_t items;
+  int64_t pixels;
+  int counted_channels;
+  bool is_mask;
+  /// kSmallCounts bytes for each item, and then those of the list.
+  const uint8_t* table;
+  uint8_t* output;
+
+  ISOKERN_INLINE int channels() const { return is_mask ? 3 : counted_channels; }
+
+  ISOKERN_INLINE void operator()(int64_t item, int64_t pixel) const {
+    const uint8_t* own = table + item * kSmallCounts;
+    const auto byte_of = [&](uint64_t code) {
+      return code < kSmallCounts ? own[code] : table[(items - 1) * kSmallCounts + code];
+    };
+    const uint64_t* first = codes + item * counted_channels * pixels + pixel;
+    const uint64_t on = first[0];
+    const uint64_t off = first[(counted_channels - 1) * pixels];
+    uint8_t* bytes = output + item * channels() * pixels + pixel;
+    const uint8_t nothing = own[0];
+    bytes[0] = byte_of(on);
+    bytes[(channels() - 1) * pixels] = byte_of(off);
+    if (is_mask) bytes[pixels] = (on | off) != 0 ? 255 - nothing : nothing;
+  }
+};
+
+struct ShadingKernels {
+  void (*take_census)(const Device& device, const Census& census);
+  void (*look_up)(const Device& device, const Lookup& lookup);
+
+  static ShadingKernels cpu();
+  static ShadingKernels cuda();
+  static ShadingKernels jit();
+};
+
+}  // namespace isokern::detail

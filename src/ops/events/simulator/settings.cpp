@@ -1,0 +1,89 @@
+#include "ops/events/simulator/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "math/dialect.hpp"
+
+namespace isokern::detail {
+namespace {
+
+template <class T>
+void check_range(std::string_view name, T value, T least, T most) {
+  if (value >= least && value <= most) return;
+  throw InvalidArgument(fmt::format("simulate: {} must be from {} to {}, not {}", name, least, most, value));
+}
+
+/// Two standard normal numbers by Marsaglia's polar method, which needs no sine.
+std::pair<float, float> draw_normals(uint64_t seed, uint32_t pixel) {
+  constexpr uint32_t kPurpose = 1;
+  const auto centred = [](uint32_t bits) {
+    return static_cast<float>(static_cast<int32_t>(bits)) * 0x1p-31F;
+  };
+  for (uint32_t attempt = 0;; ++attempt) {
+    const dialect::Quad bits = dialect::philox({pixel, attempt, 0, kPurpose}, static_cast<uint32_t>(seed),
+                                               static_cast<uint32_t>(seed >> 32));
+    const float u = centred(bits.x);
+    const float v = centred(bits.y);
+    const float square = u * u + v * v;
+    if (square == 0 || square >= 1) continue;
+    const float scale = std::sqrt(-2 * dialect::natural_log(square) / square);
+    return {u * scale, v * scale};
+  }
+}
+
+}  // namespace
+
+void check_simulator_options(const events::SimulatorOptions& options) {
+  constexpr int kMostSteps = 4096;
+  check_range("pos", options.pos, 0.001F, 100.0F);
+  check_range("neg", options.neg, 0.001F, 100.0F);
+  check_range("sigma", options.sigma, 0.0F, 100.0F);
+  check_range<int64_t>("refractory_us", options.refractory_us, 0, INT32_MAX);
+  if (options.cutoff_hz != 0) check_range("cutoff_hz, unless it is 0,", options.cutoff_hz, 1e-6F, 1e9F);
+  check_range("leak_hz", options.leak_hz, 0.0F, 1e6F);
+  check_range("shot_hz", options.shot_hz, 0.0F, 1e9F);
+  check_range("steps", options.steps.value_or(1), 1, kMostSteps);
+  check_range("max_steps", options.max_steps, 1, kMostSteps);
+}
+
+Array draw_thresholds(const events::SimulatorOptions& options, int64_t pixels, const Device& device) {
+  constexpr int64_t kBand = 1 << 14;
+  const Array thresholds = Array::empty({2 * pixels}, DType::float32);
+  auto* values = thresholds.data<float>();
+  const auto spread = [&](float base, float normal) {
+    return std::max({base + options.sigma * normal, 0.1F * base, 0.001F});
+  };
+  for_each_task(threads_for(device, pixels, kBand), ceil_div(pixels, kBand), [&](int64_t band, int) {
+    for (int64_t pixel = band * kBand; pixel < std::min((band + 1) * kBand, pixels); ++pixel) {
+      const auto [on, off] = draw_normals(options.seed, static_cast<uint32_t>(pixel));
+      values[pixel] = spread(options.pos, on);
+      values[pixels + pixel] = spread(options.neg, off);
+    }
+  });
+  return thresholds.to(device);
+}
+
+Array plan_steps(const events::SimulatorOptions& options, int64_t gap_us, float largest_change) {
+  Array steps;
+  with_standard_floats([&] {
+    const int adaptive =
+        std::clamp(static_cast<int>(std::ceil(largest_change / options.pos)), 1, options.max_steps);
+    const int count = options.steps.value_or(gap_us == 0 ? 1 : adaptive);
+    steps = Array::empty({count, 4}, DType::uint32);
+    for (int step = 0; step < count; ++step) {
+      const auto start = static_cast<uint32_t>(gap_us * step / count);
+      const auto length = static_cast<uint32_t>(gap_us * (step + 1) / count) - start;
+      static_cast<dialect::Quad*>(steps.raw_data())[step] = {
+          start, length, dialect::as_uint(static_cast<float>(length / 1e6)),
+          dialect::as_uint(static_cast<float>(step + 1) / static_cast<float>(count))};
+    }
+  });
+  return steps;
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <deque>
+#include <span>
+
+#include "isokern/events/windows.hpp"
+#include "ops/events/windows/schedule.hpp"
+
+namespace isokern::events {
+namespace {
+
+using Extent = detail::WindowSchedule::Extent;
+
+/// Of the chunks that a window reaches, those past this many are read again when they are needed.
+constexpr size_t kKeptChunks = 3;
+
+struct Chunk {
+  Reader at_start;
+  int64_t first_row;
+  Extent extent;
+  std::optional<Events> kept;
+};
+
+std::span<const int64_t> times_of(const Events& events) {
+  return {events.t().data<int64_t>(), static_cast<size_t>(events.size())};
+}
+
+}  // namespace
+
+struct WindowReader::State {
+  /// False at the end of the file.
+  bool read_chunk() {
+    const Reader at_start = reader;
+    std::optional<Events> events = reader.next();
+    if (!events) return false;
+    Extent extent{rows_read, rows_read + events->size() - 1};
+    if (schedule.is_by_time()) {
+      const std::span<const int64_t> times = times_of(*events);
+      if (seen && times.front() < seen->last) detail::refuse_step_back(rows_read, seen->last, times.front());
+      if (const auto fall = std::ranges::is_sorted_until(times); fall != times.end())
+        detail::refuse_step_back(rows_read + (fall - times.begin()), fall[-1], *fall);
+      extent = {times.front(), times.back()};
+    }
+    seen = {seen ? seen->first : extent.first, extent.last};
+    if (chunks.size() > kKeptChunks) chunks.back().kept.reset();
+    chunks.push_back({at_start, rows_read, extent, events});
+    rows_read += events->size();
+    return true;
+  }
+
+  void forget_before(int64_t position) {
+    while (!chunks.empty() && chunks.front().extent.last < position) chunks.pop_front();
+  }
+
+  /// The part of a chunk that is in the current window.
+  Events part_of(size_t index) {
+    Chunk& chunk = chunks[index];
+    const Events events = chunk.kept ? *chunk.kept : Reader(chunk.at_start).next().value_or(nothing());
+    if (index < kKeptChunks) chunk.kept = events;
+    if (!schedule.is_by_time()) {
+      return events.slice(std::max<int64_t>(window.first - chunk.first_row, 0),
+                          std::min(window.last - chunk.first_row, events.size() - 1) + 1);
+    }
+    const std::span<const int64_t> times = times_of(events);
+    return events.slice(std::ranges::lower_bound(times, window.first) - times.begin(),
+                        std::ranges::upper_bound(times, window.last) - times.begin());
+  }
+
+  Events nothing() const {
+    const Array none = Array::empty({0}, DType::int64);
+    return {none, none, none, none, reader.sensor()};
+  }
+
+  Reader reader;
+  detail::WindowSchedule schedule;
+  std::deque<Chunk> chunks{};
+  std::optional<Extent> seen{};
+  int64_t rows_read = 0;
+  int64_t windows_begun = 0;
+  Extent window{0, 0, true};
+  size_t next_chunk = 0;
+};
+
+WindowReader::WindowReader(const Reader& reader, const WindowOptions& options)
+    : state_(std::make_unique<State>(State{reader, detail::WindowSchedule(options)})) {}
+
+WindowReader::~WindowReader() = default;
+
+bool WindowReader::advance() {
+  State& state = *state_;
+  state.window.is_empty = true;
+  rewind();
+  // A further window would start after all that has been read.
+  while (state.windows_begun >= state.schedule.size(state.seen)) {
+    state.chunks.clear();
+    if (state.schedule.is_listed() || !state.read_chunk()) return false;
+  }
+  const Extent window = state.schedule.extent(state.windows_begun++, state.seen ? state.seen->first : 0);
+  state.forget_before(window.first);
+  while ((!state.seen || state.seen->last <= window.last) && state.read_chunk())
+    state.forget_before(window.first);
+  state.window = window;
+  return true;
+}
+
+Sensor WindowReader::sensor() const { return state_->reader.sensor(); }
+
+std::optional<Events> WindowReader::next() {
+  State& state = *state_;
+  if (state.window.is_empty || state.next_chunk == state.chunks.size() ||
+      state.chunks[state.next_chunk].extent.first > state.window.last)
+    return {};
+  return state.part_of(state.next_chunk++);
+}
+
+void WindowReader::rewind() { state_->next_chunk = 0; }
+
+Events WindowReader::read_all() {
+  rewind();
+  std::vector<Events> parts = {state_->nothing()};
+  while (std::optional<Events> part = next()) parts.push_back(*part);
+  // A copy, since a short window would otherwise keep its whole chunk alive.
+  return concatenate(parts);
+}
+
+double WindowReader::progress() const { return state_->reader.progress(); }
+
+}  // namespace isokern::events
