@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "core/text.hpp"
 #include "io/formats.hpp"
 #include "io/hdf5/output.hpp"
 #include "io/npy.hpp"
@@ -72,6 +73,10 @@ class Pictures final : public FrameSequence {
 
   void commit() override {
     for (detail::OutputFile& file : files_) file.commit();
+    const std::string stale = numbered(fmt::format("{:06}", files_.size()));
+    if (std::error_code ignored; std::filesystem::exists(stale, ignored))
+      fmt::print(stderr, "isokern: warning: the pictures from {} on are from an earlier run\n",
+                 detail::quoted(stale));
   }
 
   std::string name() const override { return numbered("NNNNNN"); }

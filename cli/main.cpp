@@ -18,10 +18,11 @@ volatile std::sig_atomic_t received_signal = 0;
 
 struct Interrupted : std::exception {};
 
-/// The first signal lets the command unwind, which removes its temporary file; a second ends it at once.
+/// The first signal lets the command unwind, which removes its temporary file; a second Ctrl-C ends it at
+/// once. Other signals may come twice for one reason, as `timeout` sends them.
 void note_signal(int signal) {
   received_signal = signal;
-  std::signal(signal, SIG_DFL);
+  if (signal == SIGINT) std::signal(signal, SIG_DFL);
 }
 
 int report(const char* message, int exit_code) {
@@ -46,6 +47,7 @@ int main(int argc, char** argv) {
     const int exit_code = isokern::cli::run(argc, argv);
     return std::fflush(stdout) == 0 ? exit_code : report("cannot write to standard output", kFailed);
   } catch (const Interrupted&) {
+    std::signal(received_signal, SIG_DFL);
     return std::raise(received_signal);
   } catch (const isokern::DeviceUnavailable& error) {
     return report(error.what(), kMissingDevice);

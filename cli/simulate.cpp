@@ -39,6 +39,15 @@ class Frames {
 
   int64_t size() const { return stack_ ? stack_->shape()[0] : std::ssize(images_); }
 
+  /// Names the image in a message about its frame.
+  events::Events simulate_next(events::Simulator& simulator, int64_t t_us) try {
+    return simulator.process(next(), t_us);
+  } catch (const InvalidArgument& error) {
+    if (stack_) throw;
+    throw InvalidArgument(fmt::format("{} ({})", error.what(), detail::quoted(images_[next_ - 1].string())));
+  }
+
+ private:
   Array next() {
     const int64_t index = next_++;
     if (!stack_) return detail::load_image(images_[index]);
@@ -46,7 +55,6 @@ class Frames {
     return frame.reshape({stack_->shape().begin() + 1, stack_->shape().end()});
   }
 
- private:
   std::vector<fs::path> images_;
   std::optional<detail::NpyReader> stack_;
   std::optional<Array> whole_;
@@ -104,12 +112,12 @@ int run_events_simulate(const SimulateArguments& arguments) {
   events::Simulator simulator(options_for(arguments));
   Frames frames(arguments.frames);
   const std::vector<int64_t> times = times_for(arguments, frames.size());
-  events::Writer writer(arguments.output, simulator.process(frames.next(), times[0]).sensor());
+  events::Writer writer(arguments.output, frames.simulate_next(simulator, times[0]).sensor());
   int64_t count = 0;
   Progress progress("simulating");
   for (int64_t frame = 1; frame < frames.size(); ++frame) {
     progress.show(static_cast<double>(frame) / static_cast<double>(frames.size()));
-    const events::Events events = simulator.process(frames.next(), times[frame]);
+    const events::Events events = frames.simulate_next(simulator, times[frame]);
     writer.write(events);
     count += events.size();
   }

@@ -37,9 +37,10 @@ def peers_for(recording: Path, encoding: str) -> list[Contender]:
     return peers
 
 
-def decoding_row(name: str, recording: Path, encoding: str) -> Row:
+def decoding_row(name: str, recording: Path, encoding: str) -> Row | None:
     ours = Contender("isokern", partial(ik.events.read, recording), lambda events: events.x)
-    return Row(name, "serial", ours.to_numpy(ours.run()), ours, peers_for(recording, encoding))
+    peers = peers_for(recording, encoding)
+    return Row(name, "serial", ours.to_numpy(ours.run()), ours, peers) if peers else None
 
 
 def rows(device: str, folder: Path) -> dict[str, Callable[[str], Row | None]]:

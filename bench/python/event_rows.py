@@ -61,7 +61,7 @@ def eventcv_row(name: str, device: str, recording: Path) -> Row | None:
     return host_row(name, device, events, peer, window_us=window_us)
 
 
-def surface_row(name: str, device: str, recording: Path) -> Row:
+def surface_row(name: str, device: str, recording: Path) -> Row | None:
     events = ik.events.read(recording)
     tau_us = 30_000
     peers = []
@@ -81,7 +81,7 @@ def surface_row(name: str, device: str, recording: Path) -> Row:
         work = partial(eventcv_stream(eventcv, events).tsurf, tau_us=tau_us, device="cpu")
         peers.append(Contender("eventcv", work, lambda frame: frame.numpy()))
     ours = Contender("isokern", partial(ik.events.time_surface, events, tau_us, device=device))
-    return Row(name, device, ours.run(), ours, peers, TOLERANCE)
+    return Row(name, device, ours.run(), ours, peers, TOLERANCE) if peers else None
 
 
 def torch_row(name: str) -> Row | None:

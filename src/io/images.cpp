@@ -12,7 +12,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
+#include <regex>
 
 #include "core/text.hpp"
 #include "io/file.hpp"
@@ -36,6 +38,30 @@ std::string sorting_key(const std::string& name) {
     next = end + 1;
   }
   return key;
+}
+
+/// stb_image notices neither that a BMP or PNM file is cut off, nor a PNM file's white level.
+void check_plain_image(const InputFile& file, const std::string& content, int64_t width, int64_t height,
+                       int channels) {
+  static const std::regex pnm_header(R"(P[56](?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}\s)");
+  constexpr size_t kLongestHeader = 1000;
+  int64_t needed = 0;
+  if (content.starts_with("BM") && content.size() >= 30) {
+    const auto field = [&]<class T>(T value, size_t offset) {
+      std::memcpy(&value, &content[offset], sizeof(value));
+      return int64_t{value};
+    };
+    const int64_t bits = field(uint16_t{}, field(uint32_t{}, 14) == 12 ? 24 : 28);
+    needed = field(uint32_t{}, 10) + (width * bits + 31) / 32 * 4 * (height - 1) + width * bits / 8;
+  } else if (content.starts_with('P')) {
+    const std::string start = content.substr(0, kLongestHeader);
+    std::smatch match;
+    if (!std::regex_search(start, match, pnm_header, std::regex_constants::match_continuous) ||
+        match.str(1) != "255")
+      file.refuse("is a PNM image whose white is not 255; save it as a PNG");
+    needed = match.length() + width * height * channels;
+  }
+  if (std::ssize(content) < needed) file.refuse("is cut off");
 }
 
 }  // namespace
@@ -67,13 +93,12 @@ Array load_image(const std::filesystem::path& path) {
   int height = 0;
   int stored = 0;
   if (stbi_info_from_memory(bytes, length, &width, &height, &stored) == 0)
-    file.refuse("is not a PNG, JPEG, BMP or PNM image");
+    file.refuse("is not a PNG, JPEG, BMP or binary PNM image");
   if (int64_t{width} * std::abs(height) > kMostPixels)
     file.refuse(fmt::format("is {}x{}, past the limit of {} pixels", width, height, kMostPixels));
   const int channels = stored < 3 ? 1 : 3;
   const bool is_deep = stbi_is_16_bit_from_memory(bytes, length) != 0;
-  // stb_image leaves such a file's bytes in the wrong order.
-  if (is_deep && content.starts_with('P')) file.refuse("is a 16-bit PNM image; save it as a PNG");
+  check_plain_image(file, content, width, std::abs(height), channels);
   void* pixels =
       is_deep
           ? static_cast<void*>(stbi_load_16_from_memory(bytes, length, &width, &height, &stored, channels))

@@ -58,16 +58,21 @@ std::optional<NpyElement> element_of(std::string_view code) {
 }
 
 void parse_fields(const InputFile& file, const std::string& text, NpyHeader& header) {
-  static const std::regex field(R"(\(['"]([^'"]{0,200})['"],['"]([<>|=]?([a-zA-Z])([0-9]{1,5}))['"]\),?)");
+  static const std::regex field(
+      R"(\(['"]([^'"]{0,200})['"],['"]([<>|=]?([a-zA-Z])([0-9]{1,5})(?:\[\w{1,9}\])?)['"](?:,\(([0-9]{1,5}),\))?\),?)");
   auto next = text.begin() + static_cast<int64_t>(text.find('[')) + 1;
   for (std::smatch match;
        std::regex_search(next, text.end(), match, field, std::regex_constants::match_continuous);
        next = match[0].second) {
-    header.fields.push_back({match.str(1), header.record_bytes, element_of(match.str(2))});
-    header.record_bytes += std::stoi(match.str(4)) * (match.str(3) == "U" ? 4 : 1);
+    header.fields.push_back(
+        {match.str(1), header.record_bytes, match[5].matched ? std::nullopt : element_of(match.str(2))});
+    header.record_bytes += std::stoll(match.str(4)) * (match.str(3) == "U" ? 4 : 1) *
+                           (match[5].matched ? std::stoi(match.str(5)) : 1);
   }
   if (header.fields.empty() || next == text.end() || *next != ']' || header.record_bytes > kLongestRecord)
-    file.refuse("holds records with objects, arrays or other fields that cannot be read");
+    file.refuse(
+        fmt::format("holds records whose field {} is an object, a matrix or nested, or that are too long",
+                    header.fields.size()));
 }
 
 Shape parse_shape(const InputFile& file, const std::string& header) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
@@ -74,6 +75,37 @@ bool TextLines::visit_some(FunctionRef<bool(std::string_view)> visit) {
 
 void TextLines::refuse(std::string_view problem) const {
   file_->refuse(fmt::format("line {}: {}", number_, problem));
+}
+
+bool is_comment(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kErrors = {"#N/A",  "#VALUE!", "#REF!", "#DIV/0!",
+                                                       "#NUM!", "#NAME?",  "#NULL!"};
+  if (text.starts_with('"')) text.remove_prefix(1);
+  if (!text.starts_with('#') && !text.starts_with('%')) return false;
+  return std::ranges::none_of(kErrors, [&](std::string_view error) { return text.starts_with(error); });
+}
+
+char separator_of(std::string_view names) {
+  for (const char separator : {';', ',', '\t'}) {
+    if (trimmed(names).find(separator) != std::string_view::npos) return separator;
+  }
+  return 0;
+}
+
+void split_by(char separator, std::string_view line, size_t columns, std::vector<std::string_view>& fields) {
+  if (separator == 0 || line.find(separator) == std::string_view::npos)
+    return split_fields(line, columns, fields);
+  fields.clear();
+  bool in_quotes = false;
+  for (size_t start = 0, end = 0; end <= line.size(); ++end) {
+    if (end < line.size() && line[end] == '"') in_quotes = !in_quotes;
+    if (end < line.size() && (in_quotes || line[end] != separator)) continue;
+    const std::string_view field = trimmed(line.substr(start, end - start));
+    const bool is_quoted = field.size() > 1 && field.front() == '"' && field.back() == '"';
+    fields.push_back(is_quoted ? trimmed(field.substr(1, field.size() - 2)) : field);
+    start = end + 1;
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
 }
 
 void split_fields(std::string_view line, size_t columns, std::vector<std::string_view>& fields) {

@@ -33,9 +33,15 @@ class TextLines {
   int64_t number_ = 1;
 };
 
-inline bool is_comment(std::string_view line) {
-  return line.starts_with('#') || line.starts_with('%') || line.starts_with("\"#") || line.starts_with("\"%");
-}
+/// Whether a line or its first field starts with # or %, and is no spreadsheet's error such as #N/A.
+bool is_comment(std::string_view text);
+
+/// The separator of a row of names: a semicolon, a tab or a comma, or 0 for spaces.
+char separator_of(std::string_view names);
+
+/// Splits at `separator` alone, outside quotes, and leaves out empty fields at the end. A line without it is
+/// split as by split_fields.
+void split_by(char separator, std::string_view line, size_t columns, std::vector<std::string_view>& fields);
 
 /// Splits at commas, semicolons, spaces and tabs, outside quotes, and leaves out empty fields at the end.
 /// Where the other separators alone give `columns` numbers, commas are decimal commas.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "isokern/detail/portability.hpp"
@@ -31,7 +30,6 @@ PORTABLE u32 select(u32 if_false, u32 if_true, bool condition) { return conditio
 PORTABLE u32 min(u32 a, u32 b) { return b < a ? b : a; }
 PORTABLE u32 max(u32 a, u32 b) { return a < b ? b : a; }
 PORTABLE u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(uint64_t{a} * b >> 32); }
-PORTABLE f32 floor(f32 value) { return floorf(value); }
 PORTABLE f32 as_float(u32 bits) { return bit_cast<f32>(bits); }
 PORTABLE u32 as_uint(f32 value) { return bit_cast<u32>(value); }
 

@@ -160,6 +160,18 @@ def test_simulate_takes_a_stack_or_a_folder(cli, refused, tmp_path):
     cli("events", "simulate", "frames.npy", "--fps", 50, "--seed", 4, "-o", "a.csv")
     cli("events", "simulate", "clip", "--seed", 4, "-o", "b.csv")
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+    (tmp_path / "t.csv").write_text(
+        "#frame,file,time [ms]\n" + "".join(f"{k},a {k}.png,{20 * k}\n" for k in range(11))
+    )
+    cli("events", "simulate", "frames.npy", "--times", "t.csv", "--seed", 4, "-o", "b.csv")
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+    for name in ["a.ppm", "a.bmp"]:
+        path = tmp_path / "clip" / name
+        Image.fromarray(frames[0]).save(path)
+        cli("events", "simulate", "clip", "--fps", 9, "-o", "d.csv")
+        path.write_bytes(path.read_bytes()[:-9])
+        assert "is cut off" in cli("events", "simulate", "clip", "--fps", 9, "-o", "d.csv", code=2).stderr
+        path.unlink()
     np.save(tmp_path / "cut.npy", np.float32([0, 1]).reshape(2, 1, 1))
     assert "27 events" in cli("events", "simulate", "cut.npy", "--fps", 50, "--ideal", "-o", "c.raw").stderr
 

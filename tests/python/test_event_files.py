@@ -37,7 +37,10 @@ def read_text(tmp_path):
         '\ufeff"t","x","y","p"\r\n"1,000001","3","4","TRUE"\r\n"2,5",0,9,FALSE\r\n"2,5",70.0,0,TRUE\r\n',
         "row id,time_ms,x,y,on\n0, 1000.0005, 3, 4, 1\n1, 2500, 0, 9, 0\n2, 2500, 70, 0, 1\n",
         ",t,x,y,p\n0,1000001,3,4,1\n1,2500000,0,9,0\n2,2500000,70,0,1\n",
-        "# x y p t\n3 4 1 1000001\n% note\n0 9 0 2500000\n70 0 1 2500000\n",
+        "\tt\tx\ty\tp\n0\t1000001\t3\t4\t1\n1\t2500000\t0\t9\t0\n2\t2500000\t70\t0\t1\n",
+        'file,t [µs],x (px),y (px),p\nrun 7,1000001,3,4,1\n,2500000,0,9,0\n"a,b",2500000,70,0,1\n',
+        "Time (sec) x y p\n1.000001 3 4 1 # first\n2.5 0 9 0\n2.5 70 0 1\n",
+        "# columns: x y p t\n3 4 1 1000001\n% note\n0 9 0 2500000\n70 0 1 2500000\n",
     ],
 )
 def test_text_reads_the_same_however_it_was_saved(read_text, text):
@@ -60,11 +63,16 @@ def test_text_times_are_exact_and_seconds_if_any_is_a_decimal(read_text):
         ("1 2.5 3 1\n", 'line 1: x "2.5" is not a whole number'),
         ("nan 2 3 1\n", 'line 1: t "nan" is no number'),
         ("1.6e15 2 3 1\n", "line 1: .* another unit"),
+        ("t,x,y,p\n0,001,2,3,1\n", "line 2: there are 5 fields for 4 names"),
+        ("t\tx\ty\tp\tq\n1\t\t3\t1\t1\n", 'line 2: x "" is not'),
+        ("t;x;y;p\n1 234;2;0;1\n", 'line 2: t "1 234" is no number'),
+        ("1,2,3,1\n#N/A,2,3,1\n", 'line 2: t "#N/A" is no number'),
+        ("x y t pp\n1 2 300 1 0\n", "may name the columns"),
         ("Dear reader\n", "neither an event nor"),
         ("t\0,\0x\0", "UTF-16"),
         ("1" * 70_000, "longer than the limit"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_bad_text_is_refused_by_line(read_text, text, saying):
     with pytest.raises(ik.FormatError, match=saying):
@@ -73,7 +81,19 @@ def test_bad_text_is_refused_by_line(read_text, text, saying):
 
 def test_numpy_files_and_arrays_go_by_name_or_order(tmp_path):
     records = np.zeros(
-        3, np.dtype([("Y", ">i2"), ("note", "U3"), ("X", "f4"), ("ts", "f8"), ("on", "?")], align=True)
+        3,
+        np.dtype(
+            [
+                ("Y", ">i2"),
+                ("note", "U3"),
+                ("day", "M8[D]"),
+                ("pair", "u1", 2),
+                ("X", "f4"),
+                ("ts", "f8"),
+                ("on", "?"),
+            ],
+            align=True,
+        ),
     )
     records["Y"], records["X"], records["ts"], records["on"] = Y, X, np.divide(T, 1e6), P
     plain = np.array(ROWS)
@@ -115,8 +135,11 @@ def test_hdf5_layouts(tmp_path):
             )
         file["davis/right/events"] = np.array([X, Y, np.divide(T, 1e6), np.multiply(P, 2) - 1]).T
         file["own/records"] = np.rec.fromarrays([P, T, X, Y], formats="i1,>i8,u2,u2", names="p,t,x,y")
+        for name, values in (NAMED | {"t": np.subtract(T, 9)}).items():
+            file[f"second/events/{name}"] = values
+        file["second/t_offset"] = 9
         file.attrs["geometry"] = np.bytes_("80x60")
-    for stream in [None, "right", "/own/records"]:
+    for stream in [None, "right", "/own/records", "second"]:
         events = ik.events.read(path, stream=stream)
         assert (rows(events), events.width) == (ROWS, 80)
     with pytest.raises(ik.FormatError, match='no events under "left"'):

@@ -68,6 +68,9 @@ def test_tonics_arrays_go_in_as_they_are(polarity):
     )
     assert ik.events.voxel_grid(records, 2, convention="tonic").ravel().tolist() == [-1, 0]
     assert records["p"].tolist() == [0, 1]
+    records["x"][0] = -1
+    assert ik.events.count(records, sensor=(1, 1), out_of_range="drop").item() == 1
+    records["x"][0] = 0
     assert ik.events.stacked_histogram([records, records[:0]], sensor=(34, 30, 2)).shape == (2, 20, 30, 34)
 
 

@@ -73,8 +73,14 @@ class Events:
         if fields[0].ndim != 1 or any(field.shape != fields[0].shape for field in fields):
             raise InvalidArgument("each field of the events must be one number")
         columns = [NUMPY.export(field, None) for field in fields]
+        size = optional_sensor(sensor)
+        # With a known sensor, whole coordinates that are off it are for a representation to refuse or drop.
+        kept = columns[1:3] if size and all(column.dtype.kind in "iu" for column in columns[1:3]) else None
+        if kept:
+            columns[1:3] = [np.zeros(len(array), np.uint8)] * 2
         (t, x, y, p), _ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
-        size = optional_sensor(sensor) or (int(np.max(x, initial=0)) + 1, int(np.max(y, initial=0)) + 1)
+        size = size or (int(np.max(x, initial=0)) + 1, int(np.max(y, initial=0)) + 1)
+        x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
 
     @property

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._arguments import optional_integer
 from .._call import call
@@ -105,7 +107,7 @@ def write(path: Path, events: Events | Iterable[Events]) -> None:
 
     Events that the format cannot hold raise InvalidArgument, and leave no file.
     """
-    chunks = map(_checked, [events] if isinstance(events, Events) else events)
+    chunks = map(_checked, [events] if isinstance(events, Events | np.ndarray) else events)
     first = next(chunks, None)
     if first is None:
         raise InvalidArgument("write: there are no chunks, and so no sensor size")
@@ -123,7 +125,7 @@ def write(path: Path, events: Events | Iterable[Events]) -> None:
 
 def _checked(chunk: object) -> Events:
     if not isinstance(chunk, Events):
-        raise TypeError(f"expected isokern.events.Events, not {type(chunk).__name__}")
+        raise TypeError(f"expected isokern.events.Events, not {type(chunk).__name__}; see Events.from_array")
     return chunk
 
 

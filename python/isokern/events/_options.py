@@ -36,7 +36,7 @@ def optional_sensor(sensor: Any) -> tuple[int, int] | None:
     """tonic's sizes have a 2 for the polarities after the width and the height."""
     if sensor is None:
         return None
-    if len(sensor) not in (2, 3):
+    if len(sensor) != 2 and (len(sensor) != 3 or sensor[2] not in (1, 2)):
         raise TypeError(f"sensor must be (width, height), not {sensor!r}")
     return integer("width", sensor[0]), integer("height", sensor[1])
 

@@ -65,7 +65,7 @@ ColumnOrder parse_column_order(const std::optional<std::string>& order) {
   return positions;
 }
 
-std::optional<ColumnOrder> find_columns(std::span<const std::string> names) {
+std::optional<Role> role_of(std::string_view name) {
   constexpr std::array<std::pair<std::string_view, Role>, 10> kKnown = {{{"t", kT},
                                                                          {"ts", kT},
                                                                          {"time", kT},
@@ -76,12 +76,16 @@ std::optional<ColumnOrder> find_columns(std::span<const std::string> names) {
                                                                          {"pol", kP},
                                                                          {"polarity", kP},
                                                                          {"on", kP}}};
+  const std::string lower = folded(name);
+  const auto* found = std::ranges::find_if(kKnown, [&](const auto& known) { return known.first == lower; });
+  return found != kKnown.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<ColumnOrder> find_columns(std::span<const std::string> names) {
   ColumnOrder positions = {-1, -1, -1, -1};
   for (int position = 0; position < std::ssize(names); ++position) {
-    const std::string name = folded(names[position]);
-    for (const auto& [known, role] : kKnown) {
-      if (name == known && std::exchange(positions.at(role), position) >= 0) return {};
-    }
+    const std::optional<Role> role = role_of(names[position]);
+    if (role && std::exchange(positions.at(*role), position) >= 0) return {};
   }
   return std::ranges::min(positions) >= 0 ? std::optional(positions) : std::nullopt;
 }

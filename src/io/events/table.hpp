@@ -19,6 +19,8 @@ using ColumnOrder = std::array<int, 4>;
 /// From text such as "xytp"; "txyp" if there is none.
 ColumnOrder parse_column_order(const std::optional<std::string>& order);
 
+std::optional<Role> role_of(std::string_view name);
+
 /// None unless every role has one column among the `names`.
 std::optional<ColumnOrder> find_columns(std::span<const std::string> names);
 inline constexpr std::string_view kColumnNames = "t, ts, time or timestamp; x; y; and p, pol, polarity or on";

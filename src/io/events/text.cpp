@@ -27,6 +27,11 @@ class TextDecoder final : public Decoder {
     Fields fields;
     lines_.visit_some([&](std::string_view line) {
       if (!split(line, fields)) return true;
+      if (layout_.names > 0 && fields.size() > layout_.names && !is_comment(fields[layout_.names])) {
+        lines_.refuse(
+            fmt::format("there are {} fields for {} names, so their places are unsure; name each column",
+                        fields.size(), layout_.names));
+      }
       if (fields.size() >= layout_.columns()) {
         buffer.reserve(1).put(0, time_of(fields), coordinate_of(fields, kX), coordinate_of(fields, kY),
                               is_on(fields) ? 1 : 0);
@@ -48,7 +53,7 @@ class TextDecoder final : public Decoder {
  private:
   /// False for a line that holds nothing.
   bool split(std::string_view line, Fields& fields) const {
-    split_fields(line, layout_.columns(), fields);
+    split_by(layout_.separator, line, layout_.columns(), fields);
     return !fields.empty() && !is_comment(fields[0]);
   }
 

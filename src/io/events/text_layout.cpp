@@ -7,14 +7,12 @@
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "io/events/column_names.hpp"
 
 namespace isokern::detail {
 namespace {
 
 using Fields = std::vector<std::string_view>;
-
-/// Longer lines are neither names nor sizes, and std::regex recurses for each character.
-constexpr size_t kLongestNames = 1000;
 
 class Preamble {
  public:
@@ -22,16 +20,19 @@ class Preamble {
 
   /// False for the first event's line.
   bool take(std::string_view line) {
-    line = trimmed(line);
-    if (is_comment(line)) {
-      take_comment(line.substr(1));
+    if (is_comment(trimmed(line))) {
+      if (!has_names_) take_comment(trimmed(line).substr(1));
       return true;
     }
     Fields fields;
     split_fields(line, 4, fields);
     if (fields.empty()) return true;
     if (has_names_) return false;
-    if (take_names(line)) return has_names_ = true;
+    const ColumnNames row(line);
+    if (const auto columns = find_columns(row.names)) {
+      found_ = {*columns, false, row.time_unit, row.separator, row.names.size()};
+      return has_names_ = true;
+    }
     const auto numbers = std::ranges::count_if(
         fields, [](std::string_view field) { return Decimal::parse(field).has_value(); });
     if (numbers == 2 && fields.size() == 2 && !recording_.sensor && take_size(fields[0], fields[1]))
@@ -40,17 +41,21 @@ class Preamble {
       refuse_unknown_names(fields.size());
       return false;
     }
-    title_ = {lines_, std::string(line), fields.size()};
+    title_ = {lines_, std::string(line), row.names};
     return true;
   }
 
   TextLayout layout() const {
     const events::ReadOptions& options = recording_.options;
-    const ColumnOrder given = parse_column_order(options.order);
-    if (has_names_ && options.order && named_ != given)
-      recording_.file.refuse("names its columns in another order; leave the order out");
-    return {has_names_ || !options.order ? named_.value_or(given) : given, !named_ && !options.order,
-            parse_time_unit(options.time_unit ? options.time_unit : unit_)};
+    TextLayout layout = found_;
+    if (options.order) {
+      layout.order = parse_column_order(options.order);
+      layout.order_is_assumed = false;
+      if (has_names_ && layout.order != found_.order)
+        recording_.file.refuse("names its columns in another order; leave the order out");
+    }
+    if (options.time_unit) layout.time_unit = parse_time_unit(options.time_unit);
+    return layout;
   }
 
   /// For a file in which no event was found.
@@ -64,38 +69,17 @@ class Preamble {
   struct Title {
     TextLines place;
     std::string text;
-    size_t fields;
+    std::vector<std::string> words;
   };
 
   void take_comment(std::string_view text) {
-    static const std::regex geometry(R"(geometry\s*:?\s*(\d+)\s*[,;x\t ]\s*(\d+)[",;\s]*$)");
-    if (text.size() > kLongestNames || has_names_) return;
+    static const std::regex geometry(R"(geometry\s?:?\s?(\d{1,9})\s?[,;x\t ]\s?(\d{1,9}))");
     const std::string lower = folded(text);
     if (std::smatch match; std::regex_search(lower, match, geometry)) take_size(match.str(1), match.str(2));
-    // NumPy's savetxt writes its header as a comment.
-    take_names(text, true);
-  }
-
-  /// A unit may follow the time's name, as in "t [ms]" or "time_us".
-  bool take_names(std::string_view line, bool alone = false) {
-    static const std::regex time_unit(R"(\b(t|ts|time|timestamp)(?:_| ?[\[(])(s|ms|us|ns)(?:[\])]|\b))");
-    static const std::regex remark(R"( ?(\[(px|pixels?)\]|\((px|pixels?)\)))");
-    static const std::regex inner_space(R"((\w) +(?=\w))");
-    if (line.size() > kLongestNames) return false;
-    std::string text = std::regex_replace(folded(line), remark, "");
-    std::optional<std::string> unit;
-    if (std::smatch match; std::regex_search(text, match, time_unit)) {
-      unit = match.str(2);
-      text = match.prefix().str() + match.str(1) + match.suffix().str();
-    }
-    if (text.find_first_of(",;\t") != std::string::npos) text = std::regex_replace(text, inner_space, "$1_");
-    Fields fields;
-    split_fields(text, 4, fields);
-    const auto columns = find_columns(std::vector<std::string>(fields.begin(), fields.end()));
-    if (!columns || (alone && fields.size() != 4)) return false;
-    named_ = columns;
-    unit_ = unit;
-    return true;
+    // NumPy's savetxt writes its header as a comment, and people write "columns: x y t p".
+    const ColumnNames row(trimmed(text.substr(text.find(':') + 1)));
+    if (const auto columns = find_columns(row.names); columns && std::ranges::max(*columns) == 3)
+      found_ = {*columns, false, row.time_unit};
   }
 
   bool take_size(std::string_view width_text, std::string_view height_text) {
@@ -109,9 +93,12 @@ class Preamble {
     return true;
   }
 
-  /// A line of as many words as there are columns may give them an order that we cannot read.
+  /// A line of as many words as there are columns, or one with x and y, may give them an order that we cannot
+  /// read.
   void refuse_unknown_names(size_t columns) const {
-    if (!title_ || title_->fields != columns || recording_.options.order) return;
+    if (!title_ || recording_.options.order) return;
+    const auto has = [&](const char* word) { return std::ranges::count(title_->words, word) > 0; };
+    if (title_->words.size() != columns && !(has("x") && has("y"))) return;
     title_->place.refuse(
         fmt::format("{} may name the columns, but the names must be {}; rename them, or give the order",
                     detail::quoted(title_->text), kColumnNames));
@@ -119,10 +106,9 @@ class Preamble {
 
   Recording& recording_;
   TextLines& lines_;
-  std::optional<ColumnOrder> named_;
+  TextLayout found_{parse_column_order({}), true, {}};
   /// In a row of their own, not in a comment.
   bool has_names_ = false;
-  std::optional<std::string> unit_;
   std::optional<Title> title_;
 };
 

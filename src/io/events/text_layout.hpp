@@ -11,6 +11,9 @@ struct TextLayout {
   ColumnOrder order{};
   bool order_is_assumed = false;
   std::optional<int> time_unit;
+  /// These are 0 unless there is a row of names.
+  char separator = 0;
+  size_t names = 0;
 
   size_t columns() const { return std::ranges::max(order) + 1; }
 };

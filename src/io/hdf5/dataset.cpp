@@ -56,15 +56,19 @@ void Dataset::check_storage() {
         "needs the filter {} {}; set HDF5_PLUGIN_PATH to a folder that has it, or repack the file with gzip",
         id, detail::quoted(name.data())));
   }
+  if (H5Pget_layout(creation) == H5D_VIRTUAL)
+    refuse("is virtual; read the files that it points to, or repack it");
   // HDF5 reads what was never written as zeros, of which a small file could claim any number.
   std::array<hsize_t, H5S_MAX_RANK> chunk{};
   if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()) > 0 &&
       chunk[0] > 0) {
     const Handle space = H5Dget_space(dataset_);
     chunk_bytes_ = H5Tget_size(type_) * chunk[0] * std::max<hsize_t>(chunk[1], 1);
+    // HDF5 takes kilobytes of memory for each chunk that a read touches.
+    most_rows_ = static_cast<int64_t>(std::min<hsize_t>(chunk[0], most_rows_)) * 512;
     hsize_t stored = 0;
     if (H5Dget_num_chunks(dataset_, space, &stored) >= 0 && stored > (shape_[0] - 1) / chunk[0]) return;
-  } else if (H5Dget_storage_size(dataset_) > 0 && shape_[0] <= file_->size()) {
+  } else if (H5Dget_storage_size(dataset_) >= static_cast<hsize_t>(shape_[0])) {
     return;
   }
   refuse(fmt::format("claims {} rows, but the file does not hold them all", shape_[0]));

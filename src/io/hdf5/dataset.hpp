@@ -19,6 +19,8 @@ class Dataset {
   Dataset(const InputFile& file, hid_t parent, const std::string& path);
 
   const Shape& shape() const { return shape_; }
+  /// To read at once.
+  int64_t most_rows() const { return most_rows_; }
   hid_t type() const { return type_; }
 
   /// Rows from `first` on, as values of `memory_type`.
@@ -35,6 +37,7 @@ class Dataset {
   Handle type_;
   Shape shape_;
   size_t chunk_bytes_ = 0;
+  int64_t most_rows_ = INT32_MAX;
 };
 
 }  // namespace isokern::detail::hdf5

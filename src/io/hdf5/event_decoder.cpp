@@ -21,7 +21,8 @@ class Hdf5Decoder final : public Decoder {
   }
 
   bool decode(EventBuffer& buffer) override {
-    const int64_t count = std::min<int64_t>({events_left(), 1 << 18, (8 << 20) / table_->fields[kT].stride});
+    int64_t count = std::min<int64_t>({events_left(), 1 << 18, (8 << 20) / table_->fields[kT].stride});
+    for (const auto& part : table_->parts) count = std::min(count, part.dataset.most_rows());
     if (count > 0) append(buffer, row_, count);
     row_ += count;
     return count > 0;

@@ -22,7 +22,7 @@ constexpr size_t kMostChunkBytes = 1 << 30;
 struct Decoded {
   explicit Decoded(size_t size = 0) : bytes(size), data(nullptr, H5free_memory) {
     const size_t capacity = std::max(size, current_chunk_bytes);
-    if (size > 0 && capacity <= kMostChunkBytes) data.reset(H5allocate_memory(capacity, size < capacity));
+    if (size > 0 && capacity <= kMostChunkBytes) data.reset(H5allocate_memory(capacity, true));
   }
 
   size_t bytes;
@@ -42,9 +42,7 @@ Decoded from_blosc(Chunk chunk, Settings) {
 /// h5py gives a chunk's size as the third setting.
 Decoded from_lzf(Chunk chunk, Settings settings) {
   Decoded output(settings.size() > 2 ? settings[2] : 0);
-  if (!output.data ||
-      lzf_decompress(chunk.data(), chunk.size(), output.data.get(), output.bytes) != output.bytes)
-    return Decoded();
+  if (output.data) output.bytes = lzf_decompress(chunk.data(), chunk.size(), output.data.get(), output.bytes);
   return output;
 }
 
@@ -61,7 +59,7 @@ size_t filter(unsigned flags, size_t setting_count, const unsigned* settings, si
               void** buffer) noexcept try {
   if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
   Decoded output = kDecode({static_cast<const uint8_t*>(*buffer), bytes}, {settings, setting_count});
-  if (!output.data) return 0;
+  if (!output.data || output.bytes == 0) return 0;
   H5free_memory(*buffer);
   *buffer = output.data.release();
   return *capacity = output.bytes;

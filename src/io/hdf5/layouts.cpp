@@ -97,11 +97,16 @@ class Finder {
             fmt::format("has {} rows, where the times have {}", dataset.shape()[0], table_.rows()));
     }
     table_.is_sorted = exists(file_, "/ms_to_idx") || text_attribute(file_, "sorted") == "t";
-    if (exists(file_, "/t_offset")) {
-      const Dataset offset(recording_.file, file_, "/t_offset");
-      if (offset.shape() != Shape{} && offset.shape() != Shape{1}) offset.refuse("must be one number");
-      table_.rules.time_offset = *static_cast<const int64_t*>(offset.read(0, 1, H5T_NATIVE_INT64).raw_data());
+    for (const std::string& group : {path, path.substr(0, path.rfind('/')), std::string()}) {
+      if (exists(file_, group + "/t_offset")) return take_offset(group + "/t_offset");
     }
+  }
+
+  void take_offset(const std::string& path) {
+    const Dataset offset(recording_.file, file_, path);
+    if ((!offset.shape().empty() && offset.shape() != Shape{1}) || H5Tget_class(offset.type()) != H5T_INTEGER)
+      offset.refuse("must be one integer, in microseconds");
+    table_.rules.time_offset = *static_cast<const int64_t*>(offset.read(0, 1, H5T_NATIVE_INT64).raw_data());
   }
 
   void take_dataset(const std::string& path) {

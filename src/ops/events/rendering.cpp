@@ -120,6 +120,9 @@ Array Rendering::run(const std::optional<Array>& out) const {
   const Array target = output.target().reshape(shape);
   if (!items_) {
     render_alone(recipe_, *source_, device_, target);
+  } else if (!is_batch_ && home_ != device_) {
+    // A Grid takes events while they are still being uploaded.
+    render_alone(recipe_, (*items_)[0], device_, target);
   } else if (device_.is_gpu()) {
     render_on_gpu(*items_, target);
   } else {

@@ -54,6 +54,12 @@ PARAMETER(u32, slab_words);
 void give(u32 cell, u64 amount) {
 #if LATEST
   if (!is_zero64(amount)) atomic_max(&slab[cell], amount.x);
+#elif HISTOGRAM
+  // What passes the cutoff is taken back, so a half word holds the count.
+  const u32 shift = cell % 2 * 16;
+  if (is_zero64(amount)) return;
+  if (((atomic_add(&slab[cell / 2], 1 << shift) >> shift) & 0xFFFF) >= cutoff)
+    atomic_add(&slab[cell / 2], ALL_ONES << shift);
 #else
   if (is_zero64(amount)) return;
   const u32 high = carried(atomic_add(&slab[cell], amount.x), amount);
@@ -73,10 +79,16 @@ u64 finished(u32 cell, u64 whole) {
 #endif
 }
 
-void store_four(u32 four, u64 a, u64 b, u64 c, u64 d) {
+void write_four(u32 four, u32 cell, u64 whole) {
 #if HISTOGRAM
-  output[four] = a.x | (b.x << 8) | (c.x << 16) | (d.x << 24);
+  const u32 pairs = atomic_get(&slab[cell / 2]);
+  const u32 more = atomic_get(&slab[cell / 2 + 1]);
+  output[four] = ((pairs | (pairs >> 8)) & 0xFFFF) | ((more | (more >> 8)) << 16);
 #else
+  const u64 a = finished(cell, whole);
+  const u64 b = finished(cell + 1, whole);
+  const u64 c = finished(cell + 2, whole);
+  const u64 d = finished(cell + 3, whole);
   if (output_bytes == 4) {
     output[four] = make_quad(a.x, b.x, c.x, d.x);
   } else {
@@ -118,9 +130,6 @@ void render_slabs() {
 
   for (u32 cell = 4 * thread_index; cell < channels * slab_pixels; cell += 4 * THREADS) {
     const u32 pixel = first_pixel + cell % slab_pixels;
-    if (pixel < pitch) {
-      store_four(((item * channels + cell / slab_pixels) * pitch + pixel) / 4, finished(cell, whole),
-                 finished(cell + 1, whole), finished(cell + 2, whole), finished(cell + 3, whole));
-    }
+    if (pixel < pitch) write_four(((item * channels + cell / slab_pixels) * pitch + pixel) / 4, cell, whole);
   }
 }

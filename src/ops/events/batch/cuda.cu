@@ -96,7 +96,14 @@ struct Slab {
   int32_t* high;
 
   template <class Int>
-  __device__ void give(int cell, Int amount) const {
+  __device__ void give(int cell, Int amount, int cutoff) const {
+    if (kRule == Rule::histogram) {
+      // What passes the cutoff is taken back, so a half word holds the count.
+      const int one = 1 << cell % 2 * 16;
+      if ((atomicAdd(low + cell / 2, one) >> cell % 2 * 16 & 0xFFFF) >= cutoff)
+        atomicSub(low + cell / 2, one);
+      return;
+    }
     const auto word = static_cast<int32_t>(amount);
     const int32_t before = kRule == Rule::latest ? atomicMax(low + cell, word) : atomicAdd(low + cell, word);
     if constexpr (kIsWide) {
@@ -106,13 +113,22 @@ struct Slab {
     }
   }
 
-  /// `events` is where a mean's further plane is, from the cell.
+  /// `events` is where a mean's further plane is, from the cell. A histogram's four bytes go to `bits[0]`.
   __device__ void finish_four(const Binning& binning, int cell, int events, uint64_t (&bits)[4]) const {
+    if (kRule == Rule::histogram) {
+      const int2 halves = *reinterpret_cast<const int2*>(low + cell / 2);
+      bits[0] = __byte_perm(halves.x, halves.y, 0x6420);
+      return;
+    }
     const auto four = [](const int32_t* words) {
       return Words<int4>::of(*reinterpret_cast<const int4*>(words));
     };
     const auto lows = four(low + cell);
     const auto highs = kIsWide ? four(high + cell) : Words<int4>{};
+    const auto any = [](const Words<int4>& four_words) {
+      return four_words.word[0] | four_words.word[1] | four_words.word[2] | four_words.word[3];
+    };
+    if ((any(lows) | any(highs)) == 0) return;
     const auto counts = kRule == Rule::mean ? four(low + cell + events) : Words<int4>{};
     ISOKERN_UNROLL
     for (int k = 0; k < 4; ++k) {
@@ -134,8 +150,7 @@ struct Slab {
 __device__ void store_four(char* output, int64_t cell, int bytes, const uint64_t (&bits)[4]) {
   const auto word = [&](int k) { return static_cast<uint32_t>(bits[k]); };
   if (bytes == 1) {
-    __stcs(reinterpret_cast<uint32_t*>(output + cell),
-           word(0) | word(1) << 8 | word(2) << 16 | word(3) << 24);
+    __stcs(reinterpret_cast<uint32_t*>(output + cell), word(0));
   } else if (bytes == 4) {
     __stcs(reinterpret_cast<uint4*>(output + 4 * cell), uint4{word(0), word(1), word(2), word(3)});
   } else {
@@ -148,7 +163,7 @@ template <Rule kRule>
 __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling,
                                                                const ItemPlan* plans, char* output, int pitch,
                                                                int count_bytes) {
-  constexpr int kInFlight = 2;
+  constexpr int kInFlight = 4;
   extern __shared__ int4 quads[];
   const int slabs = tiling.tiles * tiling.slabs_per_tile;
   const int item = blockIdx.x / slabs;
@@ -162,9 +177,7 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
 
   auto* words = reinterpret_cast<int32_t*>(quads);
   const Slab<kRule> slab{words, words + binning.planes() * tiling.slab_pixels};
-  for (int i = threadIdx.x; i < (binning.planes() + wide_planes(binning)) * tiling.slab_pixels / 4;
-       i += kSumThreads)
-    quads[i] = {};
+  for (int i = threadIdx.x; 4 * i < slab_words(binning, tiling.slab_pixels); i += kSumThreads) quads[i] = {};
   __syncthreads();
 
   const bool is_narrow = (kRule == Rule::voxel || kRule == Rule::histogram) && binning.is_narrow();
@@ -172,7 +185,9 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
     const uint32_t pixel = record.y / 2 - first_pixel;
     const int64_t t = plan.oldest + (record.x - static_cast<uint32_t>(plan.oldest));
     if (pixel >= tiling.slab_pixels || !plan.accepted.contains(t)) return;
-    const auto give = [&](int plane, auto amount) { slab.give(plane * tiling.slab_pixels + pixel, amount); };
+    const auto give = [&](int plane, auto amount) {
+      slab.give(plane * tiling.slab_pixels + pixel, amount, binning.cutoff);
+    };
     if (is_narrow)
       return share_out<kRule>(binning, static_cast<int32_t>(binning.offset_of(t)), record.y % 2 != 0, give);
     share_out<kRule>(binning, binning.offset_of(t), record.y % 2 != 0, give);
@@ -194,13 +209,19 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
   __syncthreads();
 
   const int bytes = kRule == Rule::count ? count_bytes : (kRule == Rule::histogram ? 1 : 4);
-  for (int cell = 4 * threadIdx.x; cell < binning.channels * tiling.slab_pixels; cell += 4 * kSumThreads) {
-    const int channel = static_cast<uint32_t>(cell) / tiling.slab_pixels;
-    const int pixel = first_pixel + cell - channel * tiling.slab_pixels;
-    if (pixel >= pitch) continue;
-    uint64_t bits[4];
+  // The channel and the place in it are stepped, since a division would cost more than an empty cell.
+  const int channel_step = 4 * kSumThreads / tiling.slab_pixels;
+  const int place_step = 4 * kSumThreads - channel_step * tiling.slab_pixels;
+  int channel = 4 * threadIdx.x / tiling.slab_pixels;
+  int place = 4 * threadIdx.x - channel * tiling.slab_pixels;
+  output += (int64_t{item} * binning.channels * pitch + first_pixel) * bytes;
+  for (int cell = 4 * threadIdx.x; channel < binning.channels; cell += 4 * kSumThreads) {
+    uint64_t bits[4] = {};
     slab.finish_four(binning, cell, 2 * tiling.slab_pixels, bits);
-    store_four(output, (int64_t{item} * binning.channels + channel) * pitch + pixel, bytes, bits);
+    if (first_pixel + place < pitch) store_four(output, channel * pitch + place, bytes, bits);
+    place += place_step;
+    channel += channel_step + (place >= tiling.slab_pixels ? 1 : 0);
+    place -= place >= tiling.slab_pixels ? tiling.slab_pixels : 0;
   }
 }
 
@@ -230,8 +251,9 @@ void write_items(const Device& device, const Binning& binning, const BatchLayout
                  const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch) {
   const auto kernel =
       visit_rule(binning.rule, [](auto rule) { return &render_slabs<decltype(rule)::value>; });
-  const LaunchShape shape{int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile, kSumThreads,
-                          (binning.planes() + wide_planes(binning)) * layout.slab_pixels * 4};
+  const LaunchShape shape{
+      int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile, kSumThreads,
+      static_cast<int>(ceil_div(slab_words(binning, layout.slab_pixels), 4) * sizeof(int4))};
   launch(CudaScope(device), kernel, shape, binning, Tiling(layout, sorted), plans, static_cast<char*>(output),
          static_cast<int>(pitch), static_cast<int>(itemsize(binning.dtype)));
 }

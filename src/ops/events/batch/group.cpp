@@ -25,7 +25,7 @@ constexpr int64_t kRecordBytes = 8;
 int64_t round_to_fours(int64_t count) { return ceil_div(count, 4) * 4; }
 
 int64_t widest_slab(const Binning& binning, const BatchLimits& limits) {
-  return limits.shared_words / (binning.planes() + wide_planes(binning)) / 4 * 4;
+  return limits.shared_words / slab_words(binning, 4) * 4;
 }
 
 Rows covering(const Rows& a, const Rows& b) { return {std::min(a.begin, b.begin), std::max(a.end, b.end)}; }
@@ -36,7 +36,10 @@ BatchLayout lay_out(const Batch& items, const Binning& binning, const BatchLimit
   // Few items get small slabs, so that there are blocks enough to fill the GPU.
   constexpr int64_t kWantedBlocks = 512;
   constexpr int64_t kNarrowestSlab = 64;
-  const int64_t wanted = std::max(ceil_div(binning.pixels() * items.size(), kWantedBlocks), kNarrowestSlab);
+  // Real events crowd, and the block of a wide tile could be left with most of them.
+  constexpr int64_t kWidestSlab = 2048;
+  const int64_t wanted =
+      std::clamp(ceil_div(binning.pixels() * items.size(), kWantedBlocks), kNarrowestSlab, kWidestSlab);
   const int64_t least_tile = ceil_div(binning.pixels(), limits.most_tiles);
   const int64_t tile =
       std::max(least_tile, std::min({wanted, widest_slab(binning, limits), binning.pixels()}));

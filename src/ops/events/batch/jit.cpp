@@ -99,16 +99,15 @@ void write_items(const Device& device, const Binning& binning, const BatchLayout
                  const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch) {
   jit::Batch batch(device);
   const BatchLimits limits = limits_of(device);
-  batch.add(
-      kernel("render_slabs", limits.sum_threads, binning.rule, limits),
-      int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile,
-      shared_arguments(binning, layout, sorted) +
-          jit::Arguments{{"plans", plans},
-                         {"output", output},
-                         {"pitch", pitch},
-                         {"lanes", layout.lanes},
-                         {"high_words", binning.planes() * layout.slab_pixels},
-                         {"slab_words", (binning.planes() + wide_planes(binning)) * layout.slab_pixels}});
+  batch.add(kernel("render_slabs", limits.sum_threads, binning.rule, limits),
+            int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile,
+            shared_arguments(binning, layout, sorted) +
+                jit::Arguments{{"plans", plans},
+                               {"output", output},
+                               {"pitch", pitch},
+                               {"lanes", layout.lanes},
+                               {"high_words", binning.planes() * layout.slab_pixels},
+                               {"slab_words", slab_words(binning, layout.slab_pixels)}});
   batch.submit();
 }
 

@@ -44,9 +44,12 @@ struct alignas(16) ItemPlan {
   float inverse_span;
 };
 
-/// The planes whose cells need a second word.
-ISOKERN_INLINE int wide_planes(const Binning& binning) {
-  return binning.rule == Rule::voxel || binning.rule == Rule::mean ? binning.channels : 0;
+/// The shared memory for `pixels`, an even number. A sum has a second word, and a histogram's cell half of
+/// one.
+ISOKERN_INLINE int slab_words(const Binning& binning, int pixels) {
+  if (binning.rule == Rule::histogram) return binning.channels * pixels / 2;
+  const bool sums = binning.rule == Rule::voxel || binning.rule == Rule::mean;
+  return (binning.planes() + (sums ? binning.channels : 0)) * pixels;
 }
 
 /// The first kernel's work.

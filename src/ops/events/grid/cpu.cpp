@@ -54,7 +54,6 @@ class CpuGrid final : public Grid {
   using Planes = std::vector<const Cell*>;
 
   static constexpr int64_t kBand = 1 << 15;
-  static constexpr int64_t kPiece = 256;
 
   bool fits_32_bits(const TimeRange& times) const {
     if (kRule != Rule::latest && kRule != Rule::mean) return binning_.is_narrow();
@@ -123,18 +122,16 @@ class CpuGrid final : public Grid {
   template <class Out>
   void write_piece(const Planes& cells, const Planes& events, int64_t count, Out* output) const {
     if constexpr (kRule == Rule::latest) {
-      int32_t keys[kPiece] = {};
-      merge(cells, count, keys);
-      if (std::ranges::max(keys) == 0) return static_cast<void>(std::fill_n(output, count, 0));
-      runs_.finish_keys(keys, count, output);
-    } else if constexpr (kRule == Rule::histogram) {
+      if (count == kPiece) return runs_.finish_keys(cells, output);
+    }
+    if constexpr (kRule == Rule::histogram) {
       const auto cutoff = static_cast<uint8_t>(binning_.cutoff);
       std::fill_n(output, count, 0);
       for (const uint8_t* plane : cells) {
         for (int64_t i = 0; i < count; ++i) output[i] += std::min<uint8_t>(plane[i], cutoff - output[i]);
       }
     } else {
-      if constexpr (std::is_same_v<Cell, int32_t>) {
+      if constexpr (std::is_same_v<Cell, int32_t> && kRule != Rule::latest) {
         if (binning_.dtype == DType::float32 &&
             runs_.divide_small_sums(cells, count, binning_.span, reinterpret_cast<float*>(output)))
           return;

@@ -1,6 +1,8 @@
 #include "ops/events/grid/runs.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -118,8 +120,32 @@ bool divide_small_sums(std::span<const int32_t* const> rows, int64_t count, int6
   return hn::AllTrue(d, hn::Eq(hn::ShiftRight<24>(magnitudes), hn::Zero(d)));
 }
 
-void finish_keys(const int32_t* __restrict keys, int64_t count, uint32_t* __restrict bits) {
-  for (int64_t i = 0; i < count; ++i) bits[i] = dialect::decay_bits(INT32_MAX - keys[i]);
+void finish_keys(std::span<const int32_t* const> rows, uint32_t* bits) {
+  const hn::ScalableTag<int32_t> d;
+  // Most cells are empty, so the others are gathered first.
+  int32_t greatest[kPiece];
+  int32_t keys[kPiece];
+  uint8_t cells[kPiece];
+  size_t count = 0;
+  for (size_t first = 0; first < kPiece; first += 64) {
+    uint64_t used = 0;
+    for (size_t i = first; i < first + 64; i += hn::MaxLanes(d)) {
+      auto key = hn::Zero(d);
+      for (const int32_t* row : rows) key = hn::Max(key, hn::LoadU(d, row + i));
+      hn::StoreU(key, d, greatest + i);
+      hn::StoreU(hn::Zero(d), d, reinterpret_cast<int32_t*>(bits) + i);
+      std::array<uint8_t, 8> mask{};
+      hn::StoreMaskBits(d, hn::Gt(key, hn::Zero(d)), mask.data());
+      used |= (mask[0] | uint64_t{mask[1]} << 8) << (i - first);
+    }
+    for (; used != 0; used &= used - 1, ++count) {
+      cells[count] = static_cast<uint8_t>(first + std::countr_zero(used));
+      keys[count] = greatest[cells[count]];
+    }
+  }
+  uint32_t finished[kPiece];
+  for (size_t k = 0; k < count; ++k) finished[k] = dialect::decay_bits(INT32_MAX - keys[k]);
+  for (size_t k = 0; k < count; ++k) bits[cells[k]] = finished[k];
 }
 
 }  // namespace

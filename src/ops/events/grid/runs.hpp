@@ -9,6 +9,8 @@ namespace isokern::detail {
 
 /// Events are surveyed and placed in runs that stay in the L1 cache.
 inline constexpr int64_t kRun = 512;
+/// Cells are finished in pieces.
+inline constexpr int64_t kPiece = 256;
 
 /// For each event of a run, its cell, what it gives there, and what a voxel gives one channel on.
 struct alignas(64) PlacedRun {
@@ -27,8 +29,8 @@ struct RunKernels {
   /// Rounding that quotient once is then the same as rounding it to float64 first.
   bool (*divide_small_sums)(std::span<const int32_t* const> rows, int64_t count, int64_t span,
                             float* quotients);
-  /// Finishes cells of Rule::latest.
-  void (*finish_keys)(const int32_t* keys, int64_t count, uint32_t* bits);
+  /// Finishes a whole piece of Rule::latest from the greatest keys of the `rows`.
+  void (*finish_keys)(std::span<const int32_t* const> rows, uint32_t* bits);
 
   static RunKernels best();
 };

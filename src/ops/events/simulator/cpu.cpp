@@ -37,6 +37,7 @@ void expose_row(PixelModel model, uint32_t first) {
   Quads random{};
   float references[kRow], filtered[kRow], on_thresholds[kRow], off_thresholds[kRow];
   float errors[kRow], thresholds[kRow], crossings[kRow], noises[kRow];
+  float least_draws[kRow] = {};
   uint8_t may_fire[kRow];
   PixelModel::Outlet outlets[kRow];
   for (uint32_t i = 0; i < kRow; ++i) {
@@ -50,7 +51,11 @@ void expose_row(PixelModel model, uint32_t first) {
   for (uint32_t step = 0; step < model.step_count; ++step) {
     const Quad now = model.steps[step];
     if (model.shot > 0) {
-      for (uint32_t i = 0; i < kRow; ++i) random.put(i, model.draw(first + i, step));
+      for (uint32_t i = 0; i < kRow; ++i) {
+        const Quad draws = model.draw(first + i, step);
+        random.put(i, draws);
+        least_draws[i] = model.uniform_of(dialect::min(draws.x, draws.z));
+      }
     }
     for (uint32_t i = 0; i < kRow; ++i) {
       const auto response =
@@ -61,10 +66,9 @@ void expose_row(PixelModel model, uint32_t first) {
       thresholds[i] = response.threshold;
       crossings[i] = response.crossings;
       noises[i] = response.noise;
-      const bool is_noisy = model.uniform_of(dialect::min(random.x[i], random.z[i])) < response.noise;
-      may_fire[i] =
-          static_cast<uint8_t>(static_cast<int>(response.crossings > 0) | static_cast<int>(is_noisy));
     }
+    for (uint32_t i = 0; i < kRow; ++i)
+      may_fire[i] = std::max(crossings[i], noises[i] - least_draws[i]) > 0 ? 1 : 0;
     for (uint32_t eight = 0; eight < kRow; eight += 8) {
       uint64_t flags = 0;
       for (std::memcpy(&flags, may_fire + eight, 8); flags != 0; flags &= flags - 1) {

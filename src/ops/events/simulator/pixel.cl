@@ -75,7 +75,7 @@ PORTABLE Response respond(f32 reference, f32 filtered, Quad seen, f32 on_thresho
   response.error = response.filtered - leaked;
   response.threshold =
       as_float(select(as_uint(-off_threshold), as_uint(on_threshold), response.error > 0.0f));
-  response.crossings = floor(response.error / response.threshold);
+  response.crossings = f32(u32(response.error / response.threshold));
   response.reference = leaked + response.crossings * response.threshold;
   response.noise = shot * (1.0f - 0.75f * luma) * seconds * 0.5f;
   return response;

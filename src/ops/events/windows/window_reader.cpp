@@ -11,7 +11,7 @@ namespace {
 using Extent = detail::WindowSchedule::Extent;
 
 /// Of the chunks that a window reaches, those past this many are read again when they are needed.
-constexpr size_t kKeptChunks = 3;
+constexpr size_t kKeptChunks = 2;
 
 struct Chunk {
   Reader at_start;
