@@ -18,7 +18,7 @@ demo: build
 
 test: everything
 	ctest --preset $(PRESET) --parallel $(JOBS)
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
 
 bench: everything
 	$(PYTHON) bench/python

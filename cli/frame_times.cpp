@@ -44,7 +44,7 @@ class TimeColumn {
     const auto is_number = [](std::string_view field) { return detail::Decimal::parse(field).has_value(); };
     const auto numbers = std::ranges::count_if(fields, is_number);
     if (detail::is_comment(fields[0])) return take_names(detail::trimmed(line).substr(1));
-    if (numbers_.empty() && (numbers == 0 || std::ssize(fields) > numbers + 1) && (!column_ || numbers == 0))
+    if (numbers_.empty() && !column_ && (numbers == 0 || std::ssize(fields) > numbers + 1))
       return take_names(line);
     if (!column_ && numbers > 1)
       lines_.refuse("there are several numbers; give one time on each line, or name its column time");

@@ -62,7 +62,7 @@ class Frames {
 };
 
 std::vector<int64_t> times_at_rate(double fps, int64_t count) {
-  if (!(fps >= 1e-3 && fps <= 1e6))
+  if (std::isnan(fps) || fps < 1e-3 || fps > 1e6)
     throw InvalidArgument(fmt::format("--fps must be from 0.001 to 1000000, not {}", fps));
   std::vector<int64_t> times(count);
   for (int64_t frame = 0; frame < count; ++frame)
@@ -99,7 +99,7 @@ events::SimulatorOptions options_for(const SimulateArguments& arguments) {
   take(options.cutoff_hz, arguments.cutoff);
   take(options.leak_hz, arguments.leak);
   take(options.shot_hz, arguments.shot);
-  take(options.steps, arguments.steps);
+  if (arguments.steps) options.steps = arguments.steps;
   take(options.max_steps, arguments.max_steps);
   take(options.seed, arguments.seed);
   return options;

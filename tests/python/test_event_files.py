@@ -68,11 +68,12 @@ def test_text_times_are_exact_and_seconds_if_any_is_a_decimal(read_text):
         ("t;x;y;p\n1 234;2;0;1\n", 'line 2: t "1 234" is no number'),
         ("1,2,3,1\n#N/A,2,3,1\n", 'line 2: t "#N/A" is no number'),
         ("x y t pp\n1 2 300 1 0\n", "may name the columns"),
+        ("t;x;y;p\n999;0;0;1\n1.000;0;0;1\n", "line 3: .* seconds or thousands"),
         ("Dear reader\n", "neither an event nor"),
         ("t\0,\0x\0", "UTF-16"),
         ("1" * 70_000, "longer than the limit"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_bad_text_is_refused_by_line(read_text, text, saying):
     with pytest.raises(ik.FormatError, match=saying):

@@ -24,6 +24,10 @@ def _stored(name: str, column: Any, t: Any) -> Any:
     return column if converted is None else converted
 
 
+def _side_for(coordinates: Any) -> int:
+    return int(coordinates.max(initial=0)) + 1
+
+
 class Events:
     """Events as four equally long vectors on one device, in any order of time.
 
@@ -79,7 +83,7 @@ class Events:
         if kept:
             columns[1:3] = [np.zeros(len(array), np.uint8)] * 2
         (t, x, y, p), _ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
-        size = size or (int(np.max(x, initial=0)) + 1, int(np.max(y, initial=0)) + 1)
+        size = size or (_side_for(x), _side_for(y))
         x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
 

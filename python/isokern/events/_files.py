@@ -73,7 +73,7 @@ def read(
         t_start: Earlier events are left out.
         t_end: Events from this time on are left out.
         order: Of columns that have no names; ``txyp`` unless given.
-        time_unit: ``s``, ``ms``, ``us`` or ``ns``. Unless given, integers are microseconds and floats seconds.
+        time_unit: ``s``, ``ms``, ``us`` or ``ns``. Otherwise integers are microseconds and floats seconds.
     """
     return next(_chunks(_open(path, format, sensor, stream, t_start, t_end, order, time_unit), True, 3))
 

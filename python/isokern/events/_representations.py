@@ -182,7 +182,7 @@ def count_mask(
     device: str | None = None,
     out: Any = None,
 ) -> Any:
-    """Three uint8 channels: the level of ON events, 255 where there is any event, and the level of OFF events.
+    """Three uint8 channels: the level of ON events, 255 where there is any event, and that of OFF events.
 
     The other arguments are as in :func:`count`.
 

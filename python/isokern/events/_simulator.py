@@ -79,7 +79,8 @@ class Simulator:
     def process(self, frame: Any, t_us: int) -> Events:
         """The events since the frame before, sorted by time, where the frame is. The first gives none.
 
-        A frame is (height, width) or (height, width, 3), of linear floats from 0 to 1 or of uint8 or uint16 sRGB.
+        A frame is (height, width) or (height, width, 3), of linear floats from 0 to 1, or of uint8 or
+        uint16 sRGB.
         """
         time = integer("t_us", t_us)
         with self._lock:
@@ -89,7 +90,7 @@ class Simulator:
 def simulate(frames: Any, times: Any, *, time_unit: str | None = None, **options: Any) -> Events:
     """The events of a stack of frames. The ``options`` are those of :class:`Simulator`.
 
-    Unless ``time_unit`` is ``s``, ``ms``, ``us`` or ``ns``, integer times are microseconds and floats seconds.
+    Integer times are microseconds and floats seconds, unless ``time_unit`` is s, ms, us or ns.
 
     >>> cut = np.float32([0, 1]).reshape(2, 1, 1)
     >>> len(ik.events.simulate(cut, [0, 1000], sigma=0, refractory_us=0, cutoff_hz=0, leak_hz=0, shot_hz=0))

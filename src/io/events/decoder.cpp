@@ -43,7 +43,7 @@ Format choose_format(Recording& recording) {
   recording.file.seek(0);
   for (const auto& [signature, format] : kSignatures) {
     if (!start.starts_with(signature)) continue;
-    if (named.value_or(format) != format)
+    if (named && *named != format)
       recording.file.refuse(fmt::format("holds {}, not {}; leave the format out",
                                         kNames.at(static_cast<size_t>(format)),
                                         kNames.at(static_cast<size_t>(*named))));

@@ -62,12 +62,28 @@ class TextDecoder final : public Decoder {
     TextLines ahead = lines_;
     Fields fields;
     bool are_integers = true;
+    std::optional<std::pair<TextLines, std::string>> grouped;
     while (ahead.visit_some([&](std::string_view line) {
       if (!split(line, fields) || fields.size() < layout_.columns()) return true;
-      return are_integers = fields[layout_.order[kT]].find_first_of(".,eE") == std::string_view::npos;
+      const std::string_view time = fields[layout_.order[kT]];
+      if (!may_be_thousands(time)) return are_integers = time.find_first_of(".,eE") == std::string_view::npos;
+      if (!grouped) grouped.emplace(ahead, time);
+      return true;
     })) {
     }
+    if (are_integers && grouped) {
+      grouped->first.refuse(
+          fmt::format("t {} may be seconds or thousands; give the time unit, or save plain digits",
+                      detail::quoted(grouped->second)));
+    }
     return are_integers ? 0 : 6;
+  }
+
+  /// Spreadsheets that write semicolons group digits with points.
+  bool may_be_thousands(std::string_view number) const {
+    if (number.size() < 5 || number.size() > 7 || number[0] < '1' || number[0] > '9') return false;
+    const char mark = number[number.size() - 4];
+    return mark == ',' || (mark == '.' && layout_.separator == ';');
   }
 
   [[noreturn]] void refuse(const Fields& fields, Role role, std::string_view fault) const {
