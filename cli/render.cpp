@@ -106,7 +106,8 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments, std::optional
 events::PictureOptions picture_for(Kind kind, int64_t channels) {
   if (kind == Kind::count) return {.labels = {"events"}};
   if (kind == Kind::count_mask) return {.rgb = true};
-  if (kind != Kind::voxel && kind != Kind::stacked_histogram) return {.labels = {"ON events", "OFF events"}};
+  if (kind != Kind::voxel && kind != Kind::stacked_histogram)
+    return {.labels = {"ON events", "OFF events"}, .magnitudes = true};
   const int64_t bins = kind == Kind::voxel ? channels : channels / 2;
   events::PictureOptions picture;
   for (int64_t channel = 0; channel < channels; ++channel) {

@@ -87,7 +87,7 @@ TEST_P(Simulation, GivesOneSortedStreamForASeed) {
                        [&] { EXPECT_TRUE(rows_of(events::simulate(frames, times, options)) == rows); });
   options.device = "serial";
   const Rows on_cpu = rows_of(events::simulate(frames, times, options));
-  EXPECT_NEAR(rows.size(), on_cpu.size(), on_cpu.size() / 1000);
+  EXPECT_NEAR(rows.size(), on_cpu.size(), 0.001 * static_cast<double>(on_cpu.size()));
   EXPECT_TRUE(device.kind() == DeviceKind::webgpu || rows == on_cpu);
   options.seed = 5;
   EXPECT_FALSE(rows_of(events::simulate(frames, times, options)) == on_cpu);

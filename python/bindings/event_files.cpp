@@ -84,10 +84,11 @@ void bind_event_files(nb::module_& module) {
   module.def(
       "write_png",
       [](const GpuContext* gpu, const Borrowed& representation, const Path& path,
-         const std::vector<std::string>& labels, bool rgb) {
-        run_released(gpu, [&] { events::write_png(path, borrow(representation), {labels, rgb}); });
+         const std::vector<std::string>& labels, bool rgb, bool magnitudes) {
+        run_released(gpu,
+                     [&] { events::write_png(path, borrow(representation), {labels, rgb, magnitudes}); });
       },
-      "gpu"_a.none(), "representation"_a.noconvert(), "path"_a, "labels"_a, "rgb"_a);
+      "gpu"_a.none(), "representation"_a.noconvert(), "path"_a, "labels"_a, "rgb"_a, "magnitudes"_a);
 }
 
 }  // namespace isokern::python

@@ -21,8 +21,8 @@ void split_at(std::string_view line, char comma, std::vector<std::string_view>& 
   const auto is_separator = [&](char c) { return c == comma || c == ';'; };
   const auto ends_field = [&](char c) { return is_separator(c) || is_blank(c); };
   fields.clear();
-  const char* end = line.data() + line.size();
-  for (const char* next = std::find_if_not(line.data(), end, is_blank); next < end;) {
+  const char* end = line.end();
+  for (const char* next = std::ranges::find_if_not(line, is_blank); next < end;) {
     const char* closing = *next == '"' ? std::find(next + 1, end, '"') : end;
     const char* stop = closing < end ? closing + 1 : std::find_if(next, end, ends_field);
     const std::string_view field =

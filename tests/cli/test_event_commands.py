@@ -114,7 +114,7 @@ def test_a_window_longer_than_memory_allows_is_streamed(build, tmp_path):
         "-o",
         "a.npy",
     ]
-    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    peak = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0)[2].ru_maxrss)"
     assert int(subprocess.check_output([sys.executable, "-c", peak, *render], cwd=tmp_path)) < 256 << 10
     assert np.load(tmp_path / "a.npy").sum(axis=(1, 2, 3)).tolist() == [40 << 20, 8 << 20]
 
@@ -187,6 +187,8 @@ def test_a_picture_shows_on_red_and_off_blue(cli, tmp_path, device):
     assert on[0] > 2 * on[2]
     assert nothing == (255, 255, 255)
     assert off[2] > 2 * off[0]
+    cli("events", "render", "a.raw", "--as", "time-surface", "-o", "c.png")
+    assert Image.open(tmp_path / "c.png").getpixel((128, 152)) == (0, 0, 0)
 
 
 def test_a_recording_cut_in_mid_word_gives_its_whole_events(cli, tmp_path):

@@ -13,6 +13,8 @@ struct PictureOptions {
   std::vector<std::string> labels{};
   /// Takes three uint8 channels, such as a count mask's, as the picture itself.
   bool rgb = false;
+  /// Draws a signed dtype on the unsigned scale, as suits time surfaces and counts in floats.
+  bool magnitudes = false;
 };
 
 /// Draws a (channels, height, width) representation as a PNG with a labelled panel for each channel.

@@ -129,11 +129,20 @@ def _checked(chunk: object) -> Events:
     return chunk
 
 
-def write_png(path: Path, representation: Any, *, labels: Sequence[str] = (), rgb: bool = False) -> None:
+def write_png(
+    path: Path,
+    representation: Any,
+    *,
+    labels: Sequence[str] = (),
+    rgb: bool = False,
+    magnitudes: bool = False,
+) -> None:
     """Draws a representation with a labelled panel for each channel, and a colour scale that fits it.
 
-    With ``rgb``, three uint8 channels such as a count mask's become the picture itself.
+    With ``rgb``, three uint8 channels such as a count mask's become the picture itself. ``magnitudes``
+    draws floats on the scale of counts, as suits time surfaces.
     """
     call(
-        lambda gpu, arrays: _core.write_png(gpu, arrays[0], path, list(labels), bool(rgb)), (representation,)
+        lambda gpu, arrays: _core.write_png(gpu, arrays[0], path, list(labels), bool(rgb), bool(magnitudes)),
+        (representation,),
     )

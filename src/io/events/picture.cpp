@@ -37,7 +37,7 @@ struct ColourScale {
         {{0, 0, 0}, {105, 25, 105}, {215, 75, 55}, {250, 175, 40}, {255, 255, 235}}};
     const double strength =
         std::isnan(value) ? 0 : std::copysign(std::sqrt(std::min(std::abs(value) / limit, 1.0)), value);
-    const double position = is_signed ? 2 + 2 * strength : 4 * strength;
+    const double position = is_signed ? 2 + 2 * strength : 4 * std::abs(strength);
     const auto& stops = is_signed ? kDiverging : kSequential;
     const auto stop = std::min<size_t>(static_cast<size_t>(position), 3);
     Colour colour;
@@ -50,16 +50,16 @@ struct ColourScale {
 };
 
 template <class T>
-ColourScale fit_scale(std::span<const T> values) {
+ColourScale fit_scale(std::span<const T> values, bool is_signed) {
   std::vector<float> magnitudes;
   for (const T value : values) {
     const float magnitude = std::abs(static_cast<float>(value));
     if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
   }
-  if (magnitudes.empty()) return {std::is_signed_v<T>, 1};
+  if (magnitudes.empty()) return {is_signed, 1};
   const auto percentile = magnitudes.begin() + std::ssize(magnitudes) * 99 / 100;
   std::nth_element(magnitudes.begin(), percentile, magnitudes.end());
-  return {std::is_signed_v<T>, *percentile};
+  return {is_signed, *percentile};
 }
 
 /// Panels in a grid that is about as wide as it is high, with the legend below.
@@ -92,7 +92,7 @@ void draw_legend(Canvas& canvas, int64_t top, const ColourScale& scale) {
 template <class T>
 void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values,
                  const PictureOptions& options) {
-  const ColourScale scale = fit_scale(values);
+  const ColourScale scale = fit_scale(values, std::is_signed_v<T> && !options.magnitudes);
   const Colour empty = scale(0);
   auto value = values.begin();
   for (int64_t channel = 0; channel < layout.channels; ++channel) {
