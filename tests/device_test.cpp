@@ -180,7 +180,7 @@ TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
 
 TEST_P(Lifetime, PassesTheSelftest) {
   const std::vector<SelftestResult> results = selftest(device);
-  EXPECT_EQ(results.size(), 12 * wide_dtypes().size() + 5);
+  EXPECT_EQ(results.size(), 12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 : 12));
   for (const SelftestResult& result : results) EXPECT_EQ(result.digest, result.expected) << result.name;
 }
 

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ def describe_machine() -> str:
     cards = [gpu["model"] for gpu in gpus if not gpu["software"] and not gpu["same_as"]]
     hardware = [f"{cpu['model']} ({cpu['threads']} threads, {cpu['simd']})", *cards]
     versions = [
-        f"{name} {getattr(sys.modules[name], '__version__', '')}" for name in PEERS if name in sys.modules
+        f"{name} {getattr(sys.modules[name], '__version__', None) or version(name)}"
+        for name in PEERS
+        if name in sys.modules
     ]
     versions = [f"isokern {ik.__version__}", f"Python {platform.python_version()}", *versions]
     return f"Hardware: {'; '.join(hardware)}.\n\nVersions: {', '.join(versions)}."

@@ -45,6 +45,18 @@ u64 to_f64(u64 a) {
   return add64(make64(0, (1085 - leading_zeros64(a)) << 20), significand(a, 53));
 }
 
+// Of numbers below 2^24. The device's own quotient is near enough for one remainder to correct it.
+u32 short_quotient(u32 dividend, u32 divisor) {
+  const u32 above = dividend << (clz(dividend) - 8);
+  const u32 below = divisor << (clz(divisor) - 8);
+  const u32 too_low = u32(f32(above) / f32(below) * 67108864.0f) - 64;
+  const u32 rest = (above << 26) - too_low * below;
+  const u32 quotient = too_low + rest / below;
+  const u32 digits = (quotient << clz(quotient)) | u32(rest % below != 0);
+  const u32 rounded = (digits >> 8) + u32((digits & 0xFF) + ((digits >> 8) & 1) > 0x80);
+  return ((131 + clz(divisor) - clz(dividend) - clz(quotient)) << 23) + rounded;
+}
+
 // Below 2^28 a divisor leaves no quotient so near a tie that rounding twice could differ from rounding once.
 u32 small_quotient(u32 dividend, u32 divisor) {
   u32 quotient = dividend / divisor;
@@ -61,6 +73,8 @@ u32 small_quotient(u32 dividend, u32 divisor) {
 
 // float(double(dividend) / double(divisor)), of positive integers.
 u32 quotient_by_way_of_f64(u64 dividend, u64 divisor) {
+  if ((dividend.y | divisor.y | ((dividend.x | divisor.x) >> 24)) == 0)
+    return short_quotient(dividend.x, divisor.x);
   if ((dividend.y | divisor.y) == 0 && divisor.x < (1 << 28)) return small_quotient(dividend.x, divisor.x);
   const u64 twice_divisor = shift_left64(significand(divisor, 53), 1);
   u64 rest = significand(dividend, 53);

@@ -114,7 +114,7 @@ def test_a_window_longer_than_memory_allows_is_streamed(build, tmp_path):
         "-o",
         "a.npy",
     ]
-    peak = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0)[2].ru_maxrss)"
+    peak = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)"
     assert int(subprocess.check_output([sys.executable, "-c", peak, *render], cwd=tmp_path)) < 256 << 10
     assert np.load(tmp_path / "a.npy").sum(axis=(1, 2, 3)).tolist() == [40 << 20, 8 << 20]
 

@@ -66,7 +66,7 @@ u32 rounded_bin(u64 offset, u64 whole) {
   if (is_zero64(offset)) return 0;
   const u32 dividend = to_f32(offset);
   const u32 divisor = to_f32(whole);
-  const u32 quotient = small_quotient(digits_of(dividend), digits_of(divisor));
+  const u32 quotient = short_quotient(digits_of(dividend), digits_of(divisor));
   const u32 product = to_f32(multiply64(widen(digits_of(quotient)), steps));
   const u32 shift = 300 + (divisor >> 23) - (dividend >> 23) - (quotient >> 23) - (product >> 23);
   return digits_of(product) >> min(shift, 31);
