@@ -39,6 +39,7 @@ def read_text(tmp_path):
         ",t,x,y,p\n0,1000001,3,4,1\n1,2500000,0,9,0\n2,2500000,70,0,1\n",
         "\tt\tx\ty\tp\n0\t1000001\t3\t4\t1\n1\t2500000\t0\t9\t0\n2\t2500000\t70\t0\t1\n",
         'file,t [µs],x (px),y (px),p\nrun 7,1000001,3,4,1\n,2500000,0,9,0\n"a,b",2500000,70,0,1\n',
+        "1000001 3 4 1 a note of many words\n2500000 0 9 0\n2500000 70 0 1\n",
         "Time (sec) x y p\n1.000001 3 4 1 # first\n2.5 0 9 0\n2.5 70 0 1\n",
         "# columns: x y p t\n3 4 1 1000001\n% note\n0 9 0 2500000\n70 0 1 2500000\n",
     ],
@@ -69,11 +70,12 @@ def test_text_times_are_exact_and_seconds_if_any_is_a_decimal(read_text):
         ("1,2,3,1\n#N/A,2,3,1\n", 'line 2: t "#N/A" is no number'),
         ("x y t pp\n1 2 300 1 0\n", "may name the columns"),
         ("t;x;y;p\n999;0;0;1\n1.000;0;0;1\n", "line 3: .* seconds or thousands"),
+        ("1 2 ? ?\n2 0 0 1\n", "line 1: .* is not"),
         ("Dear reader\n", "neither an event nor"),
         ("t\0,\0x\0", "UTF-16"),
         ("1" * 70_000, "longer than the limit"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_bad_text_is_refused_by_line(read_text, text, saying):
     with pytest.raises(ik.FormatError, match=saying):

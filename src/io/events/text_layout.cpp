@@ -14,6 +14,14 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
+/// A damaged event must be refused, not skipped as a title.
+bool may_be_event(const Fields& fields) {
+  const auto is_number = [](std::string_view field) { return Decimal::parse(field).has_value(); };
+  const int64_t leading = std::min<int64_t>(std::ssize(fields), 4);
+  const int64_t numbers = std::count_if(fields.begin(), fields.begin() + leading, is_number);
+  return 2 * numbers + (is_number(fields[0]) ? 1 : 0) > leading;
+}
+
 class Preamble {
  public:
   Preamble(Recording& recording, TextLines& lines) : recording_(recording), lines_(lines) {}
@@ -33,11 +41,8 @@ class Preamble {
       found_ = {*columns, false, row.time_unit, row.separator, row.names.size()};
       return has_names_ = true;
     }
-    const auto numbers = std::ranges::count_if(
-        fields, [](std::string_view field) { return Decimal::parse(field).has_value(); });
-    if (numbers == 2 && fields.size() == 2 && !recording_.sensor && take_size(fields[0], fields[1]))
-      return true;
-    if (2 * numbers > std::ssize(fields)) {
+    if (fields.size() == 2 && !recording_.sensor && take_size(fields[0], fields[1])) return true;
+    if (may_be_event(fields)) {
       refuse_unknown_names(fields.size());
       return false;
     }
