@@ -22,6 +22,7 @@ class TinyDevice : public DeviceTest {
     limits.group_threads = 8;
     limits.groups = 7;
     limits.keeps_subnormals = false;
+    limits.divides_exactly = true;
     context_->pretend(limits);
   }
 
@@ -42,6 +43,12 @@ class TinyDevice : public DeviceTest {
     const Array grid = events::voxel_grid(host.to(device).slice(1, host.size()), options);
     options.device = "serial";
     EXPECT_TRUE(same_bits(grid, events::voxel_grid(host.slice(1, host.size()), options)));
+  }
+
+  void divide_loosely() {
+    detail::jit::Limits limits = context_->limits();
+    limits.divides_exactly = false;
+    context_->pretend(limits);
   }
 
  private:
@@ -140,6 +147,9 @@ TEST_P(TinyDevice, Simulates) {
   const std::vector<int64_t> times = {0, 999};
   const auto count = events::simulate(frames, times, {.steps = 2, .device = "serial"}).size();
   EXPECT_NEAR(events::simulate(frames, times, {.steps = 2}).size(), count, 1);
+  if (device.kind() != DeviceKind::opencl) return;
+  divide_loosely();
+  EXPECT_ERROR(events::simulate(frames, times), Unsupported, "does not round float32 quotients correctly");
 }
 
 TEST_P(TinyDevice, RunsAUsersKernelInParts) {

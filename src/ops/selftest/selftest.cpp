@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "isokern/error.hpp"
 #include "isokern/events/representations.hpp"
 #include "isokern/events/simulator.hpp"
 #include "isokern/events/windows.hpp"
@@ -63,12 +64,13 @@ class Checks {
                                             {.bins = 3, .device = device_}));
   }
 
-  void check_simulator() {
+  void check_simulator() try {
     const Array frames = detail::random_array({4, 30, 41}, DType::uint8, 6);
     const events::Events stream = events::simulate(frames, std::vector<int64_t>{0, 9000, 9000, 42'333},
                                                    {.shot_hz = 100, .seed = 7, .device = device_});
     add("simulated times", stream.t());
     add("simulated columns", stream.x());
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack it.
   }
 
   std::vector<SelftestResult> results() && { return std::move(results_); }
