@@ -1,5 +1,6 @@
 #include "isokern/events/simulator.hpp"
 
+#include "core/no_events.hpp"
 #include "event_streams.hpp"
 #include "io/events/table.hpp"
 #include "ops/output.hpp"
@@ -13,8 +14,7 @@ using events::SimulatorOptions;
 
 template <class Work>
 Events simulated(const GpuContext* gpu, const Work& work) {
-  const Array none = Array::empty({0}, DType::int64);
-  Events result(none, none, none, none, {1, 1});
+  Events result = detail::no_events({1, 1});
   run_released(gpu, [&] {
     result = work();
     // The next frame may come on another stream.

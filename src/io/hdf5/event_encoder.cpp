@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/no_events.hpp"
 #include "io/events/encoder.hpp"
 #include "io/hdf5/output.hpp"
 
@@ -14,8 +15,7 @@ class Hdf5Encoder final : public Encoder {
  public:
   Hdf5Encoder(const std::filesystem::path& path, events::Sensor sensor) : file_(path) {
     file_.set_attribute("geometry", fmt::format("{}x{}", sensor.width, sensor.height));
-    const Array none = Array::empty({0}, DType::int64);
-    append({none, none, none, none, sensor});
+    append(no_events(sensor));
   }
 
   void write(const events::Events& events, int64_t) override {

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "ops/events/rendering.hpp"
@@ -13,6 +14,7 @@
 namespace isokern::events {
 namespace {
 
+using detail::checked_range;
 using detail::Recipe;
 using detail::Rendering;
 using detail::Rule;
@@ -27,13 +29,6 @@ Array render(Recipe recipe, const Input& input, const Options& options) {
   recipe.t_start = options.t_start;
   recipe.t_end = options.t_end;
   return Rendering(std::move(recipe), input, options.device).run(options.out);
-}
-
-template <class T>
-T checked(std::string_view operation, std::string_view name, T value, T least, T most) {
-  if (value >= least && value <= most) return value;
-  throw InvalidArgument(
-      fmt::format("{}: {} must be from {} to {}, not {}", operation, name, least, most, value));
 }
 
 int64_t checked_duration(std::string_view operation, std::string_view name, std::optional<int64_t> given,
@@ -70,7 +65,7 @@ Array surface(const char* operation, Rule rule, const Input& input, const Surfac
   Recipe recipe{operation,
                 {.rule = rule,
                  .channels = 2,
-                 .decay = decay_with(checked<int64_t>(operation, "tau", tau, 1, kLongestTau))}};
+                 .decay = decay_with(checked_range<int64_t>(operation, "tau", tau, 1, kLongestTau))}};
   if (rule == Rule::latest) recipe.window_us = static_cast<int64_t>(recipe.binning.decay.horizon);
   return render(std::move(recipe), input, options);
 }
@@ -98,9 +93,9 @@ Array polarity(const Input& input, const CountOptions& options) {
 Array voxel_grid(const Input& input, const VoxelOptions& options) {
   constexpr const char* kName = "voxel_grid";
   constexpr std::array kDefaultBins = {9, 5, 10};
-  const int bins =
-      checked(kName, "bins", options.bins.value_or(kDefaultBins.at(static_cast<size_t>(options.convention))),
-              1, kMostBins);
+  const int bins = checked_range(
+      kName, "bins", options.bins.value_or(kDefaultBins.at(static_cast<size_t>(options.convention))), 1,
+      kMostBins);
   const int steps = options.convention == Convention::tonic ? bins : bins - 1;
   const int64_t window = checked_duration(kName, "the window", options.window_us, input);
   return render({kName,
@@ -111,20 +106,21 @@ Array voxel_grid(const Input& input, const VoxelOptions& options) {
 
 Array count_mask(const Input& input, const CountMaskOptions& options) {
   constexpr const char* kName = "count_mask";
-  const Shading shading{
-      .is_mask = true, .percentile = checked(kName, "pct", options.pct, 0.0, 100.0), .white = options.white};
+  const Shading shading{.is_mask = true,
+                        .percentile = checked_range(kName, "pct", options.pct, 0.0, 100.0),
+                        .white = options.white};
   return render({.operation = kName, .binning = {.channels = 2, .dtype = DType::uint64}, .shading = shading},
                 input, options);
 }
 
 Array stacked_histogram(const Input& input, const HistogramOptions& options) {
   constexpr const char* kName = "stacked_histogram";
-  const int bins = checked(kName, "bins", options.bins, 1, kMostBins);
+  const int bins = checked_range(kName, "bins", options.bins, 1, kMostBins);
   const detail::Binning binning{.rule = Rule::histogram,
                                 .channels = 2 * bins,
                                 .dtype = DType::uint8,
                                 .steps = bins,
-                                .cutoff = checked(kName, "cutoff", options.cutoff, 1, 255),
+                                .cutoff = checked_range(kName, "cutoff", options.cutoff, 1, 255),
                                 .exact = options.exact};
   return render({kName, binning}, input, options);
 }

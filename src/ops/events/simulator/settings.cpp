@@ -1,22 +1,14 @@
 #include "ops/events/simulator/settings.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/checked_range.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/error.hpp"
 #include "math/dialect.hpp"
 
 namespace isokern::detail {
 namespace {
-
-template <class T>
-void check_range(std::string_view name, T value, T least, T most) {
-  if (value >= least && value <= most) return;
-  throw InvalidArgument(fmt::format("simulate: {} must be from {} to {}, not {}", name, least, most, value));
-}
 
 /// Two standard normal numbers by Marsaglia's polar method, which needs no sine.
 std::pair<float, float> draw_normals(uint64_t seed, uint32_t pixel) {
@@ -40,15 +32,16 @@ std::pair<float, float> draw_normals(uint64_t seed, uint32_t pixel) {
 
 void check_simulator_options(const events::SimulatorOptions& options) {
   constexpr int kMostSteps = 4096;
-  check_range("pos", options.pos, 0.001F, 100.0F);
-  check_range("neg", options.neg, 0.001F, 100.0F);
-  check_range("sigma", options.sigma, 0.0F, 100.0F);
-  check_range<int64_t>("refractory_us", options.refractory_us, 0, INT32_MAX);
-  if (options.cutoff_hz != 0) check_range("cutoff_hz, unless it is 0,", options.cutoff_hz, 1e-6F, 1e9F);
-  check_range("leak_hz", options.leak_hz, 0.0F, 1e6F);
-  check_range("shot_hz", options.shot_hz, 0.0F, 1e9F);
-  check_range("steps", options.steps.value_or(1), 1, kMostSteps);
-  check_range("max_steps", options.max_steps, 1, kMostSteps);
+  checked_range("simulate", "pos", options.pos, 0.001F, 100.0F);
+  checked_range("simulate", "neg", options.neg, 0.001F, 100.0F);
+  checked_range("simulate", "sigma", options.sigma, 0.0F, 100.0F);
+  checked_range<int64_t>("simulate", "refractory_us", options.refractory_us, 0, INT32_MAX);
+  if (options.cutoff_hz != 0)
+    checked_range("simulate", "cutoff_hz, unless it is 0,", options.cutoff_hz, 1e-6F, 1e9F);
+  checked_range("simulate", "leak_hz", options.leak_hz, 0.0F, 1e6F);
+  checked_range("simulate", "shot_hz", options.shot_hz, 0.0F, 1e9F);
+  checked_range("simulate", "steps", options.steps.value_or(1), 1, kMostSteps);
+  checked_range("simulate", "max_steps", options.max_steps, 1, kMostSteps);
 }
 
 Array draw_thresholds(const events::SimulatorOptions& options, int64_t pixels, const Device& device) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/dispatch.hpp"
+#include "core/no_events.hpp"
 #include "core/placement.hpp"
 #include "core/sensor.hpp"
 #include "core/text.hpp"
@@ -22,6 +23,7 @@ namespace isokern::events {
 namespace {
 
 using detail::ceil_div;
+using detail::no_events;
 using detail::Stage;
 using detail::dialect::PixelModel;
 using detail::dialect::Quad;
@@ -31,11 +33,6 @@ constexpr int64_t kMostEvents = 1 << 28;
 constexpr double kMostLeaks = 1 << 16;
 
 Quad* quads_of(const Array& array) { return static_cast<Quad*>(array.raw_data()); }
-
-Events no_events(Sensor sensor, const Device& home) {
-  const auto none = [&](DType dtype) { return Array::empty({0}, dtype, home); };
-  return {none(DType::int64), none(DType::uint16), none(DType::uint16), none(DType::uint8), sensor};
-}
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 #include <deque>
 #include <span>
 
+#include "core/no_events.hpp"
 #include "isokern/events/windows.hpp"
 #include "ops/events/windows/schedule.hpp"
 
@@ -54,7 +55,8 @@ struct WindowReader::State {
   /// The part of a chunk that is in the current window.
   Events part_of(size_t index) {
     Chunk& chunk = chunks[index];
-    const Events events = chunk.kept ? *chunk.kept : Reader(chunk.at_start).next().value_or(nothing());
+    const Events events =
+        chunk.kept ? *chunk.kept : Reader(chunk.at_start).next().value_or(detail::no_events(reader.sensor()));
     if (index < kKeptChunks) chunk.kept = events;
     if (!schedule.is_by_time()) {
       return events.slice(std::max<int64_t>(window.first - chunk.first_row, 0),
@@ -63,11 +65,6 @@ struct WindowReader::State {
     const std::span<const int64_t> times = times_of(events);
     return events.slice(std::ranges::lower_bound(times, window.first) - times.begin(),
                         std::ranges::upper_bound(times, window.last) - times.begin());
-  }
-
-  Events nothing() const {
-    const Array none = Array::empty({0}, DType::int64);
-    return {none, none, none, none, reader.sensor()};
   }
 
   Reader reader;
@@ -116,7 +113,7 @@ void WindowReader::rewind() { state_->next_chunk = 0; }
 
 Events WindowReader::read_all() {
   rewind();
-  std::vector<Events> parts = {state_->nothing()};
+  std::vector<Events> parts = {detail::no_events(sensor())};
   while (std::optional<Events> part = next()) parts.push_back(*part);
   // A copy, since a short window would otherwise keep its whole chunk alive.
   return concatenate(parts);
