@@ -19,16 +19,17 @@ namespace isokern::bench {
 namespace {
 
 bool is_close(const Array& actual, const Array& expected, double tolerance) {
-  if (tolerance == 0 || !detail::is_float(expected.dtype())) return digest(actual) == digest(expected);
+  if (tolerance == 0 || !detail::is_float(detail::part_dtype(expected.dtype())))
+    return digest(actual) == digest(expected);
   const Array host = actual.to(Device());
   double largest = 0;
   bool close = true;
-  detail::visit_float(expected.dtype(), [&]<class T>(T) {
-    const T* wanted = expected.data<T>();
-    const T* got = host.data<T>();
-    for (int64_t i = 0; i < expected.size(); ++i) largest = std::max<double>(largest, std::abs(wanted[i]));
-    for (int64_t i = 0; i < expected.size(); ++i)
-      close = close && std::abs(got[i] - wanted[i]) <= tolerance * largest;
+  detail::visit_float(detail::part_dtype(expected.dtype()), [&]<class T>(T) {
+    const auto* wanted = static_cast<const T*>(expected.raw_data());
+    const auto* got = static_cast<const T*>(host.raw_data());
+    const int64_t count = expected.size_bytes() / sizeof(T);
+    for (int64_t i = 0; i < count; ++i) largest = std::max<double>(largest, std::abs(wanted[i]));
+    for (int64_t i = 0; i < count; ++i) close = close && std::abs(got[i] - wanted[i]) <= tolerance * largest;
   });
   return close;
 }
@@ -73,7 +74,7 @@ Row measure(const Device& device, const Case& row_case) {
           device.name(),
           work.bytes,
           0,
-          {"isokern", 0, check(row_case.name, work, contenders[0], 0)},
+          {"isokern", 0, check(row_case.name, work, contenders[0], work.own_tolerance)},
           {}};
   for (const Contender& peer : work.peers) {
     row.peers.push_back({peer.name, 0, check(row.name, work, peer, work.peer_tolerance)});
@@ -106,7 +107,7 @@ void run(const Device& device, const std::string& filter, const std::function<vo
   // Peers need one kind of device, and for host arrays `auto` is the CPU.
   const Device timed = device.kind() == DeviceKind::automatic ? Device() : device;
   const auto selected = detail::kernels_for<Peers>(timed).select(timed);
-  for (const auto& family : {array_cases, event_cases, loop_cases}) {
+  for (const auto& family : {array_cases, event_cases, signal_cases, loop_cases}) {
     for (const Case& row_case : family(timed)) {
       if (row_case.name.find(filter) != std::string::npos) report(measure(timed, row_case));
     }

@@ -30,6 +30,8 @@ struct Workload {
   double peer_tolerance = 0;
   /// Timed beside the others, but with no output to check.
   std::vector<Contender> yardsticks{};
+  /// The same for isokern's own, on a device that promises a bound and not the bits.
+  double own_tolerance = 0;
 };
 
 /// For an OpenCL or WebGPU device, the same card on CUDA.
@@ -42,6 +44,7 @@ struct Case {
 
 std::vector<Case> array_cases(const Device& device);
 std::vector<Case> event_cases(const Device& device);
+std::vector<Case> signal_cases(const Device& device);
 std::vector<Case> loop_cases(const Device& device);
 
 /// The median milliseconds of each contender, warm. They take turns, so that drift hits all alike.

@@ -21,6 +21,7 @@ class CommandLine {
     add_device_commands();
     add_array_commands();
     add_event_commands();
+    add_signal_commands();
   }
 
   int run(int argc, char** argv) {
@@ -218,6 +219,101 @@ class CommandLine {
                          "a whole number from 0 to 2^64 - 1");
   }
 
+  static void add_signal_input(CLI::App& command, SignalArguments& signal, const char* outputs) {
+    command
+        .add_option("input", signal.input,
+                    "A WAV, FLAC, raw IQ, SigMF or .npy file, or - for WAV from a pipe")
+        ->required();
+    command.add_option("-o,--output", signal.output, outputs)->required();
+    command.add_option("--format", signal.format,
+                       "cu8, cs8, cs16 or cf32, for raw IQ whose name does not tell");
+    command.add_option("--input-rate", signal.input_rate,
+                       "The input's sample rate, such as 2.4M [the file's]");
+    add_real(command, "--cu8-zero", signal.cu8_zero, "The byte that means 0 in unsigned 8-bit IQ [128]");
+    add_integer(command, "--axis", signal.axis, "The axis of a .npy file along which time runs");
+    command.add_flag("--float64", signal.float64, "Compute in float64 even where float32 holds the input");
+  }
+
+  static void add_signal_files(CLI::App& command, SignalArguments& signal) {
+    add_signal_input(command, signal,
+                     "The .wav, .flac, .npy, .sigmf-meta, .cu8, .cs8, .cs16 or .cf32 file to write");
+    command.add_option("--encoding", signal.encoding,
+                       "pcm8, pcm16, pcm24, pcm32, float32 or float64 [floats in WAV, pcm24 in FLAC]");
+    add_real(command, "--gain", signal.gain, "Amplify the result by this many dB");
+    command.add_flag("--normalize", signal.normalize,
+                     "Bring the result's peak just under full scale, before --gain");
+  }
+
+  static void add_kernel_options(CLI::App& command, SignalArguments& signal, std::string& method) {
+    command.add_option("--method", method, "auto, direct or fft [auto]");
+    CLI::Option* resample =
+        command.add_flag("--resample", signal.resample, "Bring the taps to the input's sample rate");
+    command.add_flag("--ignore-rates", signal.ignore_rates, "Use taps of another sample rate as they are")
+        ->excludes(resample);
+  }
+
+  void add_signal_commands() {
+    CLI::App& dsp = *app_.add_subcommand("dsp", "Sound, radio and other signals");
+    dsp.require_subcommand(0, 1);
+    for (const bool correlates : {false, true}) {
+      CLI::App& convolve = add(dsp, correlates ? "correlate" : "convolve",
+                               correlates ? "Correlate two signals" : "Convolve a signal with a response",
+                               [this, correlates] { return run_dsp_convolve(convolve_, correlates); });
+      add_signal_files(convolve, convolve_.signal);
+      convolve.add_option("taps", convolve_.kernel, "A second such file, or numbers in text")->required();
+      convolve.add_option("--mode", convolve_.mode, "full, same, valid or circular [full]");
+      add_kernel_options(convolve, convolve_.signal, convolve_.method);
+    }
+    add_filter(add(dsp, "filter", "Apply a FIR filter", [this] { return run_dsp_filter(filtering_); }));
+
+    CLI::App& resample =
+        add(dsp, "resample", "Change the sample rate", [this] { return run_dsp_resample(resample_); });
+    add_signal_files(resample, resample_.signal);
+    resample.add_option("--rate", resample_.rate, "The new rate, such as 48000 or 48k")->required();
+    resample.add_option("--window", resample_.window, "That of the low-pass filter [kaiser:5]");
+
+    CLI::App& fft =
+        add(dsp, "fft", "The Fourier transform of a whole signal", [this] { return run_dsp_fft(fft_); });
+    add_signal_input(fft, fft_.signal, "The .npy file to write");
+    add_integer(fft, "-n", fft_.n, "Cut or pad the signal to this length");
+    fft.add_option("--norm", fft_.norm, "backward, ortho or forward [backward]");
+    fft.add_flag("--inverse", fft_.inverse, "Go from bins to samples");
+    fft.add_flag("--real", fft_.real, "The signal is real, and has half the bins");
+
+    CLI::App& spectrogram = add(dsp, "spectrogram", "Draw how a signal's spectrum changes",
+                                [this] { return run_dsp_spectrogram(spectrogram_); });
+    add_signal_input(spectrogram, spectrogram_.signal,
+                     "The .png file to write, or .npy for the complex spectra");
+    spectrogram.add_option("--window", spectrogram_.window,
+                           "boxcar, hann, hamming, blackman or kaiser:BETA [hann]");
+    add_integer(spectrogram, "--nperseg", spectrogram_.nperseg,
+                "Samples in a frame [1024 for a picture, else 256]");
+    add_integer(spectrogram, "--noverlap", spectrogram_.noverlap,
+                "Samples that neighbouring frames share [half]");
+    add_integer(spectrogram, "--nfft", spectrogram_.nfft, "The length to which a frame is padded");
+    add_real(spectrogram, "--range", spectrogram_.range, "How many dB below the peak the colours end [80]");
+  }
+
+  void add_filter(CLI::App& filter) {
+    add_signal_files(filter, filtering_.signal);
+    filter.add_option("--taps", filtering_.taps, "A signal file, or numbers in text");
+    const auto add_band = [&](const char* name, std::vector<std::string>& edges, int count,
+                              const char* description) {
+      filter.add_option(name, edges, description)->expected(count)->allow_extra_args(false)->type_name("HZ");
+    };
+    add_band("--lowpass", filtering_.lowpass, 1, "Keep what is below a frequency, such as 3.4k");
+    add_band("--highpass", filtering_.highpass, 1, "Keep what is above it");
+    add_band("--bandpass", filtering_.bandpass, 2, "Keep what is between two");
+    add_band("--bandstop", filtering_.bandstop, 2, "Remove what is between two");
+    add_integer(filter, "--numtaps", filtering_.numtaps,
+                "The filter's length [so that an edge takes a quarter of the narrowest band]");
+    filter.add_option("--window", filtering_.window,
+                      "boxcar, hann, hamming, blackman or kaiser:BETA [hamming]");
+    filter.add_option("--mode", filtering_.mode,
+                      "same takes the filter's delay out, causal leaves it in, full adds the tail [same]");
+    add_kernel_options(filter, filtering_.signal, filtering_.method);
+  }
+
   CLI::App app_{"Data-parallel kernels that give the same answer on every device.", "isokern"};
   std::map<const CLI::App*, std::function<int()>> actions_;
   std::optional<std::string> device_;
@@ -230,6 +326,11 @@ class CommandLine {
   std::string converted_;
   RenderArguments render_;
   SimulateArguments simulate_;
+  ConvolveArguments convolve_;
+  FilterArguments filtering_;
+  ResampleArguments resample_;
+  FftArguments fft_;
+  SpectrogramArguments spectrogram_;
 };
 
 }  // namespace

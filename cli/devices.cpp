@@ -70,6 +70,7 @@ int run_selftest(const std::optional<Device>& only, bool json) {
       checks.push_back({{"name", result.name},
                         {"digest", result.digest},
                         {"expected", result.expected},
+                        {"within_bound", result.within_bound},
                         {"passed", result.passed()}});
       if (!json && !result.passed())
         fmt::print("{}: {} gave {}, not {}\n", device.name(), result.name, result.digest, result.expected);
@@ -78,8 +79,10 @@ int run_selftest(const std::optional<Device>& only, bool json) {
     report["devices"].push_back(
         {{"device", device.name()}, {"passed", passed == std::ssize(results)}, {"checks", checks}});
     if (!json)
-      fmt::print("{:<8} {} of {} results have the pinned digest{}\n", device.name(), passed, results.size(),
-                 is_available(device.name(), DType::float64) ? "" : " (it has no float64)");
+      fmt::print(
+          "{:<8} {} of {} results have the pinned digest{}{}\n", device.name(), passed, results.size(),
+          std::ranges::any_of(results, &SelftestResult::within_bound) ? " or are within their bound" : "",
+          is_available(device.name(), DType::float64) ? "" : " (it has no float64)");
   }
   if (json) fmt::print("{}\n", report.dump(2));
   return report["passed"] == true ? 0 : 1;

@@ -3,11 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <utility>
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "isokern/dsp/resample.hpp"
 
 namespace isokern::cli {
+namespace {
+
+std::optional<double> parse_real(std::string_view text) {
+  text = detail::trimmed(text);
+  double number = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
 
 int64_t parse_duration(const std::string& text) {
   const std::string lower = detail::folded(text);
@@ -32,6 +47,48 @@ int64_t parse_duration(const std::string& text) {
                                       detail::quoted(text)));
   }
   return *microseconds;
+}
+
+double parse_frequency(const std::string& text) {
+  // A small m would be a thousandth.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kPrefixes = {
+      {{"k", "e3"}, {"K", "e3"}, {"M", "e6"}, {"G", "e9"}}};
+  std::string number(detail::trimmed(text));
+  if (detail::folded(number).ends_with("hz")) number.resize(number.size() - 2);
+  for (const auto& [prefix, exponent] : kPrefixes) {
+    if (number.ends_with(prefix))
+      number = fmt::format("{}{}", detail::trimmed(number.substr(0, number.size() - 1)), exponent);
+  }
+  const double hertz = parse_real(number).value_or(0);
+  if (hertz > 0 && std::isfinite(hertz)) return hertz;
+  throw InvalidArgument(
+      fmt::format("{} is not a frequency; write a positive number of hertz, such as 300, 44.1k or 2.4MHz",
+                  detail::quoted(text)));
+}
+
+std::pair<int64_t, int64_t> rate_ratio(double from, double to) {
+  // The convergents of its continued fraction.
+  std::pair<double, double> before{1, 0};
+  std::pair<double, double> ratio{std::floor(to / from), 1};
+  for (double rest = to / from - ratio.first; std::max(ratio.first, ratio.second) <= dsp::kMaxRateFactor;) {
+    if (std::abs(ratio.first * from - ratio.second * to) <= 1e-15 * ratio.second * to)
+      return {static_cast<int64_t>(ratio.first), static_cast<int64_t>(ratio.second)};
+    const double whole = std::floor(1 / rest);
+    rest = 1 / rest - whole;
+    before = std::exchange(ratio, {whole * ratio.first + before.first, whole * ratio.second + before.second});
+  }
+  throw InvalidArgument(
+      fmt::format("{} Hz and {} Hz are not in a ratio of whole numbers up to {}; choose a rounder rate", from,
+                  to, dsp::kMaxRateFactor));
+}
+
+dsp::Window parse_window(const std::string& text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string::npos) return {text};
+  const std::optional<double> beta = parse_real(text.substr(colon + 1));
+  if (!beta)
+    throw InvalidArgument(fmt::format("{} is not a window; write hann or kaiser:8.6", detail::quoted(text)));
+  return {text.substr(0, colon), beta};
 }
 
 events::Sensor parse_sensor(const std::string& text) {

@@ -17,7 +17,7 @@ if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION . COMPONENT runtime)
 else()
   # Makes the build tree importable, for the tests.
-  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/events)
+  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/dsp isokern/events)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isokern)
   foreach(path ${modules} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     cmake_path(GET path FILENAME name)

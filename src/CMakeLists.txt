@@ -21,6 +21,9 @@ endif()
 if(NOT ISOKERN_AEDAT_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/io/aedat/")
 endif()
+if(NOT ISOKERN_AUDIO_BUILT)
+  list(FILTER sources EXCLUDE REGEX "/src/io/signals/audio.cpp")
+endif()
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl *.wgsl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cpp)
@@ -35,10 +38,11 @@ isokern_portable_sources(${portable})
 # What the library's own programs need in order to include its private headers.
 add_library(isokern_internal INTERFACE)
 target_include_directories(isokern_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(isokern_internal INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(isokern_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>
   ISOKERN_OPENCL_BUILT=$<BOOL:${ISOKERN_OPENCL_BUILT}> ISOKERN_WEBGPU_BUILT=$<BOOL:${ISOKERN_WEBGPU_BUILT}>
-  ISOKERN_HDF5_BUILT=$<BOOL:${ISOKERN_HDF5_BUILT}> ISOKERN_AEDAT_BUILT=$<BOOL:${ISOKERN_AEDAT_BUILT}>)
+  ISOKERN_HDF5_BUILT=$<BOOL:${ISOKERN_HDF5_BUILT}> ISOKERN_AEDAT_BUILT=$<BOOL:${ISOKERN_AEDAT_BUILT}>
+  ISOKERN_AUDIO_BUILT=$<BOOL:${ISOKERN_AUDIO_BUILT}>)
 
 add_library(isokern SHARED ${sources})
 add_library(isokern::isokern ALIAS isokern)
@@ -64,6 +68,10 @@ target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno
 
 # GCC otherwise leaves out vzeroupper before local calls, which stalls AMD cores for 100 ns at each.
 target_compile_options(isokern PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)
+
+# A butterfly of 16 points has more values than AVX2 has registers, and this order spills fewer.
+set_source_files_properties(ops/dsp/fft/cpu.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 # The kernels keep vectors in structs, which the scalable targets forbid; SSSE3 alone is too rare to compile for.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

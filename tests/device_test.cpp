@@ -180,8 +180,12 @@ TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
 
 TEST_P(Lifetime, PassesTheSelftest) {
   const std::vector<SelftestResult> results = selftest(device);
-  EXPECT_EQ(results.size(), 12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 : 12));
-  for (const SelftestResult& result : results) EXPECT_EQ(result.digest, result.expected) << result.name;
+  EXPECT_EQ(results.size(),
+            12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 + 13 : 12 + 26));
+  for (const SelftestResult& result : results) {
+    EXPECT_TRUE(result.passed()) << result.name;
+    EXPECT_TRUE(!result.within_bound || device.kind() == DeviceKind::webgpu) << result.name;
+  }
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ import decoding_rows
 import event_rows
 import isokern as ik
 import report
+import signal_rows
 import window_rows
 from measure import RowResult, measure
 
@@ -22,7 +23,7 @@ def python_rows(wanted: str, recording: Path) -> list[RowResult]:
     results = []
     for device in filter(ik.is_available, ["cuda", "cpu", "serial"]):
         rows = (
-            array_rows.rows(device) | event_rows.rows(device, recording) | window_rows.rows(device, recording)
+            array_rows.rows(device) | event_rows.rows(device, recording) | window_rows.rows(device, recording) | signal_rows.rows(device)
         )
         for name, prepare in (rows | decoding_rows.rows(device, recording.parent)).items():
             if wanted in name and (row := prepare(name)):

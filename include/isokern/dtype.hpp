@@ -18,7 +18,9 @@ enum class DType : uint8_t {
   int64,
   uint64,
   float32,
-  float64
+  float64,
+  complex64,
+  complex128
 };
 
 /// NumPy's name for the type, such as "float32".
@@ -30,11 +32,21 @@ DType parse_dtype(std::string_view name);
 /// The bytes in one element.
 int64_t itemsize(DType dtype);
 
+namespace detail {
+
+/// Matches std::complex, without the cost of its header.
+template <class T>
+concept ComplexNumber = std::is_floating_point_v<typename T::value_type> && requires(T z) { z.imag(); };
+
+}  // namespace detail
+
 /// The DType of the C++ type `T`.
 template <class T>
 constexpr DType dtype_of() {
-  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "arrays hold bool, integers, float or double");
+  static_assert(detail::ComplexNumber<T> ? sizeof(T) <= 16 : std::is_arithmetic_v<T> && sizeof(T) <= 8,
+                "arrays hold bool, integers, float, double or std::complex of those two");
   constexpr bool kSigned = std::is_signed_v<T>;
+  if (detail::ComplexNumber<T>) return sizeof(T) == 8 ? DType::complex64 : DType::complex128;
   if (std::is_same_v<std::remove_cv_t<T>, bool>) return DType::boolean;
   if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? DType::float32 : DType::float64;
   if (sizeof(T) == 1) return kSigned ? DType::int8 : DType::uint8;

@@ -55,6 +55,7 @@ void bind_events(nb::module_& module);
 void bind_event_files(nb::module_& module);
 void bind_representations(nb::module_& module);
 void bind_simulator(nb::module_& module);
+void bind_signals(nb::module_& module);
 void bind_kernels(nb::module_& module);
 
 }  // namespace isokern::python

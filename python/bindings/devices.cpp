@@ -40,10 +40,10 @@ void bind_devices(nb::module_& module) {
   module.def(
       "selftest",
       [](std::string_view device) {
-        std::vector<std::tuple<std::string, std::string, std::string>> rows;
+        std::vector<std::tuple<std::string, std::string, std::string, bool>> rows;
         run_released(nullptr, [&] {
           for (const SelftestResult& result : selftest(device))
-            rows.emplace_back(result.name, result.digest, result.expected);
+            rows.emplace_back(result.name, result.digest, result.expected, result.within_bound);
         });
         return rows;
       },

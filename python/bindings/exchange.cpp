@@ -20,11 +20,14 @@ using namespace nb::literals;
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
   if (dtype == DType::boolean) return nb::dtype<bool>();
+  if (detail::is_complex(dtype))
+    return {static_cast<uint8_t>(nb::dlpack::dtype_code::Complex), static_cast<uint8_t>(8 * itemsize(dtype)),
+            1};
   return detail::visit_dtype(dtype, []<class T>(T) { return nb::dtype<T>(); });
 }
 
 DType from_dlpack(const nb::dlpack::dtype& given) {
-  for (int code = static_cast<int>(DType::float64); code >= 0; --code) {
+  for (int code = static_cast<int>(DType::complex128); code >= 0; --code) {
     if (to_dlpack(static_cast<DType>(code)) == given) return static_cast<DType>(code);
   }
   constexpr std::array kFamilies = {"int", "uint", "float", "handle", "bfloat", "complex"};

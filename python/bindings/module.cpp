@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
   bind_event_files(module);
   bind_representations(module);
   bind_simulator(module);
+  bind_signals(module);
   bind_kernels(module);
 }
 

@@ -8,7 +8,7 @@ array([1, 3, 6])
 
 import atexit
 
-from . import _core, events
+from . import _core, dsp, events
 from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, reduce, scan, sum
 from ._devices import (
     Availability,
@@ -62,6 +62,7 @@ __all__ = [
     "default_device",
     "devices",
     "digest",
+    "dsp",
     "events",
     "fence",
     "is_available",

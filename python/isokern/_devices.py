@@ -50,10 +50,12 @@ class SelftestResult(NamedTuple):
     name: str
     digest: str
     expected: str
+    #: Whether the bits may differ on this device, and the result is within the operation's error bound.
+    within_bound: bool = False
 
     @property
     def passed(self) -> bool:
-        return self.digest == self.expected
+        return self.digest == self.expected or self.within_bound
 
 
 def devices() -> list[DeviceInfo]:

@@ -106,7 +106,7 @@ class _NumPy(Kind):
                 raise InvalidArgument("a masked array's mask would be ignored; pass array.filled(value)")
             array = np.asarray(array)
         dtype = array.dtype
-        if dtype.kind not in "biuf" or dtype.itemsize > 8:
+        if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):
             raise InvalidArgument(
                 f"the dtype {dtype} is not supported; convert to an integer type, float32 or float64"
             )
@@ -160,13 +160,13 @@ class _Torch(Kind):
             if self._torch.is_grad_enabled():
                 raise InvalidArgument("isokern computes no gradients; pass tensor.detach()")
             array = array.detach()
-        if array.is_neg():
-            array = array.resolve_neg()
+        if array.is_neg() or array.is_conj():
+            array = array.resolve_neg().resolve_conj()
         return self._torch.to_dlpack(array) if stream is None else array.__dlpack__(stream=stream)
 
     def claim_output(self, array: Any) -> None:
-        if array.is_neg():
-            raise InvalidArgument("out is a negated view; give it memory of its own")
+        if array.is_neg() or array.is_conj():
+            raise InvalidArgument("out is a negated or conjugated view; give it memory of its own")
         if not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
 

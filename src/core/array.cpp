@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
@@ -34,9 +35,11 @@ Array Array::wrap(void* data, Shape shape, DType dtype, const Device& device, Sh
   }
   Array array;
   array.size_ = detail::checked_size(shape, dtype);
-  if (array.size_ > 0 && (data == nullptr || reinterpret_cast<uintptr_t>(data) % itemsize(dtype) != 0)) {
+  // A GPU loads a complex number at once.
+  const int64_t alignment = itemsize(device.is_gpu() ? dtype : detail::part_dtype(dtype));
+  if (array.size_ > 0 && (data == nullptr || reinterpret_cast<uintptr_t>(data) % alignment != 0)) {
     throw InvalidArgument(fmt::format("the address of a {} array must be a non-null multiple of {}",
-                                      dtype_name(dtype), itemsize(dtype)));
+                                      dtype_name(dtype), alignment));
   }
   if (array.size_ > 0 && !strides.empty() && !is_c_order(shape, strides)) array.strides_ = std::move(strides);
   array.owner_ = std::move(owner);

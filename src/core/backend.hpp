@@ -55,6 +55,9 @@ class Backend {
   /// The most fast memory that a block of a C++ loop can have.
   virtual int64_t shared_bytes(int /*index*/) { return 0; }
 
+  /// Waits for the work of all queues.
+  virtual void finish(int index) { default_queue(index)->synchronize(); }
+
   virtual void shutdown() = 0;
 };
 
@@ -62,6 +65,9 @@ class Backend {
 Backend* find_backend(DeviceKind kind);
 
 inline Backend& backend_of(const Device& device) { return *find_backend(device.kind()); }
+
+/// Has every later shutdown() call `release` first, for a cache that holds devices' memory.
+void release_on_shutdown(void (*release)());
 
 /// Throws DeviceUnavailable in a forked child that has lost the GPU.
 const DeviceInfo& describe(const Device& gpu);

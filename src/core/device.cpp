@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/backend.hpp"
 #include "core/first_failure.hpp"
@@ -178,13 +180,15 @@ std::string devices_json() {
                                 {"available", !inventory.devices.empty()},
                                 {"reason", inventory.reason}});
   }
-  json["formats"] = {{"hdf5", ISOKERN_HDF5_BUILT != 0}, {"aedat4", ISOKERN_AEDAT_BUILT != 0}};
+  json["formats"] = {{"hdf5", ISOKERN_HDF5_BUILT != 0},
+                     {"aedat4", ISOKERN_AEDAT_BUILT != 0},
+                     {"audio", ISOKERN_AUDIO_BUILT != 0}};
   return json.dump(2);
 }
 
 Availability availability(std::string_view name, std::optional<DType> dtype) {
   try {
-    detail::able_device(name, {.fp64 = dtype == DType::float64});
+    detail::able_device(name, {.fp64 = dtype == DType::float64 || dtype == DType::complex128});
     return {true, ""};
   } catch (const Unsupported& error) {
     return {false, error.what()};
@@ -197,8 +201,22 @@ bool is_available(std::string_view name, std::optional<DType> dtype) {
   return availability(name, dtype).available;
 }
 
+namespace {
+
+using ShutdownHooks = std::pair<std::mutex, std::set<void (*)()>>;
+
+}  // namespace
+
+void detail::release_on_shutdown(void (*release)()) {
+  auto& [mutex, hooks] = process_local<ShutdownHooks>();
+  const std::scoped_lock lock(mutex);
+  hooks.insert(release);
+}
+
 void shutdown() {
   detail::FirstFailure failure;
+  auto& [mutex, hooks] = detail::process_local<ShutdownHooks>();
+  for (const auto release : (std::scoped_lock(mutex), std::set(hooks))) failure.attempt(release);
   for (const GpuBackend& gpu : kGpuBackends) {
     if (detail::Backend* backend = detail::find_backend(gpu.kind))
       failure.attempt([&] { backend->shutdown(); });

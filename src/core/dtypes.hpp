@@ -7,8 +7,24 @@
 
 namespace isokern::detail {
 
+inline bool is_complex(DType dtype) { return dtype == DType::complex64 || dtype == DType::complex128; }
+
+/// The type of a complex number's parts; any other dtype itself.
+inline DType part_dtype(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::complex64 ? DType::float32 : DType::float64;
+}
+
+/// The complex type with the precision of a float or complex dtype.
+inline DType complex_dtype(DType dtype) {
+  return part_dtype(dtype) == DType::float32 ? DType::complex64 : DType::complex128;
+}
+
+/// Throws InvalidArgument.
+[[noreturn]] void refuse_complex(DType dtype);
+
 /// Calls `visitor` with a value of the C++ type that stores `dtype`. Booleans are read as bytes,
-/// since files and other libraries may hold any non-zero byte for true.
+/// since files and other libraries may hold any non-zero byte for true. Complex dtypes are refused.
 template <class Visitor>
 auto visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
@@ -22,6 +38,8 @@ auto visit_dtype(DType dtype, const Visitor& visitor) {
     case DType::int64: return visitor(int64_t{});
     case DType::uint64: return visitor(uint64_t{});
     case DType::float32: return visitor(float{});
+    case DType::complex64:
+    case DType::complex128: refuse_complex(dtype);
     case DType::float64: break;
   }
   return visitor(double{});

@@ -7,6 +7,7 @@
 #include <stb_image_write.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 
@@ -27,6 +28,16 @@ std::string printable(std::string text) {
 }
 
 }  // namespace
+
+Colour colour_along(const Ramp& ramp, double position) {
+  const auto stop = std::min<size_t>(static_cast<size_t>(4 * position), 3);
+  Colour colour;
+  for (size_t c = 0; c < colour.size(); ++c) {
+    colour.at(c) = static_cast<uint8_t>(std::lround(
+        std::lerp(ramp.at(stop).at(c), ramp.at(stop + 1).at(c), 4 * position - static_cast<double>(stop))));
+  }
+  return colour;
+}
 
 Canvas::Canvas(int64_t width, int64_t height, Colour background) : width_(width), height_(height) {
   if (width > kMostPixels / height) {

@@ -10,6 +10,16 @@ namespace isokern::detail {
 
 using Colour = std::array<uint8_t, 3>;
 
+/// Five colours at even steps.
+using Ramp = std::array<Colour, 5>;
+
+inline constexpr Ramp kHeat = {{{0, 0, 0}, {105, 25, 105}, {215, 75, 55}, {250, 175, 40}, {255, 255, 235}}};
+inline constexpr Colour kBackground = {48, 48, 52};
+inline constexpr Colour kText = {235, 235, 235};
+
+/// `position` is from 0 to 1.
+Colour colour_along(const Ramp& ramp, double position);
+
 /// An RGB picture to draw on and save as a PNG. Drawing outside it does nothing.
 class Canvas {
  public:

@@ -12,15 +12,14 @@
 #include "isokern/npy.hpp"
 
 namespace isokern::detail {
-namespace {
 
-template <class T>
-void reverse_bytes(void* data, int64_t count) {
-  auto* bytes = static_cast<unsigned char*>(data);
-  for (int64_t i = 0; i < count; ++i, bytes += sizeof(T)) std::reverse(bytes, bytes + sizeof(T));
+void reverse_bytes(const Array& elements) {
+  visit_dtype(part_dtype(elements.dtype()), [&]<class T>(T) {
+    auto* bytes = static_cast<unsigned char*>(elements.raw_data());
+    for (const auto* end = bytes + elements.size_bytes(); bytes != end; bytes += sizeof(T))
+      std::reverse(bytes, bytes + sizeof(T));
+  });
 }
-
-}  // namespace
 
 NpyReader::NpyReader(const std::filesystem::path& path) : file_(path) {
   const NpyHeader header = read_npy_header(file_);
@@ -34,7 +33,8 @@ NpyReader::NpyReader(const std::filesystem::path& path) : file_(path) {
   } catch (const Error& error) {
     file_.refuse(fmt::format("has a damaged header: {}", error.what()));
   }
-  const int64_t present = file_.size() - file_.position();
+  data_start_ = file_.position();
+  const int64_t present = file_.size() - data_start_;
   if (present < size_ * itemsize(dtype_)) {
     file_.refuse(fmt::format("is cut off: its shape {} needs {} bytes of data and it has {}",
                              format_shape(shape_), size_ * itemsize(dtype_), present));
@@ -49,7 +49,7 @@ Array NpyReader::read(int64_t count) {
     const Array part = elements.slice(first, std::min(first + kStep, count));
     if (file_.read(part.raw_data(), part.size_bytes()) < part.size_bytes())
       file_.refuse("was cut off while it was read");
-    if (big_endian_) visit_dtype(dtype_, [&]<class T>(T) { reverse_bytes<T>(part.raw_data(), part.size()); });
+    if (big_endian_) reverse_bytes(part);
   }
   return elements;
 }
@@ -73,8 +73,12 @@ void NpyWriter::write(const Array& part) {
   file_.write(host.raw_data(), host.size_bytes());
 }
 
-NpyStack::NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape)
-    : file_(path), description_(std::move(description)), shape_(std::move(item_shape)) {
+NpyStack::NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape,
+                   bool transposed)
+    : file_(path),
+      description_(std::move(description)),
+      shape_(std::move(item_shape)),
+      transposed_(transposed) {
   shape_.insert(shape_.begin(), INT64_MAX);
   const std::string longest = format_npy_header(description_, shape_);
   header_bytes_ = longest.size();
@@ -89,7 +93,8 @@ void NpyStack::append(const Array& items) {
 }
 
 void NpyStack::commit() {
-  const std::string header = format_npy_header(description_, shape_, header_bytes_);
+  const std::string header = format_npy_header(
+      description_, transposed_ ? Shape(shape_.rbegin(), shape_.rend()) : shape_, header_bytes_, transposed_);
   file_.rewind();
   file_.write(header.data(), std::ssize(header));
   file_.commit();

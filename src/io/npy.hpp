@@ -7,6 +7,9 @@
 
 namespace isokern::detail {
 
+/// Changes the byte order of a contiguous host array.
+void reverse_bytes(const Array& elements);
+
 /// A NumPy file whose header and length have been checked.
 class NpyReader {
  public:
@@ -20,6 +23,8 @@ class NpyReader {
 
   /// The next `count` elements in the file's order, as a vector.
   Array read(int64_t count);
+  /// Makes this element of the file the next.
+  void seek(int64_t element) { file_.seek(data_start_ + element * itemsize(dtype_)); }
   /// The whole array, in C order.
   Array read_all();
 
@@ -28,6 +33,7 @@ class NpyReader {
   DType dtype_{};
   Shape shape_;
   int64_t size_ = 0;
+  int64_t data_start_ = 0;
   bool fortran_order_ = false;
   bool big_endian_ = false;
 };
@@ -48,8 +54,9 @@ class NpyWriter {
 /// The same for items whose number is known only at the end.
 class NpyStack {
  public:
-  /// `description` is the header's entry for the dtype.
-  NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape);
+  /// `description` is the header's entry for the dtype. A `transposed` file has its axes in reverse order.
+  NpyStack(const std::filesystem::path& path, std::string description, Shape item_shape,
+           bool transposed = false);
 
   /// Appends the items of the first axis.
   void append(const Array& items);
@@ -59,6 +66,7 @@ class NpyStack {
   OutputFile file_;
   std::string description_;
   Shape shape_;
+  bool transposed_;
   size_t header_bytes_;
 };
 

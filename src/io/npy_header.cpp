@@ -19,8 +19,8 @@ constexpr int64_t kLongestHeader = 10'000;  // NumPy's own limit.
 constexpr int64_t kLongestRecord = 1 << 20;
 
 // In the order of DType.
-constexpr std::array<std::string_view, 11> kTypeCodes = {"b1", "i1", "u1", "i2", "u2", "i4",
-                                                         "u4", "i8", "u8", "f4", "f8"};
+constexpr std::array<std::string_view, 13> kTypeCodes = {"b1", "i1", "u1", "i2", "u2", "i4", "u4",
+                                                         "i8", "u8", "f4", "f8", "c8", "c16"};
 
 std::string read_header(InputFile& file) {
   const std::string start = file.read_text(kMagic.size() + 2);
@@ -104,8 +104,9 @@ NpyHeader read_npy_header(InputFile& file) {
     const std::string code = type.substr(1, type.size() - 2);
     const std::optional<NpyElement> element = element_of(code);
     if (!element) {
-      file.refuse(fmt::format("holds the dtype {}; only bool, integers, float32 and float64 can be read",
-                              detail::quoted(code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0))));
+      file.refuse(fmt::format(
+          "holds the dtype {}; only bool, integers, and real or complex floats of 32 or 64 bits can be read",
+          detail::quoted(code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0))));
     }
     header.element = *element;
   }
@@ -118,10 +119,11 @@ std::string npy_description(DType dtype) {
   return fmt::format("'{}{}'", itemsize(dtype) == 1 ? '|' : '<', kTypeCodes.at(static_cast<size_t>(dtype)));
 }
 
-std::string format_npy_header(std::string_view description, const Shape& shape, size_t least_bytes) {
+std::string format_npy_header(std::string_view description, const Shape& shape, size_t least_bytes,
+                              bool fortran_order) {
   constexpr size_t kBeforeText = kMagic.size() + 4;
-  std::string text =
-      fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", description, format_shape(shape));
+  std::string text = fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}", description,
+                                 fortran_order ? "True" : "False", format_shape(shape));
   text.resize(std::max((kBeforeText + text.size()) / 64 * 64 + 64, least_bytes) - kBeforeText - 1, ' ');
   text.push_back('\n');
   return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size()) +

@@ -37,6 +37,7 @@ NpyHeader read_npy_header(InputFile& file);
 std::string npy_description(DType dtype);
 
 /// A whole header, of at least `least_bytes`.
-std::string format_npy_header(std::string_view description, const Shape& shape, size_t least_bytes = 0);
+std::string format_npy_header(std::string_view description, const Shape& shape, size_t least_bytes = 0,
+                              bool fortran_order = false);
 
 }  // namespace isokern::detail

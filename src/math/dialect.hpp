@@ -14,6 +14,8 @@
 #endif
 #define BUFFER(Type, name) Type* name  // NOLINT(bugprone-macro-parentheses)
 #define PARAMETER(Type, name) Type name
+#define SHARED(Type, name, count) Type* name  // NOLINT(bugprone-macro-parentheses)
+#define PRIVATE(Type, name, count) Type name[count]
 
 namespace isokern::detail::dialect {
 

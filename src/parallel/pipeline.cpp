@@ -25,7 +25,7 @@ constexpr int kSlots = 4;
 constexpr int64_t kSmallestStaged = 1 << 20;
 
 char* item(const Column& column, int64_t index) {
-  return static_cast<char*>(column.data) + index * column.item_bytes;
+  return static_cast<char*>(column.data) + column.start_of(index);
 }
 
 /// A copy between GPUs that cannot see each other's memory.
@@ -61,7 +61,7 @@ class Slot {
       : stream_(gpu), columns_(columns) {
     stream_.wait_for(Stream::current(gpu));
     for (const Column& column : columns) {
-      const int64_t bytes = capacity * column.item_bytes;
+      const int64_t bytes = std::min(capacity * column.item_bytes + column.overhang, column.bytes);
       const bool remote = column.home != gpu;
       const bool staged = remote && bytes <= 2 * kChunkBytes && !backend_of(gpu).is_pinned(column.data);
       buffers_.push_back({remote ? Queue::of(stream_).allocate(bytes) : nullptr,
@@ -120,7 +120,7 @@ class Slot {
   };
 
   void* at_home(size_t c) const { return item(columns_[c], first_); }
-  int64_t bytes(size_t c) const { return count_ * columns_[c].item_bytes; }
+  int64_t bytes(size_t c) const { return count_ == 0 ? 0 : columns_[c].bytes_of(first_, count_); }
 
   Stream stream_;
   std::span<const Column> columns_;
@@ -163,7 +163,7 @@ void run_chunk(const Device& device, int64_t first, int64_t count, std::span<con
   for (const Column& column : columns) {
     addresses.push_back(item(column, first));
     if (column.home == memory_of(device)) continue;
-    const int64_t bytes = count * column.item_bytes;
+    const int64_t bytes = column.bytes_of(first, count);
     addresses.back() = copies.emplace_back(scratch_bytes(device, bytes)).get();
     if (!column.is_output) copy_directly(device, addresses.back(), column.home, item(column, first), bytes);
   }
@@ -171,7 +171,7 @@ void run_chunk(const Device& device, int64_t first, int64_t count, std::span<con
   for (size_t c = 0; c < columns.size(); ++c) {
     const Column& column = columns[c];
     if (column.is_output && addresses[c] != item(column, first)) {
-      copy_directly(column.home, item(column, first), device, addresses[c], count * column.item_bytes);
+      copy_directly(column.home, item(column, first), device, addresses[c], column.bytes_of(first, count));
     }
   }
 }
@@ -189,8 +189,8 @@ int64_t chunk_bytes(const Device& device, bool resident) {
 }
 
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
-                  FunctionRef<void(const Chunk&)> work) {
-  int64_t capacity = count;
+                  FunctionRef<void(const Chunk&)> work, int64_t most_items) {
+  int64_t capacity = std::min(count, most_items);
   int64_t host_bytes = 0;
   bool only_host_and_device = device.is_gpu();
   for (const Column& column : columns) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -14,6 +15,17 @@ struct Column {
   int64_t item_bytes = 0;
   Device home;
   bool is_output = false;
+
+  // For items that overlap or are cut at the ends, as the blocks of a filter are.
+  int64_t shift = 0;          ///< The byte at which item 0 starts; it may lie before the data.
+  int64_t overhang = 0;       ///< What an item takes of the next ones.
+  int64_t bytes = INT64_MAX;  ///< Where the data ends.
+
+  /// The byte at which a chunk starts, if `item` is its first.
+  int64_t start_of(int64_t item) const { return std::clamp<int64_t>(item * item_bytes + shift, 0, bytes); }
+  int64_t bytes_of(int64_t first, int64_t count) const {
+    return std::clamp<int64_t>((first + count) * item_bytes + shift + overhang, 0, bytes) - start_of(first);
+  }
 };
 
 /// A contiguous array from element `first` on, as items of `item_size` elements.
@@ -40,7 +52,7 @@ struct Chunk {
 /// may be larger than its memory; on CUDA by way of pinned memory, with copies and kernels overlapped.
 /// Outputs on the host are complete on return.
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
-                  FunctionRef<void(const Chunk&)> work);
+                  FunctionRef<void(const Chunk&)> work, int64_t most_items = INT64_MAX);
 
 /// The most of a column that one chunk holds, unless a single item is larger. A `resident` column is
 /// in the device's memory.

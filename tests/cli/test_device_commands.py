@@ -79,7 +79,7 @@ def test_selftest_passes(cli, device):
     report = json.loads(cli("selftest", "--json", "--device", device).stdout)
     assert report["passed"]
     assert len(report["devices"]) == 1
-    assert len(report["devices"][0]["checks"]) == (70 if device == "webgpu" else 84)
+    assert len(report["devices"][0]["checks"]) == (83 if device == "webgpu" else 110)
 
 
 def test_bench_times_the_peers(cli, refused, device):

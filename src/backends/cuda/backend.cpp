@@ -182,6 +182,11 @@ class CudaBackend final : public Backend {
 
   bool overlaps_copies() const override { return true; }
 
+  void finish(int index) override {
+    const CudaDeviceGuard guard(index);
+    check_cuda(cudaDeviceSynchronize(), "finish its work");
+  }
+
   int64_t shared_bytes(int index) override {
     expect_cuda_usable();
     int bytes = 0;

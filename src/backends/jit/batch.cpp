@@ -29,7 +29,7 @@ void Batch::add(const KernelName& name, int64_t groups, const Arguments& argumen
     const auto is_named = [&](const Interface::Field& field) { return field.name == argument.name; };
     if (const auto field = std::ranges::find_if(interface.parameters, is_named);
         field != interface.parameters.end()) {
-      store(field->offset, argument.bits, field->bytes);
+      std::memcpy(&block[field->offset], argument.address ? argument.address : &argument.bits, field->bytes);
     } else if (const auto buffer = std::ranges::find_if(interface.buffers, is_named);
                buffer != interface.buffers.end()) {
       addresses[buffer - interface.buffers.begin()] = argument.address;

@@ -15,6 +15,14 @@ struct Argument {
   Argument(std::string_view declared, const void* array) : name(declared), address(array) {}
   Argument(std::string_view declared, std::integral auto number) : name(declared), bits(number) {}
   Argument(std::string_view declared, float number) : name(declared), bits(bit_cast<uint32_t>(number)) {}
+  Argument(std::string_view declared, double number) : name(declared), bits(bit_cast<uint64_t>(number)) {}
+
+  /// For a struct, which must live until the launch is added.
+  template <class Record>
+  static Argument record(std::string_view declared, const Record& value) {
+    static_assert(sizeof(Record) % 16 == 0, "WGSL aligns structs among parameters to 16 bytes");
+    return {declared, &value};
+  }
 
   std::string_view name;
   const void* address = nullptr;

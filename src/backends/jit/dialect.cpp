@@ -13,8 +13,8 @@ using Variable = Module::Variable;
 int64_t bytes_of(const std::string& type) {
   if (type == "u8") return 1;
   if (type == "u16") return 2;
-  if (type == "Quad") return 16;
-  return type == "u64" ? 8 : 4;
+  if (type == "Quad" || type == "c128") return 16;
+  return type == "u64" || type == "f64" || type == "c64" ? 8 : 4;
 }
 
 /// Of "type name" pairs with one separator after each.
@@ -88,21 +88,30 @@ class Parser {
     }
   }
 
-  /// The wide members come first, so that neither language pads between any.
+  /// The wide members come first, so that neither language pads between any. A struct holds a multiple
+  /// of four u32.
   void lay_out_parameters() {
     Module::Struct block{"Parameters", {}};
+    const auto bytes_in = [&](const Variable& member) {
+      const auto record = find_named(module_.structs, member.type);
+      return record != module_.structs.end() ? 4 * std::ssize(record->members) : bytes_of(member.type);
+    };
     const auto place = [&](const Variable& member) {
       block.members.push_back(member);
-      return std::exchange(interface_.block_bytes, interface_.block_bytes + bytes_of(member.type));
+      return std::exchange(interface_.block_bytes, interface_.block_bytes + bytes_in(member));
     };
+    parameters_.push_back({"u32", kFirstGroup});
+    std::ranges::stable_sort(parameters_, std::greater(), bytes_in);
+    auto parameter = parameters_.begin();
+    const auto place_parameters = [&](int64_t least_bytes) {
+      for (; parameter != parameters_.end() && bytes_in(*parameter) >= least_bytes; ++parameter)
+        interface_.parameters.push_back({parameter->name, place(*parameter), bytes_in(*parameter)});
+    };
+    place_parameters(16);
     for (const Variable& buffer : module_.buffers)
       interface_.buffers.push_back(
           {buffer.name, place({"u64", start_of(buffer.name)}), bytes_of(buffer.type)});
-    parameters_.push_back({"u32", kFirstGroup});
-    std::ranges::stable_partition(parameters_,
-                                  [](const Variable& parameter) { return parameter.type == "u64"; });
-    for (const Variable& parameter : parameters_)
-      interface_.parameters.push_back({parameter.name, place(parameter), bytes_of(parameter.type)});
+    place_parameters(0);
     if (interface_.block_bytes % 8 != 0) place({"u32", "padding"});
     interface_.group_threads = module_.group_threads;
     module_.structs.push_back(block);

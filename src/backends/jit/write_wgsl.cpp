@@ -7,7 +7,7 @@
 namespace isokern::detail::jit {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kRenamed = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kRenamed = {{
     {"sync_group", "workgroupBarrier"},
     {"clz", "countLeadingZeros"},
     {"atomic_add", "atomicAdd"},
@@ -18,6 +18,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kRenamed
     {"atomic_put", "atomicStore"},
     {"make64", "u64"},
     {"make_quad", "Quad"},
+    {"make_c64", "c64"},
 }};
 
 /// WGSL has no narrow integers: such an array is read as words.
@@ -35,8 +36,8 @@ std::string write_buffer(const Module::Variable& buffer, size_t binding) {
 }
 
 bool is_type(const Module& module, const std::string& token) {
-  return token == "u32" || token == "u64" || token == "Quad" || token == "f32" || token == "bool" ||
-         has_named(module.structs, token);
+  return token == "u32" || token == "u64" || token == "Quad" || token == "f32" || token == "c64" ||
+         token == "bool" || has_named(module.structs, token);
 }
 
 std::string write_body(const Module& module, Tokens body) {

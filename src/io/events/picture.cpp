@@ -16,9 +16,9 @@ namespace {
 
 using detail::Canvas;
 using detail::Colour;
+using detail::kBackground;
+using detail::kText;
 
-constexpr Colour kBackground = {48, 48, 52};
-constexpr Colour kText = {235, 235, 235};
 constexpr int64_t kMargin = 8;
 constexpr int64_t kCaption = Canvas::kTextHeight + kMargin;
 constexpr int64_t kLegendWidth = 240;
@@ -31,21 +31,12 @@ struct ColourScale {
   double lowest() const { return is_signed ? -limit : 0; }
 
   Colour operator()(double value) const {
-    constexpr std::array<Colour, 5> kDiverging = {
+    constexpr detail::Ramp kDiverging = {
         {{20, 60, 170}, {110, 160, 225}, {255, 255, 255}, {240, 135, 100}, {180, 15, 30}}};
-    constexpr std::array<Colour, 5> kSequential = {
-        {{0, 0, 0}, {105, 25, 105}, {215, 75, 55}, {250, 175, 40}, {255, 255, 235}}};
     const double strength =
         std::isnan(value) ? 0 : std::copysign(std::sqrt(std::min(std::abs(value) / limit, 1.0)), value);
-    const double position = is_signed ? 2 + 2 * strength : 4 * std::abs(strength);
-    const auto& stops = is_signed ? kDiverging : kSequential;
-    const auto stop = std::min<size_t>(static_cast<size_t>(position), 3);
-    Colour colour;
-    for (size_t c = 0; c < colour.size(); ++c) {
-      colour.at(c) = static_cast<uint8_t>(std::lround(
-          std::lerp(stops.at(stop).at(c), stops.at(stop + 1).at(c), position - static_cast<double>(stop))));
-    }
-    return colour;
+    return is_signed ? detail::colour_along(kDiverging, (1 + strength) / 2)
+                     : detail::colour_along(detail::kHeat, std::abs(strength));
   }
 };
 

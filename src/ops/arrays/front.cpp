@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/backend.hpp"
+#include "core/dtypes.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/error.hpp"
@@ -26,7 +27,7 @@ Op parse_op(std::string_view name) { return detail::parse_choice<Op>("op", name,
 namespace detail {
 
 void expect_wide_dtype(std::string_view operation, DType dtype) {
-  if (itemsize(dtype) < 4) {
+  if (itemsize(dtype) < 4 || is_complex(dtype)) {
     throw InvalidArgument(fmt::format(
         "{}: the dtype {} is not supported; convert to int32, uint32, int64, uint64, float32 or float64",
         operation, dtype_name(dtype)));

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/dtypes.hpp"
 #include "core/ranking.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/tree.hpp"
@@ -22,7 +23,7 @@ int resolve_axis(std::string_view operation, int axis, int rank);
 
 BatchShape batch_along(const Shape& shape, int axis);
 
-inline Demand demand_of(DType dtype) { return {.fp64 = dtype == DType::float64}; }
+inline Demand demand_of(DType dtype) { return {.fp64 = part_dtype(dtype) == DType::float64}; }
 
 /// Whether lines reach `device` a part at a time, each part going on from a running state. They are
 /// `resident` if all the arrays of the call are in its memory.

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/dtypes.hpp"
+#include "core/layout.hpp"
 #include "isokern/parallel_for.hpp"
 #include "ops/arrays/operators.hpp"
 
@@ -31,6 +32,10 @@ T random_float(uint64_t bits, int octaves) {
 }  // namespace
 
 Array random_array(const Shape& shape, DType dtype, uint64_t seed, int octaves) {
+  if (is_complex(dtype)) {
+    const Array parts = random_array({2 * checked_size(shape, dtype)}, part_dtype(dtype), seed, octaves);
+    return Array::wrap(parts.raw_data(), shape, dtype, {}, {}, std::make_shared<Array>(parts));
+  }
   return visit_dtype(dtype, [&]<class T>(T) {
     return generate<T>(shape, dtype, [=](int64_t i) {
       if constexpr (std::is_floating_point_v<T>) {

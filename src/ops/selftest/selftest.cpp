@@ -10,6 +10,7 @@
 #include "isokern/events/windows.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/selftest/samples.hpp"
+#include "ops/selftest/signal_samples.hpp"
 
 namespace isokern {
 namespace {
@@ -20,6 +21,20 @@ const std::map<std::string_view, std::string_view>& pinned_digests() {
 #include "ops/selftest/digests.inc"
   };
   return digests;
+}
+
+/// Whether two float32 signals differ by no more than rounding, in the 2-norm.
+bool is_near(const Array& actual, const Array& expected) {
+  constexpr double kBound = 16 * 0x1p-24;
+  double error = 0;
+  double norm = 0;
+  for (int64_t i = 0; i < expected.size_bytes() / 4; ++i) {
+    const double wanted = static_cast<const float*>(expected.raw_data())[i];
+    const double difference = static_cast<const float*>(actual.raw_data())[i] - wanted;
+    error += difference * difference;
+    norm += wanted * wanted;
+  }
+  return error <= kBound * kBound * norm;
 }
 
 class Checks {
@@ -73,6 +88,16 @@ class Checks {
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack it.
   }
 
+  void check_signals(DType real) try {
+    for (const auto& [name, compute] : detail::signal_samples(real)) {
+      const Array result = compute(device_);
+      add(fmt::format("{} {}", name, dtype_name(real)), result);
+      if (device_.kind() == DeviceKind::webgpu)
+        results_.back().within_bound = is_near(result, compute("serial"));
+    }
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack them.
+  }
+
   std::vector<SelftestResult> results() && { return std::move(results_); }
 
  private:
@@ -96,6 +121,9 @@ std::vector<SelftestResult> selftest(const Device& device) {
   }
   checks.check_events();
   if (device.kind() != DeviceKind::webgpu) checks.check_simulator();
+  for (const DType real : {DType::float32, DType::float64}) {
+    if (is_available(device.name(), real)) checks.check_signals(real);
+  }
   return std::move(checks).results();
 }
 

@@ -32,6 +32,12 @@ u64 converted(u64 bits) {
   return widen(u32(!is_zero64(bits)));
 #elif POSITIVE
   return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
+#elif WIDEN_FLOATS
+  return as_uint2(f64(as_float(bits.x)));
+#elif WIDEN
+  const u64 whole = extended(bits);
+  const f64 high = f64(whole.y) - select(0.0, 4294967296.0, is_negative64(whole) && !is_zero64(sign_bit));
+  return as_uint2(fma(high, 4294967296.0, f64(whole.x)));
 #elif TO64
   return select(extended(bits), make64(ALL_ONES, ~SIGN), is_negative64(bits) && is_zero64(sign_bit));
 #else

@@ -1,6 +1,7 @@
 #include "ops/arrays/convert/convert.hpp"
 
 #include "backends/dispatch.hpp"
+#include "core/dtypes.hpp"
 #include "ops/arrays/convert/kernels.hpp"
 #include "ops/output.hpp"
 
@@ -30,6 +31,20 @@ Array saturated_uint16(const Array& integers) {
 
 Array saturated_int64(const Array& integers) {
   return converted(Conversion::saturate, integers, DType::int64);
+}
+
+Array widened(const Array& values) {
+  const Array packed = values.contiguous();
+  if (part_dtype(packed.dtype()) == DType::float64) return packed;
+  const bool complex = is_complex(packed.dtype());
+  Array result = Array::empty(packed.shape(), complex ? DType::complex128 : DType::float64, packed.device());
+  const auto parts = [&](const Array& array) {
+    return Array::wrap(array.raw_data(), {array.size() * (complex ? 2 : 1)}, part_dtype(array.dtype()),
+                       array.device());
+  };
+  if (packed.size() > 0)
+    kernels_for<ConvertKernels>(packed.device()).convert(Conversion::widen, parts(result), parts(packed));
+  return result;
 }
 
 }  // namespace isokern::detail

@@ -36,6 +36,8 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
                                 {"TO64", itemsize(to.dtype()) == 8},
 
                                 {"PER_OUTPUT", per_output},
+                                {"WIDEN", conversion == Conversion::widen},
+                                {"WIDEN_FLOATS", conversion == Conversion::widen && is_float(from.dtype())},
                                 {"NONZERO", conversion == Conversion::nonzero},
                                 {"POSITIVE", conversion == Conversion::positive}}};
   const Column columns[] = {input_column(from), output_column(to)};

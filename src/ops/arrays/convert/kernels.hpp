@@ -10,6 +10,7 @@ enum class Conversion : uint8_t {
   nonzero,   ///< Integers to uint8.
   positive,  ///< Any dtype to uint8.
   saturate,  ///< Integers to uint16 or int64.
+  widen,     ///< Any real dtype to float64.
 };
 
 struct ConvertKernels {

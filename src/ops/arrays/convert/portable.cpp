@@ -44,6 +44,15 @@ struct SaturateToInt64 {
   }
 };
 
+struct Widen {
+  using Result = double;
+
+  template <class T>
+  ISOKERN_FUNCTION Result operator()(T value) const {
+    return static_cast<Result>(value);
+  }
+};
+
 template <class Rule>
 void convert_by(const Array& to, const Array& from) {
   visit_dtype(from.dtype(), [&](auto element) {
@@ -55,6 +64,7 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
   switch (conversion) {
     case Conversion::nonzero: return convert_by<IsNonzero>(to, from);
     case Conversion::positive: return convert_by<IsPositive>(to, from);
+    case Conversion::widen: return convert_by<Widen>(to, from);
     case Conversion::saturate:
       return to.dtype() == DType::int64 ? convert_by<SaturateToInt64>(to, from)
                                         : convert_by<SaturateToUint16>(to, from);

@@ -23,6 +23,9 @@ struct StridedCopy {
   const T* from;
   Axis columns;
   Axis rows;
+  /// A GPU's threads take a transposition in patches, so that both sides move whole sectors.
+  int height_bits = 0;
+  int width_bits = 0;
   int outer_rank = 0;
   Axis outer[Array::kMaxRank];
 
@@ -51,12 +54,22 @@ struct StridedCopy {
 
   /// One element, for a GPU thread.
   ISOKERN_FUNCTION void operator()(int64_t index) const {
+    const int64_t patch = index >> (height_bits + width_bits);
+    const int64_t band = patch / patches_across();
+    const int64_t plane = band / patches_down();
+    const int64_t row =
+        (band - plane * patches_down()) << height_bits | (index >> width_bits & ((1 << height_bits) - 1));
+    const int64_t column =
+        (patch - band * patches_across()) << width_bits | (index & ((1 << width_bits) - 1));
+    if (row >= rows.extent || column >= columns.extent) return;
     T* target = nullptr;
     const T* source = nullptr;
-    const int64_t line = index / columns.extent;
-    locate(line / rows.extent, line % rows.extent, index % columns.extent, target, source);
+    locate(plane, row, column, target, source);
     *target = *source;
   }
+
+  ISOKERN_INLINE int64_t patches_across() const { return ((columns.extent - 1) >> width_bits) + 1; }
+  ISOKERN_INLINE int64_t patches_down() const { return ((rows.extent - 1) >> height_bits) + 1; }
 };
 
 constexpr int64_t kTileSide = 64;
@@ -85,11 +98,16 @@ void copy_tile(const StridedCopy<T>& job, bool transposes, T* to, const T* from,
 
 template <class T>
 void copy_as(const Array& destination, const Array& source) {
-  const StridedCopy<T> job(destination, source);
-  if (source.device().is_gpu()) return parallel_for(Range(source.device(), source.size()), job);
-
+  StridedCopy<T> job(destination, source);
   const bool transposes =
       job.rows.extent > 1 && std::abs(job.rows.from_stride) < std::abs(job.columns.from_stride);
+  if (source.device().is_gpu()) {
+    if (transposes && std::min(job.rows.extent, job.columns.extent) >= 16)
+      job.height_bits = job.width_bits = 4;
+    const int64_t patches =
+        source.size() / job.rows.extent / job.columns.extent * job.patches_down() * job.patches_across();
+    return parallel_for(Range(source.device(), patches << (job.height_bits + job.width_bits)), job);
+  }
   const int64_t width = std::min(transposes ? kTileSide : kTileSide * kTileSide, job.columns.extent);
   const int64_t height = transposes ? kTileSide : kTileSide * kTileSide / width;
   const int64_t across = ceil_div(job.columns.extent, width);
@@ -111,12 +129,18 @@ void copy_as(const Array& destination, const Array& source) {
                 });
 }
 
+struct Pair {
+  uint64_t first;
+  uint64_t second;
+};
+
 void copy_strided(const Array& destination, const Array& source) {
   switch (itemsize(source.dtype())) {
     case 1: return copy_as<uint8_t>(destination, source);
     case 2: return copy_as<uint16_t>(destination, source);
     case 4: return copy_as<uint32_t>(destination, source);
-    default: return copy_as<uint64_t>(destination, source);
+    case 8: return copy_as<uint64_t>(destination, source);
+    default: return copy_as<Pair>(destination, source);
   }
 }
 

@@ -1,0 +1,159 @@
+#include "signal_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checked_range.hpp"
+#include "core/text.hpp"
+#include "io/file.hpp"
+#include "io/signals/pcm.hpp"
+#include "isokern/detail/portability.hpp"
+#include "isokern/dsp/resample.hpp"
+#include "ops/dsp/convolve/continuation.hpp"
+#include "ops/dsp/signals.hpp"
+#include "terminal.hpp"
+#include "units.hpp"
+
+namespace isokern::cli {
+namespace {
+
+double peak_of(const Array& rows) {
+  double peak = 0;
+  detail::visit_parts(rows, [&](auto parts) {
+    for (const double part : parts) peak = std::max(peak, std::abs(part));
+  });
+  return peak;
+}
+
+void amplify(const Array& rows, double gain) {
+  detail::visit_parts(rows, [&]<class T>(std::span<T> parts) {
+    for (T& part : parts) part = static_cast<T>(part * gain);
+  });
+}
+
+double gain_for(const SignalArguments& arguments, const std::function<void(const RowVisitor&)>& produce) {
+  const double gain =
+      std::pow(10, detail::checked_range("dsp", "--gain", arguments.gain.value_or(0), -300.0, 300.0) / 20);
+  if (!arguments.normalize) return gain;
+  double peak = 0;
+  produce([&](const Array& rows) { peak = std::max(peak, peak_of(rows.contiguous())); });
+  if (std::isinf(peak)) throw InvalidArgument("the result is infinite somewhere, so it cannot be normalised");
+  // The highest level of 8 bits, so that no encoding clips.
+  return peak > 0 ? gain * 127 / 128 / peak : gain;
+}
+
+}  // namespace
+
+Source open_input(const SignalArguments& arguments, bool needs_length) {
+  Source source = detail::open_signal(arguments.input, {arguments.format, arguments.cu8_zero.value_or(128),
+                                                        arguments.float64, arguments.axis});
+  if (arguments.input_rate) source->info.rate = parse_frequency(*arguments.input_rate);
+  if (needs_length && !source->info.frames) return detail::source_of(source->read_all(), source->info);
+  return source;
+}
+
+Array read_kernel(const std::string& path, const SignalArguments& arguments,
+                  const detail::SignalInfo& signal) {
+  const Source source =
+      detail::open_signal(path, {.cu8_zero = arguments.cu8_zero.value_or(128), .axis = arguments.axis});
+  const detail::SignalInfo& info = source->info;
+  const std::string names = fmt::format("{} and {}", detail::quoted(arguments.input), detail::quoted(path));
+  if (info.channels != signal.channels && info.channels != 1 && signal.channels != 1) {
+    throw InvalidArgument(
+        fmt::format("{} have {} and {} channels; they must have as many, or one of them a single one", names,
+                    signal.channels, info.channels));
+  }
+  const bool rates_differ = info.rate && signal.rate && *info.rate != *signal.rate;
+  if (rates_differ && !arguments.resample && !arguments.ignore_rates) {
+    throw InvalidArgument(
+        fmt::format("{} have the sample rates {} and {}; pass --resample to bring the second to the "
+                    "first, or --ignore-rates",
+                    names, *signal.rate, *info.rate));
+  }
+  Array frames = source->read_all();
+  if (frames.size() == 0) throw InvalidArgument(fmt::format("{} has no samples", detail::quoted(path)));
+  if (rates_differ && arguments.resample) {
+    const auto [up, down] = rate_ratio(*info.rate, *signal.rate);
+    frames = dsp::resample_poly(frames, up, down);
+    // A response with more samples would have more gain.
+    amplify(frames, *info.rate / *signal.rate);
+  }
+  // Text has no precision of its own.
+  const std::string extension = detail::extension_of(path);
+  if (extension == ".txt" || extension == ".csv" || extension == ".tsv")
+    frames = detail::rounded_to(frames, signal.dtype);
+  return channel_rows(frames, detail::common_dtype(frames.dtype(), signal.dtype));
+}
+
+Array channel_rows(const Array& frames, DType dtype) {
+  return detail::rows_of(detail::moved_axis(frames, 0, 1), dtype);
+}
+
+void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stencil, int64_t channels,
+            DType dtype, const Wanted& wanted, const RowVisitor& visit) {
+  constexpr int64_t kChunkValues = 1 << 20;
+  const detail::Gearing gearing = stencil->gearing;
+  const int64_t chunk =
+      std::max<int64_t>(kChunkValues / channels / detail::ceil_div(gearing.out_step, gearing.in_step), 1);
+  detail::Continuation continuation(std::move(stencil));
+  const auto pass_on = [&](const Array& rows) {
+    const int64_t first = continuation.outputs() - rows.shape()[1];
+    const int64_t skipped = std::clamp<int64_t>(wanted.first - first, 0, rows.shape()[1]);
+    if (skipped < rows.shape()[1]) visit(detail::last_axis_part(rows, skipped, rows.shape()[1]));
+  };
+  Progress progress("filtering");
+  for (int64_t count = chunk; count == chunk;) {
+    if (input.info.frames)
+      progress.show(static_cast<double>(continuation.samples()) /
+                    static_cast<double>(*input.info.frames + 1));
+    const Array frames = input.read(chunk);
+    count = frames.shape()[0];
+    const Array rows = Array::empty({channels, continuation.completed_by(count)}, dtype);
+    continuation.advance(detail::broadcast_to(channel_rows(frames, dtype), {channels, count}).contiguous(),
+                         rows);
+    pass_on(rows);
+  }
+  const int64_t end = continuation.samples() > 0 ? wanted.end(continuation.samples()) : 0;
+  const int64_t step = detail::ceil_div(kChunkValues, channels * gearing.out_step) * gearing.out_step;
+  while (continuation.outputs() < end) {
+    const Array rows = Array::empty({channels, std::min(step, end - continuation.outputs())}, dtype);
+    continuation.finish(rows);
+    pass_on(rows);
+  }
+}
+
+void write_signal(const SignalArguments& arguments, const detail::SignalInfo& info,
+                  const std::function<void(const RowVisitor&)>& produce) {
+  const std::string extension = detail::extension_of(arguments.output);
+  const bool is_audio = extension == ".wav" || extension == ".flac";
+  if (is_audio && !info.rate && !detail::is_complex(info.dtype))
+    throw InvalidArgument(
+        fmt::format("{} needs a sample rate; pass --input-rate", detail::quoted(arguments.output)));
+  const auto sink = detail::create_signal(arguments.output, info, {arguments.encoding});
+  const double gain = gain_for(arguments, produce);
+  double peak = 0;
+  int64_t count = 0;
+  produce([&](const Array& rows) {
+    const Array frames = detail::moved_axis(rows, 0, 1).contiguous();
+    if (gain != 1) amplify(frames, gain);
+    if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
+    sink->write(frames);
+    count += frames.shape()[0];
+  });
+  if (sink->clipped > 0 || (is_audio && peak > 1)) {
+    fmt::print(stderr,
+               "warning: the result peaks at {:.3g} ({:+.1f} dB), so {}; pass --normalize or --gain\n", peak,
+               20 * std::log10(peak),
+               sink->clipped > 0 ? fmt::format("{} values clip", sink->clipped) : "it will clip when played");
+  }
+  sink->commit();
+  fmt::print(stderr, "wrote {}: {} frames of {} {}{}, computed in {} on {}\n",
+             detail::quoted(arguments.output), count, info.channels,
+             info.channels == 1 ? "channel" : "channels",
+             info.rate ? fmt::format(" at {} Hz", *info.rate) : "", dtype_name(info.dtype),
+             last_device().value_or(Device()).name());
+}
+
+}  // namespace isokern::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "isokern/array.hpp"
+
+namespace isokern::dsp {
+
+/// Which outputs of F[k] = sum_j h[j] x[k - j] are wanted, for N samples and M taps.
+enum class Mode : uint8_t {
+  full,      ///< All N + M - 1.
+  same,      ///< N, from F[(M - 1) / 2] on.
+  valid,     ///< The |N - M| + 1 for which one operand lies within the other.
+  circular,  ///< As `same`, for a signal that repeats. M must not exceed N.
+};
+
+enum class Method : uint8_t {
+  automatic,  ///< Named "auto". It follows from the lengths and dtypes alone.
+  direct,     ///< Adds the taps in order. A NaN spoils only the outputs that it is part of.
+  fft,        ///< Overlap-save. Errors follow the loudest sample nearby, and a NaN spoils whole blocks.
+};
+
+/// These throw InvalidArgument for an unknown name.
+Mode parse_mode(std::string_view name);
+Method parse_method(std::string_view name);
+std::string_view method_name(Method method);
+
+struct ConvolveOptions {
+  Mode mode = Mode::full;
+  Method method = Method::automatic;
+  /// An operand of one axis lies along this one. The other axes are a batch, and broadcast.
+  int axis = -1;
+  std::optional<Device> device{};
+  std::optional<Array> out{};
+};
+
+/// The result is complex if an operand is, and in float32 only if both are. It is where `signal` is.
+Array convolve(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+
+/// The convolution with the taps reversed and conjugated.
+Array correlate(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+
+/// The method that convolve() and correlate() use for these arguments: never `automatic`.
+Method choose_conv_method(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+
+/// The lag of each output of correlate(), as int64. At lag L it is sum_j x[j + L] conj(h[j]).
+Array correlation_lags(int64_t signal_length, int64_t taps_length, Mode mode = Mode::full);
+
+}  // namespace isokern::dsp

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "isokern/array.hpp"
+
+namespace isokern::dsp {
+
+struct Signal {
+  /// Of shape (frames, channels). Integers in audio and IQ files are scaled to lie between -1 and 1.
+  Array samples;
+  /// Frames a second, if that is known.
+  std::optional<double> rate{};
+  /// What a receiver was tuned to, in Hz.
+  std::optional<double> frequency{};
+};
+
+struct ReadOptions {
+  /// cu8, cs8, cs16 or cf32, for raw IQ whose name does not tell.
+  std::optional<std::string> format{};
+  /// The byte that means 0 in unsigned 8-bit IQ.
+  double cu8_zero = 128;
+  /// Gives float64 even where float32 holds every sample.
+  bool wide = false;
+  /// The axis of a .npy matrix along which time runs. It is needed unless the other has at most 16 channels.
+  std::optional<int> axis{};
+};
+
+/// Reads WAV, FLAC, raw IQ, SigMF, a .npy file of one or two axes, or a row or column of numbers in text.
+Signal read(const std::filesystem::path& path, const ReadOptions& options = {});
+
+struct WriteOptions {
+  /// pcm8, pcm16, pcm24, pcm32, float32 or float64, for WAV and FLAC. By default WAV keeps the samples'
+  /// precision, and FLAC has pcm24.
+  std::optional<std::string> encoding{};
+};
+
+/// Writes the format that the extension names: .wav, .flac, .npy, .sigmf-meta or .sigmf-data, .cu8, .cs8,
+/// .cs16 or .cf32. The samples may be a vector. Returns how many values were clipped.
+int64_t write(const std::filesystem::path& path, const Signal& signal, const WriteOptions& options = {});
+
+}  // namespace isokern::dsp

@@ -1,0 +1,71 @@
+"""Fourier transforms."""
+
+from typing import Any, Literal
+
+from .. import _core
+from .._arguments import device_name, integer, optional_integer
+from .._call import call
+
+Norm = Literal["backward", "ortho", "forward"] | None
+
+
+def _transform(
+    inverse: bool, real: bool, x: Any, n: int | None, axis: int, norm: Norm, device: str | None, out: Any
+) -> Any:
+    options = (
+        optional_integer("n", n),
+        integer("axis", axis, 32),
+        "backward" if norm is None else str(norm),
+        device_name(device),
+    )
+    return call(lambda gpu, arrays: _core.fft(gpu, arrays[0], arrays[-1], inverse, real, *options), (x,), out)
+
+
+def fft(
+    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+) -> Any:
+    """The discrete Fourier transform along an axis, in O(n log n) for every length.
+
+    Args:
+        n: The length, up to 2^28. The end of the axis is cut, or padded with zeros.
+        norm: The direction that is divided by n, "backward" by default. "ortho" divides both by sqrt(n).
+        out: It may be ``x`` itself, and must not overlap it otherwise.
+
+    >>> ik.dsp.fft([1, 2, 3, 4])
+    array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j])
+    """
+    return _transform(False, False, x, n, axis, norm, device, out)
+
+
+def ifft(
+    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+) -> Any:
+    """The inverse of :func:`fft`."""
+    return _transform(True, False, x, n, axis, norm, device, out)
+
+
+def rfft(
+    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+) -> Any:
+    """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
+    return _transform(False, True, x, n, axis, norm, device, out)
+
+
+def irfft(
+    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+) -> Any:
+    """The inverse of :func:`rfft`. From m bins it gives ``2 * (m - 1)`` samples, so an odd length needs ``n``.
+
+    >>> ik.dsp.irfft([1, 2, 3])
+    array([ 2. , -0.5,  0. , -0.5])
+    """
+    return _transform(True, True, x, n, axis, norm, device, out)
+
+
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The least length from ``target`` on with no prime factor above 11, or above 5 if ``real``.
+
+    >>> ik.dsp.next_fast_len(4099)
+    4116
+    """
+    return _core.next_fast_len(integer("target", target), bool(real))

@@ -1,0 +1,58 @@
+"""Changes of the sample rate."""
+
+from typing import Any
+
+from .. import _core
+from .._arguments import device_name, integer
+from .._call import call
+from ._design import named_window
+
+
+def _factor(name: str, value: Any) -> int:
+    """SciPy takes a float that is whole, such as a rate that was read from a file."""
+    return integer(name, int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def upfirdn(
+    h: Any, x: Any, up: int = 1, down: int = 1, axis: int = -1, *, device: str | None = None, out: Any = None
+) -> Any:
+    """Puts ``up - 1`` zeros between the samples of ``x``, filters with ``h``, and keeps every ``down``-th output.
+
+    >>> ik.dsp.upfirdn([1, 1], [1, 2, 3], up=2)
+    array([1., 1., 2., 2., 3., 3.])
+    """
+    options = _factor("up", up), _factor("down", down), integer("axis", axis, 32), device_name(device)
+    return call(lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out)
+
+
+def resample_poly(
+    x: Any,
+    up: int,
+    down: int,
+    axis: int = 0,
+    window: Any = ("kaiser", 5.0),
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """The signal at ``up / down`` times its rate, with no delay. As in SciPy, the default axis is the first.
+
+    Args:
+        window: That of the low-pass filter, which gets the signal's precision; or the filter's own taps.
+
+    >>> ik.dsp.resample_poly([0, 1, 2, 3, 2, 1, 0], 2, 1)[:3].round(3)
+    array([0.   , 0.468, 1.001])
+    """
+    named = named_window(window)
+    options = (
+        _factor("up", up),
+        _factor("down", down),
+        named or ("", None),
+        integer("axis", axis, 32),
+        device_name(device),
+    )
+    return call(
+        lambda gpu, arrays: _core.resample_poly(gpu, arrays[0], arrays[1], arrays[2], *options),
+        (x, None if named else window),
+        out,
+    )

@@ -1,0 +1,105 @@
+"""Short-time Fourier transforms."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._arguments import device_name, integer, optional_integer
+from .._call import call
+from .._errors import InvalidArgument
+from ._design import named_window
+
+
+def _lengths(nperseg: Any, noverlap: Any, nfft: Any) -> tuple[int | None, int | None, int | None]:
+    return optional_integer("nperseg", nperseg), optional_integer("noverlap", noverlap), optional_integer("nfft", nfft)
+
+
+def _rate(fs: Any) -> float:
+    if not 0 < float(fs) < np.inf:
+        raise InvalidArgument(f"fs must be a positive number, not {fs}")
+    return float(fs)
+
+
+def stft(
+    x: Any,
+    fs: float = 1.0,
+    window: Any = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    *,
+    axis: int = -1,
+    device: str | None = None,
+    out: Any = None,
+) -> tuple[Any, Any, Any]:
+    """The frequencies, the times and the spectra of windowed frames, as ``scipy.signal.stft`` gives them.
+
+    The bins replace ``axis``, and the frames are a new last axis. A real signal has one-sided spectra. The
+    frequencies and times are NumPy arrays.
+
+    Args:
+        window: A name, ``("kaiser", beta)`` or an array.
+        nperseg: The samples in a frame: 256, or the window's. It is kept for a shorter signal too.
+        noverlap: Those that neighbours share; half by default.
+        nfft: The length to which a frame is padded.
+        out: Takes the spectra.
+
+    >>> ik.dsp.stft(np.zeros(1000))[2].shape
+    (129, 9)
+    """
+    named, lengths, rate = named_window(window), _lengths(nperseg, noverlap, nfft), _rate(fs)
+    options = named or ("", None), lengths, integer("axis", axis, 32), device_name(device)
+    spectra = call(
+        lambda gpu, arrays: _core.stft(gpu, arrays[0], arrays[1], arrays[2], *options),
+        (x, None if named else window),
+        out,
+    )
+    length = lengths[0] or (256 if named else len(window))
+    hop = length - (length // 2 if lengths[1] is None else lengths[1])
+    is_complex = "complex" in str(x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype)
+    frequencies = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(lengths[2] or length, 1 / rate)
+    return frequencies, np.arange(spectra.shape[-1]) * hop / rate, spectra
+
+
+def istft(
+    Zxx: Any,
+    fs: float = 1.0,
+    window: Any = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    input_onesided: bool = True,
+    *,
+    length: int | None = None,
+    freq_axis: int = -2,
+    device: str | None = None,
+    out: Any = None,
+) -> tuple[Any, Any]:
+    """The times and the signal whose :func:`stft` is closest to ``Zxx``, as ``scipy.signal.istft`` gives them.
+
+    Windows that leave a sample uncovered are an error.
+
+    Args:
+        nperseg: By default what the number of bins implies, which is even for one-sided spectra.
+        length: Cuts the result, which may be longer than the signal was.
+        out: Takes the signal.
+
+    >>> ik.dsp.istft(ik.dsp.stft([1, 2, 3], nperseg=4)[2], length=3)[1].round(9)
+    array([1., 2., 3.])
+    """
+    named, rate, axis = named_window(window), _rate(fs), integer("freq_axis", freq_axis, 32)
+    options = (
+        named or ("", None),
+        _lengths(nperseg, noverlap, nfft),
+        bool(input_onesided),
+        optional_integer("length", length),
+        axis,
+        device_name(device),
+    )
+    signal = call(
+        lambda gpu, arrays: _core.istft(gpu, arrays[0], arrays[1], arrays[2], *options),
+        (Zxx, None if named else window),
+        out,
+    )
+    return np.arange(signal.shape[axis + 1 if axis < 0 else axis]) / rate, signal

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+#include <sndfile.h>
+
+#include <array>
+#include <mutex>
+
+#include "core/process_local.hpp"
+#include "core/text.hpp"
+#include "io/file.hpp"
+#include "io/signals/formats.hpp"
+#include "io/signals/pcm.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using Handle = std::unique_ptr<SNDFILE, int (*)(SNDFILE*)>;
+
+struct Encoding {
+  int subtype;
+  int bits;
+  bool is_float;
+};
+
+constexpr std::array<std::string_view, 6> kEncodingNames = {"pcm8",  "pcm16",   "pcm24",
+                                                            "pcm32", "float32", "float64"};
+constexpr std::array<Encoding, 7> kEncodings = {{{SF_FORMAT_PCM_U8, 8, false},
+                                                 {SF_FORMAT_PCM_16, 16, false},
+                                                 {SF_FORMAT_PCM_24, 24, false},
+                                                 {SF_FORMAT_PCM_32, 32, false},
+                                                 {SF_FORMAT_FLOAT, 32, true},
+                                                 {SF_FORMAT_DOUBLE, 64, true},
+                                                 {SF_FORMAT_PCM_S8, 8, false}}};
+
+/// Null on failure, with the reason in `problem`.
+Handle open_handle(const Path& path, int mode, SF_INFO& format, std::string& problem) {
+  // libsndfile keeps the reason in a global.
+  struct Opening : std::mutex {};
+  const std::scoped_lock<std::mutex> lock(process_local<Opening>());
+  Handle handle(sf_open(path.c_str(), mode, &format), sf_close);
+  if (!handle) problem = sf_strerror(nullptr);
+  return handle;
+}
+
+class AudioSource final : public SignalSource {
+ public:
+  AudioSource(const Path& path, bool wide) : name_(detail::quoted(path.string())) {
+    std::error_code unknown;
+    const bool is_pipe = path == "-" || std::filesystem::is_fifo(path, unknown);
+    if (!is_pipe && InputFile(path).size() == 0) refuse("is empty");
+    SF_INFO format{};
+    std::string problem;
+    handle_ = open_handle(path, SFM_READ, format, problem);
+    if (!handle_) {
+      refuse(fmt::format("cannot be read as WAV or FLAC ({}); for raw IQ, name the format",
+                         trimmed(problem.substr(0, problem.find_last_not_of(". ") + 1))));
+    }
+    const auto* encoding =
+        std::ranges::find(kEncodings, format.format & SF_FORMAT_SUBMASK, &Encoding::subtype);
+    if (encoding == kEncodings.end()) {
+      SF_FORMAT_INFO subtype{format.format & SF_FORMAT_SUBMASK, "in an unknown way", nullptr};
+      sf_command(nullptr, SFC_GET_FORMAT_INFO, &subtype, sizeof(subtype));
+      refuse(fmt::format("is compressed ({}); convert it to PCM, float or FLAC", subtype.name));
+    }
+    const bool fits_float = encoding->bits <= 24 || encoding->subtype == SF_FORMAT_FLOAT;
+    info = {.dtype = fits_float && !wide ? DType::float32 : DType::float64,
+            .channels = format.channels,
+            .rate = format.samplerate};
+    if (!is_pipe && format.frames != SF_COUNT_MAX) info.frames = format.frames;
+    if (!is_pipe) expect_whole(format.frames, format.channels * encoding->bits / 8);
+  }
+
+  Array read(int64_t count) override {
+    count = std::min(count, info.frames.value_or(INT64_MAX) - position_);
+    const Array frames = Array::empty({count, info.channels}, info.dtype);
+    int64_t got = 0;
+    with_standard_floats([&] {
+      got = info.dtype == DType::float32 ? sf_readf_float(handle_.get(), frames.data<float>(), count)
+                                         : sf_readf_double(handle_.get(), frames.data<double>(), count);
+    });
+    position_ += got;
+    if (sf_error(handle_.get()) != SF_ERR_NO_ERROR || (info.frames && got < count))
+      refuse(fmt::format("is damaged or cut off after {} frames", position_));
+    return frames.slice(0, got);
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view problem) const {
+    throw FormatError(fmt::format("{} {}", name_, problem));
+  }
+
+  /// libsndfile reads what there is of a WAV file that was cut off, and says nothing.
+  void expect_whole(int64_t frames, int64_t frame_bytes) const {
+    // Programs that write to a pipe put a size near 2^31 or 2^32 for one they cannot know.
+    constexpr uint32_t kLeastPlaceholder = 0x7FFF0000;
+    SF_CHUNK_INFO data{"data", 4, 0, nullptr};
+    const SF_CHUNK_ITERATOR* chunk = sf_get_chunk_iterator(handle_.get(), &data);
+    if (chunk == nullptr || sf_get_chunk_size(chunk, &data) != SF_ERR_NO_ERROR ||
+        data.datalen >= kLeastPlaceholder)
+      return;
+    if (data.datalen / frame_bytes > frames)
+      refuse(fmt::format("is cut off: its header announces {} frames and it has {}",
+                         data.datalen / frame_bytes, frames));
+  }
+
+  std::string name_;
+  Handle handle_{nullptr, sf_close};
+  int64_t position_ = 0;
+};
+
+class AudioSink final : public SignalSink {
+ public:
+  AudioSink(const Path& path, const SignalInfo& info, Encoding encoding) : file_(path), encoding_(encoding) {
+    const int64_t frame_bytes = info.channels * encoding.bits / 8;
+    int container = SF_FORMAT_FLAC;
+    if (extension_of(path) == ".wav")
+      container = info.frames.value_or(0) > kMostWavBytes / frame_bytes ? SF_FORMAT_RF64 : SF_FORMAT_WAV;
+    if (container == SF_FORMAT_WAV) room_ = kMostWavBytes / frame_bytes;
+    if (container == SF_FORMAT_FLAC && encoding.bits == 8) encoding.subtype = SF_FORMAT_PCM_S8;
+    SF_INFO format{0,
+                   static_cast<int>(info.rate.value_or(0)),
+                   static_cast<int>(info.channels),
+                   container | encoding.subtype,
+                   0,
+                   0};
+    if (sf_format_check(&format) == 0) {
+      throw InvalidArgument(
+          container == SF_FORMAT_FLAC
+              ? "FLAC holds pcm8, pcm16 or pcm24 in at most 8 channels; write a .wav file"
+              : fmt::format("a WAV file cannot hold {} channels; the shape must be (frames, channels)",
+                            info.channels));
+    }
+    std::string problem;
+    handle_ = open_handle(file_.temporary_path(), SFM_WRITE, format, problem);
+    if (!handle_) file_.fail(problem);
+    // That chunk holds the time of writing.
+    sf_command(handle_.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
+    // Without it, a FLAC file of no frames would have no header either.
+    sf_command(handle_.get(), SFC_UPDATE_HEADER_NOW, nullptr, 0);
+  }
+
+  void write(const Array& frames) override {
+    const int64_t count = frames.shape()[0];
+    if ((room_ -= count) < 0) file_.fail("a WAV file of a piped signal holds 4 GiB; write FLAC or .npy");
+    if (write_frames(frames, count) != count) file_.fail(sf_strerror(handle_.get()));
+  }
+
+  void commit() override {
+    if (const int error = sf_close(handle_.release()); error != 0) file_.fail(sf_error_number(error));
+    file_.commit();
+  }
+
+ private:
+  static constexpr int64_t kMostWavBytes = 0xFFFF0000;
+
+  int64_t write_frames(const Array& frames, int64_t count) {
+    if (encoding_.is_float) {
+      return frames.dtype() == DType::float32 ? sf_writef_float(handle_.get(), frames.data<float>(), count)
+                                              : sf_writef_double(handle_.get(), frames.data<double>(), count);
+    }
+    std::vector<int32_t> levels = quantized(frames, encoding_.bits, clipped);
+    for (int32_t& level : levels) level <<= 32 - encoding_.bits;
+    return sf_writef_int(handle_.get(), levels.data(), count);
+  }
+
+  OutputFile file_;
+  Encoding encoding_;
+  Handle handle_{nullptr, sf_close};
+  int64_t room_ = INT64_MAX;
+};
+
+}  // namespace
+
+std::unique_ptr<SignalSource> open_audio(const Path& path, bool wide) {
+  return std::make_unique<AudioSource>(path, wide);
+}
+
+std::unique_ptr<SignalSink> create_audio(const Path& path, const SignalInfo& info,
+                                         const dsp::WriteOptions& options) {
+  if (is_complex(info.dtype))
+    throw InvalidArgument(
+        "WAV and FLAC hold real samples, and these are complex; write .npy, SigMF or raw IQ");
+  if (!info.rate) throw InvalidArgument("WAV and FLAC need a sample rate, and this signal has none; give it");
+  if (*info.rate != std::floor(*info.rate) || *info.rate > INT32_MAX)
+    throw InvalidArgument(
+        fmt::format("WAV and FLAC need a whole sample rate below 2^31, not {}", *info.rate));
+  const std::string_view usual = extension_of(path) == ".flac" ? "pcm24" : dtype_name(info.dtype);
+  return std::make_unique<AudioSink>(
+      path, info,
+      kEncodings.at(find_choice("encoding", options.encoding.value_or(std::string(usual)), kEncodingNames)));
+}
+
+}  // namespace isokern::detail

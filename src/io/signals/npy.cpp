@@ -1,0 +1,104 @@
+#include "io/npy.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "io/signals/formats.hpp"
+#include "io/signals/pcm.hpp"
+
+namespace isokern::detail {
+namespace {
+
+int time_axis_of(const Path& path, const Shape& shape, std::optional<int> given) {
+  constexpr int64_t kMostObviousChannels = 16;
+  const auto refuse = [&](std::string_view problem) {
+    throw FormatError(
+        fmt::format("{} has the shape {}; {}", detail::quoted(path.string()), format_shape(shape), problem));
+  };
+  const int rank = static_cast<int>(shape.size());
+  if (rank < 1 || rank > 2) refuse("a signal has one axis, or a second for its channels");
+  if (given && (*given < -rank || *given >= rank) && rank == 2)
+    refuse(fmt::format("it has no axis {}", *given));
+  if (rank == 1) return 0;
+  int axis = shape[0] == 0 || (shape[1] != 0 && shape[0] > shape[1]) ? 0 : 1;
+  if (given) {
+    axis = (*given + rank) % rank;
+  } else if (shape[1 - axis] > 1 && shape[axis] > 0 &&
+             (shape[1 - axis] > kMostObviousChannels || shape[axis] <= kMostObviousChannels)) {
+    refuse("give the axis along which time runs");
+  }
+  if (shape[1 - axis] < 1 || shape[1 - axis] > kMostChannels)
+    refuse(fmt::format("it must have from 1 to {} channels", kMostChannels));
+  return axis;
+}
+
+class NpySource final : public SignalSource {
+ public:
+  NpySource(const Path& path, const dsp::ReadOptions& options) : file_(path) {
+    const Shape& shape = file_.shape();
+    const int axis = time_axis_of(path, shape, options.axis);
+    const DType part =
+        part_dtype(file_.dtype()) == DType::float32 && !options.wide ? DType::float32 : DType::float64;
+    frames_ = shape[axis];
+    info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
+            frames_};
+    if (shape.size() == 2) info.time_axis = axis;
+    is_interleaved_ = info.channels == 1 || file_.is_c_order() == (axis == 0);
+  }
+
+  Array read(int64_t count) override {
+    count = std::min(count, frames_ - position_);
+    const Array stored = is_interleaved_ ? file_.read(count * info.channels) : read_channels(count);
+    position_ += count;
+    if (stored.dtype() == info.dtype) return stored.reshape({count, info.channels});
+    Array frames = Array::empty({count, info.channels}, info.dtype);
+    visit_dtype(part_dtype(stored.dtype()), [&]<class T>(T) {
+      visit_parts(frames, [&](auto parts) {
+        std::copy_n(static_cast<const T*>(stored.raw_data()), parts.size(), parts.begin());
+      });
+    });
+    return frames;
+  }
+
+ private:
+  Array read_channels(int64_t count) {
+    const Array rows = Array::empty({info.channels * count}, file_.dtype());
+    for (int64_t channel = 0; channel < info.channels; ++channel) {
+      file_.seek(channel * frames_ + position_);
+      copy(rows.slice(channel * count, (channel + 1) * count), file_.read(count));
+    }
+    return Array::wrap(rows.raw_data(), {count, info.channels}, rows.dtype(), {}, {1, count},
+                       std::make_shared<Array>(rows))
+        .contiguous();
+  }
+
+  NpyReader file_;
+  bool is_interleaved_;
+  int64_t frames_;
+  int64_t position_ = 0;
+};
+
+class NpySink final : public SignalSink {
+ public:
+  NpySink(const Path& path, const SignalInfo& info)
+      : file_(path, npy_description(info.dtype),
+              info.channels > 1 || info.time_axis ? Shape{info.channels} : Shape{}, info.time_axis == 1) {}
+
+  void write(const Array& frames) override { file_.append(frames); }
+  void commit() override { file_.commit(); }
+
+ private:
+  NpyStack file_;
+};
+
+}  // namespace
+
+std::unique_ptr<SignalSource> open_npy_signal(const Path& path, const dsp::ReadOptions& options) {
+  return std::make_unique<NpySource>(path, options);
+}
+
+std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo& info) {
+  return std::make_unique<NpySink>(path, info);
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/checked_range.hpp"
+#include "core/dtypes.hpp"
+#include "core/text.hpp"
+#include "io/file.hpp"
+#include "io/formats.hpp"
+#include "io/signals/formats.hpp"
+#include "isokern/detail/threads.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int64_t kStepValues = 1 << 20;
+
+class MemorySource final : public SignalSource {
+ public:
+  explicit MemorySource(Array frames) : rest_(std::move(frames)) {}
+
+  Array read(int64_t count) override {
+    const int64_t left = rest_.shape()[0];
+    return std::exchange(rest_, rest_.slice(std::min(count, left), left)).slice(0, std::min(count, left));
+  }
+
+ private:
+  Array rest_;
+};
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool is_raw_iq(std::string_view extension) { return is_among(extension, {".cu8", ".cs8", ".cs16", ".cf32"}); }
+
+}  // namespace
+
+Array SignalSource::read_all() {
+  // A damaged header may promise any length, so the memory grows with what is really there.
+  const int64_t step = kStepValues / info.channels + 1;
+  std::vector<Array> parts;
+  int64_t frames = 0;
+  do {
+    InterruptScope::poll();
+    frames += parts.emplace_back(read(step)).shape()[0];
+  } while (parts.back().shape()[0] == step);
+  if (parts.size() == 1) return parts[0];
+  Array all = Array::empty({frames, info.channels}, info.dtype);
+  for (int64_t first = 0; Array& part : parts) {
+    copy(all.slice(first, first + part.shape()[0]), part);
+    first += std::exchange(part, {}).shape()[0];
+  }
+  return all;
+}
+
+std::unique_ptr<SignalSource> source_of(const Array& frames, SignalInfo info) {
+  auto source = std::make_unique<MemorySource>(frames);
+  info.dtype = frames.dtype();
+  info.frames = frames.shape()[0];
+  info.channels = frames.shape()[1];
+  source->info = info;
+  return source;
+}
+
+std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptions& options) {
+  checked_range("read", "cu8_zero", options.cu8_zero, 0.0, 255.0);
+  const std::string extension = extension_of(path);
+  if (options.format) return open_raw_iq(path, *options.format, options);
+  if (is_raw_iq(extension)) return open_raw_iq(path, extension.substr(1), options);
+  if (is_among(extension, {".sigmf", ".sigmf-meta", ".sigmf-data"})) return open_sigmf(path, options);
+  if (extension == ".npy") return open_npy_signal(path, options);
+  if (is_among(extension, {".txt", ".csv", ".tsv"})) return open_number_list(path);
+  if constexpr (kAudioBuilt) return open_audio(path, options.wide);
+  throw Unsupported(kWithoutAudio);
+}
+
+std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& info,
+                                          const dsp::WriteOptions& options) {
+  if (info.rate && !(*info.rate > 0 && std::isfinite(*info.rate)))
+    throw InvalidArgument(fmt::format("the sample rate must be a positive number, not {}", *info.rate));
+  if (info.frequency && !std::isfinite(*info.frequency))
+    throw InvalidArgument(fmt::format("the frequency must be a number, not {}", *info.frequency));
+  const std::string extension = extension_of(path);
+  if (is_among(extension, {".wav", ".flac"})) {
+    if constexpr (kAudioBuilt) return create_audio(path, info, options);
+    throw Unsupported(kWithoutAudio);
+  }
+  if (options.encoding) throw InvalidArgument("an encoding applies only to .wav and .flac files");
+  if (is_raw_iq(extension)) return create_raw_iq(path, extension.substr(1), info);
+  if (is_among(extension, {".sigmf-meta", ".sigmf-data"})) return create_sigmf(path, info);
+  if (extension == ".npy") return create_npy_signal(path, info);
+  throw InvalidArgument(
+      fmt::format("the output {} must end in .wav, .flac, .npy, .sigmf-meta, .sigmf-data, .cu8, .cs8, "
+                  ".cs16 or .cf32",
+                  detail::quoted(path.string())));
+}
+
+}  // namespace isokern::detail
+
+namespace isokern::dsp {
+
+Signal read(const std::filesystem::path& path, const ReadOptions& options) {
+  const auto source = detail::open_signal(path, options);
+  return {source->read_all(), source->info.rate, source->info.frequency};
+}
+
+int64_t write(const std::filesystem::path& path, const Signal& signal, const WriteOptions& options) {
+  const Shape& shape = signal.samples.shape();
+  const int64_t channels = shape.size() == 2 ? shape[1] : 1;
+  if (shape.empty() || shape.size() > 2 || channels < 1 || channels > detail::kMostChannels) {
+    throw InvalidArgument(
+        fmt::format("write: the samples must be of shape (frames,) or (frames, channels), not {}",
+                    detail::format_shape(shape)));
+  }
+  if (!detail::is_float(detail::part_dtype(signal.samples.dtype()))) {
+    throw InvalidArgument(fmt::format("write: the samples are {}; scale them to floats between -1 and 1",
+                                      dtype_name(signal.samples.dtype())));
+  }
+  const auto sink =
+      detail::create_signal(path,
+                            {signal.samples.dtype(), channels, shape[0], signal.rate, signal.frequency,
+                             shape.size() == 2 ? std::optional(0) : std::nullopt},
+                            options);
+  const int64_t step = detail::kStepValues / channels + 1;
+  for (int64_t first = 0; first < shape[0]; first += step) {
+    detail::InterruptScope::poll();
+    const Array part =
+        signal.samples.slice(first, std::min(first + step, shape[0])).to(Device()).contiguous();
+    sink->write(part.reshape({part.shape()[0], channels}));
+  }
+  sink->commit();
+  return sink->clipped;
+}
+
+}  // namespace isokern::dsp

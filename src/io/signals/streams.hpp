@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "isokern/dsp/files.hpp"
+
+// Signal files as streams of frames: contiguous host arrays of shape (frames, channels).
+namespace isokern::detail {
+
+inline constexpr int64_t kMostChannels = 1 << 20;
+
+struct SignalInfo {
+  /// Floats or complex numbers.
+  DType dtype = DType::float32;
+  int64_t channels = 1;
+  /// Unknown for a pipe.
+  std::optional<int64_t> frames{};
+  std::optional<double> rate{};
+  std::optional<double> frequency{};
+  /// For a .npy matrix, so that a result can have the same layout.
+  std::optional<int> time_axis{};
+};
+
+class SignalSource {
+ public:
+  virtual ~SignalSource() = default;
+
+  /// The next `count` frames; fewer only at the end.
+  virtual Array read(int64_t count) = 0;
+  Array read_all();
+
+  SignalInfo info;
+};
+
+/// A file that appears on commit().
+class SignalSink {
+ public:
+  virtual ~SignalSink() = default;
+
+  virtual void write(const Array& frames) = 0;
+  virtual void commit() = 0;
+
+  /// The values that were beyond what the file can hold.
+  int64_t clipped = 0;
+};
+
+std::unique_ptr<SignalSource> open_signal(const std::filesystem::path& path, const dsp::ReadOptions& options);
+std::unique_ptr<SignalSink> create_signal(const std::filesystem::path& path, const SignalInfo& info,
+                                          const dsp::WriteOptions& options);
+
+/// Frames that are already in memory.
+std::unique_ptr<SignalSource> source_of(const Array& frames, SignalInfo info);
+
+}  // namespace isokern::detail

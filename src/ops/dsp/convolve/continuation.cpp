@@ -1,0 +1,81 @@
+#include "ops/dsp/convolve/continuation.hpp"
+
+#include <algorithm>
+
+#include "isokern/detail/portability.hpp"
+#include "ops/dsp/signals.hpp"
+
+namespace isokern::detail {
+
+Continuation::Continuation(std::unique_ptr<Stencil> stencil)
+    : stencil_(std::move(stencil)), stream_(Stream::current(stencil_->device)) {}
+
+int64_t Continuation::completed_by(int64_t count) const {
+  const Gearing& gearing = stencil_->gearing;
+  const int64_t periods = floor_div(samples_ + count - gearing.reach_end, gearing.in_step) + 1;
+  return std::max<int64_t>(periods, 0) * gearing.out_step - outputs_;
+}
+
+int64_t Continuation::first_needed(int64_t period) const {
+  return std::max<int64_t>(period * stencil_->gearing.in_step + stencil_->gearing.reach_first, 0);
+}
+
+// The state is made, used and freed on one stream, whichever the caller's is.
+void Continuation::run_on_own_stream(FunctionRef<void()> work) {
+  const Stream callers = Stream::current(stencil_->device);
+  if (callers.native_handle() == stream_.native_handle()) return work();
+  stream_.wait_for(callers);
+  {
+    const StreamScope scope(stream_);
+    work();
+  }
+  callers.wait_for(stream_);
+}
+
+Stretch Continuation::joined(const Array& chunk, int64_t first, int64_t end) const {
+  const Array rows = Array::empty({chunk.shape()[0], end - first}, chunk.dtype(), chunk.device());
+  const int64_t seam = std::max(first, samples_);
+  if (first < seam)
+    copy(last_axis_part(rows, 0, seam - first),
+         last_axis_part(tail_.rows, first - tail_.first, seam - tail_.first));
+  copy(last_axis_part(rows, seam - first, end - first),
+       last_axis_part(chunk, seam - samples_, end - samples_));
+  return {rows, first};
+}
+
+void Continuation::run(const Array& chunk, const Array& out) {
+  const Gearing& gearing = stencil_->gearing;
+  const int64_t end = samples_ + chunk.shape()[1];
+  // The periods from this one on lie within the chunk. If they are many, they are spared a copy.
+  const int64_t inner = ceil_div(samples_ - gearing.reach_first, gearing.in_step);
+  const int64_t seam_end = (inner - 1) * gearing.in_step + gearing.reach_end;
+  const int64_t at_seam = inner * gearing.out_step - outputs_;
+  if (end - std::max(seam_end, samples_) < 1 << 18 || at_seam < 0 || at_seam > out.shape()[1])
+    return apply(*stencil_, joined(chunk, tail_.first, end), {out, outputs_});
+  const Stretch seam = joined(chunk, tail_.first, std::max(seam_end, samples_));
+  for (int64_t row = 0; row < chunk.shape()[0]; ++row) {
+    const Array line = out.slice(row, row + 1);
+    apply(*stencil_, {seam.rows.slice(row, row + 1), seam.first},
+          {last_axis_part(line, 0, at_seam), outputs_}, row);
+    apply(*stencil_, {chunk.slice(row, row + 1), samples_},
+          {last_axis_part(line, at_seam, out.shape()[1]), outputs_ + at_seam}, row);
+  }
+}
+
+void Continuation::advance(const Array& chunk, const Array& out) {
+  const int64_t end = samples_ + chunk.shape()[1];
+  const int64_t outputs = outputs_ + out.shape()[1];
+  run_on_own_stream([&] {
+    if (out.size() > 0) run(chunk, out);
+    tail_ = joined(chunk, std::min(first_needed(outputs / stencil_->gearing.out_step), end), end);
+  });
+  samples_ = end;
+  outputs_ = outputs;
+}
+
+void Continuation::finish(const Array& out) {
+  run_on_own_stream([&] { apply(*stencil_, tail_, {out, outputs_}); });
+  outputs_ += out.shape()[1];
+}
+
+}  // namespace isokern::detail

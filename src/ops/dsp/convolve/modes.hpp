@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "isokern/dsp/convolve.hpp"
+
+// The parts of convolve() and correlate() that streams of files need too.
+namespace isokern::detail {
+
+/// A part of the full convolution.
+struct Outputs {
+  int64_t first;
+  int64_t count;
+};
+
+/// Throws InvalidArgument for lengths that the mode does not take.
+Outputs outputs_of(std::string_view operation, dsp::Mode mode, int64_t samples, int64_t taps);
+
+/// Of a contiguous matrix of floats or complex numbers, on `device`.
+Array reversed_conjugate(const Device& device, const Array& rows);
+
+}  // namespace isokern::detail

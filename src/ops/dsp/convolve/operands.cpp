@@ -1,0 +1,65 @@
+#include "ops/dsp/convolve/operands.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/front.hpp"
+#include "ops/dsp/signals.hpp"
+
+namespace isokern::detail {
+namespace {
+
+Array with_axis_last(const Array& array, int rank, int axis) {
+  if (array.rank() == rank) return moved_axis(array, axis, rank - 1);
+  Shape shape = array.shape();
+  Shape strides = array.strides();
+  shape.insert(shape.begin(), rank - array.rank(), 1);
+  strides.insert(strides.begin(), rank - array.rank(), 0);
+  const Array raised = Array::wrap(array.raw_data(), shape, array.dtype(), array.device(), strides,
+                                   std::make_shared<Array>(array));
+  return array.rank() == 1 ? raised : moved_axis(raised, axis, rank - 1);
+}
+
+}  // namespace
+
+Operands::Operands(std::string_view operation, const Array& given_signal, const Array& given_taps,
+                   int given_axis)
+    : dtype(common_dtype(given_signal.dtype(), given_taps.dtype())) {
+  if (given_signal.rank() == 0 || given_taps.rank() == 0)
+    throw InvalidArgument(fmt::format("{}: an operand is a single number; give it an axis", operation));
+  const int rank = std::max(given_signal.rank(), given_taps.rank());
+  axis = resolve_axis(operation, given_axis, rank);
+  signal = with_axis_last(given_signal, rank, axis);
+  taps = with_axis_last(given_taps, rank, axis);
+  for (int other = 0; other < rank - 1; ++other) {
+    const int64_t ours = signal.shape()[other];
+    const int64_t theirs = taps.shape()[other];
+    if (ours != theirs && ours != 1 && theirs != 1) {
+      throw InvalidArgument(fmt::format(
+          "{}: the shapes {} and {} do not broadcast; only axis {} is convolved, and the others are a batch",
+          operation, format_shape(given_signal.shape()), format_shape(given_taps.shape()), given_axis));
+    }
+    batch.push_back(ours == 1 ? theirs : ours);
+  }
+}
+
+Shape Operands::shape_for(int64_t length) const {
+  Shape shape = batch;
+  shape.insert(shape.begin() + axis, length);
+  return shape;
+}
+
+Array Operands::all_rows(const Array& operand) const {
+  Shape shape = batch;
+  shape.push_back(operand.shape().back());
+  return rows_of(broadcast_to(operand, shape), dtype);
+}
+
+Array Operands::distinct_rows(const Array& operand) const {
+  return operand.size() == operand.shape().back() ? rows_of(operand, dtype) : all_rows(operand);
+}
+
+}  // namespace isokern::detail

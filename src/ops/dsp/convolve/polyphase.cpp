@@ -1,0 +1,48 @@
+#include "backends/dispatch.hpp"
+#include "ops/dsp/convolve/methods.hpp"
+#include "ops/dsp/fir/kernels.hpp"
+#include "ops/dsp/signals.hpp"
+
+namespace isokern::detail {
+namespace {
+
+class Polyphase final : public Stencil {
+ public:
+  Polyphase(const Device& on, const Array& taps, const Rates& rates) : taps_(taps.to(on)), rates_(rates) {
+    const int64_t count = taps.shape()[1];
+    const auto [up, down, offset] = rates;
+    device = on;
+    gearing = {down, up, floor_div(offset - count + 1, up), ((up - 1) * down + offset) / up + 1};
+    row_bytes = taps.shape()[0] > 1 ? count * itemsize(taps.dtype()) : 0;
+    expect_launchable(on, count * itemsize(taps.dtype()));
+  }
+
+  void run(const Piece& piece) override {
+    const Array taps = row_bytes > 0 ? taps_.slice(piece.first_row, piece.first_row + piece.rows) : taps_;
+    kernels_for<FirKernels>(device).filter(
+        device, {piece.rows, piece.in, piece.out, whole_rows(taps), row_bytes > 0 ? taps.shape()[1] : 0,
+                 rates_.up, rates_.down, rates_.offset});
+  }
+
+ private:
+  Array taps_;
+  Rates rates_;
+};
+
+}  // namespace
+
+dsp::Method method_for(int64_t samples, DType signal, int64_t taps, DType taps_dtype) {
+  // In multiply-adds for a real output. The methods break even near 36 with AVX2 and near 60 on an H100.
+  constexpr int64_t kMostTerms = 48;
+  // Below this many in all, preparing a spectrum costs more.
+  constexpr int64_t kSmall = 1 << 15;
+  const int64_t terms = std::min(samples, taps) * (is_complex(signal) && is_complex(taps_dtype) ? 2 : 1);
+  return terms <= kMostTerms || std::max(samples, taps) <= kSmall / terms ? dsp::Method::direct
+                                                                          : dsp::Method::fft;
+}
+
+std::unique_ptr<Stencil> polyphase(const Device& device, const Array& taps, const Rates& rates) {
+  return std::make_unique<Polyphase>(device, taps, rates);
+}
+
+}  // namespace isokern::detail

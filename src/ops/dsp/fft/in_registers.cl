@@ -1,0 +1,89 @@
+// A stage whose LENGTH is a power of two. Each of a line's LANES threads keeps 16 points, LANES apart, and
+// between passes they trade them through shared memory. All radices are 16 but the last.
+#if JIT
+// clang-format off
+#include "math/complex.cl"
+#include "math/butterflies.cl"
+#include "ops/dsp/framing.cl"
+#include "ops/dsp/fft/stage_shape.cl"
+#include "ops/dsp/fft/lines.cl"
+// clang-format on
+#endif
+
+BUFFER(Complex, spectrum);
+
+PORTABLE Share first_share() { return share_of(THREADS / LANES, LANES, spacing() > 1); }
+PORTABLE Share last_share() { return share_of(THREADS / LANES, LANES, stride() > 1); }
+
+PORTABLE u32 padded(u32 point) { return point + point / 16; }
+
+PORTABLE u32 room_of(Share share) {
+  return share.in_group * (17 * LANES + select(0, 1, WHOLE == 0 && spacing() > 1));
+}
+
+// A pass over `blocks` interleaved blocks, after which `taker` says which points this thread has.
+PORTABLE void pass_and_trade(Share giver, Share taker, u32 blocks, u32 table, bool is_tile_in_use) {
+  const u32 point = giver.lane / blocks;
+  const u32 row = LANES / blocks * rest();
+  dft16();
+  UNROLL
+  for (u32 k = 1; k < 16; k++)
+    v[k] = times(v[k], twiddles[displaced(table + point * rest() + giver.offset, (k - 1) * row)]);
+  if (is_tile_in_use) sync_group();
+  const u32 given = room_of(giver) + padded(giver.lane % blocks + 16 * blocks * point);
+  UNROLL
+  for (u32 k = 0; k < 16; k++) tile[given + padded(k * blocks)] = v[k];
+  sync_group();
+  const u32 taken = room_of(taker) + padded(taker.lane);
+  UNROLL
+  for (u32 j = 0; j < 16; j++) v[j] = tile[taken + padded(j * LANES)];
+}
+
+PORTABLE void last_pass(Share share, u32 table) {
+  if (LAST_RADIX == 16) dft16();
+  UNROLL
+  for (u32 at = 0; at < BUTTERFLIES; at++) {
+    if (LAST_RADIX == 8) dft8(at % 2, 2);
+    if (LAST_RADIX == 4) dft4(at % 4, 4);
+    if (LAST_RADIX == 2) dft2(at, 8);
+  }
+  if (rest() > 1) {
+    UNROLL
+    for (u32 j = BUTTERFLIES; j < 16; j++)
+      v[j] = times(v[j], twiddles[displaced(table + share.offset, (j / BUTTERFLIES - 1) * rest())]);
+  }
+}
+
+PORTABLE void all_passes(u32 table, bool is_tile_in_use) {
+  const Share reader = first_share();
+  const Share writer = last_share();
+  const u32 second_table = table + 15 * LANES * rest();
+  if (LANES == 1) {
+    last_pass(writer, table);
+  } else if (LANES <= 16) {
+    pass_and_trade(reader, writer, 1, table, is_tile_in_use);
+    last_pass(writer, second_table);
+  } else {
+    pass_and_trade(reader, reader, 1, table, is_tile_in_use);
+    pass_and_trade(reader, writer, 16, second_table, true);
+    last_pass(writer, second_table + 15 * (LANES / 16) * rest());
+  }
+}
+
+// FUSED is for a last stage that is as long as the first: each thread then ends with the bins that the
+// second transform starts from.
+PORTABLE void transform_in_registers() {
+  has_turned[0] = false;
+  const Share share = first_share();
+  load(share, share.lane, LANES, 16);
+  all_passes(stage.twiddles, false);
+  if (FUSED != 0) {
+    const u32 first = spectrum_of(share) + output_index(share, share.lane);
+    UNROLL
+    for (u32 j = 0; j < 16; j++)
+      v[j] = exchanged(times(v[j], spectrum[displaced(first, j * LANES * stride())]));
+    has_turned[0] = true;
+    all_passes(0, true);
+  }
+  store(last_share(), last_share().lane, LANES, 16);
+}

@@ -1,0 +1,61 @@
+#include "ops/dsp/fft/stages.hpp"
+#include "ops/dsp/jit_signals.hpp"
+#include "ops/dsp/pieces.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using Kernel = StageLaunch::Kernel;
+
+TableHome home_of(const Device& device) {
+  const jit::Batch batch(device);
+  return {&batch.context(), threads_with_shared(batch, kTileBytesPerThread)};
+}
+
+std::shared_ptr<const FftTables> prepare_for(const Device& device, int64_t length, DType dtype) {
+  expect_launchable(device, length * itemsize(dtype));
+  return prepare_stages(device, length, dtype, {home_of(device).group_threads});
+}
+
+jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dtype) {
+  jit::Constants constants = {{"THREADS", next.group_threads},
+                              {"F64", is_f64_on(context, dtype)},
+                              {"CAPACITY", next.group_threads * kTileBytesPerThread / itemsize(dtype)},
+                              {"WHOLE", next.kernel == Kernel::whole}};
+  if (next.kernel == Kernel::in_shared) {
+    constants.emplace_back("PLAIN", next.is_plain());
+    return {"ops/dsp/fft/in_shared.cl", "transform_in_shared", constants};
+  }
+  constants.insert(constants.end(), {{"FUSED", next.spectrum != nullptr},
+                                     {"LANES", next.stage.lanes},
+                                     {"LAST_RADIX", last_radix(next.stage.length)},
+                                     {"BUTTERFLIES", 16 / last_radix(next.stage.length)}});
+  return {"ops/dsp/fft/in_registers.cl", "transform_in_registers", constants};
+}
+
+void transform_lines(const Device& device, const FftJob& job) {
+  const DType dtype = job.tables->dtype;
+  jit::Batch batch(device);
+  const auto scratch = run_stages(device, job, [&](const StageLaunch& next) {
+    const bool in_shared = next.kernel == Kernel::in_shared;
+    batch.add(name_of(batch.context(), next, dtype), next.groups,
+              {{next.input.in_pairs != 0 ? "source_pairs" : "source", next.source},
+               {next.output.in_pairs != 0 ? "destination_pairs" : "destination", next.destination},
+               {"source_factors", next.source_factors},
+               {"destination_factors", next.destination_factors},
+               {"twiddles", next.twiddles},
+               {in_shared ? "schedule" : "spectrum", in_shared ? next.schedule : next.spectrum},
+               jit::Argument::record("input", next.input),
+               jit::Argument::record("output", next.output),
+               jit::Argument::record("stage", next.stage),
+               dtype == DType::complex64 ? jit::Argument("scale", static_cast<float>(next.scale))
+                                         : jit::Argument("scale", next.scale)});
+  });
+  batch.submit();
+}
+
+}  // namespace
+
+FftKernels FftKernels::jit() { return {home_of, prepare_for, transform_lines}; }
+
+}  // namespace isokern::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+
+#include "isokern/device.hpp"
+#include "ops/dsp/frames.hpp"
+
+namespace isokern::detail {
+
+/// A back end's tables for one length that has radices.
+struct FftTables {
+  virtual ~FftTables() = default;
+
+  int64_t length = 0;
+  DType dtype{};  ///< Complex.
+  int64_t bytes = 0;
+};
+
+/// Forward transforms of lines.
+struct FftJob {
+  const FftTables* tables;
+  int64_t lines;
+  Frames from;
+  Frames to;
+  double scale = 1;  ///< Applied last.
+
+  /// If given, the bins are multiplied by these, have their parts exchanged, and are transformed again.
+  const void* spectrum = nullptr;
+  int64_t spectrum_pitch = 0;  ///< From one row's to the next's.
+};
+
+/// What tables depend on, beside the device's name.
+struct TableHome {
+  const void* context = nullptr;
+  int64_t group_threads = 0;
+
+  auto operator<=>(const TableHome&) const = default;
+};
+
+struct FftKernels {
+  TableHome (*home)(const Device& device);
+  std::shared_ptr<const FftTables> (*prepare)(const Device& device, int64_t length, DType dtype);
+  void (*transform)(const Device& device, const FftJob& job);
+
+  static FftKernels cpu();
+  static FftKernels cuda();
+  static FftKernels jit();
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,156 @@
+// What the kernels of a stage share: finding a line, and moving its points between memory and `v`.
+
+BUFFER(real, source);
+BUFFER(Complex, source_pairs);
+BUFFER(Complex, source_factors);
+BUFFER(real, destination);
+BUFFER(Complex, destination_pairs);
+BUFFER(Complex, destination_factors);
+BUFFER(Complex, twiddles);
+PARAMETER(Framing, input);
+PARAMETER(Framing, output);
+PARAMETER(Stage, stage);
+PARAMETER(real, scale);
+SHARED(Complex, tile, CAPACITY);
+
+// Whether the kernel has gone on from a transform's last stage to the next one's first.
+PRIVATE(bool, has_turned, 1);
+
+// WHOLE says that a line is a whole transform.
+PORTABLE u32 stride() { return select(stage.stride, 1, WHOLE != 0 || has_turned[0]); }
+PORTABLE u32 rest() { return select(select(stage.rest, stage.stride, has_turned[0]), 1, WHOLE != 0); }
+PORTABLE u32 spacing() { return stride() * rest(); }
+
+// A thread's share of a line.
+typedef struct {
+  u32 in_group;
+  u32 lane;
+  u32 transform;
+  u32 column;
+  u32 offset;
+  bool exists;
+} Share;
+
+// Neighbouring threads take what is neighbouring in memory: points of one line, or lines if `across`.
+PORTABLE Share share_of(u32 group_lines, u32 lanes, bool across) {
+  Share share;
+  share.in_group = select(thread_index / lanes, thread_index % group_lines, across);
+  share.lane = select(thread_index % lanes, thread_index / group_lines, across);
+  const u32 line = group_index * group_lines + share.in_group;
+  share.transform = line / spacing();
+  share.column = line % spacing();
+  share.offset = share.column / stride();
+  share.exists = line < stage.lines;
+  return share;
+}
+
+PORTABLE u32 spectrum_of(Share share) {
+  if (stage.spectrum_pitch == 0 || !share.exists) return 0;
+  return (stage.first_transform + share.transform) / stage.transforms_per_row * stage.spectrum_pitch;
+}
+
+// Whether all that is wanted of a line is within its row.
+PORTABLE bool is_inside(Framing framing, Place place) {
+  return place.position + framing.lowest * framing.step < framing.length &&
+         place.position + (framing.end - 1) * framing.step + framing.gap < framing.length;
+}
+
+// Of the line's point `first` among those of its transform.
+PORTABLE u32 input_index(Share share, u32 first) { return share.column + first * spacing(); }
+PORTABLE u32 output_index(Share share, u32 first) {
+  return share.column + (share.offset * (stage.length - 1) + first) * stride();
+}
+
+// `count` points of the line, from `first` on and `apart` from each other.
+PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
+  const Place place = locate(input, share.transform);
+  const u32 start = input_index(share, first);
+  const u32 jump = apart * spacing();
+  const u32 end = select(0, min(input.end, start + count * jump), share.exists);
+  const bool inside = is_inside(input, place);
+  UNROLL
+  for (u32 j = 0; j < 16; j++) v[j] = complex_zero();
+  if (input.in_pairs != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (start + j * jump < end && (inside || place.position + start + j * jump < input.length))
+        v[j] = source_pairs[displaced(place.index + start, j * jump)];
+    }
+  } else if (inside && input.step == 1 && input.gap != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (start + j * jump < end) {
+        v[j] = make_complex(source[displaced(place.index + start, j * jump)],
+                            source[displaced(place.index + start + input.gap, j * jump)]);
+      }
+    }
+  } else {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      const u32 along = (start + j * jump) * input.step;
+      const bool wanted = start + j * jump < end;
+      if (wanted && place.position + along < input.length) v[j].x = source[place.index + along];
+      if (wanted && input.gap != 0 && place.position + along + input.gap < input.length)
+        v[j].y = source[place.index + along + input.gap];
+    }
+  }
+  if (input.exchanged != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) v[j] = exchanged(v[j]);
+  }
+  if (input.has_factors != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (start + j * jump < end) v[j] = times(v[j], source_factors[displaced(start, j * jump)]);
+    }
+  }
+}
+
+PORTABLE void store(Share share, u32 first, u32 apart, u32 count) {
+  const Place place = locate(output, share.transform);
+  const u32 start = output_index(share, first);
+  const u32 jump = apart * stride();
+  const u32 end = select(0, min(output.end, start + count * jump), share.exists);
+  // Point j is wanted if `past + j * jump < wanted`.
+  const u32 past = start - output.lowest;
+  const u32 wanted = max(end, output.lowest) - output.lowest;
+  const bool inside = is_inside(output, place);
+  if (output.has_factors != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (past + j * jump < wanted)
+        v[j] = times(v[j], destination_factors[displaced(spectrum_of(share) + start, j * jump)]);
+    }
+  }
+  if (output.exchanged != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) v[j] = scaled(exchanged(v[j]), scale);
+  } else {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) v[j] = scaled(v[j], scale);
+  }
+  if (output.in_pairs != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (past + j * jump < wanted && (inside || place.position + start + j * jump < output.length))
+        destination_pairs[displaced(place.index + start, j * jump)] = v[j];
+    }
+  } else if (inside && output.step == 1 && output.gap != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      if (past + j * jump < wanted) {
+        destination[displaced(place.index + start, j * jump)] = v[j].x;
+        destination[displaced(place.index + start + output.gap, j * jump)] = v[j].y;
+      }
+    }
+  } else {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      const u32 along = (start + j * jump) * output.step;
+      const bool kept = past + j * jump < wanted;
+      if (kept && place.position + along < output.length) destination[place.index + along] = v[j].x;
+      if (kept && output.gap != 0 && place.position + along + output.gap < output.length)
+        destination[place.index + along + output.gap] = v[j].y;
+    }
+  }
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "isokern/array.hpp"
+#include "isokern/detail/function_ref.hpp"
+#include "ops/dsp/fft/kernels.hpp"
+#include "ops/dsp/fft/roots.hpp"
+
+namespace isokern::detail {
+
+/// What a device needs for the transforms of one length.
+struct FftPlan {
+  /// For the length itself, or for Bluestein's.
+  std::shared_ptr<const FftTables> tables;
+
+  // For Bluestein's method, else empty.
+  Array chirp;
+  Array conjugate_chirp;
+  Array chirp_spectrum;
+
+  /// exp(-2 pi i k / n) up to k = n / 2, in a plan for real signals of an even length n. The rest of such a
+  /// plan is for n / 2.
+  Array real_roots;
+};
+
+inline constexpr size_t kMostPlans = 64;
+
+/// A plan from a cache of the latest kMostPlans, and of 1 GiB beside the newest. `dtype` is that of the
+/// signal.
+std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DType dtype);
+
+size_t cached_plans();
+
+/// A host vector of complex numbers, each rounded once from exp(-i angle).
+Array conjugate_points(int64_t count, DType dtype, FunctionRef<UnitPoint(int64_t)> point);
+
+}  // namespace isokern::detail

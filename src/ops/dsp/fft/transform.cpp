@@ -1,0 +1,81 @@
+#include "ops/dsp/fft/transform.hpp"
+
+#include <algorithm>
+
+#include "backends/dispatch.hpp"
+#include "isokern/detail/memory.hpp"
+#include "isokern/detail/threads.hpp"
+#include "ops/dsp/sweep/kernels.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace isokern::detail {
+
+int64_t batch_bytes(const Device& device) {
+  if (device.is_gpu()) return std::min<int64_t>(chunk_bytes(device, true), 16 << 20);
+  return int64_t{threads_for(device, INT32_MAX, 1)} << 19;
+}
+
+Transform::Transform(const Device& device, int64_t length, DType dtype)
+    : device_(device), length_(length), dtype_(dtype), plan_(fft_plan(device, length, dtype)) {}
+
+void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const {
+  FftJob job{plan_->tables.get(), lines, from, to, scale};
+  job.from.exchanged = job.to.exchanged = inverse;
+  if (const int64_t points = plan_->chirp.size(); points > 0) {
+    job.from.factors = plan_->chirp.raw_data();
+    job.from.end = std::min(from.end, points);
+    job.spectrum = plan_->chirp_spectrum.raw_data();
+    // The convolution comes out with its parts exchanged, which conjugates what multiplies it.
+    job.to.factors = plan_->conjugate_chirp.raw_data();
+    job.to.end = std::min(to.end, points);
+    job.to.exchanged = !inverse;
+  }
+  kernels_for<FftKernels>(device_).transform(device_, job);
+}
+
+void Transform::convolve(int64_t lines, const Frames& from, const void* spectrum, int64_t spectrum_pitch,
+                         Frames to) const {
+  to.exchanged = true;
+  kernels_for<FftKernels>(device_).transform(
+      device_, {plan_->tables.get(), lines, from, to, 1, spectrum, spectrum_pitch});
+}
+
+Frames Transform::as_points(Frames signal) const {
+  if (length_ % 2 == 0) {
+    signal.step = 2;
+    signal.gap = 1;
+  }
+  return signal;
+}
+
+void Transform::in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const {
+  const DType dtype = complex_dtype(dtype_);
+  const int64_t line_bytes = points() * itemsize(dtype);
+  const int64_t batch = std::clamp<int64_t>(batch_bytes(device_) / line_bytes, 1, lines);
+  const auto between = scratch_bytes(device_, batch * line_bytes);
+  for (int64_t first = 0; first < lines; first += batch) {
+    if (first > 0) InterruptScope::poll();
+    work(first, std::min(batch, lines - first), Frames::of({between.get(), dtype, points()}));
+  }
+}
+
+void Transform::forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const {
+  if (is_complex(dtype_)) return run(lines, signal, spectrum, scale, false);
+  const bool is_even = length_ % 2 == 0;
+  in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
+    run(count, as_points(signal).from_line(first), between, is_even ? scale / 2 : scale, false);
+    run_sweep(device_, {is_even ? SweepKind::unpack_bins : SweepKind::lower_bins, dtype_, count, bins(),
+                        between, spectrum.from_line(first), plan_->real_roots.raw_data()});
+  });
+}
+
+void Transform::inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const {
+  if (is_complex(dtype_)) return run(lines, spectrum, signal, scale, true);
+  in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
+    run_sweep(device_, {length_ % 2 == 0 ? SweepKind::pack_bins : SweepKind::mirror_bins, dtype_, count,
+                        points(), spectrum.from_line(first), between, plan_->real_roots.raw_data()});
+    run(count, between, as_points(signal).from_line(first), scale, true);
+  });
+}
+
+}  // namespace isokern::detail

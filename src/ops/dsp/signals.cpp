@@ -1,0 +1,103 @@
+#include "ops/dsp/signals.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/placement.hpp"
+#include "isokern/detail/threads.hpp"
+#include "ops/arrays/convert/convert.hpp"
+#include "ops/arrays/front.hpp"
+
+namespace isokern::detail {
+namespace {
+
+Array view_of(const Array& array, int64_t first, Shape shape, Shape strides) {
+  return Array::wrap(static_cast<char*>(array.raw_data()) + first * itemsize(array.dtype()), std::move(shape),
+                     array.dtype(), array.device(), std::move(strides), std::make_shared<Array>(array));
+}
+
+Shape matrix_shape(const Array& array) {
+  return {batch_along(array.shape(), array.rank() - 1).outer, array.shape().back()};
+}
+
+}  // namespace
+
+DType signal_dtype(DType dtype) { return is_float(part_dtype(dtype)) ? dtype : DType::float64; }
+
+DType common_dtype(DType a, DType b) {
+  const DType part =
+      part_dtype(a) == DType::float32 && part_dtype(b) == DType::float32 ? DType::float32 : DType::float64;
+  return is_complex(a) || is_complex(b) ? complex_dtype(part) : part;
+}
+
+Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype) {
+  return choose_device(requested, input.device(), demand_of(dtype));
+}
+
+Array moved_axis(const Array& array, int from, int to) {
+  if (from == to) return array;
+  const auto moved = [&](Shape values) {
+    const int64_t value = values[from];
+    values.erase(values.begin() + from);
+    values.insert(values.begin() + to, value);
+    return values;
+  };
+  return view_of(array, 0, moved(array.shape()), moved(array.strides()));
+}
+
+Array last_axis_part(const Array& array, int64_t first, int64_t end) {
+  Shape shape = array.shape();
+  shape.back() = end - first;
+  return view_of(array, first * array.strides().back(), shape, array.strides());
+}
+
+Array broadcast_to(const Array& array, const Shape& shape) {
+  if (array.shape() == shape) return array;
+  Shape strides = array.strides();
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.shape()[axis] == 1) strides[axis] = 0;
+  }
+  return view_of(array, 0, shape, strides);
+}
+
+Array rows_of(const Array& array, DType dtype) {
+  if (part_dtype(array.dtype()) == part_dtype(dtype)) return array.contiguous().reshape(matrix_shape(array));
+  const bool widens_at_home = !array.device().is_gpu() || is_available(array.device().name(), DType::float64);
+  return widened(widens_at_home ? array : array.to(Device())).reshape(matrix_shape(array));
+}
+
+Array rounded_to(const Array& values, DType dtype) {
+  if (part_dtype(dtype) == DType::float64) return values;
+  Array rounded = Array::empty(values.shape(), DType::float32);
+  with_standard_floats([&] { std::copy_n(values.data<double>(), values.size(), rounded.data<float>()); });
+  return rounded;
+}
+
+double compensated_sum(std::span<const double> terms) {
+  double sum = 0;
+  double lost = 0;
+  with_standard_floats([&] {
+    for (const double term : terms) {
+      const double before = std::exchange(sum, sum + term);
+      const double taken = sum - before;
+      lost += (before - (sum - taken)) + (term - taken);
+    }
+    sum += lost;
+  });
+  return sum;
+}
+
+RowOutput::RowOutput(std::string_view operation, const std::optional<Array>& out, const Shape& shape,
+                     int axis, DType dtype, const Device& home)
+    : output_(operation, out, shape, dtype, home),
+      along_last_(moved_axis(output_.target(), axis, output_.target().rank() - 1)),
+      rows_(along_last_.is_contiguous()
+                ? along_last_.reshape(matrix_shape(along_last_))
+                : Array::empty(matrix_shape(along_last_), dtype, along_last_.device())) {}
+
+Array RowOutput::finish() && {
+  if (!along_last_.is_contiguous()) copy(along_last_, rows_.reshape(along_last_.shape()));
+  return std::move(output_).finish();
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "isokern/array.hpp"
+#include "ops/dsp/frames.hpp"
+#include "ops/output.hpp"
+
+// What the fronts of the signal operations share: dtypes, and turning any axis into rows.
+namespace isokern::detail {
+
+/// float64 for integers, else the dtype itself.
+DType signal_dtype(DType dtype);
+
+/// Complex if either is, and in float32 only if both are.
+DType common_dtype(DType a, DType b);
+
+/// The device that works on `input` in the precision of `dtype`.
+Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype);
+
+/// A view in which the axis `from` has become axis `to`.
+Array moved_axis(const Array& array, int from, int to);
+
+/// A view of the indices from `first` to `end` on the last axis.
+Array last_axis_part(const Array& array, int64_t first, int64_t end);
+
+/// A view that repeats the axes of one element. `shape` has the array's rank.
+Array broadcast_to(const Array& array, const Shape& shape);
+
+/// A contiguous matrix with a row for each line along the last axis, in the precision of `dtype`.
+Array rows_of(const Array& array, DType dtype);
+
+/// All of such a matrix, or of a vector.
+inline Rows whole_rows(const Array& rows) { return {rows.raw_data(), rows.dtype(), rows.shape().back()}; }
+
+/// A host vector of float64 in the precision of `dtype`.
+Array rounded_to(const Array& values, DType dtype);
+
+/// The sum of host numbers, nearly as if it were rounded once.
+double compensated_sum(std::span<const double> terms);
+
+/// An Output that is filled as rows along one of its axes.
+class RowOutput {
+ public:
+  RowOutput(std::string_view operation, const std::optional<Array>& out, const Shape& shape, int axis,
+            DType dtype, const Device& home);
+
+  void forbid_overlap(const Array& input) const { output_.forbid_overlap(input); }
+  const Array& rows() const { return rows_; }
+  Array finish() &&;
+
+ private:
+  Output output_;
+  Array along_last_;
+  Array rows_;
+};
+
+}  // namespace isokern::detail

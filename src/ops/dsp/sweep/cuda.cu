@@ -1,0 +1,29 @@
+#include "isokern/detail/cuda_launch.cuh"
+#include "ops/dsp/sweep/kernels.hpp"
+
+namespace isokern::detail {
+namespace dialect {
+namespace {
+
+#include "ops/dsp/sweep/sweeper.inc"
+
+template <class T>
+__global__ void sweep_outputs(Sweeper<T> sweeper, u32 outputs) {
+  if (global_thread() < outputs) sweeper.sweep_index(global_thread());
+}
+
+void launch_sweep(const Device& device, const Sweep& sweep) {
+  constexpr int kThreads = 256;
+  const int64_t outputs = sweep.lines * sweep.width;
+  visit_float(part_dtype(sweep.dtype), [&]<class T>(T) {
+    launch(CudaScope(device), sweep_outputs<T>, {ceil_div(outputs, kThreads), kThreads}, Sweeper<T>(sweep),
+           static_cast<u32>(outputs));
+  });
+}
+
+}  // namespace
+}  // namespace dialect
+
+SweepKernels SweepKernels::cuda() { return {dialect::launch_sweep}; }
+
+}  // namespace isokern::detail

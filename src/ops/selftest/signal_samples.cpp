@@ -1,0 +1,39 @@
+#include "ops/selftest/signal_samples.hpp"
+
+#include "core/dtypes.hpp"
+#include "isokern/dsp/fft.hpp"
+#include "isokern/dsp/filter.hpp"
+#include "isokern/dsp/resample.hpp"
+#include "isokern/dsp/stft.hpp"
+#include "ops/selftest/samples.hpp"
+
+namespace isokern::detail {
+
+std::vector<SignalSample> signal_samples(DType real) {
+  const Array signal = random_array({110'003}, real, 8);
+  const Array iq = random_array({30'001}, complex_dtype(real), 9);
+  const auto taps = [=](int64_t count) { return random_array({count}, real, 10); };
+  const auto convolution = [=](int64_t count) {
+    return [=](const Device& on) { return dsp::convolve(signal, taps(count), {.device = on}); };
+  };
+  using On = const Device&;
+  return {
+      {"fft", [=](On on) { return dsp::fft(iq, {.n = 11 * 8 * 7 * 5 * 3 * 3, .device = on}); }},
+      {"ifft prime",
+       [=](On on) { return dsp::ifft(iq, {.n = 307, .norm = dsp::Norm::ortho, .device = on}); }},
+      {"rfft", [=](On on) { return dsp::rfft(signal, {.n = 2 * 125 * 4, .device = on}); }},
+      {"irfft", [=](On on) { return dsp::irfft(iq, {.n = 2 * 81 * 2, .device = on}); }},
+      {"irfft odd", [=](On on) { return dsp::irfft(iq, {.n = 45, .device = on}); }},
+      {"convolve short", convolution(48)},
+      {"convolve", convolution(1000)},
+      {"convolve long", convolution(9000)},
+      {"correlate complex", [=](On on) { return dsp::correlate(iq, iq.slice(0, 19), {.device = on}); }},
+      {"filter partitioned",
+       [=](On on) { return dsp::Filter(taps(700), {.latency = 100, .device = on}).process(signal); }},
+      {"resample", [=](On on) { return dsp::resample_poly(iq, 6, 5, {.device = on}); }},
+      {"stft", [=](On on) { return dsp::stft(signal, {.nperseg = 200, .device = on}); }},
+      {"istft", [=](On on) { return dsp::istft(iq.slice(0, 30'000).reshape({100, 300}), {.device = on}); }},
+  };
+}
+
+}  // namespace isokern::detail
