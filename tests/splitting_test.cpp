@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/jit/context.hpp"
+#include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "support/events.hpp"
@@ -43,6 +44,17 @@ class TinyDevice : public DeviceTest {
     const Array grid = events::voxel_grid(host.to(device).slice(1, host.size()), options);
     options.device = "serial";
     EXPECT_TRUE(same_bits(grid, events::voxel_grid(host.slice(1, host.size()), options)));
+  }
+
+  void expect_signal(const Array& host, const std::function<Array(const Array&, const Device&)>& compute) {
+    detail::jit::Limits limits = context_->limits();
+    limits.keeps_subnormals = true;
+    context_->pretend(limits);
+    const Array expected = compute(host, "serial");
+    const Array result = compute(host.to(device), device).to("cpu");
+    EXPECT_TRUE(device.kind() == DeviceKind::webgpu
+                    ? ::testing::AssertionResult(detail::is_near(result, expected))
+                    : same_bits(result, expected));
   }
 
   void divide_loosely() {
@@ -163,6 +175,40 @@ TEST_P(TinyDevice, RunsAUsersKernelInParts) {
   EXPECT_EQ(sum(numbers).item<uint32_t>(), 1998U * 1999 / 2);
   EXPECT_ERROR(kernel.run(Range(device, 1), {Array::zeros({20'000}, DType::uint32)}), InvalidArgument,
                "binds 20 KiB at most");
+}
+
+TEST_P(TinyDevice, TransformsInStages) {
+  for (const Shape& shape : {Shape{3, 128}, {2, 1024}, {40, 60}, {2, 1155}, {2, 67}}) {
+    SCOPED_TRACE(shape[1]);
+    expect_signal(random_array(shape, DType::complex64, 1),
+                  [](const Array& x, const Device& on) { return dsp::ifft(x, {.device = on}); });
+  }
+  EXPECT_ERROR(dsp::fft(Array::zeros({4096}, DType::complex64, device)), Unsupported, "takes 16 KiB");
+}
+
+TEST_P(TinyDevice, FiltersInPieces) {
+  const Array taps = random_array({2, 21}, DType::float32, 2);
+  const Array line = random_array({4201}, DType::float32, 3);
+  using On = const Device&;
+  expect_signal(line, [&](const Array& x, On on) {
+    return dsp::correlate(x, taps, {.mode = dsp::Mode::same, .method = dsp::Method::direct, .device = on});
+  });
+  expect_signal(line.slice(0, 500), [&](const Array& x, On on) {
+    return dsp::convolve(x, taps, {.method = dsp::Method::fft, .device = on});
+  });
+  expect_signal(line, [&](const Array& x, On on) { return dsp::resample_poly(x, 2, 9, {.device = on}); });
+  expect_signal(line.slice(0, 900), [&](const Array& x, On on) {
+    return dsp::Filter(taps, {.method = dsp::Method::fft, .latency = 6, .device = on}).process(x);
+  });
+  expect_signal(line.slice(0, 1500), [&](const Array& x, On on) {
+    return dsp::istft(dsp::stft(x, {.nperseg = 30, .noverlap = 20, .device = on}),
+                      {.noverlap = 20, .device = on});
+  });
+}
+
+TEST_P(TinyDevice, SaysWhenItWouldFlushASignal) {
+  if (device.kind() != DeviceKind::opencl) GTEST_SKIP() << "WebGPU promises a bound, not the bits";
+  EXPECT_ERROR(dsp::fft(Array::zeros({8}, DType::float32, device)), Unsupported, "lacks subnormals");
 }
 
 class RealLimits : public DeviceTest {};

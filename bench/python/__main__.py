@@ -23,7 +23,10 @@ def python_rows(wanted: str, recording: Path) -> list[RowResult]:
     results = []
     for device in filter(ik.is_available, ["cuda", "cpu", "serial"]):
         rows = (
-            array_rows.rows(device) | event_rows.rows(device, recording) | window_rows.rows(device, recording) | signal_rows.rows(device)
+            array_rows.rows(device)
+            | event_rows.rows(device, recording)
+            | window_rows.rows(device, recording)
+            | signal_rows.rows(device)
         )
         for name, prepare in (rows | decoding_rows.rows(device, recording.parent)).items():
             if wanted in name and (row := prepare(name)):

@@ -63,7 +63,9 @@ def row_of(name: str, device: str, expected: Any, contenders: list[Contender]) -
 
 def convolution_row(name: str, device: str, bits: int, count: int) -> Row | None:
     signal, taps = noise((1 << bits,), 1), noise((count,), 2)
-    contenders = gpu_convolutions(signal, taps) if device == "cuda" else cpu_convolutions(device, signal, taps)
+    contenders = (
+        gpu_convolutions(signal, taps) if device == "cuda" else cpu_convolutions(device, signal, taps)
+    )
     return row_of(name, device, ik.dsp.convolve(signal, taps, device="serial"), contenders)
 
 
@@ -99,7 +101,9 @@ def resampling_row(name: str, device: str) -> Row | None:
     signal = noise((1 << 22,), 1)
     contenders = [Contender("isokern", partial(ik.dsp.resample_poly, signal, 160, 147, device=device))]
     if scipy_signal := installed("scipy.signal"):
-        contenders.append(Contender("scipy.resample_poly", partial(scipy_signal.resample_poly, signal, 160, 147)))
+        contenders.append(
+            Contender("scipy.resample_poly", partial(scipy_signal.resample_poly, signal, 160, 147))
+        )
     return row_of(name, device, contenders[0].run(), contenders)
 
 
@@ -114,9 +118,13 @@ def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
         transforms.append((10, 1024))
     found: dict[str, Callable[[str], Row | None]] = {}
     for bits, count in convolutions:
-        found[f"convolve float32 2^{bits}, {count} taps"] = partial(convolution_row, device=device, bits=bits, count=count)
+        found[f"convolve float32 2^{bits}, {count} taps"] = partial(
+            convolution_row, device=device, bits=bits, count=count
+        )
     for bits, length in transforms:
-        found[f"fft complex64 2^{bits}, rows of {length}"] = partial(fft_row, device=device, bits=bits, length=length)
+        found[f"fft complex64 2^{bits}, rows of {length}"] = partial(
+            fft_row, device=device, bits=bits, length=length
+        )
     if device == "serial":
         found["resample_poly float32 2^22, 160/147"] = partial(resampling_row, device=device)
     return found

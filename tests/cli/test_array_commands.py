@@ -68,7 +68,7 @@ def test_bad_input_is_refused(refused, tmp_path):
     refused("scan", "cut.npy", "-o", "out.npy", saying="is cut off")
     refused("scan", "absent.npy", "-o", "out.npy", saying="No such file")
     refused("scan", "bytes.npy", "-o", "out.npy", saying="the dtype uint8 is not supported")
-    refused("scan", "complex.npy", "-o", "out.npy", saying='the dtype "c8"')
+    refused("scan", "complex.npy", "-o", "out.npy", saying="the dtype complex64 is not supported")
     refused("scan", "good.npy", "-o", "out.npy", "--axis", 2, saying="axis 2 does not exist")
     refused("scan", "good.npy", "-o", "out.npy", "--op", "mean", saying="unknown op")
     refused("scan", "good.npy", "-o", "out.csv", saying="must end in .npy")

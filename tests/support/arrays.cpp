@@ -17,10 +17,10 @@ namespace isokern::testing {
   }
   const Array left = actual.to("cpu").contiguous();
   const Array right = expected.to("cpu").contiguous();
-  return detail::visit_dtype(left.dtype(), [&]<class T>(T) {
+  return detail::visit_dtype(detail::part_dtype(left.dtype()), [&]<class T>(T) {
     const auto* got = static_cast<const T*>(left.raw_data());
     const auto* wanted = static_cast<const T*>(right.raw_data());
-    for (int64_t i = 0; i < left.size(); ++i) {
+    for (size_t i = 0; i < left.size_bytes() / sizeof(T); ++i) {
       const bool equal = got[i] == wanted[i] && std::signbit(got[i]) == std::signbit(wanted[i]);
       if (!equal && !(std::isnan(got[i]) && std::isnan(wanted[i]))) {
         return ::testing::AssertionFailure()

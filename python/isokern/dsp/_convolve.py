@@ -16,7 +16,9 @@ def _convolve(
     correlates: bool, x: Any, h: Any, mode: Mode, method: Method, axis: int, device: str | None, out: Any
 ) -> Any:
     options = correlates, str(mode), str(method), integer("axis", axis, 32), device_name(device)
-    return call(lambda gpu, arrays: _core.convolve(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out)
+    return call(
+        lambda gpu, arrays: _core.convolve(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out
+    )
 
 
 def convolve(
@@ -104,7 +106,12 @@ class Filter:
         axis: int = -1,
         device: str | None = None,
     ) -> None:
-        options = str(method), optional_integer("latency", latency), integer("axis", axis, 32), device_name(device)
+        options = (
+            str(method),
+            optional_integer("latency", latency),
+            integer("axis", axis, 32),
+            device_name(device),
+        )
 
         def make(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
             self._filter = _core.Filter(gpu, arrays[0], *options)

@@ -29,7 +29,9 @@ def named_window(window: Any) -> NamedWindow | None:
 def _only_named(window: Any) -> NamedWindow:
     named = named_window(window)
     if named is None:
-        raise TypeError(f'window must be a name, or a pair such as ("kaiser", 8.6), not {type(window).__name__}')
+        raise TypeError(
+            f'window must be a name, or a pair such as ("kaiser", 8.6), not {type(window).__name__}'
+        )
     return named
 
 
@@ -49,7 +51,9 @@ def _passes_zero(pass_zero: Any, cutoffs: int) -> bool:
     if not isinstance(pass_zero, str):
         return bool(pass_zero)
     if pass_zero not in ("lowpass", "highpass", "bandpass", "bandstop"):
-        raise InvalidArgument(f"pass_zero must be a bool, lowpass, highpass, bandpass or bandstop, not {pass_zero!r}")
+        raise InvalidArgument(
+            f"pass_zero must be a bool, lowpass, highpass, bandpass or bandstop, not {pass_zero!r}"
+        )
     if pass_zero.startswith("band") == (cutoffs == 1):
         raise InvalidArgument(f"firwin: a {pass_zero} filter cannot have {cutoffs} cutoffs")
     return pass_zero in ("lowpass", "bandstop")

@@ -22,7 +22,13 @@ def _transform(
 
 
 def fft(
-    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+    x: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """The discrete Fourier transform along an axis, in O(n log n) for every length.
 
@@ -38,21 +44,39 @@ def fft(
 
 
 def ifft(
-    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+    x: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """The inverse of :func:`fft`."""
     return _transform(True, False, x, n, axis, norm, device, out)
 
 
 def rfft(
-    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+    x: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
     return _transform(False, True, x, n, axis, norm, device, out)
 
 
 def irfft(
-    x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, *, device: str | None = None, out: Any = None
+    x: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """The inverse of :func:`rfft`. From m bins it gives ``2 * (m - 1)`` samples, so an odd length needs ``n``.
 

@@ -25,7 +25,12 @@ class Signal:
 
 
 def read(
-    path: Path, *, format: str | None = None, cu8_zero: float = 128, wide: bool = False, axis: int | None = None
+    path: Path,
+    *,
+    format: str | None = None,
+    cu8_zero: float = 128,
+    wide: bool = False,
+    axis: int | None = None,
 ) -> Signal:
     """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or column of numbers in text.
 
@@ -35,12 +40,22 @@ def read(
         wide: Gives float64 even where float32 holds every sample.
         axis: That of a .npy matrix along which time runs. It is needed unless the other has at most 16 channels.
     """
-    options = None if format is None else str(format), float(cu8_zero), bool(wide), optional_integer("axis", axis, 32)
+    options = (
+        None if format is None else str(format),
+        float(cu8_zero),
+        bool(wide),
+        optional_integer("axis", axis, 32),
+    )
     return Signal(*_core.read_signal(os.fspath(path), *options))
 
 
 def write(
-    path: Path, samples: Any, rate: float | None = None, *, frequency: float | None = None, encoding: str | None = None
+    path: Path,
+    samples: Any,
+    rate: float | None = None,
+    *,
+    frequency: float | None = None,
+    encoding: str | None = None,
 ) -> int:
     """Writes .wav, .flac, .npy, .sigmf-meta, .sigmf-data, .cu8, .cs8, .cs16 or .cf32.
 

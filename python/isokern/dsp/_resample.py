@@ -22,7 +22,9 @@ def upfirdn(
     array([1., 1., 2., 2., 3., 3.])
     """
     options = _factor("up", up), _factor("down", down), integer("axis", axis, 32), device_name(device)
-    return call(lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out)
+    return call(
+        lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out
+    )
 
 
 def resample_poly(

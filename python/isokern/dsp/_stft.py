@@ -12,7 +12,11 @@ from ._design import named_window
 
 
 def _lengths(nperseg: Any, noverlap: Any, nfft: Any) -> tuple[int | None, int | None, int | None]:
-    return optional_integer("nperseg", nperseg), optional_integer("noverlap", noverlap), optional_integer("nfft", nfft)
+    return (
+        optional_integer("nperseg", nperseg),
+        optional_integer("noverlap", noverlap),
+        optional_integer("nfft", nfft),
+    )
 
 
 def _rate(fs: Any) -> float:

@@ -23,20 +23,6 @@ const std::map<std::string_view, std::string_view>& pinned_digests() {
   return digests;
 }
 
-/// Whether two float32 signals differ by no more than rounding, in the 2-norm.
-bool is_near(const Array& actual, const Array& expected) {
-  constexpr double kBound = 16 * 0x1p-24;
-  double error = 0;
-  double norm = 0;
-  for (int64_t i = 0; i < expected.size_bytes() / 4; ++i) {
-    const double wanted = static_cast<const float*>(expected.raw_data())[i];
-    const double difference = static_cast<const float*>(actual.raw_data())[i] - wanted;
-    error += difference * difference;
-    norm += wanted * wanted;
-  }
-  return error <= kBound * kBound * norm;
-}
-
 class Checks {
  public:
   explicit Checks(const Device& device) : device_(device) {}
@@ -93,7 +79,7 @@ class Checks {
       const Array result = compute(device_);
       add(fmt::format("{} {}", name, dtype_name(real)), result);
       if (device_.kind() == DeviceKind::webgpu)
-        results_.back().within_bound = is_near(result, compute("serial"));
+        results_.back().within_bound = detail::is_near(result, compute("serial"));
     }
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack them.
   }

@@ -36,4 +36,17 @@ std::vector<SignalSample> signal_samples(DType real) {
   };
 }
 
+bool is_near(const Array& actual, const Array& expected) {
+  constexpr double kBound = 16 * 0x1p-24;
+  double error = 0;
+  double norm = 0;
+  for (int64_t i = 0; i < expected.size_bytes() / 4; ++i) {
+    const double wanted = static_cast<const float*>(expected.raw_data())[i];
+    const double difference = static_cast<const float*>(actual.raw_data())[i] - wanted;
+    error += difference * difference;
+    norm += wanted * wanted;
+  }
+  return error <= kBound * kBound * norm;
+}
+
 }  // namespace isokern::detail

@@ -1,0 +1,173 @@
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import isokern as ik
+
+dsp = ik.dsp
+
+
+@pytest.fixture
+def stereo(tmp_path):
+    """More than one chunk of the commands."""
+    samples = np.random.default_rng(1).standard_normal((600_001, 2), np.float32) / 8
+    dsp.write(tmp_path / "in.wav", samples, 8000)
+    return samples
+
+
+def test_speech_in_a_room_has_the_librarys_bits(cli, data, device, tmp_path):
+    speech, room = data / "data/dsp/speech.wav", data / "data/dsp/room_ir.wav"
+    done = cli("dsp", "convolve", speech, room, "-o", "wet.wav", "--device", device)
+    assert "will clip when played" in done.stderr
+    assert "44100 taps, by the fft method" in done.stderr
+    wet = dsp.read(tmp_path / "wet.wav")
+    assert wet.rate == 44100
+    assert np.array_equal(
+        wet.samples, dsp.convolve(dsp.read(speech).samples, dsp.read(room).samples, axis=0, device=device)
+    )
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid", "circular"])
+def test_streams_give_what_arrays_do(cli, stereo, tmp_path, mode):
+    for operation, count in (("convolve", 6), ("correlate", 700)):
+        np.save(tmp_path / "taps.npy", stereo[:count, 0])
+        cli("dsp", operation, "in.wav", "taps.npy", "-o", "out.npy", "--mode", mode)
+        assert np.array_equal(
+            np.load(tmp_path / "out.npy"), getattr(dsp, operation)(stereo, stereo[:count, 0], mode, axis=0)
+        )
+
+
+def test_filters_keep_the_rate_the_channels_and_the_length(cli, stereo, tmp_path):
+    for band, cutoff, pass_zero in [
+        (["--lowpass", "1k"], 1000, True),
+        (["--highpass", "1 kHz"], 1000, False),
+        (["--bandpass", 300, "3.4k"], [300, 3400], False),
+        (["--bandstop", 300, 3400], [300, 3400], True),
+    ]:
+        cli("dsp", "filter", *band, "in.wav", "--numtaps", 75, "-o", "out.wav")
+        taps = dsp.firwin(75, cutoff, pass_zero=pass_zero, fs=8000).astype(np.float32)
+        result = dsp.read(tmp_path / "out.wav")
+        assert result.rate == 8000
+        assert np.array_equal(result.samples, dsp.convolve(stereo, taps, "same", axis=0))
+    (tmp_path / "delay.txt").write_text("0\n0\n1\n")
+    cli("dsp", "filter", "in.wav", "--taps", "delay.txt", "--mode", "causal", "-o", "out.npy")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), np.pad(stereo, ((2, 0), (0, 0)))[:-2])
+
+
+def test_resampling_matches_the_library(cli, stereo, tmp_path):
+    for rate, up, down in (("11.025k", 441, 320), (2000, 1, 4), (8000, 1, 1)):
+        cli("dsp", "resample", "in.wav", "--rate", rate, "-o", "out.wav")
+        result = dsp.read(tmp_path / "out.wav")
+        assert result.rate == 8000 * up / down
+        assert np.array_equal(result.samples, dsp.resample_poly(stereo, up, down))
+
+
+def test_a_capture_keeps_its_tuning(cli, data, tmp_path):
+    capture = data / "data/dsp/adsb_1090M_2000k.cu8"
+    cli("dsp", "resample", capture, "--rate", "2.4M", "-o", "out.sigmf-meta")
+    result = dsp.read(tmp_path / "out.sigmf-data")
+    assert (result.rate, result.frequency) == (2.4e6, 1090e6)
+    assert np.array_equal(result.samples, dsp.resample_poly(dsp.read(capture).samples, 6, 5))
+
+
+def test_a_matrix_keeps_its_layout(cli, stereo, tmp_path):
+    np.save(tmp_path / "rows.npy", np.ascontiguousarray(stereo.T))
+    cli("dsp", "resample", "rows.npy", "--input-rate", 3, "--rate", 2, "-o", "out.npy")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), dsp.resample_poly(stereo.T, 2, 3, axis=1))
+
+
+def test_a_pipe_is_read_to_its_end(cli, stereo, tmp_path):
+    content = bytearray((tmp_path / "in.wav").read_bytes())
+    for at in (4, content.index(b"data") + 4):
+        content[at : at + 4] = b"\xff" * 4
+    (tmp_path / "piped").write_bytes(content)
+    with subprocess.Popen(["cat", tmp_path / "piped"], stdout=subprocess.PIPE) as source:
+        cli("dsp", "resample", "-", "--rate", 4000, "-o", "out.wav", stdin=source.stdout)
+    assert np.array_equal(dsp.read(tmp_path / "out.wav").samples, dsp.resample_poly(stereo, 1, 2))
+
+
+def test_rates_are_mixed_only_when_asked(cli, refused, stereo, tmp_path):
+    dsp.write(tmp_path / "ir.wav", np.hanning(201) / 100, 16000)
+    refused("dsp", "convolve", "in.wav", "ir.wav", "-o", "out.wav", saying="sample rates 8000 and 16000")
+    assert "201 taps" in cli("dsp", "convolve", "in.wav", "ir.wav", "-o", "out.wav", "--ignore-rates").stderr
+    np.save(tmp_path / "ones.npy", np.ones(1000))
+    cli(
+        "dsp",
+        "convolve",
+        "ones.npy",
+        "ir.wav",
+        "--input-rate",
+        "8k",
+        "--resample",
+        "--mode",
+        "valid",
+        "-o",
+        "out.npy",
+    )
+    assert np.load(tmp_path / "out.npy") == pytest.approx(np.ones(900), abs=1e-3)
+
+
+def test_clipping_is_announced_and_can_be_avoided(cli, stereo, tmp_path):
+    command = "dsp", "resample", "in.wav", "--rate", 8000, "-o", "out.flac", "--encoding", "pcm16"
+    clipped = np.count_nonzero(np.abs(stereo) * 10 > 1)
+    assert f"so {clipped // 100}" in cli(*command, "--gain", 20).stderr
+    assert "warning" not in cli(*command, "--normalize").stderr
+    assert np.abs(dsp.read(tmp_path / "out.flac").samples).max() == 127 / 128
+
+
+def test_spectra_match_the_library(cli, stereo, tmp_path):
+    cli("dsp", "fft", "in.wav", "-n", 1001, "--real", "-o", "bins.npy")
+    assert np.array_equal(np.load(tmp_path / "bins.npy"), dsp.rfft(stereo, 1001, axis=0))
+    cli("dsp", "fft", "bins.npy", "--inverse", "--norm", "ortho", "-o", "back.npy")
+    assert np.array_equal(
+        np.load(tmp_path / "back.npy"), dsp.ifft(dsp.rfft(stereo, 1001, axis=0), norm="ortho")
+    )
+    cli("dsp", "spectrogram", "in.wav", "--nperseg", 99, "--window", "kaiser:6", "-o", "frames.npy")
+    assert np.array_equal(
+        np.load(tmp_path / "frames.npy"), dsp.stft(stereo.T, window=("kaiser", 6), nperseg=99)[2]
+    )
+
+
+def test_a_spectrogram_shows_a_tone_where_and_when_it_is(cli, tmp_path):
+    tone = np.exp(-0.5j * np.pi * np.arange(100_000)) / 2
+    tone[:50_000] = 0
+    dsp.write(tmp_path / "tone_100M_1000k.cf32", tone)
+    cli("dsp", "spectrogram", "tone_100M_1000k.cf32", "-o", "tone.png")
+    picture = np.asarray(Image.open(tmp_path / "tone.png")).sum(axis=2)
+    plot = picture[64 : 64 + 513, 120 : 120 + 1024]
+    assert plot[:, 800].argmax() == pytest.approx(513 * 3 / 4, abs=2)
+    assert not plot[:, :480].any()
+    assert picture[:, :100].max() == picture[590:].max() == 3 * 235
+
+
+def test_a_long_file_takes_little_memory(build, tmp_path):
+    with (tmp_path / "long_1000k.cs8").open("wb") as file:
+        file.truncate(80 << 20)
+    script = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    command = [build / "bin/isokern", "dsp", "resample", "long_1000k.cs8", "--rate", "50k", "-o", "out.cs8"]
+    assert int(subprocess.check_output(["python3", "-c", script, *command], cwd=tmp_path)) < 128 << 10
+    assert (tmp_path / "out.cs8").stat().st_size == 4 << 20
+
+
+def test_bad_input_is_refused(refused, tmp_path):
+    dsp.write(tmp_path / "in.wav", np.zeros((100, 2)), 8000)
+    dsp.write(tmp_path / "three.wav", np.zeros((9, 3)), 8000)
+    dsp.write(tmp_path / "empty.wav", np.zeros(0), 8000)
+    np.save(tmp_path / "plain.npy", np.ones(50))
+    for arguments, saying in [
+        ("filter in.wav", "give one of --taps"),
+        ("filter in.wav --lowpass 5k", "between 0 and 4000"),
+        ("filter in.wav --lowpass 5m", "is not a frequency"),
+        ("filter in.wav --highpass 1k --numtaps 10", "odd number"),
+        ("filter plain.npy --lowpass 1", "pass --input-rate"),
+        ("filter plain.npy --taps plain.npy", "pass --input-rate"),
+        ("convolve in.wav three.wav", "have 2 and 3 channels"),
+        ("convolve in.wav empty.wav", "has no samples"),
+        ("convolve empty.wav in.wav", "no elements"),
+        ("convolve in.wav absent.wav", "No such file"),
+        ("resample in.wav --rate 8000.000001", "choose a rounder rate"),
+        ("spectrogram in.wav", "must end in .png or .npy"),
+    ]:
+        refused("dsp", *arguments.split(), "-o", "out.wav", saying=saying)

@@ -1,0 +1,191 @@
+import io
+import json
+import struct
+import tarfile
+import wave
+
+import numpy as np
+import pytest
+from signals import noise
+
+import isokern as ik
+
+dsp = ik.dsp
+LEVELS = np.int16([[0, 1], [-32768, 32767], [1000, -1000]])
+
+
+def wav_bytes(before_data=b"", data_size=None, tag=1, bits=16):
+    header = struct.pack("<4sIHHIIHH", b"fmt ", 16, tag, 2, 8000, 2000 * bits, bits // 4, bits)
+    body = (
+        b"WAVE"
+        + header
+        + before_data
+        + struct.pack("<4sI", b"data", data_size or LEVELS.nbytes)
+        + LEVELS.tobytes()
+    )
+    return b"RIFF" + struct.pack("<I", data_size or len(body)) + body
+
+
+def sigmf(folder, data, captures=(), **fields):
+    description = {
+        "global": {f"core:{key}": value for key, value in fields.items()},
+        "captures": list(captures),
+    }
+    (folder / "x.sigmf-meta").write_text(json.dumps(description))
+    (folder / "x.sigmf-data").write_bytes(data)
+    return folder / "x.sigmf-meta"
+
+
+@pytest.mark.parametrize("content", [wav_bytes(data_size=0xFFFFFFFF), wav_bytes(b"junk\7\0\0\0seven..\0")])
+def test_unusual_wav_files_are_read(tmp_path, content):
+    (tmp_path / "A.WAV").write_bytes(content)
+    assert np.array_equal(dsp.read(tmp_path / "A.WAV").samples, LEVELS / 32768)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "step"),
+    [
+        ("a.wav", None, 0),
+        ("a.wav", "pcm8", 2**-7),
+        ("a.wav", "pcm32", 2**-31),
+        ("a.flac", None, 2**-23),
+        ("a.flac", "pcm8", 2**-7),
+        ("a.sigmf-data", None, 0),
+    ],
+)
+def test_written_files_come_back(tmp_path, name, encoding, step):
+    for frames in (0, 1001):
+        samples = noise((frames, 3), "float64") / 8
+        assert dsp.write(tmp_path / name, samples, 8000, encoding=encoding) == 0
+        signal = dsp.read(tmp_path / name)
+        assert (signal.rate, signal.samples.shape) == (8000, samples.shape)
+        assert np.abs(signal.samples - samples).max(initial=0) <= step / 2
+
+
+def test_pcm_rounds_to_even_and_counts_clips(tmp_path):
+    with pytest.warns(UserWarning, match="2 values were clipped"):
+        dsp.write(
+            tmp_path / "a.wav",
+            np.array([0.5, 1.5, 2.5, 32768, -32768, -np.inf]) / 32768,
+            8000,
+            encoding="pcm16",
+        )
+    with wave.open(str(tmp_path / "a.wav")) as file:
+        assert np.frombuffer(file.readframes(9), np.int16).tolist() == [0, 2, 2, 32767, -32768, -32768]
+
+
+def test_raw_iq_keeps_its_levels_and_takes_its_name(tmp_path):
+    samples = np.array([-1 + 0.5j, 127 / 128], np.complex64)
+    for extension in ("cu8", "cs8", "cs16", "cf32"):
+        dsp.write(tmp_path / f"g1_433.92M_250k.{extension}", samples)
+        signal = dsp.read(tmp_path / f"g1_433.92M_250k.{extension}")
+        assert (signal.samples[:, 0].tolist(), signal.rate, signal.frequency) == (
+            samples.tolist(),
+            250e3,
+            433.92e6,
+        )
+    (tmp_path / "dump.bin").write_bytes(bytes([127, 128]))
+    assert dsp.read(tmp_path / "dump.bin", format="CU8", cu8_zero=127.5).samples.item() == (-1 + 1j) / 256
+
+
+def test_sigmf_skips_what_is_not_samples(tmp_path):
+    captures = [
+        {"core:sample_start": start, "core:header_bytes": 3, "core:frequency": 1e9} for start in (0, 1)
+    ]
+    data = b"abc" + LEVELS[:1].tobytes() + b"def" + LEVELS[1:].tobytes() + b"z"
+    path = sigmf(
+        tmp_path, data, captures, datatype="ri16_le", num_channels=2, trailing_bytes=1, sample_rate=5
+    )
+    for layout in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT):
+        with tarfile.open(tmp_path / "x.sigmf", "w", format=layout) as archive:
+            for name in ("x.sigmf-data", "x.sigmf-meta"):
+                archive.add(tmp_path / name, "long" * 30 + name)
+        for signal in (dsp.read(path), dsp.read(tmp_path / "x.sigmf")):
+            assert (signal.samples.tolist(), signal.rate, signal.frequency) == (
+                (LEVELS / 32768).tolist(),
+                5,
+                1e9,
+            )
+
+
+def test_npy_matrices_find_their_time_axis(tmp_path):
+    samples = noise((40, 2), "complex64")
+    for stored in (samples, samples.T, np.ascontiguousarray(samples.T), samples.astype(">c8")):
+        np.save(tmp_path / "a.npy", stored)
+        assert np.array_equal(dsp.read(tmp_path / "a.npy").samples, samples)
+    np.save(tmp_path / "a.npy", np.ones((40, 30), np.int16))
+    assert dsp.read(tmp_path / "a.npy", axis=-1).samples.shape == (30, 40)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.25\n-0.5\n1e-3\n",
+        "\ufeffLow pass, 3 taps\r\n\r\ntap\r\n0.25\r\n-.5\r\n+1E-3\r\n\r\n",
+        "# made by hand\n0.25, -0.5, 0.001,",
+        "0,25;-0,5;0,001\n;;\n",
+        '"0,25"\n"-0,5"\n"0,001"',
+        "0.25\t-0.5\t0.001\r",
+    ],
+)
+def test_numbers_in_text_are_read_as_people_save_them(tmp_path, text):
+    (tmp_path / "taps.csv").write_bytes(text.encode())
+    assert dsp.read(tmp_path / "taps.csv").samples[:, 0].tolist() == [0.25, -0.5, 0.001]
+
+
+def npy_bytes(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.wav", b"", "is empty"),
+        ("a.wav", wav_bytes()[:-4], "is cut off"),
+        ("a.wav", wav_bytes(tag=7, bits=8), "is compressed"),
+        ("a.iq", bytes(range(200)), "for raw IQ, name the format"),
+        ("a.cs16", bytes(6), "not whole samples"),
+        ("a.sigmf", bytes(range(256)) * 4, "not a plain tar archive"),
+        ("a.sigmf-meta", b"{", "is not JSON"),
+        ("a.sigmf-meta", b"[]", "is not SigMF"),
+        ("a.sigmf-meta", b'{"global": {"core:dataset": "../x"}}', "not a bare file name"),
+        ("a.npy", npy_bytes(np.ones((40, 30))), "give the axis"),
+        ("a.npy", npy_bytes(np.ones((2, 2, 2))), "a signal has one axis"),
+        ("a.txt", b"0 0.5\n1 0.25\n", "form a table"),
+        ("a.txt", b"0,5\n1,25\n", "decimal commas or separators"),
+        ("a.txt", b"0.5x\n0.25\n", "line 1"),
+        ("a.txt", b"0.5\nNaN\n", "line 2"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_files_are_named(tmp_path, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ik.FormatError, match=reason):
+        dsp.read(tmp_path / name)
+
+
+def test_a_cut_flac_file_is_refused(tmp_path):
+    dsp.write(tmp_path / "a.flac", noise(20_000, "float32") / 8, 8000)
+    (tmp_path / "a.flac").write_bytes((tmp_path / "a.flac").read_bytes()[:30_000])
+    with pytest.raises(ik.FormatError, match="cut off"):
+        dsp.read(tmp_path / "a.flac")
+
+
+def test_what_cannot_be_written_leaves_no_file(tmp_path):
+    x = np.zeros(4)
+    for name, samples, options, reason in [
+        ("a.wav", x, {}, "need a sample rate"),
+        ("a.wav", x, {"rate": 0.5}, "whole sample rate"),
+        ("a.wav", x * 1j, {"rate": 8000}, "these are complex"),
+        ("a.wav", x.astype(np.int16), {"rate": 8000}, "scale them"),
+        ("a.flac", x + np.nan, {"rate": 8000}, "has a NaN"),
+        ("a.flac", x, {"rate": 8000, "encoding": "float32"}, "FLAC holds"),
+        ("a_250k.cu8", x * 1j, {"rate": 8000}, "choose another name"),
+        ("a.cu8", x, {}, "one complex channel"),
+        ("a.mp3", x, {}, "must end in"),
+    ]:
+        with pytest.raises(ik.InvalidArgument, match=reason):
+            dsp.write(tmp_path / name, samples, **options)
+    assert not list(tmp_path.iterdir())
