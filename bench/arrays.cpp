@@ -55,29 +55,33 @@ Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
   };
   const Array input = allocate();
   const Array output = allocate();
-  const Array on_gpu = Array::empty({length}, DType::float32, gpu);
   copy(input, detail::random_array({length}, DType::float32, 3));
+  return {.bytes = 2 * input.size_bytes(),
+          .output = output,
+          .expected = scan(input, {.device = "serial"}),
+          .ours = [=] { scan(input, {.device = gpu, .out = output}); },
+          .yardsticks = bare_copies(gpu, input, output)};
+}
+
+}  // namespace
+
+std::vector<Contender> bare_copies(const Device& gpu, const Array& input, const Array& output) {
+  const Array on_gpu = Array::empty(input.shape(), input.dtype(), gpu);
   const auto bare_copy = [gpu](const Array& to, const Array& from) {
     return [=] {
       detail::Queue::of(Stream::current(gpu)).copy(to.raw_data(), from.raw_data(), from.size_bytes());
     };
   };
-  const Array other = Array::zeros({length}, DType::float32, gpu);
+  const Array other = Array::zeros(input.shape(), input.dtype(), gpu);
   const auto both_at_once = [=, beside = Stream(gpu)] {
     detail::Queue::of(beside).copy(other.raw_data(), input.raw_data(), input.size_bytes());
     bare_copy(output, on_gpu)();
     Stream::current(gpu).wait_for(beside);
   };
-  return {.bytes = 2 * input.size_bytes(),
-          .output = output,
-          .expected = scan(input, {.device = "serial"}),
-          .ours = [=] { scan(input, {.device = gpu, .out = output}); },
-          .yardsticks = {{"bare upload", bare_copy(on_gpu, input)},
-                         {"bare download", bare_copy(output, on_gpu)},
-                         {"both at once", both_at_once}}};
+  return {{"bare upload", bare_copy(on_gpu, input)},
+          {"bare download", bare_copy(output, on_gpu)},
+          {"both at once", both_at_once}};
 }
-
-}  // namespace
 
 std::vector<Case> array_cases(const Device& device) {
   const bool is_card = is_real_gpu(device);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "bench/suite.hpp"
-#include "isokern/detail/portability.hpp"
 #include "isokern/dsp/convolve.hpp"
 #include "isokern/dsp/fft.hpp"
 #include "ops/selftest/samples.hpp"
@@ -24,17 +23,13 @@ Workload workload_of(const Device& device, const Array& host, const Operation& o
   Workload work{input.size_bytes() + output.size_bytes(), output, expected,
                 [=] { operation(input, device, output); }};
   if (device.kind() == DeviceKind::webgpu) work.own_tolerance = 1e-5;
-  if (from_host) {
-    const Array on_device = input.to(device);
-    work.yardsticks = {{"upload", [=] { copy(on_device, input); }},
-                       {"download", [=] { copy(input, on_device); }}};
-  }
+  if (from_host) work.yardsticks = bare_copies(device, input, output);
   return work;
 }
 
 Case convolution(int bits, int64_t count, bool from_host = false) {
   return {
-      fmt::format("convolve float32 2^{}, {} taps{}", bits, count, from_host ? ", pinned host to host" : ""),
+      fmt::format("convolve float32 2^{}, {} taps{}", bits, count, from_host ? " host to host, pinned" : ""),
       [=](const Device& device) {
         const Array taps = detail::random_array({count}, DType::float32, 2);
         const Array resident = taps.to(device);

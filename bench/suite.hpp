@@ -37,6 +37,9 @@ struct Workload {
 /// For an OpenCL or WebGPU device, the same card on CUDA.
 std::optional<Device> cuda_twin(const Device& device);
 
+/// The driver's own copies of a host input's bytes to a GPU, and back into `output`.
+std::vector<Contender> bare_copies(const Device& gpu, const Array& input, const Array& output);
+
 struct Case {
   std::string name;
   std::function<Workload(const Device&)> prepare;

@@ -220,9 +220,7 @@ class CommandLine {
   }
 
   static void add_signal_input(CLI::App& command, SignalArguments& signal, const char* outputs) {
-    command
-        .add_option("input", signal.input,
-                    "A WAV, FLAC, raw IQ, SigMF or .npy file, or - for WAV from a pipe")
+    command.add_option("input", signal.input, "A WAV, FLAC, raw IQ, SigMF or .npy file, or - for a pipe")
         ->required();
     command.add_option("-o,--output", signal.output, outputs)->required();
     command.add_option("--format", signal.format,

@@ -19,62 +19,33 @@ namespace {
 
 using detail::SignalInfo;
 
-/// Gives the input that is open, and after that opens it again.
-class Input {
- public:
-  Input(const SignalArguments& arguments, bool needs_length)
-      : arguments_(arguments), source_(open_input(arguments, needs_length)), info_(source_->info) {
-    std::error_code unknown;
-    if (arguments.normalize && !std::filesystem::is_regular_file(arguments.input, unknown))
-      throw InvalidArgument("--normalize reads the input twice, so it cannot be a pipe; use --gain");
-  }
-
-  const SignalInfo& info() const { return info_; }
-  Source take() { return source_ ? std::move(source_) : open_input(arguments_, info_.frames.has_value()); }
-
-  double rate() const {
-    if (info_.rate) return *info_.rate;
-    throw InvalidArgument(
-        fmt::format("{} has no sample rate; pass --input-rate", detail::quoted(arguments_.input)));
-  }
-
- private:
-  const SignalArguments& arguments_;
-  Source source_;
-  SignalInfo info_;
-};
-
 /// `mode` is none for the first outputs of the full convolution, as many as there are samples.
-void convolve_input(const SignalArguments& arguments, Input& input, const Array& kernel,
+void convolve_input(const SignalArguments& arguments, const SignalInput& input, const Array& kernel,
                     std::optional<dsp::Mode> mode, dsp::Method method, bool correlates) {
   const std::string_view operation = correlates ? "correlate" : "convolve";
-  const int64_t taps = detail::checked_range<int64_t>(operation, "the number of taps", kernel.shape()[1], 1,
-                                                      detail::kMostTaps);
-  const int64_t samples = input.info().frames.value_or(detail::kEndless);
-  const auto outputs_for = [&](int64_t count) {
-    return mode ? detail::outputs_of(operation, *mode, count, taps) : detail::Outputs{0, count};
-  };
-  const detail::Outputs outputs = outputs_for(samples);
+  const int64_t taps = kernel.shape()[1];
+  const int64_t samples = input.info().frames;
+  const detail::Outputs outputs =
+      mode ? detail::outputs_of(operation, *mode, samples, taps) : detail::Outputs{0, samples};
   SignalInfo info = input.info();
   info.dtype = detail::common_dtype(info.dtype, kernel.dtype());
   info.channels = std::max(info.channels, kernel.shape()[0]);
-  if (info.frames) info.frames = outputs.count;
+  info.frames = outputs.count;
   if (method == dsp::Method::automatic)
     method = detail::method_for(samples, input.info().dtype, taps, kernel.dtype());
   const Device device = detail::signal_device({}, kernel, info.dtype);
 
   write_signal(arguments, info, [&](const RowVisitor& visit) {
-    const Source source = input.take();
+    const Source source = input.open();
     if (mode && (mode == dsp::Mode::circular || taps > samples)) {
       return visit((correlates ? dsp::correlate : dsp::convolve)(channel_rows(source->read_all(), info.dtype),
                                                                  kernel, {.mode = *mode, .method = method}));
     }
     const Array filter = correlates ? detail::reversed_conjugate(device, kernel) : kernel;
-    const auto end = [&](int64_t count) { return outputs.first + outputs_for(count).count; };
     stream(*source,
            method == dsp::Method::direct ? detail::polyphase(device, filter)
                                          : detail::overlap_save(device, filter, info.dtype, samples),
-           info.channels, info.dtype, {outputs.first, end}, visit);
+           info.channels, info.dtype, {outputs.first, outputs.first + outputs.count}, visit);
   });
   fmt::print(stderr, "{} taps, by the {} method\n", taps, dsp::method_name(method));
 }
@@ -89,14 +60,15 @@ int64_t taps_for(std::vector<double> edges, double rate) {
                        : 101;
 }
 
-Array designed_kernel(const FilterArguments& arguments, const Input& input) {
+Array designed_kernel(const FilterArguments& arguments, const SignalInput& input) {
   std::vector<double> edges;
   for (const auto* band :
        {&arguments.lowpass, &arguments.highpass, &arguments.bandpass, &arguments.bandstop}) {
     for (const std::string& edge : *band) edges.push_back(parse_frequency(edge));
   }
+  const int64_t count = arguments.numtaps ? *arguments.numtaps : taps_for(edges, input.rate());
   const Array taps =
-      dsp::firwin(arguments.numtaps ? *arguments.numtaps : taps_for(edges, input.rate()), edges,
+      dsp::firwin(detail::checked_range<int64_t>("filter", "--numtaps", count, 1, detail::kMostTaps), edges,
                   {.window = parse_window(arguments.window.value_or("hamming")),
                    .pass_zero = arguments.highpass.empty() && arguments.bandpass.empty(),
                    .fs = input.rate()});
@@ -108,7 +80,7 @@ Array designed_kernel(const FilterArguments& arguments, const Input& input) {
 int run_dsp_convolve(const ConvolveArguments& arguments, bool correlates) {
   const dsp::Mode mode = dsp::parse_mode(arguments.mode);
   const dsp::Method method = dsp::parse_method(arguments.method);
-  Input input(arguments.signal, mode == dsp::Mode::valid || mode == dsp::Mode::circular);
+  const SignalInput input(arguments.signal);
   convolve_input(arguments.signal, input, read_kernel(arguments.kernel, arguments.signal, input.info()), mode,
                  method, correlates);
   return 0;
@@ -125,7 +97,7 @@ int run_dsp_filter(const FilterArguments& arguments) {
     throw InvalidArgument("give one of --taps, --lowpass, --highpass, --bandpass and --bandstop");
   if (arguments.taps && (arguments.numtaps || arguments.window))
     throw InvalidArgument("--numtaps and --window design a filter, so they do not go with --taps");
-  Input input(arguments.signal, false);
+  const SignalInput input(arguments.signal);
   const Array kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
                                       : designed_kernel(arguments, input);
   convolve_input(arguments.signal, input, kernel, mode, method, false);
@@ -135,12 +107,11 @@ int run_dsp_filter(const FilterArguments& arguments) {
 int run_dsp_resample(const ResampleArguments& arguments) {
   const double rate = parse_frequency(arguments.rate);
   const dsp::ResampleOptions options{.window = parse_window(arguments.window)};
-  Input input(arguments.signal, false);
+  const SignalInput input(arguments.signal);
   const auto [up, down] = rate_ratio(input.rate(), rate);
-  const auto length_for = [up, down](int64_t count) { return detail::ceil_div(count * up, down); };
   SignalInfo info = input.info();
   info.rate = rate;
-  if (info.frames) info.frames = length_for(*info.frames);
+  info.frames = detail::ceil_div(info.frames * up, down);
   const Device device = detail::signal_device({}, Array(), info.dtype);
   write_signal(arguments.signal, info, [&, up, down](const RowVisitor& visit) {
     // At the same rate, a filter of one tap copies.
@@ -148,7 +119,7 @@ int run_dsp_resample(const ResampleArguments& arguments) {
                        ? detail::polyphase(
                              device, detail::rounded_to(Array::from<double>({1}), info.dtype).reshape({1, 1}))
                        : detail::resampling(device, up, down, options, info.dtype);
-    stream(*input.take(), std::move(stencil), info.channels, info.dtype, {0, length_for}, visit);
+    stream(*input.open(), std::move(stencil), info.channels, info.dtype, {0, info.frames}, visit);
   });
   return 0;
 }

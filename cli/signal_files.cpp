@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
@@ -12,12 +13,15 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/dsp/resample.hpp"
 #include "ops/dsp/convolve/continuation.hpp"
+#include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/signals.hpp"
 #include "terminal.hpp"
 #include "units.hpp"
 
 namespace isokern::cli {
 namespace {
+
+constexpr int64_t kChunkValues = 1 << 20;
 
 double peak_of(const Array& rows) {
   double peak = 0;
@@ -46,12 +50,43 @@ double gain_for(const SignalArguments& arguments, const std::function<void(const
 
 }  // namespace
 
-Source open_input(const SignalArguments& arguments, bool needs_length) {
-  Source source = detail::open_signal(arguments.input, {arguments.format, arguments.cu8_zero.value_or(128),
-                                                        arguments.float64, arguments.axis});
-  if (arguments.input_rate) source->info.rate = parse_frequency(*arguments.input_rate);
-  if (needs_length && !source->info.frames) return detail::source_of(source->read_all(), source->info);
+SignalInput::SignalInput(const SignalArguments& arguments) : arguments_(arguments) {
+  std::error_code unknown;
+  if (arguments.input == "-" || std::filesystem::is_fifo(arguments.input, unknown)) {
+    std::ifstream pipe(arguments.input == "-" ? "/dev/stdin" : arguments.input, std::ios::binary);
+    detail::OutputFile& file =
+        copy_of_pipe_.emplace(std::filesystem::path(arguments.output).replace_filename("piped-input"));
+    std::vector<char> bytes(1 << 20);
+    do {
+      detail::InterruptScope::poll();
+      file.write(bytes.data(), pipe.read(bytes.data(), std::ssize(bytes)).gcount());
+    } while (pipe);
+    if (!pipe.eof()) throw FileError(fmt::format("cannot read {}", detail::quoted(arguments.input)));
+    file.close();
+  }
+  info_ = open()->info;
+}
+
+Source SignalInput::open() const try {
+  Source source = detail::open_signal(
+      copy_of_pipe_ ? copy_of_pipe_->temporary_path().string() : arguments_.input,
+      {arguments_.format, arguments_.cu8_zero.value_or(128), arguments_.float64, arguments_.axis});
+  if (arguments_.input_rate) source->info.rate = parse_frequency(*arguments_.input_rate);
+  if (source->info.frames == 0)
+    throw InvalidArgument(fmt::format("{} has no samples", detail::quoted(arguments_.input)));
   return source;
+} catch (const FormatError& error) {
+  if (!copy_of_pipe_) throw;
+  // The message starts with the name of the copy.
+  const std::string_view message = error.what();
+  const size_t name_length = detail::quoted(copy_of_pipe_->temporary_path().string()).size();
+  throw FormatError(fmt::format("the piped input{}", message.substr(std::min(name_length, message.size()))));
+}
+
+double SignalInput::rate() const {
+  if (info_.rate) return *info_.rate;
+  throw InvalidArgument(
+      fmt::format("{} has no sample rate; pass --input-rate", detail::quoted(arguments_.input)));
 }
 
 Array read_kernel(const std::string& path, const SignalArguments& arguments,
@@ -72,6 +107,8 @@ Array read_kernel(const std::string& path, const SignalArguments& arguments,
                     "first, or --ignore-rates",
                     names, *signal.rate, *info.rate));
   }
+  detail::checked_range<int64_t>(detail::quoted(path), "the number of taps", info.frames, 0,
+                                 detail::kMostTaps);
   Array frames = source->read_all();
   if (frames.size() == 0) throw InvalidArgument(fmt::format("{} has no samples", detail::quoted(path)));
   if (rates_differ && arguments.resample) {
@@ -93,21 +130,18 @@ Array channel_rows(const Array& frames, DType dtype) {
 
 void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stencil, int64_t channels,
             DType dtype, const Wanted& wanted, const RowVisitor& visit) {
-  constexpr int64_t kChunkValues = 1 << 20;
   const detail::Gearing gearing = stencil->gearing;
   const int64_t chunk =
       std::max<int64_t>(kChunkValues / channels / detail::ceil_div(gearing.out_step, gearing.in_step), 1);
   detail::Continuation continuation(std::move(stencil));
   const auto pass_on = [&](const Array& rows) {
     const int64_t first = continuation.outputs() - rows.shape()[1];
-    const int64_t skipped = std::clamp<int64_t>(wanted.first - first, 0, rows.shape()[1]);
+    const int64_t skipped = std::max<int64_t>(wanted.first - first, 0);
     if (skipped < rows.shape()[1]) visit(detail::last_axis_part(rows, skipped, rows.shape()[1]));
   };
   Progress progress("filtering");
   for (int64_t count = chunk; count == chunk;) {
-    if (input.info.frames)
-      progress.show(static_cast<double>(continuation.samples()) /
-                    static_cast<double>(*input.info.frames + 1));
+    progress.show(static_cast<double>(continuation.samples()) / static_cast<double>(input.info.frames));
     const Array frames = input.read(chunk);
     count = frames.shape()[0];
     const Array rows = Array::empty({channels, continuation.completed_by(count)}, dtype);
@@ -115,10 +149,9 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
                          rows);
     pass_on(rows);
   }
-  const int64_t end = continuation.samples() > 0 ? wanted.end(continuation.samples()) : 0;
   const int64_t step = detail::ceil_div(kChunkValues, channels * gearing.out_step) * gearing.out_step;
-  while (continuation.outputs() < end) {
-    const Array rows = Array::empty({channels, std::min(step, end - continuation.outputs())}, dtype);
+  while (continuation.outputs() < wanted.end) {
+    const Array rows = Array::empty({channels, std::min(step, wanted.end - continuation.outputs())}, dtype);
     continuation.finish(rows);
     pass_on(rows);
   }
@@ -134,13 +167,16 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
   const auto sink = detail::create_signal(arguments.output, info, {arguments.encoding});
   const double gain = gain_for(arguments, produce);
   double peak = 0;
-  int64_t count = 0;
   produce([&](const Array& rows) {
-    const Array frames = detail::moved_axis(rows, 0, 1).contiguous();
-    if (gain != 1) amplify(frames, gain);
-    if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
-    sink->write(frames);
-    count += frames.shape()[0];
+    // A long filter's block goes out in parts, which spares whole copies of it.
+    const int64_t step = kChunkValues / info.channels + 1;
+    for (int64_t first = 0; first < rows.shape()[1]; first += step) {
+      const Array frames =
+          detail::moved_axis(rows, 0, 1).slice(first, std::min(first + step, rows.shape()[1])).contiguous();
+      if (gain != 1) amplify(frames, gain);
+      if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
+      sink->write(frames);
+    }
   });
   if (sink->clipped > 0 || (is_audio && peak > 1)) {
     fmt::print(stderr,
@@ -150,7 +186,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
   }
   sink->commit();
   fmt::print(stderr, "wrote {}: {} frames of {} {}{}, computed in {} on {}\n",
-             detail::quoted(arguments.output), count, info.channels,
+             detail::quoted(arguments.output), info.frames, info.channels,
              info.channels == 1 ? "channel" : "channels",
              info.rate ? fmt::format(" at {} Hz", *info.rate) : "", dtype_name(info.dtype),
              last_device().value_or(Device()).name());

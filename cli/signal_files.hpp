@@ -6,6 +6,7 @@
 #include <string>
 
 #include "commands.hpp"
+#include "io/file.hpp"
 #include "io/signals/streams.hpp"
 #include "ops/dsp/pieces.hpp"
 
@@ -14,8 +15,24 @@ namespace isokern::cli {
 
 using Source = std::unique_ptr<detail::SignalSource>;
 
-/// The command's input. With `needs_length`, a pipe is read to its end first.
-Source open_input(const SignalArguments& arguments, bool needs_length = false);
+/// A command's input. A pipe is first copied to a temporary file beside the output, since a signal's length
+/// decides its blocks, and so its bits.
+class SignalInput {
+ public:
+  explicit SignalInput(const SignalArguments& arguments);
+
+  /// From the start.
+  Source open() const;
+  const detail::SignalInfo& info() const { return info_; }
+
+  /// Throws InvalidArgument if it is unknown.
+  double rate() const;
+
+ private:
+  const SignalArguments& arguments_;
+  std::optional<detail::OutputFile> copy_of_pipe_;
+  detail::SignalInfo info_;
+};
 
 /// A second file that goes with `signal`, as a row for each channel. Throws InvalidArgument if their channels
 /// differ, or their rates do and that was not allowed.
@@ -30,8 +47,7 @@ using RowVisitor = std::function<void(const Array& rows)>;
 /// Which outputs of a stencil are wanted.
 struct Wanted {
   int64_t first;
-  /// Where they end, for an input of this many frames.
-  std::function<int64_t(int64_t)> end;
+  int64_t end;
 };
 
 /// Streams `input` through a stencil that makes `channels` rows of `dtype`.

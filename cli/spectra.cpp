@@ -24,11 +24,16 @@ int run_dsp_fft(const FftArguments& arguments) {
   Array signal;
   if (detail::extension_of(files.input) == ".npy" && !files.format) {
     signal = load_npy(files.input);
+    if (!files.axis && signal.rank() == 2 && signal.shape()[1] <= 16 &&
+        signal.shape()[0] > signal.shape()[1]) {
+      throw InvalidArgument(fmt::format("{} has the shape {}, whose last axis may be channels; pass --axis",
+                                        detail::quoted(files.input), detail::format_shape(signal.shape())));
+    }
     options.axis = files.axis.value_or(-1);
     if (files.float64 && signal.rank() > 0)
       signal = detail::rows_of(signal, DType::float64).reshape(signal.shape());
   } else {
-    signal = open_input(files)->read_all();
+    signal = SignalInput(files).open()->read_all();
     options.axis = 0;
     if (signal.shape()[1] == 1) signal = signal.reshape({signal.size()});
   }
@@ -51,16 +56,14 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
                                                    .noverlap = arguments.noverlap,
                                                    .nfft = arguments.nfft},
                                   draws ? 1024 : 256);
-  const Source input = open_input(files, true);
-  const detail::SignalInfo info = input->info;
-  if (info.frames == 0) throw InvalidArgument(fmt::format("{} has no samples", detail::quoted(files.input)));
+  const SignalInput input(files);
+  const detail::SignalInfo& info = input.info();
   auto stencil = detail::analysis(detail::signal_device({}, Array(), info.dtype), segments, info.dtype);
   const DType dtype = detail::complex_dtype(info.dtype);
   const int64_t bins = stencil->gearing.out_step;
-  const int64_t frames = segments.count_for(info.frames.value_or(0));
+  const int64_t frames = segments.count_for(info.frames);
   const auto analyse = [&](const RowVisitor& visit) {
-    stream(*input, std::move(stencil), info.channels, dtype, {0, [&](int64_t) { return frames * bins; }},
-           visit);
+    stream(*input.open(), std::move(stencil), info.channels, dtype, {0, frames * bins}, visit);
   };
   Shape shape = {bins, frames};
   if (info.channels > 1) shape.insert(shape.begin(), info.channels);

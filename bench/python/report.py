@@ -12,7 +12,20 @@ import isokern as ik
 from measure import PeerResult, RowResult
 
 MARKER = "<!-- `make bench` writes everything below this line. -->"
-PEERS = ["numpy", "torch", "cupy", "jax", "tonic", "eventcv", "evt3", "expelliarmus", "faery", "evlib"]
+PEERS = [
+    "numpy",
+    "torch",
+    "cupy",
+    "jax",
+    "scipy",
+    "pyfftw",
+    "tonic",
+    "eventcv",
+    "evt3",
+    "expelliarmus",
+    "faery",
+    "evlib",
+]
 COLOURS = {"serial": "#9a9a9a", "cpu": "#3b75af", "cuda": "#4a9b48"}
 
 

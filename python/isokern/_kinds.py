@@ -94,6 +94,11 @@ class _Own(Kind):
         return GpuArray(array._buffer.slice(begin, end))
 
 
+def _has_whole_strides(array: Any) -> bool:
+    """A complex field of a record may be aligned, and still lie a fraction of its size from the next."""
+    return all(stride % array.itemsize == 0 for stride in array.strides)
+
+
 class _NumPy(Kind):
     """NumPy's arrays, and whatever it can make one of."""
 
@@ -110,7 +115,7 @@ class _NumPy(Kind):
             raise InvalidArgument(
                 f"the dtype {dtype} is not supported; convert to an integer type, float32 or float64"
             )
-        if dtype.isnative and array.flags.aligned:
+        if dtype.isnative and array.flags.aligned and (dtype.kind != "c" or _has_whole_strides(array)):
             return array
         return array.astype(dtype.newbyteorder("="), order="C")
 
@@ -119,7 +124,7 @@ class _NumPy(Kind):
             super().claim_output(array)
         if not array.flags.writeable:
             raise InvalidArgument("out is read-only")
-        if not (array.dtype.isnative and array.flags.aligned):
+        if not (array.dtype.isnative and array.flags.aligned and _has_whole_strides(array)):
             raise InvalidArgument("out must be aligned and in this machine's byte order")
 
     def adopt(self, result: Any) -> Any:

@@ -1,3 +1,5 @@
+import resource
+import signal
 import subprocess
 
 import numpy as np
@@ -78,7 +80,34 @@ def test_a_matrix_keeps_its_layout(cli, stereo, tmp_path):
     assert np.array_equal(np.load(tmp_path / "out.npy"), dsp.resample_poly(stereo.T, 2, 3, axis=1))
 
 
-def test_a_pipe_is_read_to_its_end(cli, stereo, tmp_path):
+def test_a_wav_file_from_a_pipe_may_pass_its_placeholder_size(cli, tmp_path):
+    dsp.write(tmp_path / "in.wav", np.zeros((9, 1)), 8000, encoding="float64")
+    content = bytearray((tmp_path / "in.wav").read_bytes())
+    start = content.index(b"data") + 8
+    content[start - 4 : start] = b"\xff" * 4
+    with (tmp_path / "in.wav").open("wb") as file:
+        file.write(content)
+        file.truncate(start + (1 << 32) + 16)
+    refusal = cli("dsp", "convolve", "in.wav", "in.wav", "-o", "out.npy", code=2).stderr
+    assert "not 536870914" in refusal
+
+
+@pytest.mark.parametrize("name", ["out.flac", "out.wav"])
+def test_a_full_disk_leaves_no_output(cli, refused, tmp_path, name):
+    np.save(tmp_path / "in.npy", np.random.default_rng(1).uniform(-0.5, 0.5, 20_000))
+    command = "dsp", "resample", "in.npy", "--input-rate", 8000, "--rate", 8000, "-o", name
+    cli(*command)
+    room = (tmp_path / name).stat().st_size - 100
+
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    refused(*command, saying=name, preexec_fn=limit_files, restore_signals=False)
+
+
+def test_a_pipe_is_read_to_its_end(cli, refused, stereo, tmp_path):
+    refused("dsp", "fft", "-", "-o", "out.npy", input="text", saying="the piped input is not WAV")
     content = bytearray((tmp_path / "in.wav").read_bytes())
     for at in (4, content.index(b"data") + 4):
         content[at : at + 4] = b"\xff" * 4
@@ -117,10 +146,11 @@ def test_clipping_is_announced_and_can_be_avoided(cli, stereo, tmp_path):
     assert np.abs(dsp.read(tmp_path / "out.flac").samples).max() == 127 / 128
 
 
-def test_spectra_match_the_library(cli, stereo, tmp_path):
+def test_spectra_match_the_library(cli, refused, stereo, tmp_path):
     cli("dsp", "fft", "in.wav", "-n", 1001, "--real", "-o", "bins.npy")
     assert np.array_equal(np.load(tmp_path / "bins.npy"), dsp.rfft(stereo, 1001, axis=0))
-    cli("dsp", "fft", "bins.npy", "--inverse", "--norm", "ortho", "-o", "back.npy")
+    refused("dsp", "fft", "bins.npy", "-o", "back.npy", saying="pass --axis")
+    cli("dsp", "fft", "bins.npy", "--inverse", "--norm", "ortho", "--axis", 1, "-o", "back.npy")
     assert np.array_equal(
         np.load(tmp_path / "back.npy"), dsp.ifft(dsp.rfft(stereo, 1001, axis=0), norm="ortho")
     )
@@ -165,7 +195,7 @@ def test_bad_input_is_refused(refused, tmp_path):
         ("filter plain.npy --taps plain.npy", "pass --input-rate"),
         ("convolve in.wav three.wav", "have 2 and 3 channels"),
         ("convolve in.wav empty.wav", "has no samples"),
-        ("convolve empty.wav in.wav", "no elements"),
+        ("convolve empty.wav in.wav", "has no samples"),
         ("convolve in.wav absent.wav", "No such file"),
         ("resample in.wav --rate 8000.000001", "choose a rounder rate"),
         ("spectrogram in.wav", "must end in .png or .npy"),

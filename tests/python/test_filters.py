@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from signals import dtypes_on, noise, on_device_and_serial, unit, widest
 
 import isokern as ik
+from signals import dtypes_on, noise, on_device_and_serial, unit, widest
 
 dsp = ik.dsp
 

@@ -6,23 +6,18 @@ import wave
 
 import numpy as np
 import pytest
-from signals import noise
 
 import isokern as ik
+from signals import noise
 
 dsp = ik.dsp
 LEVELS = np.int16([[0, 1], [-32768, 32767], [1000, -1000]])
 
 
 def wav_bytes(before_data=b"", data_size=None, tag=1, bits=16):
-    header = struct.pack("<4sIHHIIHH", b"fmt ", 16, tag, 2, 8000, 2000 * bits, bits // 4, bits)
-    body = (
-        b"WAVE"
-        + header
-        + before_data
-        + struct.pack("<4sI", b"data", data_size or LEVELS.nbytes)
-        + LEVELS.tobytes()
-    )
+    size = LEVELS.nbytes if data_size is None else data_size
+    header = struct.pack("<4sIHHIIHH", b"fmt ", 16, tag, 2, 8000, 32000, 4, bits)
+    body = b"WAVE" + header + before_data + struct.pack("<4sI", b"data", size) + LEVELS.tobytes()
     return b"RIFF" + struct.pack("<I", data_size or len(body)) + body
 
 
@@ -36,7 +31,15 @@ def sigmf(folder, data, captures=(), **fields):
     return folder / "x.sigmf-meta"
 
 
-@pytest.mark.parametrize("content", [wav_bytes(data_size=0xFFFFFFFF), wav_bytes(b"junk\7\0\0\0seven..\0")])
+@pytest.mark.parametrize(
+    "content",
+    [
+        wav_bytes(data_size=0xFFFFFFFF),
+        wav_bytes(data_size=0),
+        wav_bytes(b"junk\7\0\0\0seven..\0"),
+        wav_bytes(bits=8),
+    ],
+)
 def test_unusual_wav_files_are_read(tmp_path, content):
     (tmp_path / "A.WAV").write_bytes(content)
     assert np.array_equal(dsp.read(tmp_path / "A.WAV").samples, LEVELS / 32768)
@@ -125,6 +128,8 @@ def test_npy_matrices_find_their_time_axis(tmp_path):
         "# made by hand\n0.25, -0.5, 0.001,",
         "0,25;-0,5;0,001\n;;\n",
         '"0,25"\n"-0,5"\n"0,001"',
+        "float h[3] = {0.25,\n-0.5,\n0.001\n};",
+        "[0.25, -0.5, 0.001]",
         "0.25\t-0.5\t0.001\r",
     ],
 )
@@ -155,6 +160,10 @@ def npy_bytes(array):
         ("a.npy", npy_bytes(np.ones((2, 2, 2))), "a signal has one axis"),
         ("a.txt", b"0 0.5\n1 0.25\n", "form a table"),
         ("a.txt", b"0,5\n1,25\n", "decimal commas or separators"),
+        ("a.txt", b"tap\nabout 0.5\n0.25\n", "line 2"),
+        ("a.txt", "\uff10.\uff15\n0.25\n".encode(), "line 1"),
+        ("a.txt", b"O.5\n0.25\n", "line 1"),
+        ("a.txt", b"(1+2j)\n0.25\n", "line 1"),
         ("a.txt", b"0.5x\n0.25\n", "line 1"),
         ("a.txt", b"0.5\nNaN\n", "line 2"),
     ],
@@ -164,6 +173,20 @@ def test_bad_files_are_named(tmp_path, name, content, reason):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ik.FormatError, match=reason):
         dsp.read(tmp_path / name)
+
+
+def test_a_cut_rf64_file_is_refused(data, tmp_path):
+    (tmp_path / "a.wav").write_bytes((data / "reference/dsp/files/rf64.wav").read_bytes()[:-40])
+    with pytest.raises(ik.FormatError, match="cut off"):
+        dsp.read(tmp_path / "a.wav")
+
+
+def test_a_flac_file_need_not_know_its_length(tmp_path):
+    dsp.write(tmp_path / "a.flac", noise(5000, "float32") / 8, 8000)
+    content = bytearray((tmp_path / "a.flac").read_bytes())
+    content[22:26] = bytes(4)
+    (tmp_path / "b.flac").write_bytes(content)
+    assert np.array_equal(dsp.read(tmp_path / "b.flac").samples, dsp.read(tmp_path / "a.flac").samples)
 
 
 def test_a_cut_flac_file_is_refused(tmp_path):
@@ -183,6 +206,7 @@ def test_what_cannot_be_written_leaves_no_file(tmp_path):
         ("a.flac", x + np.nan, {"rate": 8000}, "has a NaN"),
         ("a.flac", x, {"rate": 8000, "encoding": "float32"}, "FLAC holds"),
         ("a_250k.cu8", x * 1j, {"rate": 8000}, "choose another name"),
+        ("a.wav", np.zeros((2, 99)), {"rate": 8000}, "transpose it"),
         ("a.cu8", x, {}, "one complex channel"),
         ("a.mp3", x, {}, "must end in"),
     ]:

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from signals import on_device_and_serial
 
 import isokern as ik
+from signals import on_device_and_serial
 
 
 class Reference:

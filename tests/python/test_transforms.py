@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from signals import dtypes_on, noise, on_device_and_serial, unit, widest
 
 import isokern as ik
+from signals import dtypes_on, noise, on_device_and_serial, unit, widest
 
 dsp = ik.dsp
 
@@ -88,6 +88,12 @@ def test_integers_become_float64(device):
         placed = x if device in ("serial", "cpu") else ik.to_device(x, device)
         result = dsp.fft(placed, device="cpu" if device == "webgpu" else device)
         assert np.array_equal(ik.to_device(result, "cpu"), x.astype(float)), dtype
+
+
+def test_a_complex_field_of_records_is_read():
+    records = np.zeros(4, [("z", "c8"), ("t", "f4")])
+    records["z"] = [1, 2j, 3, 4]
+    assert np.array_equal(dsp.fft(records["z"]), dsp.fft(records["z"].copy()))
 
 
 def test_empty_inputs():

@@ -15,6 +15,8 @@ NamedWindow = tuple[str, float | None]
 
 def named_window(window: Any) -> NamedWindow | None:
     """A window's name and parameter, or None for an array. As in SciPy, a number is a Kaiser window's beta."""
+    if window is None:
+        raise TypeError('window must not be None; "boxcar" weighs all samples alike')
     if isinstance(window, str):
         return window, None
     if isinstance(window, Real):

@@ -34,6 +34,8 @@ def read(
 ) -> Signal:
     """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or column of numbers in text.
 
+    Time runs along the first axis of the samples, so give ``axis=0`` to the functions that work on them.
+
     Args:
         format: "cu8", "cs8", "cs16" or "cf32", for raw IQ whose name does not tell.
         cu8_zero: The byte that means 0 in unsigned 8-bit IQ.

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._arguments import device_name, integer
 from .._call import call
@@ -10,7 +12,9 @@ from ._design import named_window
 
 def _factor(name: str, value: Any) -> int:
     """SciPy takes a float that is whole, such as a rate that was read from a file."""
-    return integer(name, int(value) if isinstance(value, float) and value.is_integer() else value)
+    return integer(
+        name, int(value) if isinstance(value, (float, np.floating)) and float(value).is_integer() else value
+    )
 
 
 def upfirdn(

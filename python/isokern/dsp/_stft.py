@@ -87,6 +87,7 @@ def istft(
     Args:
         nperseg: By default what the number of bins implies, which is even for one-sided spectra.
         length: Cuts the result, which may be longer than the signal was.
+        freq_axis: That of the bins, which the samples replace. The frames are on the last axis.
         out: Takes the signal.
 
     >>> ik.dsp.istft(ik.dsp.stft([1, 2, 3], nperseg=4)[2], length=3)[1].round(9)

@@ -23,13 +23,12 @@ struct Encoding {
 
 constexpr std::array<std::string_view, 6> kEncodingNames = {"pcm8",  "pcm16",   "pcm24",
                                                             "pcm32", "float32", "float64"};
-constexpr std::array<Encoding, 7> kEncodings = {{{SF_FORMAT_PCM_U8, 8, false},
+constexpr std::array<Encoding, 6> kEncodings = {{{SF_FORMAT_PCM_U8, 8, false},
                                                  {SF_FORMAT_PCM_16, 16, false},
                                                  {SF_FORMAT_PCM_24, 24, false},
                                                  {SF_FORMAT_PCM_32, 32, false},
                                                  {SF_FORMAT_FLOAT, 32, true},
-                                                 {SF_FORMAT_DOUBLE, 64, true},
-                                                 {SF_FORMAT_PCM_S8, 8, false}}};
+                                                 {SF_FORMAT_DOUBLE, 64, true}}};
 
 /// Null on failure, with the reason in `problem`.
 Handle open_handle(const Path& path, int mode, SF_INFO& format, std::string& problem) {
@@ -41,68 +40,46 @@ Handle open_handle(const Path& path, int mode, SF_INFO& format, std::string& pro
   return handle;
 }
 
-class AudioSource final : public SignalSource {
+class FlacSource final : public SignalSource {
  public:
-  AudioSource(const Path& path, bool wide) : name_(detail::quoted(path.string())) {
-    std::error_code unknown;
-    const bool is_pipe = path == "-" || std::filesystem::is_fifo(path, unknown);
-    if (!is_pipe && InputFile(path).size() == 0) refuse("is empty");
+  FlacSource(const Path& path, bool wide) : file_(path) {
     SF_INFO format{};
     std::string problem;
     handle_ = open_handle(path, SFM_READ, format, problem);
-    if (!handle_) {
-      refuse(fmt::format("cannot be read as WAV or FLAC ({}); for raw IQ, name the format",
-                         trimmed(problem.substr(0, problem.find_last_not_of(". ") + 1))));
-    }
-    const auto* encoding =
-        std::ranges::find(kEncodings, format.format & SF_FORMAT_SUBMASK, &Encoding::subtype);
-    if (encoding == kEncodings.end()) {
-      SF_FORMAT_INFO subtype{format.format & SF_FORMAT_SUBMASK, "in an unknown way", nullptr};
-      sf_command(nullptr, SFC_GET_FORMAT_INFO, &subtype, sizeof(subtype));
-      refuse(fmt::format("is compressed ({}); convert it to PCM, float or FLAC", subtype.name));
-    }
-    const bool fits_float = encoding->bits <= 24 || encoding->subtype == SF_FORMAT_FLOAT;
-    info = {.dtype = fits_float && !wide ? DType::float32 : DType::float64,
-            .channels = format.channels,
-            .rate = format.samplerate};
-    if (!is_pipe && format.frames != SF_COUNT_MAX) info.frames = format.frames;
-    if (!is_pipe) expect_whole(format.frames, format.channels * encoding->bits / 8);
+    if (!handle_) file_.refuse(fmt::format("cannot be read as FLAC: {}", trimmed(problem)));
+    if ((format.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_FLAC)
+      file_.refuse("is not FLAC; convert it to FLAC or WAV");
+    info = {wide ? DType::float64 : DType::float32, format.channels, format.frames, format.samplerate};
+    if (format.frames != SF_COUNT_MAX) return;
+    // An encoder that writes to a pipe leaves the length out.
+    for (int64_t got = 1; got > 0;) got = decode(1 << 16).shape()[0];
+    info.frames = std::exchange(position_, 0);
+    handle_ = open_handle(path, SFM_READ, format = {}, problem);
   }
 
   Array read(int64_t count) override {
-    count = std::min(count, info.frames.value_or(INT64_MAX) - position_);
-    const Array frames = Array::empty({count, info.channels}, info.dtype);
-    int64_t got = 0;
-    with_standard_floats([&] {
-      got = info.dtype == DType::float32 ? sf_readf_float(handle_.get(), frames.data<float>(), count)
-                                         : sf_readf_double(handle_.get(), frames.data<double>(), count);
-    });
-    position_ += got;
-    if (sf_error(handle_.get()) != SF_ERR_NO_ERROR || (info.frames && got < count))
-      refuse(fmt::format("is damaged or cut off after {} frames", position_));
-    return frames.slice(0, got);
+    count = std::min(count, info.frames - position_);
+    Array frames = decode(count);
+    if (frames.shape()[0] < count) refuse_as_damaged();
+    return frames;
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view problem) const {
-    throw FormatError(fmt::format("{} {}", name_, problem));
+  Array decode(int64_t count) {
+    const Array frames = Array::empty({count, info.channels}, info.dtype);
+    const int64_t got = info.dtype == DType::float32
+                            ? sf_readf_float(handle_.get(), frames.data<float>(), count)
+                            : sf_readf_double(handle_.get(), frames.data<double>(), count);
+    position_ += got;
+    if (sf_error(handle_.get()) != SF_ERR_NO_ERROR) refuse_as_damaged();
+    return frames.slice(0, got);
   }
 
-  /// libsndfile reads what there is of a WAV file that was cut off, and says nothing.
-  void expect_whole(int64_t frames, int64_t frame_bytes) const {
-    // Programs that write to a pipe put a size near 2^31 or 2^32 for one they cannot know.
-    constexpr uint32_t kLeastPlaceholder = 0x7FFF0000;
-    SF_CHUNK_INFO data{"data", 4, 0, nullptr};
-    const SF_CHUNK_ITERATOR* chunk = sf_get_chunk_iterator(handle_.get(), &data);
-    if (chunk == nullptr || sf_get_chunk_size(chunk, &data) != SF_ERR_NO_ERROR ||
-        data.datalen >= kLeastPlaceholder)
-      return;
-    if (data.datalen / frame_bytes > frames)
-      refuse(fmt::format("is cut off: its header announces {} frames and it has {}",
-                         data.datalen / frame_bytes, frames));
+  [[noreturn]] void refuse_as_damaged() const {
+    file_.refuse(fmt::format("is damaged or cut off after {} frames", position_));
   }
 
-  std::string name_;
+  InputFile file_;
   Handle handle_{nullptr, sf_close};
   int64_t position_ = 0;
 };
@@ -113,8 +90,7 @@ class AudioSink final : public SignalSink {
     const int64_t frame_bytes = info.channels * encoding.bits / 8;
     int container = SF_FORMAT_FLAC;
     if (extension_of(path) == ".wav")
-      container = info.frames.value_or(0) > kMostWavBytes / frame_bytes ? SF_FORMAT_RF64 : SF_FORMAT_WAV;
-    if (container == SF_FORMAT_WAV) room_ = kMostWavBytes / frame_bytes;
+      container = info.frames > kMostWavBytes / frame_bytes ? SF_FORMAT_RF64 : SF_FORMAT_WAV;
     if (container == SF_FORMAT_FLAC && encoding.bits == 8) encoding.subtype = SF_FORMAT_PCM_S8;
     SF_INFO format{0,
                    static_cast<int>(info.rate.value_or(0)),
@@ -140,17 +116,28 @@ class AudioSink final : public SignalSink {
 
   void write(const Array& frames) override {
     const int64_t count = frames.shape()[0];
-    if ((room_ -= count) < 0) file_.fail("a WAV file of a piped signal holds 4 GiB; write FLAC or .npy");
+    written_ += count;
     if (write_frames(frames, count) != count) file_.fail(sf_strerror(handle_.get()));
   }
 
   void commit() override {
     if (const int error = sf_close(handle_.release()); error != 0) file_.fail(sf_error_number(error));
+    if (written_ > 0 && !has_last_frame()) file_.fail("its end could not be written; the disk may be full");
     file_.commit();
   }
 
  private:
   static constexpr int64_t kMostWavBytes = 0xFFFF0000;
+
+  /// libsndfile does not report a failure to write FLAC's last block.
+  bool has_last_frame() const {
+    SF_INFO format{};
+    std::string problem;
+    const Handle handle = open_handle(file_.temporary_path(), SFM_READ, format, problem);
+    std::vector<float> frame(format.channels);
+    return handle && sf_seek(handle.get(), written_ - 1, SEEK_SET) >= 0 &&
+           sf_readf_float(handle.get(), frame.data(), 1) == 1;
+  }
 
   int64_t write_frames(const Array& frames, int64_t count) {
     if (encoding_.is_float) {
@@ -165,13 +152,13 @@ class AudioSink final : public SignalSink {
   OutputFile file_;
   Encoding encoding_;
   Handle handle_{nullptr, sf_close};
-  int64_t room_ = INT64_MAX;
+  int64_t written_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<SignalSource> open_audio(const Path& path, bool wide) {
-  return std::make_unique<AudioSource>(path, wide);
+std::unique_ptr<SignalSource> open_flac(const Path& path, bool wide) {
+  return std::make_unique<FlacSource>(path, wide);
 }
 
 std::unique_ptr<SignalSink> create_audio(const Path& path, const SignalInfo& info,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/file.hpp"
 #include "io/signals/streams.hpp"
 
 // What streams.cpp chooses among.
@@ -7,7 +8,8 @@ namespace isokern::detail {
 
 using Path = std::filesystem::path;
 
-std::unique_ptr<SignalSource> open_audio(const Path& path, bool wide);
+std::unique_ptr<SignalSource> open_wav(InputFile file, bool wide);
+std::unique_ptr<SignalSource> open_flac(const Path& path, bool wide);
 std::unique_ptr<SignalSink> create_audio(const Path& path, const SignalInfo& info,
                                          const dsp::WriteOptions& options);
 

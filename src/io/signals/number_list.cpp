@@ -12,13 +12,40 @@
 namespace isokern::detail {
 namespace {
 
+// The first two of its three bytes.
+constexpr std::string_view kFullWidthDigit = "\xEF\xBC";
+
 bool is_number(std::string_view field) { return Decimal::parse(field).has_value(); }
 
 /// A damaged number is no title, or the first tap would go missing unnoticed.
 bool is_word(std::string_view field) {
   const std::string word = folded(field);
-  return word.find_first_of("0123456789+-.#") != 0 && !word.empty() && word != "nan" && word != "inf" &&
-         word != "na" && word != "n/a" && !word.starts_with("\u2212");
+  const bool has_fraction = std::ranges::adjacent_find(word, [](char a, char b) {
+                              return a == '.' && b >= '0' && b <= '9';
+                            }) != word.end();
+  const bool starts_with_letter =
+      !word.empty() && ((word[0] >= 'a' && word[0] <= 'z') || (word[0] & 0x80) != 0);
+  return starts_with_letter && !has_fraction && word != "nan" && word != "inf" && word != "infinity" &&
+         word != "na" && word != "n/a" && !word.starts_with("\u2212") && !word.starts_with(kFullWidthDigit);
+}
+
+bool is_title(const std::vector<std::string_view>& fields) {
+  const auto is_fraction = [](std::string_view field) { return is_number(field) && !parse_integer(field); };
+  const auto words = std::ranges::count_if(fields, is_word);
+  return words > std::ranges::count_if(fields, is_fraction) &&
+         3 * words > std::ranges::count_if(fields, is_number);
+}
+
+/// Without the brackets of a list in a program, such as `h = {` and `};`.
+std::string_view unbracketed(std::string_view line) {
+  if (const size_t open = line.find_last_of("[{"); open != std::string_view::npos) {
+    const std::string_view before = trimmed(line.substr(0, open));
+    if (before.empty() || before.ends_with('=') || before.ends_with('(')) line.remove_prefix(open + 1);
+  }
+  const size_t close = line.find_first_of("]}");
+  return close != std::string_view::npos && line.find_first_not_of("]}); ", close) == std::string_view::npos
+             ? line.substr(0, close)
+             : line;
 }
 
 class NumberList {
@@ -39,12 +66,11 @@ class NumberList {
  private:
   void take(std::string_view line) {
     std::vector<std::string_view> fields;
-    split_fields(line, 1, fields);
+    if (is_comment(trimmed(line))) return;
+    split_fields(unbracketed(line), 1, fields);
     while (!fields.empty() && fields.front().empty()) fields.erase(fields.begin());
     if (fields.empty() || is_comment(fields[0])) return;
-    if (values_.empty() && (is_word(fields[0]) || std::ranges::count_if(fields, is_word) >
-                                                      std::ranges::count_if(fields, is_number) / 2))
-      return;
+    if (values_.empty() && is_title(fields)) return;
     if (rows_ > 0 && (fields.size() > 1 || std::ssize(values_) > rows_))
       lines_.refuse("the numbers form a table; give them as one row or one column");
     // Such as "1,5" alone, or a column of "0,3", "1,8" and "2,3" whose first parts count the rows.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstring>
 
 #include "core/text.hpp"
 #include "io/npy.hpp"
@@ -28,9 +29,9 @@ class RawSource final : public SignalSource {
         parts_(given.channels * (format.is_complex ? 2 : 1)),
         scale_(is_float(format.part) ? 1 : std::ldexp(2.0, -8 * static_cast<int>(itemsize(format.part)))),
         zero_(format.part == DType::uint8 ? options.cu8_zero : (is_signed(format.part) ? 0 : 1 / scale_)) {
-    const bool fits_float = itemsize(format.part) <= 2 || format.part == DType::float32;
+    const bool fits_float = format.part_bytes() <= 3 || format.part == DType::float32;
     const DType part = fits_float && !options.wide ? DType::float32 : DType::float64;
-    const int64_t frame_bytes = parts_ * itemsize(format.part);
+    const int64_t frame_bytes = parts_ * format.part_bytes();
     for (const ByteRange& range : ranges_) {
       if (range.count % frame_bytes != 0) {
         file_.refuse(fmt::format("is cut off or of another format: {} bytes are not whole samples of {}",
@@ -47,15 +48,17 @@ class RawSource final : public SignalSource {
     count = std::min(count, left_);
     left_ -= count;
     const Array stored = Array::empty({count * parts_}, format_.part);
-    for (int64_t done = 0; done < stored.size_bytes();) {
+    const int64_t wanted = stored.size() * format_.part_bytes();
+    for (int64_t done = 0; done < wanted;) {
       ByteRange& range = ranges_[next_range_];
-      const int64_t bytes = std::min(range.count, stored.size_bytes() - done);
+      const int64_t bytes = std::min(range.count, wanted - done);
       if (file_.read_at(range.first, static_cast<char*>(stored.raw_data()) + done, bytes) < bytes)
         file_.refuse("was cut off while it was read");
       range = {range.first + bytes, range.count - bytes};
       next_range_ += range.count == 0 ? 1 : 0;
       done += bytes;
     }
+    if (format_.has_three_bytes) spread_to_four_bytes(stored);
     if (format_.is_big_endian) reverse_bytes(stored);
     Array frames = Array::empty({count, info.channels}, info.dtype);
     visit_dtype(format_.part, [&]<class T>(T) {
@@ -70,6 +73,14 @@ class RawSource final : public SignalSource {
   }
 
  private:
+  void spread_to_four_bytes(const Array& stored) const {
+    auto* bytes = static_cast<uint8_t*>(stored.raw_data());
+    for (int64_t i = stored.size() - 1; i >= 0; --i) {
+      std::memmove(bytes + 4 * i + (format_.is_big_endian ? 0 : 1), bytes + 3 * i, 3);
+      bytes[4 * i + (format_.is_big_endian ? 3 : 0)] = 0;
+    }
+  }
+
   InputFile file_;
   std::vector<ByteRange> ranges_;
   SampleFormat format_;
@@ -158,11 +169,15 @@ std::unique_ptr<SignalSink> create_raw_iq(const Path& path, std::string_view for
     throw InvalidArgument(fmt::format("raw IQ holds one complex channel, not {} of {}; write SigMF or .npy",
                                       info.channels, dtype_name(info.dtype)));
   }
-  if (const auto named = info_in_name(path.stem().string()).rate;
-      named && info.rate && *named != *info.rate) {
-    throw InvalidArgument(
-        fmt::format("the name {} says {} samples a second, and the signal has {}; choose another name",
-                    detail::quoted(path.filename().string()), *named, *info.rate));
+  const SignalInfo named = info_in_name(path.stem().string());
+  for (const auto member : {&SignalInfo::rate, &SignalInfo::frequency}) {
+    const std::optional<double> said = named.*member;
+    const std::optional<double> actual = info.*member;
+    if (!said || !actual || *said == *actual) continue;
+    throw InvalidArgument(fmt::format("the name {} gives the {} as {} Hz, and it is {}; choose another name",
+                                      detail::quoted(path.filename().string()),
+                                      member == &SignalInfo::rate ? "sample rate" : "frequency", *said,
+                                      *actual));
   }
   return std::make_unique<RawSink>(path, part_of(format));
 }

@@ -6,13 +6,17 @@
 #include "io/file.hpp"
 #include "io/signals/formats.hpp"
 
-// Samples with no header, as raw IQ and SigMF have them.
+// Samples with no header, as raw IQ and SigMF have them and WAV holds them.
 namespace isokern::detail {
 
 struct SampleFormat {
   DType part;
   bool is_complex = true;
   bool is_big_endian = false;
+  /// Whether an int32 is stored without its lowest byte.
+  bool has_three_bytes = false;
+
+  int64_t part_bytes() const { return has_three_bytes ? 3 : itemsize(part); }
 };
 
 struct ByteRange {

@@ -73,7 +73,14 @@ std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptio
   if (is_among(extension, {".sigmf", ".sigmf-meta", ".sigmf-data"})) return open_sigmf(path, options);
   if (extension == ".npy") return open_npy_signal(path, options);
   if (is_among(extension, {".txt", ".csv", ".tsv"})) return open_number_list(path);
-  if constexpr (kAudioBuilt) return open_audio(path, options.wide);
+  InputFile file(path);
+  const std::string start = file.read_text(12);
+  if (is_among(start.substr(0, 4), {"RIFF", "RIFX", "RF64", "BW64"}) && start.ends_with("WAVE"))
+    return open_wav(std::move(file), options.wide);
+  // FLAC may follow a tag.
+  if (!start.starts_with("fLaC") && !start.starts_with("ID3"))
+    file.refuse(start.empty() ? "is empty" : "is not WAV or FLAC; for raw IQ, name the format");
+  if constexpr (kAudioBuilt) return open_flac(path, options.wide);
   throw Unsupported(kWithoutAudio);
 }
 
@@ -118,6 +125,11 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
   if (!detail::is_float(detail::part_dtype(signal.samples.dtype()))) {
     throw InvalidArgument(fmt::format("write: the samples are {}; scale them to floats between -1 and 1",
                                       dtype_name(signal.samples.dtype())));
+  }
+  if (channels > 16 && channels > shape[0] && shape[0] > 0 && detail::extension_of(path) != ".npy") {
+    throw InvalidArgument(
+        fmt::format("write: the shape {} would be {} channels; transpose it to (frames, channels)",
+                    detail::format_shape(shape), channels));
   }
   const auto sink =
       detail::create_signal(path,

@@ -17,8 +17,7 @@ struct SignalInfo {
   /// Floats or complex numbers.
   DType dtype = DType::float32;
   int64_t channels = 1;
-  /// Unknown for a pipe.
-  std::optional<int64_t> frames{};
+  int64_t frames = 0;
   std::optional<double> rate{};
   std::optional<double> frequency{};
   /// For a .npy matrix, so that a result can have the same layout.

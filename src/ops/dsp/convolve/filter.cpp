@@ -3,7 +3,6 @@
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
-#include "isokern/dsp/fft.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/dsp/convolve/continuation.hpp"
 #include "ops/dsp/convolve/methods.hpp"
@@ -13,6 +12,8 @@
 namespace isokern::dsp {
 
 using namespace detail;
+
+constexpr int64_t kLongestLatency = 1 << 22;
 
 struct Filter::State {
   /// What the first chunk settles.
@@ -62,7 +63,7 @@ Filter::Filter(const Array& taps, const FilterOptions& options) {
       checked_range<int64_t>("Filter", "the number of taps", taps.shape()[axis], 1, kMostTaps);
   if (options.latency)
     checked_range<int64_t>("Filter", "latency", *options.latency, options.method == Method::fft ? 1 : 0,
-                           kMaxFftLength / 2);
+                           kLongestLatency);
   if (options.device) signal_device(options.device, taps, signal_dtype(taps.dtype()));
   // On the host they are ready for any stream of any device.
   const Array own = Array::empty(taps.shape(), taps.dtype());

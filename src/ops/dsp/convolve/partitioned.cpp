@@ -21,7 +21,7 @@ class Partitioned final : public Stencil {
         block_(block),
         partitions_(ceil_div(taps.shape()[1], block)),
         line_bytes_(transform_.bins() * itemsize(complex_dtype(dtype))),
-        batch_(std::max<int64_t>(batch_bytes(on) / 2 / line_bytes_ / rows, 1)) {
+        batch_(std::max<int64_t>(batch_bytes(on, Scratch::sparing) / 2 / line_bytes_ / rows, 1)) {
     device = on;
     gearing = {block, block, -block, block};
     row_bytes = slots() * line_bytes_;

@@ -158,9 +158,12 @@ std::array<std::shared_ptr<void>, 2> run_stages(const Device& device, const FftJ
   const int64_t per_transform = std::ssize(tables.stages);
   const int64_t fused = job.spectrum != nullptr && fuses(tables) ? 1 : 0;
   const int64_t steps = per_transform * (job.spectrum != nullptr ? 2 : 1) - fused;
+  // With factors, the spectrum is that of Bluestein's method.
+  const Scratch allowed =
+      job.spectrum != nullptr && job.from.factors == nullptr ? Scratch::sparing : Scratch::ample;
   const int64_t line_bytes = tables.length * itemsize(tables.dtype);
   const int64_t batch =
-      steps == 1 ? job.lines : std::clamp<int64_t>(batch_bytes(device) / line_bytes, 1, job.lines);
+      steps == 1 ? job.lines : std::clamp<int64_t>(batch_bytes(device, allowed) / line_bytes, 1, job.lines);
   std::array<std::shared_ptr<void>, 2> scratch;
   for (int64_t k = 0; k < std::min<int64_t>(steps - 1, 2); ++k)
     scratch.at(k) = scratch_bytes(device, batch * line_bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/dispatch.hpp"
+#include "core/backend.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
@@ -10,9 +11,11 @@
 
 namespace isokern::detail {
 
-int64_t batch_bytes(const Device& device) {
-  if (device.is_gpu()) return std::min<int64_t>(chunk_bytes(device, true), 16 << 20);
-  return int64_t{threads_for(device, INT32_MAX, 1)} << 19;
+int64_t batch_bytes(const Device& device, Scratch scratch) {
+  if (!device.is_gpu()) return int64_t{threads_for(device, INT32_MAX, 1)} << 19;
+  constexpr int64_t kCached = 16 << 20;
+  const int64_t ample = std::clamp(describe(device).memory_bytes / 64, kCached, 16 * kCached);
+  return std::min(chunk_bytes(device, true), scratch == Scratch::ample ? ample : kCached);
 }
 
 Transform::Transform(const Device& device, int64_t length, DType dtype)
@@ -51,7 +54,7 @@ Frames Transform::as_points(Frames signal) const {
 void Transform::in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const {
   const DType dtype = complex_dtype(dtype_);
   const int64_t line_bytes = points() * itemsize(dtype);
-  const int64_t batch = std::clamp<int64_t>(batch_bytes(device_) / line_bytes, 1, lines);
+  const int64_t batch = std::clamp<int64_t>(batch_bytes(device_, Scratch::ample) / line_bytes, 1, lines);
   const auto between = scratch_bytes(device_, batch * line_bytes);
   for (int64_t first = 0; first < lines; first += batch) {
     if (first > 0) InterruptScope::poll();

@@ -41,7 +41,12 @@ class Transform {
   std::shared_ptr<const FftPlan> plan_;
 };
 
-/// How much scratch memory one step should hand to the next, so that it is still in a cache.
-int64_t batch_bytes(const Device& device);
+enum class Scratch : uint8_t {
+  sparing,  ///< For convolutions, which promise little.
+  ample,    ///< Spares a GPU many launches.
+};
+
+/// How much memory one step should hand to the next. On the CPU it is what stays in the caches.
+int64_t batch_bytes(const Device& device, Scratch scratch);
 
 }  // namespace isokern::detail

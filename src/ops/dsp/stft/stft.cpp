@@ -27,7 +27,8 @@ class Analysis final : public Stencil {
     const int64_t bins = transform_.bins();
     const int64_t per_row = piece.out.length / bins;
     const int64_t lines = piece.rows * per_row;
-    const int64_t batch = std::clamp<int64_t>(batch_bytes(device) / weights_.size_bytes(), 1, lines);
+    const int64_t batch =
+        std::clamp<int64_t>(batch_bytes(device, Scratch::ample) / weights_.size_bytes(), 1, lines);
     const auto memory = scratch_bytes(device, batch * weights_.size_bytes());
     const Frames segments = Frames::of(
         piece.in, per_row, piece.out.first / bins * gearing.in_step + gearing.reach_first, gearing.in_step);
