@@ -22,7 +22,7 @@ def noise(shape: tuple[int, ...], seed: int) -> Any:
 
 def gpu_convolutions(signal: Any, taps: Any) -> list[Contender]:
     """isokern first."""
-    contenders = []
+    contenders: list[Contender] = []
     for library in libraries_on("cuda"):
         x, h = library.upload(signal), library.upload(taps)
         if not contenders:
@@ -70,7 +70,7 @@ def convolution_row(name: str, device: str, bits: int, count: int) -> Row | None
 
 
 def gpu_transforms(rows: Any) -> list[Contender]:
-    contenders = []
+    contenders: list[Contender] = []
     for library in libraries_on("cuda")[:2]:
         x = library.upload(rows)
         if not contenders:

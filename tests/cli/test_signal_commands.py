@@ -175,7 +175,9 @@ def test_a_spectrogram_shows_a_tone_where_and_when_it_is(cli, tmp_path):
 def test_a_long_file_takes_little_memory(build, tmp_path):
     with (tmp_path / "long_1000k.cs8").open("wb") as file:
         file.truncate(80 << 20)
-    script = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    script = (
+        "import os, sys; a = sys.argv; print(os.wait4(os.spawnv(os.P_NOWAIT, a[1], a[1:]), 0)[2].ru_maxrss)"
+    )
     command = [build / "bin/isokern", "dsp", "resample", "long_1000k.cs8", "--rate", "50k", "-o", "out.cs8"]
     assert int(subprocess.check_output(["python3", "-c", script, *command], cwd=tmp_path)) < 128 << 10
     assert (tmp_path / "out.cs8").stat().st_size == 4 << 20

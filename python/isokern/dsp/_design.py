@@ -14,7 +14,7 @@ NamedWindow = tuple[str, float | None]
 
 
 def named_window(window: Any) -> NamedWindow | None:
-    """A window's name and parameter, or None for an array. As in SciPy, a number is a Kaiser window's beta."""
+    """A window's name and parameter, or None for an array. A number is a Kaiser beta, as in SciPy."""
     if window is None:
         raise TypeError('window must not be None; "boxcar" weighs all samples alike')
     if isinstance(window, str):
@@ -73,7 +73,7 @@ def firwin(
 
     Args:
         cutoff: One frequency or several that rise, between 0 and ``fs / 2``. The bands change there.
-        pass_zero: Whether the band that starts at 0 passes. If that at ``fs / 2`` does, ``numtaps`` must be odd.
+        pass_zero: Whether the band from 0 passes. If that up to ``fs / 2`` does, ``numtaps`` must be odd.
         scale: Makes the gain 1 in the first pass band.
 
     >>> ik.dsp.firwin(3, 0.1).round(4)

@@ -78,7 +78,7 @@ def irfft(
     device: str | None = None,
     out: Any = None,
 ) -> Any:
-    """The inverse of :func:`rfft`. From m bins it gives ``2 * (m - 1)`` samples, so an odd length needs ``n``.
+    """The inverse of :func:`rfft`. m bins give ``2 * (m - 1)`` samples, so an odd length needs ``n``.
 
     >>> ik.dsp.irfft([1, 2, 3])
     array([ 2. , -0.5,  0. , -0.5])

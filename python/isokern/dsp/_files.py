@@ -40,7 +40,7 @@ def read(
         format: "cu8", "cs8", "cs16" or "cf32", for raw IQ whose name does not tell.
         cu8_zero: The byte that means 0 in unsigned 8-bit IQ.
         wide: Gives float64 even where float32 holds every sample.
-        axis: That of a .npy matrix along which time runs. It is needed unless the other has at most 16 channels.
+        axis: That of a .npy matrix along which time runs, where its shape does not make that plain.
     """
     options = (
         None if format is None else str(format),

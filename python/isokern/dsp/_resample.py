@@ -20,7 +20,7 @@ def _factor(name: str, value: Any) -> int:
 def upfirdn(
     h: Any, x: Any, up: int = 1, down: int = 1, axis: int = -1, *, device: str | None = None, out: Any = None
 ) -> Any:
-    """Puts ``up - 1`` zeros between the samples of ``x``, filters with ``h``, and keeps every ``down``-th output.
+    """Puts ``up - 1`` zeros between the samples, filters with ``h``, and keeps every ``down``-th output.
 
     >>> ik.dsp.upfirdn([1, 1], [1, 2, 3], up=2)
     array([1., 1., 2., 2., 3., 3.])

@@ -80,7 +80,7 @@ def istft(
     device: str | None = None,
     out: Any = None,
 ) -> tuple[Any, Any]:
-    """The times and the signal whose :func:`stft` is closest to ``Zxx``, as ``scipy.signal.istft`` gives them.
+    """The times and the signal whose :func:`stft` is closest to ``Zxx``, as in ``scipy.signal.istft``.
 
     Windows that leave a sample uncovered are an error.
 

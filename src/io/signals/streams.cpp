@@ -86,7 +86,7 @@ std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptio
 
 std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& info,
                                           const dsp::WriteOptions& options) {
-  if (info.rate && !(*info.rate > 0 && std::isfinite(*info.rate)))
+  if (info.rate && (*info.rate <= 0 || !std::isfinite(*info.rate)))
     throw InvalidArgument(fmt::format("the sample rate must be a positive number, not {}", *info.rate));
   if (info.frequency && !std::isfinite(*info.frequency))
     throw InvalidArgument(fmt::format("the frequency must be a number, not {}", *info.frequency));

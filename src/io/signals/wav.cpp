@@ -14,9 +14,9 @@ class WavHeader {
  public:
   explicit WavHeader(const InputFile& file) : file_(file), is_big_endian_(tag_at(0) == "RIFX") {
     std::optional<int64_t> long_size;
-    for (int64_t position = 12; !data_ || !format_;) {
+    for (int64_t position = 12; data_.first == 0 || format_.first == 0;) {
       if (position + 8 > file.size())
-        file.refuse(fmt::format("is cut off before its {}", format_ ? "samples" : "format"));
+        file.refuse(fmt::format("is cut off before its {}", format_.first != 0 ? "samples" : "format"));
       const std::string tag = tag_at(position);
       ByteRange body{position + 8, number_at(position + 4, 4)};
       if (tag == "ds64") long_size = number_at(body.first + 8, 8);
@@ -24,7 +24,7 @@ class WavHeader {
       if (tag == "data") data_ = body = with_true_size(body, long_size);
       position = body.first + body.count + body.count % 2;
     }
-    if (format_->count < 16) file.refuse("has a damaged format");
+    if (format_.count < 16) file.refuse("has a damaged format");
   }
 
   SignalInfo info() const {
@@ -38,7 +38,7 @@ class WavHeader {
     constexpr int64_t kPcm = 1;
     constexpr int64_t kFloat = 3;
     constexpr int64_t kExtensible = 0xFFFE;
-    const int64_t kind = field(0, 2) == kExtensible && format_->count >= 40 ? field(24, 4) : field(0, 2);
+    const int64_t kind = field(0, 2) == kExtensible && format_.count >= 40 ? field(24, 4) : field(0, 2);
     if (kind != kPcm && kind != kFloat)
       file_.refuse(fmt::format("is compressed (format tag {:#x}); convert it to PCM, float or FLAC", kind));
     const int64_t width = field(12, 2) / info().channels;
@@ -52,10 +52,7 @@ class WavHeader {
   }
 
   /// Whole frames.
-  ByteRange data() const {
-    const ByteRange all = data_.value_or(ByteRange{});
-    return {all.first, all.count - all.count % field(12, 2)};
-  }
+  ByteRange data() const { return {data_.first, data_.count - data_.count % field(12, 2)}; }
 
  private:
   std::string tag_at(int64_t position) const {
@@ -72,9 +69,7 @@ class WavHeader {
     return static_cast<int64_t>(number);
   }
 
-  int64_t field(int64_t offset, int bytes) const {
-    return number_at(format_.value_or(ByteRange{}).first + offset, bytes);
-  }
+  int64_t field(int64_t offset, int bytes) const { return number_at(format_.first + offset, bytes); }
 
   bool is_chunk_at(int64_t position) const {
     return position + 8 <= file_.size() && position + 8 + number_at(position + 4, 4) <= file_.size() &&
@@ -96,8 +91,8 @@ class WavHeader {
 
   const InputFile& file_;
   bool is_big_endian_;
-  std::optional<ByteRange> format_;
-  std::optional<ByteRange> data_;
+  ByteRange format_{};
+  ByteRange data_{};
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ std::vector<double> band_edges(int64_t numtaps, const std::vector<double>& cutof
   std::vector<double> edges(options.pass_zero ? 1 : 0);
   for (const double cutoff : cutoffs) {
     const double edge = cutoff / (options.fs / 2);
-    if (!(edge > 0 && edge < 1)) {
+    if (std::isnan(edge) || edge <= 0 || edge >= 1) {
       throw InvalidArgument(
           fmt::format("firwin: the cutoff {} must lie between 0 and {}, which is half the sample rate",
                       cutoff, options.fs / 2));

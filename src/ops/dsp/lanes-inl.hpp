@@ -64,7 +64,7 @@ struct Lanes {
   }
   static HWY_INLINE void store_pairs(Complex z, T* to) { hn::StoreInterleaved2(z.x, z.y, Tag(), to); }
 
-#include "math/complex_arithmetic.cl"
+#include "math/complex_arithmetic.cl"  // NOLINT(readability-duplicate-include)
 };
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -34,7 +34,7 @@ Array saturated_int64(const Array& integers) {
 }
 
 Array widened(const Array& values) {
-  const Array packed = values.contiguous();
+  Array packed = values.contiguous();
   if (part_dtype(packed.dtype()) == DType::float64) return packed;
   const bool complex = is_complex(packed.dtype());
   Array result = Array::empty(packed.shape(), complex ? DType::complex128 : DType::float64, packed.device());

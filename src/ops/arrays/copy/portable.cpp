@@ -102,8 +102,10 @@ void copy_as(const Array& destination, const Array& source) {
   const bool transposes =
       job.rows.extent > 1 && std::abs(job.rows.from_stride) < std::abs(job.columns.from_stride);
   if (source.device().is_gpu()) {
-    if (transposes && std::min(job.rows.extent, job.columns.extent) >= 16)
-      job.height_bits = job.width_bits = 4;
+    if (transposes && job.rows.extent >= 32 && job.columns.extent >= 8) {
+      job.height_bits = 5;
+      job.width_bits = 3;
+    }
     const int64_t patches =
         source.size() / job.rows.extent / job.columns.extent * job.patches_down() * job.patches_across();
     return parallel_for(Range(source.device(), patches << (job.height_bits + job.width_bits)), job);

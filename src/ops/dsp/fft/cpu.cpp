@@ -80,7 +80,8 @@ class Worker {
     constexpr int64_t kLongest = (128 << 10) / (2 * sizeof(T));
     if (tables_.length > kLongest || index + 1 == job_.lines) return;
     const FrameLine<T> next(job_.from, index + 1, tables_.length);
-    ahead_ = {reinterpret_cast<uintptr_t>(next.at(0)), reinterpret_cast<uintptr_t>(to.at(to.wanted.first)),
+    ahead_ = {reinterpret_cast<const char*>(next.at(0)),
+              reinterpret_cast<const char*>(to.at(to.wanted.first)),
               2 * std::max(next.x.end, to.x.end) * static_cast<int64_t>(sizeof(T))};
   }
 

@@ -30,12 +30,14 @@ struct InRegisters {
   static constexpr u32 BUTTERFLIES = 16 / LAST_RADIX;
   u32 thread_index, group_index;
 
+  // NOLINTBEGIN(readability-duplicate-include)
   // clang-format off
 #include "math/complex_arithmetic.cl"
 #include "math/butterflies.cl"
 #include "ops/dsp/fft/lines.cl"
 #include "ops/dsp/fft/in_registers.cl"
   // clang-format on
+  // NOLINTEND(readability-duplicate-include)
 };
 
 template <class Kernel>

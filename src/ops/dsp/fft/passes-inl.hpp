@@ -140,17 +140,16 @@ HWY_NOINLINE void first_pass(const CpuTables& tables, Planes<T> line, Columns<T>
 
 /// Two stretches of memory that are fetched a little with each butterfly.
 struct Lookahead {
-  uintptr_t source = 0;
-  uintptr_t destination = 0;
+  const char* source = nullptr;
+  const char* destination = nullptr;
   int64_t bytes = 0;
 
   template <int64_t kBytes>
   HWY_INLINE void advance() {
     if (bytes <= 0) return;
     for (int64_t line = 0; line < kBytes; line += 64) {
-      for (const uintptr_t address : {source, destination})
-        __builtin_prefetch(reinterpret_cast<const void*>(address + line), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
+      __builtin_prefetch(source + line, 0, 2);
+      __builtin_prefetch(destination + line, 0, 2);
     }
     source += kBytes;
     destination += kBytes;

@@ -120,7 +120,8 @@ class PlanCache {
     const std::scoped_lock lock(mutex_);
     auto entry = entries_.begin();
     for (int64_t bytes = 0; entry != entries_.end() && count > 0; ++entry, --count) {
-      if (entry != entries_.begin() && (bytes += bytes_of(*entry->second)) > kMostBytes) break;
+      if (entry != entries_.begin()) bytes += bytes_of(*entry->second);
+      if (bytes > kMostBytes) break;
     }
     dropped.splice(dropped.end(), entries_, entry, entries_.end());
   }
