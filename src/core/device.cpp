@@ -6,7 +6,6 @@
 #include <array>
 #include <mutex>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "core/backend.hpp"
 #include "core/first_failure.hpp"
@@ -203,20 +202,30 @@ bool is_available(std::string_view name, std::optional<DType> dtype) {
 
 namespace {
 
-using ShutdownHooks = std::pair<std::mutex, std::set<void (*)()>>;
+class ShutdownHooks {
+ public:
+  void add(void (*release)()) {
+    const std::scoped_lock lock(mutex_);
+    hooks_.push_back(release);
+  }
+
+  std::vector<void (*)()> all() {
+    const std::scoped_lock lock(mutex_);
+    return hooks_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<void (*)()> hooks_;
+};
 
 }  // namespace
 
-void detail::release_on_shutdown(void (*release)()) {
-  auto& [mutex, hooks] = process_local<ShutdownHooks>();
-  const std::scoped_lock lock(mutex);
-  hooks.insert(release);
-}
+void detail::release_on_shutdown(void (*release)()) { process_local<ShutdownHooks>().add(release); }
 
 void shutdown() {
   detail::FirstFailure failure;
-  auto& [mutex, hooks] = detail::process_local<ShutdownHooks>();
-  for (const auto release : (std::scoped_lock(mutex), std::set(hooks))) failure.attempt(release);
+  for (const auto release : detail::process_local<ShutdownHooks>().all()) failure.attempt(release);
   for (const GpuBackend& gpu : kGpuBackends) {
     if (detail::Backend* backend = detail::find_backend(gpu.kind))
       failure.attempt([&] { backend->shutdown(); });

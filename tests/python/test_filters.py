@@ -201,6 +201,12 @@ def test_a_conjugated_tensor_is_read_as_it_shows(library):
     assert np.array_equal(dsp.fft(torch.from_numpy(z).conj()).numpy(), dsp.fft(z.conj()))
 
 
+def test_every_block_length_on_cuda(cuda):
+    for dtype, (n, m) in itertools.product(dtypes_on(cuda), [(100 << k, 20 << k) for k in range(12)]):
+        x, h = noise((3, n), dtype), noise((3, m), dtype, 1)
+        on_device_and_serial(cuda, lambda on: dsp.convolve(x, h, method="fft", device=on))
+
+
 def test_results_stay_with_their_library(cuda, library):
     x, h = noise(20_000, "complex64"), noise(300, "float32", 1)
     expected = ik.digest(dsp.convolve(x, h))

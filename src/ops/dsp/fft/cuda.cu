@@ -22,9 +22,9 @@ struct InShared {
   // clang-format on
 };
 
-template <u32 LENGTH, u32 WHOLE, u32 FUSED>
+template <class T, u32 LENGTH, u32 WHOLE, u32 FUSED>
 struct InRegisters {
-  ISOKERN_SCALAR_ARITHMETIC(float)
+  ISOKERN_SCALAR_ARITHMETIC(T)
   static constexpr u32 LANES = LENGTH / 16;
   static constexpr u32 LAST_RADIX = last_radix(LENGTH);
   static constexpr u32 BUTTERFLIES = 16 / LAST_RADIX;
@@ -69,11 +69,12 @@ __global__ __launch_bounds__(2 * THREADS, sizeof(T) == 4 ? 2 : 1) void fft_in_sh
   kernel.transform_in_shared();
 }
 
-template <u32 kLength, u32 kWhole, u32 kFused>
-__global__ __launch_bounds__(THREADS, kFused ? 3 : 4) void fft_in_registers(StageLaunch launch) {
-  InRegisters<kLength, kWhole, kFused> kernel;
+template <class T, u32 kLength, u32 kWhole, u32 kFused>
+__global__ __launch_bounds__(THREADS,
+                             sizeof(T) == 8 ? 2 : 4 - kFused) void fft_in_registers(StageLaunch launch) {
+  InRegisters<T, kLength, kWhole, kFused> kernel;
   bind(kernel, launch);
-  kernel.spectrum = static_cast<ComplexOf<float>*>(const_cast<void*>(launch.spectrum));
+  kernel.spectrum = static_cast<ComplexOf<T>*>(const_cast<void*>(launch.spectrum));
   kernel.transform_in_registers();
 }
 
@@ -84,24 +85,25 @@ namespace {
 
 using KernelFunction = void (*)(StageLaunch);
 
-template <uint32_t kLength, uint32_t kLongest, uint32_t kWhole, uint32_t kFused>
+template <class T, uint32_t kLength, uint32_t kLongest, uint32_t kWhole, uint32_t kFused>
 KernelFunction of_length(uint32_t length) {
   if constexpr (kLength < kLongest) {
-    if (length > kLength) return of_length<2 * kLength, kLongest, kWhole, kFused>(length);
+    if (length > kLength) return of_length<T, 2 * kLength, kLongest, kWhole, kFused>(length);
   }
-  return dialect::fft_in_registers<kLength, kWhole, kFused>;
+  return dialect::fft_in_registers<T, kLength, kWhole, kFused>;
 }
 
-KernelFunction function_for(const StageLaunch& next, DType dtype) {
+template <class T>
+KernelFunction function_for(const StageLaunch& next) {
   const uint32_t length = next.stage.length;
   const bool is_fused = next.spectrum != nullptr;
+  if (next.kernel == StageLaunch::Kernel::in_shared)
+    return next.is_plain() ? dialect::fft_in_shared<T, 1> : dialect::fft_in_shared<T, 0>;
   if (next.kernel == StageLaunch::Kernel::whole)
-    return is_fused ? of_length<256, 4096, 1, 1>(length) : of_length<256, 4096, 1, 0>(length);
-  if (next.kernel == StageLaunch::Kernel::in_registers)
-    return is_fused ? dialect::fft_in_registers<kFusedStage, 0, 1> : of_length<16, 1024, 0, 0>(length);
-  if (next.is_plain())
-    return dtype == DType::complex64 ? dialect::fft_in_shared<float, 1> : dialect::fft_in_shared<double, 1>;
-  return dtype == DType::complex64 ? dialect::fft_in_shared<float, 0> : dialect::fft_in_shared<double, 0>;
+    return is_fused ? of_length<T, 256, 4096, 1, 1>(length) : of_length<T, 256, 4096, 1, 0>(length);
+  // Only float32 has such stages.
+  return is_fused ? dialect::fft_in_registers<float, kFusedStage, 0, 1>
+                  : of_length<float, 16, 1024, 0, 0>(length);
 }
 
 /// Two such tiles fit a Hopper multiprocessor.
@@ -116,8 +118,9 @@ std::shared_ptr<const FftTables> prepare(const Device& device, int64_t length, D
 void transform(const Device& device, const FftJob& job) {
   const CudaScope scope(device);
   run_stages(device, job, [&](const StageLaunch& next) {
-    const KernelFunction function = function_for(next, job.tables->dtype);
-    if (next.group_threads > dialect::THREADS) {
+    const KernelFunction function =
+        job.tables->dtype == DType::complex64 ? function_for<float>(next) : function_for<double>(next);
+    if (next.tile_bytes > dialect::THREADS * kTileBytesPerThread) {
       check_cuda(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       static_cast<int>(large_tile_bytes(device))),
                  "reserve shared memory");

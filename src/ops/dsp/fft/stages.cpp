@@ -74,12 +74,13 @@ PreparedStage prepare_stage(const Device& device, std::span<const int> radices, 
                             DType dtype, const StageLimits& limits) {
   const int64_t threads = limits.group_threads;
   const int64_t tile_bytes = threads * kTileBytesPerThread;
-  if (dtype == DType::complex64 && radices[0] == 16 && std::has_single_bit(shape.length) &&
-      shape.length <= 16 * threads) {
+  const bool is_whole = shape.stride * shape.rest == 1 && shape.length >= threads;
+  const int64_t trading_bytes = dtype == DType::complex64 ? tile_bytes : 2 * tile_bytes;
+  if (radices[0] == 16 && std::has_single_bit(shape.length) && shape.length <= 16 * threads &&
+      (dtype == DType::complex64 || (is_whole && trading_bytes <= limits.large_tile_bytes))) {
     shape.lanes = shape.length / 16;
     shape.group_lines = threads / shape.lanes;
-    const bool is_whole = shape.stride * shape.rest == 1 && shape.length >= threads;
-    return {is_whole ? Kernel::whole : Kernel::in_registers, threads, tile_bytes, shape, {}};
+    return {is_whole ? Kernel::whole : Kernel::in_registers, threads, trading_bytes, shape, {}};
   }
   shape.footprint = Placement(radices).footprint();
   const int64_t line_bytes = shape.footprint * itemsize(dtype);

@@ -20,7 +20,7 @@ inline constexpr int64_t kTileBytesPerThread = 144;
 
 struct StageLimits {
   int64_t group_threads;
-  /// What a group of twice the threads may have, if that saves a stage.
+  /// What a group may have if that saves a stage, or keeps float64 in registers.
   int64_t large_tile_bytes = 0;
 };
 
