@@ -1,5 +1,3 @@
-import resource
-import signal
 import subprocess
 
 import numpy as np
@@ -93,17 +91,16 @@ def test_a_wav_file_from_a_pipe_may_pass_its_placeholder_size(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["out.flac", "out.wav"])
-def test_a_full_disk_leaves_no_output(cli, refused, tmp_path, name):
+def test_a_full_disk_leaves_the_older_output(build, cli, tmp_path, name):
     np.save(tmp_path / "in.npy", np.random.default_rng(1).uniform(-0.5, 0.5, 20_000))
     command = "dsp", "resample", "in.npy", "--input-rate", 8000, "--rate", 8000, "-o", name
     cli(*command)
-    room = (tmp_path / name).stat().st_size - 100
-
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    refused(*command, saying=name, preexec_fn=limit_files, restore_signals=False)
+    whole = (tmp_path / name).read_bytes()
+    limited = ["prlimit", f"--fsize={len(whole) - 100}", build / "bin/isokern", *map(str, command)]
+    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, name in done.stderr) == (2, True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.npy", name]
+    assert (tmp_path / name).read_bytes() == whole
 
 
 def test_a_pipe_is_read_to_its_end(cli, refused, stereo, tmp_path):
