@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <functional>
 #include <map>
 #include <utility>
@@ -50,12 +49,11 @@ class CommandLine {
   static void add_number(CLI::App& command, const char* name, Target& target, const char* description,
                          const char* expected) {
     const auto parse = [name, expected, &target](const std::string& text) {
-      const std::string_view digits = detail::trimmed(text);
-      Number number{};
-      const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-      if (status != std::errc() || end != digits.data() + digits.size())
+      const auto number = detail::parse_number<Number>(detail::trimmed(text));
+      if (!number)
         throw InvalidArgument(std::string(name) + " needs " + expected + ", not " + detail::quoted(text));
-      target = number;
+      const Number value = *number;
+      target = value;
     };
     command.add_option_function<std::string>(name, parse, description)
         ->type_name(std::is_integral_v<Number> ? "INT" : "NUMBER");

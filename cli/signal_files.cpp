@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "core/checked_range.hpp"
+#include "core/parts.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/signals/pcm.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/dsp/resample.hpp"
 #include "ops/dsp/convolve/continuation.hpp"
@@ -29,12 +29,6 @@ double peak_of(const Array& rows) {
     for (const double part : parts) peak = std::max(peak, std::abs(part));
   });
   return peak;
-}
-
-void amplify(const Array& rows, double gain) {
-  detail::visit_parts(rows, [&]<class T>(std::span<T> parts) {
-    for (T& part : parts) part = static_cast<T>(part * gain);
-  });
 }
 
 double gain_for(const SignalArguments& arguments, const std::function<void(const RowVisitor&)>& produce) {
@@ -115,12 +109,10 @@ Array read_kernel(const std::string& path, const SignalArguments& arguments,
     const auto [up, down] = rate_ratio(*info.rate, *signal.rate);
     frames = dsp::resample_poly(frames, up, down);
     // A response with more samples would have more gain.
-    amplify(frames, *info.rate / *signal.rate);
+    detail::amplify(frames, *info.rate / *signal.rate);
   }
   // Text has no precision of its own.
-  const std::string extension = detail::extension_of(path);
-  if (extension == ".txt" || extension == ".csv" || extension == ".tsv")
-    frames = detail::rounded_to(frames, signal.dtype);
+  if (detail::is_number_list(path)) frames = detail::rounded_to(frames, signal.dtype);
   return channel_rows(frames, detail::common_dtype(frames.dtype(), signal.dtype));
 }
 
@@ -173,7 +165,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
     for (int64_t first = 0; first < rows.shape()[1]; first += step) {
       const Array frames =
           detail::moved_axis(rows, 0, 1).slice(first, std::min(first + step, rows.shape()[1])).contiguous();
-      if (gain != 1) amplify(frames, gain);
+      if (gain != 1) detail::amplify(frames, gain);
       if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
       sink->write(frames);
     }

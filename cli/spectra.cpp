@@ -24,7 +24,7 @@ int run_dsp_fft(const FftArguments& arguments) {
   Array signal;
   if (detail::extension_of(files.input) == ".npy" && !files.format) {
     signal = load_npy(files.input);
-    if (!files.axis && signal.rank() == 2 && signal.shape()[1] <= 16 &&
+    if (!files.axis && signal.rank() == 2 && signal.shape()[1] <= detail::kMostObviousChannels &&
         signal.shape()[0] > signal.shape()[1]) {
       throw InvalidArgument(fmt::format("{} has the shape {}, whose last axis may be channels; pass --axis",
                                         detail::quoted(files.input), detail::format_shape(signal.shape())));

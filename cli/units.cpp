@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -13,16 +12,6 @@
 #include "isokern/dsp/resample.hpp"
 
 namespace isokern::cli {
-namespace {
-
-std::optional<double> parse_real(std::string_view text) {
-  text = detail::trimmed(text);
-  double number = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
-}  // namespace
 
 int64_t parse_duration(const std::string& text) {
   const std::string lower = detail::folded(text);
@@ -59,7 +48,7 @@ double parse_frequency(const std::string& text) {
     if (number.ends_with(prefix))
       number = fmt::format("{}{}", detail::trimmed(number.substr(0, number.size() - 1)), exponent);
   }
-  const double hertz = parse_real(number).value_or(0);
+  const double hertz = detail::parse_number<double>(detail::trimmed(number)).value_or(0);
   if (hertz > 0 && std::isfinite(hertz)) return hertz;
   throw InvalidArgument(
       fmt::format("{} is not a frequency; write a positive number of hertz, such as 300, 44.1k or 2.4MHz",
@@ -85,7 +74,7 @@ std::pair<int64_t, int64_t> rate_ratio(double from, double to) {
 dsp::Window parse_window(const std::string& text) {
   const size_t colon = text.find(':');
   if (colon == std::string::npos) return {text};
-  const std::optional<double> beta = parse_real(text.substr(colon + 1));
+  const std::optional<double> beta = detail::parse_number<double>(detail::trimmed(text.substr(colon + 1)));
   if (!beta)
     throw InvalidArgument(fmt::format("{} is not a window; write hann or kaiser:8.6", detail::quoted(text)));
   return {text.substr(0, colon), beta};

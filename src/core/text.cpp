@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "isokern/error.hpp"
 
@@ -25,13 +24,6 @@ std::string folded(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return result;
-}
-
-std::optional<int64_t> parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
 }
 
 std::string quoted(std::string_view text) {

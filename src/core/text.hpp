@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -13,8 +14,15 @@ std::string_view trimmed(std::string_view text);
 /// Trimmed and in lower case: the form in which names are compared.
 std::string folded(std::string_view text);
 
-/// The whole of `text` as a decimal integer.
-std::optional<int64_t> parse_integer(std::string_view text);
+/// The whole of `text` as a decimal number.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+inline std::optional<int64_t> parse_integer(std::string_view text) { return parse_number<int64_t>(text); }
 
 /// A user's text for a message: in quotes, shortened, and with control characters escaped.
 std::string quoted(std::string_view text);

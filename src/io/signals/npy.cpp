@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "core/parts.hpp"
 #include "core/text.hpp"
 #include "io/signals/formats.hpp"
-#include "io/signals/pcm.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
 
 int time_axis_of(const Path& path, const Shape& shape, std::optional<int> given) {
-  constexpr int64_t kMostObviousChannels = 16;
   const auto refuse = [&](std::string_view problem) {
     throw FormatError(
         fmt::format("{} has the shape {}; {}", detail::quoted(path.string()), format_shape(shape), problem));
@@ -39,15 +39,14 @@ class NpySource final : public SignalSource {
     const int axis = time_axis_of(path, shape, options.axis);
     const DType part =
         part_dtype(file_.dtype()) == DType::float32 && !options.wide ? DType::float32 : DType::float64;
-    frames_ = shape[axis];
     info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
-            frames_};
+            shape[axis]};
     if (shape.size() == 2) info.time_axis = axis;
     is_interleaved_ = info.channels == 1 || file_.is_c_order() == (axis == 0);
   }
 
   Array read(int64_t count) override {
-    count = std::min(count, frames_ - position_);
+    count = std::min(count, info.frames - position_);
     const Array stored = is_interleaved_ ? file_.read(count * info.channels) : read_channels(count);
     position_ += count;
     if (stored.dtype() == info.dtype) return stored.reshape({count, info.channels});
@@ -64,7 +63,7 @@ class NpySource final : public SignalSource {
   Array read_channels(int64_t count) {
     const Array rows = Array::empty({info.channels * count}, file_.dtype());
     for (int64_t channel = 0; channel < info.channels; ++channel) {
-      file_.seek(channel * frames_ + position_);
+      file_.seek(channel * info.frames + position_);
       copy(rows.slice(channel * count, (channel + 1) * count), file_.read(count));
     }
     return Array::wrap(rows.raw_data(), {count, info.channels}, rows.dtype(), {}, {1, count},
@@ -74,7 +73,6 @@ class NpySource final : public SignalSource {
 
   NpyReader file_;
   bool is_interleaved_;
-  int64_t frames_;
   int64_t position_ = 0;
 };
 

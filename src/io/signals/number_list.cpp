@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -86,9 +85,8 @@ class NumberList {
   double value_of(std::string_view field) const {
     std::string digits(field.substr(field.starts_with('+') ? 1 : 0));
     std::ranges::replace(digits, ',', '.');
-    double value = 0;
-    if (!is_number(field) ||
-        std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc())
+    const double value = parse_number<double>(digits).value_or(NAN);
+    if (!is_number(field) || std::isnan(value))
       lines_.refuse(fmt::format("{} is not a number", detail::quoted(field)));
     return value;
   }
@@ -103,7 +101,7 @@ class NumberList {
 }  // namespace
 
 std::unique_ptr<SignalSource> open_number_list(const Path& path) {
-  return source_of(NumberList(InputFile(path)).frames(), {});
+  return source_of(NumberList(InputFile(path)).frames());
 }
 
 }  // namespace isokern::detail

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
 #include <cstring>
 
 #include "core/text.hpp"
@@ -138,12 +137,9 @@ SignalInfo info_in_name(const std::string& stem) {
     const size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
     const auto* unit = std::ranges::find(kUnits, word.substr(digits), &Unit::suffix);
     if (unit == kUnits.end()) continue;
-    const std::string number = word.substr(0, digits) + std::string(unit->exponent);
-    double value = 0;
-    if (std::from_chars(number.data(), number.data() + number.size(), value).ptr ==
-            number.data() + number.size() &&
-        value > 0)
-      info.*unit->meaning = value;
+    const double value =
+        parse_number<double>(word.substr(0, digits) + std::string(unit->exponent)).value_or(0);
+    if (value > 0) info.*unit->meaning = value;
   }
   return info;
 }

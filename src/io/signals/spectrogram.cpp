@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/parts.hpp"
 #include "io/canvas.hpp"
-#include "io/signals/pcm.hpp"
 
 namespace isokern::detail {
 namespace {

@@ -56,14 +56,13 @@ Array SignalSource::read_all() {
   return all;
 }
 
-std::unique_ptr<SignalSource> source_of(const Array& frames, SignalInfo info) {
+std::unique_ptr<SignalSource> source_of(const Array& frames) {
   auto source = std::make_unique<MemorySource>(frames);
-  info.dtype = frames.dtype();
-  info.frames = frames.shape()[0];
-  info.channels = frames.shape()[1];
-  source->info = info;
+  source->info = {frames.dtype(), frames.shape()[1], frames.shape()[0]};
   return source;
 }
+
+bool is_number_list(const Path& path) { return is_among(extension_of(path), {".txt", ".csv", ".tsv"}); }
 
 std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptions& options) {
   checked_range("read", "cu8_zero", options.cu8_zero, 0.0, 255.0);
@@ -72,7 +71,7 @@ std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptio
   if (is_raw_iq(extension)) return open_raw_iq(path, extension.substr(1), options);
   if (is_among(extension, {".sigmf", ".sigmf-meta", ".sigmf-data"})) return open_sigmf(path, options);
   if (extension == ".npy") return open_npy_signal(path, options);
-  if (is_among(extension, {".txt", ".csv", ".tsv"})) return open_number_list(path);
+  if (is_number_list(path)) return open_number_list(path);
   InputFile file(path);
   const std::string start = file.read_text(12);
   if (is_among(start.substr(0, 4), {"RIFF", "RIFX", "RF64", "BW64"}) && start.ends_with("WAVE"))
@@ -126,7 +125,8 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
     throw InvalidArgument(fmt::format("write: the samples are {}; scale them to floats between -1 and 1",
                                       dtype_name(signal.samples.dtype())));
   }
-  if (channels > 16 && channels > shape[0] && shape[0] > 0 && detail::extension_of(path) != ".npy") {
+  if (channels > detail::kMostObviousChannels && channels > shape[0] && shape[0] > 0 &&
+      detail::extension_of(path) != ".npy") {
     throw InvalidArgument(
         fmt::format("write: the shape {} would be {} channels; transpose it to (frames, channels)",
                     detail::format_shape(shape), channels));

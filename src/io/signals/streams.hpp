@@ -12,6 +12,8 @@
 namespace isokern::detail {
 
 inline constexpr int64_t kMostChannels = 1 << 20;
+/// A longer axis is more likely to be time.
+inline constexpr int64_t kMostObviousChannels = 16;
 
 struct SignalInfo {
   /// Floats or complex numbers.
@@ -51,7 +53,10 @@ std::unique_ptr<SignalSource> open_signal(const std::filesystem::path& path, con
 std::unique_ptr<SignalSink> create_signal(const std::filesystem::path& path, const SignalInfo& info,
                                           const dsp::WriteOptions& options);
 
+/// Whether open_signal() reads the file as numbers in text.
+bool is_number_list(const std::filesystem::path& path);
+
 /// Frames that are already in memory.
-std::unique_ptr<SignalSource> source_of(const Array& frames, SignalInfo info);
+std::unique_ptr<SignalSource> source_of(const Array& frames);
 
 }  // namespace isokern::detail

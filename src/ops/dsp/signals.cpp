@@ -11,11 +11,6 @@
 namespace isokern::detail {
 namespace {
 
-Array view_of(const Array& array, int64_t first, Shape shape, Shape strides) {
-  return Array::wrap(static_cast<char*>(array.raw_data()) + first * itemsize(array.dtype()), std::move(shape),
-                     array.dtype(), array.device(), std::move(strides), std::make_shared<Array>(array));
-}
-
 Shape matrix_shape(const Array& array) {
   return {batch_along(array.shape(), array.rank() - 1).outer, array.shape().back()};
 }
@@ -32,6 +27,11 @@ DType common_dtype(DType a, DType b) {
 
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype) {
   return choose_device(requested, input.device(), demand_of(dtype));
+}
+
+Array view_of(const Array& array, int64_t first, Shape shape, Shape strides) {
+  return Array::wrap(static_cast<char*>(array.raw_data()) + first * itemsize(array.dtype()), std::move(shape),
+                     array.dtype(), array.device(), std::move(strides), std::make_shared<Array>(array));
 }
 
 Array moved_axis(const Array& array, int from, int to) {

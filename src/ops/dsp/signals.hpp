@@ -20,6 +20,9 @@ DType common_dtype(DType a, DType b);
 /// The device that works on `input` in the precision of `dtype`.
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype);
 
+/// A view from the element `first` on, which keeps the array alive.
+Array view_of(const Array& array, int64_t first, Shape shape, Shape strides);
+
 /// A view in which the axis `from` has become axis `to`.
 Array moved_axis(const Array& array, int from, int to);
 

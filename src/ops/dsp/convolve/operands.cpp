@@ -18,8 +18,7 @@ Array with_axis_last(const Array& array, int rank, int axis) {
   Shape strides = array.strides();
   shape.insert(shape.begin(), rank - array.rank(), 1);
   strides.insert(strides.begin(), rank - array.rank(), 0);
-  const Array raised = Array::wrap(array.raw_data(), shape, array.dtype(), array.device(), strides,
-                                   std::make_shared<Array>(array));
+  const Array raised = view_of(array, 0, shape, strides);
   return array.rank() == 1 ? raised : moved_axis(raised, axis, rank - 1);
 }
 

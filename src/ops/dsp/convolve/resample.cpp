@@ -1,9 +1,9 @@
 #include <numeric>
 
 #include "core/checked_range.hpp"
+#include "core/parts.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
-#include "isokern/detail/threads.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
@@ -24,12 +24,7 @@ void expect_taps(std::string_view operation, const Array& taps) {
 Array amplified(const Array& rows, int64_t gain) {
   Array result = Array::empty(rows.shape(), rows.dtype());
   copy(result, rows);
-  visit_float(part_dtype(rows.dtype()), [&]<class T>(T) {
-    with_standard_floats([&] {
-      for (T& part : std::span(static_cast<T*>(result.raw_data()), result.size_bytes() / sizeof(T)))
-        part *= static_cast<T>(gain);
-    });
-  });
+  amplify(result, static_cast<double>(gain));
   return result;
 }
 

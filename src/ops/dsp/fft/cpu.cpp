@@ -66,11 +66,11 @@ class Worker {
     return (ceil_div(tables.length + kLanes, CpuTables::kWidest) | 1) * CpuTables::kWidest;
   }
 
-  /// Cuts `count` into a part for each thread, at multiples of `unit`.
+  /// Cuts `count` into a part for each thread, of whole vectors.
   template <class Body>
-  HWY_INLINE void share(int64_t count, const Body& body, int64_t unit = CpuTables::kWidest) const {
+  HWY_INLINE void share(int64_t count, const Body& body) const {
     if (threads_ == 1) return body(Span{0, count});
-    const int64_t part = ceil_div(count, threads_ * unit) * unit;
+    const int64_t part = ceil_div(count, threads_ * CpuTables::kWidest) * CpuTables::kWidest;
     for_each_task(threads_, ceil_div(count, part),
                   [&](int64_t task, int) { body(Span{task * part, std::min((task + 1) * part, count)}); });
   }
