@@ -21,6 +21,7 @@ class CommandLine {
     add_array_commands();
     add_event_commands();
     add_signal_commands();
+    add_copula_commands();
   }
 
   int run(int argc, char** argv) {
@@ -46,8 +47,8 @@ class CommandLine {
  private:
   /// CLI11's own conversion reads 010 as octal, and takes an empty value for none.
   template <class Number, class Target>
-  static void add_number(CLI::App& command, const char* name, Target& target, const char* description,
-                         const char* expected) {
+  static CLI::Option* add_number(CLI::App& command, const char* name, Target& target, const char* description,
+                                 const char* expected) {
     const auto parse = [name, expected, &target](const std::string& text) {
       const auto number = detail::parse_number<Number>(detail::trimmed(text));
       if (!number)
@@ -55,7 +56,7 @@ class CommandLine {
       const Number value = *number;
       target = value;
     };
-    command.add_option_function<std::string>(name, parse, description)
+    return command.add_option_function<std::string>(name, parse, description)
         ->type_name(std::is_integral_v<Number> ? "INT" : "NUMBER");
   }
 
@@ -310,6 +311,62 @@ class CommandLine {
     add_kernel_options(filter, filtering_.signal, filtering_.method);
   }
 
+  static void add_decimal(CLI::App& command, TableArguments& table) {
+    command.add_option("--decimal", table.decimal,
+                       "The table's decimal mark, point or comma [as its numbers show]");
+  }
+
+  static void add_observation_options(CLI::App& command, TableArguments& table) {
+    command.add_flag("--returns", table.returns,
+                     "The table holds prices; take the ratios of successive ones");
+    command.add_flag("--drop-missing", table.drop_missing, "Leave out the table's rows that lack a number");
+    add_decimal(command, table);
+  }
+
+  void add_copula_commands() {
+    CLI::App& copula = *app_.add_subcommand("copula", "Fit, evaluate and sample vine copulas");
+    copula.require_subcommand(0, 1);
+
+    CLI::App& fit = add(copula, "fit", "Fit a vine to the ranks of a table's columns",
+                        [this] { return run_copula_fit(fit_); });
+    fit.add_option("table", fit_.table.path, "A CSV or .npy file, with a row for each observation")
+        ->required();
+    fit.add_option("-o,--output", fit_.output, "The .json file to write, in vinecopulib's format")
+        ->required();
+    add_observation_options(fit, fit_.table);
+    const auto add_list = [&](const char* name, std::vector<std::string>& items, const char* description) {
+      fit.add_option(name, items, description)->delimiter(',')->allow_extra_args(false)->type_name("A,B");
+    };
+    add_list("--columns", fit_.columns, "The columns to fit [all but dates, labels and row numbers]");
+    add_list("--families", fit_.families,
+             "Of indep, gaussian, student, clayton, gumbel, frank and joe [all]");
+    fit.add_option("--criterion", fit_.criterion, "aic or bic [aic]");
+    add_integer(fit, "--truncation", fit_.truncation, "The most trees to fit [all]");
+    fit.add_option("--plot", fit_.plot, "A .png file for a pairs plot of the data beside the model");
+
+    CLI::App& logpdf = add(copula, "logpdf", "The log density of each row; prints their sum",
+                           [this] { return run_copula_logpdf(logpdf_); });
+    logpdf.add_option("model", logpdf_.model, "A vine's .json file")->required();
+    logpdf.add_option("table", logpdf_.table.path, "A CSV or .npy file of numbers from 0 to 1")->required();
+    logpdf.add_option("-o,--output", logpdf_.output, "The .csv or .npy file to write")->required();
+    add_decimal(logpdf, logpdf_.table);
+    add_real(logpdf, "--clip-eps", logpdf_.clip_eps, "How far probabilities are kept from 0 and 1 [1e-10]");
+
+    CLI::App& sample =
+        add(copula, "sample", "Draw uniforms or scenarios", [this] { return run_copula_sample(sample_); });
+    sample.add_option("model", sample_.model, "A vine's .json file")->required();
+    sample.add_option("-o,--output", sample_.output, "The .csv or .npy file to write")->required();
+    add_number<int64_t>(sample, "-n", sample_.count, "How many rows", "a whole number such as 10000000")
+        ->required();
+    add_number<uint64_t>(sample, "--seed", sample_.seed, "Decides the samples [1]",
+                         "a whole number from 0 to 2^64 - 1");
+    add_number<int64_t>(sample, "--start", sample_.start, "The number of the first row [0]",
+                        "a whole number");
+    sample.add_option("--margins", sample_.margins.path,
+                      "A table whose columns give the scenarios their distributions");
+    add_observation_options(sample, sample_.margins);
+  }
+
   CLI::App app_{"Data-parallel kernels that give the same answer on every device.", "isokern"};
   std::map<const CLI::App*, std::function<int()>> actions_;
   std::optional<std::string> device_;
@@ -327,6 +384,9 @@ class CommandLine {
   ResampleArguments resample_;
   FftArguments fft_;
   SpectrogramArguments spectrogram_;
+  CopulaFitArguments fit_;
+  CopulaLogpdfArguments logpdf_;
+  CopulaSampleArguments sample_;
 };
 
 }  // namespace

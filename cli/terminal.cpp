@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <utility>
 
+#include "core/platform.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
 #include "isokern/error.hpp"
@@ -20,7 +20,7 @@ void Progress::clear() {
 
 void Progress::show(double fraction) {
   const auto now = std::chrono::steady_clock::now();
-  if (now < due_ || isatty(STDERR_FILENO) == 0) return;
+  if (now < due_ || !detail::platform::stderr_is_terminal()) return;
   fmt::print(stderr, "\r{} {:3.0f}%", activity_, 100 * fraction);
   due_ = now + std::chrono::milliseconds(100);
   shown_ = true;
@@ -34,6 +34,8 @@ std::string output_format(const std::string& path, std::initializer_list<std::st
   }
   return extension;
 }
+
+void warn(const std::string& message) { fmt::print(stderr, "isokern: warning: {}\n", message); }
 
 void report_written(const std::string& path, const Shape& shape, DType dtype) {
   fmt::print(stderr, "wrote {}: {} {}, computed on {}\n", detail::quoted(path), dtype_name(dtype),

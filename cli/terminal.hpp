@@ -30,6 +30,8 @@ class Progress {
 /// The output's extension, which chooses its format; throws InvalidArgument unless it is `allowed`.
 std::string output_format(const std::string& path, std::initializer_list<std::string_view> allowed);
 
+void warn(const std::string& message);
+
 /// Tells on stderr what was written and where it was computed.
 void report_written(const std::string& path, const Shape& shape, DType dtype);
 

@@ -31,7 +31,7 @@ void gemm(const ik::Device& device, const Matrix& a, const Matrix& b, const Matr
   constexpr int64_t kTile = 16;
   const int64_t across = (c.extent(1) + kTile - 1) / kTile;
   const ik::Team teams = ik::Team(device, (c.extent(0) + kTile - 1) / kTile * across)
-                             .with_scratch(0, {.per_team = 2 * ik::scratch_size<double>(kTile, kTile)});
+                             .with_scratch(0, {.per_team = 2 * ik::scratch_bytes<double>(kTile, kTile)});
   ik::parallel_for(
       teams, ISOKERN_LAMBDA(const ik::Member& team) {
         const int64_t top = team.league_rank() / across * kTile;

@@ -5,6 +5,7 @@ find_package(nanobind REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+isokern_compile_together(_core)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 target_link_libraries(_core PRIVATE isokern isokern_internal)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isokern
@@ -17,7 +18,7 @@ if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION . COMPONENT runtime)
 else()
   # Makes the build tree importable, for the tests.
-  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/dsp isokern/events)
+  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/copula isokern/dsp isokern/events)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isokern)
   foreach(path ${modules} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     cmake_path(GET path FILENAME name)

@@ -48,6 +48,7 @@ add_library(isokern SHARED ${sources})
 add_library(isokern::isokern ALIAS isokern)
 set_target_properties(isokern PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+isokern_compile_together(isokern)
 target_compile_features(isokern PUBLIC cxx_std_20)
 target_include_directories(isokern PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -69,8 +70,9 @@ target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno
 # GCC otherwise leaves out vzeroupper before local calls, which stalls AMD cores for 100 ns at each.
 target_compile_options(isokern PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)
 
-# A butterfly of 16 points has more values than AVX2 has registers, and this order spills fewer.
-set_source_files_properties(ops/dsp/fft/cpu.cpp PROPERTIES COMPILE_OPTIONS
+# A butterfly of 16 points has more values than AVX2 has registers, and this order spills fewer. It also
+# interleaves the copulas' polynomials.
+set_source_files_properties(ops/dsp/fft/cpu.cpp ops/copula/kernels/cpu.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
 # The kernels keep vectors in structs, which the scalable targets forbid; SSSE3 alone is too rare to compile for.
@@ -80,6 +82,11 @@ else()
   set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 endif()
 target_compile_definitions(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=${unused_targets}>)
+# That leaves Arm with NEON, which needs no dispatch. This turns it off, and with it a target attribute that GCC
+# does not give to the implicit constructors of those structs.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_definitions(isokern PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
+endif()
 
 if(ISOKERN_CUDA_BUILT)
   # The static runtime looks for the driver only when it is called, so the library loads without one.

@@ -1,8 +1,11 @@
 #pragma once
 
-// The whole public interface.
+// The whole public interface, but for isokern/mpi.hpp.
 #include "isokern/array.hpp"
 #include "isokern/atomic.hpp"
+#include "isokern/copula/pair.hpp"
+#include "isokern/copula/ranks.hpp"
+#include "isokern/copula/vine.hpp"
 #include "isokern/deep_copy.hpp"
 #include "isokern/device.hpp"
 #include "isokern/dsp/convolve.hpp"
@@ -16,6 +19,7 @@
 #include "isokern/error.hpp"
 #include "isokern/events/batch.hpp"
 #include "isokern/events/events.hpp"
+#include "isokern/events/partial_grid.hpp"
 #include "isokern/events/picture.hpp"
 #include "isokern/events/reader.hpp"
 #include "isokern/events/representations.hpp"

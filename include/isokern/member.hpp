@@ -11,7 +11,7 @@ namespace isokern {
 
 /// The bytes to ask for so that a scratch view of these extents fits.
 template <class T, class... Integers>
-ISOKERN_INLINE constexpr int64_t scratch_size(Integers... extents) {
+ISOKERN_INLINE constexpr int64_t scratch_bytes(Integers... extents) {
   return detail::ceil_div((int64_t{sizeof(T)} * ... * static_cast<int64_t>(extents)),
                           detail::kScratchAlignment) *
          detail::kScratchAlignment;
@@ -72,25 +72,32 @@ class Member {
   /// lives as long as the team. Running out is an error.
   template <class T, class... Integers>
   ISOKERN_INLINE View<T, sizeof...(Integers)> team_scratch(int level, Integers... extents) const {
-    return level == 0 ? carve<T>(state_.of_team[0], extents...) : carve<T>(state_.of_team[1], extents...);
+    return is_fast(level) ? carve<T>(state_.of_team[0], extents...) : carve<T>(state_.of_team[1], extents...);
   }
 
   /// The same from this thread's own part, which its lanes share.
   template <class T, class... Integers>
   ISOKERN_INLINE View<T, sizeof...(Integers)> thread_scratch(int level, Integers... extents) const {
-    return level == 0 ? carve<T>(state_.of_thread[0], extents...) : carve<T>(state_.of_thread[1], extents...);
+    return is_fast(level) ? carve<T>(state_.of_thread[0], extents...)
+                          : carve<T>(state_.of_thread[1], extents...);
   }
 
   ISOKERN_INLINE friend const detail::TeamState& state_of(const Member& member) { return member.state_; }
 
  private:
+  ISOKERN_INLINE static bool is_fast(int level) {
+    detail::expect_in_team(level == 0 || level == 1,
+                           "a scratch level is 0 or 1, and comes before the extents");
+    return level == 0;
+  }
+
   template <class T, class... Integers>
   ISOKERN_INLINE static View<T, sizeof...(Integers)> carve(detail::Arena& arena, Integers... extents) {
     static_assert(alignof(T) <= detail::kScratchAlignment, "scratch memory is aligned to 16 bytes");
-    const int64_t bytes = scratch_size<T>(extents...);
+    const int64_t bytes = scratch_bytes<T>(extents...);
     detail::expect_in_team(
         ((static_cast<int64_t>(extents) >= 0) && ... && (bytes <= arena.left)),
-        "a scratch view does not fit; ask Team::with_scratch for the sum of scratch_size over the views");
+        "a scratch view does not fit; ask Team::with_scratch for the sum of scratch_bytes over the views");
     T* data = reinterpret_cast<T*>(arena.next);
     arena.next += bytes;
     arena.left -= bytes;

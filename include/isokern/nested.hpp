@@ -44,8 +44,6 @@ ISOKERN_INLINE void parallel_for(const detail::NestedRange<L, Rank>& range, cons
 template <detail::Level L, int Rank, class R, class Body>
 ISOKERN_INLINE auto parallel_reduce(const detail::NestedRange<L, Rank>& range, const R& reducer,
                                     const Body& body) {
-  static_assert(detail::Reducer<R>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
   return detail::finished(reducer, detail::nested_reduce(range, reducer, body));
 }
 
@@ -53,8 +51,6 @@ ISOKERN_INLINE auto parallel_reduce(const detail::NestedRange<L, Rank>& range, c
 template <detail::Level L, int Rank, class R, class Body>
 ISOKERN_INLINE typename R::Value parallel_scan(const detail::NestedRange<L, Rank>& range, const R& reducer,
                                                const Body& body) {
-  static_assert(detail::Reducer<R>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
   return detail::nested_scan(range, reducer, body);
 }
 

@@ -47,7 +47,7 @@ void queue_reduction([[maybe_unused]] const Device& device, [[maybe_unused]] con
 /// Returns `finish(total)`.
 template <class Policy, class R, class Body, class Finish>
 auto reduce_and(const Policy& policy, const R& reducer, const Body& body, const Finish& finish) {
-  using Value = typename R::Value;
+  using Value = typename Folding<R>::Value;
   const Device& device = policy.device();
   const auto points = points_of(policy);
   check_captures(device, body);
@@ -74,10 +74,8 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 /// on the points alone, so the result has the same bits on every device. No points give the identity.
 template <detail::PointPolicy Policy, class R, class Body>
 auto parallel_reduce(const Policy& policy, const R& reducer, const Body& body) {
-  static_assert(detail::Reducer<R>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
   return detail::reduce_and(policy, reducer, body,
-                            [&](const typename R::Value& total) { return detail::finished(reducer, total); });
+                            [&](const auto& total) { return detail::finished(reducer, total); });
 }
 
 /// Several reductions in one pass. The body takes one value for each, and the results come as a tuple.
@@ -98,6 +96,12 @@ void parallel_reduce(const Policy& policy, const R& reducer, const Body& body,
   detail::check_captures(device, body);
   detail::queue_reduction(device, detail::points_of(policy), reducer, body,
                           detail::StoreOutcome<R, Result, true>{reducer, result.data()});
+}
+
+/// A bare count is a Range on the default device.
+template <class... Arguments>
+auto parallel_reduce(int64_t count, const Arguments&... arguments) {
+  return parallel_reduce(Range(count), arguments...);
 }
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE

@@ -59,8 +59,6 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 /// The order of combination depends on the points alone, so the bits are the same on every device.
 template <detail::PointPolicy Policy, class R, class Body>
 typename R::Value parallel_scan(const Policy& policy, const R& reducer, const Body& body) {
-  static_assert(detail::Reducer<R>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
   using Value = typename R::Value;
   const Device& device = policy.device();
   const auto points = detail::points_of(policy);
@@ -89,6 +87,12 @@ typename R::Value parallel_scan(const Policy& policy, const R& reducer, const Bo
 #else
   detail::refuse_host_only_body(device);
 #endif
+}
+
+/// A bare count is a Range on the default device.
+template <class... Arguments>
+auto parallel_scan(int64_t count, const Arguments&... arguments) {
+  return parallel_scan(Range(count), arguments...);
 }
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE

@@ -77,7 +77,7 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 /// Returns `finish(total)`.
 template <class R, class Body, class Finish>
 auto reduce_teams(const Team& team, const R& reducer, const Body& body, const Finish& finish) {
-  const View<typename R::Value, 1> totals(team.device(), team.league().end(), {.zeroed = false});
+  const View<typename Folding<R>::Value, 1> totals(team.device(), team.league().end(), {.zeroed = false});
   isokern::parallel_for(team, TotalOfTeam<R, PortableBody<Body>>{reducer, portable(body), totals});
   const JoinTotals<R> join{reducer, totals.data()};
   return reduce_and(team.league(), join, join, finish);
@@ -92,10 +92,8 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 /// rank. The bits depend on the team size, and not on the device.
 template <class R, class Body>
 auto parallel_reduce(const Team& team, const R& reducer, const Body& body) {
-  static_assert(detail::Reducer<R>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
-  return detail::reduce_teams(
-      team, reducer, body, [&](const typename R::Value& total) { return detail::finished(reducer, total); });
+  return detail::reduce_teams(team, reducer, body,
+                              [&](const auto& total) { return detail::finished(reducer, total); });
 }
 
 template <class... Reducers, class Body>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "isokern/array.hpp"
 #include "isokern/scan.hpp"
@@ -64,10 +65,35 @@ class RunningReduce {
   int64_t count() const { return count_; }
 
  private:
+  friend struct detail::RunningAccess;
+
   RunningReduceOptions options_;
   std::optional<DType> dtype_;
   int64_t count_ = 0;
   detail::RunningState state_;
+};
+
+/// The exact sum of some elements, before it is rounded. Parts may be added in any order and on any machine,
+/// and give the bits of one sum(..., {.exact = true}).
+class PartialSum {
+ public:
+  explicit PartialSum(const Array& part, const std::optional<Device>& device = {});
+
+  /// Throws InvalidArgument unless both have one dtype.
+  PartialSum operator+(const PartialSum& other) const;
+
+  /// A host array of no axes.
+  Array result() const;
+  int64_t count() const;
+
+  /// A host vector of int64 to store or send, and the way back, which throws FormatError for anything else.
+  Array state() const;
+  static PartialSum from_state(const Array& state);
+
+ private:
+  PartialSum() = default;
+
+  std::vector<int64_t> words_;
 };
 
 }  // namespace isokern

@@ -9,7 +9,7 @@
 
 // A reducer tells parallel_reduce and parallel_scan how to combine. Your own has:
 //
-//   using Value = ...;                                    trivially copyable
+//   using Value = ...;                                    trivially copyable, and at most 16 KiB
 //   void init(Value& value) const;                        a true identity: it is applied many times
 //   void join(Value& earlier, const Value& later) const;  associative; it need not commute
 //   Result final(const Value& total) const;               optional: what a reduction returns
@@ -31,6 +31,7 @@ using Modular = typename std::conditional_t<
 template <class T, bool Greatest>
 struct Winning {
   using Limits = std::numeric_limits<T>;
+  static_assert(Limits::is_specialized, "a minimum or maximum starts from std::numeric_limits of its type");
   static constexpr T kLoser = Greatest ? (Limits::has_infinity ? -Limits::infinity() : Limits::lowest())
                                        : (Limits::has_infinity ? Limits::infinity() : Limits::max());
 
@@ -83,9 +84,9 @@ struct Product {
 /// Joining follows NumPy: NaN wins, and of equal values the first. Of nothing they give infinity, or the
 /// integer type's limit.
 template <class T>
-using Min = detail::ExtremeReducer<T, false>;
+struct Min : detail::ExtremeReducer<T, false> {};
 template <class T>
-using Max = detail::ExtremeReducer<T, true>;
+struct Max : detail::ExtremeReducer<T, true> {};
 
 /// A value and where it was found.
 template <class T>
@@ -113,9 +114,9 @@ struct LocatingReducer {
 
 /// In the body, write `reducer.join(best, {value, index})`.
 template <class T>
-using MinLoc = detail::LocatingReducer<T, false>;
+struct MinLoc : detail::LocatingReducer<T, false> {};
 template <class T>
-using MaxLoc = detail::LocatingReducer<T, true>;
+struct MaxLoc : detail::LocatingReducer<T, true> {};
 
 template <class T>
 struct MinMax {

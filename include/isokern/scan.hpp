@@ -67,6 +67,8 @@ class RunningScan {
   int64_t count() const { return count_; }
 
  private:
+  friend struct detail::RunningAccess;
+
   RunningScanOptions options_;
   std::optional<DType> dtype_;
   bool segmented_ = false;

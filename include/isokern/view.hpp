@@ -131,9 +131,14 @@ class View {
   ISOKERN_FUNCTION View(const View<U, Rank, M>& other)
       : data_(other.data_), extents_(other.extents_), strides_(other.strides_), owner_(other.owner_) {}
 
+  /// Or it would go through an Array, which knows no const.
+  template <class U, int OtherRank, Layout M>
+    requires(OtherRank != Rank || (std::is_const_v<U> && !std::is_const_v<T>))
+  View(const View<U, OtherRank, M>& other) = delete;
+
   /// The same elements, for the built-in operations.
   operator Array() const
-    requires std::is_arithmetic_v<T>
+    requires(std::is_arithmetic_v<T> || detail::ComplexNumber<T>)
   {
     return Array::wrap(const_cast<std::remove_const_t<T>*>(data_),
                        Shape(extents_.values, extents_.values + Rank), dtype_of<T>(), device(),
@@ -169,7 +174,7 @@ class View {
   }
 
   /// Whether the span has no gaps, in whatever order the axes come.
-  ISOKERN_FUNCTION bool is_contiguous() const {
+  ISOKERN_FUNCTION bool span_is_contiguous() const {
     int64_t packed = 1;
     for (int pass = 0; pass != Rank; ++pass) {
       for (int axis = 0; axis != Rank; ++axis) {

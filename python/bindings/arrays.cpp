@@ -1,5 +1,3 @@
-#include <nanobind/stl/variant.h>
-
 #include "bindings.hpp"
 #include "isokern/reduce.hpp"
 
@@ -7,13 +5,6 @@ namespace isokern::python {
 namespace {
 
 using namespace nb::literals;
-using Number = std::optional<std::variant<int64_t, uint64_t, double>>;
-using Name = std::optional<std::string_view>;
-
-std::optional<Scalar> scalar_of(const Number& number) {
-  if (!number) return std::nullopt;
-  return std::visit([](auto value) { return Scalar(value); }, *number);
-}
 
 void bind_running(nb::module_& module) {
   nb::class_<RunningScan>(module, "RunningScan")
@@ -81,6 +72,13 @@ void bind_arrays(nb::module_& module) {
       "device"_a.none());
 
   bind_running(module);
+  bind_partial<PartialSum>(module, "PartialSum")
+      .def_static(
+          "of",
+          [](const GpuContext* gpu, const Borrowed& part, Name device) {
+            return made_released(gpu, [&] { return PartialSum(borrow(part), device_named(device)); });
+          },
+          "gpu"_a.none(), "part"_a.noconvert(), "device"_a.none());
 }
 
 }  // namespace isokern::python

@@ -120,6 +120,32 @@ std::shared_ptr<void> keep_alive(nb::object object) {
           }};
 }
 
+/// Fills `results`, and `objects` with the same as Python's unless there is an `out`.
+void compute_into(const GpuContext* gpu, bool has_out, std::span<Array> results,
+                  std::span<nb::object> objects, detail::FunctionRef<void()> work) {
+  {
+    const ReleasedGil released;
+    size_t allocated = 0;
+    const auto allocate = [&](const Shape& shape, DType dtype) {
+      uintptr_t address = 0;
+      released.with_gil([&] {
+        const nb::object pair = (*gpu->allocate)(shape, dtype_name(dtype));
+        objects[allocated++] = pair[0];
+        address = nb::cast<uintptr_t>(pair[1]);
+      });
+      return Array::wrap(pointer_at(address), shape, dtype, gpu->stream.device());
+    };
+    std::optional<detail::ResultAllocator> allocator;
+    if (gpu != nullptr && gpu->allocate && !has_out) allocator.emplace(allocate, results.size());
+    run_under(released, gpu, work);
+  }
+  for (size_t k = 0; !has_out && k < results.size(); ++k) {
+    if (objects[k].is_valid()) continue;
+    const bool is_on_stream = gpu != nullptr && results[k].device() == gpu->stream.device();
+    objects[k] = is_on_stream ? nb::cast(GpuBuffer{results[k], gpu->stream}) : lend(results[k]);
+  }
+}
+
 }  // namespace
 
 Array borrow(const Borrowed& array) {
@@ -147,27 +173,18 @@ void run_released(const GpuContext* gpu, detail::FunctionRef<void()> work) {
 
 nb::object compute(const GpuContext* gpu, const std::optional<Borrowed>& out,
                    detail::FunctionRef<Array()> work) {
-  nb::object allocated;
   Array result;
-  {
-    const ReleasedGil released;
-    const auto allocate = [&](const Shape& shape, DType dtype) {
-      uintptr_t address = 0;
-      released.with_gil([&] {
-        const nb::object pair = (*gpu->allocate)(shape, dtype_name(dtype));
-        allocated = pair[0];
-        address = nb::cast<uintptr_t>(pair[1]);
-      });
-      return Array::wrap(pointer_at(address), shape, dtype, gpu->stream.device());
-    };
-    std::optional<detail::ResultAllocator> allocator;
-    if (gpu != nullptr && gpu->allocate && !out) allocator.emplace(allocate);
-    run_under(released, gpu, [&] { result = work(); });
-  }
-  if (out) return nb::none();
-  if (allocated.is_valid()) return allocated;
-  return gpu != nullptr && result.device() == gpu->stream.device() ? nb::cast(GpuBuffer{result, gpu->stream})
-                                                                   : lend(result);
+  nb::object object;
+  compute_into(gpu, out.has_value(), {&result, 1}, {&object, 1}, [&] { result = work(); });
+  return out ? nb::none() : object;
+}
+
+nb::object compute_several(const GpuContext* gpu, bool has_out, int count,
+                           detail::FunctionRef<void(std::span<Array>)> work) {
+  std::vector<Array> results(count);
+  std::vector<nb::object> objects(count);
+  compute_into(gpu, has_out, results, objects, [&] { work(results); });
+  return has_out ? nb::none() : nb::cast(objects);
 }
 
 void bind_exchange(nb::module_& module) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <exception>
 #include <thread>
 
 namespace isokern::python {
@@ -35,7 +35,9 @@ class ReleasedGil {
   static void park_if_ended(const Work& work) {
     try {
       work();
-    } catch (const abi::__forced_unwind&) {
+    } catch (...) {
+      // What unwinds an ended thread is no C++ exception.
+      if (std::current_exception()) throw;
       for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   }

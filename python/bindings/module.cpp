@@ -12,8 +12,8 @@ void raise_as(const char* type_name, const Error& error) {
 }
 
 const char* file_error_name(const FileError& error) {
-  if (error.code() == std::errc::no_such_file_or_directory) return "MissingFile";
-  return error.code() == std::errc::permission_denied ? "ForbiddenFile" : "FileError";
+  if (error.code() == std::errc::no_such_file_or_directory) return "_MissingFile";
+  return error.code() == std::errc::permission_denied ? "_ForbiddenFile" : "FileError";
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -51,6 +51,8 @@ NB_MODULE(_core, module) {
   bind_representations(module);
   bind_simulator(module);
   bind_signals(module);
+  bind_copulas(module);
+  bind_mpi(module);
   bind_kernels(module);
 }
 

@@ -3,12 +3,13 @@
 #include <functional>
 
 #include "event_streams.hpp"
+#include "ops/events/partial/cells.hpp"
+#include "ranks.hpp"
 
 namespace isokern::python {
 namespace {
 
 using namespace nb::literals;
-using Name = std::optional<std::string_view>;
 
 /// The options that all representations have.
 struct Selection {
@@ -57,13 +58,44 @@ nb::object render(const Representation& representation, const GpuContext* gpu,
   });
 }
 
+events::PartialGrid partial(const Representation& representation, const GpuContext* gpu,
+                            const Columns& columns, const Size& sensor, const std::optional<Borrowed>& out,
+                            std::string_view out_of_range, Time t_start, Time t_end, Name device) {
+  return made_released(gpu, [&] {
+    const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
+                              borrow(out)};
+    return detail::PartialGridAccess::make(
+        [&](const events::Input& input) { return representation.render(input, selection); },
+        events_of(columns, sensor));
+  });
+}
+
+nb::object accumulate(const Representation& representation, const PythonRanks& ranks, const GpuContext* gpu,
+                      const Columns& columns, const Size& sensor, const std::optional<Borrowed>& out,
+                      std::string_view out_of_range, Time t_start, Time t_end, Name device) {
+  return compute(gpu, out, [&] {
+    const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
+                              borrow(out)};
+    return detail::distributed::accumulate(
+        ranks, [&](const events::Input& input) { return representation.render(input, selection); },
+        events_of(columns, sensor));
+  });
+}
+
 }  // namespace
 
 void bind_representations(nb::module_& module) {
   nb::class_<Representation>(module, "Representation")
       .def("render", render, "gpu"_a.none(), "columns"_a.noconvert(), "sensors"_a, "is_list"_a,
            "rows"_a.noconvert().none(), "span_us"_a.none(), "out"_a.noconvert().none(), "out_of_range"_a,
-           "t_start"_a.none(), "t_end"_a.none(), "device"_a.none());
+           "t_start"_a.none(), "t_end"_a.none(), "device"_a.none())
+      .def("partial", partial, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a,
+           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
+           "device"_a.none())
+      .def("accumulate", accumulate, "ranks"_a, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a,
+           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
+           "device"_a.none());
+  bind_partial<events::PartialGrid>(module, "PartialGrid");
   module.def(
       "count",
       [](bool by_polarity, bool normalize, Name dtype) {

@@ -14,11 +14,9 @@ namespace isokern::python {
 namespace {
 
 using namespace nb::literals;
-using Name = std::optional<std::string_view>;
 using Text = std::optional<std::string>;
 using Count = std::optional<int64_t>;
 using Real = std::optional<double>;
-using Optional = std::optional<Borrowed>;
 using NamedWindow = std::pair<std::string, Real>;
 /// nperseg, noverlap and nfft.
 using Lengths = std::tuple<Count, Count, Count>;

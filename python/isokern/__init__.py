@@ -8,7 +8,7 @@ array([1, 3, 6])
 
 import atexit
 
-from . import _core, dsp, events
+from . import _core, copula, dsp, events, mpi
 from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, reduce, scan, sum
 from ._devices import (
     Availability,
@@ -38,7 +38,9 @@ from ._errors import (
 )
 from ._gpu_array import GpuArray
 from ._kernel import Kernel
+from ._partial import PartialSum
 from ._placement import to_device
+from ._public import publish as _publish
 
 __all__ = [
     "Availability",
@@ -52,6 +54,7 @@ __all__ = [
     "InvalidArgument",
     "Kernel",
     "OutOfMemory",
+    "PartialSum",
     "RunningReduce",
     "RunningScan",
     "SelftestResult",
@@ -59,6 +62,7 @@ __all__ = [
     "argmax",
     "argmin",
     "availability",
+    "copula",
     "default_device",
     "devices",
     "digest",
@@ -69,6 +73,7 @@ __all__ = [
     "last_device",
     "max",
     "min",
+    "mpi",
     "reduce",
     "scan",
     "selftest",
@@ -83,3 +88,5 @@ __all__ = [
 __version__: str = _core.version()
 
 atexit.register(shutdown)
+
+_publish(globals())

@@ -22,6 +22,13 @@ def optional_integer(name: str, value: Any, bits: int = 64) -> int | None:
     return None if value is None else integer(name, value, bits)
 
 
+def seed_value(seed: Any) -> int:
+    number = integer("seed", seed, 128)
+    if not 0 <= number < 1 << 64:
+        raise InvalidArgument(f"the seed must be from 0 to 2**64 - 1, not {seed}")
+    return number
+
+
 def initial_value(value: Any) -> int | float | None:
     """Keeps an integer exact, whichever library made it."""
     if value is None:

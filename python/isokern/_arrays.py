@@ -17,11 +17,11 @@ ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
 def scan(
     x: Any,
     op: ScanOp = "sum",
-    *,
     exclusive: bool = False,
     segments: Any = None,
     initial: float | None = None,
     axis: int = -1,
+    *,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
@@ -77,7 +77,7 @@ def reduce(
 
 
 def sum(
-    x: Any, axis: int | None = None, *, exact: bool = False, device: str | None = None, out: Any = None
+    x: Any, axis: int | None = None, exact: bool = False, *, device: str | None = None, out: Any = None
 ) -> Any:
     """The sum in a fixed order or, if ``exact``, the real-number sum rounded once. See :func:`reduce`.
 

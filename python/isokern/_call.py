@@ -22,13 +22,21 @@ def call(work: Work, inputs: Sequence[Any], out: Any = None) -> Any:
         if index is None or lead.frees_in_stream_order:
             context = None if index is None else lead.context(index)[1]
             return lead.adopt(work(context, [lead.export(inputs[0], None), None, None]))
-    return _call_with_several(work, [*inputs, out])
+    result = _call_in_order(work, inputs, [out])
+    return out if result is None else lead.adopt(result)
 
 
-def _call_with_several(work: Work, arrays: list[Any]) -> Any:
-    lead, out = kind_of(arrays[0]), arrays[-1]
-    if out is not None:
-        kind_of(out).claim_output(out)
+def call_for_several(work: Work, inputs: Sequence[Any], outs: Sequence[Any]) -> Sequence[Any]:
+    """The same for work with a list of results; ``outs`` are all None or all arrays."""
+    results = _call_in_order(work, inputs, outs)
+    return outs if results is None else [kind_of(inputs[0]).adopt(result) for result in results]
+
+
+def _call_in_order(work: Work, inputs: Sequence[Any], outs: Sequence[Any]) -> Any:
+    lead, arrays = kind_of(inputs[0]), [*inputs, *outs]
+    for out in outs:
+        if out is not None:
+            kind_of(out).claim_output(out)
 
     gpu = worker = None
     stream = LEGACY_DEFAULT_STREAM
@@ -51,9 +59,8 @@ def _call_with_several(work: Work, arrays: list[Any]) -> Any:
         must_wait |= not in_order
 
     try:
-        result = work(gpu, arrays)
+        return work(gpu, arrays)
     finally:
         # Nothing else keeps such a library from reading or reusing its memory too early.
         if must_wait and gpu is not None:
             gpu.synchronize()
-    return out if result is None else lead.adopt(result)

@@ -33,9 +33,9 @@ class FileError(Error, OSError):
     """The system could not open, read or write a file."""
 
 
-class MissingFile(FileError, FileNotFoundError):
+class _MissingFile(FileError, FileNotFoundError):
     """A file or its folder does not exist."""
 
 
-class ForbiddenFile(FileError, PermissionError):
+class _ForbiddenFile(FileError, PermissionError):
     """A file may not be read or written."""

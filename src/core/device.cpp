@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "core/backend.hpp"
-#include "core/first_failure.hpp"
 #include "core/placement.hpp"
 #include "core/process_local.hpp"
 #include "core/ranking.hpp"
@@ -198,40 +196,6 @@ Availability availability(std::string_view name, std::optional<DType> dtype) {
 
 bool is_available(std::string_view name, std::optional<DType> dtype) {
   return availability(name, dtype).available;
-}
-
-namespace {
-
-class ShutdownHooks {
- public:
-  void add(void (*release)()) {
-    const std::scoped_lock lock(mutex_);
-    hooks_.push_back(release);
-  }
-
-  std::vector<void (*)()> all() {
-    const std::scoped_lock lock(mutex_);
-    return hooks_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<void (*)()> hooks_;
-};
-
-}  // namespace
-
-void detail::release_on_shutdown(void (*release)()) { process_local<ShutdownHooks>().add(release); }
-
-void shutdown() {
-  detail::FirstFailure failure;
-  for (const auto release : detail::process_local<ShutdownHooks>().all()) failure.attempt(release);
-  for (const GpuBackend& gpu : kGpuBackends) {
-    if (detail::Backend* backend = detail::find_backend(gpu.kind))
-      failure.attempt([&] { backend->shutdown(); });
-  }
-  detail::backend_of(Device()).shutdown();
-  failure.rethrow();
 }
 
 std::string_view version() { return ISOKERN_VERSION; }

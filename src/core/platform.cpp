@@ -61,6 +61,12 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] int64_t b
 #endif
 }
 
+int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes) {
+  return pread(fileno(file), destination, bytes, position);
+}
+
+bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
+
 SilencedStderr::SilencedStderr() {
   auto& silence = process_local<Silence>();
   const std::scoped_lock lock(silence.mutex);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 
 // Everything that asks the operating system directly.
@@ -18,6 +19,11 @@ int fork_generation();
 
 /// Asks for large pages, which make the first touch of a big array several times cheaper.
 void prefer_huge_pages(void* memory, int64_t bytes);
+
+/// Reads without moving the file's position: the count of bytes, or -1 with errno set.
+int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes);
+
+bool stderr_is_terminal();
 
 /// Throws away what the process writes to its standard error while this lives.
 class SilencedStderr {

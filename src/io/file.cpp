@@ -1,13 +1,13 @@
 #include "io/file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <random>
 #include <system_error>
 
+#include "core/platform.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
@@ -60,7 +60,8 @@ int64_t InputFile::read(void* destination, int64_t bytes) {
 int64_t InputFile::read_at(int64_t position, void* destination, int64_t bytes) const {
   int64_t done = 0;
   for (int64_t count = -1; done < bytes && count != 0; done += std::max<int64_t>(count, 0)) {
-    count = pread(fileno(file_.get()), static_cast<char*>(destination) + done, bytes - done, position + done);
+    count =
+        platform::read_at(file_.get(), position + done, static_cast<char*>(destination) + done, bytes - done);
     if (count < 0 && errno != EINTR) refuse_path("read", name_, last_error());
   }
   return done;

@@ -11,7 +11,7 @@
 namespace isokern::detail {
 namespace {
 
-thread_local const ResultAllocator* pending_allocator = nullptr;
+thread_local ResultAllocator* pending_allocator = nullptr;
 
 Array checked_target(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
   if (out.shape() != shape || out.dtype() != dtype) {
@@ -29,12 +29,16 @@ Array checked_target(std::string_view operation, const Array& out, const Shape& 
 
 }  // namespace
 
-ResultAllocator::ResultAllocator(Allocate allocate) : allocate_(allocate) { pending_allocator = this; }
+ResultAllocator::ResultAllocator(Allocate allocate, int results)
+    : allocate_(allocate), results_left_(results) {
+  pending_allocator = this;
+}
 
 ResultAllocator::~ResultAllocator() { pending_allocator = nullptr; }
 
 Array ResultAllocator::new_result(Shape shape, DType dtype, const Device& home) {
-  const ResultAllocator* allocator = std::exchange(pending_allocator, nullptr);
+  ResultAllocator* allocator = pending_allocator;
+  if (allocator != nullptr && --allocator->results_left_ == 0) pending_allocator = nullptr;
   if (allocator == nullptr || home.kind() != DeviceKind::cuda)
     return Array::empty(std::move(shape), dtype, home);
   return allocator->allocate_(shape, dtype);

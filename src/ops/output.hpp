@@ -8,13 +8,13 @@
 
 namespace isokern::detail {
 
-/// While it lives, the next result that this thread creates on CUDA gets its memory from `allocate`.
+/// While it lives, the next `results` that this thread creates on CUDA get their memory from `allocate`.
 /// Another library's results thereby come from its own allocator, and obey its rules on streams.
 class ResultAllocator {
  public:
   using Allocate = FunctionRef<Array(const Shape&, DType)>;
 
-  explicit ResultAllocator(Allocate allocate);
+  explicit ResultAllocator(Allocate allocate, int results = 1);
   ~ResultAllocator();
   ResultAllocator(const ResultAllocator&) = delete;
   ResultAllocator& operator=(const ResultAllocator&) = delete;
@@ -23,6 +23,7 @@ class ResultAllocator {
 
  private:
   Allocate allocate_;
+  int results_left_;
 };
 
 /// Where an operation writes: the caller's `out` once it is checked, or a new array on `home`.

@@ -151,6 +151,7 @@ __global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
   using Value = typename Op::Value;
   using Rows = WarpRows<Op, decltype(batch.line(0)), ScanTuning::kBytesPerLane>;
   constexpr int kMostRows = ScanTuning::kWarps * ScanTuning::kRounds * Rows::kRows;
+  static_assert(sizeof(Value) <= 496, "under nvcc a scan's Value has at most 496 bytes, for shared memory");
   __shared__ Words<Value> between_rows[kMostRows + 1];
 
   // Lines take turns, so that neighbouring columns share the sectors that they read.

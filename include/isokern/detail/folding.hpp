@@ -31,8 +31,11 @@ ISOKERN_INLINE auto finished(const R& reducer, const typename R::Value& total) {
 
 template <class R>
 struct Folding {
+  static_assert(Reducer<R>, "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
   using Value = typename R::Value;
   static_assert(std::is_trivially_copyable_v<Value>, "a reducer's Value must be trivially copyable");
+  // The engines keep a Value for each level of the tree on the stack.
+  static_assert(sizeof(Value) <= 16 << 10, "a reducer's Value has at most 16 KiB; use atomics on a view");
 
   R reducer;
 
@@ -66,8 +69,7 @@ struct Several {
 
 template <class First, class... Rest>
 struct Several<First, Rest...> {
-  static_assert(Reducer<First>,
-                "a reducer needs Value, init(value) and join(earlier, later); see reducers.hpp");
+  static_assert(std::is_destructible_v<Folding<First>>, "it checks the reducer");
 
   struct Value {
     typename First::Value first;

@@ -83,6 +83,9 @@ inline Points<1> points_of(const Range& range) {
 }
 
 template <class Policy>
-concept PointPolicy = requires(const Policy& policy) { points_of(policy); };
+concept PointPolicy = requires(const Policy& policy) {
+  points_of(policy);
+  policy.device();
+};
 
 }  // namespace isokern::detail

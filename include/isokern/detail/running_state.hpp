@@ -7,6 +7,8 @@
 
 namespace isokern::detail {
 
+struct RunningAccess;
+
 /// What a running scan or reduction knows of its earlier chunks.
 class RunningState {
  public:

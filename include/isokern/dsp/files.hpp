@@ -24,7 +24,7 @@ struct ReadOptions {
   /// The byte that means 0 in unsigned 8-bit IQ.
   double cu8_zero = 128;
   /// Gives float64 even where float32 holds every sample.
-  bool wide = false;
+  bool float64 = false;
   /// The axis of a .npy matrix along which time runs. It is needed unless the other has at most 16 channels.
   std::optional<int> axis{};
 };

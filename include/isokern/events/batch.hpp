@@ -37,6 +37,7 @@ class Batch {
 
   /// Where each item lies in its stream.
   const std::vector<Rows>& rows() const { return *rows_; }
+  /// The whole stream of an item.
   const Events& stream_of(int64_t item) const { return streams_->at(streams_->size() == 1 ? 0 : item); }
 
  private:

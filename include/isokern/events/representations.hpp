@@ -9,7 +9,8 @@
 
 namespace isokern::detail {
 class Rendering;
-}
+struct Diversion;
+}  // namespace isokern::detail
 
 // Tensors of shape (channels, height, width) from events, in integer arithmetic: no result depends on the
 // order of the events, the threads or the device. The result is where the events are.
@@ -31,6 +32,7 @@ class Input {
   const Events* events_ = nullptr;
   Source* source_ = nullptr;
   std::optional<Batch> batch_;
+  const detail::Diversion* diversion_ = nullptr;
 };
 
 /// What to do about an event off the sensor: throw InvalidArgument that names the first, or drop it.

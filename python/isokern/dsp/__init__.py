@@ -5,6 +5,7 @@ integers become float64. A result is of its signal's kind and on its device. ``d
 and ``out`` takes the result.
 """
 
+from .._public import publish as _publish
 from ._convolve import Filter, choose_conv_method, convolve, correlate, correlation_lags
 from ._design import firwin, get_window
 from ._fft import fft, ifft, irfft, next_fast_len, rfft
@@ -33,3 +34,5 @@ __all__ = [
     "upfirdn",
     "write",
 ]
+
+_publish(globals())

@@ -29,7 +29,7 @@ def read(
     *,
     format: str | None = None,
     cu8_zero: float = 128,
-    wide: bool = False,
+    float64: bool = False,
     axis: int | None = None,
 ) -> Signal:
     """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or column of numbers in text.
@@ -39,13 +39,13 @@ def read(
     Args:
         format: "cu8", "cs8", "cs16" or "cf32", for raw IQ whose name does not tell.
         cu8_zero: The byte that means 0 in unsigned 8-bit IQ.
-        wide: Gives float64 even where float32 holds every sample.
+        float64: Gives float64 even where float32 holds every sample.
         axis: That of a .npy matrix along which time runs, where its shape does not make that plain.
     """
     options = (
         None if format is None else str(format),
         float(cu8_zero),
-        bool(wide),
+        bool(float64),
         optional_integer("axis", axis, 32),
     )
     return Signal(*_core.read_signal(os.fspath(path), *options))

@@ -1,7 +1,9 @@
 """Event-camera recordings, and tensors from them that have the same bits on every device."""
 
+from .._public import publish as _publish
 from ._events import Events, Windows
 from ._files import iter_chunks, read, write, write_png
+from ._partial import PartialGrid
 from ._representations import (
     averaged_time_surface,
     count,
@@ -15,6 +17,7 @@ from ._simulator import Simulator, simulate
 
 __all__ = [
     "Events",
+    "PartialGrid",
     "Simulator",
     "Windows",
     "averaged_time_surface",
@@ -30,3 +33,5 @@ __all__ = [
     "write",
     "write_png",
 ]
+
+_publish(globals())

@@ -1,7 +1,7 @@
 """Tensors of shape (channels, height, width) from events, in integer arithmetic."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,13 @@ from ._options import optional_sensor
 OutOfRange = Literal["error", "drop"]
 Stream = Events | npt.NDArray[Any]
 Input = Stream | Windows | Sequence[Stream]
+
+
+class Diverted(NamedTuple):
+    """Events that are part of a stream. ``way`` picks what the core does with a representation of them."""
+
+    events: Stream
+    way: Callable[[_core.Representation], Callable[..., Any]]
 
 
 def _stream(given: object, sensor: tuple[int, int] | None) -> Events:
@@ -37,6 +44,21 @@ def _render(
     out: Any,
 ) -> Any:
     size = optional_sensor(sensor)
+    selection = (
+        str(out_of_range),
+        optional_integer("t_start", t_start),
+        optional_integer("t_end", t_end),
+        device_name(device),
+    )
+    if isinstance(events, Diverted):
+        if size is None and isinstance(events.events, np.ndarray):
+            raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
+        part, way = _stream(events.events, size), events.way(representation)
+        return call(
+            lambda gpu, arrays: way(gpu, arrays[:4], size or part._sensor, arrays[-1], *selection),
+            part._columns,
+            out,
+        )
     rows, span_us = (events.rows, events.span_us) if isinstance(events, Windows) else (None, None)
     is_list = isinstance(events, list | tuple)
     items = (
@@ -50,12 +72,6 @@ def _render(
     sensors = [size or stream._sensor for stream in streams]
     if is_list and not any(isinstance(item, Events) for item in items):
         sensors = [(max(width for width, _ in sensors), max(height for _, height in sensors))] * len(items)
-    selection = (
-        str(out_of_range),
-        optional_integer("t_start", t_start),
-        optional_integer("t_end", t_end),
-        device_name(device),
-    )
 
     def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
         columns = [arrays[first : first + 4] for first in range(0, 4 * len(streams), 4)]
@@ -86,7 +102,7 @@ def count(
         sensor: The width and height. Unless given: that of the Events, or the smallest that holds the arrays.
         out_of_range: Whether an event off the sensor raises InvalidArgument or is dropped.
         t_start: Earlier events are left out.
-        t_end: Later events are left out.
+        t_end: Later events are left out. Unlike in :func:`read`, those at this very time are kept.
         device: Where to compute. Unless given: the GPU that holds the events, else the default device.
         out: Takes the result.
 

@@ -1,15 +1,13 @@
 """Events from frames."""
 
-import operator
 import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer
+from .._arguments import device_name, integer, optional_integer, seed_value
 from .._call import call
-from .._errors import InvalidArgument
 from ._events import Events
 from ._options import optional_text
 
@@ -58,8 +56,6 @@ class Simulator:
         seed: int = 0,
         device: str | None = None,
     ) -> None:
-        if not 0 <= operator.index(seed) < 1 << 64:
-            raise InvalidArgument(f"the seed must be from 0 to 2**64 - 1, not {seed}")
         self._options = _core.SimulatorOptions(
             float(pos),
             float(neg),
@@ -70,7 +66,7 @@ class Simulator:
             float(shot_hz),
             optional_integer("steps", steps, 32),
             integer("max_steps", max_steps, 32),
-            operator.index(seed),
+            seed_value(seed),
             device_name(device),
         )
         self._simulator = _core.Simulator(self._options)

@@ -17,12 +17,17 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 
+#if HWY_IS_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace isokern::detail {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
 constexpr int64_t kHugePage = 2 << 20;
-constexpr int64_t kSmallestPooled = 64 << 10;
+// AddressSanitizer must see each block come and go.
+constexpr int64_t kSmallestPooled = HWY_IS_ASAN ? INT64_MAX : 64 << 10;
 constexpr int64_t kPoolBudget = 512 << 20;
 
 std::shared_ptr<void> allocate_host(int64_t bytes) {
@@ -36,6 +41,9 @@ std::shared_ptr<void> allocate_host(int64_t bytes) {
     throw OutOfMemory(
         fmt::format("cannot allocate {} of host memory", format_bytes(static_cast<double>(bytes))));
   }
+#if HWY_IS_ASAN
+  __asan_poison_memory_region(static_cast<char*>(memory) + bytes, padded - bytes);
+#endif
   if (huge) platform::prefer_huge_pages(memory, padded);
   return {memory, std::free};
 }
@@ -71,6 +79,12 @@ class HostQueue final : public Queue {
   void* native_handle() override { return nullptr; }
 };
 
+// Highway may list no target on an Arm without AES, where its static one runs. Lower bits are better targets.
+const char* simd_in_use() {
+  const int64_t usable = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET;
+  return hwy::TargetName(usable & -usable);
+}
+
 class CpuBackend final : public Backend {
  public:
   const Inventory& inventory() override {
@@ -80,7 +94,7 @@ class CpuBackend final : public Backend {
                          .memory_bytes = platform::physical_memory_bytes(),
                          .compute_units = platform::usable_cores(),
                          .fp64 = true,
-                         .simd = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()),
+                         .simd = simd_in_use(),
                          .threads = threads()};
     DeviceInfo serial = cpu;
     serial.name = "serial";

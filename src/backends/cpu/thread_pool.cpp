@@ -10,6 +10,7 @@
 
 #include "backends/cpu/float_mode.hpp"
 #include "backends/cpu/spin.hpp"
+#include "isokern/device.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
@@ -132,14 +133,15 @@ void ThreadPool::close() {
 ThreadPool::Workers ThreadPool::lease(int count, Need need) {
   Workers workers;
   workers.reserve(count);
+  const int most_leased = threads() - 1;
   const std::scoped_lock lock(mutex_);
   if (closers_ > 0 && need == Need::any) return workers;
+  if (need == Need::any) count = std::min(count, most_leased - leased_);
   for (; std::ssize(workers) < count && !idle_.empty(); idle_.pop_back()) {
     workers.push_back(std::move(idle_.back()));
   }
   try {
-    while ((need == Need::any ? leased_ : 0) + std::ssize(workers) < count)
-      workers.push_back(std::make_unique<Worker>());
+    while (std::ssize(workers) < count) workers.push_back(std::make_unique<Worker>());
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
     // The system has no more threads to give; a smaller gang gets the same result.
   }

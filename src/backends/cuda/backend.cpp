@@ -195,14 +195,19 @@ class CudaBackend final : public Backend {
     return bytes;
   }
 
-  // Arrays that are still alive keep their pool. The CUDA context is shared with other libraries, and stays.
+  // Arrays and streams that are still alive keep their pool. The CUDA context is shared with other libraries,
+  // and stays.
   void shutdown() override {
     std::map<int, Gpu> closing;
+    std::map<int, std::weak_ptr<MemoryPool>> pools;
     {
       const std::scoped_lock lock(mutex_);
       closing.swap(gpus_);
+      pools = pools_;
     }
-    for (auto& [index, gpu] : closing) gpu.pool->drain();
+    for (const auto& [index, held] : pools) {
+      if (const auto pool = held.lock()) pool->drain();
+    }
     pinned_.clear();
   }
 
@@ -215,12 +220,14 @@ class CudaBackend final : public Backend {
   Gpu open(int index) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = gpus_.find(index); found != gpus_.end()) return found->second;
-    const auto pool = std::make_shared<MemoryPool>(index);
+    auto pool = pools_[index].lock();
+    if (!pool) pools_[index] = pool = std::make_shared<MemoryPool>(index);
     return gpus_[index] = {pool, std::make_shared<CudaQueue>(pool, nullptr, nullptr)};
   }
 
   std::mutex mutex_;
   std::map<int, Gpu> gpus_;
+  std::map<int, std::weak_ptr<MemoryPool>> pools_;
   BlockCache pinned_{lock_pages, kPinnedBudget};
 };
 

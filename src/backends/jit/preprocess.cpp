@@ -73,7 +73,8 @@ class Directives {
   }
 
   // These serve in files that C++ and CUDA compile too.
-  std::map<std::string, Tokens> macros_ = {{"PORTABLE", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1u"}}};
+  std::map<std::string, Tokens> macros_ = {
+      {"PORTABLE", {}}, {"BULKY", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1u"}}};
   std::set<std::string> included_;
   std::vector<Branch> branches_;
 };

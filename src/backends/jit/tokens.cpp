@@ -32,9 +32,14 @@ size_t comment_length(std::string_view text) {
 size_t token_length(std::string_view text) {
   if (is_word_character(text[0])) {
     const bool number = !is_word(text);
-    return std::ranges::find_if(text,
-                                [&](char c) { return !is_word_character(c) && (!number || c != '.'); }) -
-           text.begin();
+    const size_t length =
+        std::ranges::find_if(text, [&](char c) { return !is_word_character(c) && (!number || c != '.'); }) -
+        text.begin();
+    // The sign of an exponent belongs to its number.
+    const std::string_view rest = text.substr(length - 1);
+    const bool is_fraction = text.substr(0, length).find('.') != std::string_view::npos;
+    if (!is_fraction || rest.size() < 3 || !(rest.starts_with("e-") || rest.starts_with("e+"))) return length;
+    return std::min(text.find_first_not_of("0123456789", length + 1), text.size());
   }
   const auto* found =
       std::ranges::find_if(kLongOperators, [&](std::string_view op) { return text.starts_with(op); });

@@ -112,8 +112,9 @@ class WebgpuRuntime final : public jit::Runtime {
   }
 
   void visit(const Stage& stage, WGPUMapMode mode, int64_t bytes, FunctionRef<void(void*)> use) {
-    use(connection_.map(stage.buffer.get(), mode, bytes, stage.last_use));
-    wgpuBufferUnmap(stage.buffer.get());
+    void* memory = connection_.map(stage.buffer.get(), mode, bytes, stage.last_use);
+    const Owned<WGPUBuffer> mapped(stage.buffer.get(), wgpuBufferUnmap);
+    use(memory);
   }
 
   void send_copy(Stage& stage, WGPUBuffer to, int64_t to_offset, WGPUBuffer from, int64_t from_offset,

@@ -13,8 +13,8 @@ using flatbuffers::FieldIndexToOffset;
 using flatbuffers::Table;
 using flatbuffers::Verifier;
 
-/// Writers align a buffer with its length in front or without, so alignment is not checked.
-Verifier verifier_of(std::span<const uint8_t> buffer) { return {buffer.data(), buffer.size(), 8, 8, false}; }
+/// Writers align a buffer with its length in front or without, so only four bytes' alignment is certain.
+Verifier verifier_of(std::span<const uint8_t> buffer) { return {buffer.data(), buffer.size(), 8, 8}; }
 
 const Table* verified_root(std::span<const uint8_t> buffer, Verifier& verifier, const char* identifier) {
   if (buffer.size() < 8 || !flatbuffers::BufferHasIdentifier(buffer.data(), identifier) ||
@@ -53,8 +53,8 @@ std::optional<Bytes> inflate(std::span<const uint8_t> input, const Decode& decod
 std::optional<Header> parse_header(const Bytes& buffer) {
   Verifier verifier = verifier_of(buffer);
   const Table* root = verified_root(buffer, verifier, "IOHE");
-  if (root == nullptr || !root->VerifyField<int32_t>(verifier, FieldIndexToOffset(0), 1) ||
-      !root->VerifyField<int64_t>(verifier, FieldIndexToOffset(1), 1) ||
+  if (root == nullptr || !root->VerifyField<int32_t>(verifier, FieldIndexToOffset(0), 4) ||
+      !root->VerifyField<int64_t>(verifier, FieldIndexToOffset(1), 4) ||
       !root->VerifyOffset(verifier, FieldIndexToOffset(2)))
     return {};
   const auto* description = root->GetPointer<const flatbuffers::String*>(FieldIndexToOffset(2));

@@ -20,6 +20,13 @@ enum Type : uint8_t {
   kTimeHigh = 0x8,
 };
 
+/// What was decoded of some words.
+struct Stretch {
+  int64_t words;
+  int64_t events;
+  uint32_t y;
+};
+
 }  // namespace evt3
 
 /// Decodes Prophesee's EVT 3.0. Words may come in pieces of any size.

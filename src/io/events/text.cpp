@@ -128,8 +128,8 @@ class TextDecoder final : public Decoder {
 class CsvEncoder final : public Encoder {
  public:
   explicit CsvEncoder(const std::filesystem::path& path) : file_(path) {
-    constexpr std::string_view kNames = "t,x,y,p\n";
-    file_.write(kNames.data(), std::ssize(kNames));
+    constexpr std::string_view kHeader = "t,x,y,p\n";
+    file_.write(kHeader.data(), std::ssize(kHeader));
   }
 
   void write(const events::Events& events, int64_t) override {

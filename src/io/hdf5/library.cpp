@@ -27,7 +27,8 @@ Handle::Handle(hid_t id) {
   if (id < 0) return;
   id_.reset(new hid_t(id), [](const hid_t* held) {
     const Access access;
-    H5Idec_ref(*held);
+    // Only H5Dclose forgets a dataset that fails to flush. Else closing its file would read freed memory.
+    (H5Iget_type(*held) == H5I_DATASET ? H5Dclose : H5Idec_ref)(*held);
     delete held;
   });
 }

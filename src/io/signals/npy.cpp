@@ -38,7 +38,7 @@ class NpySource final : public SignalSource {
     const Shape& shape = file_.shape();
     const int axis = time_axis_of(path, shape, options.axis);
     const DType part =
-        part_dtype(file_.dtype()) == DType::float32 && !options.wide ? DType::float32 : DType::float64;
+        part_dtype(file_.dtype()) == DType::float32 && !options.float64 ? DType::float32 : DType::float64;
     info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
             shape[axis]};
     if (shape.size() == 2) info.time_axis = axis;

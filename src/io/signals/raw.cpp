@@ -29,7 +29,7 @@ class RawSource final : public SignalSource {
         scale_(is_float(format.part) ? 1 : std::ldexp(2.0, -8 * static_cast<int>(itemsize(format.part)))),
         zero_(format.part == DType::uint8 ? options.cu8_zero : (is_signed(format.part) ? 0 : 1 / scale_)) {
     const bool fits_float = format.part_bytes() <= 3 || format.part == DType::float32;
-    const DType part = fits_float && !options.wide ? DType::float32 : DType::float64;
+    const DType part = fits_float && !options.float64 ? DType::float32 : DType::float64;
     const int64_t frame_bytes = parts_ * format.part_bytes();
     for (const ByteRange& range : ranges_) {
       if (range.count % frame_bytes != 0) {

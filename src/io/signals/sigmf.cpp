@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/dtypes.hpp"
+#include "core/json_depth.hpp"
 #include "core/text.hpp"
 #include "io/signals/tar.hpp"
 #include "isokern/error.hpp"
@@ -23,6 +24,7 @@ class Metadata {
       refuse(fmt::format("has more than {} of metadata", format_bytes(kLongestMetadata)));
     std::string text(bytes.count, '\0');
     text.resize(file.read_at(bytes.first, text.data(), bytes.count));
+    if (nests_too_deep(text)) refuse(fmt::format("nests past the limit of {} levels", kDeepestJson));
     try {
       json_ = Json::parse(text);
     } catch (const Json::exception& error) {

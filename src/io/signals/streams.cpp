@@ -75,11 +75,11 @@ std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptio
   InputFile file(path);
   const std::string start = file.read_text(12);
   if (is_among(start.substr(0, 4), {"RIFF", "RIFX", "RF64", "BW64"}) && start.ends_with("WAVE"))
-    return open_wav(std::move(file), options.wide);
+    return open_wav(std::move(file), options.float64);
   // FLAC may follow a tag.
   if (!start.starts_with("fLaC") && !start.starts_with("ID3"))
     file.refuse(start.empty() ? "is empty" : "is not WAV or FLAC; for raw IQ, name the format");
-  if constexpr (kAudioBuilt) return open_flac(path, options.wide);
+  if constexpr (kAudioBuilt) return open_flac(path, options.float64);
   throw Unsupported(kWithoutAudio);
 }
 

@@ -102,7 +102,7 @@ std::unique_ptr<SignalSource> open_wav(InputFile file, bool wide) {
   const SampleFormat format = header.sample_format();
   const SignalInfo info = header.info();
   const ByteRange data = header.data();
-  return raw_source(std::move(file), {data}, format, info, {.wide = wide});
+  return raw_source(std::move(file), {data}, format, info, {.float64 = wide});
 }
 
 }  // namespace isokern::detail

@@ -33,6 +33,19 @@ HWY_INLINE V combine(const Extreme<T>& op, V earlier, V later) {
   }
 }
 
+/// The sum of unsigned lanes. With GCC and AVX-512, `SumOfLanes` adds them as signed, which must not wrap.
+template <class V>
+HWY_INLINE auto wrapping_total(V terms) {
+  const hn::DFromV<V> d;
+  using T = hn::TFromD<decltype(d)>;
+  static_assert(std::is_unsigned_v<T>);
+  HWY_ALIGN T lanes[hn::MaxLanes(d)];
+  hn::Store(terms, d, lanes);
+  T total = 0;
+  for (const T lane : lanes) total += lane;
+  return total;
+}
+
 }  // namespace isokern::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -10,7 +10,7 @@
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/dsp/fft.hpp"
-#include "ops/dsp/fft/roots.hpp"
+#include "math/roots.hpp"
 #include "ops/dsp/signals.hpp"
 
 namespace isokern::dsp {

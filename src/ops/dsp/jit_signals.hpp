@@ -3,25 +3,11 @@
 #include <fmt/format.h>
 
 #include "backends/jit/batch.hpp"
-#include "core/dtypes.hpp"
+#include "backends/jit/precision.hpp"
 #include "isokern/error.hpp"
 
 // What the drivers of the signal kernels for OpenCL and WebGPU share.
 namespace isokern::detail {
-
-/// The macro F64 for a dtype. Throws Unsupported if an OpenCL device would give other bits than the CPU.
-inline bool is_f64_on(jit::Context& context, DType dtype) {
-  if (part_dtype(dtype) == DType::float64) return true;
-  const jit::Limits& limits = context.limits();
-  if (context.runtime().language() == jit::Language::opencl &&
-      !(limits.keeps_subnormals && limits.divides_exactly)) {
-    throw Unsupported(
-        fmt::format("{} lacks subnormals or correctly rounded division in float32, which signals need; use "
-                    "another device",
-                    context.info().name));
-  }
-  return false;
-}
 
 /// The most threads, up to 256, that can each have `bytes` of shared memory.
 inline int64_t threads_with_shared(const jit::Batch& batch, int64_t bytes) {

@@ -29,48 +29,13 @@ Device signal_device(const std::optional<Device>& requested, const Array& input,
   return choose_device(requested, input.device(), demand_of(dtype));
 }
 
-Array view_of(const Array& array, int64_t first, Shape shape, Shape strides) {
-  return Array::wrap(static_cast<char*>(array.raw_data()) + first * itemsize(array.dtype()), std::move(shape),
-                     array.dtype(), array.device(), std::move(strides), std::make_shared<Array>(array));
-}
-
-Array moved_axis(const Array& array, int from, int to) {
-  if (from == to) return array;
-  const auto moved = [&](Shape values) {
-    const int64_t value = values[from];
-    values.erase(values.begin() + from);
-    values.insert(values.begin() + to, value);
-    return values;
-  };
-  return view_of(array, 0, moved(array.shape()), moved(array.strides()));
-}
-
-Array last_axis_part(const Array& array, int64_t first, int64_t end) {
-  Shape shape = array.shape();
-  shape.back() = end - first;
-  return view_of(array, first * array.strides().back(), shape, array.strides());
-}
-
-Array broadcast_to(const Array& array, const Shape& shape) {
-  if (array.shape() == shape) return array;
-  Shape strides = array.strides();
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    if (array.shape()[axis] == 1) strides[axis] = 0;
-  }
-  return view_of(array, 0, shape, strides);
-}
-
 Array rows_of(const Array& array, DType dtype) {
   if (part_dtype(array.dtype()) == part_dtype(dtype)) return array.contiguous().reshape(matrix_shape(array));
-  const bool widens_at_home = !array.device().is_gpu() || is_available(array.device().name(), DType::float64);
-  return widened(widens_at_home ? array : array.to(Device())).reshape(matrix_shape(array));
+  return widened(array).reshape(matrix_shape(array));
 }
 
 Array rounded_to(const Array& values, DType dtype) {
-  if (part_dtype(dtype) == DType::float64) return values;
-  Array rounded = Array::empty(values.shape(), DType::float32);
-  with_standard_floats([&] { std::copy_n(values.data<double>(), values.size(), rounded.data<float>()); });
-  return rounded;
+  return part_dtype(dtype) == DType::float64 ? values : narrowed(values);
 }
 
 double compensated_sum(std::span<const double> terms) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "isokern/array.hpp"
+#include "ops/arrays/axes.hpp"
 #include "ops/dsp/frames.hpp"
 #include "ops/output.hpp"
 
@@ -19,18 +20,6 @@ DType common_dtype(DType a, DType b);
 
 /// The device that works on `input` in the precision of `dtype`.
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype);
-
-/// A view from the element `first` on, which keeps the array alive.
-Array view_of(const Array& array, int64_t first, Shape shape, Shape strides);
-
-/// A view in which the axis `from` has become axis `to`.
-Array moved_axis(const Array& array, int from, int to);
-
-/// A view of the indices from `first` to `end` on the last axis.
-Array last_axis_part(const Array& array, int64_t first, int64_t end);
-
-/// A view that repeats the axes of one element. `shape` has the array's rank.
-Array broadcast_to(const Array& array, const Shape& shape);
 
 /// A contiguous matrix with a row for each line along the last axis, in the precision of `dtype`.
 Array rows_of(const Array& array, DType dtype);

@@ -8,6 +8,8 @@
 
 namespace isokern::detail {
 
+inline constexpr int64_t kMostCells = int64_t{1} << 30;
+
 /// A representation with its options checked, before the events' times are known.
 struct Recipe {
   std::string operation;

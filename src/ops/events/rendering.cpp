@@ -19,34 +19,16 @@ namespace {
 using events::Batch;
 using events::Events;
 
-constexpr int64_t kMostCells = int64_t{1} << 30;
-
-/// Events in memory, as a Source of one chunk.
-class SingleChunk final : public events::Source {
- public:
-  explicit SingleChunk(Events events) : events_(std::move(events)) {}
-
-  events::Sensor sensor() const override { return events_.sensor(); }
-  std::optional<Events> next() override {
-    return std::exchange(taken_, true) ? std::nullopt : std::optional(events_);
-  }
-  void rewind() override { taken_ = false; }
-
- private:
-  Events events_;
-  bool taken_ = false;
-};
-
 int64_t events_in(const Batch& batch) {
   int64_t total = 0;
   for (const events::Rows& rows : batch.rows()) total += rows.size();
   return total;
 }
 
-/// A few threads scatter more slowly than they upload, once there are enough events to repay the download.
+/// Threads scatter more slowly than they upload, once there are enough events to repay the download.
 Demand demand_of(const Batch& batch, int64_t item_cells) {
-  constexpr int64_t kFewestEvents = 1 << 22;
-  constexpr int kMostThreads = 6;
+  constexpr int64_t kFewestEvents = 1 << 21;
+  constexpr int kMostThreads = 16;
   constexpr int64_t kEventBytes = 13;
   const int64_t count = events_in(batch);
   const bool repays =
@@ -87,7 +69,11 @@ void render_alone(const Recipe& recipe, const Events& events, const Device& devi
 }  // namespace
 
 Rendering::Rendering(Recipe recipe, const events::Input& input, const std::optional<Device>& device)
-    : recipe_(std::move(recipe)), source_(input.source_), items_(input.batch_), is_batch_(items_) {
+    : recipe_(std::move(recipe)),
+      source_(input.source_),
+      diversion_(input.diversion_),
+      items_(input.batch_),
+      is_batch_(items_) {
   if (recipe_.t_start > recipe_.t_end && recipe_.t_end) {
     throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe_.operation,
                                       recipe_.t_start.value_or(0), *recipe_.t_end));
@@ -107,6 +93,7 @@ Rendering::Rendering(Recipe recipe, const events::Input& input, const std::optio
 }
 
 Array Rendering::run(const std::optional<Array>& out) const {
+  if (diversion_ != nullptr) return diversion_->run(recipe_, device_, out);
   const Shape shape{items_ ? items_->size() : 1, recipe_.output_channels(), recipe_.binning.height,
                     recipe_.binning.width};
   Output output(recipe_.operation, out, Shape(shape.begin() + (is_batch_ ? 0 : 1), shape.end()),

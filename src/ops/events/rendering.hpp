@@ -2,10 +2,17 @@
 
 #include <optional>
 
+#include "isokern/detail/function_ref.hpp"
 #include "isokern/events/representations.hpp"
 #include "ops/events/recipe.hpp"
 
 namespace isokern::detail {
+
+/// Takes over from a representation once that has checked its options, so that every representation can be
+/// computed in parts.
+struct Diversion {
+  FunctionRef<Array(const Recipe& recipe, const Device& device, const std::optional<Array>& out)> run;
+};
 
 /// What all representations do alike: the checks, the choice of device and method, and the output.
 class Rendering {
@@ -13,6 +20,13 @@ class Rendering {
   Rendering(Recipe recipe, const events::Input& input, const std::optional<Device>& device);
 
   Array run(const std::optional<Array>& out) const;
+
+  /// Events whose representation is left to `diversion`.
+  static events::Input diverted(const events::Events& events, const Diversion& diversion) {
+    events::Input input(events);
+    input.diversion_ = &diversion;
+    return input;
+  }
 
   /// The length of the input's time windows, if it is such.
   static std::optional<int64_t> span_of(const events::Input& input) {
@@ -29,6 +43,7 @@ class Rendering {
 
   Recipe recipe_;
   events::Source* source_;
+  const Diversion* diversion_;
   /// Events in memory are a batch of one.
   std::optional<events::Batch> items_;
   bool is_batch_;

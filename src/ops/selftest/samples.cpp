@@ -47,6 +47,15 @@ Array random_array(const Shape& shape, DType dtype, uint64_t seed, int octaves) 
   });
 }
 
+Array random_probabilities(const Shape& shape, DType dtype, uint64_t seed) {
+  return visit_dtype(dtype, [&]<class T>(T) {
+    constexpr int kDigits = std::is_same_v<T, float> ? 24 : 53;
+    return generate<T>(shape, dtype, [=](int64_t i) {
+      return static_cast<double>(random_bits(seed, i) >> (64 - kDigits)) / (uint64_t{1} << kDigits);
+    });
+  });
+}
+
 Array random_flags(const Shape& shape, int64_t period, uint64_t seed) {
   return generate<uint8_t>(shape, DType::uint8,
                            [=](int64_t i) { return random_bits(seed, i) % period == 0; });

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string_view>
 
 #include "isokern/array.hpp"
 #include "isokern/events/events.hpp"
@@ -8,6 +10,13 @@
 // Generated inputs for the self-test, the tests and the benchmarks. They come from integer arithmetic
 // alone, so they are the same on every machine; pinned digests depend on that.
 namespace isokern::detail {
+
+using On = const Device&;
+
+struct Sample {
+  std::string_view name;
+  std::function<Array(const Device&)> compute;
+};
 
 /// 64 well-mixed bits for each index (SplitMix64).
 inline uint64_t random_bits(uint64_t seed, uint64_t index) {
@@ -19,6 +28,9 @@ inline uint64_t random_bits(uint64_t seed, uint64_t index) {
 
 /// Integers over their whole range, or floats of both signs over `octaves` powers of two below 1.
 Array random_array(const Shape& shape, DType dtype, uint64_t seed, int octaves = 8);
+
+/// Floats that are spread evenly from 0 to 1.
+Array random_probabilities(const Shape& shape, DType dtype, uint64_t seed);
 
 /// uint8 flags, of which about one in `period` is set.
 Array random_flags(const Shape& shape, int64_t period, uint64_t seed);

@@ -9,6 +9,7 @@
 #include "isokern/events/simulator.hpp"
 #include "isokern/events/windows.hpp"
 #include "isokern/reduce.hpp"
+#include "ops/selftest/copula_samples.hpp"
 #include "ops/selftest/samples.hpp"
 #include "ops/selftest/signal_samples.hpp"
 
@@ -74,12 +75,14 @@ class Checks {
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack it.
   }
 
-  void check_signals(DType real) try {
-    for (const auto& [name, compute] : detail::signal_samples(real)) {
+  /// WebGPU is held to `is_close` in place of the digest.
+  void check_floats(const std::vector<detail::Sample>& samples, DType real,
+                    bool (*is_close)(const Array&, const Array&)) try {
+    for (const auto& [name, compute] : samples) {
       const Array result = compute(device_);
       add(fmt::format("{} {}", name, dtype_name(real)), result);
       if (device_.kind() == DeviceKind::webgpu)
-        results_.back().within_bound = detail::is_near(result, compute("serial"));
+        results_.back().within_bound = is_close(result, compute("serial"));
     }
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack them.
   }
@@ -108,7 +111,9 @@ std::vector<SelftestResult> selftest(const Device& device) {
   checks.check_events();
   if (device.kind() != DeviceKind::webgpu) checks.check_simulator();
   for (const DType real : {DType::float32, DType::float64}) {
-    if (is_available(device.name(), real)) checks.check_signals(real);
+    if (!is_available(device.name(), real)) continue;
+    checks.check_floats(detail::signal_samples(real), real, detail::is_near);
+    checks.check_floats(detail::copula_samples(real), real, detail::is_within_pair_bound);
   }
   return std::move(checks).results();
 }

@@ -9,14 +9,14 @@
 
 namespace isokern::detail {
 
-std::vector<SignalSample> signal_samples(DType real) {
+std::vector<Sample> signal_samples(DType real) {
   const Array signal = random_array({110'003}, real, 8);
   const Array iq = random_array({30'001}, complex_dtype(real), 9);
   const auto taps = [=](int64_t count) { return random_array({count}, real, 10); };
   const auto convolution = [=](int64_t count) {
     return [=](const Device& on) { return dsp::convolve(signal, taps(count), {.device = on}); };
   };
-  using On = const Device&;
+
   return {
       {"fft", [=](On on) { return dsp::fft(iq, {.n = 11 * 8 * 7 * 5 * 3 * 3, .device = on}); }},
       {"ifft prime",

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "isokern/detail/view_storage.hpp"
 #include "isokern/error.hpp"
+#include "isokern/stream.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -53,8 +54,11 @@ Array as_words(const ViewBytes& view, DType word) {
 
 Array allocate_view(const ViewBytes& view, bool zeroed) {
   const Shape bytes = {checked_span_bytes(view)};
-  return zeroed ? Array::zeros(bytes, DType::uint8, view.device)
-                : Array::empty(bytes, DType::uint8, view.device);
+  Array memory = zeroed ? Array::zeros(bytes, DType::uint8, view.device)
+                        : Array::empty(bytes, DType::uint8, view.device);
+  // The view may be used on any stream.
+  if (view.device.is_gpu()) Stream::current(view.device).synchronize();
+  return memory;
 }
 
 void check_wrapped_view(const ViewBytes& view) {
@@ -106,10 +110,16 @@ void fill_view(const ViewBytes& destination, const void* value) {
   std::memcpy(on_host.raw_data(), value, destination.element_bytes);
   const Array beside = on_host.to(destination.device);
   const Shape no_strides(destination.rank);
-  ViewBytes repeated = destination;
+  Shape extents = extents_of(destination);
+  for (int axis = 0; axis < destination.rank; ++axis) {
+    if (destination.strides[axis] == 0) extents[axis] = std::min<int64_t>(extents[axis], 1);
+  }
+  ViewBytes distinct = destination;
+  distinct.extents = extents.data();
+  ViewBytes repeated = distinct;
   repeated.data = beside.raw_data();
   repeated.strides = no_strides.data();
-  copy_view(destination, repeated);
+  copy_view(distinct, repeated);
 }
 
 }  // namespace isokern::detail

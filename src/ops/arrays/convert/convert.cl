@@ -32,6 +32,8 @@ u64 converted(u64 bits) {
   return widen(u32(!is_zero64(bits)));
 #elif POSITIVE
   return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
+#elif NARROW
+  return widen(as_uint(f32(as_double(bits))));
 #elif WIDEN_FLOATS
   return as_uint2(f64(as_float(bits.x)));
 #elif WIDEN

@@ -16,6 +16,11 @@ Array converted(Conversion conversion, const Array& values, DType dtype) {
   return result;
 }
 
+Array packed_beside_float64(const Array& values) {
+  const bool stays = !values.device().is_gpu() || is_available(values.device().name(), DType::float64);
+  return (stays ? values : values.to(Device())).contiguous();
+}
+
 }  // namespace
 
 Array nonzero_flags(const Array& values) {
@@ -34,8 +39,8 @@ Array saturated_int64(const Array& integers) {
 }
 
 Array widened(const Array& values) {
-  Array packed = values.contiguous();
-  if (part_dtype(packed.dtype()) == DType::float64) return packed;
+  if (part_dtype(values.dtype()) == DType::float64) return values.contiguous();
+  const Array packed = packed_beside_float64(values);
   const bool complex = is_complex(packed.dtype());
   Array result = Array::empty(packed.shape(), complex ? DType::complex128 : DType::float64, packed.device());
   const auto parts = [&](const Array& array) {
@@ -44,6 +49,14 @@ Array widened(const Array& values) {
   };
   if (packed.size() > 0)
     kernels_for<ConvertKernels>(packed.device()).convert(Conversion::widen, parts(result), parts(packed));
+  return result;
+}
+
+Array narrowed(const Array& values) {
+  if (values.dtype() == DType::float32) return values.contiguous();
+  const Array wide = packed_beside_float64(widened(values));
+  Array result = Array::empty(wide.shape(), DType::float32, wide.device());
+  if (wide.size() > 0) kernels_for<ConvertKernels>(wide.device()).convert(Conversion::narrow, result, wide);
   return result;
 }
 

@@ -18,7 +18,11 @@ Array saturated_uint16(const Array& integers);
 /// Integers as int64; those that do not fit become its largest value.
 Array saturated_int64(const Array& integers);
 
-/// Real numbers as float64, and complex ones as complex128. The device must have float64.
+/// Real numbers as float64, and complex ones as complex128. The result is on the host if their device has no
+/// float64.
 Array widened(const Array& values);
+
+/// Real numbers as float32, by way of float64.
+Array narrowed(const Array& values);
 
 }  // namespace isokern::detail

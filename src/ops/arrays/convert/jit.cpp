@@ -38,6 +38,7 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
                                 {"PER_OUTPUT", per_output},
                                 {"WIDEN", conversion == Conversion::widen},
                                 {"WIDEN_FLOATS", conversion == Conversion::widen && is_float(from.dtype())},
+                                {"NARROW", conversion == Conversion::narrow},
                                 {"NONZERO", conversion == Conversion::nonzero},
                                 {"POSITIVE", conversion == Conversion::positive}}};
   const Column columns[] = {input_column(from), output_column(to)};

@@ -11,6 +11,7 @@ enum class Conversion : uint8_t {
   positive,  ///< Any dtype to uint8.
   saturate,  ///< Integers to uint16 or int64.
   widen,     ///< Any real dtype to float64.
+  narrow,    ///< float64 to float32.
 };
 
 struct ConvertKernels {

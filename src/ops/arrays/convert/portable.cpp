@@ -65,6 +65,7 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
     case Conversion::nonzero: return convert_by<IsNonzero>(to, from);
     case Conversion::positive: return convert_by<IsPositive>(to, from);
     case Conversion::widen: return convert_by<Widen>(to, from);
+    case Conversion::narrow: return map_elements<float, double>(to, from, Widen{});
     case Conversion::saturate:
       return to.dtype() == DType::int64 ? convert_by<SaturateToInt64>(to, from)
                                         : convert_by<SaturateToUint16>(to, from);

@@ -24,6 +24,8 @@ void copy(const Array& destination, const Array& source) {
   if (detail::share_elements(destination, source)) {
     throw InvalidArgument("copy: the source and the destination overlap; copy through a third array");
   }
+  if (!destination.is_contiguous() && detail::may_repeat_elements(destination))
+    throw InvalidArgument("copy: the destination's strides reach an element more than once");
   if (destination.is_contiguous() && source.is_contiguous()) {
     detail::transfer(destination.device(), destination.raw_data(), source.device(), source.raw_data(),
                      source.size_bytes());

@@ -11,11 +11,11 @@
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
 #include <hwy/highway.h>
 
+#include "ops/arrays/vector_ops-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Terms are summed a run at a time, in slices of 50 bits. Adding 1.5 * 2^52 units to a smaller term
 // rounds it to whole units, leaves that integer in the low bits, and loses nothing that a subtraction
@@ -70,7 +70,7 @@ struct Slice {
   template <class T>
   HWY_INLINE void add_to(ExactSum<T>& sum, int64_t count) const {
     const uint64_t offsets = count * bit_cast<uint64_t>(offset_of(unit_exponent));
-    const uint64_t units = hn::GetLane(hn::SumOfLanes(Integers(), total)) - offsets;
+    const uint64_t units = wrapping_total(total) - offsets;
     sum.add_scaled(static_cast<int64_t>(units), unit_exponent - ExactSum<T>::kUnitExponent);
   }
 };

@@ -36,7 +36,7 @@ class IntegerSumWorker {
       for (int64_t j = i; j < i + kStep; j += kLanes) sums = hn::Add(sums, hn::LoadU(D(), input + j));
     }
     prefetcher_ = prefetcher;
-    return hn::GetLane(hn::SumOfLanes(D(), sums));
+    return wrapping_total(sums);
   }
 
   void finish(const Line& line, Block block, T before, T after) const {

@@ -93,7 +93,7 @@ class ScanCall {
   }
 
   void take_heads(const Array& segments, const Shape& shape) {
-    if (segments.size() > 0 && detail::is_float(segments.dtype())) {
+    if (segments.size() > 0 && detail::is_float(detail::part_dtype(segments.dtype()))) {
       throw InvalidArgument(
           fmt::format("scan: segments must be bool or integers, not {}", dtype_name(segments.dtype())));
     }

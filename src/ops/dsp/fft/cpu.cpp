@@ -2,7 +2,7 @@
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
-#include "ops/dsp/cpu_targets.hpp"
+#include "math/cpu_targets.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
 
 #undef HWY_TARGET_INCLUDE

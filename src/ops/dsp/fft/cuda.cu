@@ -1,12 +1,9 @@
 #include "core/backend.hpp"
-#include "isokern/detail/cuda_launch.cuh"
-#include "ops/dsp/fft/stages.hpp"
+#include "ops/dsp/fft/cuda_stage.cuh"
 
 namespace isokern::detail {
 namespace dialect {
 namespace {
-
-constexpr u32 THREADS = 256;
 
 template <class T, u32 PLAIN>
 struct InShared {
@@ -22,47 +19,9 @@ struct InShared {
   // clang-format on
 };
 
-template <class T, u32 LENGTH, u32 WHOLE, u32 FUSED>
-struct InRegisters {
-  ISOKERN_SCALAR_ARITHMETIC(T)
-  static constexpr u32 LANES = LENGTH / 16;
-  static constexpr u32 LAST_RADIX = last_radix(LENGTH);
-  static constexpr u32 BUTTERFLIES = 16 / LAST_RADIX;
-  u32 thread_index, group_index;
-
-  // NOLINTBEGIN(readability-duplicate-include)
-  // clang-format off
-#include "math/complex_arithmetic.cl"
-#include "math/butterflies.cl"
-#include "ops/dsp/fft/lines.cl"
-#include "ops/dsp/fft/in_registers.cl"
-  // clang-format on
-  // NOLINTEND(readability-duplicate-include)
-};
-
-template <class Kernel>
-__device__ __forceinline__ void bind(Kernel& kernel, const StageLaunch& launch) {
-  using Complex = typename Kernel::Complex;
-  extern __shared__ Quad tile[];
-  const auto pairs = [](const void* data) { return static_cast<Complex*>(const_cast<void*>(data)); };
-  kernel.thread_index = threadIdx.x;
-  kernel.group_index = blockIdx.x;
-  kernel.tile = pairs(tile);
-  kernel.source = static_cast<typename Kernel::real*>(launch.source);
-  kernel.source_pairs = pairs(launch.source);
-  kernel.source_factors = pairs(launch.source_factors);
-  kernel.destination = static_cast<typename Kernel::real*>(launch.destination);
-  kernel.destination_pairs = pairs(launch.destination);
-  kernel.destination_factors = pairs(launch.destination_factors);
-  kernel.twiddles = pairs(launch.twiddles);
-  kernel.input = launch.input;
-  kernel.output = launch.output;
-  kernel.stage = launch.stage;
-  kernel.scale = static_cast<typename Kernel::real>(launch.scale);
-}
-
 template <class T, u32 kPlain>
-__global__ __launch_bounds__(2 * THREADS, sizeof(T) == 4 ? 2 : 1) void fft_in_shared(StageLaunch launch) {
+__global__ __launch_bounds__(2 * kStageThreads,
+                             sizeof(T) == 4 ? 2 : 1) void fft_in_shared(StageLaunch launch) {
   InShared<T, kPlain> kernel;
   bind(kernel, launch);
   kernel.schedule = static_cast<u32*>(const_cast<void*>(launch.schedule));
@@ -70,11 +29,11 @@ __global__ __launch_bounds__(2 * THREADS, sizeof(T) == 4 ? 2 : 1) void fft_in_sh
 }
 
 template <class T, u32 kLength, u32 kWhole, u32 kFused>
-__global__ __launch_bounds__(THREADS,
+__global__ __launch_bounds__(kStageThreads,
                              sizeof(T) == 8 ? 2 : 4 - kFused) void fft_in_registers(StageLaunch launch) {
   InRegisters<T, kLength, kWhole, kFused> kernel;
   bind(kernel, launch);
-  kernel.spectrum = static_cast<ComplexOf<T>*>(const_cast<void*>(launch.spectrum));
+
   kernel.transform_in_registers();
 }
 
@@ -83,10 +42,8 @@ __global__ __launch_bounds__(THREADS,
 
 namespace {
 
-using KernelFunction = void (*)(StageLaunch);
-
 template <class T, uint32_t kLength, uint32_t kLongest, uint32_t kWhole, uint32_t kFused>
-KernelFunction of_length(uint32_t length) {
+StageFunction of_length(uint32_t length) {
   if constexpr (kLength < kLongest) {
     if (length > kLength) return of_length<T, 2 * kLength, kLongest, kWhole, kFused>(length);
   }
@@ -94,7 +51,7 @@ KernelFunction of_length(uint32_t length) {
 }
 
 template <class T>
-KernelFunction function_for(const StageLaunch& next) {
+StageFunction function_for(const StageLaunch& next) {
   const uint32_t length = next.stage.length;
   const bool is_fused = next.spectrum != nullptr;
   if (next.kernel == StageLaunch::Kernel::in_shared)
@@ -112,15 +69,18 @@ int64_t large_tile_bytes(const Device& device) {
 }
 
 std::shared_ptr<const FftTables> prepare(const Device& device, int64_t length, DType dtype) {
-  return prepare_stages(device, length, dtype, {dialect::THREADS, large_tile_bytes(device)});
+  const CudaScope scope(device);
+  return prepare_stages(device, length, dtype,
+                        {dialect::kStageThreads, large_tile_bytes(device), has_clusters(scope)});
 }
 
 void transform(const Device& device, const FftJob& job) {
   const CudaScope scope(device);
   run_stages(device, job, [&](const StageLaunch& next) {
-    const KernelFunction function =
+    if (next.kernel == StageLaunch::Kernel::clustered) return launch_clustered(scope, next);
+    const StageFunction function =
         job.tables->dtype == DType::complex64 ? function_for<float>(next) : function_for<double>(next);
-    if (next.tile_bytes > dialect::THREADS * kTileBytesPerThread) {
+    if (next.tile_bytes > dialect::kStageThreads * kTileBytesPerThread) {
       check_cuda(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                       static_cast<int>(large_tile_bytes(device))),
                  "reserve shared memory");

@@ -70,19 +70,24 @@ PORTABLE void all_passes(u32 table, bool is_tile_in_use) {
   }
 }
 
-// FUSED is for a last stage that is as long as the first: each thread then ends with the bins that the
-// second transform starts from.
+// For a last stage that is as long as the first: each thread then has the bins that a second transform
+// starts from.
+PORTABLE void multiply_and_turn() {
+  const Share share = first_share();
+  const u32 first = spectrum_of(share) + output_index(share, share.lane);
+  UNROLL
+  for (u32 j = 0; j < 16; j++)
+    v[j] = exchanged(times(v[j], spectrum[displaced(first, j * LANES * stride())]));
+  has_turned[0] = true;
+}
+
 PORTABLE void transform_in_registers() {
   has_turned[0] = false;
   const Share share = first_share();
   load(share, share.lane, LANES, 16);
   all_passes(stage.twiddles, false);
   if (FUSED != 0) {
-    const u32 first = spectrum_of(share) + output_index(share, share.lane);
-    UNROLL
-    for (u32 j = 0; j < 16; j++)
-      v[j] = exchanged(times(v[j], spectrum[displaced(first, j * LANES * stride())]));
-    has_turned[0] = true;
+    multiply_and_turn();
     all_passes(0, true);
   }
   store(last_share(), last_share().lane, LANES, 16);

@@ -6,8 +6,8 @@
 #define ISOKERN_FFT_PASSES_INL
 #endif
 
+#include "math/lanes-inl.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
-#include "ops/dsp/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {

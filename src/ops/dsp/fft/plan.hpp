@@ -5,8 +5,8 @@
 
 #include "isokern/array.hpp"
 #include "isokern/detail/function_ref.hpp"
+#include "math/roots.hpp"
 #include "ops/dsp/fft/kernels.hpp"
-#include "ops/dsp/fft/roots.hpp"
 
 namespace isokern::detail {
 

@@ -122,7 +122,7 @@ StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, con
 
 bool fuses(const StageTables& tables) {
   const auto is_fusable = [](const PreparedStage& stage) {
-    return stage.kernel == Kernel::whole ||
+    return stage.kernel == Kernel::whole || (stage.kernel == Kernel::clustered && stage.shape.rest == 1) ||
            (stage.kernel == Kernel::in_registers && stage.shape.length == kFusedStage);
   };
   return is_fusable(tables.stages.front()) && is_fusable(tables.stages.back());
@@ -149,6 +149,12 @@ std::shared_ptr<const FftTables> prepare_stages(const Device& device, int64_t le
     shape.twiddles = length - product_of(left);
     tables->stages.push_back(prepare_stage(device, left.first(passes), shape, dtype, limits));
     left = left.subspan(passes);
+  }
+  if (limits.has_clusters && dtype == DType::complex64 &&
+      (length == kClusteredPoints || length == 16 * kClusteredPoints)) {
+    // The stages are of 256, 256 and perhaps 16 points, and the second takes on the other of the last two.
+    tables->stages[1].kernel = Kernel::clustered;
+    tables->stages.erase(tables->stages.begin() + (length == kClusteredPoints ? 0 : 2));
   }
   return tables;
 }

@@ -22,13 +22,15 @@ struct StageLimits {
   int64_t group_threads;
   /// What a group may have if that saves a stage, or keeps float64 in registers.
   int64_t large_tile_bytes = 0;
+  bool has_clusters = false;
 };
 
 struct StageLaunch {
   enum class Kernel : uint8_t {
     in_shared,
     in_registers,
-    whole,  ///< In registers, with a transform to a line.
+    whole,      ///< In registers, with a transform to a line.
+    clustered,  ///< A transform's last two stages at once. `stage` is the one of 256 points with a stride.
   };
 
   Kernel kernel;
@@ -61,6 +63,8 @@ struct StageLaunch {
 
 /// The one length of stage that is fused where a transform has several.
 inline constexpr uint32_t kFusedStage = 256;
+/// What a cluster of groups holds.
+inline constexpr uint32_t kClusteredPoints = 1 << 16;
 
 /// Of the last pass of a stage in registers.
 constexpr uint32_t last_radix(uint32_t length) { return length > 16 ? last_radix(length / 16) : length; }

@@ -3,7 +3,7 @@
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
-#include "ops/dsp/cpu_targets.hpp"
+#include "math/cpu_targets.hpp"
 #include "ops/dsp/fir/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,7 +11,7 @@
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
 #include <hwy/highway.h>
 
-#include "ops/dsp/lanes-inl.hpp"
+#include "math/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "isokern/detail/threads.hpp"
-#include "ops/dsp/cpu_targets.hpp"
+#include "math/cpu_targets.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
 #include <hwy/highway.h>
 
-#include "ops/dsp/lanes-inl.hpp"
+#include "math/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {

@@ -22,7 +22,7 @@ void for_each_chunk(events::Source& source, const Body& body) {
 
 Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device& device,
                       const Binning& binning) {
-  Accumulated pass{kernels_for<GridKernels>(device).make(device, binning), {}};
+  Accumulated pass{kernels_for<GridKernels>(device).make(device, binning), {}, 0, binning};
   for_each_chunk(source, [&](const events::Events& chunk) {
     if (chunk.size() == 0) return;
     const Column columns[] = {input_column(chunk.t()), input_column(chunk.x()), input_column(chunk.y()),
@@ -63,11 +63,13 @@ TimeRange guess_range(const Array& times, const Device& host) {
   return kernels_for<GridKernels>(there).range(there, times.data<int64_t>(), count);
 }
 
-Binning first_plan(const Recipe& recipe, events::Source& source, const Device& device) {
+Binning first_plan(const Recipe& recipe, events::Source& source, const Device& device,
+                   FunctionRef<Extent(const Extent&)> of_whole) {
   TimeRange guess;
   if (recipe.needs_times()) {
     const Device host = device.is_gpu() ? Device() : device;
     for_each_chunk(source, [&](const events::Events& chunk) { guess.include(guess_range(chunk.t(), host)); });
+    guess = of_whole({guess}).times;
   }
   try {
     return recipe.plan(guess);
@@ -80,10 +82,16 @@ Binning first_plan(const Recipe& recipe, events::Source& source, const Device& d
 }  // namespace
 
 Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device) {
-  const Binning guessed = first_plan(recipe, source, device);
+  return accumulate(recipe, source, device, [](const Extent& own) { return own; });
+}
+
+Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device,
+                       FunctionRef<Extent(const Extent&)> of_whole) {
+  const Binning guessed = first_plan(recipe, source, device, of_whole);
   Accumulated pass = fill_grid(recipe, source, device, guessed);
-  const Binning binning = recipe.plan(pass.survey.times);
-  recipe.check_capacity(binning, pass.events);
+  const Extent whole = of_whole({pass.survey.times, pass.events});
+  const Binning binning = recipe.plan(whole.times);
+  recipe.check_capacity(binning, whole.events);
   if (binning == guessed) return pass;
   pass.grid.reset();
   return fill_grid(recipe, source, device, binning);

@@ -49,6 +49,16 @@ class CpuGrid final : public Grid {
     write_as(static_cast<std::conditional_t<kRule == Rule::histogram, uint8_t, uint32_t>*>(output));
   }
 
+  void read(int64_t* cells) override {
+    const int64_t pixels = binning_.pixels();
+    for_each_task(threads_for(device_, binning_.planes() * pixels, 4 * kBand), binning_.planes(),
+                  [&](int64_t plane, int) {
+                    std::fill_n(cells + plane * pixels, pixels, 0);
+                    merge(find(plane * pixels), pixels, cells + plane * pixels);
+                  });
+    for (const auto& [cell, sum] : OwnTally::wrapped_sums(tallies_)) cells[cell] = sum;
+  }
+
  private:
   using OwnTally = Tally<kRule, Cell>;
   using Planes = std::vector<const Cell*>;

@@ -92,6 +92,10 @@ class CudaGrid final : public Grid {
            binning_, memory_.get(), output, static_cast<int>(itemsize(binning_.dtype)));
   }
 
+  void read(int64_t* cells) override {
+    transfer(Device(), cells, device_, memory_.get(), cells_ * int64_t{sizeof(int64_t)});
+  }
+
  private:
   static constexpr int64_t kSurveyWords = sizeof(AtomicSurvey) / sizeof(int64_t);
 

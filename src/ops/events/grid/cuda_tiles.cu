@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kSumThreads = 1024;
 constexpr int kMostTileBits = 12;
+constexpr int kSpareBytes = kWarpSize * sizeof(int32_t);
 
 /// An event within its tile: from the low bits up, the pixel, the polarity and the time offset.
 template <class Record>
@@ -63,10 +64,29 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
               tiling.records + batch_start);
 }
 
+/// Divides numbers below 2^31 exactly, in a third of the instructions that Binning::place() takes.
+struct Divisor {
+  int shift;
+  uint32_t factor;
+
+  explicit Divisor(int64_t divisor)
+      : shift(divisor > 1 ? highest_bit(divisor - 1) + 1 : 0),
+        factor(static_cast<uint32_t>(ceil_div(int64_t{1} << (31 + shift), divisor))) {}
+
+  __device__ int divide(uint32_t number) const { return __umulhi(2 * number, factor) >> shift; }
+};
+
+/// Adds to a cell of shared memory, and returns a negative number if it wraps.
+__device__ int32_t add_at(uint32_t address, int32_t amount) {
+  const int32_t before = atomicAdd(static_cast<int32_t*>(__cvta_shared_to_generic(address)), amount);
+  const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + amount);
+  return (before ^ after) & (amount ^ after);
+}
+
 /// Each block sums one tile over one slice of the batches.
 template <Rule kRule, class Record>
-__global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Tiling<Record> tiling,
-                                                            GridSums sums) {
+__global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Divisor by_span,
+                                                            Tiling<Record> tiling, GridSums sums) {
   constexpr int kInFlight = 4;
   extern __shared__ int32_t cells[];
   const int tile = blockIdx.x % tiling.tiles;
@@ -82,18 +102,39 @@ __global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Til
                  (cell & (tile_pixels - 1)),
              amount);
   };
+
+  auto first_address = static_cast<uint32_t>(__cvta_generic_to_shared(cells));
+  // The compiler would otherwise work this out again for each event.
+  asm("" : "+r"(first_address));
+  // Shares of bins past the last go to a spare cell for each lane, which costs less than a branch.
+  const uint32_t spare = first_address + 4 * (tile_cells + lane_index());
+  // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
+  const auto repay = [&](uint32_t address, int32_t amount) {
+    const int cell = (address - first_address) / 4;
+    if (cell < tile_cells) add_to_grid(cell, (amount < 0 ? -1 : 1) * (int64_t{1} << 32));
+  };
+  // As share_out(), with one branch to an event: instructions are what bounds this kernel.
   const auto add_record = [&](Record record) {
     const int pixel = static_cast<int>(record) & (tile_pixels - 1);
-    const Record when = record >> tiling.tile_bits;
-    share_out<kRule>(binning, static_cast<int32_t>(when / 2), when % 2 != 0,
-                     [&](int channel, int32_t amount) {
-                       const int cell = (channel << tiling.tile_bits) + pixel;
-                       const int32_t before = atomicAdd(&cells[cell], amount);
-                       // A hot pixel wraps its 32 bits, and what it loses goes straight to the grid.
-                       const auto after = static_cast<int32_t>(static_cast<uint32_t>(before) + amount);
-                       if (((before ^ after) & (amount ^ after)) < 0)
-                         add_to_grid(cell, int64_t{before} + amount - after);
-                     });
+    const bool on = (record & tile_pixels) != 0;
+    if constexpr (kRule == Rule::count) {
+      // A launch has too few events to wrap a count.
+      atomicAdd(&cells[(on ? 0 : tile_cells - tile_pixels) + pixel], 1);
+    } else {
+      const auto span = static_cast<int32_t>(binning.span);
+      const int position = static_cast<int>(record >> (tiling.tile_bits + 1)) * binning.steps;
+      const int bin = by_span.divide(position);
+      const int32_t rest = position - bin * span;
+      const int32_t first = on ? span - rest : rest - span;
+      const int32_t second = on ? rest : -rest;
+      const uint32_t address = first_address + 4 * (bin * tile_pixels + pixel);
+      const uint32_t next = address + 4 * tile_pixels;
+      const int32_t first_wraps = add_at(::min(address, spare), first);
+      const int32_t second_wraps = add_at(::min(next, spare), second);
+      if ((first_wraps | second_wraps) >= 0) return;
+      if (first_wraps < 0) repay(address, first);
+      if (second_wraps < 0) repay(next, second);
+    }
   };
 
   const uint16_t* starts = tiling.starts + tile * tiling.batches;
@@ -139,7 +180,7 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
                   const GridSums& sums, int tile_bits) {
   constexpr int64_t kMostAtOnce = 1 << 26;
   const auto tiles = static_cast<int>(ceil_div(binning.pixels(), 1 << tile_bits));
-  const int shared_bytes = binning.channels * static_cast<int>(sizeof(int32_t)) << tile_bits;
+  const int shared_bytes = (binning.channels * static_cast<int>(sizeof(int32_t)) << tile_bits) + kSpareBytes;
   const auto sum =
       binning.rule == Rule::count ? sum_tiles<Rule::count, Record> : sum_tiles<Rule::voxel, Record>;
   check_cuda(cudaFuncSetAttribute(sum, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_budget(scope)),
@@ -152,7 +193,8 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
     const Tiling<Record> tiling{tile_bits, tiles, static_cast<int>(batches), records.get(), starts.get()};
     const int64_t slices = std::clamp<int64_t>(4 * scope.multiprocessors() / tiles, 1, batches);
     launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.survey);
-    launch(scope, sum, {tiles * slices, kSumThreads, shared_bytes}, binning, tiling, sums);
+    launch(scope, sum, {tiles * slices, kSumThreads, shared_bytes}, binning, Divisor(binning.span), tiling,
+           sums);
   }
 }
 
@@ -165,7 +207,8 @@ bool add_by_tiles(const CudaScope& scope, const Binning& binning, const EventCol
   constexpr int64_t kFewestEvents = 1 << 22;
   if (events.count < std::max(kFewestEvents, 2 * binning.channels * binning.pixels()) || !binning.is_narrow())
     return false;
-  const int64_t tile_pixels = shared_budget(scope) / (binning.channels * int64_t{sizeof(int32_t)});
+  const int64_t tile_pixels =
+      (shared_budget(scope) - kSpareBytes) / (binning.channels * int64_t{sizeof(int32_t)});
   const int tile_bits = std::min(highest_bit(tile_pixels | 1), kMostTileBits);
   if (tile_pixels == 0 || ceil_div(binning.pixels(), 1 << tile_bits) > kMostTiles) return false;
   if (binning.span < int64_t{1} << (31 - tile_bits)) {

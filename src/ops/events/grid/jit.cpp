@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "backends/jit/batch.hpp"
@@ -145,6 +146,14 @@ class JitGrid final : public Grid {
       batch.submit();
       if (written != first) jit::copy_bytes(*context_, first, written, part.count);
     }
+  }
+
+  void read(int64_t* cells) override {
+    for (const Part& part : parts_)
+      jit::copy_bytes(*context_, cells + part.first, part.cells.get(), part.count * kCellBytes);
+    // A cell's first word has a sign of its own.
+    for (int64_t& cell : std::span(cells, binning_.planes() * binning_.pixels()))
+      cell = static_cast<int64_t>((cell & ~uint64_t{UINT32_MAX}) + static_cast<int32_t>(cell));
   }
 
  private:

@@ -18,6 +18,8 @@ class Grid {
   virtual Survey survey() = 0;
   /// Writes the finished cells in the working device's memory.
   virtual void write(void* output) = 0;
+  /// Copies the cells of all planes to the host, unfinished. A histogram's are right up to its cutoff.
+  virtual void read(int64_t* cells) = 0;
 };
 
 struct GridKernels {

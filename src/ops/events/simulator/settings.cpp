@@ -45,19 +45,21 @@ void check_simulator_options(const events::SimulatorOptions& options) {
 }
 
 Array draw_thresholds(const events::SimulatorOptions& options, int64_t pixels, const Device& device) {
-  constexpr int64_t kBand = 1 << 14;
+  constexpr int64_t kPixelsAtOnce = 1 << 14;
   const Array thresholds = Array::empty({2 * pixels}, DType::float32);
   auto* values = thresholds.data<float>();
   const auto spread = [&](float base, float normal) {
     return std::max({base + options.sigma * normal, 0.1F * base, 0.001F});
   };
-  for_each_task(threads_for(device, pixels, kBand), ceil_div(pixels, kBand), [&](int64_t band, int) {
-    for (int64_t pixel = band * kBand; pixel < std::min((band + 1) * kBand, pixels); ++pixel) {
-      const auto [on, off] = draw_normals(options.seed, static_cast<uint32_t>(pixel));
-      values[pixel] = spread(options.pos, on);
-      values[pixels + pixel] = spread(options.neg, off);
-    }
-  });
+  for_each_task(threads_for(device, pixels, kPixelsAtOnce), ceil_div(pixels, kPixelsAtOnce),
+                [&](int64_t band, int) {
+                  for (int64_t pixel = band * kPixelsAtOnce;
+                       pixel < std::min((band + 1) * kPixelsAtOnce, pixels); ++pixel) {
+                    const auto [on, off] = draw_normals(options.seed, static_cast<uint32_t>(pixel));
+                    values[pixel] = spread(options.pos, on);
+                    values[pixels + pixel] = spread(options.neg, off);
+                  }
+                });
   return thresholds.to(device);
 }
 

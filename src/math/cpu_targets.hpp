@@ -1,6 +1,6 @@
 #pragma once
 
-// Precedes Highway's headers in the signal kernels. SSE4 has no fused multiply-add, so its vectors would
+// Precedes Highway's headers in kernels that need a fused multiply-add. SSE4 has none, so its vectors would
 // be no faster than the portable target.
 #undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS \

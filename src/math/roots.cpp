@@ -1,4 +1,4 @@
-#include "ops/dsp/fft/roots.hpp"
+#include "math/roots.hpp"
 
 #include <array>
 #include <cmath>

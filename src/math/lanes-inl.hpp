@@ -1,9 +1,9 @@
 // Complex arithmetic on Highway vectors. Included once for each SIMD target.
-#if defined(ISOKERN_DSP_LANES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef ISOKERN_DSP_LANES_INL
-#undef ISOKERN_DSP_LANES_INL
+#if defined(ISOKERN_MATH_LANES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef ISOKERN_MATH_LANES_INL
+#undef ISOKERN_MATH_LANES_INL
 #else
-#define ISOKERN_DSP_LANES_INL
+#define ISOKERN_MATH_LANES_INL
 #endif
 
 #include <hwy/highway.h>

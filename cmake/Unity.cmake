@@ -1,0 +1,23 @@
+# Most files take longer over their headers than over themselves, so those of one folder, or of one family of
+# operations, are compiled as one. Kernels stay apart, so that neighbours cannot change how they are optimised.
+function(isokern_compile_together target)
+  if(NOT ISOKERN_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an included file for a header.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(cpu|portable|runs|student_table|evt2|evt3|canvas|images|embedded_sources)\\.cpp$")
+  foreach(source ${sources})
+    get_source_file_property(language ${source} LANGUAGE)
+    if(NOT language STREQUAL "CUDA")
+      cmake_path(ABSOLUTE_PATH source)
+      cmake_path(RELATIVE_PATH source)
+      string(REGEX MATCH "^in/([a-z0-9]+/)?([a-z0-9]+/)?" folder in/${source})
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,72 @@
+"""Exact results in parts, which can be pickled and added."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+from ._arguments import device_name
+from ._call import call
+from ._kinds import NUMPY
+
+_Self = TypeVar("_Self", bound="Partial")
+
+
+class Partial:
+    """A state in the core, which never changes."""
+
+    __slots__ = ("_part",)
+    _part: Any
+    _core_type: Any
+
+    @classmethod
+    def _of(cls: type[_Self], part: Any) -> _Self:
+        self = object.__new__(cls)
+        self._part = part
+        return self
+
+    def __add__(self: _Self, other: _Self) -> _Self:
+        return self._of(self._part.add(other._part)) if type(other) is type(self) else NotImplemented
+
+    def __radd__(self: _Self, other: int) -> _Self:
+        """The built-in ``sum`` starts from 0."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    @property
+    def count(self) -> int:
+        """The elements or events so far."""
+        return int(self._part.count)
+
+    def result(self) -> Any:
+        """As NumPy's."""
+        return NUMPY.adopt(self._part.result())
+
+    def state(self) -> npt.NDArray[np.int64]:
+        """A vector to store or send, as pickling does."""
+        return np.asarray(self._part.state())
+
+    @classmethod
+    def from_state(cls: type[_Self], state: npt.ArrayLike) -> _Self:
+        """The way back. Anything else raises FormatError."""
+        return cls._of(cls._core_type.from_state(NUMPY.export(state, None)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_state, (self.state(),)
+
+
+class PartialSum(Partial):
+    """The exact sum of some elements, before it is rounded. Parts may be added in any order, anywhere.
+
+    >>> float((ik.PartialSum([1, 1e100]) + ik.PartialSum([1, -1e100])).result())
+    2.0
+    """
+
+    __slots__ = ()
+    _core_type = _core.PartialSum
+
+    def __init__(self, x: Any, *, device: str | None = None) -> None:
+        def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
+            self._part = _core.PartialSum.of(gpu, arrays[0], device_name(device))
+
+        call(work, (x,))

@@ -1,0 +1,79 @@
+"""DataFrames as tables. pandas is not imported before its user has."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._errors import InvalidArgument
+
+
+def _is_pandas(table: Any, kind: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(table, getattr(pandas, kind))
+
+
+def names_of(table: Any) -> list[str]:
+    """None for an array, or for columns that are merely numbered."""
+    labels = list(getattr(table, "columns", ()))
+    return [] if labels == list(range(len(labels))) else [str(label) for label in labels]
+
+
+def numbers_of(table: Any) -> Any:
+    """Anything but a DataFrame or a Series passes through."""
+    is_frame = _is_pandas(table, "DataFrame")
+    if not is_frame and not _is_pandas(table, "Series"):
+        return table
+    dtypes = list(table.dtypes.items()) if is_frame else [(table.name, table.dtype)]
+    for name, dtype in dtypes:
+        if dtype.kind not in "biuf":
+            raise InvalidArgument(
+                f"the column {name!r} holds {dtype}, not real numbers; drop it, or make it the index"
+            )
+    is_narrow = all(dtype == np.float32 for _, dtype in dtypes)
+    return table.to_numpy(np.float32 if is_narrow else np.float64, na_value=np.nan)
+
+
+def in_order_of(names: Sequence[str], table: Any) -> Any:
+    """The columns with these names, in any letter case; without names, those numbered 0, 1 and so on."""
+    labels = list(getattr(table, "columns", ()))
+    if not names:
+        return table[sorted(labels)] if labels and set(labels) == set(range(len(labels))) else table
+    exact = {str(label): label for label in labels}
+    folded = {name.casefold(): label for name, label in exact.items()}
+    found = [exact.get(name, folded.get(name.casefold())) for name in names]
+    if all(label is None for label in found):
+        if names_of(table):
+            warnings.warn("the table's columns have other names, and are taken in order", stacklevel=4)
+        return table
+    if None in found:
+        raise InvalidArgument(f"the table has no column named {names[found.index(None)]!r}")
+    return table[found]
+
+
+def under_columns_of(table: Any, rows: Any) -> Any:
+    if not _is_pandas(table, "DataFrame"):
+        return rows
+    return sys.modules["pandas"].DataFrame(rows, columns=table.columns, copy=False)
+
+
+def labelled_like(table: Any, result: Any, out: Any) -> Any:
+    """A new result for each cell or row of a DataFrame or a Series gets its labels."""
+    if (
+        out is not None
+        or not (_is_pandas(table, "DataFrame") or _is_pandas(table, "Series"))
+        or result.ndim == 0
+    ):
+        return result
+    pandas = sys.modules["pandas"]
+    if result.ndim == 1:
+        return pandas.Series(result, table.index, name=table.name if table.ndim == 1 else None, copy=False)
+    return pandas.DataFrame(result, table.index, table.columns, copy=False)
+
+
+def labelled_by_columns(table: Any, matrix: Any, out: Any) -> Any:
+    if out is not None or not _is_pandas(table, "DataFrame"):
+        return matrix
+    return sys.modules["pandas"].DataFrame(matrix, table.columns, table.columns, copy=False)

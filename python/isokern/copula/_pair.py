@@ -1,0 +1,236 @@
+"""Copulas of two variables."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._arguments import device_name, dtype_name, integer
+from .._call import call, call_for_several
+from .._errors import InvalidArgument
+from ._fits import FitSummary, candidates, run_fit
+from ._frames import numbers_of
+
+
+class GaussianPairResult(NamedTuple):
+    log_pdf: Any
+    #: P(U1 <= u1 | U2 = u2), which is ``hfunc2``.
+    cond_on_first: Any
+    #: P(U2 <= u2 | U1 = u1), which is ``hfunc1``.
+    cond_on_second: Any
+
+
+def gaussian_pair(
+    u1: Any,
+    u2: Any,
+    rho: float,
+    clip_eps: float = 1e-12,
+    *,
+    dtype: Any = None,
+    device: str | None = None,
+    out: Sequence[Any] | None = None,
+) -> GaussianPairResult:
+    """The Gaussian copula's log density and both conditional distribution functions, in one pass.
+
+    Args:
+        u1, u2: Of one shape. A NaN gives NaN in its place only.
+        clip_eps: The arguments and the conditionals are clamped to [clip_eps, 1 - clip_eps]. It is raised to
+            2^-23 in float32, and to 1e-300 in float64.
+        dtype: float32 or float64. By default float32 only if both arguments are.
+        out: A tuple of three arrays.
+
+    >>> np.round(ik.copula.gaussian_pair(0.2, 0.9, rho=0.7), 6).tolist()
+    [-2.272991, 0.007453, 0.995597]
+    """
+    if out is not None and (
+        not isinstance(out, tuple | list) or len(out) != 3 or any(each is None for each in out)
+    ):
+        raise InvalidArgument("gaussian_pair: out must be a tuple of three arrays")
+    options = float(rho), float(clip_eps), dtype_name(dtype), device_name(device)
+
+    def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
+        first, second, *outs = arrays
+        return _core.gaussian_pair(gpu, first, second, outs[0], outs[1], outs[2], *options)
+
+    return GaussianPairResult(*call_for_several(work, (numbers_of(u1), numbers_of(u2)), out or (None,) * 3))
+
+
+def _evaluate(
+    function: Callable[..., Any], u1: Any, u2: Any, clip_eps: float, dtype: Any, device: str | None, out: Any
+) -> Any:
+    options = float(clip_eps), dtype_name(dtype), device_name(device)
+    return call(lambda gpu, arrays: function(gpu, *arrays, *options), (numbers_of(u1), numbers_of(u2)), out)
+
+
+class Pair:
+    """A copula of two variables. Its functions take their options as :func:`gaussian_pair` does.
+
+    Args:
+        family: "indep", "gaussian", "student", "clayton", "gumbel", "frank" or "joe".
+        parameters: rho for the Gaussian, rho and nu for Student's, and else theta.
+        rotation: For Clayton, Gumbel and Joe: 90 reflects u1, 270 reflects u2, and 180 both.
+
+    >>> pair = ik.copula.Pair("clayton", [2.0], rotation=90)
+    >>> pair.tau
+    -0.5
+    >>> pair.hinv1([0.3], pair.hfunc1([0.3], [0.8]))
+    array([0.8])
+    """
+
+    __slots__ = ("_pair",)
+
+    def __init__(self, family: str = "indep", parameters: Any = (), rotation: int = 0) -> None:
+        numbers = [float(each) for each in np.ravel(parameters)]
+        self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None)
+
+    @classmethod
+    def _of(cls, pair: _core.Pair) -> "Pair":
+        self = cls.__new__(cls)
+        self._pair = pair
+        return self
+
+    @classmethod
+    def from_tau(cls, family: str, tau: float, rotation: int = 0, nu: float | None = None) -> "Pair":
+        """The copula with this Kendall's tau. Student's needs ``nu`` too.
+
+        >>> ik.copula.Pair.from_tau("gumbel", 0.5)
+        Pair('gumbel', [2.0], rotation=0)
+        """
+        return cls._of(_core.Pair.from_tau(family, tau, integer("rotation", rotation, 32), nu))
+
+    @classmethod
+    def fit(
+        cls,
+        u1: Any,
+        u2: Any,
+        *,
+        families: Iterable[str] | None = None,
+        rotations: Iterable[int] | None = None,
+        criterion: str = "aic",
+        clip_eps: float = 1e-10,
+        device: str | None = None,
+    ) -> "Pair":
+        """Fits each candidate by maximum likelihood, and returns that of the lowest "aic" or "bic".
+
+        Args:
+            u1, u2: Vectors of numbers from 0 to 1. A constant one gives a warning, and independence.
+            families: By default all.
+            rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
+        """
+        turns = [integer("rotation", each, 32) for each in candidates("rotations", rotations)]
+        options = candidates("families", families), turns, criterion, float(clip_eps), device_name(device)
+        return cls._of(
+            run_fit(lambda gpu, arrays: _core.Pair.fit(gpu, arrays[0], arrays[1], *options), (u1, u2))
+        )
+
+    @property
+    def family(self) -> str:
+        return self._pair.family
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        return tuple(self._pair.parameters)
+
+    @property
+    def rotation(self) -> int:
+        return self._pair.rotation
+
+    @property
+    def tau(self) -> float:
+        """Kendall's tau."""
+        return self._pair.tau
+
+    @property
+    def fitted(self) -> FitSummary | None:
+        """None unless it comes from a fit."""
+        fields = self._pair.fitted
+        return None if fields is None else FitSummary(*fields)
+
+    def swapped(self) -> "Pair":
+        """The copula of (U2, U1)."""
+        return self._of(self._pair.swapped())
+
+    def log_pdf(
+        self,
+        u1: Any,
+        u2: Any,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: Any = None,
+        device: str | None = None,
+        out: Any = None,
+    ) -> Any:
+        """The logarithm of the density."""
+        return _evaluate(self._pair.log_pdf, u1, u2, clip_eps, dtype, device, out)
+
+    def hfunc1(
+        self,
+        u1: Any,
+        u2: Any,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: Any = None,
+        device: str | None = None,
+        out: Any = None,
+    ) -> Any:
+        """P(U2 <= u2 | U1 = u1)"""
+        return _evaluate(self._pair.hfunc1, u1, u2, clip_eps, dtype, device, out)
+
+    def hfunc2(
+        self,
+        u1: Any,
+        u2: Any,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: Any = None,
+        device: str | None = None,
+        out: Any = None,
+    ) -> Any:
+        """P(U1 <= u1 | U2 = u2)"""
+        return _evaluate(self._pair.hfunc2, u1, u2, clip_eps, dtype, device, out)
+
+    def hinv1(
+        self,
+        u1: Any,
+        p: Any,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: Any = None,
+        device: str | None = None,
+        out: Any = None,
+    ) -> Any:
+        """The u2 at which :meth:`hfunc1` is ``p``."""
+        return _evaluate(self._pair.hinv1, u1, p, clip_eps, dtype, device, out)
+
+    def hinv2(
+        self,
+        p: Any,
+        u2: Any,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: Any = None,
+        device: str | None = None,
+        out: Any = None,
+    ) -> Any:
+        """The u1 at which :meth:`hfunc2` is ``p``."""
+        return _evaluate(self._pair.hinv2, p, u2, clip_eps, dtype, device, out)
+
+    def _key(self) -> tuple[str, tuple[float, ...], int]:
+        return self.family, self.parameters, self.rotation
+
+    def __eq__(self, other: object) -> bool:
+        return self._key() == other._key() if isinstance(other, Pair) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"Pair({self.family!r}, {list(self.parameters)}, rotation={self.rotation})"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        fit = self.fitted
+        return *self._key(), fit and (fit.observations, fit.log_likelihood)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._pair = _core.Pair(*state)

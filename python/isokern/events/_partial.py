@@ -1,0 +1,30 @@
+"""Representations in parts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import _core
+from .._partial import Partial
+from ._representations import Diverted, Stream
+
+
+class PartialGrid(Partial):
+    """The exact cells of a representation for some events. Parts may be added in any order, anywhere.
+
+    The options must fix the time axis, if the representation has one.
+
+    >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
+    >>> part = ik.events.PartialGrid(ik.events.voxel_grid, ev, bins=2, window_us=10, t_end=10)
+    >>> (part + part).result()[:, 0]
+    array([[ 2. ,  0.8],
+           [ 0. , -0.8]], dtype=float32)
+    """
+
+    __slots__ = ()
+    _core_type = _core.PartialGrid
+
+    def __init__(self, representation: Callable[..., Any], events: Stream, **options: Any) -> None:
+        def keeping_cells(made: _core.Representation) -> Callable[..., None]:
+            return lambda *arguments: setattr(self, "_part", made.partial(*arguments))
+
+        representation(Diverted(events, keeping_cells), **options)

@@ -1,0 +1,126 @@
+"""Operations on data whose parts lie on the ranks of an mpi4py communicator, in their order.
+
+Every rank makes the same call, with its own part, ``device`` and ``out``. The bits are those of one call on
+the whole, for any number of ranks and any split; on WebGPU, as far as the contract goes. If a call fails on
+one rank, all raise its error.
+"""
+
+import contextlib
+import importlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from . import _core
+from ._arguments import device_name, initial_value
+from ._arrays import ScanOp
+from ._call import call
+from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
+from .copula import Vine
+from .events._representations import Diverted, Stream
+
+__all__ = ["accumulate", "convolve", "log_likelihood", "sample", "scan", "sum"]
+
+
+@contextlib.contextmanager
+def _together(comm: Any) -> Iterator[_core.Ranks]:
+    """An error on the way to the core must reach the other ranks too, which wait there."""
+    mpi = importlib.import_module("mpi4py.MPI")
+    if not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
+        raise TypeError(f"comm must be an mpi4py intracommunicator, not {comm!r}")
+    ranks = _core.Ranks(comm)
+    try:
+        yield ranks
+    except BaseException as error:
+        if not ranks.has_begun:
+            kinds = DeviceUnavailable, Unsupported, MemoryError, BackendError, BaseException
+            kind = next(each for each in kinds if isinstance(error, each))
+            message = (str(error) or type(error).__name__).encode(errors="replace").decode()
+            with contextlib.suppress(Error):
+                ranks.abandon(kind.__name__, message)
+        raise
+
+
+def scan(
+    part: Any,
+    comm: Any,
+    op: ScanOp = "sum",
+    *,
+    exclusive: bool = False,
+    segments: Any = None,
+    initial: float | None = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """This rank's part of :func:`isokern.scan` of a vector. ``segments`` is its part of the heads."""
+    with _together(comm) as ranks:
+        options = str(op), bool(exclusive), initial_value(initial), device_name(device)
+        return call(
+            lambda gpu, arrays: ranks.scan(gpu, arrays[0], arrays[1], arrays[2], *options),
+            (part, segments),
+            out,
+        )
+
+
+def sum(part: Any, comm: Any, exact: bool = False, *, device: str | None = None, out: Any = None) -> Any:
+    """:func:`isokern.sum` of all parts' elements, on every rank."""
+    with _together(comm) as ranks:
+        options = bool(exact), device_name(device)
+        return call(lambda gpu, arrays: ranks.sum(gpu, arrays[0], arrays[-1], *options), (part,), out)
+
+
+def convolve(
+    part: Any,
+    h: Any,
+    comm: Any,
+    mode: str = "full",
+    method: str = "auto",
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """This rank's part of :func:`isokern.dsp.convolve` of a vector.
+
+    Every rank has all of ``h``, and gets the outputs with the indices of its samples, as far as there
+    are any. The last rank also gets those beyond.
+    """
+    with _together(comm) as ranks:
+        options = str(mode), str(method), device_name(device)
+        return call(
+            lambda gpu, arrays: ranks.convolve(gpu, arrays[0], arrays[1], arrays[2], *options), (part, h), out
+        )
+
+
+def accumulate(representation: Callable[..., Any], part: Stream, comm: Any, **options: Any) -> Any:
+    """A representation of all parts' events, on every rank.
+
+    For example ``accumulate(ik.events.voxel_grid, ev, comm, bins=5)``.
+    """
+    with _together(comm) as ranks:
+        if getattr(representation, "__module__", None) != Diverted.__module__:
+            raise TypeError(f"expected a representation of isokern.events, not {representation!r}")
+        return representation(Diverted(part, lambda made: partial(made.accumulate, ranks)), **options)
+
+
+def log_likelihood(
+    vine: Vine, part: Any, comm: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
+) -> Any:
+    """:meth:`isokern.copula.Vine.log_likelihood` of all parts' rows, on every rank."""
+    with _together(comm) as ranks:
+        return vine._apply(partial(ranks.log_likelihood, vine._vine), part, clip_eps, device, out)
+
+
+def sample(
+    vine: Vine,
+    n: int,
+    comm: Any,
+    seed: int = 1,
+    start: int = 0,
+    *,
+    clip_eps: float = 1e-10,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """This rank's ``n`` rows of :meth:`isokern.copula.Vine.sample`, after those of the earlier ranks."""
+    with _together(comm) as ranks:
+        return vine._draw(partial(ranks.sample, vine._vine), n, seed, start, clip_eps, device, out)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+// What one cell of a spreadsheet holds.
+namespace isokern::detail {
+
+constexpr std::string_view kDigits = "0123456789";
+
+enum class CellKind : uint8_t { missing, number, date, word, garbled };
+
+/// A number is one under either decimal mark.
+CellKind kind_of_cell(std::string_view cell);
+
+/// `mark` is the decimal point or comma. Thousands may be grouped, and % divides by 100.
+std::optional<double> number_in(std::string_view cell, char mark);
+
+/// Such as #N/A, #WERT! or ####.
+bool is_spreadsheet_error(std::string_view cell);
+
+}  // namespace isokern::detail

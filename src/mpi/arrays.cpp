@@ -1,0 +1,171 @@
+#include "mpi/arrays.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/convert/convert.hpp"
+#include "ops/arrays/front.hpp"
+#include "ops/arrays/operators.hpp"
+#include "ops/arrays/running_access.hpp"
+#include "ops/output.hpp"
+#include "ops/scalar_bits.hpp"
+
+// A part is cut into the aligned blocks of detail/tree.hpp, at most two of each size. Their totals are all
+// that other ranks need of it.
+namespace isokern::detail::distributed {
+namespace {
+
+BlockCover cover_of(const std::vector<int64_t>& starts, int rank) {
+  return {starts[rank], starts[rank + 1], int64_t{1} << 62};
+}
+
+struct Part {
+  Array elements;  ///< A contiguous vector.
+  std::optional<Array> heads;
+  Op op;
+  Device device;
+};
+
+template <class Value>
+std::vector<Value> plain_totals(const Part& part, const BlockCover& cover) {
+  const Array totals = Array::empty({cover.count()}, part.elements.dtype(), memory_of(part.device));
+  for (int64_t k = 0; k < totals.size(); ++k) {
+    const auto [offset, size] = cover[k];
+    reduce(part.elements.slice(offset, offset + size), part.op,
+           {.device = part.device, .out = totals.slice(k, k + 1).reshape({})});
+  }
+  const Array host = totals.to(Device());
+  const auto* first = static_cast<const Value*>(host.raw_data());
+  return {first, first + host.size()};
+}
+
+/// No reduction knows segments, so each block is scanned.
+template <class Value>
+std::vector<Value> segmented_totals(const Part& part, const Array& heads, const BlockCover& cover) {
+  std::vector<Value> totals;
+  for (int64_t k = 0; k < cover.count(); ++k) {
+    const auto [offset, size] = cover[k];
+    RunningScan running({.op = part.op, .device = part.device});
+    running.process(part.elements.slice(offset, offset + size),
+                    {heads.slice(offset, offset + size),
+                     Array::empty({size}, part.elements.dtype(), memory_of(part.device))});
+    Value& total =
+        totals.emplace_back(RunningAccess::state_of<Carry<Value>>(running).totals[lowest_bit(size)]);
+    // A scan never takes its own first element for a head.
+    const Array first = heads.slice(offset, offset + 1).to(Device());
+    if (cover.first + offset > 0 && *static_cast<const uint8_t*>(first.raw_data()) != 0) total.head = 1;
+  }
+  return totals;
+}
+
+/// The state after the elements of the first `ranks` ranks. Only the first `givers` are asked for their
+/// totals.
+template <class Operator>
+Carry<typename Operator::Value> carry_after(Call& call, const Operator& op, const Part& part, int ranks,
+                                            int givers) {
+  using Value = typename Operator::Value;
+  const std::vector<int64_t> starts = call.starts_of(part.elements.size());
+  int64_t most = 0;
+  for (int rank = 0; rank < givers; ++rank) most = std::max(most, cover_of(starts, rank).count());
+  std::vector<Value> own;
+  if (call.rank() < givers) {
+    if constexpr (kIsSegmented<Operator>) {
+      own = segmented_totals<Value>(part, part.heads.value_or(Array()), cover_of(starts, call.rank()));
+    } else {
+      own = plain_totals<Value>(part, cover_of(starts, call.rank()));
+    }
+  }
+  own.resize(most);
+  const std::vector<Value> all = call.gather_all(own);
+  Carry<Value> carry{};
+  with_standard_floats([&] {
+    for (int rank = 0; rank < ranks; ++rank) {
+      const BlockCover cover = cover_of(starts, rank);
+      for (int64_t k = 0, count = cover.count(); k < count; ++k)
+        carry.push(op, all[rank * most + k], cover[k].size);
+    }
+  });
+  return carry;
+}
+
+Array exact_sum(Call& call, const Array& part, const Device& device) {
+  const std::vector<int64_t> own = PartialSum(part, device).state().to_vector<int64_t>();
+  const Array all = Array::from(call.gather_all(own));
+  const auto of_rank = [&](int64_t rank) {
+    return PartialSum::from_state(all.slice(rank * std::ssize(own), (rank + 1) * std::ssize(own)));
+  };
+  PartialSum total = of_rank(0);
+  for (int rank = 1; rank < call.size(); ++rank) total = total + of_rank(rank);
+  return total.result();
+}
+
+std::optional<Array> heads_of(const Array& part, const std::optional<Array>& segments) {
+  if (!segments) return {};
+  if (segments->shape() != part.shape() ||
+      (segments->size() > 0 && is_float(part_dtype(segments->dtype())))) {
+    throw InvalidArgument(fmt::format(
+        "scan: segments must be bool or integers of shape {}, not {} of shape {}", format_shape(part.shape()),
+        dtype_name(segments->dtype()), format_shape(segments->shape())));
+  }
+  return nonzero_flags(*segments);
+}
+
+}  // namespace
+
+Array ordered_sum(Call& call, const Array& part, const Device& device) {
+  Array total = Array::zeros({}, part.dtype());
+  visit_operator(part.dtype(), Op::sum, [&]<class Operator>(const Operator& op) {
+    const auto carry = carry_after(call, op, {part.contiguous().reshape({part.size()}), {}, Op::sum, device},
+                                   call.size(), call.size());
+    if (carry.count > 0)
+      with_standard_floats(
+          [&] { *static_cast<typename Operator::Value*>(total.raw_data()) = carry.total(op); });
+  });
+  return total;
+}
+
+Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options) {
+  return Call::run(ranks, "sum", [&](Call& call) {
+    expect_wide_dtype("sum", part.dtype());
+    if (options.axis) throw InvalidArgument("sum: over ranks it takes all elements, and no axis");
+    const Device device = choose_device(options.device, part.device(), demand_of(part.dtype()));
+    Output output("sum", options.out, {}, part.dtype(), part.device());
+    call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())}, {"exact", options.exact}});
+    copy(output.target(), options.exact ? exact_sum(call, part, device) : ordered_sum(call, part, device));
+    return std::move(output).finish();
+  });
+}
+
+Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options) {
+  return Call::run(ranks, "scan", [&](Call& call) {
+    expect_wide_dtype("scan", part.dtype());
+    if (part.rank() != 1)
+      throw InvalidArgument(
+          fmt::format("scan: a part must be a vector, not of shape {}", format_shape(part.shape())));
+    resolve_axis("scan", options.axis, 1);
+    const Device device = choose_device(options.device, part.device(), demand_of(part.dtype()));
+    RunningScan running({options.op, options.exclusive, options.initial, device});
+    Output output("scan", options.out, part.shape(), part.dtype(), part.device());
+    const Part own{part.contiguous(), heads_of(part, options.segments), options.op, device};
+    call.expect_alike(
+        {{"the dtype", static_cast<uint64_t>(part.dtype())},
+         {"op", static_cast<uint64_t>(options.op)},
+         {"exclusive", options.exclusive},
+         {"having segments", own.heads.has_value()},
+         {"having an initial value", options.initial.has_value()},
+         {"the initial value",
+          options.initial ? scalar_bits("scan", "the initial value", *options.initial, part.dtype()) : 0}});
+    visit_scan_operator(part.dtype(), options.op, own.heads.has_value(), [&](const auto& op) {
+      RunningAccess::resume(running, carry_after(call, op, own, call.rank(), call.size() - 1));
+    });
+    running.process(own.elements, {own.heads, output.target()});
+    return std::move(output).finish();
+  });
+}
+
+}  // namespace isokern::detail::distributed

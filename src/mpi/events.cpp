@@ -1,0 +1,51 @@
+#include "mpi/call.hpp"
+#include "ops/events/partial/cells.hpp"
+#include "ops/events/rendering.hpp"
+#include "ops/output.hpp"
+
+namespace isokern::detail::distributed {
+namespace {
+
+uint64_t hash_of_time(const std::optional<int64_t>& time) { return time ? hash_of_record(*time) : 0; }
+
+Array accumulated(Call& call, Recipe recipe, const events::Events& part, const Device& device,
+                  const std::optional<Array>& out) {
+  const Binning& binning = recipe.binning;
+  Output output(recipe.operation, out, {recipe.output_channels(), binning.height, binning.width},
+                recipe.output_dtype(), part.device());
+  call.expect_alike({{"the sensor", hash_of_record(part.sensor())},
+                     {"the representation or its options", hash_of_record(words_of(recipe, binning))},
+                     {"out_of_range", recipe.drops_off_sensor},
+                     {"t_start", hash_of_time(recipe.t_start)},
+                     {"t_end", hash_of_time(recipe.t_end)}});
+  Extent whole;
+  SingleChunk source(part);
+  const Accumulated sums = detail::accumulate(recipe, source, device, [&](const Extent& own) {
+    whole = {};
+    for (const Extent& each : call.gather_all(std::vector{own})) {
+      whole.times.include(each.times);
+      whole.events += each.events;
+    }
+    return whole;
+  });
+  recipe.binning = sums.binning;
+  const Array memory = Array::empty({cell_count(sums.binning)}, DType::int64);
+  const std::span cells(memory.data<int64_t>(), memory.size());
+  read_cells(sums, cells);
+  call.combine(cells, sums.binning.rule == Rule::latest);
+  copy(output.target(), finish_cells(device.is_gpu() ? Device() : device, recipe, cells, whole.events));
+  return std::move(output).finish();
+}
+
+}  // namespace
+
+Array accumulate(const Ranks& ranks, Render render, const events::Events& part) {
+  return Call::run(ranks, "accumulate", [&](Call& call) {
+    const auto of_all = [&](const Recipe& recipe, const Device& device, const std::optional<Array>& out) {
+      return accumulated(call, recipe, part, device, out);
+    };
+    return render(Rendering::diverted(part, {of_all}));
+  });
+}
+
+}  // namespace isokern::detail::distributed

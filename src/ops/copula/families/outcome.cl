@@ -1,0 +1,60 @@
+// What all families share. Probabilities are tails, and a score is what a family makes of one before it
+// looks at the other.
+
+BUFFER(scalar, constants);
+// The least probability, and the least distance from 1.
+PARAMETER(real, least);
+PARAMETER(real, least_complement);
+
+// The density, and the second argument's distribution function given the first.
+typedef struct {
+  real log_pdf;
+  real tail;
+} Conditional;
+
+typedef struct {
+  real log_pdf;
+  real hfunc1;
+  real hfunc2;
+} Outcome;
+
+PORTABLE Conditional no_conditional() {
+  Conditional conditional;
+  conditional.log_pdf = literal(0.0);
+  conditional.tail = literal(0.5);
+  return conditional;
+}
+
+PORTABLE Outcome make_outcome(real log_pdf, real hfunc1, real hfunc2) {
+  Outcome outcome;
+  outcome.log_pdf = log_pdf;
+  outcome.hfunc1 = hfunc1;
+  outcome.hfunc2 = hfunc2;
+  return outcome;
+}
+
+PORTABLE bool asks(u32 task, u32 bits) { return (task & bits) != 0; }
+PORTABLE real constant_at(u32 place) { return literal(constants[place]); }
+
+PORTABLE real clipped_side(real size, Condition upper) {
+  return negated_if(at_least(size, select(least, least_complement, upper)), upper);
+}
+
+PORTABLE real clipped(real tail) { return clipped_side(magnitude(tail), is_upper(tail)); }
+
+// Of any number. A NaN becomes the least probability, and is put back by in_probabilities.
+PORTABLE real clipped_tail_of(real p) {
+  const Condition upper = p > literal(0.5);
+  return clipped_side(select(p, literal(1.0) - p, upper), upper);
+}
+
+// An outcome as the caller of u1 and u2 gets it.
+PORTABLE Outcome in_probabilities(Outcome outcome, real u1, real u2) {
+  const Outcome plain =
+      make_outcome(outcome.log_pdf, probability_of(outcome.hfunc1), probability_of(outcome.hfunc2));
+  const Condition is_missing = is_nan(u1) || is_nan(u2);
+  if (!any_lane(is_missing)) return plain;
+  const real missing = select(u2, u1, is_nan(u1));
+  return make_outcome(select(plain.log_pdf, missing, is_missing), select(plain.hfunc1, missing, is_missing),
+                      select(plain.hfunc2, missing, is_missing));
+}

@@ -1,0 +1,154 @@
+#include "ops/copula/fit/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/copula/families/families.hpp"
+#include "ops/copula/families/host_math.hpp"
+#include "ops/copula/fit/likelihood.hpp"
+#include "ops/copula/operands.hpp"
+#include "ops/copula/ranks/kernels.hpp"
+
+namespace isokern {
+namespace detail {
+namespace {
+
+using copula::Family;
+using copula::FitSummary;
+
+// From here on, one likelihood keeps all threads busy.
+constexpr int64_t kManyRows = 1 << 18;
+
+struct Candidate {
+  size_t sample;
+  Family family;
+  int rotation;
+  Estimate result{};
+};
+
+/// In the order in which they win ties.
+void add_candidates(const Selection& selection, size_t sample, double tau,
+                    std::vector<Candidate>& candidates) {
+  if (std::isnan(tau)) return candidates.push_back({sample, Family::indep, 0});
+  const std::vector<int> by_sign = tau > 0 ? std::vector{0, 180} : std::vector{90, 270};
+  for (int code = 0; code < kFamilyCount; ++code) {
+    const auto family = static_cast<Family>(code);
+    if (!selection.families.empty() && std::ranges::count(selection.families, family) == 0) continue;
+    if (!can_rotate(family)) {
+      candidates.push_back({sample, family, 0});
+      continue;
+    }
+    for (const int rotation : selection.rotations.empty() ? by_sign : selection.rotations)
+      candidates.push_back({sample, family, rotation});
+  }
+}
+
+void estimate_all(const Selection& selection, std::span<const PairSample> samples,
+                  std::span<Candidate> candidates, FunctionRef<void(double)> progress) {
+  // Student's takes the longest, so no thread should start it last.
+  std::vector<Candidate*> queue;
+  for (Candidate& candidate : candidates) queue.push_back(&candidate);
+  std::ranges::stable_partition(queue, [](const Candidate* each) { return each->family == Family::student; });
+
+  const bool side_by_side = !selection.device.is_gpu() && samples[0].rows < kManyRows;
+  const Device device = side_by_side ? Device("serial") : selection.device;
+  std::atomic<int64_t> done{0};
+  for_each_task(side_by_side ? threads_for(selection.device, std::ssize(queue), 1) : 1, std::ssize(queue),
+                [&](int64_t task, int rank) {
+                  Candidate& each = *queue[task];
+                  each.result =
+                      estimate(device, samples[each.sample], selection.clip, each.family, each.rotation);
+                  const int64_t finished = ++done;
+                  if (rank == 0) progress(static_cast<double>(finished) / static_cast<double>(queue.size()));
+                });
+  // The sums have left their own device in last_device().
+  wide_device(selection.device, selection.device);
+}
+
+}  // namespace
+
+std::vector<copula::Pair> select_pairs(const Selection& selection, std::span<const PairSample> samples,
+                                       FunctionRef<void(double)> progress) {
+  std::vector<Candidate> candidates;
+  for (size_t k = 0; k < samples.size(); ++k) add_candidates(selection, k, samples[k].tau, candidates);
+  estimate_all(selection, samples, candidates, progress);
+
+  const auto summary = [&](const Candidate& candidate) {
+    return FitSummary{samples[0].rows, parameter_count(candidate.family), candidate.result.log_likelihood};
+  };
+  const auto criterion = [&](const Candidate& candidate) {
+    return selection.criterion == copula::Criterion::aic ? summary(candidate).aic()
+                                                         : summary(candidate).bic();
+  };
+  std::vector<copula::Pair> pairs;
+  for (size_t k = 0; k < samples.size(); ++k) {
+    const Candidate best =
+        std::ranges::min(std::ranges::equal_range(candidates, k, {}, &Candidate::sample), {}, criterion);
+    pairs.push_back(PairAccess::with_summary(copula::Pair(best.family, best.result.parameters, best.rotation),
+                                             summary(best)));
+  }
+  return pairs;
+}
+
+void check_observations(const Array& columns, FunctionRef<std::string(int64_t)> label,
+                        const std::function<void(const std::string&)>& on_warning) {
+  const int64_t rows = columns.shape()[1];
+  if (rows < 2) throw InvalidArgument(fmt::format("fit: needs at least 2 rows, not {}", rows));
+  const Array host = columns.to(Device());
+  for (int64_t column = 0; column < columns.shape()[0]; ++column) {
+    const std::span<const double> values(host.data<double>() + column * rows, rows);
+    const auto bad = std::ranges::find_if_not(values, [](double u) { return u >= 0 && u <= 1; });
+    if (bad != values.end()) {
+      throw InvalidArgument(fmt::format(
+          "fit: {} is {} in row {}; {}", label(column), std::isnan(*bad) ? "NaN" : fmt::to_string(*bad),
+          bad - values.begin(),
+          std::isnan(*bad) ? "drop such rows" : "the numbers must lie in [0, 1], as pseudo_obs makes them"));
+    }
+    if (on_warning && std::ranges::count(values, values[0]) == rows)
+      on_warning(fmt::format("{} is constant, and is taken as independent", label(column)));
+  }
+}
+
+}  // namespace detail
+
+namespace copula {
+
+using namespace detail;
+
+Criterion parse_criterion(std::string_view name) {
+  constexpr std::array<std::string_view, 2> kNames = {"aic", "bic"};
+  return parse_choice<Criterion>("criterion", name, kNames);
+}
+
+double FitSummary::aic() const { return 2 * (static_cast<double>(parameter_count) - log_likelihood); }
+
+double FitSummary::bic() const {
+  return static_cast<double>(parameter_count) * HostMath().natural_log(static_cast<double>(observations)) -
+         2 * log_likelihood;
+}
+
+Pair Pair::fit(const Array& u1, const Array& u2, const PairFitOptions& options) {
+  for (const int rotation : options.rotations) expect_valid_rotation(Family::clayton, rotation);
+  const Selection selection{options.families, options.rotations, options.criterion,
+                            clip_of("fit", options.clip_eps), wide_device(options.device, u1.device())};
+  const Array columns = columns_of("fit", u1, u2, selection.device);
+  check_observations(
+      columns, [](int64_t column) { return fmt::format("u{}", column + 1); }, options.on_warning);
+  const ColumnPair both{0, 1};
+  const PairSample sample{columns.data<double>(), columns.data<double>() + u1.size(), u1.size(),
+                          taus_of(selection.device, columns, {&both, 1})[0]};
+  Pair best;
+  with_standard_floats([&] { best = select_pairs(selection, {&sample, 1}, [](double) {})[0]; });
+  return best;
+}
+
+}  // namespace copula
+}  // namespace isokern

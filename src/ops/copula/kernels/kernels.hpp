@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "backends/dispatch.hpp"
+#include "isokern/dtype.hpp"
+#include "ops/copula/families/law.hpp"
+
+namespace isokern::detail {
+
+/// The least probability and the least distance from 1, both exact in the working precision.
+struct Clip {
+  double least;
+  double least_complement;
+};
+
+/// Arrays of `count` numbers on the device. An output that the task leaves out is null.
+struct PairJob {
+  DType dtype = DType::float64;
+  dialect::Rule rule{};
+  Clip clip{};
+  void* constants = nullptr;
+  int64_t count = 0;
+  void* first = nullptr;
+  void* second = nullptr;
+  void* log_pdf = nullptr;
+  void* hfunc1 = nullptr;
+  void* hfunc2 = nullptr;
+};
+
+/// One pair copula of a vine, and the slots of its arguments and h-functions.
+struct alignas(dialect::Quad) VineStep {
+  dialect::Rule rule;
+  uint32_t first, second, hfunc1, hfunc2;
+};
+
+/// Rows of float64 on the device. The program finds a row's variables in the first slots.
+struct VineJob {
+  Clip clip;
+  double* constants;
+  dialect::Quad* steps;  ///< Two for each VineStep.
+  uint32_t* results;     ///< The slot of each variable at the end, or null for the log density.
+  int64_t step_count;
+  int64_t slots;
+  int64_t variables;
+  int64_t rows;
+  double* source;
+  double* destination;  ///< It may be the source.
+
+  /// The rows that a GPU works on at once, each in slots of its own.
+  int64_t lanes(int64_t most_bytes) const {
+    const int64_t fitting = std::min<int64_t>(most_bytes, 256 << 20) / (slots * 8);
+    return std::clamp<int64_t>(fitting, 1, std::min<int64_t>(rows, 1 << 17));
+  }
+};
+
+/// Uniform numbers for the rows from `start` on.
+struct DrawJob {
+  uint64_t seed;
+  uint64_t start;
+  int64_t variables;
+  int64_t rows;
+  double* destination;
+
+  int64_t draws() const { return rows * ceil_div(variables, 2); }
+};
+
+/// No job has 2^31 numbers in one array.
+struct CopulaKernels {
+  void (*pair)(const Device& device, const PairJob& job);
+  /// All three outputs of a Gaussian copula, whose constants are on the host.
+  void (*gaussian)(const Device& device, const PairJob& job, std::span<const double> constants);
+  void (*vine)(const Device& device, const VineJob& job);
+  void (*draw)(const Device& device, const DrawJob& job);
+
+  static CopulaKernels cpu();
+  static CopulaKernels cuda();
+  static CopulaKernels jit();
+};
+
+/// For the CPU and CUDA alike.
+void draw_in_loop(const Device& device, const DrawJob& job);
+
+inline constexpr int64_t kMostJobNumbers = int64_t{1} << 30;
+
+}  // namespace isokern::detail

@@ -1,0 +1,82 @@
+#include "ops/copula/operands.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/dtypes.hpp"
+#include "core/layout.hpp"
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/axes.hpp"
+#include "ops/arrays/convert/convert.hpp"
+
+namespace isokern::detail {
+
+Clip clip_of(std::string_view operation, double clip_eps, DType dtype) {
+  Clip clip{};
+  with_standard_floats([&] {
+    if (!(clip_eps > 0 && clip_eps < 0.5)) {
+      throw InvalidArgument(
+          fmt::format("{}: clip_eps must lie between 0 and 0.5, not {}", operation, clip_eps));
+    }
+    // The upper bound is 1 - clip_eps as the working type holds it, but below 1.
+    if (dtype == DType::float32) {
+      const double least = std::max(clip_eps, 0x1p-23);
+      clip = {static_cast<float>(least), 1 - static_cast<float>(1 - least)};
+    } else {
+      clip = {std::max(clip_eps, 1e-300), std::max(1 - (1 - clip_eps), 0x1p-53)};
+    }
+  });
+  return clip;
+}
+
+Array real_numbers(std::string_view operation, const Array& array, DType dtype) {
+  if (is_complex(array.dtype()))
+    throw InvalidArgument(
+        fmt::format("{}: needs real numbers, not {}", operation, dtype_name(array.dtype())));
+  return dtype == DType::float32 ? narrowed(array) : widened(array);
+}
+
+Array columns_of(std::string_view operation, const Array& table) {
+  if (table.rank() != 1 && table.rank() != 2) {
+    throw InvalidArgument(fmt::format("{}: needs a vector or a table of rows and columns, not the shape {}",
+                                      operation, format_shape(table.shape())));
+  }
+  if (table.shape()[0] >= kMostJobNumbers) {
+    throw InvalidArgument(fmt::format("{}: {} rows are past the limit of {}", operation, table.shape()[0],
+                                      kMostJobNumbers - 1));
+  }
+  if (table.rank() == 1) return real_numbers(operation, table).reshape({1, table.size()});
+  return real_numbers(operation, moved_axis(table, 0, 1));
+}
+
+Array columns_of(std::string_view operation, const Array& first, const Array& second, const Device& device) {
+  expect_same_shape(operation, first, second);
+  if (first.rank() != 1) {
+    throw InvalidArgument(
+        fmt::format("{}: needs two vectors, not the shape {}", operation, format_shape(first.shape())));
+  }
+  const Array rows[] = {columns_of(operation, first), columns_of(operation, second)};
+  Array both = Array::empty({2, first.size()}, DType::float64, memory_of(device));
+  for (const int k : {0, 1}) copy(both.slice(k, k + 1), rows[k]);
+  return both;
+}
+
+void expect_same_shape(std::string_view operation, const Array& first, const Array& second) {
+  if (first.shape() == second.shape()) return;
+  throw InvalidArgument(fmt::format("{}: the arguments must have the same length and shape, not {} and {}",
+                                    operation, format_shape(first.shape()), format_shape(second.shape())));
+}
+
+void expect_in_place_or_apart(const Output& output, const std::optional<Array>& out, const Array& input) {
+  if (out && !same_elements(*out, input)) output.forbid_overlap(input);
+}
+
+Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes) {
+  return choose_device(requested, home, {.fp64 = true, .upload_bytes = upload_bytes});
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "isokern/array.hpp"
+#include "isokern/detail/memory.hpp"
+#include "ops/copula/kernels/kernels.hpp"
+#include "ops/output.hpp"
+
+// What the fronts of the copula operations share.
+namespace isokern::detail {
+
+/// Throws InvalidArgument unless `clip_eps` lies between 0 and 0.5.
+Clip clip_of(std::string_view operation, double clip_eps, DType dtype = DType::float64);
+
+/// Contiguous, in float32 or float64. Throws InvalidArgument for complex numbers.
+Array real_numbers(std::string_view operation, const Array& array, DType dtype = DType::float64);
+
+/// A table's columns, or a vector, as the contiguous rows of a float64 matrix.
+Array columns_of(std::string_view operation, const Array& table);
+
+/// The same for two vectors.
+Array columns_of(std::string_view operation, const Array& first, const Array& second, const Device& device);
+
+/// Throws InvalidArgument unless the shapes are equal.
+void expect_same_shape(std::string_view operation, const Array& first, const Array& second);
+
+/// Throws InvalidArgument if `out` overlaps `input` without being it.
+void expect_in_place_or_apart(const Output& output, const std::optional<Array>& out, const Array& input);
+
+/// The device for work in float64. `upload_bytes` is that of a Demand.
+Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes = 0);
+
+/// A few host values where a device's kernels can read them. On the CPU they are not copied.
+template <class T>
+std::shared_ptr<T> uploaded(const Device& device, std::span<const T> values) {
+  if (!device.is_gpu()) return {std::shared_ptr<void>(), const_cast<T*>(values.data())};
+  auto copy = scratch<T>(device, std::max<int64_t>(std::ssize(values), 1));
+  transfer(device, copy.get(), Device(), values.data(), values.size_bytes());
+  return copy;
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,26 @@
+#include "backends/jit/batch.hpp"
+#include "ops/copula/ranks/kernels.hpp"
+
+namespace isokern::detail {
+namespace {
+
+void launch_step(const Device& device, const RankStep& step) {
+  jit::Batch batch(device);
+  const int64_t threads = batch.group_threads();
+  batch.add({"ops/copula/ranks/steps.cl", "rank_step", {{"THREADS", threads}, {"F64", 1}}},
+            ceil_div(step.shape.items, threads),
+            {{"source", step.source},
+             {"companions", step.companions},
+             {"destination", step.destination},
+             {"next_companions", step.next_companions},
+             {"chosen", step.chosen},
+             {"counts", step.counts},
+             jit::Argument::record("shape", step.shape)});
+  batch.submit();
+}
+
+}  // namespace
+
+RankKernels RankKernels::jit() { return merging_with(launch_step); }
+
+}  // namespace isokern::detail

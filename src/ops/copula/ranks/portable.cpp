@@ -1,0 +1,31 @@
+#include "isokern/parallel_for.hpp"
+#include "math/reals.hpp"
+#include "ops/copula/ranks/kernels.hpp"
+
+namespace isokern::detail {
+namespace dialect {
+namespace {
+
+struct Stepper : ScalarReals<double> {
+#include "ops/copula/ranks/steps.cl"
+
+  ISOKERN_FUNCTION void operator()(int64_t item) const { Stepper(*this).step_at(item); }
+};
+
+}  // namespace
+}  // namespace dialect
+
+void step_in_loop(const Device& device, const RankStep& step) {
+  parallel_for(Range(device, step.shape.items), dialect::Stepper{{},
+                                                                 step.source,
+                                                                 step.companions,
+                                                                 step.destination,
+                                                                 step.next_companions,
+                                                                 step.chosen,
+                                                                 step.counts,
+                                                                 step.shape});
+}
+
+RankKernels RankKernels::cuda() { return merging_with(step_in_loop); }
+
+}  // namespace isokern::detail

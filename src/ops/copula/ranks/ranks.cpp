@@ -1,0 +1,156 @@
+#include "isokern/copula/ranks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/placement.hpp"
+#include "core/text.hpp"
+#include "isokern/copula/vine.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/axes.hpp"
+#include "ops/copula/operands.hpp"
+#include "ops/copula/ranks/kernels.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace isokern {
+namespace detail {
+namespace {
+
+/// A kernel reaches every column with 32 bits.
+void expect_within_launch(const Device& device, const Array& columns) {
+  const int64_t most = std::min(chunk_bytes(device, true) / 8, 2 * kMostJobNumbers);
+  if (columns.size() <= most) return;
+  throw Unsupported(fmt::format("{} can rank {} numbers at once, not {}; use fewer columns", device.name(),
+                                most, columns.size()));
+}
+
+double tau_b(const PairCounts& counts, int64_t rows) {
+  const int64_t pairs = rows * (rows - 1) / 2;
+  const int64_t untied_x = pairs - counts.tied_in_x;
+  const int64_t untied_y = pairs - counts.tied_in_y;
+  if (counts.has_nan || untied_x == 0 || untied_y == 0) return NAN;
+  const int64_t surplus = untied_x - counts.tied_in_y + counts.tied_in_both - 2 * counts.discordant;
+  // The product is past 64-bit integers from 77,937 rows on.
+  const double scale = std::sqrt(static_cast<double>(untied_x) * static_cast<double>(untied_y));
+  return std::clamp(static_cast<double>(surplus) / scale, -1.0, 1.0);
+}
+
+void expect_finite(const Array& sorted) {
+  const int64_t rows = sorted.shape()[1];
+  for (const int64_t row : {int64_t{0}, rows - 1}) {
+    const std::vector<double> ends = last_axis_part(sorted, row, row + 1).to_vector<double>();
+    const auto bad = std::ranges::find_if_not(ends, [](double value) { return std::isfinite(value); });
+    if (bad == ends.end()) continue;
+    throw InvalidArgument(fmt::format(
+        "empirical_quantile: column {} of the table holds {}, and must be finite", bad - ends.begin(), *bad));
+  }
+}
+
+}  // namespace
+
+std::vector<double> taus_of(const Device& device, const Array& columns, std::span<const ColumnPair> pairs) {
+  std::vector<double> taus(pairs.size(), NAN);
+  if (columns.size() == 0) return taus;
+  if (device.is_gpu()) expect_within_launch(device, columns);
+  const auto counts = kernels_for<RankKernels>(device).count(device, columns.to(memory_of(device)), pairs);
+  with_standard_floats([&] {
+    std::ranges::transform(counts, taus.begin(),
+                           [&](const PairCounts& each) { return tau_b(each, columns.shape()[1]); });
+  });
+  return taus;
+}
+
+}  // namespace detail
+
+namespace copula {
+
+using namespace detail;
+
+Ties parse_ties(std::string_view name) {
+  constexpr std::array<std::string_view, 2> kNames = {"average", "first"};
+  return parse_choice<Ties>("ties", name, kNames);
+}
+
+Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
+  const Device device = wide_device(options.device, table.device());
+  const Array columns = columns_of("pseudo_obs", table);
+  Output output("pseudo_obs", options.out, table.shape(), DType::float64, table.device());
+  if (columns.size() == 0) return std::move(output).finish();
+  if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
+  const Array ranks =
+      kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
+  copy(output.target(), table.rank() == 1 ? ranks.reshape(table.shape()) : moved_axis(ranks, 0, 1));
+  return std::move(output).finish();
+}
+
+Array empirical_quantile(const Array& table, const Array& u, const RankOptions& options) {
+  constexpr std::string_view kName = "empirical_quantile";
+  const Device device = wide_device(options.device, u.device());
+  const Array columns = columns_of(kName, table).to(memory_of(device));
+  const int64_t width = columns.shape()[0];
+  if (columns.size() == 0) throw InvalidArgument("empirical_quantile: the table is empty");
+  if (table.rank() == 2 && (u.rank() == 0 || u.shape().back() != width)) {
+    throw InvalidArgument(fmt::format("empirical_quantile: the table has {} columns, but u has the shape {}",
+                                      width, format_shape(u.shape())));
+  }
+  expect_within_launch(device, columns);
+  Output output(kName, options.out, u.shape(), DType::float64, u.device());
+  expect_in_place_or_apart(output, options.out, u);
+  const RankKernels kernels = kernels_for<RankKernels>(device);
+  const Array sorted = kernels.sorted(device, columns);
+  expect_finite(sorted);
+
+  const Array probabilities = real_numbers(kName, u);
+  const Column parts[] = {input_column(probabilities, 0, width), output_column(output.target(), 0, width)};
+  const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
+  const auto look_up = [&](const Chunk& chunk) {
+    kernels.step(device, {.shape = {LOOK_UP_QUANTILES, word(chunk.count * width), word(columns.shape()[1]),
+                                    word(width)},
+                          .source = static_cast<double*>(chunk.columns[0]),
+                          .companions = sorted.data<double>(),
+                          .destination = static_cast<double*>(chunk.columns[1])});
+  };
+  run_pipeline(device, u.size() / width, parts, look_up, ceil_div(kMostJobNumbers, width));
+  return std::move(output).finish();
+}
+
+Array kendall_tau(const Array& x, const Array& y, const RankOptions& options) {
+  const Device device = wide_device(options.device, x.device());
+  const Array columns = columns_of("kendall_tau", x, y, device);
+  Output output("kendall_tau", options.out, {}, DType::float64, x.device());
+  const ColumnPair both{0, 1};
+  copy(output.target(), Array::from(taus_of(device, columns, {&both, 1})).reshape({}));
+  return std::move(output).finish();
+}
+
+Array kendall_tau_matrix(const Array& table, const RankOptions& options) {
+  const Device device = wide_device(options.device, table.device());
+  const Array columns = columns_of("kendall_tau_matrix", table);
+  const int64_t width = columns.shape()[0];
+  if (width > Vine::kMaxVariables) {
+    throw InvalidArgument(
+        fmt::format("kendall_tau_matrix: {} columns are past the limit of {}; rows are observations", width,
+                    Vine::kMaxVariables));
+  }
+  Output output("kendall_tau_matrix", options.out, {width, width}, DType::float64, table.device());
+  std::vector<ColumnPair> pairs;
+  for (uint32_t x = 0; x < width; ++x) {
+    for (uint32_t y = x; y < width; ++y) pairs.emplace_back(x, y);
+  }
+  const std::vector<double> taus = taus_of(device, columns, pairs);
+  const Array matrix = Array::empty({width, width}, DType::float64);
+  double* cells = matrix.data<double>();
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    const auto [x, y] = pairs[k];
+    cells[x * width + y] = cells[y * width + x] = taus[k];
+  }
+  copy(output.target(), matrix);
+  return std::move(output).finish();
+}
+
+}  // namespace copula
+}  // namespace isokern

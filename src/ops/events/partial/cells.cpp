@@ -1,0 +1,105 @@
+#include "ops/events/partial/cells.hpp"
+
+#include <algorithm>
+
+#include "core/dtypes.hpp"
+#include "isokern/detail/threads.hpp"
+
+namespace isokern::detail {
+namespace {
+
+bool is_within(int64_t value, int64_t least, int64_t most) { return value >= least && value <= most; }
+
+bool has_fitting_dtype(const GridWords& words) {
+  const auto is = [&](DType dtype) { return words.dtype == static_cast<int64_t>(dtype); };
+  const auto rule = static_cast<Rule>(words.rule);
+  if (words.is_shaded != 0)
+    return rule == Rule::count && is(DType::uint64) &&
+           words.channels == (words.is_mask != 0 ? 2 : words.channels);
+  if (rule != Rule::count) return is(rule == Rule::histogram ? DType::uint8 : DType::float32);
+  return is(DType::int32) || is(DType::uint32) || is(DType::int64) || is(DType::uint64) ||
+         is(DType::float32) || is(DType::float64);
+}
+
+template <Rule kRule, class Bits>
+void finish_as(const Device& host, const Binning& binning, std::span<const int64_t> cells,
+               const Array& output) {
+  constexpr int64_t kGrain = 1 << 16;
+  const int64_t count = output.size();
+  auto* bits = static_cast<Bits*>(output.raw_data());
+  for_each_task(threads_for(host, count, kGrain), ceil_div(count, kGrain), [&](int64_t task, int) {
+    for (int64_t i = task * kGrain; i < std::min((task + 1) * kGrain, count); ++i)
+      bits[i] = static_cast<Bits>(
+          finish_cell<kRule>(binning, cells[i], kRule == Rule::mean ? cells[i + count] : 0));
+  });
+}
+
+}  // namespace
+
+GridWords words_of(const Recipe& recipe, const Binning& planned) {
+  const Shading shading = recipe.shading.value_or(Shading{});
+  return {static_cast<int64_t>(planned.rule),
+          planned.width,
+          planned.height,
+          planned.channels,
+          static_cast<int64_t>(planned.dtype),
+          planned.steps,
+          planned.cutoff,
+          planned.exact,
+          static_cast<int64_t>(planned.decay.horizon),
+          recipe.window_us,
+          planned.accepted.first,
+          planned.accepted.last,
+          planned.origin,
+          planned.span,
+          recipe.shading.has_value(),
+          shading.is_mask,
+          bit_cast<int64_t>(shading.percentile),
+          shading.white};
+}
+
+std::optional<Recipe> recipe_in(const GridWords& words) {
+  const auto percentile = bit_cast<double>(words.percentile_bits);
+  if (!is_within(words.rule, 0, static_cast<int64_t>(Rule::mean)) || !is_within(words.width, 1, UINT16_MAX) ||
+      !is_within(words.height, 1, UINT16_MAX) ||
+      !is_within(words.channels, 1, kMostCells / (words.width * words.height)) ||
+      !is_within(words.cutoff, 0, 255) || words.span < 1 || !(percentile >= 0 && percentile <= 100) ||
+      !has_fitting_dtype(words))
+    return {};
+  Recipe recipe{"partial grid",
+                {.rule = static_cast<Rule>(words.rule),
+                 .width = static_cast<int>(words.width),
+                 .height = static_cast<int>(words.height),
+                 .channels = static_cast<int>(words.channels),
+                 .dtype = static_cast<DType>(words.dtype),
+                 .cutoff = static_cast<int>(words.cutoff),
+                 .span = words.span}};
+  if (words.is_shaded != 0) recipe.shading = {words.is_mask != 0, percentile, words.white != 0};
+  return recipe;
+}
+
+void read_cells(const Accumulated& sums, std::span<int64_t> cells) {
+  sums.grid->read(cells.data());
+  if (sums.binning.rule != Rule::histogram) return;
+  for (int64_t& cell : cells) cell = std::min<int64_t>(cell, sums.binning.cutoff);
+}
+
+Array finish_cells(const Device& host, const Recipe& planned, std::span<const int64_t> cells,
+                   int64_t events) {
+  const Binning& binning = planned.binning;
+  const Array finished = Array::empty({1, binning.channels, binning.height, binning.width}, binning.dtype);
+  visit_rule(binning.rule, [&](auto rule) {
+    constexpr Rule kRule = decltype(rule)::value;
+    if (kRule == Rule::count && itemsize(binning.dtype) == 8)
+      return finish_as<Rule::count, uint64_t>(host, binning, cells, finished);
+    finish_as<kRule, std::conditional_t<kRule == Rule::histogram, uint8_t, uint32_t>>(host, binning, cells,
+                                                                                      finished);
+  });
+  const Shape shape{planned.output_channels(), binning.height, binning.width};
+  if (!planned.shading) return finished.reshape(shape);
+  const Array bytes = Array::empty({1, shape[0], shape[1], shape[2]}, DType::uint8);
+  planned.shading->apply(host, finished, events, bytes);
+  return bytes.reshape(shape);
+}
+
+}  // namespace isokern::detail

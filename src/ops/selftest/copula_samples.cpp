@@ -1,0 +1,110 @@
+#include "ops/selftest/copula_samples.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "isokern/copula/ranks.hpp"
+#include "isokern/copula/vine.hpp"
+#include "ops/arrays/convert/convert.hpp"
+#include "ops/selftest/samples.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using copula::Family;
+using copula::Pair;
+
+/// Some are far in either tail.
+Array extreme_probabilities(int64_t count, DType real, uint64_t seed) {
+  Array values = random_probabilities({count}, DType::float64, seed);
+  double* u = values.data<double>();
+  for (int64_t i = 0; i + 1 < count; i += 8) {
+    const int octaves = static_cast<int>(random_bits(seed + 1, i) % 64);
+    u[i] = std::ldexp(u[i], -octaves * (i % 64 == 0 ? 15 : 1));
+    u[i + 1] = 1 - std::ldexp(u[i + 1], -octaves);
+  }
+  return real == DType::float32 ? narrowed(values) : values;
+}
+
+Array stacked(const std::vector<Array>& parts) {
+  Array all = Array::empty({std::ssize(parts), parts[0].size()}, parts[0].dtype());
+  for (int64_t k = 0; k < std::ssize(parts); ++k)
+    copy(all.slice(k, k + 1), parts[k].reshape({1, parts[k].size()}));
+  return all;
+}
+
+std::vector<Pair> every_family() {
+  return {Pair(Family::student, {0.6, 4.5}), Pair(Family::clayton, {2.5}, 90),
+          Pair(Family::gumbel, {1.7}, 180),  Pair(Family::frank, {-6}),
+          Pair(Family::joe, {2.2}, 270),     Pair(Family::gaussian, {-0.3})};
+}
+
+}  // namespace
+
+copula::Vine mixed_vine(int variables) {
+  const std::vector<Pair> pairs = every_family();
+  std::vector<copula::Edge> edges;
+  for (int tree = 0; tree < variables - 1; ++tree) {
+    for (int first = 0; first < variables - 1 - tree; ++first) {
+      const Pair& model = pairs[edges.size() % pairs.size()];
+      const auto nu = model.family() == Family::student ? std::optional(model.parameters()[1]) : std::nullopt;
+      copula::Edge& edge = edges.emplace_back(copula::Edge{first, first + tree + 1});
+      edge.pair = Pair::from_tau(model.family(), model.tau() / (tree + 1), model.rotation(), nu);
+      for (int between = first + 1; between < edge.second; ++between) edge.given.push_back(between);
+    }
+  }
+  return {variables, edges};
+}
+
+std::vector<Sample> copula_samples(DType real) {
+  const Array u1 = extreme_probabilities(1001, real, 11);
+  const Array u2 = extreme_probabilities(1001, real, 13);
+  const auto of_each = [=](auto function) {
+    return [=](On on) {
+      std::vector<Array> parts;
+      for (const Pair& pair : every_family())
+        parts.push_back((pair.*function)(u1, u2, {.clip_eps = 1e-300, .device = on}));
+      return stacked(parts);
+    };
+  };
+  std::vector<Sample> samples = {{"gaussian pair",
+                                  [=](On on) {
+                                    const auto [log_pdf, first, second] =
+                                        copula::gaussian_pair(u1, u2, 0.7, {.device = on});
+                                    return stacked({log_pdf, first, second});
+                                  }},
+                                 {"pair log_pdf", of_each(&Pair::log_pdf)},
+                                 {"pair hfunc", of_each(&Pair::hfunc1)},
+                                 {"pair hinv", of_each(&Pair::hinv2)}};
+  if (real == DType::float32) return samples;
+
+  const copula::Vine vine = mixed_vine(5);
+  const Array tied = random_array({300, 3}, DType::uint8, 15);
+  const Array rows = random_probabilities({200, 5}, real, 16);
+  const auto fit = [=](On on) {
+    std::vector<double> parameters;
+    for (const copula::Edge& edge :
+         copula::Vine::fit(mixed_vine(3).sample(200, {.device = on}), {.device = on}).edges())
+      std::ranges::copy(edge.pair.parameters(), std::back_inserter(parameters));
+    return Array::from(parameters);
+  };
+  samples.insert(
+      samples.end(),
+      {{"pseudo_obs", [=](On on) { return copula::pseudo_obs(tied, {.device = on}); }},
+       {"kendall_tau", [=](On on) { return copula::kendall_tau_matrix(tied, {.device = on}); }},
+       {"empirical_quantile", [=](On on) { return copula::empirical_quantile(u1, u2, {.device = on}); }},
+       {"vine log_pdf", [=](On on) { return vine.log_pdf(rows, {.device = on}); }},
+       {"vine rosenblatt", [=](On on) { return vine.rosenblatt(rows, {.device = on}); }},
+       {"vine sample", [=](On on) { return vine.sample(200, {.seed = 17, .start = 5, .device = on}); }},
+       {"vine fit", fit}});
+  return samples;
+}
+
+bool is_within_pair_bound(const Array& actual, const Array& expected) {
+  return std::ranges::equal(actual.to_vector<float>(), expected.to_vector<float>(),
+                            [](float got, float wanted) {
+                              return std::abs(got - wanted) <= 1e-4F * std::max(1.0F, std::abs(wanted));
+                            });
+}
+
+}  // namespace isokern::detail
