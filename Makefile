@@ -5,7 +5,17 @@ VENV := build/venv
 PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(VENV)/bin/python
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build demo test bench lint format check-packages everything clean
+# Python is not instrumented, so a sanitizer's runtime is loaded ahead of it. It leaks at exit by design.
+sanitize_ENV := LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) libstdc++.so.6" \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+races_ENV := LD_PRELOAD="$$($(CXX) -print-file-name=libtsan.so) libstdc++.so.6" \
+  TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:die_after_fork=0:allocator_may_return_null=1
+SANITIZED := $($(PRESET)_ENV)
+# ThreadSanitizer itself dies when a forked worker's thread gets the id of one of its parent's.
+races_LEFT_OUT := -k "not test_forked_workers_read_and_render"
+FUZZ_SECONDS ?= 600
+
+.PHONY: build demo test fuzz bench lint format check-packages everything clean
 
 build:
 	@scripts/install-packages build
@@ -18,10 +28,18 @@ demo: build
 
 test: everything
 	ctest --preset $(PRESET) --parallel $(JOBS)
-	$(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
+	$(SANITIZED) $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal \
+	  $(if $(SANITIZED),-m "not unsanitized") $($(PRESET)_LEFT_OUT)
+
+fuzz: everything
+	CXX=$(or $(CLANG),clang++) cmake --preset fuzz --log-level=WARNING
+	cmake --build build/fuzz --parallel $(JOBS)
+	$(PYTHON) tests/fuzz/seeds.py build/fuzz/corpus
+	scripts/fuzz $(FUZZ_SECONDS) $(PARSERS)
 
 bench: everything
 	$(PYTHON) bench/python
+	$(PYTHON) bench/python/scaling.py
 
 lint: everything
 	scripts/lint $(BUILD) $(VENV)

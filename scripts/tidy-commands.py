@@ -16,6 +16,7 @@ def clang_arguments(command: str, file: str) -> list[str]:
     arguments = [
         "clang++",
         "-std=c++20",
+        "-w",
         *(word for word in words if word.startswith(("-I", "-D", "-isystem"))),
     ]
     if nvcc := next((Path(word) for word in words if word.endswith("/nvcc")), None):
@@ -32,6 +33,11 @@ def clang_arguments(command: str, file: str) -> list[str]:
     return [*arguments, "-DHWY_COMPILE_ONLY_STATIC", file]
 
 
+def is_ours(file: Path) -> bool:
+    """A unity file includes several of ours."""
+    return file.parent.name == "Unity" or not file.is_relative_to(ROOT / "build")
+
+
 def main() -> None:
     build, output = Path(sys.argv[1]), Path(sys.argv[2])
     entries = [
@@ -41,7 +47,7 @@ def main() -> None:
             "arguments": clang_arguments(entry["command"], entry["file"]),
         }
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(ROOT / "build")
+        if is_ours(Path(entry["file"]))
     ]
     output.mkdir(exist_ok=True)
     (output / "compile_commands.json").write_text(json.dumps(entries))

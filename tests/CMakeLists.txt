@@ -2,18 +2,30 @@ find_package(GTest REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(hwy REQUIRED CONFIG)
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp support/*.cpp)
 if(NOT ISOKERN_OPENCL_BUILT)
   list(FILTER sources EXCLUDE REGEX "opencl_[a-z]*_test.cpp$")
 endif()
-isokern_portable_sources(engine_test.cpp loops_test.cpp policies_test.cpp teams_test.cpp views_test.cpp)
+set(loop_sources engine_test.cpp loops_test.cpp policies_test.cpp teams_test.cpp views_test.cpp)
+isokern_portable_sources(${loop_sources})
+list(APPEND loop_sources host_loops_test.cpp)
+list(REMOVE_ITEM sources ${loop_sources})
+
+add_library(isokern_loop_tests OBJECT ${loop_sources})
+target_include_directories(isokern_loop_tests PUBLIC .)
+target_link_libraries(isokern_loop_tests PUBLIC isokern isokern_internal hwy::hwy GTest::gtest_main GTest::gmock
+                                                OpenSSL::Crypto)
+isokern_compile_together(isokern_loop_tests)
 
 add_executable(isokern_tests ${sources})
-target_include_directories(isokern_tests PRIVATE .)
-target_link_libraries(isokern_tests PRIVATE isokern isokern_internal hwy::hwy GTest::gtest_main GTest::gmock
-                                            OpenSSL::Crypto)
+target_link_libraries(isokern_tests PRIVATE isokern_loop_tests)
+isokern_compile_together(isokern_tests)
+# Loops bring the library's templates into their tests. The other tests only call it, and need no checks of their own.
+target_compile_options(isokern_tests PRIVATE -fno-sanitize=address,undefined)
+
 # The work is in the library; the tests themselves only need to compile quickly.
-target_compile_options(isokern_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 # It stands in for the Vulkan loader in the tests of a failing WebGPU device.
 find_library(ISOKERN_VULKAN_LOADER libvulkan.so.1)
@@ -28,5 +40,6 @@ endif()
 
 # The tests are listed when they run, since the devices are those of the machine that runs them.
 include(GoogleTest)
-gtest_discover_tests(isokern_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 600)
+set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+gtest_discover_tests(isokern_tests ${discovery} TEST_FILTER -FullGpu.* PROPERTIES TIMEOUT 600)
+gtest_discover_tests(isokern_tests ${discovery} TEST_FILTER FullGpu.* PROPERTIES TIMEOUT 600 RUN_SERIAL ON)

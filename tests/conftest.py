@@ -70,3 +70,9 @@ def device(request, present):
 @pytest.fixture
 def widest_float(device):
     return "float32" if device == "webgpu" else "float64"
+
+
+@pytest.fixture(params=["serial", "cpu", "cuda", "opencl"])
+def wide_device(request, present):
+    """A device with float64."""
+    return present(request.param)

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/dispatch.hpp"
+#include "core/backend.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 
@@ -138,8 +139,10 @@ TEST_P(Lifetime, OrdersWorkAcrossStreams) {
     const StreamScope scope(first);
     EXPECT_EQ(Stream::current(device).native_handle(), first.native_handle());
     sums = scan(host.to(device), {.op = Op::max});
-    for (int repeat = 0; repeat < 50; ++repeat)
-      scan(sums, {.op = repeat == 49 ? Op::sum : Op::max, .out = sums});
+    // Enough work to be still running when the second stream starts.
+    const int repeats = device.is_gpu() && !detail::describe(device).software ? 49 : 3;
+    for (int repeat = 0; repeat < repeats; ++repeat) scan(sums, {.op = Op::max, .out = sums});
+    scan(sums, {.out = sums});
   }
   EXPECT_EQ(Stream::current(device).native_handle(), nullptr);
   second.wait_for(first);
@@ -181,7 +184,7 @@ TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
 TEST_P(Lifetime, PassesTheSelftest) {
   const std::vector<SelftestResult> results = selftest(device);
   EXPECT_EQ(results.size(),
-            12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 + 13 : 12 + 26));
+            12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 + 13 + 4 : 12 + 26 + 15));
   for (const SelftestResult& result : results) {
     EXPECT_TRUE(result.passed()) << result.name;
     EXPECT_TRUE(!result.within_bound || device.kind() == DeviceKind::webgpu) << result.name;

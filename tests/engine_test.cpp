@@ -17,7 +17,7 @@ struct Pair {
 };
 
 /// Composes t -> first * t + second, which does not commute.
-struct Affine {
+struct Composition {
   using Value = Pair;
 
   ISOKERN_FUNCTION Pair identity() const { return {1, 0}; }
@@ -104,7 +104,7 @@ ISOKERN_ON(Engine, "serial", "cpu", "cuda");
 TEST_P(Engine, KeepsTheOrderOfOperands) {
   ISOKERN_NEEDS_DATA();
   const Array table = load_npy(data_folder() / "reference/dispatch/scan_affine_u32.npy");
-  expect_scan(Affine{}, table.slice(0, 2), table.slice(2, 4));
+  expect_scan(Composition{}, table.slice(0, 2), table.slice(2, 4));
 }
 
 TEST_P(Engine, ShowsAnOperatorOnlyNeighbouringElements) {

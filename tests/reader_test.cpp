@@ -105,10 +105,14 @@ TEST_F(Recordings, GiveARangeAndWhatIsWholeOfACutFile) {
   }
 }
 
+/// Words whose type is masked with `common_types` are those that the decoder takes in vectors.
 template <class Decoder>
-void expect_any_pieces_to_agree() {
+void expect_any_pieces_to_agree(unsigned common_types) {
   using Word = typename Decoder::Word;
-  const auto noise = random_array({20'000}, dtype_of<Word>(), 1).template to_vector<Word>();
+  auto noise = random_array({20'000}, dtype_of<Word>(), 1).template to_vector<Word>();
+  for (Word& word : std::span(noise).last(10'000)) {
+    if (word % 13 != 0) word &= ~(Word(15 - common_types) << (8 * sizeof(Word) - 4));
+  }
   const auto decode = [&](size_t piece) {
     Decoder decoder;
     detail::EventBuffer buffer(0);
@@ -126,9 +130,9 @@ void expect_any_pieces_to_agree() {
 }
 
 TEST(Decoders, CarryTheirStateAcrossPieces) {
-  expect_any_pieces_to_agree<detail::Evt2Decoder>();
-  expect_any_pieces_to_agree<detail::Evt21Decoder>();
-  expect_any_pieces_to_agree<detail::Evt3Decoder>();
+  expect_any_pieces_to_agree<detail::Evt2Decoder>(1);
+  expect_any_pieces_to_agree<detail::Evt21Decoder>(1);
+  expect_any_pieces_to_agree<detail::Evt3Decoder>(2);
 }
 
 TEST_F(Recordings, StreamInChunksThatAddUpToTheWhole) {

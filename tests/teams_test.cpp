@@ -149,7 +149,7 @@ ISOKERN_LOOP_TEST(Teams, ShareScratchAcrossABarrier) {
     for (const Team& plain : teams_on(device, 7)) {
       const int64_t count = 7001;
       const Team team = plain.with_scratch(
-          level, {scratch_size<char>(3) + scratch_size<int64_t>(count), scratch_size<int>(2, 2)});
+          level, {scratch_bytes<char>(3) + scratch_bytes<int64_t>(count), scratch_bytes<int>(2, 2)});
       const Tally tally(device);
       parallel_for(
           team, ISOKERN_LAMBDA(const Member& m) {

@@ -48,6 +48,20 @@ TEST_F(Threads, AreAsManyAsAskedFor) {
   EXPECT_EQ(threads_used("serial"), 1U);
 }
 
+TEST_F(Threads, StayCappedAfterALargeTeam) {
+  parallel_for(Team("cpu", 1, 32), [](const Member& member) { member.team_barrier(); });
+  std::atomic<size_t> most = 0;
+  parallel_for(Range("cpu", 4), [&](int64_t i) {
+    if (i == 0) most = threads_used("cpu");
+  });
+  EXPECT_EQ(most, 1U);
+}
+
+TEST(BareCount, IsARange) {
+  EXPECT_EQ(parallel_reduce(5, Sum<int64_t>{}, [](int64_t i, int64_t& sum) { sum += i; }), 10);
+  EXPECT_EQ(parallel_scan(5, Sum<int64_t>{}, [](int64_t i, int64_t& sum, bool) { sum += i; }), 10);
+}
+
 TEST_F(Threads, RethrowTheExceptionOfTheLowestIndex) {
   const auto fail_from_30 = [](int64_t i) {
     return i < 30 ? std::string("fine") : throw std::runtime_error("index " + std::to_string(i));

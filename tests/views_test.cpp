@@ -1,3 +1,4 @@
+#include <complex>
 #include <numeric>
 #include <sstream>
 
@@ -75,8 +76,8 @@ TEST_P(Views, CopyByIndexBetweenLayoutsAndDevices) {
   deep_copy(gapped, View<const int64_t, 2, Layout::stride>(turned));
   EXPECT_THAT(values_of(gapped), ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_EQ(gapped.data()[6], 4);
-  EXPECT_TRUE(turned.is_contiguous());
-  EXPECT_FALSE(gapped.is_contiguous());
+  EXPECT_TRUE(turned.span_is_contiguous());
+  EXPECT_FALSE(gapped.span_is_contiguous());
   deep_copy(View<float, 8>(device, 1, 2, 1, 0, 1, 2, 1, 2),
             View<float, 8, Layout::left>(Device(), 1, 2, 1, 0, 1, 2, 1, 2));
 
@@ -88,6 +89,27 @@ TEST_P(Views, CopyByIndexBetweenLayoutsAndDevices) {
   deep_copy(stream, subview(turned, 0, All{}), subview(turned, 1, All{}));
   stream.synchronize();
   EXPECT_THAT(values_of(turned), ElementsAre(3, 9, 5, 3, 9, 5));
+}
+
+static_assert(!std::is_constructible_v<View<float, 1>, View<const float, 1>>);
+static_assert(!std::is_constructible_v<View<float, 2>, View<float, 1>>);
+static_assert(std::is_convertible_v<View<std::complex<float>, 1>, Array>);
+
+TEST_P(Views, TakeAFillButNoCopyWhereElementsRepeat) {
+  const View<int, 2, Layout::stride> repeating(device, {2, 3}, {0, 1}, {});
+  deep_copy(repeating, 4);
+  EXPECT_THAT(values_of(repeating), ElementsAre(4, 4, 4, 4, 4, 4));
+  EXPECT_ERROR(deep_copy(repeating, View<int, 2>(device, 2, 3)), InvalidArgument, "more than once");
+}
+
+TEST_P(Views, AreReadyForAnyStream) {
+  const Array busy = Array::zeros({1 << 22}, DType::int32, device);
+  const Stream stream(device);
+  for (int repeat = 0; repeat < 8; ++repeat) scan(busy, {.out = busy});
+  const View<int, 1> fresh(device, 2);
+  deep_copy(stream, fresh, 7);
+  stream.synchronize();
+  EXPECT_THAT(values_of(fresh), ElementsAre(7, 7));
 }
 
 TEST_P(Views, HoldStructs) {

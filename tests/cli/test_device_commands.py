@@ -75,11 +75,12 @@ def test_a_command_is_needed(cli, refused):
     assert "selftest" in cli("--help").stdout
 
 
-def test_selftest_passes(cli, device):
-    report = json.loads(cli("selftest", "--json", "--device", device).stdout)
+def test_selftest_passes(cli):
+    # Lifetime.PassesTheSelftest runs it on every device.
+    report = json.loads(cli("selftest", "--json", "--device", "cpu").stdout)
     assert report["passed"]
     assert len(report["devices"]) == 1
-    assert len(report["devices"][0]["checks"]) == (83 if device == "webgpu" else 110)
+    assert len(report["devices"][0]["checks"]) == 125
 
 
 def test_bench_times_the_peers(cli, refused, device):
@@ -91,12 +92,14 @@ def test_bench_times_the_peers(cli, refused, device):
     refused("bench", "nothing", saying="no benchmark")
 
 
+@pytest.mark.unsanitized
 def test_the_demo_runs(build, tmp_path):
     demo = subprocess.check_output([build / "bin/examples/demo"], cwd=tmp_path, text=True)
     assert "Every device gave the same bits." in demo
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["serial", "cpu", "cuda"])
 def test_the_loop_example_runs(build, present, name):
     assert (

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import resource
+import struct
 import subprocess
 import sys
 
@@ -96,6 +97,7 @@ def test_windows_match_the_reference_in_each_kind_of_file(cli, data, tmp_path):
     np.testing.assert_array_equal(pictures, np.load(tmp_path / "m.npy").transpose(0, 2, 3, 1))
 
 
+@pytest.mark.unsanitized
 def test_a_window_longer_than_memory_allows_is_streamed(build, tmp_path):
     words = np.arange(1 << 20, dtype="<u4") % 8
     with open(tmp_path / "a.raw", "wb") as file:
@@ -131,6 +133,9 @@ def test_convert_keeps_the_events_or_writes_nothing(cli, refused, data, tmp_path
     refused("events", "info", source, "--stream", 0, saying='no event stream "0"; it has 1')
     (tmp_path / "old.aedat").write_bytes(b"#!AER-DAT2.0\r\n")
     refused("events", "info", "old.aedat", saying='is AEDAT "2.0"')
+    misaligned = struct.pack("<I4s6x5H3I8x", 24, b"IOHE", 10, 12, 0, 0, 8, 10, 0, 5)
+    (tmp_path / "odd.aedat4").write_bytes(b"#!AER-DAT4.0\r\n" + struct.pack("<I", 44) + misaligned)
+    refused("events", "info", "odd.aedat4", saying="has a damaged header")
 
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -226,6 +231,7 @@ def test_bad_input_is_refused(cli, refused, tmp_path):
     assert np.load(tmp_path / "a.npy").sum() == 1
 
 
+@pytest.mark.unsanitized
 def test_an_output_too_large_for_memory_is_refused(refused, tmp_path):
     write_evt2(tmp_path / "a.raw", [(0, 0, 0, 1)], geometry="10000x10000")
 

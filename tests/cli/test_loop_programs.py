@@ -34,6 +34,7 @@ MISUSES = {
 }
 
 
+@pytest.mark.unsanitized
 def test_misuse_fails_to_compile_with_a_sentence(compile_main):
     done = compile_main("\n".join(MISUSES), "-fsyntax-only")
     failures = [line for line in done.stderr.splitlines() if "static assertion failed" in line]
@@ -41,6 +42,7 @@ def test_misuse_fails_to_compile_with_a_sentence(compile_main):
         assert any(sentence in line for line in failures), sentence
 
 
+@pytest.mark.unsanitized
 def test_a_debug_build_names_the_view_and_the_index(compile_main, build, tmp_path):
     loop = """
       try {
@@ -53,6 +55,7 @@ def test_a_debug_build_names_the_view_and_the_index(compile_main, build, tmp_pat
     assert printed == 'view "table": index 4 of axis 1 is outside its extent 4\n'
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("example", ["blas", "heat", "conjugate_gradient"])
 @pytest.mark.parametrize(("name", "threads"), [("cpu", 1), ("cpu", 3), ("cpu", 16), ("cuda", 1)])
 def test_an_example_prints_the_same_everywhere(build, present, example, name, threads):

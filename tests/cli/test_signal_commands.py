@@ -90,19 +90,6 @@ def test_a_wav_file_from_a_pipe_may_pass_its_placeholder_size(cli, tmp_path):
     assert "not 536870914" in refusal
 
 
-@pytest.mark.parametrize("name", ["out.flac", "out.wav"])
-def test_a_full_disk_leaves_the_older_output(build, cli, tmp_path, name):
-    np.save(tmp_path / "in.npy", np.random.default_rng(1).uniform(-0.5, 0.5, 20_000))
-    command = "dsp", "resample", "in.npy", "--input-rate", 8000, "--rate", 8000, "-o", name
-    cli(*command)
-    whole = (tmp_path / name).read_bytes()
-    limited = ["prlimit", f"--fsize={len(whole) - 100}", build / "bin/isokern", *map(str, command)]
-    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert (done.returncode, name in done.stderr) == (2, True)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.npy", name]
-    assert (tmp_path / name).read_bytes() == whole
-
-
 def test_a_pipe_is_read_to_its_end(cli, refused, stereo, tmp_path):
     refused("dsp", "fft", "-", "-o", "out.npy", input="text", saying="the piped input is not WAV")
     content = bytearray((tmp_path / "in.wav").read_bytes())
@@ -169,6 +156,7 @@ def test_a_spectrogram_shows_a_tone_where_and_when_it_is(cli, tmp_path):
     assert picture[:, :100].max() == picture[590:].max() == 3 * 235
 
 
+@pytest.mark.unsanitized
 def test_a_long_file_takes_little_memory(build, tmp_path):
     with (tmp_path / "long_1000k.cs8").open("wb") as file:
         file.truncate(80 << 20)

@@ -1,6 +1,8 @@
 import doctest
 import importlib
+import pickle
 import pkgutil
+import re
 import subprocess
 import sys
 
@@ -10,12 +12,34 @@ import isokern as ik
 
 
 def test_the_docstrings_examples_hold():
-    attempted = 0
-    for name in ["isokern", *(module.name for module in pkgutil.walk_packages(ik.__path__, "isokern."))]:
-        result = doctest.testmod(importlib.import_module(name), extraglobs={"ik": ik, "np": np})
-        assert result.failed == 0, name
-        attempted += result.attempted
-    assert attempted > 25
+    modules = [
+        ik,
+        *(importlib.import_module(each.name) for each in pkgutil.walk_packages(ik.__path__, "isokern.")),
+    ]
+    documented = {
+        id(value): value
+        for module in modules
+        for value in vars(module).values()
+        if str(getattr(value, "__module__", "")).startswith("isokern") and hasattr(value, "__name__")
+    }
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder()
+    for value in documented.values():
+        for example in finder.find(value, module=False, globs={"ik": ik, "np": np}):
+            runner.run(example)
+    for module in modules:
+        for example in doctest.DocTestFinder(recurse=False).find(module, globs={"ik": ik, "np": np}):
+            runner.run(example)
+    assert runner.failures == 0
+    assert runner.tries > 25
+
+
+def test_pickles_name_no_private_module():
+    pair = ik.copula.Pair("clayton", [2.0])
+    vine = ik.copula.Vine(2, [(0, 1, [], pair)])
+    events = ik.events.Events([0], [0], [0], [1], 1, 1)
+    stored = pickle.dumps([pair, vine, vine.edges(), events, ik.InvalidArgument("why")], protocol=2)
+    assert set(re.findall(rb"isokern[\w.]*", stored)) == {b"isokern", b"isokern.copula", b"isokern.events"}
+    assert pickle.loads(stored)[0] == pair
 
 
 def test_the_stub_is_that_of_the_extension(root, tmp_path):

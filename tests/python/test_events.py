@@ -141,3 +141,12 @@ def test_files_raise_the_built_in_errors_and_warnings(tmp_path):
     assert (events.t.tolist(), events.width) == ([4096], 8)
     ik.events.write_png(tmp_path / "a.png", ik.events.polarity(events), labels=["ON", "OFF"])
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("span", [1, 3, 65_536, 65_537, 300_000_000])
+def test_cuda_finds_the_bins_of_many_events_at_any_span(cuda, span):
+    rng = np.random.default_rng(span)
+    events = ik.events.Events(*(rng.integers(0, end, 1 << 22) for end in (span + 1, 90, 70, 2)), 90, 70)
+    for bins, convention in [(1, "e2vid"), (5, "e2vid"), (5, "tonic")]:
+        grids = [ik.events.voxel_grid(events.to(on), bins, convention=convention) for on in (cuda, "cpu")]
+        assert ik.digest(grids[0]) == ik.digest(grids[1])

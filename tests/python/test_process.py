@@ -133,3 +133,53 @@ print("done")
 """
     for _ in range(3):
         assert run_python(code) == "done\n"
+
+
+@pytest.mark.unsanitized
+def test_a_good_call_follows_a_failed_allocation():
+    code = """
+import resource, numpy as np, isokern as ik
+ik.set_threads(2)
+x = np.ones(1 << 25, np.float32)
+works = [ik.scan, ik.dsp.fft, lambda x: ik.dsp.convolve(x, x[:9999]), ik.copula.pseudo_obs]
+small = lambda: [ik.digest(work(x[:200_000])) for work in works]
+before = small()
+mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (mapped + x.nbytes // 2, -1))
+for work in works:
+    try:
+        work(x)
+    except MemoryError:
+        print(small() == before)
+"""
+    assert run_python(code) == "True\n" * 4
+
+
+@pytest.mark.unsanitized
+def test_memory_does_not_grow_over_many_calls(device):
+    if any(each["software"] for each in ik.devices()[2:] if each["name"] == f"{device}:0"):
+        pytest.skip("a software device would take minutes")
+    code = f"""
+import resource, numpy as np, isokern as ik
+ik.set_default_device("{device}")
+x = np.linspace(0.1, 0.9, 64, dtype=np.float32)
+events = ik.events.Events([0, 400, 900], [3, 3, 4], [1, 1, 2], [1, 0, 1], 8, 8)
+def refused():
+    try:
+        ik.scan(x, axis=3)
+    except ValueError:
+        pass
+works = [
+    lambda: ik.scan(x), lambda: ik.sum(x, exact=True), lambda: ik.events.voxel_grid(events),
+    lambda: ik.dsp.fft(x), lambda: ik.dsp.convolve(x, x), lambda: ik.dsp.Filter(x).process(x),
+    lambda: ik.copula.gaussian_pair(x, x, 0.5),
+    refused,
+]
+def resident_bytes_after(calls):
+    for call in range(calls):
+        works[call % len(works)]()
+    return int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+warm = resident_bytes_after(5000)
+print(resident_bytes_after(100_000) - warm)
+"""
+    assert int(run_python(code)) < 1 << 20

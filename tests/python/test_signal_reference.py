@@ -95,7 +95,7 @@ def test_files_match_the_reference(reference):
         path = (
             reference.folder / params["file"] if "file" in params else reference.recordings / params["data"]
         )
-        signal = ik.dsp.read(path, wide=True)
+        signal = ik.dsp.read(path, float64=True)
         reference.check(case, signal.samples, 64)
         assert signal.rate == params["rate"], case["id"]
         assert len(signal.samples) == params.get("frames", 11), case["id"]

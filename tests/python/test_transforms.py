@@ -57,6 +57,21 @@ def test_every_power_of_two_on_cuda(cuda, bits):
         on_device_and_serial(cuda, lambda on: dsp.ifft(z, device=on))
 
 
+@pytest.mark.parametrize("n", [1 << 16, 1 << 20])
+def test_every_use_of_cudas_clusters(cuda, n):
+    x, z = noise((3, 2 * n + 5), "float32"), noise((n - 7, 3), "complex64")
+    prime = {1 << 16: 32_749, 1 << 20: 524_287}[n]
+    for compute in (
+        lambda on: dsp.fft(z, n, axis=0, device=on),
+        lambda on: dsp.rfft(x, 2 * n, device=on),
+        lambda on: dsp.irfft(z, 2 * n, axis=0, device=on),
+        lambda on: dsp.fft(x, prime, device=on),
+        lambda on: dsp.convolve(np.tile(x, 3), x[:, : n // 4], device=on),
+        lambda on: dsp.convolve(z.ravel(), z[: n // 4, 0], "valid", device=on),
+    ):
+        on_device_and_serial(cuda, compute)
+
+
 def test_a_row_has_the_same_bits_in_any_batch_and_on_any_axis(device):
     z = noise((17, 60, 18), "complex64")
     whole = dsp.fft(z, axis=1, device=device)

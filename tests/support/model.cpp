@@ -29,12 +29,12 @@ Item<T> join(Op op, const Item<T>& a, const Item<T>& b) {
   return {kept.value, kept.index, a.head};
 }
 
-/// Splits at the largest power of two below `count`.
-template <class T>
-Item<T> total(Op op, const Item<T>* items, uint64_t count) {
-  if (count == 1) return *items;
-  const uint64_t left = std::bit_floor(count - 1);
-  return join(op, total(op, items, left), total(op, items + left, count - left));
+/// Joins `item(first)` and those that follow, split at the largest power of two below `count`.
+template <class Items>
+auto total(Op op, const Items& item, int64_t first, int64_t count) {
+  if (count == 1) return item(first);
+  const auto left = static_cast<int64_t>(std::bit_floor<uint64_t>(count - 1));
+  return join(op, total(op, item, first, left), total(op, item, first + left, count - left));
 }
 
 template <class T>
@@ -67,16 +67,23 @@ void scan_typed(const Array& input, const ScanOptions& options, const Array& out
   const T* values = input.data<T>();
   T* results = output.data<T>();
   for_each_line(input, axis, [&](int64_t, int64_t first, int64_t stride, int64_t length) {
-    std::vector<Item<T>> items;
-    std::vector<std::optional<Item<T>>> prefixes = {initial};
+    // A prefix is made of one block for each set bit of its length, joined from the left.
+    struct Block {
+      Item<T> total;
+      std::optional<Item<T>> prefix;
+    };
+    std::vector<Block> blocks = {{{}, initial}};
     for (int64_t i = 0; i < length; ++i) {
       const int64_t at = first + i * stride;
-      items.push_back({values[at], i, i > 0 && heads[std::ssize(heads) == input.size() ? at : i] != 0});
-      const int64_t start = (i + 1) & i;
-      const Item<T> block = total(options.op, &items[start], i + 1 - start);
-      prefixes.push_back(prefixes[start] ? join(options.op, *prefixes[start], block) : block);
-      const auto& shown = options.exclusive ? prefixes[i] : prefixes[i + 1];
-      results[at] = !shown || (options.exclusive && items[i].head) ? identity<T>(options.op) : shown->value;
+      const bool head = i > 0 && heads[std::ssize(heads) == input.size() ? at : i] != 0;
+      const auto before = blocks.back().prefix;
+      Item<T> block{values[at], i, head};
+      for (int64_t carry = i; carry % 2 == 1; carry /= 2, blocks.pop_back())
+        block = join(options.op, blocks.back().total, block);
+      const auto earlier = blocks.back().prefix;
+      blocks.push_back({block, earlier ? join(options.op, *earlier, block) : block});
+      const auto& shown = options.exclusive ? before : blocks.back().prefix;
+      results[at] = !shown || (options.exclusive && head) ? identity<T>(options.op) : shown->value;
     }
   });
 }
@@ -98,9 +105,8 @@ Array model_reduce(const Array& input, Op op, std::optional<int> axis) {
   detail::visit_dtype(input.dtype(), [&]<class T>(T) {
     const T* values = input.data<T>();
     for_each_line(input, *axis, [&](int64_t line, int64_t first, int64_t stride, int64_t length) {
-      std::vector<Item<T>> items(length);
-      for (int64_t i = 0; i < length; ++i) items[i] = {values[first + i * stride], i, false};
-      const Item<T> result = total(op, items.data(), length);
+      const auto item = [&](int64_t i) { return Item<T>{values[first + i * stride], i, false}; };
+      const Item<T> result = total(op, item, 0, length);
       if (locates) {
         output.data<int64_t>()[line] = result.index;
       } else {

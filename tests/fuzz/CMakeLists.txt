@@ -1,0 +1,8 @@
+add_executable(isokern_fuzz parsers.cpp ${PROJECT_SOURCE_DIR}/cli/units.cpp ${PROJECT_SOURCE_DIR}/cli/frame_times.cpp)
+target_include_directories(isokern_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(isokern_fuzz PRIVATE isokern isokern_internal)
+target_link_options(isokern_fuzz PRIVATE -fsanitize=fuzzer)
+if(NOT ISOKERN_FUZZ)
+  # clang-tidy still finds it among the compile commands.
+  set_target_properties(isokern_fuzz PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,110 @@
+"""Usage: seeds.py FOLDER. Writes small valid inputs for each fuzzed parser, in a folder of its name."""
+
+import io
+import json
+import os
+import sys
+import tarfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+import isokern as ik
+
+DATA = Path(os.environ.get("ISOKERN_TEST_DATA", "../shared")) / "data"
+CONVERTED = DATA / "events/converted"
+
+
+def head(path, size=1500):
+    return path.read_bytes()[:size]
+
+
+def event_words():
+    paths = ["../sparklers.raw", "evt21.raw", "../driving_head.raw", "cd.dat", "../nmnist_sample.bin"]
+    for choice, path in [*enumerate(paths), (1, "evt21_legacy.raw")]:
+        yield bytes([choice]) + head(CONVERTED / path)
+
+
+def aedat():
+    return [head(path, 30_000) for path in CONVERTED.glob("*.aedat4")]
+
+
+def ecf():
+    with h5py.File(CONVERTED / "prophesee_ecf.hdf5") as file:
+        chunks = file["CD/events"].id
+        return [chunks.read_direct_chunk(chunks.get_chunk_info(k).chunk_offset)[1] for k in range(2)]
+
+
+def npy():
+    records = [np.load(CONVERTED / name)[:20] for name in ("tonic.npy", "metavision.npy")]
+    matrix = np.arange(40).reshape(10, 4)
+    for array in [*records, matrix, matrix.T / 50, matrix.astype(">c8"), np.arange(9, dtype="u2")]:
+        saved = io.BytesIO()
+        np.save(saved, array)
+        yield saved.getvalue()
+
+
+def text():
+    yield from (
+        head(path, 400).rpartition(b"\n")[0] for path in [CONVERTED / "rpg.txt", *DATA.glob("copula/*.csv")]
+    )
+    yield b"t,x,y,p\n1,2,3,1\n5,2,3,0\n"
+    yield b"taps\n[0.25, -1e-3, 0.5]\n"
+    yield b"frame;time\r\n0;0,5\r\n1;0,75\r\n"
+    rows = "31.12.2020;1.234,5;2%\n4 Jan 2021 10:00 pm;#N/A;3 €\nTotal;;\n"
+    yield f'\ufeffsep=;\nPrices\nDatum;"A;1";B\n{rows}'.encode()
+
+
+def wav():
+    return [head(path, 2000) for path in DATA.glob("dsp/wav_variants/*.wav")]
+
+
+def sigmf():
+    about = {"datatype": "ci16_le", "num_channels": 2, "sample_rate": 1e6, "trailing_bytes": 8, "offset": 1}
+    capture = {"core:sample_start": 1, "core:header_bytes": 8, "core:frequency": 1e9}
+    metadata = json.dumps(
+        {"global": {f"core:{k}": v for k, v in about.items()}, "captures": [capture]}
+    ).encode()
+    yield metadata
+    for dialect in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT):
+        saved = io.BytesIO()
+        with tarfile.open(fileobj=saved, mode="w", format=dialect) as archive:
+            for extension, content in (("meta", metadata), ("data", bytes(64))):
+                member = tarfile.TarInfo(f"{'long' * 30}.sigmf-{extension}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        yield saved.getvalue()[:5120]
+
+
+def model():
+    u = ik.copula.pseudo_obs(np.random.default_rng(1).standard_t(3, (200, 4)).cumsum(axis=1))
+    for families in (["student"], ["joe", "frank"], ["clayton"], ["gumbel", "gaussian"]):
+        vine = ik.copula.Vine.fit(u, families=families)
+        yield from (each.to_json().encode() for each in (vine, vine.truncated(1)))
+
+
+def state():
+    events = ik.events.Events([0, 400, 900], [0, 1, 1], [1, 1, 0], [1, 0, 1], 2, 2)
+    parts = [ik.PartialSum(np.array([1, 2], dtype)) for dtype in ("f4", "f8", "i4", "u8")]
+    parts += [ik.events.PartialGrid(kind, events) for kind in (ik.events.count, ik.events.count_mask)]
+    for kind in ("voxel_grid", "time_surface", "averaged_time_surface", "stacked_histogram"):
+        times = {"t_start": 0, "t_end": 1000} if "histogram" in kind else {"t_end": 1000}
+        parts.append(ik.events.PartialGrid(getattr(ik.events, kind), events, **times))
+    return [part.state().tobytes() for part in parts]
+
+
+def wgsl():
+    yield b"@group(0) @binding(0) var<storage, read_write> x: array<atomic<u32>>; /* a /* b */ */"
+    yield b"@binding(0u) @group(0) var<uniform> a: f32; // c\n@compute fn main() { b <<= 1.5e-3; }"
+
+
+def argument():
+    return b"30ms 1.5s 44.1k 2.4MHz kaiser:8.6 640x480 cuda:1".split()
+
+
+for seeds in (event_words, aedat, ecf, npy, text, wav, sigmf, model, state, wgsl, argument):
+    folder = Path(sys.argv[1], seeds.__name__)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(seeds()):
+        (folder / f"seed-{number}").write_bytes(content)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+import isokern as ik
+from copulas import numbers, real_table, reference, same_bits
+from isokern.copula import empirical_quantile, kendall_tau, kendall_tau_matrix, pseudo_obs
+
+
+def tau_by_definition(x, y):
+    a, b = (np.sign(each[:, None] - each) for each in (x, y))
+    with np.errstate(invalid="ignore"):
+        return (a * b).sum() / np.sqrt(np.abs(a).sum() * np.abs(b).sum())
+
+
+@pytest.mark.parametrize("name", ["eustockmarkets", "uranium"])
+def test_real_tables(data, wide_device, name):
+    table = real_table(data, name)
+    ranks = numbers(data / f"reference/copula/{name}_ranks.csv")
+    assert same_bits(pseudo_obs(table, device=wide_device), ranks / (len(table) + 1))
+    taus = kendall_tau_matrix(table, device=wide_device)
+    rows = [row for row in reference(data, "kendall.csv") if row["table"] == name]
+    assert len(rows) == (taus.size - len(taus)) / 2
+    for row in rows:
+        x, y = int(row["var1"]) - 1, int(row["var2"]) - 1
+        assert taus[x, y] == taus[y, x] == pytest.approx(float(row["tau_b"]), rel=0, abs=1e-14)
+    assert kendall_tau(table[:, 0], table[:, 2], device=wide_device) == taus[0, 2]
+    assert np.diag(taus).tolist() == [1] * len(taus)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 3, 24, 25, 64, 257, 700])
+def test_ranks_and_taus_follow_their_definitions(wide_device, rows):
+    rng = np.random.default_rng(rows)
+    tied = [rng.integers(-3, 3, rows) * rng.choice([-1.0, 1.0], rows), rng.integers(0, 40, rows)]
+    table = np.column_stack([*tied, rng.standard_cauchy(rows) ** 9, np.ones(rows)])
+    below, equal = ((compare(table[:, None], table)).sum(1) for compare in (np.greater, np.equal))
+    assert same_bits(pseudo_obs(table, device=wide_device), (below + (equal + 1) / 2) / (rows + 1))
+    first = table.argsort(0, kind="stable").argsort(0) + 1
+    assert same_bits(pseudo_obs(table, "first", device=wide_device), first / (rows + 1))
+    wanted = [[tau_by_definition(x, y) for x in table.T] for y in table.T]
+    np.testing.assert_array_equal(kendall_tau_matrix(table, device=wide_device), wanted)
+
+
+def test_taus_that_break_other_libraries(wide_device):
+    assert kendall_tau([1, 1, 2, 3], [1, 2, 2, 3], device=wide_device) == 0.8
+    assert kendall_tau([-0.0, 0.0, 1], [2, 1, 3], device=wide_device) == pytest.approx(
+        0.816496580927726, abs=1e-15
+    )
+    # Turning a rising sequence by k places makes k (n - k) pairs discordant.
+    count, turn = 150_001, 70_000
+    x = np.random.default_rng(1).permutation(count)
+    wanted = 1 - 4 * turn * (count - turn) / (count * (count - 1))
+    assert kendall_tau(x, (x + turn) % count, device=wide_device) == pytest.approx(wanted, abs=1e-15)
+
+
+def test_nans_and_infinities(wide_device):
+    column = np.array([np.inf, np.nan, -np.inf, 2, -np.nan, np.inf])
+    assert same_bits(pseudo_obs(column, device=wide_device), [0.7, np.nan, 0.2, 0.4, np.nan, 0.7])
+    assert np.isnan(kendall_tau(column, np.arange(6), device=wide_device))
+    assert np.isnan(kendall_tau(np.arange(6), column, device=wide_device))
+
+
+def test_empirical_quantiles_undo_the_ranks(wide_device):
+    rng = np.random.default_rng(2)
+    table = rng.standard_normal((301, 3)).round(1)
+    assert empirical_quantile(table, pseudo_obs(table), device=wide_device) == pytest.approx(table, abs=1e-13)
+    u = np.vstack([rng.random((500, 3)), [0, 1, 0.5]])
+    got = empirical_quantile(table, u, device=wide_device)
+    wanted = [np.quantile(column, p, method="weibull") for column, p in zip(table.T, u.T, strict=True)]
+    assert got == pytest.approx(np.transpose(wanted), abs=1e-13)
+    assert same_bits(got, empirical_quantile(table, u, device="serial"))
+    assert same_bits(
+        empirical_quantile([-1e308, 1e308], [0.5, np.nan, 9], device=wide_device), [0, np.nan, 1e308]
+    )
+
+
+def test_data_frames_keep_their_labels(library):
+    pandas = library("pandas")
+    frame = pandas.DataFrame(
+        {"a": [3, 1, 2], "b": pandas.array([0.5, None, 0.7], "Float64")}, index=list("xyz")
+    )
+    wanted = pandas.DataFrame({"a": [0.75, 0.25, 0.5], "b": [1 / 3, np.nan, 2 / 3]}, index=list("xyz"))
+    assert pseudo_obs(frame).equals(wanted)
+    assert pseudo_obs(frame["a"]).equals(wanted["a"])
+    assert kendall_tau_matrix(frame.dropna()).loc["a", "b"] == kendall_tau(frame["a"], -frame["a"]) == -1
+    assert empirical_quantile(frame.dropna()[["b", "a"]], wanted).loc["y", "a"] == 2
+    with pytest.raises(ik.InvalidArgument, match="the column 'day' holds datetime"):
+        pseudo_obs(frame.assign(day=pandas.date_range("2020", periods=3)))
+
+
+@pytest.mark.parametrize(
+    ("work", "saying"),
+    [
+        (lambda: pseudo_obs(np.ones((2, 2, 2))), "a vector or a table"),
+        (lambda: pseudo_obs([1], "random"), "unknown ties"),
+        (lambda: kendall_tau([1, 2], [1, 2, 3]), r"not \(2,\) and \(3,\)"),
+        (lambda: kendall_tau([[1, 2]], [[1, 2]]), "needs two vectors"),
+        (lambda: kendall_tau_matrix(np.ones((2, 5000))), "5000 columns are past the limit"),
+        (lambda: empirical_quantile([[1, np.nan]], [[0.5, 0.5]]), "column 1 of the table holds nan"),
+        (lambda: empirical_quantile([[1, 2]], [[0.5]]), "the table has 2 columns"),
+        (lambda: empirical_quantile([], [0.5]), "the table is empty"),
+    ],
+)
+def test_bad_arguments_are_named(work, saying):
+    with pytest.raises(ik.InvalidArgument, match=saying):
+        work()
