@@ -3,10 +3,11 @@ option(ISOKERN_BENCH_OPENMP "Time OpenMP loops beside isokern, if it is found" O
 option(ISOKERN_BENCH_KOKKOS "Time Kokkos beside isokern" OFF)
 
 isokern_portable_sources(loops.cpp)
-add_library(isokern_bench STATIC bench.cpp arrays.cpp events.cpp signals.cpp loops.cpp timing.cpp cpu_peers.cpp cpu_loop_peers.cpp
-                                 jit_peers.cpp)
+add_library(isokern_bench STATIC bench.cpp arrays.cpp events.cpp signals.cpp copulas.cpp loops.cpp timing.cpp
+                                 cpu_peers.cpp cpu_loop_peers.cpp jit_peers.cpp)
 target_include_directories(isokern_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(isokern_bench PRIVATE isokern isokern_internal)
+isokern_compile_together(isokern_bench)
 
 if(ISOKERN_BENCH_TBB)
   find_package(TBB QUIET CONFIG)

@@ -107,7 +107,7 @@ void run(const Device& device, const std::string& filter, const std::function<vo
   // Peers need one kind of device, and for host arrays `auto` is the CPU.
   const Device timed = device.kind() == DeviceKind::automatic ? Device() : device;
   const auto selected = detail::kernels_for<Peers>(timed).select(timed);
-  for (const auto& family : {array_cases, event_cases, signal_cases, loop_cases}) {
+  for (const auto& family : {array_cases, event_cases, signal_cases, copula_cases, loop_cases}) {
     for (const Case& row_case : family(timed)) {
       if (row_case.name.find(filter) != std::string::npos) report(measure(timed, row_case));
     }

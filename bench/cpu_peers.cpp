@@ -11,7 +11,8 @@
 #include "bench/suite.hpp"
 
 // The peers get the instruction sets that isokern's own kernels choose among.
-#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
+#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__) && \
+    !defined(__SANITIZE_THREAD__)  // TSan starts after a clone is chosen.
 #define ISOKERN_CLONED __attribute__((flatten, target_clones("default", "avx2", "avx512f")))
 #else
 #define ISOKERN_CLONED

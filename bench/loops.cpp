@@ -138,10 +138,10 @@ std::function<void()> with_policies(Loop loop, const Device& device, const Array
   const int64_t tiles = n / kGemmTile * (n / kGemmTile);
   if (device.is_gpu()) {
     return running(
-        Team(device, tiles, kGemmThreads).with_scratch(0, {2 * scratch_size<float>(kGemmTile, kGemmDepth)}),
+        Team(device, tiles, kGemmThreads).with_scratch(0, {2 * scratch_bytes<float>(kGemmTile, kGemmDepth)}),
         GemmBySquares{Input<2>(a), Input<2>(b), View<float, 2>(out)});
   }
-  return running(Team(device, tiles).with_scratch(0, {2 * scratch_size<float>(kGemmTile, kGemmTile)}),
+  return running(Team(device, tiles).with_scratch(0, {2 * scratch_bytes<float>(kGemmTile, kGemmTile)}),
                  GemmByRows{Input<2>(a), Input<2>(b), View<float, 2>(out)});
 }
 

@@ -58,7 +58,7 @@ std::vector<Case> signal_cases(const Device& device) {
   const int bits = is_real_gpu(device) ? 26 : 22;
   std::vector<Case> cases;
   for (const int64_t taps : {16, 64, 1024, 16384}) cases.push_back(convolution(bits, taps));
-  for (const int64_t length : {1024, 1000, 1 << 20}) cases.push_back(transform(bits - 1, length));
+  for (const int64_t length : {1024, 1000, 1 << 16, 1 << 20}) cases.push_back(transform(bits - 1, length));
   cases.push_back(convolution(12, 256));
   if (device.kind() == DeviceKind::cuda) cases.push_back(convolution(28, 1024, true));
   return cases;

@@ -48,6 +48,7 @@ struct Case {
 std::vector<Case> array_cases(const Device& device);
 std::vector<Case> event_cases(const Device& device);
 std::vector<Case> signal_cases(const Device& device);
+std::vector<Case> copula_cases(const Device& device);
 std::vector<Case> loop_cases(const Device& device);
 
 /// The median milliseconds of each contender, warm. They take turns, so that drift hits all alike.

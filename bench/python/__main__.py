@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import array_rows
+import copula_rows
 import decoding_rows
 import event_rows
 import isokern as ik
@@ -17,16 +18,20 @@ import window_rows
 from measure import RowResult, measure
 
 ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
 
 
-def python_rows(wanted: str, recording: Path) -> list[RowResult]:
+def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[RowResult]:
     results = []
     for device in filter(ik.is_available, ["cuda", "cpu", "serial"]):
+        if device_named not in (None, device):
+            continue
         rows = (
             array_rows.rows(device)
             | event_rows.rows(device, recording)
             | window_rows.rows(device, recording)
             | signal_rows.rows(device)
+            | copula_rows.rows(device, DATA / "data/copula")
         )
         for name, prepare in (rows | decoding_rows.rows(device, recording.parent)).items():
             if wanted in name and (row := prepare(name)):
@@ -35,9 +40,10 @@ def python_rows(wanted: str, recording: Path) -> list[RowResult]:
     return results
 
 
-def cpp_rows(wanted: str) -> list[RowResult]:
+def cpp_rows(wanted: str, device: str | None) -> list[RowResult]:
+    choice = ["--device", device] if device else []
     done = subprocess.run(
-        [sys.executable, "-m", "isokern", "bench", "--json", "--", wanted],
+        [sys.executable, "-m", "isokern", "bench", "--json", *choice, "--", wanted],
         capture_output=True,
         text=True,
         check=False,
@@ -51,18 +57,18 @@ def cpp_rows(wanted: str) -> list[RowResult]:
 
 
 def main() -> None:
-    data = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="run the rows whose name contains this")
     parser.add_argument(
-        "--recording", type=Path, default=data / "data/events/sparklers.raw", help="a .raw file"
+        "--recording", type=Path, default=DATA / "data/events/sparklers.raw", help="a .raw file"
     )
     parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md", help="the page to write")
+    parser.add_argument("--device", help="run the rows of this device alone")
     arguments = parser.parse_args()
     # JAX would otherwise take most of the GPU's memory from the others.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    in_cpp = cpp_rows(arguments.filter)
-    report.write(arguments.page, python_rows(arguments.filter, arguments.recording), in_cpp)
+    in_cpp = cpp_rows(arguments.filter, arguments.device)
+    report.write(arguments.page, python_rows(arguments.filter, arguments.device, arguments.recording), in_cpp)
     print(f"wrote {arguments.page}")
 
 

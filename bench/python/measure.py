@@ -13,6 +13,8 @@ import isokern as ik
 
 TURNS = 5
 SECONDS_PER_TURN = 0.05
+#: A contender that takes this long needs no warming up, and gets three calls in all.
+SLOW_SECONDS = 0.5
 
 
 class PeerResult(TypedDict):
@@ -63,6 +65,24 @@ def installed(name: str) -> Any:
         return None
 
 
+def threads_of(device: str) -> int:
+    return 1 if device == "serial" else ik.threads()
+
+
+def row_of(
+    name: str,
+    device: str,
+    expected: Any,
+    contenders: list[Contender],
+    tolerance: float,
+    runs_compared: int = 4,
+) -> Row | None:
+    """Of isokern and its peers, in that order; None if no peer is installed."""
+    if len(contenders) < 2:
+        return None
+    return Row(name, device, expected, contenders[0], contenders[1:], tolerance, runs_compared=runs_compared)
+
+
 def distinct_results(row: Row, contender: Contender) -> int:
     """Checks the output, and counts the different ones of several runs."""
     output = contender.to_numpy(contender.run()).reshape(np.shape(row.expected))
@@ -97,8 +117,13 @@ def median_milliseconds(contenders: list[Contender], calls: int) -> list[float]:
     samples: list[list[float]] = [[] for _ in contenders]
     for _ in range(TURNS):
         for contender, seconds in zip(contenders, samples, strict=True):
-            repeats = min(max(int(SECONDS_PER_TURN / sample(contender.run)), 2), 50)
-            seconds.extend(sample(contender.run) for _ in range(repeats))
+            if len(seconds) >= 3 and min(seconds) > SLOW_SECONDS:
+                continue
+            first = sample(contender.run)
+            repeats = min(max(int(SECONDS_PER_TURN / first), 2), 50)
+            seconds.extend(
+                [first] if first > SLOW_SECONDS else (sample(contender.run) for _ in range(repeats))
+            )
     return [1000 * statistics.median(seconds) / calls for seconds in samples]
 
 

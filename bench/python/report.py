@@ -25,6 +25,8 @@ PEERS = [
     "expelliarmus",
     "faery",
     "evlib",
+    "pyvinecopulib",
+    "rscopulas",
 ]
 COLOURS = {"serial": "#9a9a9a", "cpu": "#3b75af", "cuda": "#4a9b48"}
 
@@ -51,6 +53,11 @@ def describe_peer(peer: PeerResult) -> str:
     return f"{peer['name']} {peer['ms']:.3g} ({peer['ratio']:.2f}x{varying})"
 
 
+def markdown_table(lines: list[list[str]]) -> str:
+    header, *rows = lines
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
+
+
 def table(rows: list[Any]) -> str:
     with_copy = any("copy_ms" in row for row in rows)
     lines = [
@@ -62,7 +69,6 @@ def table(rows: list[Any]) -> str:
             "peers, ms (their time over ours)",
         ]
     ]
-    lines.append(["---"] * len(lines[0]))
     for row in rows:
         share = [f"{row['copy_ms'] / row['ms']:.0%}"] if with_copy else []
         lines.append(
@@ -74,7 +80,7 @@ def table(rows: list[Any]) -> str:
                 "; ".join(map(describe_peer, row["peers"])),
             ]
         )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table(lines)
 
 
 def plot(rows: list[RowResult], path: Path) -> None:
@@ -97,21 +103,27 @@ def plot(rows: list[RowResult], path: Path) -> None:
             va="center",
             size=8,
         )
-    axes.set_xlim(0.4, 5 * max(1, *(peer["ratio"] for peer in peers)))
+    ratios = [1, *(peer["ratio"] for peer in peers)]
+    axes.set_xlim(0.8 * min(ratios), 15 * max(ratios))
+    axes.margins(y=0.01)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
     figure.savefig(path, dpi=110)
 
 
-def write(page: Path, python_rows: list[RowResult], cpp_rows: list[RowResult]) -> None:
+def rewrite(page: Path, sections: list[str]) -> None:
     """Keeps what the page says above the marker."""
     introduction = page.read_text().split(MARKER)[0] if page.exists() else ""
-    sections = [introduction + MARKER, describe_machine()]
+    page.write_text("\n\n".join([introduction + MARKER, describe_machine(), *sections]) + "\n")
+
+
+def write(page: Path, python_rows: list[RowResult], cpp_rows: list[RowResult]) -> None:
+    sections = []
     if python_rows:
         picture = page.with_suffix(".png")
         plot(python_rows, picture)
         sections += ["## Python", f"![Speed beside the fastest peer]({picture.name})", table(python_rows)]
     if cpp_rows:
         sections += ["## C++", table(cpp_rows)]
-    page.write_text("\n\n".join(sections) + "\n")
+    rewrite(page, sections)

@@ -8,7 +8,7 @@ import numpy as np
 
 import isokern as ik
 from libraries import libraries_on
-from measure import Contender, Row, installed
+from measure import Contender, Row, installed, row_of, threads_of
 
 # PyTorch's convolutions round their operands to 11 bits by default.
 TOLERANCE = 2e-3
@@ -51,22 +51,12 @@ def cpu_convolutions(device: str, signal: Any, taps: Any) -> list[Contender]:
     return contenders + [Contender(f"scipy.{name}", partial(with_threads, name)) for name in names]
 
 
-def threads_of(device: str) -> int:
-    return 1 if device == "serial" else ik.threads()
-
-
-def row_of(name: str, device: str, expected: Any, contenders: list[Contender]) -> Row | None:
-    if len(contenders) < 2:
-        return None
-    return Row(name, device, expected, contenders[0], contenders[1:], TOLERANCE, runs_compared=4)
-
-
 def convolution_row(name: str, device: str, bits: int, count: int) -> Row | None:
     signal, taps = noise((1 << bits,), 1), noise((count,), 2)
     contenders = (
         gpu_convolutions(signal, taps) if device == "cuda" else cpu_convolutions(device, signal, taps)
     )
-    return row_of(name, device, ik.dsp.convolve(signal, taps, device="serial"), contenders)
+    return row_of(name, device, ik.dsp.convolve(signal, taps, device="serial"), contenders, TOLERANCE)
 
 
 def gpu_transforms(rows: Any) -> list[Contender]:
@@ -94,7 +84,7 @@ def cpu_transforms(device: str, rows: Any) -> list[Contender]:
 def fft_row(name: str, device: str, bits: int, length: int) -> Row | None:
     rows = noise(((1 << bits) // length, 2 * length), 1).view(np.complex64)
     contenders = gpu_transforms(rows) if device == "cuda" else cpu_transforms(device, rows)
-    return row_of(name, device, ik.dsp.fft(rows, device="serial"), contenders)
+    return row_of(name, device, ik.dsp.fft(rows, device="serial"), contenders, TOLERANCE)
 
 
 def resampling_row(name: str, device: str) -> Row | None:
@@ -104,7 +94,7 @@ def resampling_row(name: str, device: str) -> Row | None:
         contenders.append(
             Contender("scipy.resample_poly", partial(scipy_signal.resample_poly, signal, 160, 147))
         )
-    return row_of(name, device, contenders[0].run(), contenders)
+    return row_of(name, device, contenders[0].run(), contenders, TOLERANCE)
 
 
 def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
