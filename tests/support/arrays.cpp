@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "core/text.hpp"
 
@@ -60,7 +61,10 @@ Array awkward_floats(int64_t length, DType dtype, uint64_t seed) {
 
 void for_each_simd_target(const Device& device, const std::function<void()>& body) {
   if (device.is_gpu()) return body();
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  // Highway may list no target on an Arm without AES, where its static one runs.
+  if (targets.empty()) targets.push_back(HWY_STATIC_TARGET);
+  for (const int64_t target : targets) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     body();
