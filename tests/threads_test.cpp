@@ -95,6 +95,12 @@ TEST_F(Threads, WorkInAForkedChild) {
   std::jthread busy([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) scan(input, {.device = "cpu"});
   });
+#ifdef ADDRESS_SANITIZER
+  // GCC's sanitizer forks with its allocator's locks held, so here the parent's workers must be idle.
+  busy.request_stop();
+  busy.join();
+  scan(input, {.device = "cpu"});
+#endif
   for (int repeat = 0; repeat < 10; ++repeat) {
     EXPECT_TRUE(holds_in_forked_child(
         [&] { return digest(scan(input, {.device = "cpu"})) == expected && threads_used("cpu") == 4; }));
