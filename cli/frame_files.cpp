@@ -11,6 +11,7 @@
 #include "io/npy.hpp"
 #include "isokern/error.hpp"
 #include "isokern/npy.hpp"
+#include "terminal.hpp"
 
 namespace isokern::cli {
 namespace {
@@ -75,8 +76,7 @@ class Pictures final : public FrameSequence {
     for (detail::OutputFile& file : files_) file.commit();
     const std::string stale = numbered(fmt::format("{:06}", files_.size()));
     if (std::error_code ignored; std::filesystem::exists(stale, ignored))
-      fmt::print(stderr, "isokern: warning: the pictures from {} on are from an earlier run\n",
-                 detail::quoted(stale));
+      warn(fmt::format("the pictures from {} on are from an earlier run", detail::quoted(stale)));
   }
 
   std::string name() const override { return numbered("NNNNNN"); }

@@ -26,6 +26,10 @@ std::string folded(std::string_view text) {
   return result;
 }
 
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 std::string quoted(std::string_view text) {
   constexpr size_t kLongest = 300;
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");

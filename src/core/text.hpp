@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,10 @@ std::string_view trimmed(std::string_view text);
 
 /// Trimmed and in lower case: the form in which names are compared.
 std::string folded(std::string_view text);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words);
 
 /// The whole of `text` as a decimal number.
 template <class Number>

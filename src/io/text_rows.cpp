@@ -13,8 +13,6 @@ namespace {
 
 constexpr int64_t kLongestLine = 1 << 16;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Blanks beside a separator, and runs of them, make no empty field.
 void split_at(std::string_view line, char comma, std::vector<std::string_view>& fields) {
   const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };

@@ -57,6 +57,10 @@ void Output::forbid_overlap(const Array& input) const {
   }
 }
 
+void Output::expect_in_place_or_apart(const Array& input) const {
+  if (out_ && !same_elements(*out_, input)) forbid_overlap(input);
+}
+
 Array Output::finish() && {
   if (!out_ || out_->is_contiguous()) return std::move(target_);
   copy(*out_, target_);

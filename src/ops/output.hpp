@@ -34,6 +34,8 @@ class Output {
 
   /// Throws InvalidArgument if the caller's `out` shares memory with `input`.
   void forbid_overlap(const Array& input) const;
+  /// The same, unless `out` is `input` itself.
+  void expect_in_place_or_apart(const Array& input) const;
 
   /// A contiguous array for the kernels to fill.
   const Array& target() const { return target_; }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
 #include "isokern/detail/function_ref.hpp"
+#include "isokern/detail/portability.hpp"
 #include "isokern/device.hpp"
 
 namespace isokern::detail {
@@ -28,6 +30,13 @@ void with_standard_floats(const Body& body) {
 /// Runs `body(task, rank)` for each task in [0, count) on up to `threads` threads. After an
 /// exception no more tasks start, and that of the lowest task is rethrown.
 void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> body);
+
+/// Runs `body(begin, end)` for parts of [0, count) that are `grain` long, on the threads worth using.
+template <class Body>
+void for_each_part(const Device& device, int64_t count, int64_t grain, const Body& body) {
+  for_each_task(threads_for(device, count, grain), ceil_div(count, grain),
+                [&](int64_t task, int) { body(task * grain, std::min((task + 1) * grain, count)); });
+}
 
 /// Lets the members of a gang take numbered turns.
 class Turns {

@@ -54,9 +54,7 @@ struct HostPool : BlockCache {
 
 template <class Body>
 void for_each_megabyte(int64_t bytes, const Body& body) {
-  constexpr int64_t kStep = 1 << 20;
-  for_each_task(threads_for(Device(), bytes, kStep), ceil_div(bytes, kStep),
-                [&](int64_t task, int) { body(task * kStep, std::min(kStep, bytes - task * kStep)); });
+  for_each_part(Device(), bytes, 1 << 20, [&](int64_t begin, int64_t end) { body(begin, end - begin); });
 }
 
 class HostQueue final : public Queue {

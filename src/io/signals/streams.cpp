@@ -30,10 +30,6 @@ class MemorySource final : public SignalSource {
   Array rest_;
 };
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 bool is_raw_iq(std::string_view extension) { return is_among(extension, {".cu8", ".cs8", ".cs16", ".cf32"}); }
 
 }  // namespace

@@ -11,18 +11,10 @@
 namespace isokern::detail {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 bool skip(std::string_view& text, std::string_view start) {
   if (!text.starts_with(start)) return false;
   text.remove_prefix(start.size());
   return true;
-}
-
-std::string_view take_digits(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of(kDigits));
-  text.remove_prefix(digits.size());
-  return digits;
 }
 
 bool is_missing(std::string_view cell) {
@@ -33,23 +25,29 @@ bool is_missing(std::string_view cell) {
 
 }  // namespace
 
+std::string_view take_run(std::string_view& text, std::string_view characters) {
+  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(run.size());
+  return run;
+}
+
 std::optional<double> number_in(std::string_view cell, char mark) {
   if (mark == '.') {
     if (const auto plain = parse_number<double>(cell)) return std::isnan(*plain) ? std::nullopt : plain;
   }
   std::string plain = skip(cell, "-") || skip(cell, "\u2212") ? "-" : "";
   if (plain.empty()) skip(cell, "+");
-  const std::string_view lead = take_digits(cell);
+  const std::string_view lead = take_run(cell, kDigits);
   plain += lead;
   const std::array<std::string_view, 6> groupers = {
       mark == '.' ? "," : ".", "'", "\u2019", " ", "\u00A0", "\u202F"};
   while (!lead.empty() && lead.size() <= 3 && lead[0] != '0' &&
          std::ranges::any_of(groupers, [&](std::string_view grouper) { return skip(cell, grouper); })) {
-    const std::string_view group = take_digits(cell);
+    const std::string_view group = take_run(cell, kDigits);
     if (group.size() != 3) return {};
     plain += group;
   }
-  if (skip(cell, {&mark, 1})) (plain += '.') += take_digits(cell);
+  if (skip(cell, {&mark, 1})) (plain += '.') += take_run(cell, kDigits);
   if (cell.starts_with('e') || cell.starts_with('E')) return parse_number<double>(plain += cell);
   if (trimmed(cell) == "%") return parse_number<double>(plain += "e-2");
   return cell.empty() ? parse_number<double>(plain) : std::nullopt;

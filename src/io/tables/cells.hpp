@@ -9,6 +9,9 @@ namespace isokern::detail {
 
 constexpr std::string_view kDigits = "0123456789";
 
+/// Takes the leading `characters` off `text`, and returns them.
+std::string_view take_run(std::string_view& text, std::string_view characters);
+
 enum class CellKind : uint8_t { missing, number, date, word, garbled };
 
 /// A number is one under either decimal mark.

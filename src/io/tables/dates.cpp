@@ -25,12 +25,6 @@ struct Date {
   std::optional<double> seconds;
 };
 
-std::string_view take(std::string_view& text, std::string_view characters) {
-  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
-  text.remove_prefix(run.size());
-  return run;
-}
-
 double value_of(std::string_view digits) { return parse_number<double>(digits).value_or(0); }
 
 /// What follows the hour, with AM or PM and the zone.
@@ -38,7 +32,7 @@ double seconds_in(double hour, std::string_view rest) {
   const auto next_field = [&](std::string_view characters) {
     if (!rest.starts_with(':')) return 0.0;
     rest.remove_prefix(1);
-    return value_of(take(rest, characters));
+    return value_of(take_run(rest, characters));
   };
   double seconds = 60 * next_field(kDigits);
   seconds += next_field("0123456789.");
@@ -58,11 +52,11 @@ Date date_in(std::string_view cell) {
   const std::string text = folded(cell);
   Date date;
   for (std::string_view rest = text; !rest.empty() && !date.seconds;) {
-    if (const std::string_view digits = take(rest, kDigits); rest.starts_with(':') && !digits.empty()) {
+    if (const std::string_view digits = take_run(rest, kDigits); rest.starts_with(':') && !digits.empty()) {
       date.seconds = seconds_in(value_of(digits), rest);
     } else if (!digits.empty()) {
       date.parts.push_back({value_of(digits), digits.size()});
-    } else if (const std::string_view word = take(rest, kLetters); word.empty()) {
+    } else if (const std::string_view word = take_run(rest, kLetters); word.empty()) {
       rest.remove_prefix(1);
     } else if (const auto* month = std::ranges::find(kMonths, word.substr(0, 3)); month != kMonths.end()) {
       date.parts.push_back({static_cast<double>(kNumbers.at(month - kMonths.begin())), 0});

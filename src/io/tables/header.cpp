@@ -151,8 +151,7 @@ class HeaderSearch {
       if (!head_.holds_numbers(column)) continue;
       const auto name = parse_integer(line.fields[column]);
       const std::vector<double> values = head_.numbers_in(column, line.number + 1);
-      if (!name || std::ranges::all_of(values, [](double value) { return value == std::floor(value); }))
-        return false;
+      if (!name || are_whole(values)) return false;
       const auto [low, high] = std::ranges::minmax(values);
       const double margin = high - low + std::abs(high) / 2;
       fits_below |= static_cast<double>(*name) >= low - margin && static_cast<double>(*name) <= high + margin;

@@ -46,10 +46,6 @@ char decimal_mark_of(const TableHead& head, int64_t first_line) {
   return has_comma ? ',' : '.';
 }
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, word) > 0;
-}
-
 /// Such as 20240229.
 bool is_packed_day(double number) {
   const auto digits = static_cast<int>(std::clamp(number, 0.0, 1e9));

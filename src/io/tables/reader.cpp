@@ -26,8 +26,7 @@ bool is_text(const Fields& fields, const TableLayout& layout) {
   if (fields.size() == layout.names.size()) return false;
   const CellKind first = kind_of_cell(fields[0]);
   if (fields.size() > 1) return first == CellKind::word && std::ranges::all_of(fields, is_word);
-  const bool starts_sentence =
-      fields[0].find(' ') != std::string_view::npos && (fields[0][0] < '0' || fields[0][0] > '9');
+  const bool starts_sentence = fields[0].find(' ') != std::string_view::npos && !is_digit(fields[0][0]);
   return first == CellKind::word || (starts_sentence && first != CellKind::missing && fields[0].size() > 24);
 }
 
@@ -135,7 +134,7 @@ void TableReader::expect_shape(std::string_view line) {
   if (!date_field_) return;
   const std::string_view date = fields_[*date_field_];
   // Such a row holds totals, weights or units.
-  if (date.find_first_of("0123456789") == std::string_view::npos) {
+  if (date.find_first_of(kDigits) == std::string_view::npos) {
     refuse(fmt::format("line {}, {}: {} is no date; take out rows that are no observations", lines_->number(),
                        label(*date_field_), detail::quoted(date)));
   }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/dtypes.hpp"
-#include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
@@ -69,10 +68,6 @@ void expect_same_shape(std::string_view operation, const Array& first, const Arr
   if (first.shape() == second.shape()) return;
   throw InvalidArgument(fmt::format("{}: the arguments must have the same length and shape, not {} and {}",
                                     operation, format_shape(first.shape()), format_shape(second.shape())));
-}
-
-void expect_in_place_or_apart(const Output& output, const std::optional<Array>& out, const Array& input) {
-  if (out && !same_elements(*out, input)) output.forbid_overlap(input);
 }
 
 Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes) {

@@ -28,9 +28,6 @@ Array columns_of(std::string_view operation, const Array& first, const Array& se
 /// Throws InvalidArgument unless the shapes are equal.
 void expect_same_shape(std::string_view operation, const Array& first, const Array& second);
 
-/// Throws InvalidArgument if `out` overlaps `input` without being it.
-void expect_in_place_or_apart(const Output& output, const std::optional<Array>& out, const Array& input);
-
 /// The device for work in float64. `upload_bytes` is that of a Demand.
 Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes = 0);
 

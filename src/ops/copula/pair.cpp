@@ -52,7 +52,7 @@ class PairCall {
 
   Output output(const std::optional<Array>& out) const {
     Output output(operation_, out, u1_.shape(), dtype_, u1_.device());
-    for (const Array& input : {u1_, u2_}) expect_in_place_or_apart(output, out, input);
+    for (const Array& input : {u1_, u2_}) output.expect_in_place_or_apart(input);
     return output;
   }
 

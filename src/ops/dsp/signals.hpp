@@ -40,6 +40,7 @@ class RowOutput {
             DType dtype, const Device& home);
 
   void forbid_overlap(const Array& input) const { output_.forbid_overlap(input); }
+  void expect_in_place_or_apart(const Array& input) const { output_.expect_in_place_or_apart(input); }
   const Array& rows() const { return rows_; }
   Array finish() &&;
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "backends/dispatch.hpp"
-#include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
@@ -35,7 +34,7 @@ class ScanCall {
       : operands_(checked_operands(input, options)),
         device_(detail::choose_device(options.device, input.device(), detail::demand_of(input.dtype()))),
         output_("scan", options.out, input.shape(), input.dtype(), input.device()) {
-    if (!options.out || !detail::same_elements(*options.out, input)) output_.forbid_overlap(input);
+    output_.expect_in_place_or_apart(input);
     if (options.segments) take_heads(*options.segments, input.shape());
     input_ = input.contiguous();
   }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "math/cpu_targets.hpp"
@@ -120,17 +118,14 @@ namespace {
 HWY_EXPORT(pair_part);
 HWY_EXPORT(vine_part);
 
-/// Calls `part(begin, end)` on threads, for rows that each take `cost` pair copulas.
-template <class Part>
-void for_each_part(const Device& device, int64_t rows, int64_t cost, const Part& part) {
+/// The rows for a thread's task, if each takes `cost` pair copulas.
+int64_t grain_for(int64_t cost) {
   constexpr int64_t kWidest = 32;
-  const int64_t grain = ceil_div(4096 / kWidest, cost) * kWidest;
-  for_each_task(threads_for(device, rows, grain), ceil_div(rows, grain),
-                [&](int64_t task, int) { part(task * grain, std::min((task + 1) * grain, rows)); });
+  return ceil_div(4096 / kWidest, cost) * kWidest;
 }
 
 void run_gaussian(const Device& device, const PairJob& job, std::span<const double> constants) {
-  for_each_part(device, job.count, 1, [&](int64_t begin, int64_t end) {
+  for_each_part(device, job.count, grain_for(1), [&](int64_t begin, int64_t end) {
     HWY_DYNAMIC_DISPATCH(pair_part)(job, constants.data(), begin, end);
   });
 }
@@ -138,7 +133,7 @@ void run_gaussian(const Device& device, const PairJob& job, std::span<const doub
 void run_pair(const Device& device, const PairJob& job) { run_gaussian(device, job, {}); }
 
 void run_vine(const Device& device, const VineJob& job) {
-  for_each_part(device, job.rows, ceil_div(job.step_count + job.variables, 4),
+  for_each_part(device, job.rows, grain_for(ceil_div(job.step_count + job.variables, 4)),
                 [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(vine_part)(job, begin, end); });
 }
 

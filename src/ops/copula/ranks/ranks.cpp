@@ -99,7 +99,7 @@ Array empirical_quantile(const Array& table, const Array& u, const RankOptions& 
   }
   expect_within_launch(device, columns);
   Output output(kName, options.out, u.shape(), DType::float64, u.device());
-  expect_in_place_or_apart(output, options.out, u);
+  output.expect_in_place_or_apart(u);
   const RankKernels kernels = kernels_for<RankKernels>(device);
   const Array sorted = kernels.sorted(device, columns);
   expect_finite(sorted);

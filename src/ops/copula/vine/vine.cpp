@@ -89,7 +89,7 @@ Array applied(std::string_view operation, const VineModel& model, VineTask task,
   const bool is_density = task == VineTask::log_pdf;
   Output output(operation, options.out, is_density ? Shape{rows} : table.shape(), DType::float64,
                 table.device());
-  expect_in_place_or_apart(output, options.out, table);
+  output.expect_in_place_or_apart(table);
   const Array source = real_numbers(operation, table);
   const Column columns[] = {input_column(source, 0, model.variables()),
                             output_column(output.target(), 0, is_density ? 1 : model.variables())};

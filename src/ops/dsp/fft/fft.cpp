@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/checked_range.hpp"
-#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
@@ -70,7 +69,7 @@ Array transformed(const Direction& direction, const Array& input, const FftOptio
   shape[axis] = direction.inverse ? length : bins;
   RowOutput output(direction.operation, options.out, shape, axis, direction.inverse ? signal : spectrum,
                    input.device());
-  if (options.out && !same_elements(*options.out, input)) output.forbid_overlap(input);
+  output.expect_in_place_or_apart(input);
   if (output.rows().size() == 0 || input.size() == 0) {
     zero_bytes(output.rows().device(), output.rows().raw_data(), output.rows().size_bytes());
     return std::move(output).finish();

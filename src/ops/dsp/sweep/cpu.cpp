@@ -136,9 +136,8 @@ HWY_EXPORT(sweep_part);
 void sweep_with_threads(const Device& device, const Sweep& sweep) {
   const int64_t outputs = sweep.lines * sweep.width;
   const int64_t grain = std::max<int64_t>((1 << 15) / (sweep.kind == SweepKind::mix ? sweep.terms : 1), 512);
-  for_each_task(threads_for(device, outputs, grain), ceil_div(outputs, grain), [&](int64_t task, int) {
-    HWY_DYNAMIC_DISPATCH(sweep_part)(sweep, task * grain, std::min((task + 1) * grain, outputs));
-  });
+  for_each_part(device, outputs, grain,
+                [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(sweep_part)(sweep, begin, end); });
 }
 
 }  // namespace

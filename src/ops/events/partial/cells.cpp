@@ -27,8 +27,8 @@ void finish_as(const Device& host, const Binning& binning, std::span<const int64
   constexpr int64_t kGrain = 1 << 16;
   const int64_t count = output.size();
   auto* bits = static_cast<Bits*>(output.raw_data());
-  for_each_task(threads_for(host, count, kGrain), ceil_div(count, kGrain), [&](int64_t task, int) {
-    for (int64_t i = task * kGrain; i < std::min((task + 1) * kGrain, count); ++i)
+  for_each_part(host, count, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i)
       bits[i] = static_cast<Bits>(
           finish_cell<kRule>(binning, cells[i], kRule == Rule::mean ? cells[i + count] : 0));
   });

@@ -102,9 +102,8 @@ void run_on_cpu(const Device& device, Stage stage, const dialect::PixelModel& mo
   const bool sorts = stage == Stage::count_digits || stage == Stage::move_by_digit;
   // Sixteen runs' counters share a cache line.
   const int64_t grain = sorts ? 16 : 4096;
-  for_each_task(threads_for(device, indices, grain), ceil_div(indices, grain), [&](int64_t task, int) {
-    HWY_DYNAMIC_DISPATCH(run_range)(stage, model, static_cast<uint32_t>(task * grain),
-                                    static_cast<uint32_t>(std::min((task + 1) * grain, indices)));
+  for_each_part(device, indices, grain, [&](int64_t begin, int64_t end) {
+    HWY_DYNAMIC_DISPATCH(run_range)(stage, model, static_cast<uint32_t>(begin), static_cast<uint32_t>(end));
   });
 }
 

@@ -51,15 +51,13 @@ Array draw_thresholds(const events::SimulatorOptions& options, int64_t pixels, c
   const auto spread = [&](float base, float normal) {
     return std::max({base + options.sigma * normal, 0.1F * base, 0.001F});
   };
-  for_each_task(threads_for(device, pixels, kPixelsAtOnce), ceil_div(pixels, kPixelsAtOnce),
-                [&](int64_t band, int) {
-                  for (int64_t pixel = band * kPixelsAtOnce;
-                       pixel < std::min((band + 1) * kPixelsAtOnce, pixels); ++pixel) {
-                    const auto [on, off] = draw_normals(options.seed, static_cast<uint32_t>(pixel));
-                    values[pixel] = spread(options.pos, on);
-                    values[pixels + pixel] = spread(options.neg, off);
-                  }
-                });
+  for_each_part(device, pixels, kPixelsAtOnce, [&](int64_t begin, int64_t end) {
+    for (int64_t pixel = begin; pixel < end; ++pixel) {
+      const auto [on, off] = draw_normals(options.seed, static_cast<uint32_t>(pixel));
+      values[pixel] = spread(options.pos, on);
+      values[pixels + pixel] = spread(options.neg, off);
+    }
+  });
   return thresholds.to(device);
 }
 
