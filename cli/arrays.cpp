@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "commands.hpp"
+#include "commands/arrays.hpp"
 #include "core/dtypes.hpp"
 #include "io/npy.hpp"
 #include "isokern/npy.hpp"

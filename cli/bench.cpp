@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "commands.hpp"
+#include "commands/devices.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 

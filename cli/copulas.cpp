@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "commands.hpp"
+#include "commands/copulas.hpp"
 #include "core/text.hpp"
 #include "edge_table.hpp"
 #include "io/tables/pairs_plot.hpp"
@@ -24,12 +24,6 @@ using copula::Vine;
 using detail::TableReader;
 
 int64_t rows_at_once(const Vine& vine) { return std::max((1 << 21) / vine.variables(), 512); }
-
-void expect_apart(const std::string& table, const std::string& output) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(table, output, absent))
-    throw InvalidArgument(fmt::format("the output would replace the table {}", detail::quoted(table)));
-}
 
 void expect_fit_for(const Vine& vine, const TableReader& table) {
   if (table.width() != vine.variables())
@@ -85,7 +79,6 @@ int run_copula_fit(const CopulaFitArguments& arguments) {
 int run_copula_logpdf(const CopulaLogpdfArguments& arguments) {
   output_format(arguments.output, {".csv", ".npy"});
   const Vine vine = Vine::load(arguments.model);
-  expect_apart(arguments.table.path, arguments.output);
   TableReader table = open_table(arguments.table, vine.names());
   expect_fit_for(vine, table);
   const std::string name = "log_pdf";
@@ -131,7 +124,6 @@ int run_copula_sample(const CopulaSampleArguments& arguments) {
   std::vector<std::string> names = vine.names();
   std::optional<Array> margins;
   if (!arguments.margins.path.empty()) {
-    expect_apart(arguments.margins.path, arguments.output);
     TableReader table = open_table(arguments.margins, names);
     expect_fit_for(vine, table);
     margins = observations_in(table, arguments.margins);

@@ -4,9 +4,10 @@
 #include <initializer_list>
 #include <new>
 
-#include "commands.hpp"
+#include "io/file.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "options/run.hpp"
 
 namespace {
 
@@ -43,6 +44,7 @@ int main(int argc, char** argv) {
     if (received_signal != 0) throw Interrupted();
   };
   const isokern::detail::InterruptScope interruptible(stop_if_signalled);
+  isokern::detail::protect_inputs();
   try {
     const int exit_code = isokern::cli::run(argc, argv);
     return std::fflush(stdout) == 0 ? exit_code : report("cannot write to standard output", kFailed);

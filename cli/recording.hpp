@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands.hpp"
+#include "commands/events.hpp"
 #include "isokern/events/reader.hpp"
 #include "terminal.hpp"
 

@@ -47,7 +47,10 @@ double gain_for(const SignalArguments& arguments, const std::function<void(const
 SignalInput::SignalInput(const SignalArguments& arguments) : arguments_(arguments) {
   std::error_code unknown;
   if (arguments.input == "-" || std::filesystem::is_fifo(arguments.input, unknown)) {
-    std::ifstream pipe(arguments.input == "-" ? "/dev/stdin" : arguments.input, std::ios::binary);
+    const std::filesystem::path source = arguments.input == "-" ? "/dev/stdin" : arguments.input;
+    // The shell may have put a file there.
+    detail::note_input(source);
+    std::ifstream pipe(source, std::ios::binary);
     detail::OutputFile& file =
         copy_of_pipe_.emplace(std::filesystem::path(arguments.output).replace_filename("piped-input"));
     std::vector<char> bytes(1 << 20);

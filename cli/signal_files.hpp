@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "commands.hpp"
+#include "commands/signals.hpp"
 #include "io/file.hpp"
 #include "io/signals/streams.hpp"
 #include "ops/dsp/pieces.hpp"

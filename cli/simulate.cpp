@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "commands.hpp"
+#include "commands/events.hpp"
 #include "core/text.hpp"
 #include "frame_times.hpp"
 #include "io/images.hpp"

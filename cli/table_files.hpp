@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands.hpp"
+#include "commands/copulas.hpp"
 #include "io/tables/reader.hpp"
 
 namespace isokern::cli {

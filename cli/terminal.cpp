@@ -27,6 +27,7 @@ void Progress::show(double fraction) {
 }
 
 std::string output_format(const std::string& path, std::initializer_list<std::string_view> allowed) {
+  detail::note_output(path);
   std::string extension = detail::extension_of(path);
   if (std::ranges::count(allowed, extension) == 0) {
     throw InvalidArgument(

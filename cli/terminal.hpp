@@ -27,7 +27,8 @@ class Progress {
   bool shown_ = false;
 };
 
-/// The output's extension, which chooses its format; throws InvalidArgument unless it is `allowed`.
+/// The output's extension, which chooses its format; throws InvalidArgument unless it is `allowed`. No input
+/// may be that file.
 std::string output_format(const std::string& path, std::initializer_list<std::string_view> allowed);
 
 void warn(const std::string& message);

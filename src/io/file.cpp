@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
 #include <random>
+#include <set>
 #include <system_error>
 
 #include "core/platform.hpp"
@@ -38,7 +40,35 @@ fs::path replaceable_target(const fs::path& path) {
   return replaceable_target(path.parent_path() / fs::read_symlink(path));
 }
 
+struct NotedFiles {
+  std::mutex mutex;
+  std::set<fs::path> inputs;
+  std::set<fs::path> outputs;
+};
+
+// Null in a library's caller, which may well update a file, and may fork.
+std::unique_ptr<NotedFiles> noted_files;
+
+void note(const fs::path& path, bool is_input) {
+  std::error_code absent;
+  if (!noted_files || !fs::exists(path, absent)) return;
+  const std::scoped_lock lock(noted_files->mutex);
+  for (const fs::path& other : is_input ? noted_files->outputs : noted_files->inputs) {
+    if (fs::equivalent(path, other, absent)) {
+      throw InvalidArgument(fmt::format("the output would replace the input {}; give it another name",
+                                        detail::quoted((is_input ? path : other).string())));
+    }
+  }
+  (is_input ? noted_files->inputs : noted_files->outputs).insert(path);
+}
+
 }  // namespace
+
+void protect_inputs() { noted_files = std::make_unique<NotedFiles>(); }
+
+void note_input(const fs::path& path) { note(path, true); }
+
+void note_output(const fs::path& path) { note(path, false); }
 
 InputFile::InputFile(const fs::path& path)
     : name_(detail::quoted(path.string())), file_(nullptr, std::fclose) {
@@ -48,6 +78,7 @@ InputFile::InputFile(const fs::path& path)
   if (error || !regular) refuse_path("read", name_, error);
   file_.reset(std::fopen(path.c_str(), "rb"));
   if (!file_) refuse_path("read", name_, last_error());
+  note_input(path);
 }
 
 int64_t InputFile::read(void* destination, int64_t bytes) {
@@ -85,7 +116,9 @@ void InputFile::refuse(std::string_view problem) const {
 OutputFile::OutputFile(const fs::path& path)
     : path_(replaceable_target(path)),
       temporary_(path_.parent_path() / fmt::format(".isokern-{:08x}.tmp", std::random_device()())),
-      file_(std::fopen(temporary_.c_str(), "wbx"), std::fclose) {
+      file_(nullptr, std::fclose) {
+  note_output(path_);
+  file_.reset(std::fopen(temporary_.c_str(), "wbx"));
   if (!file_) fail();
   std::error_code absent;
   const fs::file_status replaced = fs::status(path_, absent);

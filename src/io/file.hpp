@@ -11,6 +11,14 @@ namespace isokern::detail {
 
 using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
+/// From now on, opening one file as an InputFile and as an OutputFile throws InvalidArgument, in either order
+/// and under any names. That covers files that no argument names, such as the other half of a SigMF pair.
+void protect_inputs();
+
+/// The same for a file that is read by other means, and for one that will be opened only after long work.
+void note_input(const std::filesystem::path& path);
+void note_output(const std::filesystem::path& path);
+
 /// A regular file, open for reading. Failures throw FileError.
 class InputFile {
  public:

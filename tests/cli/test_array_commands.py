@@ -35,11 +35,11 @@ def test_a_streamed_vector_has_the_bits_of_a_whole_one(cli, tmp_path, device):
     )
 
 
-def test_scan_may_replace_its_input_and_take_nothing(cli, tmp_path):
+def test_scan_takes_nothing_too(cli, tmp_path):
     for values in [np.arange(4), np.arange(0)]:
         np.save(tmp_path / "a.npy", values)
-        cli("scan", "a.npy", "-o", "a.npy")
-        np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), values.cumsum())
+        cli("scan", "a.npy", "-o", "b.npy")
+        np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), values.cumsum())
 
 
 def test_reduce_prints_digits_that_read_back(cli, tmp_path, device, widest_float):

@@ -1,0 +1,28 @@
+#include "commands/arrays.hpp"
+
+#include "options/command_line.hpp"
+
+namespace isokern::cli {
+
+void add_array_commands(CommandLine& line) {
+  auto& scanning = line.kept<ScanArguments>();
+  auto& reducing = line.kept<ReduceArguments>();
+  CLI::App& scan = line.add(line.app(), "scan", "Prefix sums, minima or maxima of an array",
+                            [&] { return run_scan(scanning); });
+  scan.add_option("input", scanning.input, "A .npy file")->required();
+  scan.add_option("-o,--output", scanning.output, "The .npy file to write")->required();
+  scan.add_option("--op", scanning.op, "sum, min or max [sum]");
+  scan.add_flag("--exclusive", scanning.exclusive, "Leave each element out of its own result");
+  scan.add_option("--segments", scanning.segments, "A .npy file that is non-zero where a segment starts");
+  add_integer(scan, "--axis", scanning.axis, "The axis to scan [the last]");
+
+  CLI::App& reduce = line.add(line.app(), "reduce", "The sum, an extreme or its index",
+                              [&] { return run_reduce(reducing); });
+  reduce.add_option("input", reducing.input, "A .npy file")->required();
+  reduce.add_option("-o,--output", reducing.output, "Write a .npy file instead of printing");
+  reduce.add_option("--op", reducing.op, "sum, min, max, argmin or argmax [sum]");
+  reduce.add_flag("--exact", reducing.exact, "Round the sum once, correctly");
+  add_integer(reduce, "--axis", reducing.axis, "The axis to remove [all of them]");
+}
+
+}  // namespace isokern::cli

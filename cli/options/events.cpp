@@ -1,0 +1,112 @@
+#include "commands/events.hpp"
+
+#include "options/command_line.hpp"
+
+namespace isokern::cli {
+namespace {
+
+void add_time_unit(CLI::App& command, std::optional<std::string>& unit) {
+  command.add_option("--time-unit", unit, "s, ms, us or ns [us for integers, s for decimals]");
+}
+
+void add_recording(CLI::App& command, RecordingArguments& recording) {
+  command
+      .add_option("file", recording.file, "A .raw, .dat, .aedat4, .bin, .h5, .npy, .txt or .csv recording")
+      ->required();
+  command.add_option("--format", recording.format,
+                     "evt2, evt21, evt3, dat, aedat4, nmnist, hdf5, npy or text, if the file does not tell");
+  command.add_option("--sensor", recording.sensor, "The sensor's size, such as 640x480 [the file's]");
+  command.add_option("--stream", recording.stream,
+                     "An AEDAT 4 stream's number; in HDF5 left, right or a path [the first]");
+  command.add_option("--t-start", recording.t_start,
+                     "Leave out events before this time on the file's clock, such as 1.5s");
+  command.add_option("--t-end", recording.t_end, "Leave out events from this time on");
+  command.add_option("--order", recording.order, "The order of columns without names [txyp]");
+  add_time_unit(command, recording.time_unit);
+}
+
+void add_render(CLI::App& render, RenderArguments& arguments) {
+  add_recording(render, arguments.recording);
+  render
+      .add_option(
+          "--as", arguments.kind,
+          "count, polarity, count-mask, voxel, time-surface, averaged-time-surface or stacked-histogram")
+      ->required();
+  render
+      .add_option("-o,--output", arguments.output,
+                  "The .npy, .h5 or .png file to write; pictures of windows are numbered")
+      ->required();
+  render.add_option("--every", arguments.every, "Render a window this often, such as 33ms");
+  render.add_option("--span", arguments.span, "The length of those windows [--every]");
+  add_integer(render, "--every-events", arguments.every_events, "Render a window after this many events");
+  add_integer(render, "--span-events", arguments.span_events, "The events in those windows [--every-events]");
+  add_integer(render, "--bins", arguments.bins,
+              "Bins [9 for eventcv, 5 for e2vid, 10 for tonic and histograms]");
+  render.add_option("--window", arguments.window,
+                    "The time before the newest event that eventcv voxels cover [the span, else 30ms]");
+  render.add_option("--convention", arguments.convention, "eventcv, e2vid or tonic voxels [eventcv]");
+  render.add_option("--tau", arguments.tau, "The time in which a surface falls to 1/e [the span, else 30ms]");
+  render.add_flag("--normalize", arguments.normalize, "Scale counts to uint8");
+  add_real(render, "--pct", arguments.pct, "The percentile at which a count mask is full [99]");
+  render.add_flag("--white", arguments.white, "Give a count mask a white background");
+  add_integer(render, "--cutoff", arguments.cutoff, "A histogram's largest count [10]");
+  render.add_flag("--exact", arguments.exact, "Find a histogram's bins in integers, not in float32");
+  render.add_option("--out-of-range", arguments.out_of_range,
+                    "error or drop, for events off the sensor [error]");
+}
+
+void add_simulate(CLI::App& simulate, SimulateArguments& arguments) {
+  simulate.add_option("frames", arguments.frames, "A .npy stack or a folder of images")->required();
+  simulate.add_option("-o,--output", arguments.output, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+      ->required();
+  add_real(simulate, "--fps", arguments.fps, "Frames a second");
+  simulate.add_option("--times", arguments.times,
+                      "A text or .npy file of each frame's time [timestamps.txt in the folder]");
+  add_time_unit(simulate, arguments.time_unit);
+  simulate.add_flag("--ideal", arguments.ideal, "Start from a sensor with no noise, delay or leak");
+  add_real(simulate, "--pos", arguments.pos, "The step of log brightness that makes an ON event [0.2]");
+  add_real(simulate, "--neg", arguments.neg, "The same for OFF [0.2]");
+  add_real(simulate, "--sigma", arguments.sigma, "The deviation of each pixel's thresholds [0.03]");
+  simulate.add_option("--refractory", arguments.refractory,
+                      "How long a pixel is silent after an event [100us]");
+  add_real(simulate, "--cutoff", arguments.cutoff,
+           "A white pixel's bandwidth in Hz, or 0 for no filter [200]");
+  add_real(simulate, "--leak", arguments.leak, "ON events a second in a still scene [1]");
+  add_real(simulate, "--shot", arguments.shot, "Random events a second in the dark [10]");
+  add_integer(simulate, "--steps", arguments.steps,
+              "Steps between two frames [one for each threshold of the largest change]");
+  add_integer(simulate, "--max-steps", arguments.max_steps, "The most of those [64]");
+  add_number<uint64_t>(simulate, "--seed", arguments.seed, "Chooses the noise [0]",
+                       "a whole number from 0 to 2^64 - 1");
+}
+
+}  // namespace
+
+void add_event_commands(CommandLine& line) {
+  auto& recording = line.kept<RecordingArguments>();
+  auto& converted = line.kept<std::string>();
+  auto& rendering = line.kept<RenderArguments>();
+  auto& simulating = line.kept<SimulateArguments>();
+  auto& json = line.kept<bool>();
+  CLI::App& events = *line.app().add_subcommand("events", "Event-camera recordings");
+  events.require_subcommand(0, 1);
+  CLI::App& info =
+      line.add(events, "info", "Describe a recording", [&] { return run_events_info(recording, json); });
+  add_recording(info, recording);
+  add_json(info, json);
+
+  CLI::App& convert = line.add(events, "convert", "Write a recording in another format",
+                               [&] { return run_events_convert(recording, converted); });
+  add_recording(convert, recording);
+  convert.add_option("output,-o,--output", converted, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+      ->required();
+
+  add_render(line.add(events, "render", "Turn a recording into tensors or pictures",
+                      [&] { return run_events_render(rendering); }),
+             rendering);
+  add_simulate(line.add(events, "simulate", "Turn frames into events",
+                        [&] { return run_events_simulate(simulating); }),
+               simulating);
+}
+
+}  // namespace isokern::cli
