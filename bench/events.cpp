@@ -20,7 +20,7 @@ void plain_voxel_loop(const events::Events& stream, const Array& output) {
   const auto* t = stream.t().data<int64_t>();
   const auto* x = stream.x().data<uint16_t>();
   const auto* y = stream.y().data<uint16_t>();
-  const auto* p = stream.p().data<uint8_t>();
+  const auto* p = stream.p().data<int8_t>();
   auto* grid = output.data<float>();
   const int64_t pixels = int64_t{kSensor.width} * kSensor.height;
   const float scale = static_cast<float>(kBins - 1) / static_cast<float>(t[stream.size() - 1] - t[0]);

@@ -30,7 +30,7 @@ nlohmann::ordered_json describe(Recording&& recording) {
   while (const auto chunk = recording.next()) {
     const auto* x = chunk->x().data<uint16_t>();
     const auto* y = chunk->y().data<uint16_t>();
-    const auto* p = chunk->p().data<uint8_t>();
+    const auto* p = chunk->p().data<int8_t>();
     for (int64_t i = 0; i < chunk->size(); ++i) {
       on += p[i];
       off_sensor += x[i] >= width || y[i] >= height ? 1 : 0;

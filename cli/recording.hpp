@@ -13,6 +13,7 @@ class Recording final : public events::Source {
 
   const events::Reader& reader() const { return reader_; }
   events::Sensor sensor() const override { return reader_.sensor(); }
+  events::Window window() const override { return reader_.window(); }
   void rewind() override { reader_.rewind(); }
   std::optional<events::Events> next() override {
     progress_.show(reader_.progress());

@@ -23,7 +23,7 @@ Array model_voxels(const Events& stream, int bins, Convention convention, int64_
   const auto t = stream.t().to_vector<int64_t>();
   const auto x = stream.x().to_vector<uint16_t>();
   const auto y = stream.y().to_vector<uint16_t>();
-  const auto p = stream.p().to_vector<uint8_t>();
+  const auto p = stream.p().to_vector<int8_t>();
   const auto [width, height] = stream.sensor();
   const auto [oldest, newest] = std::ranges::minmax(t);
   const int64_t den = convention == Convention::eventcv ? window : std::max<int64_t>(newest - oldest, 1);
@@ -32,7 +32,7 @@ Array model_voxels(const Events& stream, int bins, Convention convention, int64_
   for (size_t i = 0; i < t.size(); ++i) {
     if (t[i] < origin) continue;
     const int64_t num = (t[i] - origin) * (convention == Convention::tonic ? bins : bins - 1);
-    const int64_t sign = p[i] != 0 ? 1 : -1;
+    const int64_t sign = p[i] > 0 ? 1 : -1;
     sums[(num / den * height + y[i]) * width + x[i]] += sign * (den - num % den);
     sums[((num / den + 1) * height + y[i]) * width + x[i]] += sign * (num % den);
   }
@@ -158,10 +158,11 @@ TEST_P(Representations, HoldMillionsOfEventsAndHotPixels) {
     const Events stream = detail::random_events(5'000'001, {346, 260}, span, 2);
     auto* x = stream.x().data<uint16_t>();
     auto* y = stream.y().data<uint16_t>();
-    auto* p = stream.p().data<uint8_t>();
+    auto* p = stream.p().data<int8_t>();
     for (int64_t i = 0; i < stream.size(); i += 2) {
       x[i] = 345;
-      y[i] = p[i] = i < 3'000'000 ? 0 : 255;
+      y[i] = i < 3'000'000 ? 0 : 255;
+      p[i] = i < 3'000'000 ? -1 : 127;
     }
     expect_model(stream, 5, span == 40'000 ? Convention::eventcv : Convention::tonic);
     EXPECT_TRUE(same_bits(events::voxel_grid(stream, {.convention = Convention::e2vid}),

@@ -119,7 +119,7 @@ TEST_P(TinyDevice, RendersEvents) {
     const events::Events stream = detail::random_events(9001, {17, 20}, span, 1);
     std::fill_n(stream.x().data<uint16_t>(), 8000, 16);
     std::fill_n(stream.y().data<uint16_t>(), 7000, 19);
-    std::fill_n(stream.p().data<uint8_t>(), 6000, span == 400'000 ? 1 : 0);
+    std::fill_n(stream.p().data<int8_t>(), 6000, span == 400'000 ? 1 : 0);
     expect_as_on_cpu(stream, {.bins = 3, .convention = events::Convention::e2vid});
     EXPECT_TRUE(same_bits(events::polarity(stream, {.normalize = true}),
                           events::polarity(stream, {.normalize = true, .device = "serial"})));

@@ -13,7 +13,7 @@ using Times = std::optional<std::vector<int64_t>>;
 nb::object stored_column(const GpuContext* gpu, const Borrowed& column, const Borrowed& t, char name) {
   const Array given = borrow(column);
   detail::check_event_column(name, given, borrow(t));
-  if (given.is_contiguous() && given.dtype() == detail::event_column_dtype(name)) return nb::none();
+  if (detail::is_stored_event_column(name, given)) return nb::none();
   return compute(gpu, {}, [&] { return detail::stored_event_column(name, given); });
 }
 

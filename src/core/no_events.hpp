@@ -6,7 +6,8 @@ namespace isokern::detail {
 
 inline events::Events no_events(events::Sensor sensor, const Device& home = {}) {
   const auto none = [&](DType dtype) { return Array::empty({0}, dtype, home); };
-  return {none(DType::int64), none(DType::uint16), none(DType::uint16), none(DType::uint8), sensor};
+  return {KnownPolarity{},     none(DType::int64), none(DType::uint16),
+          none(DType::uint16), none(DType::int8),  sensor};
 }
 
 }  // namespace isokern::detail

@@ -33,7 +33,7 @@ def test_stored_columns_are_shared_and_others_converted(columns, cpu_grid):
     t, x, y, p = columns
     events = ik.events.Events(t, x.astype(">i2"), y.tolist(), p > 0, width=64, height=48)
     assert events.t is t
-    assert [column.dtype.name for column in (events.x, events.y, events.p)] == ["uint16", "uint16", "uint8"]
+    assert [column.dtype.name for column in (events.x, events.y, events.p)] == ["uint16", "uint16", "int8"]
     assert (len(events), events.device, events.to("serial")) == (t.size, "cpu", events)
     restored = pickle.loads(pickle.dumps(events))
     assert ik.digest(ik.events.voxel_grid(restored, 5)) == ik.digest(cpu_grid)

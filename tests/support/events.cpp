@@ -22,7 +22,7 @@ Rows rows_of(const Events& stream) {
   const auto t = stream.t().to_vector<int64_t>();
   const auto x = stream.x().to_vector<uint16_t>();
   const auto y = stream.y().to_vector<uint16_t>();
-  const auto p = stream.p().to_vector<uint8_t>();
+  const auto p = stream.p().to_vector<int8_t>();
   Rows rows(t.size());
   for (size_t i = 0; i < t.size(); ++i) rows[i] = {t[i], x[i], y[i], p[i]};
   return rows;

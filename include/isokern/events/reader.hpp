@@ -42,6 +42,8 @@ class Reader final : public Source {
 
   /// If the size has to be inferred, the first call reads the whole file.
   Sensor sensor() const override;
+  /// The range of times that is read.
+  Window window() const override;
   std::optional<Events> next() override;
   void rewind() override;
 

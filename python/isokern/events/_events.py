@@ -1,6 +1,6 @@
 """Streams of events, and their windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -13,6 +13,10 @@ from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
 from .._placement import to_device
 from ._options import Times, optional_sensor, optional_text, window_options
+
+#: The start, the end and the span.
+Window = tuple[int | None, int | None, int | None]
+NO_WINDOW: Window = (None, None, None)
 
 
 def _as_array(column: Any) -> Any:
@@ -33,15 +37,15 @@ class Events:
 
     ``t`` (microseconds), ``x`` and ``y`` may be of any integer dtype, and ``p`` of any dtype: above 0
     is ON. They stay the kind of array that they are. Contiguous columns of the dtypes below are shared,
-    and others converted. A coordinate that is negative or too large for uint16 becomes 65535, which is
-    off every sensor.
+    ``p`` if it is on the host and all 0 or 1, and others converted. A coordinate that is negative or too
+    large for uint16 becomes 65535, which is off every sensor.
 
     >>> ev = ik.events.Events([0, 10], [1, 2], [0, 0], [1, -1], width=3, height=1)
     >>> len(ev), ev.p
-    (2, array([1, 0], dtype=uint8))
+    (2, array([1, 0], dtype=int8))
     """
 
-    __slots__ = ("_columns", "_sensor")
+    __slots__ = ("_columns", "_sensor", "_window")
 
     def __init__(self, t: Any, x: Any, y: Any, p: Any, width: int, height: int) -> None:
         self._sensor = sensor_size(width, height)
@@ -49,6 +53,24 @@ class Events:
         t, x, y, p = map(_as_array, (t, x, y, p))
         times = _stored("t", t, t)
         self._columns = times, _stored("x", x, times), _stored("y", y, times), _stored("p", p, times)
+        self._window = NO_WINDOW
+
+    @staticmethod
+    def _of(columns: Iterable[Any], sensor: tuple[int, int], window: Window = NO_WINDOW) -> "Events":
+        """From columns that have their stored form."""
+        self = object.__new__(Events)
+        t, x, y, p = columns
+        self._columns, self._sensor, self._window = (t, x, y, p), sensor, window
+        return self
+
+    def __setstate__(self, state: tuple[Any, dict[str, Any]]) -> None:
+        # A pickle of 0.1.0 has no window, and any uint8 for a polarity.
+        attributes, slots = state
+        (t, x, y, p), (width, height) = slots["_columns"], slots["_sensor"]
+        Events.__init__(self, t, x, y, p, width, height)
+        self._window = slots.get("_window", NO_WINDOW)
+        for name, value in (attributes or {}).items():
+            setattr(self, name, value)
 
     @staticmethod
     def from_array(
@@ -82,7 +104,7 @@ class Events:
         kept = columns[1:3] if size and all(column.dtype.kind in "iu" for column in columns[1:3]) else None
         if kept:
             columns[1:3] = [np.zeros(len(array), np.uint8)] * 2
-        (t, x, y, p), _ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
+        (t, x, y, p), *_ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
         size = size or (_side_for(x), _side_for(y))
         x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
@@ -104,7 +126,7 @@ class Events:
 
     @property
     def p(self) -> Any:
-        """uint8: 0 is OFF, and anything else ON."""
+        """int8: 1 is ON and 0 is OFF."""
         return self._columns[3]
 
     @property
@@ -116,6 +138,16 @@ class Events:
         return self._sensor[1]
 
     @property
+    def t_start(self) -> int | None:
+        """Where the window starts from which these events were cut or read, if there is one."""
+        return self._window[0]
+
+    @property
+    def t_end(self) -> int | None:
+        """Where that window ends, which is after every event."""
+        return self._window[1]
+
+    @property
     def device(self) -> str:
         """``cpu``, or the GPU that holds the columns."""
         return kind_of(self.t).device(self.t)
@@ -125,8 +157,8 @@ class Events:
 
         The columns move as with :func:`isokern.to_device`.
         """
-        t, x, y, p = (to_device(column, device) for column in self._columns)
-        return self if t is self.t else Events(t, x, y, p, *self._sensor)
+        columns = [to_device(column, device) for column in self._columns]
+        return self if columns[0] is self.t else Events._of(columns, self._sensor, self._window)
 
     def windows(
         self,
@@ -163,12 +195,12 @@ class Events:
         return Windows(self, rows[0], span_us)
 
     def __getitem__(self, rows: slice) -> "Events":
-        """Consecutive rows, which share the columns."""
+        """Consecutive rows, which share the columns and have no window."""
         if not isinstance(rows, slice) or rows.step not in (None, 1):
             raise TypeError("Events take a slice of consecutive rows; index the columns for anything else")
         begin, end, _ = rows.indices(len(self))
-        t, x, y, p = (kind_of(column).part(column, begin, max(begin, end)) for column in self._columns)
-        return Events(t, x, y, p, *self._sensor)
+        columns = (kind_of(column).part(column, begin, max(begin, end)) for column in self._columns)
+        return Events._of(columns, self._sensor)
 
     def __len__(self) -> int:
         return int(self.t.shape[0])

@@ -47,8 +47,7 @@ def _chunks(recording: _core.Recording, whole: bool, stacklevel: int) -> Iterato
             warnings.warn(warning, stacklevel=stacklevel)
         if result is None:
             return
-        (t, x, y, p), size = result
-        yield Events(t, x, y, p, *size)
+        yield Events._of(*result)
 
 
 def read(

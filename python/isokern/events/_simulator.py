@@ -19,8 +19,7 @@ def _events_from(work: Callable[..., _core.Simulated], *arrays: Any) -> Events:
     def column(index: int, gpu: _core.GpuContext | None, _: object) -> Any:
         return results[0].column(gpu, index)
 
-    t, x, y, p = (call(partial(column, index), arrays[:1]) for index in range(4))
-    return Events(t, x, y, p, *results[0].sensor)
+    return Events._of([call(partial(column, index), arrays[:1]) for index in range(4)], results[0].sensor)
 
 
 class Simulator:

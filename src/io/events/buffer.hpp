@@ -30,7 +30,7 @@ class EventBuffer {
       : t_(Array::empty({capacity}, DType::int64)),
         x_(Array::empty({capacity}, DType::uint16)),
         y_(Array::empty({capacity}, DType::uint16)),
-        p_(Array::empty({capacity}, DType::uint8)) {}
+        p_(Array::empty({capacity}, DType::int8)) {}
 
   int64_t size() const { return size_; }
 
@@ -55,7 +55,7 @@ class EventBuffer {
   void truncate(int64_t size) { size_ = size; }
 
   events::Events events(events::Sensor sensor) const {
-    return events::Events(t_, x_, y_, p_, sensor).slice(0, size_);
+    return events::Events(KnownPolarity{}, t_, x_, y_, p_, sensor).slice(0, size_);
   }
 
  private:

@@ -28,7 +28,7 @@ class Evt3Encoder final : public Encoder {
     const auto* t = events.t().data<int64_t>();
     const auto* x = events.x().data<uint16_t>();
     const auto* y = events.y().data<uint16_t>();
-    const auto* p = events.p().data<uint8_t>();
+    const auto* p = events.p().data<int8_t>();
     words_.clear();
     for (int64_t row = 0; row < events.size(); ++row) {
       const auto refuse = [&](std::string_view reason) {
@@ -43,7 +43,7 @@ class Evt3Encoder final : public Encoder {
         refuse("so long a step back would read as the clock wrapping");
       move_to(t[row]);
       if (std::exchange(row_, y[row]) != y[row]) put(evt3::kAddressY, y[row]);
-      put(evt3::kAddressX, x[row] | (p[row] != 0 ? 2048 : 0));
+      put(evt3::kAddressX, x[row] | (p[row] > 0 ? 2048 : 0));
     }
     file_.write(words_.data(), std::ssize(words_) * 2);
   }

@@ -119,10 +119,10 @@ class NpyEncoder final : public Encoder {
     const auto* t = events.t().data<int64_t>();
     const auto* x = events.x().data<uint16_t>();
     const auto* y = events.y().data<uint16_t>();
-    const auto* p = events.p().data<uint8_t>();
+    const auto* p = events.p().data<int8_t>();
     const Array bytes = Array::empty({events.size(), sizeof(Record)}, DType::uint8);
     for (int64_t row = 0; row < events.size(); ++row)
-      static_cast<Record*>(bytes.raw_data())[row] = {x[row], y[row], t[row], p[row] != 0};
+      static_cast<Record*>(bytes.raw_data())[row] = {x[row], y[row], t[row], p[row] > 0};
     file_.append(bytes);
   }
 

@@ -117,6 +117,11 @@ Sensor Reader::sensor() const {
   return *opened.inferred;
 }
 
+Window Reader::window() const {
+  const ReadOptions& options = state_->opened->recording.options;
+  return {options.t_start, options.t_end};
+}
+
 std::optional<Events> Reader::next() {
   const Sensor size = sensor();
   const EventBuffer chunk = state_->decode(kEventsPerChunk);
@@ -132,7 +137,7 @@ Events Reader::read_all() {
     const std::scoped_lock lock(state_->opened->mutex);
     widen_to_hold(state_->opened->inferred.emplace(Sensor{1, 1}), all);
   }
-  return all.events(sensor());
+  return all.events(sensor()).with_window(window());
 }
 
 std::string_view Reader::format() const { return state_->opened->recording.format; }

@@ -136,11 +136,11 @@ class CsvEncoder final : public Encoder {
     const auto* t = events.t().data<int64_t>();
     const auto* x = events.x().data<uint16_t>();
     const auto* y = events.y().data<uint16_t>();
-    const auto* p = events.p().data<uint8_t>();
+    const auto* p = events.p().data<int8_t>();
     fmt::memory_buffer text;
     for (int64_t row = 0; row < events.size(); ++row)
       fmt::format_to(fmt::appender(text), FMT_COMPILE("{},{},{},{}\n"), t[row], x[row], y[row],
-                     p[row] != 0 ? 1 : 0);
+                     p[row] > 0 ? 1 : 0);
     file_.write(text.data(), std::ssize(text));
   }
 

@@ -33,8 +33,8 @@ class Hdf5Encoder final : public Encoder {
  private:
   void append(const events::Events& events) {
     const Array polarities = Array::empty({events.size()}, DType::uint8);
-    std::ranges::transform(std::span(events.p().data<uint8_t>(), events.size()), polarities.data<uint8_t>(),
-                           [](uint8_t p) { return p != 0; });
+    std::ranges::transform(std::span(events.p().data<int8_t>(), events.size()), polarities.data<uint8_t>(),
+                           [](int8_t p) { return p > 0; });
     file_.append("/events/t", events.t());
     file_.append("/events/x", events.x());
     file_.append("/events/y", events.y());

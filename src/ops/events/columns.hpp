@@ -11,9 +11,10 @@ namespace isokern::detail {
 /// Throws InvalidArgument unless `column` can stand beside the times `t`.
 void check_event_column(char name, const Array& column, const Array& t);
 
-DType event_column_dtype(char name);
+/// Whether Events would share the column.
+bool is_stored_event_column(char name, const Array& column);
 
-/// The column contiguous and of that dtype: itself, if it already is.
+/// The column as Events hold it: itself, if it already is.
 Array stored_event_column(char name, const Array& column);
 
 /// Throws InvalidArgument unless there are streams, all with one sensor and on one device.

@@ -2,14 +2,50 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+#include <numeric>
+
+#include "backends/dispatch.hpp"
 #include "core/dtypes.hpp"
 #include "core/sensor.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/memory.hpp"
 #include "ops/arrays/convert/convert.hpp"
+#include "ops/arrays/convert/kernels.hpp"
 #include "ops/events/columns.hpp"
+#include "ops/output.hpp"
 
 namespace isokern::detail {
+namespace {
+
+DType event_column_dtype(char name) {
+  if (name == 't') return DType::int64;
+  return name == 'p' ? DType::int8 : DType::uint16;
+}
+
+bool has_stored_layout(char name, const Array& column) {
+  return column.is_contiguous() && column.dtype() == event_column_dtype(name);
+}
+
+/// Looking on a GPU would wait for it, and converting does not.
+bool is_known_to_be_bits(const Array& p) {
+  if (p.device().is_gpu()) return false;
+  const auto* bytes = static_cast<const uint8_t*>(p.raw_data());
+  return std::accumulate(bytes, bytes + p.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1;
+}
+
+Array polarities_of(const Array& values) {
+  const Device& device = values.device();
+  Array p = ResultAllocator::new_result(values.shape(), DType::int8, device);
+  if (p.size() > 0) {
+    kernels_for<ConvertKernels>(device).convert(Conversion::positive,
+                                                Array::wrap(p.raw_data(), p.shape(), DType::uint8, device),
+                                                values.contiguous());
+  }
+  return p;
+}
+
+}  // namespace
 
 void check_event_column(char name, const Array& column, const Array& t) {
   if (column.rank() != 1) {
@@ -30,14 +66,14 @@ void check_event_column(char name, const Array& column, const Array& t) {
   }
 }
 
-DType event_column_dtype(char name) {
-  if (name == 't') return DType::int64;
-  return name == 'p' ? DType::uint8 : DType::uint16;
+bool is_stored_event_column(char name, const Array& column) {
+  return has_stored_layout(name, column) && (name != 'p' || is_known_to_be_bits(column));
 }
 
 Array stored_event_column(char name, const Array& column) {
+  if (is_stored_event_column(name, column)) return column;
   if (name == 't') return saturated_int64(column);
-  return name == 'p' ? positive_flags(column) : saturated_uint16(column);
+  return name == 'p' ? polarities_of(column) : saturated_uint16(column);
 }
 
 void check_alike(std::string_view operation, std::span<const events::Events> streams) {
@@ -61,24 +97,39 @@ namespace {
 
 Array stored(char name, const Array& column, const Array& t) {
   detail::check_event_column(name, column, t);
-  return detail::stored_event_column(name, column);
+  return detail::has_stored_layout(name, column) ? column : detail::stored_event_column(name, column);
 }
 
 }  // namespace
 
 Events::Events(const Array& t, const Array& x, const Array& y, const Array& p, Sensor sensor)
+    : Events(detail::KnownPolarity{}, t, x, y, p, sensor) {
+  if (p_.raw_data() == p.raw_data()) p_ = detail::stored_event_column('p', p_);
+}
+
+Events::Events(detail::KnownPolarity, const Array& t, const Array& x, const Array& y, const Array& p,
+               Sensor sensor, const Window& window)
     : t_(stored('t', t, t)),
       x_(stored('x', x, t)),
       y_(stored('y', y, t)),
       p_(stored('p', p, t)),
-      sensor_(detail::checked_sensor(sensor.width, sensor.height)) {}
+      sensor_(detail::checked_sensor(sensor.width, sensor.height)),
+      window_(window) {}
+
+Events Events::with_window(const Window& window) const {
+  Events framed = *this;
+  framed.window_ = window;
+  return framed;
+}
 
 Events Events::to(const Device& device) const {
-  return {t_.to(device), x_.to(device), y_.to(device), p_.to(device), sensor_};
+  return {detail::KnownPolarity{}, t_.to(device), x_.to(device), y_.to(device),
+          p_.to(device),           sensor_,       window_};
 }
 
 Events Events::slice(int64_t begin, int64_t end) const {
-  return {t_.slice(begin, end), x_.slice(begin, end), y_.slice(begin, end), p_.slice(begin, end), sensor_};
+  const auto rows = [&](const Array& column) { return column.slice(begin, end); };
+  return {detail::KnownPolarity{}, rows(t_), rows(x_), rows(y_), rows(p_), sensor_};
 }
 
 Events concatenate(std::span<const Events> parts) {
@@ -96,7 +147,8 @@ Events concatenate(std::span<const Events> parts) {
     }
     return all;
   };
-  return {joined(&Events::t), joined(&Events::x), joined(&Events::y), joined(&Events::p), parts[0].sensor()};
+  return {detail::KnownPolarity{}, joined(&Events::t), joined(&Events::x),
+          joined(&Events::y),      joined(&Events::p), parts[0].sensor()};
 }
 
 }  // namespace isokern::events

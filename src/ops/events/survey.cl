@@ -12,6 +12,9 @@ typedef struct {
   u32 p;
 } Event;
 
+// Whether the byte is above 0 as an int8.
+bool is_brighter(Event event) { return event.p - 1 < 127; }
+
 bool is_on_sensor(Event event) { return event.x < width && event.y < height; }
 
 // A survey is three maxima, so that zeros are the survey of nothing: of ~time and of time, both with the

@@ -50,7 +50,7 @@ struct Event {
   int64_t t;
   uint16_t x;
   uint16_t y;
-  uint8_t p;
+  int8_t p;  ///< Above 0 is ON: a user may have written -1 into the column.
 
   /// Notes the event in `survey`, and tells whether it is on the sensor.
   ISOKERN_INLINE bool admit(int width, int height, int64_t index, Survey& survey) const {
@@ -68,7 +68,7 @@ struct EventColumns {
   const int64_t* t;
   const uint16_t* x;
   const uint16_t* y;
-  const uint8_t* p;
+  const int8_t* p;
   int64_t count;
   int64_t first_index;  ///< Of the first row, in the whole stream.
 
@@ -76,7 +76,7 @@ struct EventColumns {
     return {events.t().data<int64_t>(),
             events.x().data<uint16_t>(),
             events.y().data<uint16_t>(),
-            events.p().data<uint8_t>(),
+            events.p().data<int8_t>(),
             events.size(),
             0};
   }

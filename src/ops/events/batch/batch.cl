@@ -27,7 +27,7 @@ void sort_pieces() {
 #pragma unroll
   for (u32 k = 0; k < PER_THREAD; k++) {
     const u32 pixel = loaded[k].y * width + loaded[k].x;
-    own_records[k] = make64(loaded[k].t.x, 2 * pixel + u32(loaded[k].p != 0));
+    own_records[k] = make64(loaded[k].t.x, 2 * pixel + u32(is_brighter(loaded[k])));
     places[k] = LEFT_OUT;
     if (k * THREADS + thread_index < piece.y) {
       survey = including(survey, loaded[k], k * THREADS + thread_index);

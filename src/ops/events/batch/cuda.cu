@@ -78,7 +78,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
     const Event& event = loaded[k];
     const int row = first + k * kSortThreads;
     const uint32_t pixel = event.y * static_cast<uint32_t>(width) + event.x;
-    records[k] = {static_cast<uint32_t>(event.t), 2 * pixel + (event.p != 0 ? 1 : 0)};
+    records[k] = {static_cast<uint32_t>(event.t), 2 * pixel + (event.p > 0 ? 1 : 0)};
     places[k] = row < count && event.admit(width, height, row, survey) ? sort.take_place(pixel / tile_pixels)
                                                                        : kLeftOut;
   }

@@ -31,7 +31,7 @@ Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device
       pass.grid->add({static_cast<const int64_t*>(part.columns[0]),
                       static_cast<const uint16_t*>(part.columns[1]),
                       static_cast<const uint16_t*>(part.columns[2]),
-                      static_cast<const uint8_t*>(part.columns[3]), part.count, pass.events + part.first});
+                      static_cast<const int8_t*>(part.columns[3]), part.count, pass.events + part.first});
     });
     pass.survey = pass.grid->survey();
     if (const int64_t index = pass.survey.first_off_sensor; index != INT64_MAX && !recipe.drops_off_sensor) {

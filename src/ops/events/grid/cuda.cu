@@ -13,7 +13,7 @@ __global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumn
     const Event event = load_event(events, row);
     if (!binning.admit(event, events.first_index + row, survey)) continue;
     const int64_t pixel = int64_t{event.y} * binning.width + event.x;
-    share_out<kRule>(binning, binning.offset_of(event.t), event.p != 0, [&](int plane, int64_t amount) {
+    share_out<kRule>(binning, binning.offset_of(event.t), event.p > 0, [&](int plane, int64_t amount) {
       const int64_t cell = plane * binning.pixels() + pixel;
       if constexpr (kRule == Rule::latest) {
         atomicMax(sums.cells + cell, amount);

@@ -53,7 +53,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
       const int row = (round + k) * kSortThreads + static_cast<int>(threadIdx.x);
       const uint32_t pixel = event.y * binning.width + event.x;
       const uint32_t tile = pixel >> tiling.tile_bits;
-      const Record when = static_cast<Record>(binning.offset_of(event.t)) * 2 + (event.p != 0 ? 1 : 0);
+      const Record when = static_cast<Record>(binning.offset_of(event.t)) * 2 + (event.p > 0 ? 1 : 0);
       records[round + k] = when << tiling.tile_bits | (pixel - (tile << tiling.tile_bits));
       const bool counted = row < rows && binning.admit(event, events.first_index + batch_start + row, survey);
       places[round + k] = counted ? sort.take_place(tile) : kLeftOut;

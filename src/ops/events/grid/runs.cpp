@@ -49,7 +49,7 @@ void place_voxels(const Binning binning, const EventColumns run, PlacedRun& plac
     const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.x + i));
     const auto y = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.y + i));
     const auto off =
-        hn::Eq(hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint8_t, decltype(d)>(), run.p + i)), hn::Zero(d));
+        hn::Lt(hn::PromoteTo(d, hn::LoadU(hn::Rebind<int8_t, decltype(d)>(), run.p + i)), hn::Set(d, 1));
     // Accepted offsets fit 32 bits, so the times' low words are enough.
     auto low_words = hn::Undefined(d);
     auto high_words = hn::Undefined(d);
@@ -82,7 +82,7 @@ void place_by_rule(Binning binning, const EventColumns run, PlacedRun& __restric
     const auto offset =
         static_cast<int32_t>(static_cast<uint32_t>(run.t[i]) - static_cast<uint32_t>(binning.origin));
     bool is_first = true;
-    share_out<kRule>(binning, offset, run.p[i] != 0, [&](uint32_t plane, int32_t amount) {
+    share_out<kRule>(binning, offset, run.p[i] > 0, [&](uint32_t plane, int32_t amount) {
       if (!std::exchange(is_first, false)) return;
       placed.cells[i] = plane * pixels + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
       placed.firsts[i] = amount;

@@ -7,7 +7,7 @@ BUFFER(u16, ys);
 BUFFER(u8, polarities);
 
 void add_event(Event event) {
-  const Shares shares = shares_of(subtract64(event.t, origin), event.p != 0, span, inverse_span);
+  const Shares shares = shares_of(subtract64(event.t, origin), is_brighter(event), span, inverse_span);
   const u32 cell = (shares.plane * height + event.y) * width + event.x;
 #if LATEST
   if (cell - first_cell < cell_count) atomic_max(&cells[2 * (cell - first_cell)], shares.first.x);

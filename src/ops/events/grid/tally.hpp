@@ -58,7 +58,7 @@ class Tally {
       const Event event{events.t[row], events.x[row], events.y[row], events.p[row]};
       if (!binning.admit(event, events.first_index + row, seen)) continue;
       Cell* pixel = cells_.get() + int64_t{event.y} * binning.width + event.x;
-      share_out<kRule>(binning, binning.offset_of(event.t), event.p != 0, [&](int plane, int64_t amount) {
+      share_out<kRule>(binning, binning.offset_of(event.t), event.p > 0, [&](int plane, int64_t amount) {
         open_plane(plane);
         add(pixel + plane * binning.pixels(), static_cast<Cell>(amount));
       });

@@ -16,7 +16,7 @@ PARAMETER(u32, tile_bits);
 PRIVATE(Event, loaded, 4);
 
 Record record_of(Event event, u32 pixel) {
-  const u32 where_and_sign = (pixel & ((1 << tile_bits) - 1)) | (u32(event.p != 0) << tile_bits);
+  const u32 where_and_sign = (pixel & ((1 << tile_bits) - 1)) | (u32(is_brighter(event)) << tile_bits);
 #if WIDE_RECORDS
   return make64(where_and_sign, event.t.x - origin.x);
 #else

@@ -148,8 +148,8 @@ struct Simulator::State {
   Events unpack() {
     const int64_t fours = ceil_div(model.total, 4);
     const auto column = [&](DType dtype) { return Array::empty({4 * fours}, dtype, device); };
-    const Events events(column(DType::int64), column(DType::uint16), column(DType::uint16),
-                        column(DType::uint8), sensor);
+    const Events events(detail::KnownPolarity{}, column(DType::int64), column(DType::uint16),
+                        column(DType::uint16), column(DType::int8), sensor);
     model.t_words = static_cast<uint32_t*>(events.t().raw_data());
     model.x_words = static_cast<uint32_t*>(events.x().raw_data());
     model.y_words = static_cast<uint32_t*>(events.y().raw_data());
