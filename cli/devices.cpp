@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "commands/devices.hpp"
@@ -25,6 +26,38 @@ std::vector<std::string> features_of(const DeviceInfo& info) {
   if (!info.same_as.empty()) features.push_back("the same card as " + info.same_as);
   std::erase(features, "");
   return features;
+}
+
+nlohmann::ordered_json json_of(const Device& device, const SelftestReport& report) {
+  nlohmann::ordered_json json = {{"device", device.name()},
+                                 {"passed", std::ranges::all_of(report, &SelftestResult::passed)},
+                                 {"checks", nlohmann::json::array()},
+                                 {"skipped", nlohmann::json::array()}};
+  for (const SelftestResult& result : report) {
+    json["checks"].push_back({{"name", result.name},
+                              {"digest", result.digest},
+                              {"expected", result.expected},
+                              {"within_bound", result.within_bound},
+                              {"passed", result.passed()}});
+  }
+  for (const auto& [name, reason] : report.skipped)
+    json["skipped"].push_back({{"name", name}, {"reason", reason}});
+  return json;
+}
+
+void print_report(const Device& device, const SelftestReport& report) {
+  for (const SelftestResult& result : report) {
+    if (!result.passed())
+      fmt::print("{}: {} gave {}, not {}\n", device.name(), result.name, result.digest, result.expected);
+  }
+  fmt::print("{:<8} {} of {} results have the pinned digest{}{}\n", device.name(),
+             std::ranges::count_if(report, &SelftestResult::passed), report.size() + report.skipped.size(),
+             std::ranges::any_of(report, &SelftestResult::within_bound) ? " or are within their bound" : "",
+             report.skipped.empty() ? "" : fmt::format("; {} skipped", report.skipped.size()));
+  std::map<std::string_view, std::vector<std::string_view>> names_by_reason;
+  for (const auto& [name, reason] : report.skipped) names_by_reason[reason].push_back(name);
+  for (const auto& [reason, names] : names_by_reason)
+    fmt::print("         skipped {} ({}): {}\n", names.size(), reason, fmt::join(names, ", "));
 }
 
 }  // namespace
@@ -63,26 +96,10 @@ int run_devices(bool json) {
 int run_selftest(const std::optional<Device>& only, bool json) {
   nlohmann::ordered_json report = {{"passed", true}, {"devices", nlohmann::json::array()}};
   for (const Device& device : devices_to_run(only)) {
-    const std::vector<SelftestResult> results = selftest(device);
-    const auto passed = std::ranges::count_if(results, &SelftestResult::passed);
-    nlohmann::ordered_json checks;
-    for (const SelftestResult& result : results) {
-      checks.push_back({{"name", result.name},
-                        {"digest", result.digest},
-                        {"expected", result.expected},
-                        {"within_bound", result.within_bound},
-                        {"passed", result.passed()}});
-      if (!json && !result.passed())
-        fmt::print("{}: {} gave {}, not {}\n", device.name(), result.name, result.digest, result.expected);
-    }
-    if (passed < std::ssize(results)) report["passed"] = false;
-    report["devices"].push_back(
-        {{"device", device.name()}, {"passed", passed == std::ssize(results)}, {"checks", checks}});
-    if (!json)
-      fmt::print(
-          "{:<8} {} of {} results have the pinned digest{}{}\n", device.name(), passed, results.size(),
-          std::ranges::any_of(results, &SelftestResult::within_bound) ? " or are within their bound" : "",
-          is_available(device.name(), DType::float64) ? "" : " (it has no float64)");
+    const SelftestReport results = selftest(device);
+    report["devices"].push_back(json_of(device, results));
+    if (report["devices"].back()["passed"] == false) report["passed"] = false;
+    if (!json) print_report(device, results);
   }
   if (json) fmt::print("{}\n", report.dump(2));
   return report["passed"] == true ? 0 : 1;

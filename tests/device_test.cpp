@@ -182,13 +182,17 @@ TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
 }
 
 TEST_P(Lifetime, PassesTheSelftest) {
-  const std::vector<SelftestResult> results = selftest(device);
-  EXPECT_EQ(results.size(),
-            12 * wide_dtypes().size() + (device.kind() == DeviceKind::webgpu ? 10 + 13 + 4 : 12 + 26 + 15));
-  for (const SelftestResult& result : results) {
-    EXPECT_TRUE(result.passed()) << result.name;
-    EXPECT_TRUE(!result.within_bound || device.kind() == DeviceKind::webgpu) << result.name;
-  }
+  const bool is_webgpu = device.kind() == DeviceKind::webgpu;
+  const size_t without_float64 = is_available(device.name(), DType::float64) ? 0 : 12 + 13 + 11;
+  for_each_simd_target(device, [&] {
+    const SelftestReport report = selftest(device);
+    EXPECT_EQ(report.size() + report.skipped.size(), 125);
+    EXPECT_EQ(report.skipped.size(), without_float64 + (is_webgpu ? 2 : 0));
+    for (const SelftestResult& result : report) {
+      EXPECT_TRUE(result.passed()) << result.name;
+      EXPECT_TRUE(!result.within_bound || is_webgpu) << result.name;
+    }
+  });
 }
 
 }  // namespace

@@ -17,7 +17,18 @@ struct SelftestResult {
   bool passed() const { return digest == expected || within_bound; }
 };
 
+/// A check that the device cannot run, and which therefore neither passes nor fails.
+struct SkippedCheck {
+  std::string name;
+  std::string reason;
+};
+
+/// The results of the checks that ran. With the skipped ones, every device has the same checks.
+struct SelftestReport : std::vector<SelftestResult> {
+  std::vector<SkippedCheck> skipped;
+};
+
 /// Runs every operation on generated input, and compares the results' bits with pinned digests.
-std::vector<SelftestResult> selftest(const Device& device);
+SelftestReport selftest(const Device& device);
 
 }  // namespace isokern

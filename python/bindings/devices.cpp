@@ -41,11 +41,14 @@ void bind_devices(nb::module_& module) {
       "selftest",
       [](std::string_view device) {
         std::vector<std::tuple<std::string, std::string, std::string, bool>> rows;
+        std::vector<std::pair<std::string, std::string>> skipped;
         run_released(nullptr, [&] {
-          for (const SelftestResult& result : selftest(device))
+          const SelftestReport report = selftest(device);
+          for (const SelftestResult& result : report)
             rows.emplace_back(result.name, result.digest, result.expected, result.within_bound);
+          for (const auto& [name, reason] : report.skipped) skipped.emplace_back(name, reason);
         });
-        return rows;
+        return std::pair(rows, skipped);
       },
       "device"_a);
 }

@@ -1,6 +1,7 @@
 """Finding, choosing and checking devices."""
 
 import json
+from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
 import numpy.typing as npt
@@ -56,6 +57,24 @@ class SelftestResult(NamedTuple):
     @property
     def passed(self) -> bool:
         return self.digest == self.expected or self.within_bound
+
+
+class SkippedCheck(NamedTuple):
+    """A check that the device cannot run, and which therefore neither passes nor fails."""
+
+    name: str
+    reason: str
+
+
+class SelftestReport(list[SelftestResult]):
+    """The results of the checks that ran. With those in ``skipped``, every device has the same checks."""
+
+    def __init__(self, results: Iterable[SelftestResult], skipped: Iterable[SkippedCheck]) -> None:
+        super().__init__(results)
+        self.skipped = list(skipped)
+
+    def __repr__(self) -> str:
+        return f"SelftestReport({super().__repr__()}, skipped={self.skipped!r})"
 
 
 def devices() -> list[DeviceInfo]:
@@ -142,10 +161,12 @@ def shutdown() -> None:
     _core.shutdown()
 
 
-def selftest(device: str = "cpu") -> list[SelftestResult]:
+def selftest(device: str = "cpu") -> SelftestReport:
     """Runs every operation on generated input, and compares the results' bits with pinned digests.
 
-    >>> all(result.passed for result in ik.selftest())
-    True
+    >>> report = ik.selftest()
+    >>> all(result.passed for result in report), report.skipped
+    (True, [])
     """
-    return [SelftestResult(*row) for row in _core.selftest(str(device))]
+    results, skipped = _core.selftest(str(device))
+    return SelftestReport((SelftestResult(*row) for row in results), map(SkippedCheck._make, skipped))

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -81,6 +82,14 @@ def test_selftest_passes(cli):
     assert report["passed"]
     assert len(report["devices"]) == 1
     assert len(report["devices"][0]["checks"]) == 125
+    assert report["devices"][0]["skipped"] == []
+
+
+def test_selftest_lists_what_it_skipped(cli, present):
+    summary, *skips = cli("selftest", "--device", present("webgpu")).stdout.splitlines()
+    assert re.search("87 of 125 results .*; 38 skipped", summary)
+    assert re.search(r"skipped 2 \(WebGPU may round .*\): simulated times, simulated columns", skips[0])
+    assert re.search(r"skipped 36 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
 
 
 def test_bench_times_the_peers(cli, refused, device):

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "core/placement.hpp"
 #include "isokern/error.hpp"
 #include "isokern/events/representations.hpp"
 #include "isokern/events/simulator.hpp"
@@ -15,6 +16,10 @@
 
 namespace isokern {
 namespace {
+
+using detail::On;
+using Compute = std::function<Array(On)>;
+using IsClose = bool (*)(const Array& actual, const Array& expected);
 
 // Users' stored results depend on these, so they never change.
 const std::map<std::string_view, std::string_view>& pinned_digests() {
@@ -34,88 +39,99 @@ class Checks {
     const Array values = detail::random_array({kLength}, dtype, 1);
     const Array heads = detail::random_flags({kLength}, 3000, 2);
     const Array batch = detail::random_array({7, 301, 33}, dtype, 3);
-    const auto record = [&](std::string_view name, const Array& result) {
-      add(fmt::format("{} {}", name, dtype_name(dtype)), result);
+    const auto record = [&](std::string_view name, const Compute& compute) {
+      check(fmt::format("{} {}", name, dtype_name(dtype)), compute);
     };
 
-    record("scan sum", scan(values, {.device = device_}));
-    record("scan min", scan(values, {.op = Op::min, .device = device_}));
-    record("scan max exclusive", scan(values, {.op = Op::max, .exclusive = true, .device = device_}));
-    record("scan sum segmented", scan(values, {.segments = heads, .initial = 7, .device = device_}));
-    record("scan sum axis", scan(batch, {.axis = 1, .device = device_}));
+    record("scan sum", [&](On on) { return scan(values, {.device = on}); });
+    record("scan min", [&](On on) { return scan(values, {.op = Op::min, .device = on}); });
+    record("scan max exclusive",
+           [&](On on) { return scan(values, {.op = Op::max, .exclusive = true, .device = on}); });
+    record("scan sum segmented",
+           [&](On on) { return scan(values, {.segments = heads, .initial = 7, .device = on}); });
+    record("scan sum axis", [&](On on) { return scan(batch, {.axis = 1, .device = on}); });
     for (const Op op : {Op::sum, Op::min, Op::max, Op::argmin, Op::argmax})
-      record(op_name(op), reduce(values, op, {.device = device_}));
-    record("sum axis", sum(batch, {.axis = 1, .device = device_}));
-    record("sum exact",
-           sum(detail::random_array({kLength}, dtype, 4, 120), {.exact = true, .device = device_}));
+      record(op_name(op), [&](On on) { return reduce(values, op, {.device = on}); });
+    record("sum axis", [&](On on) { return sum(batch, {.axis = 1, .device = on}); });
+    record("sum exact", [&](On on) {
+      return sum(detail::random_array({kLength}, dtype, 4, 120), {.exact = true, .device = on});
+    });
   }
 
   void check_events() {
     const events::Events stream = detail::random_events(300'007, {346, 260}, 50'000, 5);
-    add("count", events::count(stream, {.device = device_}));
-    add("polarity normalized", events::polarity(stream, {.normalize = true, .device = device_}));
+    check("count", [&](On on) { return events::count(stream, {.device = on}); });
+    check("polarity normalized",
+          [&](On on) { return events::polarity(stream, {.normalize = true, .device = on}); });
     for (const std::string_view name : {"eventcv", "e2vid", "tonic"}) {
-      add(fmt::format("voxel {}", name),
-          events::voxel_grid(stream, {.convention = events::parse_convention(name), .device = device_}));
+      check(fmt::format("voxel {}", name), [&](On on) {
+        return events::voxel_grid(stream, {.convention = events::parse_convention(name), .device = on});
+      });
     }
-    add("count mask", events::count_mask(stream, {.pct = 90, .device = device_}));
-    add("stacked histogram", events::stacked_histogram(stream, {.bins = 7, .device = device_}));
-    add("time surface", events::time_surface(stream, {.tau_us = 1000, .device = device_}));
-    add("averaged time surface", events::averaged_time_surface(stream, {.device = device_}));
-    add("voxel windows", events::voxel_grid(events::windows(stream, {.span_us = 9000, .step_us = 7000}),
-                                            {.bins = 3, .device = device_}));
+    check("count mask", [&](On on) { return events::count_mask(stream, {.pct = 90, .device = on}); });
+    check("stacked histogram",
+          [&](On on) { return events::stacked_histogram(stream, {.bins = 7, .device = on}); });
+    check("time surface",
+          [&](On on) { return events::time_surface(stream, {.tau_us = 1000, .device = on}); });
+    check("averaged time surface",
+          [&](On on) { return events::averaged_time_surface(stream, {.device = on}); });
+    check("voxel windows", [&](On on) {
+      return events::voxel_grid(events::windows(stream, {.span_us = 9000, .step_us = 7000}),
+                                {.bins = 3, .device = on});
+    });
   }
 
-  void check_simulator() try {
+  void check_simulator() {
     const Array frames = detail::random_array({4, 30, 41}, DType::uint8, 6);
-    const events::Events stream = events::simulate(frames, std::vector<int64_t>{0, 9000, 9000, 42'333},
-                                                   {.shot_hz = 100, .seed = 7, .device = device_});
-    add("simulated times", stream.t());
-    add("simulated columns", stream.x());
-  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack it.
+    const auto simulated = [&](On on) {
+      if (on.kind() == DeviceKind::webgpu)
+        throw Unsupported("WebGPU may round floats its own way, so it may simulate other events");
+      return events::simulate(frames, std::vector<int64_t>{0, 9000, 9000, 42'333},
+                              {.shot_hz = 100, .seed = 7, .device = on});
+    };
+    check("simulated times", [&](On on) { return simulated(on).t(); });
+    check("simulated columns", [&](On on) { return simulated(on).x(); });
   }
 
-  /// WebGPU is held to `is_close` in place of the digest.
-  void check_floats(const std::vector<detail::Sample>& samples, DType real,
-                    bool (*is_close)(const Array&, const Array&)) try {
-    for (const auto& [name, compute] : samples) {
-      const Array result = compute(device_);
-      add(fmt::format("{} {}", name, dtype_name(real)), result);
-      if (device_.kind() == DeviceKind::webgpu)
-        results_.back().within_bound = is_close(result, compute("serial"));
-    }
-  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): as with float64, a device may lack them.
+  void check_floats(const std::vector<detail::Sample>& samples, DType real, IsClose is_close) {
+    for (const auto& [name, compute] : samples)
+      check(fmt::format("{} {}", name, dtype_name(real)), compute, is_close);
   }
 
-  std::vector<SelftestResult> results() && { return std::move(results_); }
+  SelftestReport report() && { return std::move(report_); }
 
  private:
-  void add(const std::string& name, const Array& result) {
+  /// WebGPU is held to `is_close`, if there is one, in place of the digest.
+  void check(const std::string& name, const Compute& compute, IsClose is_close = nullptr) try {
+    const Array result = compute(device_);
     const auto pinned = pinned_digests().find(name);
-    results_.push_back(
-        {name, digest(result), pinned != pinned_digests().end() ? std::string(pinned->second) : "none"});
+    const bool is_bounded = is_close != nullptr && device_.kind() == DeviceKind::webgpu;
+    report_.push_back({name, digest(result),
+                       pinned != pinned_digests().end() ? std::string(pinned->second) : "none",
+                       is_bounded && is_close(result, compute("serial"))});
+  } catch (const Unsupported& error) {
+    report_.skipped.push_back({name, error.what()});
   }
 
   Device device_;
-  std::vector<SelftestResult> results_;
+  SelftestReport report_;
 };
 
 }  // namespace
 
-std::vector<SelftestResult> selftest(const Device& device) {
-  Checks checks(device);
+SelftestReport selftest(const Device& device) {
+  // `gpu` would pass what this device cannot do on to another.
+  Checks checks(detail::able_device(device, {}));
   for (const DType dtype :
-       {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64}) {
-    if (is_available(device.name(), dtype)) checks.check_arrays(dtype);
-  }
+       {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64})
+    checks.check_arrays(dtype);
   checks.check_events();
-  if (device.kind() != DeviceKind::webgpu) checks.check_simulator();
+  checks.check_simulator();
   for (const DType real : {DType::float32, DType::float64}) {
-    if (!is_available(device.name(), real)) continue;
     checks.check_floats(detail::signal_samples(real), real, detail::is_near);
     checks.check_floats(detail::copula_samples(real), real, detail::is_within_pair_bound);
   }
-  return std::move(checks).results();
+  return std::move(checks).report();
 }
 
 }  // namespace isokern
