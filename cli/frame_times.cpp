@@ -30,7 +30,7 @@ class TimeColumn {
     std::vector<int64_t> times;
     for (const auto& [number, place] : numbers_) {
       const auto time = number.scaled(unit_.value_or(are_integers ? 0 : 6));
-      if (!time) place.refuse(fmt::format("this {}", detail::kBadTime));
+      if (!time) place.refuse(fmt::format("this {}", detail::fault_of(detail::kT, {})));
       times.push_back(*time);
     }
     return times;

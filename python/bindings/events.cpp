@@ -1,5 +1,6 @@
+#include "core/dtypes.hpp"
 #include "event_streams.hpp"
-#include "io/events/table.hpp"
+#include "io/events/guesses.hpp"
 #include "ops/events/columns.hpp"
 
 namespace isokern::python {
@@ -27,9 +28,12 @@ LentEvents convert_table(const Columns& columns, const Text& time_unit, bool ord
   const auto count = static_cast<int64_t>(columns[0].size());
   detail::EventBuffer buffer(count);
   run_released(nullptr, [&] {
-    if (const auto problem = detail::append_rows(buffer, fields, count, 0,
-                                                 {detail::parse_time_unit(time_unit), 0, order_is_assumed}))
+    const detail::TableRules rules{detail::parse_time_unit(time_unit), 0, order_is_assumed};
+    if (const auto problem = detail::append_rows(buffer, fields, count, 0, rules))
       throw InvalidArgument("events: " + *problem);
+    detail::GuessCheck check(rules, !detail::is_float(fields[detail::kT].dtype));
+    check.add(buffer);
+    if (const auto doubt = check.doubt()) throw InvalidArgument("events: the array " + *doubt);
   });
   return lend(buffer.events({1, 1}));
 }
@@ -40,14 +44,19 @@ detail::ColumnOrder named_columns(const std::vector<std::string>& names) {
                         std::string(detail::kColumnNames));
 }
 
-nb::object window_rows(const GpuContext* gpu, const Columns& columns, const events::WindowOptions& options) {
-  Array table;
-  run_released(gpu, [&] {
-    const events::Batch batch = events::windows(events_of(columns, {1, 1}), options);
-    table = Array::empty({batch.size(), 2}, DType::int64);
-    std::ranges::copy(batch.rows(), static_cast<events::Rows*>(table.raw_data()));
-  });
+/// Rows or edges as int64 of shape (windows, 2).
+template <class Pair>
+nb::object lend_pairs(const std::vector<Pair>& pairs) {
+  const Array table = Array::empty({std::ssize(pairs), 2}, DType::int64);
+  std::ranges::copy(pairs, static_cast<Pair*>(table.raw_data()));
   return lend(table);
+}
+
+std::pair<nb::object, nb::object> cut_windows(const GpuContext* gpu, const Columns& columns,
+                                              const events::WindowOptions& options) {
+  const events::Batch batch =
+      made_released(gpu, [&] { return events::windows(events_of(columns, {1, 1}), options); });
+  return {lend_pairs(batch.rows()), options.count ? nb::none() : lend_pairs(batch.edges())};
 }
 
 }  // namespace
@@ -64,7 +73,7 @@ void bind_events(nb::module_& module) {
   nb::class_<events::WindowOptions>(module, "WindowOptions")
       .def(nb::init<Time, Time, Time, Times, Times, Time, Time>(), "span_us"_a.none(), "step_us"_a.none(),
            "start_us"_a.none(), "starts_us"_a.none(), "edges_us"_a.none(), "count"_a.none(), "step"_a.none());
-  module.def("window_rows", window_rows, "gpu"_a.none(), "columns"_a.noconvert(), "options"_a);
+  module.def("cut_windows", cut_windows, "gpu"_a.none(), "columns"_a.noconvert(), "options"_a);
 }
 
 }  // namespace isokern::python

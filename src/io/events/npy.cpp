@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "io/events/decoder.hpp"
 #include "io/events/encoder.hpp"
-#include "io/events/table.hpp"
+#include "io/events/guesses.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -36,29 +36,36 @@ class NpyDecoder final : public Decoder {
     if (present < rows_)
       recording.warn(fmt::format("is cut off; {} of its {} events are whole", present, rows_));
     rows_ = std::min(rows_, present);
+    const auto sample = [&](EventBuffer& buffer, int64_t first, int64_t count) {
+      append(buffer, first, count);
+    };
+    if (const auto doubt = doubt_about_table(rows_, fields_[kT].dtype, rules_, sample)) file_->refuse(*doubt);
   }
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<NpyDecoder>(*this); }
 
   bool decode(EventBuffer& buffer) override {
     const int64_t count = std::min(events_left(), std::max<int64_t>((256 << 10) / row_bytes_, 1));
-    if (count == 0) return false;
-    std::array<std::vector<char>, 4> pieces;
-    std::array<Field, 4> fields = fields_;
-    for (const Role role : {kT, kX, kY, kP}) {
-      if (is_by_column_ || role == kT)
-        pieces.at(role) = read_rows(is_by_column_ ? offsets_.at(role) : 0, count);
-      fields.at(role).data = is_by_column_ ? pieces.at(role).data() : pieces[kT].data() + offsets_.at(role);
-    }
-    if (const auto problem = append_rows(buffer, fields, count, row_, rules_)) file_->refuse(*problem);
+    if (count > 0) append(buffer, row_, count);
     row_ += count;
-    return true;
+    return count > 0;
   }
 
   double progress() const override { return share_of(row_, rows_); }
   int64_t events_left() const override { return rows_ - row_; }
 
  private:
+  void append(EventBuffer& buffer, int64_t first, int64_t count) const {
+    std::array<std::vector<char>, 4> pieces;
+    std::array<Field, 4> fields = fields_;
+    for (const Role role : {kT, kX, kY, kP}) {
+      if (is_by_column_ || role == kT)
+        pieces.at(role) = read_rows(is_by_column_ ? offsets_.at(role) : 0, first, count);
+      fields.at(role).data = is_by_column_ ? pieces.at(role).data() : pieces[kT].data() + offsets_.at(role);
+    }
+    if (const auto problem = append_rows(buffer, fields, count, first, rules_)) file_->refuse(*problem);
+  }
+
   void find_plain_columns(const NpyHeader& header, const std::optional<std::string>& order) {
     const int64_t bytes = itemsize(header.element.dtype);
     if (rows_ > INT64_MAX / 32) file_->refuse("has a damaged header, with no valid shape");
@@ -85,9 +92,9 @@ class NpyDecoder final : public Decoder {
     }
   }
 
-  std::vector<char> read_rows(int64_t offset, int64_t count) const {
+  std::vector<char> read_rows(int64_t offset, int64_t first, int64_t count) const {
     std::vector<char> bytes(count * row_bytes_);
-    if (file_->read_at(file_->position() + offset + row_ * row_bytes_, bytes.data(), std::ssize(bytes)) <
+    if (file_->read_at(file_->position() + offset + first * row_bytes_, bytes.data(), std::ssize(bytes)) <
         std::ssize(bytes))
       file_->refuse("was cut off while it was read");
     return bytes;

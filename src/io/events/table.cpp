@@ -90,37 +90,41 @@ std::optional<ColumnOrder> find_columns(std::span<const std::string> names) {
   return std::ranges::min(positions) >= 0 ? std::optional(positions) : std::nullopt;
 }
 
-std::optional<int> parse_time_unit(const std::optional<std::string>& unit) {
-  constexpr std::array<std::string_view, 4> kUnits = {"s", "ms", "us", "ns"};
-  if (!unit) return {};
-  return 6 - 3 * static_cast<int>(find_choice("time unit", *unit, kUnits));
+std::string fault_of(Role role, const TableRules& rules) {
+  if (role == kT) {
+    return fmt::format("is not a time that 64 bits of microseconds can hold; if it is in another unit, {}",
+                       kGiveTimeUnit);
+  }
+  if (role == kP && !rules.order_is_assumed) return "is no number";
+  return fmt::format("is not {}{}", role == kP ? "-1, 0 or 1" : "a whole number from 0 to 65535",
+                     rules.order_is_assumed ? kGiveOrder : "");
 }
 
 std::optional<std::string> append_rows(EventBuffer& buffer, const std::array<Field, 4>& fields, int64_t count,
                                        int64_t first_row, const TableRules& rules) {
   const EventSink sink = buffer.reserve(count);
   std::optional<std::string> problem;
-  const auto convert = [&](Role role, std::string_view fault, const auto& rule) {
+  const auto convert = [&](Role role, const auto& rule) {
     const Field field = fields.at(role);
     visit_dtype(field.dtype, [&]<class T>(T) {
       int64_t row = 0;
       for (const int64_t end = count; row < end && rule(value_at<T>(field, row), row);) ++row;
       if (row < count)
-        problem =
-            fmt::format("row {}: {} {} {}", first_row + row, kRoles[role], value_at<T>(field, row), fault);
+        problem = fmt::format("row {}: {} {} {}", first_row + row, kRoles[role], value_at<T>(field, row),
+                              fault_of(role, rules));
       count = row;
     });
   };
-  const int unit = rules.time_unit.value_or(is_float(fields[kT].dtype) ? 6 : 0);
+  const int unit = rules.time_unit.value_or(guessed_time_unit(!is_float(fields[kT].dtype)));
   with_standard_floats([&] {
-    convert(kT, kBadTime, [=, offset = rules.time_offset](auto value, int64_t row) {
+    convert(kT, [=, offset = rules.time_offset](auto value, int64_t row) {
       int64_t time = 0;
       return to_time(value, unit, time) && !__builtin_add_overflow(time, offset, sink.t + row);
     });
-    convert(kX, kBadCoordinate, [=](auto value, int64_t row) { return to_coordinate(value, sink.x[row]); });
-    convert(kY, kBadCoordinate, [=](auto value, int64_t row) { return to_coordinate(value, sink.y[row]); });
+    convert(kX, [=](auto value, int64_t row) { return to_coordinate(value, sink.x[row]); });
+    convert(kY, [=](auto value, int64_t row) { return to_coordinate(value, sink.y[row]); });
     const bool is_strict = rules.order_is_assumed;
-    convert(kP, is_strict ? kBadPolarity : "is no number", [=](auto value, int64_t row) {
+    convert(kP, [=](auto value, int64_t row) {
       const double magnitude = std::abs(static_cast<double>(value));
       sink.p[row] = value > 0 ? 1 : 0;
       return is_strict ? magnitude == 0 || magnitude == 1 : magnitude >= 0;
@@ -140,6 +144,9 @@ Array to_microseconds(const Array& times, std::optional<int> unit) {
   const Field field{times.raw_data(), itemsize(times.dtype()), times.dtype()};
   if (const auto problem = append_rows(buffer, {field, zeros, zeros, zeros}, times.size(), 0, {unit}))
     throw InvalidArgument(*problem);
+  TimeUnitCheck check(guessed_time_unit(!is_float(times.dtype())));
+  check.add({buffer.rows().t, static_cast<size_t>(buffer.size())});
+  if (const auto doubt = check.doubt(); doubt && !unit) throw InvalidArgument("the vector " + *doubt);
   return buffer.events({1, 1}).t();
 }
 

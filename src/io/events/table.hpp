@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "io/events/buffer.hpp"
+#include "io/events/time_unit.hpp"
 
 // Events as a table of numbers, as NumPy, HDF5 and text hold them.
 namespace isokern::detail {
@@ -25,9 +26,6 @@ std::optional<Role> role_of(std::string_view name);
 std::optional<ColumnOrder> find_columns(std::span<const std::string> names);
 inline constexpr std::string_view kColumnNames = "t, ts, time or timestamp; x; y; and p, pol, polarity or on";
 
-/// A time unit as the power of ten that makes microseconds of it.
-std::optional<int> parse_time_unit(const std::optional<std::string>& unit);
-
 /// Numbers at a regular distance, in any alignment.
 struct Field {
   const void* data = nullptr;
@@ -37,19 +35,21 @@ struct Field {
 };
 
 struct TableRules {
-  /// Unless given, integers are microseconds and floats seconds.
+  /// Unless given, it is guessed from the dtype.
   std::optional<int> time_unit{};
   int64_t time_offset = 0;
   /// A polarity other than -1, 0 or 1 then shows that the columns are in another order.
   bool order_is_assumed = false;
 };
 
-inline constexpr std::string_view kBadCoordinate = "is not a whole number from 0 to 65535";
-inline constexpr std::string_view kBadTime = "is not a time that 64 bits of microseconds can hold";
-inline constexpr std::string_view kBadPolarity =
-    "is not -1, 0 or 1; if the columns are not t, x, y, p, give their order";
+inline constexpr std::string_view kGiveOrder =
+    "; if the columns are not t, x, y, p, give their order (--order)";
 
-/// A contiguous host vector of times as int64 microseconds. Throws InvalidArgument if one is bad.
+/// What is wrong with a value that cannot play its role, and what may mend it.
+std::string fault_of(Role role, const TableRules& rules);
+
+/// A contiguous host vector of times as int64 microseconds. Throws InvalidArgument if one is bad, or if
+/// their unit is in doubt.
 Array to_microseconds(const Array& times, std::optional<int> unit);
 
 /// Appends `count` rows of the fields, which are in the order of the roles. If a value is bad, this returns

@@ -95,14 +95,15 @@ class TextDecoder final : public Decoder {
     const auto number = Decimal::parse(fields[layout_.order[kT]]);
     if (!number) refuse(fields, kT, "is no number");
     const auto time = number->scaled(time_unit_);
-    if (!time) refuse(fields, kT, fmt::format("{}; if it is in another unit, give that", kBadTime));
+    if (!time) refuse(fields, kT, fault_of(kT, {}));
     return *time;
   }
 
   uint32_t coordinate_of(const Fields& fields, Role role) const {
     const auto number = Decimal::parse(fields[layout_.order.at(role)]);
     const int64_t value = number ? number->whole().value_or(-1) : -1;
-    if (value < 0 || value > UINT16_MAX) refuse(fields, role, kBadCoordinate);
+    if (value < 0 || value > UINT16_MAX)
+      refuse(fields, role, fault_of(role, {.order_is_assumed = layout_.order_is_assumed}));
     return static_cast<uint32_t>(value);
   }
 
@@ -110,7 +111,8 @@ class TextDecoder final : public Decoder {
     const std::string_view text = fields[layout_.order[kP]];
     if (const auto number = Decimal::parse(text)) {
       const int64_t value = number->whole().value_or(2);
-      if (layout_.order_is_assumed && (value < -1 || value > 1)) refuse(fields, kP, kBadPolarity);
+      if (layout_.order_is_assumed && (value < -1 || value > 1))
+        refuse(fields, kP, fault_of(kP, {.order_is_assumed = true}));
       return number->is_positive();
     }
     const std::string word = folded(text);
