@@ -51,6 +51,13 @@ class Recording {
 
 /// Python may keep a traceback's objects for long, so an unfinished file is dropped by a call.
 struct Output {
+  Output(const Path& path, const Size& sensor) {
+    const events::WriteOptions options{[this](const std::string& warning) { warnings.push_back(warning); }};
+    run_released(nullptr,
+                 [&] { writer = std::make_unique<events::Writer>(path, sensor_of(sensor), options); });
+  }
+
+  std::vector<std::string> warnings;
   std::unique_ptr<events::Writer> writer;
 };
 
@@ -66,12 +73,7 @@ void bind_event_files(nb::module_& module) {
       .def("take_warnings", &Recording::take_warnings);
 
   nb::class_<Output>(module, "EventOutput")
-      .def(
-          "__init__",
-          [](Output* self, const Path& path, const Size& sensor) {
-            new (self) Output{std::make_unique<events::Writer>(path, sensor_of(sensor))};
-          },
-          "path"_a, "sensor"_a)
+      .def(nb::init<Path, Size>(), "path"_a, "sensor"_a)
       .def(
           "write",
           [](Output& self, const GpuContext* gpu, const Columns& columns, const Size& sensor) {
@@ -79,6 +81,7 @@ void bind_event_files(nb::module_& module) {
           },
           "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a)
       .def("commit", [](Output& self) { run_released(nullptr, [&] { self.writer->commit(); }); })
+      .def("take_warnings", [](Output& self) { return std::exchange(self.warnings, {}); })
       .def("close", [](Output& self) { self.writer.reset(); });
 
   module.def(

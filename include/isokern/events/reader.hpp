@@ -21,7 +21,8 @@ struct ReadOptions {
   std::function<void(const std::string&)> on_warning{};
   /// Which of several streams: an AEDAT 4 stream's number, or in HDF5 "left", "right" or a path.
   std::optional<std::string> stream{};
-  /// Only events from `t_start` on and before `t_end` are read.
+  /// Only events from `t_start` on and before `t_end` are read. Reading a range that lies before or after
+  /// all events throws InvalidArgument.
   std::optional<int64_t> t_start{};
   std::optional<int64_t> t_end{};
   /// The order of columns that have no names; "txyp" unless given.

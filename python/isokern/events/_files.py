@@ -70,7 +70,8 @@ def read(
         sensor: The width and height. Unless given: the file's, else the smallest that hold every event.
         stream: An AEDAT 4 stream's number, or in HDF5 ``left``, ``right`` or a path.
         t_start: Earlier events are left out.
-        t_end: Events from this time on are left out.
+        t_end: Events from this time on are left out. A range that lies before or after all events raises
+            InvalidArgument.
         order: Of columns that have no names; ``txyp`` unless given.
         time_unit: ``s``, ``ms``, ``us`` or ``ns``. Otherwise integers are microseconds and floats seconds.
     """
@@ -104,7 +105,8 @@ def iter_chunks(
 def write(path: Path, events: Events | Iterable[Events]) -> None:
     """Writes events, or their chunks in a row, as ``.h5``, ``.npy``, ``.csv`` or ``.raw`` (EVT 3.0).
 
-    Events that the format cannot hold raise InvalidArgument, and leave no file.
+    Events that the format cannot hold raise InvalidArgument, and leave no file. ``.npy`` and ``.csv`` cannot
+    hold the sensor's size, so there is a warning if the events alone would give another one.
     """
     chunks = map(_checked, [events] if isinstance(events, Events | np.ndarray) else events)
     first = next(chunks, None)
@@ -120,6 +122,8 @@ def write(path: Path, events: Events | Iterable[Events]) -> None:
         output.commit()
     finally:
         output.close()
+    for warning in output.take_warnings():
+        warnings.warn(warning, stacklevel=2)
 
 
 def _checked(chunk: object) -> Events:

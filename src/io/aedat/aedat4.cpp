@@ -5,7 +5,6 @@
 #include <map>
 #include <pugixml.hpp>
 
-#include "core/sensor.hpp"
 #include "core/text.hpp"
 #include "io/aedat/packets.hpp"
 #include "io/events/decoder.hpp"
@@ -27,7 +26,7 @@ aedat::Header read_header(InputFile& file) {
   if (file.read(&length, sizeof(length)) < 4 || length > file.size() - file.position())
     file.refuse("is cut off in its header");
   if (length > aedat::kMostBytes)
-    file.refuse(fmt::format("has a header past the limit of {} bytes", aedat::kMostBytes));
+    file.refuse(fmt::format("has a header past the limit of {}", format_bytes(aedat::kMostBytes)));
   aedat::Bytes buffer(length);
   file.read(buffer.data(), length);
   const auto header = aedat::parse_header(buffer);
@@ -58,9 +57,10 @@ int64_t choose_stream(Recording& recording, const std::string& description) {
   if (chosen == streams.end())
     recording.file.refuse(fmt::format("has no event stream {}; it has {}",
                                       detail::quoted(wanted.value_or("")), fmt::join(numbers, ", ")));
-  const int64_t width = parse_integer(value(chosen->second, "sizeX")).value_or(0);
-  const int64_t height = parse_integer(value(chosen->second, "sizeY")).value_or(0);
-  if (is_valid_sensor(width, height)) recording.sensor = checked_sensor(width, height);
+  const std::string_view width = value(chosen->second, "sizeX");
+  const std::string_view height = value(chosen->second, "sizeY");
+  if (!recording.options.sensor && !(width.empty() && height.empty()))
+    recording.sensor = stated_sensor(recording.file, width, height);
   return chosen->first;
 }
 
@@ -85,12 +85,15 @@ class AedatDecoder final : public Decoder {
     const int64_t body = position_ + int64_t{sizeof(packet)};
     recording_->file.read_at(position_, &packet, sizeof(packet));
     if (body > end_ || body + packet.bytes > end_) {
+      // A file that has its index is whole.
+      if (end_ < recording_->file.size()) refuse_packet();
       recording_->warn("is cut off in a packet; that packet is left out");
       position_ = end_;
       return false;
     }
-    if (packet.bytes < 0 || packet.bytes > aedat::kMostBytes) refuse_packet();
+    if (packet.bytes < 0) refuse_packet();
     if (packet.stream == stream_) {
+      check_length(packet.bytes);
       aedat::Bytes bytes(packet.bytes);
       recording_->file.read_at(body, bytes.data(), packet.bytes);
       append_packet(buffer, std::move(bytes));
@@ -104,12 +107,18 @@ class AedatDecoder final : public Decoder {
 
  private:
   [[noreturn]] void refuse_packet() const {
-    recording_->file.refuse(fmt::format("has a packet at byte {} that is damaged, or past the limit of {}",
-                                        position_, format_bytes(aedat::kMostBytes)));
+    recording_->file.refuse(fmt::format("has a packet at byte {} that is damaged", position_));
+  }
+
+  void check_length(int64_t bytes) const {
+    if (bytes <= aedat::kMostBytes) return;
+    recording_->file.refuse(fmt::format("has a packet at byte {} that is past the limit of {}", position_,
+                                        format_bytes(aedat::kMostBytes)));
   }
 
   void append_packet(EventBuffer& buffer, aedat::Bytes bytes) {
     const auto packet = aedat::decompress(std::move(bytes), compression_);
+    if (packet) check_length(std::ssize(*packet));
     const auto records = packet ? aedat::find_records(*packet) : std::nullopt;
     if (!records) refuse_packet();
     if (records->empty()) return;

@@ -34,17 +34,17 @@ struct Step {
 /// A frame need not tell its size, so the output grows.
 template <class Decode>
 std::optional<Bytes> inflate(std::span<const uint8_t> input, const Decode& decode) {
-  Bytes output(std::min<size_t>(4 * input.size() + 4096, kMostBytes));
+  Bytes output(std::min<size_t>(4 * input.size() + 4096, kMostBytes + 1));
   for (size_t filled = 0;;) {
     const Step step = decode(input, std::span(output).subspan(filled));
     input = input.subspan(step.read);
     filled += step.written;
     if (step.failed || (!step.finished && step.read + step.written == 0)) return {};
-    if (step.finished) {
+    if (step.finished || filled > kMostBytes) {
       output.resize(filled);
       return output;
     }
-    if (filled == output.size()) output.resize(std::min<size_t>(2 * filled, kMostBytes));
+    if (filled == output.size()) output.resize(std::min<size_t>(2 * filled, kMostBytes + 1));
   }
 }
 

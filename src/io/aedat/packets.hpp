@@ -30,6 +30,7 @@ struct Record {
 };
 
 std::optional<Header> parse_header(const Bytes& buffer);
+/// Stops one byte past kMostBytes.
 std::optional<Bytes> decompress(Bytes body, Compression compression);
 /// The bytes of a packet's Records, which need not be aligned.
 std::optional<std::span<const uint8_t>> find_records(const Bytes& packet);

@@ -1,17 +1,22 @@
 #include <fmt/format.h>
 
+#include "core/text.hpp"
 #include "io/events/raw_header.hpp"
 #include "io/events/word_file.hpp"
 
 namespace isokern::detail {
 namespace {
 
+struct DatRecord {
+  uint32_t time;
+  uint32_t address;
+};
+
+/// From the lowest bit up, an address is x, y and the polarity.
+template <int kXBits, int kYBits>
 class DatDecoder {
  public:
-  struct Word {
-    uint32_t time;
-    uint32_t address;
-  };
+  using Word = DatRecord;
   static constexpr int kMostEventsPerWord = 1;
 
   int64_t decode(std::span<const Word> records, EventSink sink) {
@@ -21,7 +26,8 @@ class DatDecoder {
     for (const auto& [low, address] : records) {
       const int64_t step = low - time % kLap;
       time += step < -kLap / 2 ? step + kLap : step;
-      sink.put(count++, time, address & 16383, address >> 14 & 16383, address >> 28 & 1);
+      sink.put(count++, time, address % (1U << kXBits), (address >> kXBits) % (1U << kYBits),
+               address >> (kXBits + kYBits) & 1);
     }
     time_ = time;
     return count;
@@ -31,11 +37,28 @@ class DatDecoder {
   int64_t time_ = 0;
 };
 
+/// Whether the addresses are those of the versions below 2. The oldest files name no version. Read as version
+/// 2, their events would all be OFF and in the top 16 rows, and reach past the sensor's right edge.
+bool has_short_addresses(const InputFile& file, const RawHeader& header) {
+  constexpr uint32_t kWidestCamera = 2048;
+  if (!header.version.empty()) {
+    const std::optional<double> version = parse_number<double>(header.version);
+    if (!version)
+      file.refuse(fmt::format("gives the version {}, which is no number", detail::quoted(header.version)));
+    return *version < 2;
+  }
+  const uint32_t width = header.sensor ? header.sensor->width : kWidestCamera;
+  const std::vector<DatRecord> records = first_words<DatRecord>(file);
+  return std::ranges::all_of(records, [](DatRecord record) { return record.address >> 18 == 0; }) &&
+         std::ranges::any_of(records, [&](DatRecord record) { return record.address % (1U << 14) >= width; });
+}
+
 }  // namespace
 
 std::unique_ptr<Decoder> open_dat(Recording& recording) {
   InputFile& file = recording.file;
-  recording.sensor = read_raw_header(file).sensor;
+  const RawHeader header = read_raw_header(file);
+  recording.sensor = header.sensor;
   // Only a file with header lines has these two bytes.
   const std::string kind = file.position() > 0 ? file.read_text(2) : "";
   if (kind.size() == 1) file.refuse("is cut off in its header");
@@ -43,7 +66,9 @@ std::unique_ptr<Decoder> open_dat(Recording& recording) {
     file.refuse(fmt::format("has records of type {} and size {}; pixel events have type 0 or 12 and size 8",
                             static_cast<uint8_t>(kind[0]), static_cast<uint8_t>(kind[1])));
   }
-  return WordFile<DatDecoder>::open(recording);
+  if (has_short_addresses(file, header))
+    return WordFile<DatDecoder<9, 8>>::open(recording, {}, header.time_offset);
+  return WordFile<DatDecoder<14, 14>>::open(recording, {}, header.time_offset);
 }
 
 }  // namespace isokern::detail

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "io/events/warning.hpp"
 #include "io/formats.hpp"
 #include "isokern/error.hpp"
 
@@ -79,9 +81,16 @@ void check_options(const Recording& recording, Format format) {
 
 void Recording::warn(std::string_view problem) {
   if (has_warned_.exchange(true)) return;
-  const std::string warning = fmt::format("{} {}", file.name(), problem);
-  if (options.on_warning) return options.on_warning(warning);
-  fmt::print(stderr, "isokern: warning: {}\n", warning);
+  send_warning(options.on_warning, fmt::format("{} {}", file.name(), problem));
+}
+
+events::Sensor stated_sensor(const InputFile& file, std::string_view width, std::string_view height) {
+  const int64_t columns = parse_integer(trimmed(width)).value_or(0);
+  const int64_t rows = parse_integer(trimmed(height)).value_or(0);
+  if (!is_valid_sensor(columns, rows))
+    file.refuse(fmt::format("gives the sensor size {}, but each side must be from 1 to {}",
+                            detail::quoted(fmt::format("{}x{}", width, height)), kLongestSensorSide));
+  return checked_sensor(columns, rows);
 }
 
 std::unique_ptr<Decoder> open_recording(Recording& recording) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <optional>
@@ -30,14 +31,27 @@ struct Recording {
   std::atomic<bool> has_warned_{false};
 };
 
+/// The earliest and the latest of some times.
+struct TimeSpan {
+  int64_t earliest = INT64_MAX;
+  int64_t latest = INT64_MIN;
+
+  bool is_empty() const { return earliest > latest; }
+  void include(TimeSpan other) {
+    earliest = std::min(earliest, other.earliest);
+    latest = std::max(latest, other.latest);
+  }
+};
+
 /// A place in a recording. It is small, so that a copy serves as a bookmark.
 class Decoder {
  public:
   virtual ~Decoder() = default;
 
   virtual std::unique_ptr<Decoder> copy() const = 0;
-  /// Skips what is sure to lie outside the caller's range of times, if the format can tell.
-  virtual void narrow_to_range() {}
+  /// Skips what is sure to lie outside the caller's range of times, if the format can tell, and then
+  /// returns the times of the whole recording.
+  virtual TimeSpan narrow_to_range() { return {}; }
   /// Appends the next few events, which may be none; false at the end.
   virtual bool decode(EventBuffer& buffer) = 0;
   /// From 0 to 1.
@@ -49,6 +63,9 @@ class Decoder {
 inline double share_of(int64_t done, int64_t all) {
   return done >= all ? 1 : static_cast<double>(done) / static_cast<double>(all);
 }
+
+/// The size that a file gives as text.
+events::Sensor stated_sensor(const InputFile& file, std::string_view width, std::string_view height);
 
 // Each reads a header, notes the format and the sensor, and returns a decoder at the first event.
 std::unique_ptr<Decoder> open_raw(Recording& recording);

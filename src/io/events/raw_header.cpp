@@ -7,14 +7,14 @@
 #include <map>
 #include <utility>
 
-#include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "io/events/decoder.hpp"
 
 namespace isokern::detail {
 namespace {
 
 constexpr int64_t kLongestHeader = 1 << 16;
-constexpr int64_t kFirstModernSystem = 55;
+constexpr int64_t kLargestTimeOffset = int64_t{1} << 62;
 
 /// Keys and values, in lower case. The options of the `format` line are entries too.
 using Entries = std::map<std::string, std::string, std::less<>>;
@@ -76,11 +76,11 @@ Entries read_entries(InputFile& file) {
 }
 
 std::string encoding_of(const Entries& entries) {
-  if (const auto format = entries.find("format"); format != entries.end()) return format->second;
-  const auto version = entries.find("evt");
-  if (version == entries.end()) return "";
-  const auto [major, minor] = split_once(version->second, ".");
-  return fmt::format("evt{}{}", major, minor == "0" ? "" : minor);
+  const auto format = entries.find("format");
+  const auto named = format != entries.end() ? format : entries.find("evt");
+  if (named == entries.end()) return "";
+  const auto [major, minor] = split_once(named->second, ".");
+  return fmt::format("{}{}{}", named == format ? "" : "evt", major, minor == "0" ? "" : minor);
 }
 
 std::optional<events::Sensor> sensor_of_system(std::string_view id) {
@@ -96,26 +96,30 @@ std::optional<events::Sensor> sensor_of(const InputFile& file, Entries& entries)
   std::pair<std::string_view, std::string_view> sides{entries["width"], entries["height"]};
   if (sides.first.empty() && sides.second.empty()) sides = split_once(entries["geometry"], "x");
   if (sides.first.empty() && sides.second.empty()) return sensor_of_system(entries["system_id"]);
-  const int64_t width = parse_integer(sides.first).value_or(0);
-  const int64_t height = parse_integer(sides.second).value_or(0);
-  if (!is_valid_sensor(width, height)) {
-    file.refuse(fmt::format("gives the sensor size {}, but each side must be from 1 to {}",
-                            detail::quoted(fmt::format("{}x{}", sides.first, sides.second)),
-                            kLongestSensorSide));
-  }
-  return checked_sensor(width, height);
+  return stated_sensor(file, sides.first, sides.second);
+}
+
+/// faery starts the times at 0, and puts the first one here.
+int64_t time_offset_of(const InputFile& file, const Entries& entries) {
+  const auto entry = entries.find("t0");
+  if (entry == entries.end()) return 0;
+  const std::optional<int64_t> offset = parse_integer(entry->second);
+  if (!offset || *offset > kLargestTimeOffset || *offset < -kLargestTimeOffset)
+    file.refuse(fmt::format("gives the t0 {}, which must be whole microseconds within the limit of 2^62",
+                            detail::quoted(entry->second)));
+  return *offset;
 }
 
 }  // namespace
 
 RawHeader read_raw_header(InputFile& file) {
   Entries entries = read_entries(file);
-  const std::string& endianness = entries["endianness"];
-  const bool is_legacy =
-      endianness.empty()
-          ? parse_integer(entries["system_id"]).value_or(kFirstModernSystem) < kFirstModernSystem
-          : endianness == "legacy";
-  return {encoding_of(entries), sensor_of(file, entries), is_legacy};
+  return {.encoding = encoding_of(entries),
+          .sensor = sensor_of(file, entries),
+          .time_offset = time_offset_of(file, entries),
+          .version = entries["version"],
+          .endianness = entries["endianness"],
+          .system_id = parse_integer(entries["system_id"])};
 }
 
 }  // namespace isokern::detail

@@ -12,7 +12,10 @@ namespace isokern::detail {
 struct RawHeader {
   std::string encoding;  ///< Such as "evt3"; empty if the header names none.
   std::optional<events::Sensor> sensor;
-  bool has_legacy_order;  ///< Of the halves of an EVT 2.1 word.
+  int64_t time_offset;     ///< To add to every time.
+  std::string version;     ///< Of a DAT file.
+  std::string endianness;  ///< Of an EVT 2.1 word.
+  std::optional<int64_t> system_id;
 };
 
 /// Reads the header, which may have no lines, and leaves the file at the first word of data.

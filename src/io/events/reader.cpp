@@ -1,10 +1,13 @@
 #include "isokern/events/reader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <mutex>
 
 #include "core/sensor.hpp"
 #include "io/events/decoder.hpp"
+#include "io/events/enclosing.hpp"
 #include "isokern/detail/threads.hpp"
 
 namespace isokern::events {
@@ -12,6 +15,7 @@ namespace {
 
 using detail::Decoder;
 using detail::EventBuffer;
+using detail::TimeSpan;
 
 constexpr int64_t kEventsPerChunk = 1 << 20;
 
@@ -30,13 +34,7 @@ struct Opened {
 };
 
 void widen_to_hold(Sensor& sensor, const EventBuffer& buffer) {
-  const auto widen = [&](int& side, const uint16_t* values) {
-    uint16_t largest = 0;
-    for (int64_t row = 0; row < buffer.size(); ++row) largest = std::max(largest, values[row]);
-    side = std::clamp<int>(largest + 1, side, detail::kLongestSensorSide);
-  };
-  widen(sensor.width, buffer.rows().x);
-  widen(sensor.height, buffer.rows().y);
+  detail::widen_to_hold(sensor, buffer.rows().x, buffer.rows().y, buffer.size());
 }
 
 Sensor enclosing_sensor(Decoder& decoder) {
@@ -48,17 +46,34 @@ Sensor enclosing_sensor(Decoder& decoder) {
   return sensor;
 }
 
-/// Keeps those of the rows from `first` on that are in the range.
-void keep_times(EventBuffer& buffer, int64_t first, const ReadOptions& options) {
+/// Keeps those of the rows from `first` on that are in the range, and returns the times of them all.
+TimeSpan keep_times(EventBuffer& buffer, int64_t first, const ReadOptions& options) {
   const detail::EventSink rows = buffer.rows();
   const int64_t start = options.t_start.value_or(INT64_MIN);
   int64_t kept = first;
+  TimeSpan times;
   for (int64_t row = first; row < buffer.size(); ++row) {
     const int64_t t = rows.t[row];
+    times.include({t, t});
     if (t >= start && (!options.t_end || t < *options.t_end))
       rows.put(kept++, t, rows.x[row], rows.y[row], rows.p[row]);
   }
   buffer.truncate(kept);
+  return times;
+}
+
+/// A range outside the recording is on another clock or in another unit. One inside it may be empty.
+void refuse_missed_range(const detail::Recording& recording, TimeSpan times) {
+  const auto& start = recording.options.t_start;
+  const auto& end = recording.options.t_end;
+  const bool is_late = start && *start > times.latest;
+  const bool is_early = end && *end <= times.earliest && start != times.earliest;
+  if (times.is_empty() || (!is_late && !is_early)) return;
+  throw InvalidArgument(fmt::format(
+      "the range {} misses {}, whose events are from {} to {} us; give times on the file's clock",
+      !end ? fmt::format("from {} us on", *start)
+           : (start ? fmt::format("from {} to {} us", *start, *end) : fmt::format("before {} us", *end)),
+      recording.file.name(), times.earliest, times.latest));
 }
 
 }  // namespace
@@ -68,7 +83,7 @@ struct Reader::State {
 
   void rewind() {
     decoder = opened->at_start->copy();
-    if (has_range()) decoder->narrow_to_range();
+    times = has_range() ? decoder->narrow_to_range() : TimeSpan();
     is_whole = !has_range();
   }
 
@@ -81,8 +96,9 @@ struct Reader::State {
     is_whole = false;
     for (int64_t before = 0; before < wanted && decoder->decode(buffer); before = buffer.size()) {
       detail::InterruptScope::poll();
-      if (has_range()) keep_times(buffer, before, opened->recording.options);
+      if (has_range()) times.include(keep_times(buffer, before, opened->recording.options));
     }
+    if (buffer.size() == 0) refuse_missed_range(opened->recording, times);
     return buffer;
   }
 
@@ -90,6 +106,8 @@ struct Reader::State {
   std::unique_ptr<Decoder> decoder{};
   /// Whether every event of the file is still to come.
   bool is_whole = false;
+  /// Of what has been decoded or skipped, if there is a range.
+  TimeSpan times{};
 };
 
 Reader::Reader(const std::filesystem::path& path, const ReadOptions& options)
@@ -99,8 +117,8 @@ Reader::Reader(const std::filesystem::path& path, const ReadOptions& options)
 
 Reader::Reader(const Reader& other)
     : Source(other),
-      state_(std::make_unique<State>(
-          State{other.state_->opened, other.state_->decoder->copy(), other.state_->is_whole})) {}
+      state_(std::make_unique<State>(State{other.state_->opened, other.state_->decoder->copy(),
+                                           other.state_->is_whole, other.state_->times})) {}
 
 Reader& Reader::operator=(const Reader& other) {
   if (this != &other) state_ = std::move(Reader(other).state_);

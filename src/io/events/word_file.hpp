@@ -2,23 +2,33 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "io/events/decoder.hpp"
 
 namespace isokern::detail {
 
+/// The next few thousand words of a file, whose position stays.
+template <class Word>
+std::vector<Word> first_words(const InputFile& file) {
+  std::vector<Word> words(4096);
+  words.resize(file.read_at(file.position(), words.data(), words.size() * sizeof(Word)) / sizeof(Word));
+  return words;
+}
+
 /// The rest of a file as words of one size, which `Words` turns into events.
 template <class Words>
 class WordFile final : public Decoder {
  public:
-  static std::unique_ptr<Decoder> open(Recording& recording, Words words = {}) {
+  static std::unique_ptr<Decoder> open(Recording& recording, Words words = {}, int64_t time_offset = 0) {
     const InputFile& file = recording.file;
     if ((file.size() - file.position()) % kWordBytes != 0)
       recording.warn("is cut off in mid-word; that word is left out");
-    return std::make_unique<WordFile>(file, words);
+    return std::make_unique<WordFile>(file, words, time_offset);
   }
 
-  WordFile(const InputFile& file, Words words) : file_(&file), position_(file.position()), words_(words) {}
+  WordFile(const InputFile& file, Words words, int64_t time_offset)
+      : file_(&file), position_(file.position()), words_(words), time_offset_(time_offset) {}
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<WordFile>(*this); }
 
@@ -27,8 +37,12 @@ class WordFile final : public Decoder {
     const int64_t count =
         file_->read_at(position_, piece, std::min(kPieceWords, events_left()) * kWordBytes) / kWordBytes;
     position_ += count * kWordBytes;
-    buffer.keep(
-        words_.decode(std::span(piece).first(count), buffer.reserve(count * Words::kMostEventsPerWord)));
+    const EventSink sink = buffer.reserve(count * Words::kMostEventsPerWord);
+    const int64_t events = words_.decode(std::span(piece).first(count), sink);
+    if (const int64_t offset = time_offset_; offset != 0) {
+      for (int64_t& time : std::span(sink.t, events)) time += offset;
+    }
+    buffer.keep(events);
     return count > 0;
   }
 
@@ -42,6 +56,7 @@ class WordFile final : public Decoder {
   const InputFile* file_;
   int64_t position_;
   Words words_;
+  int64_t time_offset_;
 };
 
 }  // namespace isokern::detail

@@ -7,7 +7,9 @@
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "io/events/enclosing.hpp"
 #include "io/events/encoder.hpp"
+#include "io/events/warning.hpp"
 #include "io/file.hpp"
 #include "io/formats.hpp"
 
@@ -26,28 +28,62 @@ std::unique_ptr<detail::Encoder> encoder_for(const std::filesystem::path& path, 
   throw Unsupported(detail::kWithoutHdf5);
 }
 
-/// A call that throws drops the encoder, and the unfinished file with it.
-std::unique_ptr<detail::Encoder> take(std::unique_ptr<detail::Encoder>& encoder) {
-  if (!encoder) throw InvalidArgument("this Writer has failed or committed; make a new one");
-  return std::move(encoder);
+/// A call that throws drops the state, and the unfinished file with it.
+template <class State>
+std::unique_ptr<State> take(std::unique_ptr<State>& state) {
+  if (!state) throw InvalidArgument("this Writer has failed or committed; make a new one");
+  return std::move(state);
 }
 
 }  // namespace
 
-Writer::Writer(const std::filesystem::path& path, Sensor sensor)
-    : encoder_(encoder_for(path, detail::checked_sensor(sensor.width, sensor.height))) {}
+struct Writer::State {
+  State(const std::filesystem::path& path, Sensor size, WriteOptions write_options)
+      : name(detail::quoted(path.string())),
+        sensor(detail::checked_sensor(size.width, size.height)),
+        options(std::move(write_options)),
+        encoder(encoder_for(path, sensor)) {
+    if (detail::is_among(detail::extension_of(path), {".npy", ".csv"})) inferred = Sensor{1, 1};
+  }
+
+  std::string name;
+  Sensor sensor;
+  WriteOptions options;
+  std::unique_ptr<detail::Encoder> encoder;
+  /// The size that a reader will find, if the format holds none.
+  std::optional<Sensor> inferred;
+  int64_t rows = 0;
+};
+
+Writer::Writer(const std::filesystem::path& path, Sensor sensor, const WriteOptions& options)
+    : state_(std::make_unique<State>(path, sensor, options)) {}
 
 Writer::~Writer() = default;
 
 void Writer::write(const Events& events) {
   constexpr int64_t kPart = 1 << 20;
-  auto encoder = take(encoder_);
-  for (int64_t first = 0; first < events.size(); first += kPart)
-    encoder->write(events.slice(first, std::min(first + kPart, events.size())).to(Device()), rows_ + first);
-  rows_ += events.size();
-  encoder_ = std::move(encoder);
+  auto state = take(state_);
+  for (int64_t first = 0; first < events.size(); first += kPart) {
+    const Events part = events.slice(first, std::min(first + kPart, events.size())).to(Device());
+    state->encoder->write(part, state->rows + first);
+    if (state->inferred)
+      detail::widen_to_hold(*state->inferred, part.x().data<uint16_t>(), part.y().data<uint16_t>(),
+                            part.size());
+  }
+  state->rows += events.size();
+  state_ = std::move(state);
 }
 
-void Writer::commit() { take(encoder_)->commit(); }
+void Writer::commit() {
+  const auto state = take(state_);
+  state->encoder->commit();
+  const Sensor found = state->inferred.value_or(state->sensor);
+  if (found == state->sensor) return;
+  detail::send_warning(
+      state->options.on_warning,
+      fmt::format("{} cannot hold the sensor's size, so {}x{} is lost and will read back as {}x{}; "
+                  "give the sensor when reading it, or write .h5",
+                  state->name, state->sensor.width, state->sensor.height, found.width, found.height));
+}
 
 }  // namespace isokern::events

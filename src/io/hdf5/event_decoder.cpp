@@ -14,10 +14,12 @@ class Hdf5Decoder final : public Decoder {
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<Hdf5Decoder>(*this); }
 
-  void narrow_to_range() override {
-    if (!table_->is_sorted) return;
+  TimeSpan narrow_to_range() override {
+    if (!table_->is_sorted || end_ == 0) return {};
+    const TimeSpan times{time_at(0), time_at(end_ - 1)};
     if (const auto start = recording_->options.t_start) row_ = first_row_from(*start);
     if (const auto end = recording_->options.t_end) end_ = first_row_from(*end);
+    return times;
   }
 
   bool decode(EventBuffer& buffer) override {
@@ -45,13 +47,17 @@ class Hdf5Decoder final : public Decoder {
       recording_->file.refuse(*problem);
   }
 
+  int64_t time_at(int64_t row) const {
+    EventBuffer probe(1);
+    append(probe, row, 1);
+    return *probe.rows().t;
+  }
+
   int64_t first_row_from(int64_t time) const {
     int64_t low = row_;
     for (int64_t high = end_; low < high;) {
       const int64_t middle = low + (high - low) / 2;
-      EventBuffer probe(1);
-      append(probe, middle, 1);
-      if (*probe.rows().t < time) {
+      if (time_at(middle) < time) {
         low = middle + 1;
       } else {
         high = middle;
