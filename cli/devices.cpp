@@ -21,6 +21,8 @@ std::vector<std::string> features_of(const DeviceInfo& info) {
   } else {
     if (info.compute_units > 0) features.push_back(fmt::format("{} compute units", info.compute_units));
     features.emplace_back(info.fp64 ? "fp64" : "no fp64");
+    if (!info.fp32_math) features.emplace_back("no fp32 subnormals");
+    if (!info.fp32_division) features.emplace_back("no correctly rounded fp32 division");
     features.emplace_back(info.software ? "software" : (info.integrated ? "integrated" : "discrete"));
   }
   if (!info.same_as.empty()) features.push_back("the same card as " + info.same_as);

@@ -1,4 +1,6 @@
+#include "backends/jit/context.hpp"
 #include "backends/opencl/api.hpp"
+#include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 
@@ -47,6 +49,39 @@ TEST_P(FailingOpencl, ReopensALostDevice) {
   mend();
   EXPECT_EQ(small_sum(), 3);
   EXPECT_ERROR(sum(doomed), BackendError, "contents were lost");
+}
+
+class LooseDivision : public DeviceTest {
+ protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    context_ = detail::jit::Context::of(device);
+    detail::jit::Limits limits = context_->limits();
+    limits.divides_exactly = false;
+    context_->pretend(limits);
+  }
+
+  void TearDown() override {
+    if (context_) context_->pretend(context_->runtime().limits());
+    DeviceTest::TearDown();
+  }
+
+ private:
+  std::shared_ptr<detail::jit::Context> context_;
+};
+ISOKERN_ON(LooseDivision, "opencl");
+
+TEST_P(LooseDivision, StopsOnlyWhatDivides) {
+  for (const auto& sample : detail::signal_samples(DType::float32)) {
+    if (sample.name == "istft") {
+      EXPECT_ERROR(sample.compute(device), Unsupported, "lacks correctly rounded division");
+    } else {
+      EXPECT_TRUE(same_bits(sample.compute(device), sample.compute("serial"))) << sample.name;
+    }
+  }
+  const Array half = Array::from<float>({0.5});
+  EXPECT_ERROR(copula::gaussian_pair(half, half, 0.7), Unsupported, "lacks correctly rounded division");
 }
 
 }  // namespace

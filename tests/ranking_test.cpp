@@ -62,6 +62,26 @@ TEST(Ranking, SendsSmallUploadsToAnIntegratedGpu) {
   EXPECT_EQ(best({gpus[0]}, {.upload_bytes = 60 << 20}), "cuda:0");
 }
 
+TEST(Ranking, TakesTheEntryOfACardThatCanDoTheMost) {
+  using detail::Divides;
+  using detail::math_demand;
+  DeviceInfo opencl = integrated(card("opencl:0", "Intel(R) Iris(R) Xe", 96, false));
+  const DeviceInfo webgpu = integrated(card("webgpu:0", "Intel(R) Iris(R) Xe (TGL GT2)", 0, false));
+  const DeviceInfo lesser = integrated(card("opencl:1", "Radeon 780M", 6, true));
+  EXPECT_EQ(best({opencl, lesser, webgpu}), "opencl:0");
+  opencl.fp32_division = false;
+  EXPECT_EQ(best({opencl, lesser, webgpu}), "webgpu:0");
+  EXPECT_EQ(best({opencl}), "opencl:0");
+
+  opencl.fp64 = true;
+  EXPECT_EQ(best({opencl, webgpu}), "opencl:0");
+  EXPECT_EQ(best({opencl, webgpu}, math_demand(DType::complex64, Divides::no)), "opencl:0");
+  EXPECT_EQ(best({opencl, webgpu}, math_demand(DType::complex128, Divides::yes)), "opencl:0");
+  EXPECT_EQ(best({opencl, webgpu}, math_demand(DType::float32, Divides::yes)), "webgpu:0");
+  opencl.fp32_math = false;
+  EXPECT_EQ(best({opencl, webgpu}, math_demand(DType::float32, Divides::no)), "webgpu:0");
+}
+
 TEST(Ranking, KnowsACardBehindSeveralDrivers) {
   std::vector gpus = {card("cuda:0", "NVIDIA H100", 132, true),
                       card("cuda:1", "NVIDIA H100", 132, true),

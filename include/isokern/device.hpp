@@ -43,7 +43,7 @@ class Device {
   friend struct detail::DeviceAccess;
 
   DeviceKind kind_ = DeviceKind::cpu;
-  bool is_any_gpu_ = false;  // Named `gpu`, so that a call that needs float64 may rank them again.
+  bool is_any_gpu_ = false;  // Named `gpu`, so that a call that it cannot do may rank them again.
   int index_ = 0;
 };
 
@@ -61,6 +61,10 @@ struct DeviceInfo {
   bool software = false;    ///< Not a GPU, though its back end treats it as one.
   std::string api{};        ///< The OpenCL platform's name, or for WebGPU "vulkan", "metal" or "dx12".
   std::string same_as{};    ///< An earlier device that is the same card, if there is one.
+  /// Whether it runs signals and copulas in float32, for which OpenCL must keep subnormals.
+  bool fp32_math = true;
+  /// Whether it runs what divides in float32, for which OpenCL must round quotients correctly.
+  bool fp32_division = true;
 };
 
 struct Availability {

@@ -24,7 +24,9 @@ class DeviceInfo(_EveryDevice, total=False):
     """What a device is and can do. The CPU has ``simd`` and ``threads``, and a GPU the rest.
 
     ``software`` marks a driver that runs on the CPU, ``api`` is the OpenCL platform or what WebGPU runs on,
-    and ``same_as`` names an earlier device that is the same card, or is empty.
+    and ``same_as`` names an earlier device that is the same card, or is empty. ``fp32_math`` and
+    ``fp32_division`` are false where OpenCL flushes subnormals or rounds quotients loosely in float32, and so
+    refuses the operations that need them.
     """
 
     simd: str
@@ -33,6 +35,8 @@ class DeviceInfo(_EveryDevice, total=False):
     software: bool
     api: str
     same_as: str
+    fp32_math: bool
+    fp32_division: bool
 
 
 class Availability(NamedTuple):

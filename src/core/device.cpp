@@ -102,7 +102,9 @@ nlohmann::ordered_json to_json(const DeviceInfo& info) {
     json.update({{"integrated", info.integrated},
                  {"software", info.software},
                  {"api", info.api},
-                 {"same_as", info.same_as}});
+                 {"same_as", info.same_as},
+                 {"fp32_math", info.fp32_math},
+                 {"fp32_division", info.fp32_division}});
   }
   return json;
 }

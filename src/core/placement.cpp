@@ -31,7 +31,8 @@ Device device_from_environment() {
 }
 
 bool can_meet(const Device& device, const detail::Demand& demand) {
-  return !demand.fp64 || !device.is_gpu() || detail::describe(device).fp64;
+  const bool is_plain = !demand.fp64 && !demand.fp32_math && !demand.fp32_division;
+  return is_plain || !device.is_gpu() || detail::meets(detail::describe(device), demand);
 }
 
 }  // namespace
@@ -60,9 +61,13 @@ Device detail::memory_of(const Device& device) {
 Device detail::able_device(const Device& named, const Demand& demand) {
   if (can_meet(named, demand)) return DeviceAccess::settled(named);
   if (DeviceAccess::is_any_gpu(named)) {
-    const std::optional<Device> other = best_gpu({.fp64 = true});
+    Demand abilities = demand;
+    abilities.upload_bytes = 0;
+    const std::optional<Device> other = best_gpu(abilities);
     if (other && can_meet(*other, demand)) return *other;
   }
+  // What it lacks in float32 is told by the kernel that needs it.
+  if (can_meet(named, {.fp64 = demand.fp64})) return DeviceAccess::settled(named);
   throw Unsupported(fmt::format("device {} has no float64; use float32 or another device", named.name()));
 }
 

@@ -9,10 +9,11 @@ namespace isokern::detail {
 
 /// The device that an operation runs on: `requested`, else the GPU that is the input's `home`, else
 /// the default. `auto` keeps work beside its data, unless `demand` finds that worth uploading.
-/// The result is recorded for last_device(). Throws Unsupported if it cannot meet the demand.
+/// The result is recorded for last_device(). Throws Unsupported if it lacks a needed float64.
 Device choose_device(const std::optional<Device>& requested, const Device& home, const Demand& demand);
 
-/// `named`, or if that is `gpu` the best one that meets the demand. Throws Unsupported if neither does.
+/// `named`, or if that is `gpu` and falls short, the best one that meets the demand. Throws Unsupported
+/// if neither has a needed float64.
 Device able_device(const Device& named, const Demand& demand);
 
 /// The best GPU on any back end, never a software one.

@@ -11,14 +11,24 @@ namespace isokern::detail {
 /// What a call asks of the GPU that is chosen for it.
 struct Demand {
   bool fp64 = false;
+  bool fp32_math = false;
+  bool fp32_division = false;
   /// The host data that would repay a trip to a GPU; 0 if the CPU is faster.
   int64_t upload_bytes = 0;
 };
 
-/// The best of `gpus`, or null if there are none. Hardware comes before software, then fp64 if it is
-/// needed, then discrete before integrated (the reverse for a small upload, which then crosses no
-/// bus), then CUDA, since makers count compute units
-/// differently and only CUDA runs lambdas, then more compute units. Of equals the first wins.
+/// Whether work takes quotients or square roots of floats.
+enum class Divides : bool { no, yes };
+
+/// For signals and copulas, which do more with floats than add them.
+Demand math_demand(DType dtype, Divides divides);
+
+bool meets(const DeviceInfo& gpu, const Demand& demand);
+
+/// The best of `gpus`, or null if there are none. Hardware comes before software, then what meets the
+/// demand, then discrete before integrated (the reverse for a small upload, which then crosses no
+/// bus), then CUDA, since makers count compute units differently and only CUDA runs lambdas, then more
+/// compute units. Of that card's entries, the one that can do the most wins. Of equals the first wins.
 const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand = {});
 
 /// Sets `same_as` where an earlier device is the same card behind another driver.

@@ -60,4 +60,9 @@ T device_info(cl_device_id device, cl_device_info question) {
   return query<T>(api().clGetDeviceInfo, device, question);
 }
 
+/// Such as CL_FP_DENORM.
+inline bool has_in_float32(cl_device_id device, cl_device_fp_config ability) {
+  return (device_info<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & ability) != 0;
+}
+
 }  // namespace isokern::detail::opencl

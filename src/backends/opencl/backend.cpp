@@ -14,6 +14,7 @@ namespace {
 
 using opencl::api;
 using opencl::device_info;
+using opencl::has_in_float32;
 
 // AMD's plain name for a card is that of its chip.
 constexpr cl_device_info kAmdBoardName = 0x4038;
@@ -33,7 +34,7 @@ bool is_usable(cl_device_id device) {
          device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0 &&
          device_info<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
          device_info<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) != 0 &&
-         (device_info<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_ROUND_TO_NEAREST) != 0;
+         has_in_float32(device, CL_FP_ROUND_TO_NEAREST);
 }
 
 DeviceInfo description(cl_platform_id platform, cl_device_id device, size_t index) {
@@ -50,7 +51,9 @@ DeviceInfo description(cl_platform_id platform, cl_device_id device, size_t inde
       .fp64 = (device_info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) & CL_FP_DENORM) != 0,
       .integrated = !software && device_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
       .software = software,
-      .api = opencl::query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME)};
+      .api = opencl::query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+      .fp32_math = has_in_float32(device, CL_FP_DENORM),
+      .fp32_division = has_in_float32(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)};
 }
 
 std::atomic<bool> started{false};

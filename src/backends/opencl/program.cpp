@@ -47,8 +47,7 @@ jit::Slot slot_of(cl_kernel kernel, cl_uint index) {
 Program::Program(cl_context context, cl_device_id device, const std::string& source,
                  const std::string& entry) {
   std::string options = "-w -cl-kernel-arg-info";
-  if ((device_info<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
-       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
+  if (has_in_float32(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   cl_int status = CL_SUCCESS;
   const char* text = source.c_str();

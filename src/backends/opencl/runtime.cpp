@@ -72,10 +72,8 @@ class OpenclRuntime final : public jit::Runtime {
         .copy_alignment = 1,
         .shared_bytes = static_cast<int64_t>(device_info<cl_ulong>(device_, CL_DEVICE_LOCAL_MEM_SIZE)),
         .group_threads = static_cast<int64_t>(device_info<size_t>(device_, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-        .keeps_subnormals =
-            (device_info<cl_device_fp_config>(device_, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0,
-        .divides_exactly = (device_info<cl_device_fp_config>(device_, CL_DEVICE_SINGLE_FP_CONFIG) &
-                            CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
+        .keeps_subnormals = has_in_float32(device_, CL_FP_DENORM),
+        .divides_exactly = has_in_float32(device_, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)};
   }
 
   std::shared_ptr<void> allocate(int64_t bytes) override {

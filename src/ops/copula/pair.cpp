@@ -46,8 +46,8 @@ class PairCall {
           fmt::format("{}: dtype must be float32 or float64, not {}", operation, dtype_name(dtype_)));
     }
     clip_ = clip_of(operation, options.clip_eps, dtype_);
-    device_ =
-        choose_device(options.device, u1.device().is_gpu() ? u1.device() : u2.device(), demand_of(dtype_));
+    device_ = choose_device(options.device, u1.device().is_gpu() ? u1.device() : u2.device(),
+                            math_demand(dtype_, Divides::yes));
   }
 
   Output output(const std::optional<Array>& out) const {

@@ -26,7 +26,7 @@ DType common_dtype(DType a, DType b) {
 }
 
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype) {
-  return choose_device(requested, input.device(), demand_of(dtype));
+  return choose_device(requested, input.device(), math_demand(dtype, Divides::no));
 }
 
 Array rows_of(const Array& array, DType dtype) {

@@ -19,7 +19,7 @@ std::shared_ptr<const FftTables> prepare_for(const Device& device, int64_t lengt
 
 jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dtype) {
   jit::Constants constants = {{"THREADS", next.group_threads},
-                              {"F64", is_f64_on(context, dtype)},
+                              {"F64", is_f64_on(context, dtype, Divides::no)},
                               {"CAPACITY", next.group_threads * kTileBytesPerThread / itemsize(dtype)},
                               {"WHOLE", next.kernel == Kernel::whole}};
   if (next.kernel == Kernel::in_shared) {

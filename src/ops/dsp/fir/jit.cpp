@@ -15,7 +15,7 @@ void launch_filter(const Device& device, const FirJob& job) {
   batch.add({"ops/dsp/fir/fir.cl",
              tiles ? "filter_tiles" : "filter_each",
              {{"THREADS", threads},
-              {"F64", is_f64_on(batch.context(), job.out.dtype)},
+              {"F64", is_f64_on(batch.context(), job.out.dtype, Divides::no)},
               {"PER_THREAD", kFirOutputsPerThread},
               {"SEGMENT", std::max<int64_t>(2 * threads, 16)}}},
             tiles ? planes * ceil_div(job.out.length, tile) : ceil_div(planes * job.out.length, threads),

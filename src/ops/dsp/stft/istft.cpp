@@ -1,4 +1,5 @@
 #include "core/checked_range.hpp"
+#include "core/placement.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/front.hpp"
@@ -91,7 +92,7 @@ Array istft(const Array& spectra, const IstftOptions& options) {
   expect_cover(segments, count, shape[axis]);
   const DType complex = complex_dtype(signal_dtype(spectra.dtype()));
   const DType dtype = options.input_onesided ? part_dtype(complex) : complex;
-  const Device device = signal_device(options.device, spectra, dtype);
+  const Device device = choose_device(options.device, spectra.device(), math_demand(dtype, Divides::yes));
   RowOutput output("istft", options.out, shape, axis, dtype, spectra.device());
   output.forbid_overlap(spectra);
   Synthesis stencil(device, segments, dtype, bins);

@@ -8,11 +8,12 @@ void launch_sweep(const Device& device, const Sweep& sweep) {
   jit::Batch batch(device);
   if (sweep.kind == SweepKind::mix)
     expect_loop_fits(batch.context(), sweep.terms, "this number of partitions");
+  const Divides divides = sweep.kind == SweepKind::overlap_add ? Divides::yes : Divides::no;
   const int64_t threads = batch.group_threads();
   const int64_t outputs = sweep.lines * sweep.width;
   batch.add({"ops/dsp/sweep/sweep.cl",
              "sweep",
-             {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), sweep.dtype)}}},
+             {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), sweep.dtype, divides)}}},
             ceil_div(outputs, threads),
             {{"source", sweep.from.data},
              {"destination", sweep.to.data},
