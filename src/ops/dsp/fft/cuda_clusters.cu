@@ -1,5 +1,8 @@
 #include "ops/dsp/fft/cuda_stage.cuh"
 
+// CUDA 12.0 has clusters, but its assembler has no st.async.
+#define ISOKERN_HAS_ASYNC_STORES (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
+
 // From Hopper on, the 16 blocks of a cluster can write to each other's shared memory. Together they hold
 // 65536 points, so two stages need one trip through memory.
 namespace isokern::detail {
@@ -12,7 +15,7 @@ constexpr u32 kInboxBytes = kStageThreads * kBlocks * sizeof(float2);
 
 using Lines = InRegisters<float, kFusedStage, 0, 0>;
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && ISOKERN_HAS_ASYNC_STORES
 
 /// Where a block receives points. It lies behind the tile, so that the others need not wait for that.
 class Inbox {
@@ -67,7 +70,7 @@ class Inbox {
 
 #else
 
-/// has_clusters() keeps older architectures from launching this.
+/// has_clusters() keeps older architectures and toolkits from launching this.
 struct Inbox {
   __device__ explicit Inbox(const Lines& /*lines*/) {}
   __device__ static void open() {}
@@ -158,7 +161,7 @@ bool has_clusters(const CudaScope& scope) {
   const StageFunction function = dialect::fft_end_in_cluster;
   cudaFuncAttributes compiled{};
   check_cuda(cudaFuncGetAttributes(&compiled, function), "describe a kernel");
-  if (compiled.ptxVersion < 90) return false;
+  if (compiled.ptxVersion < 90 || !ISOKERN_HAS_ASYNC_STORES) return false;
   // Some GPUs, and parts of a divided one, take no more than 8 blocks, and say so with an error.
   int clusters = 0;
   const auto count = [&](const cudaLaunchConfig_t& config) {
