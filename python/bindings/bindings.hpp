@@ -26,7 +26,7 @@ using Borrowed = nb::ndarray<nb::ro>;
 using Optional = std::optional<Borrowed>;
 using Name = std::optional<std::string_view>;
 
-/// An Array over Python's memory, valid while `array` is.
+/// An Array over Python's memory, valid while `array` is; of unaligned memory, a copy.
 Array borrow(const Borrowed& array);
 
 inline std::optional<Array> borrow(const std::optional<Borrowed>& array) {
@@ -40,6 +40,7 @@ nb::object lend(const Array& array);
 struct GpuContext {
   Stream stream;
   std::optional<nb::callable> allocate;
+  bool frees_in_stream_order;
 };
 
 /// Runs `work` without the GIL, on the context's stream, until it ends or a signal handler raises.
@@ -64,6 +65,10 @@ nb::object compute_several(const GpuContext* gpu, bool has_out, int count,
 
 inline std::optional<Device> device_named(const std::optional<std::string_view>& name) {
   return name ? std::optional<Device>(*name) : std::nullopt;
+}
+
+inline std::optional<DType> dtype_named(Name name) {
+  return name ? std::optional(parse_dtype(*name)) : std::nullopt;
 }
 
 using Number = std::optional<std::variant<int64_t, uint64_t, double>>;

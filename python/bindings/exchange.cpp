@@ -7,7 +7,9 @@
 #include <memory>
 
 #include "bindings.hpp"
+#include "core/backend.hpp"
 #include "core/dtypes.hpp"
+#include "core/lender.hpp"
 #include "gil.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
@@ -92,6 +94,25 @@ void* pointer_at(uintptr_t address) {
 /// The protocol calls the legacy default stream 1, and other libraries 0.
 void* stream_handle(uintptr_t number) { return number == 1 ? nullptr : pointer_at(number); }
 
+std::shared_ptr<void> keep_alive(nb::object object) {
+  return {object.release().ptr(), [](PyObject* held) {
+            if (!nb::is_alive()) return;
+            with_gil_on_any_thread([held] { Py_DECREF(held); });
+          }};
+}
+
+/// Scratch memory as one of the caller's arrays, or null.
+std::shared_ptr<void> borrow_bytes(const GpuContext& gpu, int64_t bytes) {
+  try {
+    const nb::object pair = (*gpu.allocate)(Shape{bytes}, "uint8");
+    return {keep_alive(pair[0]), pointer_at(nb::cast<uintptr_t>(pair[1]))};
+  } catch (const nb::python_error& error) {
+    // Each library has its own exception for a full GPU.
+    if (!error.matches(PyExc_MemoryError) && !error.matches(PyExc_RuntimeError)) throw;
+    return nullptr;
+  }
+}
+
 void run_under(const ReleasedGil& released, const GpuContext* gpu, detail::FunctionRef<void()> work) {
   using Clock = std::chrono::steady_clock;
   // Taking the GIL may mean waiting for another thread, so it is done rarely.
@@ -107,17 +128,16 @@ void run_under(const ReleasedGil& released, const GpuContext* gpu, detail::Funct
     due = Clock::now() + kInterval;
   };
   const detail::InterruptScope interruptible(check_signals);
-  std::optional<StreamScope> scope;
-  if (gpu != nullptr) scope.emplace(gpu->stream);
+  if (gpu == nullptr) return work();
+  const auto allocate = [&](int64_t bytes) {
+    std::shared_ptr<void> loan;
+    released.with_gil([&] { loan = borrow_bytes(*gpu, bytes); });
+    return loan;
+  };
+  std::optional<detail::MemoryLender> lender;
+  if (gpu->allocate) lender.emplace(gpu->stream, allocate, gpu->frees_in_stream_order);
+  const StreamScope scope(gpu->stream);
   work();
-}
-
-std::shared_ptr<void> keep_alive(nb::object object) {
-  return {object.release().ptr(), [](PyObject* held) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
-            Py_DECREF(held);
-          }};
 }
 
 /// Fills `results`, and `objects` with the same as Python's unless there is an `out`.
@@ -146,6 +166,29 @@ void compute_into(const GpuContext* gpu, bool has_out, std::span<Array> results,
   }
 }
 
+/// Kernels read whole elements, so those at an odd address are first copied as bytes.
+Array aligned_copy(void* data, const Shape& shape, Shape strides, DType dtype, const Device& home) {
+  Shape byte_shape = shape;
+  byte_shape.push_back(itemsize(dtype));
+  for (int64_t& stride : strides) stride *= itemsize(dtype);
+  strides.push_back(1);
+  Array aligned = Array::empty(shape, dtype, home);
+  copy(Array::wrap(aligned.raw_data(), byte_shape, DType::uint8, home),
+       Array::wrap(data, byte_shape, DType::uint8, home, std::move(strides)));
+  return aligned;
+}
+
+/// Has the stream with the protocol's `number` wait for the work so far on `earlier`.
+void precede(const Stream& earlier, uintptr_t number) {
+  const Stream later = Stream::wrap(earlier.device(), stream_handle(number));
+  if (later.native_handle() == earlier.native_handle()) return;
+  if (detail::Queue::of(earlier).is_capturing() || detail::Queue::of(later).is_capturing()) {
+    throw Unsupported(
+        "a CUDA graph cannot hold a call on the arrays of two libraries; convert them before the capture");
+  }
+  later.wait_for(earlier);
+}
+
 }  // namespace
 
 Array borrow(const Borrowed& array) {
@@ -155,8 +198,12 @@ Array borrow(const Borrowed& array) {
     shape[axis] = static_cast<int64_t>(array.shape(axis));
     strides[axis] = array.stride(axis);
   }
-  return Array::wrap(const_cast<void*>(array.data()), std::move(shape), from_dlpack(array.dtype()),
-                     home_of(array), std::move(strides));
+  void* data = const_cast<void*>(array.data());
+  const DType dtype = from_dlpack(array.dtype());
+  const Device home = home_of(array);
+  if (reinterpret_cast<uintptr_t>(data) % detail::alignment_on(home, dtype) != 0)
+    return aligned_copy(data, shape, std::move(strides), dtype, home);
+  return Array::wrap(data, std::move(shape), dtype, home, std::move(strides));
 }
 
 nb::object lend(const Array& array) {
@@ -192,12 +239,14 @@ void bind_exchange(nb::module_& module) {
       .def(
           "__init__",
           [](GpuContext* self, int index, uintptr_t stream, nb::object stream_owner,
-             std::optional<nb::callable> allocate) {
+             std::optional<nb::callable> allocate, bool frees_in_stream_order) {
             new (self) GpuContext{Stream::wrap(gpu_numbered(kGpuTypes[0], index), stream_handle(stream),
                                                keep_alive(std::move(stream_owner))),
-                                  std::move(allocate)};
+                                  std::move(allocate), frees_in_stream_order};
           },
-          "index"_a, "stream"_a, "stream_owner"_a.none(), "allocate"_a.none())
+          "index"_a, "stream"_a, "stream_owner"_a.none(), "allocate"_a.none(), "frees_in_stream_order"_a)
+      .def(
+          "precede", [](const GpuContext& gpu, uintptr_t stream) { precede(gpu.stream, stream); }, "stream"_a)
       .def("synchronize",
            [](const GpuContext& gpu) { run_released(nullptr, [&] { gpu.stream.synchronize(); }); });
 
@@ -216,7 +265,9 @@ void bind_exchange(nb::module_& module) {
       .def(
           "make_ready",
           [](const GpuBuffer& buffer, uintptr_t stream) {
-            Stream::wrap(buffer.array.device(), stream_handle(stream)).wait_for(buffer.stream);
+            detail::Queue& writer = detail::Queue::of(buffer.stream);
+            if (!writer.is_borrowed()) return precede(buffer.stream, stream);
+            writer.hand_over(detail::Queue::of(Stream::wrap(buffer.array.device(), stream_handle(stream))));
           },
           "stream"_a);
 

@@ -8,8 +8,29 @@
 
 namespace isokern::python {
 
-/// Releases the GIL while it lives. Unlike nanobind's guard it is safe in a daemon thread: Python
-/// ends one that asks for the GIL during shutdown by unwinding it, which would abort in a destructor.
+/// Python ends a daemon thread that asks for the GIL during shutdown by unwinding it, which would abort in a
+/// destructor.
+template <class Work>
+void park_if_ended(const Work& work) {
+  try {
+    work();
+  } catch (...) {
+    // What unwinds an ended thread is no C++ exception.
+    if (std::current_exception()) throw;
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+template <class Work>
+void with_gil_on_any_thread(const Work& work) {
+  park_if_ended([&] {
+    const PyGILState_STATE earlier = PyGILState_Ensure();
+    work();
+    PyGILState_Release(earlier);
+  });
+}
+
+/// Releases the GIL while it lives. Unlike nanobind's guard it is safe in a daemon thread.
 class ReleasedGil {
  public:
   ReleasedGil() : state_(PyEval_SaveThread()) {}
@@ -31,17 +52,6 @@ class ReleasedGil {
   }
 
  private:
-  template <class Work>
-  static void park_if_ended(const Work& work) {
-    try {
-      work();
-    } catch (...) {
-      // What unwinds an ended thread is no C++ exception.
-      if (std::current_exception()) throw;
-      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
-
   PyThreadState* state_;
 };
 

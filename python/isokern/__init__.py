@@ -8,7 +8,8 @@ array([1, 3, 6])
 
 import atexit
 
-from . import _core, copula, dsp, events, mpi
+# The first loads libraries that the second must find.
+from . import _conda, _core, copula, dsp, events, mpi  # noqa: F401
 from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, reduce, scan, sum
 from ._devices import (
     Availability,

@@ -7,6 +7,7 @@ import numpy.typing as npt
 
 from . import _core
 
+DLPACK_CPU = 1
 DLPACK_CUDA = 2
 LEGACY_DEFAULT_STREAM = 1
 NO_ORDERING = -1
@@ -44,17 +45,34 @@ class GpuArray:
         self._expect_cuda()
         return DLPACK_CUDA, self._buffer.index
 
-    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
-        self._expect_cuda()
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        target = self.device if dl_device is None else _device_named(*dl_device)
+        if target != self.device and copy is False:
+            raise BufferError(f"an array on {self.device} reaches {target} only as a copy")
+        if target == "cpu":
+            # NumPy 1 knows no versions.
+            host: Any = self._copy_to("cpu")
+            return host.__dlpack__() if max_version is None else host.__dlpack__(max_version=max_version)
+        array = GpuArray(self._copy_to(target)) if copy or target != self.device else self
+        array._expect_cuda()
         if stream != NO_ORDERING:
-            self._buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
-        return self._capsule(**options)
+            array._buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
+        return array._capsule(max_version)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False:
             raise ValueError("a GpuArray reaches NumPy only as a copy")
-        capsule = self.__dlpack__() if self._is_on_cuda else self._capsule()
-        return np.asarray(_core.copy_to(capsule, "cpu"), dtype=dtype)
+        return np.asarray(self._copy_to("cpu"), dtype=dtype)
+
+    def _copy_to(self, device: str) -> Any:
+        return _core.copy_to(self.__dlpack__() if self._is_on_cuda else self._capsule(), device)
 
     @property
     def _is_on_cuda(self) -> bool:
@@ -64,6 +82,14 @@ class GpuArray:
         if not self._is_on_cuda:
             raise BufferError(f"no other library can use an array on {self.device}; call numpy.asarray on it")
 
-    def _capsule(self, **options: Any) -> Any:
+    def _capsule(self, max_version: tuple[int, int] | None = None) -> Any:
         exporter: Any = self._buffer.exporter()
-        return exporter.__dlpack__(**options)
+        return exporter.__dlpack__(max_version=max_version)
+
+
+def _device_named(device_type: int, index: int) -> str:
+    if device_type not in (DLPACK_CPU, DLPACK_CUDA):
+        raise BufferError(
+            f"a GpuArray goes to the CPU or a CUDA GPU, not to DLPack's device type {device_type}"
+        )
+    return "cpu" if device_type == DLPACK_CPU else f"cuda:{index}"

@@ -1,6 +1,7 @@
 """What differs between the libraries whose arrays are accepted. None is imported before its user has."""
 
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from . import _core
 from ._errors import DeviceUnavailable, InvalidArgument, Unsupported
 from ._gpu_array import DLPACK_CUDA, LEGACY_DEFAULT_STREAM, NO_ORDERING, GpuArray
+from ._tracers import expect_no_capture, expect_untraced, refuse_tracer
 
 DLPACK_CUDA_MANAGED = 13
 
@@ -21,15 +23,20 @@ class Kind:
     #: Whether memory that the library frees stays untouched until the work on its stream is done.
     frees_in_stream_order = False
 
-    _latest_context: tuple[int, int, _core.GpuContext] | None = None
+    def __init__(self) -> None:
+        self.forget_contexts()
+
+    def forget_contexts(self) -> None:
+        # CUDA's per-thread stream has the same handle on every thread.
+        self._latest = threading.local()
 
     def context(self, index: int) -> tuple[int, _core.GpuContext]:
         """The caller's current stream on a GPU, and the core's context for it."""
         stream, owner = self.current_stream(index)
-        latest = self._latest_context
+        latest = getattr(self._latest, "context", None)
         if latest is None or latest[0] != index or latest[1] != stream:
-            latest = index, stream, _core.GpuContext(index, stream, owner, self.allocator(index))
-            self._latest_context = latest
+            made = _core.GpuContext(index, stream, owner, self.allocator(index), self.frees_in_stream_order)
+            latest = self._latest.context = index, stream, made
         return stream, latest[2]
 
     def gpu_index(self, array: Any) -> int | None:
@@ -43,6 +50,7 @@ class Kind:
 
     def current_stream(self, index: int) -> tuple[int, object]:
         """The handle of the stream on which the caller works, and what keeps it alive."""
+        expect_no_capture(index)
         return LEGACY_DEFAULT_STREAM, None
 
     def allocator(self, index: int) -> Allocate | None:
@@ -51,7 +59,18 @@ class Kind:
 
     def export(self, array: Any, stream: int | None) -> Any:
         """The array as the core takes it, ready on ``stream``; None if it needs no ordering."""
-        return array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
+        ordering = {} if stream is None else {"stream": stream}
+        try:
+            # Only the versioned protocol can say that an array is read-only.
+            return array.__dlpack__(max_version=(1, 0), **ordering)
+        except TypeError:
+            return array.__dlpack__(**ordering)
+
+    def order_before(self, array: Any, stream: int) -> None:
+        """Has ``stream`` wait for the caller's. A library's own way works on its current GPU alone."""
+        index = self.gpu_index(array)
+        if index is not None:
+            self.context(index)[1].precede(stream)
 
     def claim_output(self, array: Any) -> None:
         """Raises unless ``array`` may be written in place."""
@@ -60,8 +79,8 @@ class Kind:
                 f"out must be a mutable NumPy, PyTorch or CuPy array, not {type(array).__name__}"
             )
 
-    def adopt(self, result: Any) -> Any:
-        """A result of the core as this kind of array."""
+    def adopt(self, result: Any, like: Any = None) -> Any:
+        """A result of the core as this kind of array, beside the input ``like``."""
         return GpuArray(result) if isinstance(result, _core.GpuBuffer) else result
 
     def part(self, array: Any, begin: int, end: int) -> Any:
@@ -88,7 +107,7 @@ class _Own(Kind):
         return str(array.device)
 
     def export(self, array: Any, stream: int | None) -> Any:
-        return super().export(array, stream) if array._is_on_cuda else array._capsule()
+        return array.__dlpack__(stream=stream) if array._is_on_cuda else array._capsule()
 
     def part(self, array: Any, begin: int, end: int) -> Any:
         return GpuArray(array._buffer.slice(begin, end))
@@ -97,6 +116,21 @@ class _Own(Kind):
 def _has_whole_strides(array: Any) -> bool:
     """A complex field of a record may be aligned, and still lie a fraction of its size from the next."""
     return all(stride % array.itemsize == 0 for stride in array.strides)
+
+
+def _expect_untraced_items(items: Any) -> None:
+    """NumPy would read a list of tensors without a word to their tracer."""
+    first = items
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    if first is not items and isinstance(kind_of(first), _Torch | _Traced):
+        for item in items:
+            kind_of(item).export(item, None)
+
+
+def _expect_aligned_output(is_aligned: bool) -> None:
+    if not is_aligned:
+        raise InvalidArgument("out must be aligned and in this machine's byte order")
 
 
 class _NumPy(Kind):
@@ -109,6 +143,7 @@ class _NumPy(Kind):
         if type(array) is not np.ndarray:
             if hasattr(array, "filled") and hasattr(array, "mask"):
                 raise InvalidArgument("a masked array's mask would be ignored; pass array.filled(value)")
+            _expect_untraced_items(array)
             array = np.asarray(array)
         dtype = array.dtype
         if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):
@@ -124,19 +159,36 @@ class _NumPy(Kind):
             super().claim_output(array)
         if not array.flags.writeable:
             raise InvalidArgument("out is read-only")
-        if not (array.dtype.isnative and array.flags.aligned and _has_whole_strides(array)):
-            raise InvalidArgument("out must be aligned and in this machine's byte order")
+        _expect_aligned_output(array.dtype.isnative and array.flags.aligned and _has_whole_strides(array))
 
-    def adopt(self, result: Any) -> Any:
+    def adopt(self, result: Any, like: Any = None) -> Any:
         if type(result) is not np.ndarray:
             return super().adopt(result)
         return result if result.ndim else result[()]
+
+
+class _Traced(Kind):
+    """What stands for an array in a trace, and has no elements to read."""
+
+    def __init__(self, tracer: str) -> None:
+        super().__init__()
+        self._tracer = tracer
+
+    def gpu_index(self, array: Any) -> None:
+        refuse_tracer(self._tracer)
+
+    def export(self, array: Any, stream: int | None) -> Any:
+        refuse_tracer(self._tracer)
+
+    def claim_output(self, array: Any) -> None:
+        refuse_tracer(self._tracer)
 
 
 class _Torch(Kind):
     frees_in_stream_order = True
 
     def __init__(self, torch: Any) -> None:
+        super().__init__()
         self._torch = torch
 
     def gpu_index(self, array: Any) -> int | None:
@@ -161,21 +213,25 @@ class _Torch(Kind):
         return allocate
 
     def export(self, array: Any, stream: int | None) -> Any:
+        expect_untraced(self._torch, array)
         if array.requires_grad:
-            if self._torch.is_grad_enabled():
-                raise InvalidArgument("isokern computes no gradients; pass tensor.detach()")
             array = array.detach()
         if array.is_neg() or array.is_conj():
             array = array.resolve_neg().resolve_conj()
-        return self._torch.to_dlpack(array) if stream is None else array.__dlpack__(stream=stream)
+        if stream is not None:
+            self.order_before(array, stream)
+        return self._torch.to_dlpack(array)
 
     def claim_output(self, array: Any) -> None:
+        expect_untraced(self._torch, array)
+        parts = 2 if array.is_complex() and array.is_cpu else 1
+        _expect_aligned_output(array.data_ptr() % (array.element_size() // parts) == 0)
         if array.is_neg() or array.is_conj():
             raise InvalidArgument("out is a negated or conjugated view; give it memory of its own")
         if not array.is_inference():
             self._torch.autograd.graph.increment_version(array)
 
-    def adopt(self, result: Any) -> Any:
+    def adopt(self, result: Any, like: Any = None) -> Any:
         return self._torch.from_numpy(result) if isinstance(result, np.ndarray) else result
 
     def move(self, array: Any, device: str) -> Any:
@@ -186,6 +242,7 @@ class _CuPy(Kind):
     frees_in_stream_order = True
 
     def __init__(self, cupy: Any) -> None:
+        super().__init__()
         self._cupy = cupy
 
     def gpu_index(self, array: Any) -> int:
@@ -206,10 +263,21 @@ class _CuPy(Kind):
     def export(self, array: Any, stream: int | None) -> Any:
         if not array.dtype.isnative:
             raise InvalidArgument("a CuPy array must be in this machine's byte order")
-        return array.__dlpack__(stream=stream or NO_ORDERING)
+        if not array.flags.c_contiguous and not _has_whole_strides(array):
+            array = self._packed(array)
+        if stream is not None:
+            self.order_before(array, stream)
+        return array.__dlpack__(stream=NO_ORDERING)
+
+    def _packed(self, array: Any) -> Any:
+        """DLPack counts strides in elements, and CuPy would round those that are not whole."""
+        with array.device:
+            shape, strides = (*array.shape, array.itemsize), (*array.strides, 1)
+            return self._cupy.ndarray(shape, "uint8", array.data, strides).copy().view(array.dtype)[..., 0]
 
     def claim_output(self, array: Any) -> None:
-        pass
+        is_whole = array.flags.c_contiguous or _has_whole_strides(array)
+        _expect_aligned_output(is_whole and array.data.ptr % array.itemsize == 0)
 
     def move(self, array: Any, device: str) -> Any:
         if device == "cpu":
@@ -220,11 +288,12 @@ class _CuPy(Kind):
 
 class _Jax(Kind):
     def __init__(self, jax: Any) -> None:
+        super().__init__()
         self._jax = jax
 
     def gpu_index(self, array: Any) -> int | None:
-        if isinstance(array, self._jax.core.Tracer):
-            raise InvalidArgument("isokern cannot be traced by JAX; call it outside jit, grad and vmap")
+        if len(array.sharding.device_set) > 1:
+            raise Unsupported("the array is spread over several devices; gather it with jax.device_put")
         return super().gpu_index(array)
 
     def allocator(self, index: int) -> Allocate:
@@ -232,17 +301,20 @@ class _Jax(Kind):
 
         def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
             # Nothing else sees this array until it has been written and waited for.
-            with self._keeping_64_bits():
+            with self._keeping_64_bits(), self._jax.ensure_compile_time_eval():
                 array = self._jax.numpy.empty(shape, dtype, device=place).block_until_ready()
             return array, array.unsafe_buffer_pointer()
 
         return allocate
 
-    def adopt(self, result: Any) -> Any:
+    def adopt(self, result: Any, like: Any = None) -> Any:
         if not isinstance(result, np.ndarray):
             return result
         with self._keeping_64_bits():
-            return self._jax.dlpack.from_dlpack(result)
+            array = self._jax.dlpack.from_dlpack(result)
+            # DLPack knows one CPU, and JAX may divide it into several devices.
+            (place,) = like.sharding.device_set
+            return array if place.id == 0 else self._jax.device_put(array, place)
 
     def move(self, array: Any, device: str) -> Any:
         place = (
@@ -275,16 +347,23 @@ def kind_of(array: object) -> Kind:
 
 def forget_contexts() -> None:
     for kind in list(_kinds.values()):
-        kind._latest_context = None
+        kind.forget_contexts()
 
 
 def _recognise(array_type: type) -> Kind:
     if issubclass(array_type, GpuArray):
         return _Own()
     if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):
+        # A subclass that runs its own operations, as fake tensors do, need not have its values in memory.
+        if array_type.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            return _Traced(f"PyTorch's {array_type.__name__}")
         return _Torch(torch)
+    if (fx := sys.modules.get("torch.fx")) and issubclass(array_type, fx.Proxy):
+        return _Traced("torch.fx")
     if (cupy := sys.modules.get("cupy")) and issubclass(array_type, cupy.ndarray):
         return _CuPy(cupy)
-    if (jax := sys.modules.get("jax")) and issubclass(array_type, (jax.Array, jax.core.Tracer)):
+    if (jax := sys.modules.get("jax")) and issubclass(array_type, jax.core.Tracer):
+        return _Traced("JAX")
+    if jax and issubclass(array_type, jax.Array):
         return _Jax(jax)
     return Kind() if hasattr(array_type, "__dlpack__") and not issubclass(array_type, np.ndarray) else NUMPY

@@ -25,6 +25,11 @@ bool is_c_order(const Shape& shape, const Shape& strides) {
 
 }  // namespace
 
+// A GPU loads a complex number at once.
+int64_t detail::alignment_on(const Device& device, DType dtype) {
+  return itemsize(device.is_gpu() ? dtype : part_dtype(dtype));
+}
+
 Array Array::wrap(void* data, Shape shape, DType dtype, const Device& device, Shape strides,
                   std::shared_ptr<void> owner) {
   if (device.kind() == DeviceKind::automatic) {
@@ -35,8 +40,7 @@ Array Array::wrap(void* data, Shape shape, DType dtype, const Device& device, Sh
   }
   Array array;
   array.size_ = detail::checked_size(shape, dtype);
-  // A GPU loads a complex number at once.
-  const int64_t alignment = itemsize(device.is_gpu() ? dtype : detail::part_dtype(dtype));
+  const int64_t alignment = detail::alignment_on(device, dtype);
   if (array.size_ > 0 && (data == nullptr || reinterpret_cast<uintptr_t>(data) % alignment != 0)) {
     throw InvalidArgument(fmt::format("the address of a {} array must be a non-null multiple of {}",
                                       dtype_name(dtype), alignment));
@@ -64,6 +68,8 @@ Array Array::zeros(Shape shape, DType dtype, const Device& device) {
 
 Array Array::pinned(Shape shape, DType dtype, const Device& gpu) {
   const int64_t bytes = detail::checked_size(shape, dtype) * itemsize(dtype);
+  // Pinning happens on a GPU that is open.
+  Stream::current(gpu);
   const auto memory = detail::backend_of(gpu).allocate_pinned(bytes);
   return wrap(memory.get(), std::move(shape), dtype, {}, {}, memory);
 }

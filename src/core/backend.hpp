@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "isokern/detail/function_ref.hpp"
 #include "isokern/device.hpp"
+#include "isokern/dtype.hpp"
 #include "isokern/stream.hpp"
 
 namespace isokern::detail {
@@ -24,7 +27,31 @@ class Queue {
   virtual void wait_for(Queue& other) = 0;
   virtual void synchronize() = 0;
   virtual void* native_handle() = 0;
+
+  /// Holds `object`, which any stream of the device may be using, until none is.
+  virtual void release_when_idle(std::shared_ptr<const void> /*object*/, int64_t /*bytes*/) noexcept {}
+
+  // The rest is for CUDA, whose streams may be another library's and may be captured in a graph.
+
+  /// A StreamScope begins or ends.
+  virtual void enter() {}
+  virtual void leave() noexcept {}
+  /// Whether its owner may destroy the stream between scopes. A state that was made on it then goes on by
+  /// hand_over(), never by wait_for().
+  virtual bool is_borrowed() const { return false; }
+  /// Has `next` wait for the work of this borrowed queue's scopes, and lets it use the memory made in them.
+  virtual void hand_over(Queue& /*next*/) {}
+
+  virtual bool is_capturing() { return false; }
+  /// Has the graph that is being captured, if any, hold `object`.
+  virtual void keep_for_replays(std::shared_ptr<const void> /*object*/) {}
+  /// Runs `work`, which uses other streams alone, so that it leaves a capture of this one intact.
+  virtual void run_aside(FunctionRef<void()> work) { work(); }
 };
+
+/// Throws Unsupported if the device's current stream is being captured: a replay would not advance the
+/// state that `owner` keeps between calls.
+void refuse_capture(std::string_view owner, const Device& device);
 
 /// A back end's devices, or why it has none.
 struct Inventory {
@@ -55,9 +82,6 @@ class Backend {
   /// The most fast memory that a block of a C++ loop can have.
   virtual int64_t shared_bytes(int /*index*/) { return 0; }
 
-  /// Waits for the work of all queues.
-  virtual void finish(int index) { default_queue(index)->synchronize(); }
-
   virtual void shutdown() = 0;
 };
 
@@ -68,6 +92,9 @@ inline Backend& backend_of(const Device& device) { return *find_backend(device.k
 
 /// Has every later shutdown() call `release` first, for a cache that holds devices' memory.
 void release_on_shutdown(void (*release)());
+
+/// What the address of an array must be a multiple of.
+int64_t alignment_on(const Device& device, DType dtype);
 
 /// Throws DeviceUnavailable in a forked child that has lost the GPU.
 const DeviceInfo& describe(const Device& gpu);

@@ -1,9 +1,12 @@
 #include "isokern/stream.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "core/backend.hpp"
 #include "core/placement.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern {
 namespace {
@@ -41,10 +44,21 @@ void Stream::wait_for(const Stream& other) const {
   }
 }
 
-StreamScope::StreamScope(Stream stream)
-    : stream_(std::move(stream)), outer_(std::exchange(innermost_scope, this)) {}
+StreamScope::StreamScope(Stream stream) : stream_(std::move(stream)), outer_(innermost_scope) {
+  detail::Queue::of(stream_).enter();
+  innermost_scope = this;
+}
 
-StreamScope::~StreamScope() { innermost_scope = outer_; }
+StreamScope::~StreamScope() {
+  innermost_scope = outer_;
+  detail::Queue::of(stream_).leave();
+}
+
+void detail::refuse_capture(std::string_view owner, const Device& device) {
+  if (device.kind() != DeviceKind::cuda || !Queue::of(Stream::current(device)).is_capturing()) return;
+  throw Unsupported(fmt::format(
+      "{}: a CUDA graph's replays would not advance its state; call it outside the capture", owner));
+}
 
 void fence(const Device& device) { Stream::current(device).synchronize(); }
 

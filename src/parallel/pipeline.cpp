@@ -54,6 +54,12 @@ void copy_directly(const Device& to, void* destination, const Device& from, cons
   if (!same_memory && (from.is_gpu() || backend_of(to).is_pinned(source))) stream.synchronize();
 }
 
+/// Staging waits for streams of its own, which a graph cannot hold.
+bool stages_copies(const Device& gpu, int64_t host_bytes) {
+  return host_bytes >= kSmallestStaged && backend_of(gpu).overlaps_copies() &&
+         !Queue::of(Stream::current(gpu)).is_capturing();
+}
+
 /// Buffers and a stream for one chunk in flight between the host and a GPU.
 class Slot {
  public:
@@ -176,12 +182,11 @@ void run_chunk(const Device& device, int64_t first, int64_t count, std::span<con
   }
 }
 
-/// A power of two keeps a long scan's chunks aligned with its tree.
-int64_t items_within(int64_t bytes, int64_t item_bytes) {
-  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(bytes / item_bytes, 1)));
-}
-
 }  // namespace
+
+int64_t items_within(int64_t room, int64_t item_size) {
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / item_size, 1)));
+}
 
 int64_t chunk_bytes(const Device& device, bool resident) {
   if (!device.is_gpu()) return INT64_MAX;
@@ -200,7 +205,7 @@ void run_pipeline(const Device& device, int64_t count, std::span<const Column> c
     if (!column.home.is_gpu()) host_bytes = std::max(host_bytes, count * column.item_bytes);
     if (column.home.is_gpu() && column.home != device) only_host_and_device = false;
   }
-  if (only_host_and_device && host_bytes >= kSmallestStaged && backend_of(device).overlaps_copies())
+  if (only_host_and_device && stages_copies(device, host_bytes))
     return run_overlapped(device, count, capacity, columns, work);
   for (int64_t first = 0; first < count; first += capacity) {
     if (first > 0) InterruptScope::poll();
@@ -218,7 +223,7 @@ void zero_bytes(const Device& device, void* destination, int64_t bytes) {
 
 void transfer(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
   const Device& gpu = to.is_gpu() ? to : from;
-  if (to.is_gpu() == from.is_gpu() || bytes < kSmallestStaged || !backend_of(gpu).overlaps_copies()) {
+  if (to.is_gpu() == from.is_gpu() || !stages_copies(gpu, bytes)) {
     return copy_directly(to, destination, from, source, bytes);
   }
   const Column columns[] = {{const_cast<void*>(source), 1, memory_of(from)},

@@ -2,11 +2,33 @@
 #include <fmt/format.h>
 
 #include "backends/cuda/discovery.hpp"
+#include "core/platform.hpp"
 #include "isokern/detail/cuda_scope.hpp"
 #include "isokern/error.hpp"
 #include "isokern/stream.hpp"
 
 namespace isokern::detail {
+namespace {
+
+constexpr int kNoContext = -1;
+
+/// The runtime says "GPU 0" for a thread that has chosen none, and going back to that would make a context
+/// of hundreds of megabytes there. Only the driver can tell the two apart.
+struct ContextCalls {
+  int (*get_current)(void**);
+  int (*set_current)(void*);
+};
+
+const ContextCalls& context_calls() {
+  static const ContextCalls calls = [] {
+    void* driver = platform::open_library("libcuda.so.1");
+    return ContextCalls{reinterpret_cast<int (*)(void**)>(platform::find_symbol(driver, "cuCtxGetCurrent")),
+                        reinterpret_cast<int (*)(void*)>(platform::find_symbol(driver, "cuCtxSetCurrent"))};
+  }();
+  return calls;
+}
+
+}  // namespace
 
 void check_cuda(int status, const char* action) {
   if (status == cudaSuccess) return;
@@ -23,12 +45,22 @@ void check_cuda(int status, const char* action) {
 
 CudaDeviceGuard::CudaDeviceGuard(int index) : index_(index) {
   expect_cuda_usable();
-  check_cuda(cudaGetDevice(&previous_), "read the current GPU");
-  if (previous_ != index_) check_cuda(cudaSetDevice(index_), "select a GPU");
+  void* context = nullptr;
+  context_calls().get_current(&context);
+  if (context != nullptr) {
+    check_cuda(cudaGetDevice(&previous_), "read the current GPU");
+  } else if (index_ != 0) {
+    previous_ = kNoContext;
+  }
+  if (context == nullptr || previous_ != index_) check_cuda(cudaSetDevice(index_), "select a GPU");
 }
 
 CudaDeviceGuard::~CudaDeviceGuard() {
-  if (previous_ != index_) cudaSetDevice(previous_);
+  if (previous_ == kNoContext) {
+    context_calls().set_current(nullptr);
+  } else if (previous_ != index_) {
+    cudaSetDevice(previous_);
+  }
 }
 
 CudaScope::CudaScope(const Device& device)

@@ -26,14 +26,6 @@ Op parse_op(std::string_view name) { return detail::parse_choice<Op>("op", name,
 
 namespace detail {
 
-void expect_wide_dtype(std::string_view operation, DType dtype) {
-  if (itemsize(dtype) < 4 || is_complex(dtype)) {
-    throw InvalidArgument(fmt::format(
-        "{}: the dtype {} is not supported; convert to int32, uint32, int64, uint64, float32 or float64",
-        operation, dtype_name(dtype)));
-  }
-}
-
 void expect_same_dtype(std::string_view operation, std::optional<DType> earlier, DType dtype) {
   if (earlier && *earlier != dtype) {
     throw InvalidArgument(fmt::format("{}: this chunk is {} and the earlier ones were {}", operation,
@@ -57,23 +49,20 @@ BatchShape batch_along(const Shape& shape, int axis) {
   return batch;
 }
 
-bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
-  return shape.inner == 1 && shape.length * itemsize(dtype) > chunk_bytes(device, resident);
-}
-
 Array SlabPanel::of(const Array& array, const BatchShape& shape) const {
   const Column first = input_column(array, slab * shape.length * shape.inner + first_column);
   return Array::wrap(first.data, {shape.length, columns}, array.dtype(), array.device(), {shape.inner, 1});
 }
 
-std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident) {
+std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, int64_t element_bytes,
+                                  bool resident) {
   if (shape.inner == 1 || !device.is_gpu()) return {};
   int64_t most = chunk_bytes(device, true);
   // The pipeline keeps four chunks of input and output on the device.
   if (const int64_t memory = describe(device).memory_bytes; !resident && memory > 0)
     most = std::min(most, memory / 16);
   // A line of one element may have an index for its result.
-  const int64_t line_bytes = std::max<int64_t>(shape.length * itemsize(dtype), sizeof(int64_t));
+  const int64_t line_bytes = std::max<int64_t>(shape.length * element_bytes, sizeof(int64_t));
   const int64_t width = std::max<int64_t>(most / line_bytes, 1);
   std::vector<SlabPanel> panels;
   for (int64_t slab = 0; slab < shape.outer && width < shape.inner; ++slab) {
@@ -95,10 +84,15 @@ RunningState RunningState::copy_to(const Device& device) const {
   }
   // The earlier chunk may have gone to another stream, which must not free these bytes before they are read.
   const Stream reading = Stream::current(bytes_.device());
-  reading.wait_for(*stream_);
+  Queue& earlier = Queue::of(*stream_);
+  if (earlier.is_borrowed()) {
+    earlier.hand_over(Queue::of(reading));
+  } else {
+    reading.wait_for(*stream_);
+  }
   next.bytes_ = Array::empty({kBytes}, DType::uint8, device);
   copy(next.bytes_, bytes_);
-  stream_->wait_for(reading);
+  if (!earlier.is_borrowed()) stream_->wait_for(reading);
   return next;
 }
 

@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "backends/dispatch.hpp"
+#include "core/backend.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "ops/arrays/arithmetic.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/scan/kernels.hpp"
@@ -31,25 +33,28 @@ void expect_scan_op(Op op) {
 class ScanCall {
  public:
   ScanCall(const Array& input, const ScanOptions& options)
-      : operands_(checked_operands(input, options)),
-        device_(detail::choose_device(options.device, input.device(), detail::demand_of(input.dtype()))),
-        output_("scan", options.out, input.shape(), input.dtype(), input.device()) {
+      : arithmetic_(detail::Arithmetic::of("scan", options.op, input.dtype(), options.dtype, options.out,
+                                           options.segments.has_value())),
+        operands_(checked_operands(input, options)),
+        device_(detail::choose_device(options.device, input.device(), arithmetic_.demand())),
+        output_("scan", options.out, input.shape(), arithmetic_.result, input.device()) {
     output_.expect_in_place_or_apart(input);
     if (options.segments) take_heads(*options.segments, input.shape());
     input_ = input.contiguous();
   }
 
   const Device& device() const { return device_; }
+  DType result_dtype() const { return arithmetic_.result; }
 
   void run_batch(const ScanOptions& options) {
     const BatchShape shape = operands_.shape;
     if (input_.size() == 0) return;
-    const bool resident = input_.device() == device_ && output_.target().device() == device_;
-    if (const auto panels = detail::panels_for(device_, shape, input_.dtype(), resident); !panels.empty()) {
+    if (const auto panels = detail::panels_for(device_, shape, arithmetic_.widest_bytes(), is_resident());
+        !panels.empty()) {
       for (const detail::SlabPanel& panel : panels) run_panel(panel, options);
       return;
     }
-    if (detail::streams_lines(device_, shape, input_.dtype(), resident)) {
+    if (detail::streams_lines(shape, most_elements())) {
       for (int64_t line = 0; line < shape.outer; ++line)
         run_line(line, 0, detail::RunningState().copy_to(device_));
       return;
@@ -77,19 +82,21 @@ class ScanCall {
   Array finish() && { return std::move(output_).finish(); }
 
  private:
-  static ArrayOperands checked_operands(const Array& input, const ScanOptions& options) {
-    detail::expect_wide_dtype("scan", input.dtype());
+  ArrayOperands checked_operands(const Array& input, const ScanOptions& options) const {
     expect_scan_op(options.op);
-    return {
-        .dtype = input.dtype(),
-        .op = options.op,
+    ArrayOperands operands{
         .shape = detail::batch_along(input.shape(), detail::resolve_axis("scan", options.axis, input.rank())),
         .exclusive = options.exclusive,
-        .has_initial = options.initial.has_value(),
-        .initial_bits = options.initial ? detail::scalar_bits("scan", "the initial value", *options.initial,
-                                                              input.dtype())
-                                        : 0};
+        .has_initial = options.initial.has_value()};
+    // A narrow integer's bits come sign-extended, and so serve the working dtype too.
+    if (options.initial)
+      operands.initial_bits =
+          detail::scalar_bits("scan", "the initial value", *options.initial, arithmetic_.result);
+    return operands;
   }
+
+  bool is_resident() const { return input_.device() == device_ && output_.target().device() == device_; }
+  int64_t most_elements() const { return arithmetic_.most_elements(device_, is_resident()); }
 
   void take_heads(const Array& segments, const Shape& shape) {
     if (segments.size() > 0 && detail::is_float(detail::part_dtype(segments.dtype()))) {
@@ -124,15 +131,20 @@ class ScanCall {
         detail::output_column(output_.target(), first, item_size),
         heads ? detail::input_column(*heads, operands_.heads_shared ? 0 : first, item_size)
               : detail::Column{}};
-    detail::run_pipeline(device_, count, std::span(columns, heads ? 3 : 2), [&](const detail::Chunk& chunk) {
-      describe(chunk);
-      part.input = chunk.columns[0];
-      part.output = chunk.columns[1];
-      if (heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
-      detail::kernels_for<detail::ScanKernels>(device_).scan(device_, part);
-    });
+    detail::run_pipeline(
+        device_, count, std::span(columns, heads ? 3 : 2),
+        [&](const detail::Chunk& chunk) {
+          describe(chunk);
+          part.input = chunk.columns[0];
+          part.output = chunk.columns[1];
+          if (heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
+          arithmetic_.run(device_, part, chunk.count * item_size,
+                          detail::kernels_for<detail::ScanKernels>(device_).scan);
+        },
+        detail::items_within(most_elements(), item_size));
   }
 
+  detail::Arithmetic arithmetic_;
   ArrayOperands operands_;
   Device device_;
   detail::Output output_;
@@ -165,9 +177,11 @@ Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
                           .exclusive = options_.exclusive,
                           .segments = options.segments,
                           .initial = options_.initial,
+                          .dtype = options_.dtype,
                           .device = options_.device,
                           .out = options.out};
   ScanCall call(chunk, whole);
+  detail::refuse_capture("RunningScan", call.device());
   if (chunk.size() > 0) {
     const detail::RunningState state = state_.copy_to(call.device());
     call.run_line(0, count_, state);
@@ -175,6 +189,8 @@ Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
     count_ += chunk.size();
   }
   dtype_ = chunk.dtype();
+  // The first `out` may have chosen it.
+  if (options_.op == Op::sum) options_.dtype = call.result_dtype();
   segmented_ = options.segments.has_value();
   return std::move(call).finish();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/backend.hpp"
 #include "isokern/detail/portability.hpp"
 #include "ops/dsp/signals.hpp"
 
@@ -20,9 +21,15 @@ int64_t Continuation::first_needed(int64_t period) const {
   return std::max<int64_t>(period * stencil_->gearing.in_step + stencil_->gearing.reach_first, 0);
 }
 
-// The state is made, used and freed on one stream, whichever the caller's is.
+// The state is made, used and freed on one stream, whichever the caller's is. A borrowed one may be gone once
+// the caller has moved on, so a new stream then takes its place for good.
 void Continuation::run_on_own_stream(FunctionRef<void()> work) {
   const Stream callers = Stream::current(stencil_->device);
+  if (Queue& earlier = Queue::of(stream_); earlier.is_borrowed()) {
+    const Stream next = &earlier == &Queue::of(callers) ? callers : Stream(stencil_->device);
+    earlier.hand_over(Queue::of(next));
+    stream_ = next;
+  }
   if (callers.native_handle() == stream_.native_handle()) return work();
   stream_.wait_for(callers);
   {

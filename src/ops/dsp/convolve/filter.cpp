@@ -1,5 +1,6 @@
 #include "isokern/dsp/filter.hpp"
 
+#include "core/backend.hpp"
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
@@ -93,6 +94,7 @@ Array Filter::process(const Array& chunk, const std::optional<Array>& out) {
                                       format_shape(chunk.shape())));
   }
   signal_device(running.device, chunk, operands.dtype);
+  for (const Device& device : {running.device, chunk.device()}) refuse_capture("Filter", device);
   const int64_t length = running.continuation.completed_by(operands.signal.shape().back());
   RowOutput output("Filter", out, operands.shape_for(length), operands.axis, operands.dtype, chunk.device());
   output.forbid_overlap(chunk);
@@ -116,6 +118,7 @@ Array Filter::flush(const std::optional<Array>& out) {
   const int64_t samples = running.continuation.samples();
   const int64_t length = samples == 0 ? 0 : samples + state_->count - 1 - running.continuation.outputs();
   signal_device(running.device, state_->taps, operands.dtype);
+  for (const Device& device : {running.device, running.home}) refuse_capture("Filter", device);
   RowOutput output("Filter", out, operands.shape_for(length), operands.axis, operands.dtype, running.home);
   Continuation ending = std::move(running.continuation);
   reset();

@@ -11,7 +11,6 @@
 #include "core/process_local.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/error.hpp"
 #include "ops/dsp/fft/factors.hpp"
 
 namespace isokern::detail {
@@ -62,24 +61,25 @@ FftPlan make_plan(const Device& device, int64_t length, DType signal) {
   return plan;
 }
 
-/// Any stream may use a plan, so it is complete when it is shared and idle when it is freed.
-std::shared_ptr<const FftPlan> make_shared_plan(const Device& device, int64_t length, DType dtype) {
-  if (!device.is_gpu()) return std::make_shared<FftPlan>(make_plan(device, length, dtype));
-  const StreamScope own{Stream(device)};
-  auto plan = std::make_unique<FftPlan>(make_plan(device, length, dtype));
-  fence(device);
-  return {plan.release(), [device](const FftPlan* unused) {
-            try {
-              if (device.kind() == DeviceKind::cuda) backend_of(device).finish(device.index());
-            } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed device runs nothing more.
-            }
-            delete unused;
-          }};
-}
-
 int64_t bytes_of(const FftPlan& plan) {
   return plan.tables->bytes + 2 * plan.chirp.size_bytes() + plan.chirp_spectrum.size_bytes() +
          plan.real_roots.size_bytes();
+}
+
+/// Any stream may use a plan, so it is complete when it is shared and idle when it is freed.
+std::shared_ptr<const FftPlan> make_shared_plan(const Device& device, int64_t length, DType dtype) {
+  if (!device.is_gpu()) return std::make_shared<FftPlan>(make_plan(device, length, dtype));
+  const Stream own(device);
+  std::unique_ptr<FftPlan> plan;
+  Queue::of(Stream::current(device)).run_aside([&] {
+    const StreamScope scope(own);
+    plan = std::make_unique<FftPlan>(make_plan(device, length, dtype));
+    own.synchronize();
+  });
+  return {plan.release(), [own](const FftPlan* unused) {
+            const int64_t bytes = bytes_of(*unused);
+            Queue::of(own).release_when_idle(std::unique_ptr<const FftPlan>(unused), bytes);
+          }};
 }
 
 class PlanCache {
@@ -136,9 +136,11 @@ std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DT
   auto& cache = process_local<PlanCache>();
   const PlanCache::Key key{length, dtype, memory_of(device), kernels_for<FftKernels>(device).home(device)};
   std::shared_ptr<const FftPlan> plan = cache.find(key);
-  if (plan) return plan;
-  plan = make_shared_plan(device, length, dtype);
-  cache.add(key, plan);
+  if (!plan) {
+    plan = make_shared_plan(device, length, dtype);
+    cache.add(key, plan);
+  }
+  if (device.is_gpu()) Queue::of(Stream::current(device)).keep_for_replays(plan);
   return plan;
 }
 

@@ -1,0 +1,44 @@
+"""Loads a conda environment's newer copies of the libraries that the core shares with other packages.
+
+A process gets one library of each name. The core would bring in the system's, and a package imported after it
+that was built for the environment's, such as PyTorch or SciPy, would then miss symbols.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+SHARED_LIBRARIES = (
+    "libstdc++.so.6",
+    "libblosc.so.1",
+    "libhwy.so.1",
+    "liblz4.so.1",
+    "libpugixml.so.1",
+    "libsndfile.so.1",
+    "libzstd.so.1",
+)
+
+
+def _version(library: Path) -> list[int]:
+    """That of the file behind the link, such as libstdc++.so.6.0.34."""
+    return [int(part) for part in library.resolve().name.split(".") if part.isdigit()]
+
+
+def _load_newer_libraries(environment: Path) -> None:
+    import ctypes
+
+    system = [Path("/usr/lib"), Path("/usr/lib64"), Path(f"/usr/lib/{os.uname().machine}-linux-gnu")]
+    for name in SHARED_LIBRARIES:
+        own = environment / "lib" / name
+        installed = [_version(folder / name) for folder in system if (folder / name).exists()]
+        # An older one may lack what the core was built for.
+        if not own.exists() or not installed or _version(own) <= max(installed):
+            continue
+        try:
+            ctypes.CDLL(name, os.RTLD_NOLOAD)
+        except OSError:
+            ctypes.CDLL(str(own))
+
+
+if sys.platform == "linux" and Path(sys.base_prefix, "conda-meta").is_dir():
+    _load_newer_libraries(Path(sys.base_prefix))

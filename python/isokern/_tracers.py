@@ -1,0 +1,60 @@
+"""Keeps calls out of what other libraries record. They cannot see our work, and would freeze its result."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ._errors import InvalidArgument, Unsupported
+
+
+def is_compiling() -> bool:
+    """Whether ``torch.compile`` is reading the caller."""
+    if "torch._dynamo" not in sys.modules:
+        return False
+    compiler: Any = getattr(sys.modules["torch"], "compiler", None)
+    return hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()
+
+
+def uncompiled(function: Callable[..., Any]) -> Any:
+    """The function as a break in the compiled graph, so that each run calls it on real tensors."""
+    return sys.modules["torch"].compiler.disable(function)
+
+
+def refuse_tracer(tracer: str) -> NoReturn:
+    raise InvalidArgument(f"isokern cannot be traced by {tracer}; call it outside the traced function")
+
+
+def expect_untraced(torch: Any, tensor: Any) -> None:
+    """Raises if PyTorch would lose a dependence of the result on ``tensor``."""
+    native = torch._C
+    if native._is_tracing():
+        refuse_tracer("torch.jit.trace")
+    if (native._len_torch_dispatch_stack() or native._len_torch_function_stack()) and _is_recording(torch):
+        refuse_tracer("make_fx, torch.export or a fake tensor mode")
+    if native._functorch.is_functorch_wrapped_tensor(tensor):
+        refuse_tracer("vmap, grad, jvp or another transform of torch.func")
+    forward = torch.autograd.forward_ad
+    if (tensor.requires_grad and torch.is_grad_enabled()) or (
+        forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
+    ):
+        raise InvalidArgument("isokern computes no gradients; pass tensor.detach()")
+
+
+def _is_recording(torch: Any) -> bool:
+    """Modes that only watch, such as a counter of operations, do no harm."""
+    keys = torch._C._TorchDispatchModeKey
+    return torch._ops._get_dispatch_mode_pre_dispatch(keys.PROXY) is not None or any(
+        torch._C._get_dispatch_mode(key) is not None for key in (keys.PROXY, keys.FAKE, keys.FUNCTIONAL)
+    )
+
+
+def expect_no_capture(index: int) -> None:
+    """For work on the default stream, which would run once beside a CUDA graph and never in its replays."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    stream = cupy and cupy.cuda.get_current_stream(index)
+    if (stream and stream.ptr and stream.is_capturing()) or (
+        torch and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    ):
+        raise Unsupported(
+            "a CUDA graph holds only calls on the capturing library's arrays; convert them beforehand"
+        )
