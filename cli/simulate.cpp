@@ -10,6 +10,7 @@
 #include "isokern/error.hpp"
 #include "isokern/events/simulator.hpp"
 #include "isokern/events/writer.hpp"
+#include "ops/events/simulator/luma.hpp"
 #include "terminal.hpp"
 #include "units.hpp"
 
@@ -30,10 +31,7 @@ class Frames {
       return;
     }
     detail::NpyReader& stack = stack_.emplace(path);
-    if (stack.shape().size() < 3 || stack.size() == 0) {
-      throw InvalidArgument(fmt::format("{} must be a stack of shape (frames, height, width), not {}",
-                                        detail::quoted(path.string()), detail::format_shape(stack.shape())));
-    }
+    detail::check_stack(stack.shape());
     if (!stack.is_c_order()) whole_ = stack.read_all();
   }
 
@@ -47,7 +45,6 @@ class Frames {
     throw InvalidArgument(fmt::format("{} ({})", error.what(), detail::quoted(images_[next_ - 1].string())));
   }
 
- private:
   Array next() {
     const int64_t index = next_++;
     if (!stack_) return detail::load_image(images_[index]);
@@ -55,6 +52,7 @@ class Frames {
     return frame.reshape({stack_->shape().begin() + 1, stack_->shape().end()});
   }
 
+ private:
   std::vector<fs::path> images_;
   std::optional<detail::NpyReader> stack_;
   std::optional<Array> whole_;
@@ -102,6 +100,11 @@ events::SimulatorOptions options_for(const SimulateArguments& arguments) {
   if (arguments.steps) options.steps = arguments.steps;
   take(options.max_steps, arguments.max_steps);
   take(options.seed, arguments.seed);
+  options.white = arguments.white;
+  if (!options.white) {
+    Frames ahead(arguments.frames);
+    options.white = detail::white_of_fade_in(ahead.size(), [&] { return ahead.next(); });
+  }
   return options;
 }
 

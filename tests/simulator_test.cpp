@@ -104,9 +104,9 @@ TEST_P(Simulation, HasNoiseAtTheGivenRates) {
         events::polarity(events::simulate(greys({0.4F, 0.4F}, 100, 100), Times{0, 1'000'000}, options));
     const double chance = 1 - std::exp(-shot * 0.7 * 0.05 / 2);
     const double expected = 20 * kPixels * chance;
-    EXPECT_NEAR(sum(counts.slice(0, 1)).item<uint64_t>(), expected, 4 * std::sqrt(expected));
+    EXPECT_NEAR(sum(counts.slice(0, 1)).item<int64_t>(), expected, 4 * std::sqrt(expected));
     // An OFF event that is drawn before its step's ON event falls in that one's refractory time.
-    EXPECT_NEAR(sum(counts.slice(1, 2)).item<uint64_t>(), expected * (1 - chance / 2),
+    EXPECT_NEAR(sum(counts.slice(1, 2)).item<int64_t>(), expected * (1 - chance / 2),
                 4 * std::sqrt(expected));
   }
   options.shot_hz = 0;

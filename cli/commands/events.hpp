@@ -46,6 +46,7 @@ struct SimulateArguments {
   std::optional<double> fps;
   std::optional<std::string> times;
   std::optional<std::string> time_unit;
+  std::optional<double> white;
   bool ideal = false;
   std::optional<double> pos;
   std::optional<double> neg;

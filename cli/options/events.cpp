@@ -40,11 +40,11 @@ void add_render(CLI::App& render, RenderArguments& arguments) {
   render.add_option("--span", arguments.span, "The length of those windows [--every]");
   add_integer(render, "--every-events", arguments.every_events, "Render a window after this many events");
   add_integer(render, "--span-events", arguments.span_events, "The events in those windows [--every-events]");
-  add_integer(render, "--bins", arguments.bins,
-              "Bins [9 for eventcv, 5 for e2vid, 10 for tonic and histograms]");
-  render.add_option("--window", arguments.window,
-                    "The time before the newest event that eventcv voxels cover [the span, else 30ms]");
-  render.add_option("--convention", arguments.convention, "eventcv, e2vid or tonic voxels [eventcv]");
+  add_integer(render, "--bins", arguments.bins, "Bins [9; 5 for e2vid, 10 for tonic and histograms]");
+  render.add_option(
+      "--window", arguments.window,
+      "Voxels hold only this much time before the newest event [all; for eventcv the span, else 30ms]");
+  render.add_option("--convention", arguments.convention, "Voxels as eventcv, e2vid or tonic makes them");
   render.add_option("--tau", arguments.tau, "The time in which a surface falls to 1/e [the span, else 30ms]");
   render.add_flag("--normalize", arguments.normalize, "Scale counts to uint8");
   add_real(render, "--pct", arguments.pct, "The percentile at which a count mask is full [99]");
@@ -63,6 +63,8 @@ void add_simulate(CLI::App& simulate, SimulateArguments& arguments) {
   simulate.add_option("--times", arguments.times,
                       "A text or .npy file of each frame's time [timestamps.txt in the folder]");
   add_time_unit(simulate, arguments.time_unit);
+  add_real(simulate, "--white", arguments.white,
+           "The value of a white pixel, such as 4095 for 12 bits [1 for floats, else the largest]");
   simulate.add_flag("--ideal", arguments.ideal, "Start from a sensor with no noise, delay or leak");
   add_real(simulate, "--pos", arguments.pos, "The step of log brightness that makes an ON event [0.2]");
   add_real(simulate, "--neg", arguments.neg, "The same for OFF [0.2]");

@@ -47,13 +47,13 @@ void bind_simulator(nb::module_& module) {
           "__init__",
           [](SimulatorOptions* self, float pos, float neg, float sigma, int64_t refractory_us,
              float cutoff_hz, float leak_hz, float shot_hz, std::optional<int> steps, int max_steps,
-             uint64_t seed, std::optional<std::string_view> device) {
+             uint64_t seed, std::optional<std::string_view> device, std::optional<double> white) {
             new (self)
-                SimulatorOptions{pos,     neg,   sigma,     refractory_us, cutoff_hz,           leak_hz,
-                                 shot_hz, steps, max_steps, seed,          device_named(device)};
+                SimulatorOptions{pos,   neg,       sigma, refractory_us,        cutoff_hz, leak_hz, shot_hz,
+                                 steps, max_steps, seed,  device_named(device), white};
           },
           "pos"_a, "neg"_a, "sigma"_a, "refractory_us"_a, "cutoff_hz"_a, "leak_hz"_a, "shot_hz"_a,
-          "steps"_a.none(), "max_steps"_a, "seed"_a, "device"_a.none());
+          "steps"_a.none(), "max_steps"_a, "seed"_a, "device"_a.none(), "white"_a.none());
 
   nb::class_<events::Simulator>(module, "Simulator")
       .def(nb::init<const SimulatorOptions&>(), "options"_a)

@@ -29,6 +29,9 @@ struct SimulatorOptions {
   int max_steps = 64;
   uint64_t seed = 0;
   std::optional<Device> device{};
+  /// The value of a white pixel, at which brighter ones are clamped. Unless given: 1 for floats and the
+  /// largest value for integers, and frames that look made for another white are refused.
+  std::optional<double> white{};
 };
 
 /// Turns frames into events, one frame at a time. A seed gives one stream on the CPU, CUDA and OpenCL.
@@ -40,7 +43,7 @@ class Simulator {
   ~Simulator();
 
   /// The events since the frame before, sorted by (t, y, x, p), where the frame is; the first gives none.
-  /// A frame is (height, width) or (height, width, 1, 3 or 4), of linear floats from 0 to 1, or of uint8 or
+  /// A frame is (height, width) or (height, width, 1, 3 or 4), of linear floats, or of uint8 or
   /// uint16 sRGB. Times may not fall. A frame that is refused leaves the simulator as it was.
   Events process(const Array& frame, int64_t t_us);
 

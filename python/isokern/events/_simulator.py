@@ -37,6 +37,8 @@ class Simulator:
         shot_hz: The rate of random events in the dark.
         steps: Between two frames. Unless given: one for each threshold of the largest change.
         max_steps: The most of those.
+        white: The value of a white pixel, at which brighter ones are clamped. Unless given: 1 for floats and
+            the largest value for integers, and frames that look made for another white are refused.
         device: Where to compute. Unless given: the GPU that holds the first frame, else the default device.
     """
 
@@ -53,6 +55,7 @@ class Simulator:
         steps: int | None = None,
         max_steps: int = 64,
         seed: int = 0,
+        white: float | None = None,
         device: str | None = None,
     ) -> None:
         self._options = _core.SimulatorOptions(
@@ -67,6 +70,7 @@ class Simulator:
             integer("max_steps", max_steps, 32),
             seed_value(seed),
             device_name(device),
+            None if white is None else float(white),
         )
         self._simulator = _core.Simulator(self._options)
         self._lock = threading.Lock()
@@ -74,8 +78,7 @@ class Simulator:
     def process(self, frame: Any, t_us: int) -> Events:
         """The events since the frame before, sorted by time, where the frame is. The first gives none.
 
-        A frame is (height, width) or (height, width, 3), of linear floats from 0 to 1, or of uint8 or
-        uint16 sRGB.
+        A frame is (height, width) or (height, width, 3), of linear floats, or of uint8 or uint16 sRGB.
         """
         time = integer("t_us", t_us)
         with self._lock:

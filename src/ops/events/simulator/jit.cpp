@@ -29,6 +29,8 @@ jit::Arguments arguments_of(const dialect::PixelModel& model) {
       {"frame_index", model.frame_index},
       {"total", model.total},
       {"emits", model.emits},
+      {"brightest", model.brightest},
+      {"darkest", model.darkest},
       {"digit_counts", model.digit_counts},
       {"sorted_times", model.sorted_times},
       {"sorted_sources", model.sorted_sources},

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
-#include <vector>
 
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
@@ -14,30 +13,22 @@
 namespace isokern::detail {
 namespace {
 
-template <class Level>
-std::vector<float> srgb_table() {
-  constexpr int kWhite = std::numeric_limits<Level>::max();
-  std::vector<float> table;
-  for (int level = 0; level <= kWhite; ++level) {
-    const double encoded = static_cast<double>(level) / kWhite;
-    table.push_back(
-        static_cast<float>(encoded <= 0.04045 ? encoded / 12.92 : std::pow((encoded + 0.055) / 1.055, 2.4)));
-  }
-  return table;
+/// Cameras put 10, 12 or 14 bits into uint16.
+constexpr int kWhiteOf14Bits = 16383;
+
+int brightest_of(const Array& frame) {
+  const Array host = frame.to(Device()).contiguous();
+  const auto* values = host.data<uint16_t>();
+  // An alpha channel says nothing of the colours' depth.
+  const bool has_alpha = host.rank() >= 3 && host.shape().back() == 4;
+  int brightest = 0;
+  for (int64_t i = 0; i < host.size(); ++i)
+    brightest = std::max<int>(brightest, has_alpha && i % 4 == 3 ? 0 : values[i]);
+  return brightest;
 }
 
-template <class T>
-float linear(T value) {
-  if constexpr (std::is_integral_v<T>) {
-    static const std::vector<float> table = srgb_table<T>();
-    return table[value];
-  } else {
-    return static_cast<float>(value);
-  }
-}
-
-template <class T>
-void convert(const Array& frame, const Array& luma) {
+template <class T, class Linear>
+void convert(const Array& frame, const Array& luma, const Linear& linear) {
   const int64_t channels = frame.size() / luma.size();
   const T* pixel = frame.data<T>();
   for (float *next = luma.data<float>(), *end = next + luma.size(); next < end; ++next, pixel += channels)
@@ -48,7 +39,34 @@ void convert(const Array& frame, const Array& luma) {
 
 }  // namespace
 
-Array linear_luma(const Array& frame) {
+void Luma::check_depth(const Array& host) {
+  if (host.dtype() != DType::uint16 || white_ || has_filled_16_bits_) return;
+  const int brightest = brightest_of(host);
+  has_filled_16_bits_ = brightest > kWhiteOf14Bits;
+  if (brightest == 0 || has_filled_16_bits_) return;
+  throw InvalidArgument(fmt::format(
+      "simulate: a uint16 frame reaches only {}, so it may be dim or have fewer than 16 bits; give "
+      "white= (--white), such as 4095 for 12 bits or 65535 for 16",
+      brightest));
+}
+
+const std::vector<float>& Luma::table_for(DType dtype) {
+  const int largest = dtype == DType::uint8 ? UINT8_MAX : UINT16_MAX;
+  const double white = white_.value_or(largest);
+  if (white > largest)
+    throw InvalidArgument(
+        fmt::format("simulate: {} frames cannot have a white of {}", dtype_name(dtype), white));
+  if (std::ssize(table_) == largest + 1) return table_;
+  table_.resize(largest + 1);
+  for (int level = 0; level <= largest; ++level) {
+    const double encoded = std::min(level / white, 1.0);
+    table_[level] =
+        static_cast<float>(encoded <= 0.04045 ? encoded / 12.92 : std::pow((encoded + 0.055) / 1.055, 2.4));
+  }
+  return table_;
+}
+
+Array Luma::of(const Array& frame) {
   const Shape& shape = frame.shape();
   const int64_t channels = frame.rank() == 3 ? shape[2] : 1;
   if (frame.rank() < 2 || frame.rank() > 3 || frame.size() == 0 || channels == 2 || channels > 4) {
@@ -58,19 +76,53 @@ Array linear_luma(const Array& frame) {
   }
   const DType dtype = frame.dtype();
   if (!is_float(dtype) && dtype != DType::uint8 && dtype != DType::uint16) {
-    throw InvalidArgument(
-        fmt::format("simulate: frames must be linear floats from 0 to 1, or uint8 or uint16 sRGB, not {}",
-                    dtype_name(dtype)));
+    throw InvalidArgument(fmt::format(
+        "simulate: frames must be linear floats, or uint8 or uint16 sRGB, not {}", dtype_name(dtype)));
   }
-  if (dtype == DType::float32 && channels == 1) return frame.contiguous().reshape({shape[0], shape[1]});
+  const double white = white_.value_or(1);
+  if (dtype == DType::float32 && channels == 1 && white == 1)
+    return frame.contiguous().reshape({shape[0], shape[1]});
   const Array host = frame.to(Device()).contiguous();
+  check_depth(host);
   Array luma = Array::empty({shape[0], shape[1]}, DType::float32);
   with_standard_floats([&] {
-    if (dtype == DType::uint8) return convert<uint8_t>(host, luma);
-    if (dtype == DType::uint16) return convert<uint16_t>(host, luma);
-    visit_float(dtype, [&]<class T>(T) { convert<T>(host, luma); });
+    if (is_float(dtype)) {
+      return visit_float(dtype, [&]<class T>(T) {
+        if (white == 1) return convert<T>(host, luma, [](T value) { return static_cast<float>(value); });
+        convert<T>(host, luma, [white](T value) { return static_cast<float>(value / white); });
+      });
+    }
+    const auto linear = [table = table_for(dtype).data()](int level) { return table[level]; };
+    if (dtype == DType::uint8) return convert<uint8_t>(host, luma, linear);
+    convert<uint16_t>(host, luma, linear);
   });
   return luma;
+}
+
+std::optional<double> white_of_fade_in(int64_t count, FunctionRef<Array()> next) {
+  for (int64_t index = 0; index < count; ++index) {
+    const Array frame = next();
+    if (frame.dtype() != DType::uint16) break;
+    if (brightest_of(frame) > kWhiteOf14Bits)
+      return index > 0 ? std::optional<double>(UINT16_MAX) : std::nullopt;
+  }
+  return {};
+}
+
+void check_stack(const Shape& shape) {
+  constexpr int64_t kShortestPictureSide = 8;
+  if (shape.size() < 3 || std::ranges::count(shape, 0) > 0) {
+    throw InvalidArgument(
+        fmt::format("simulate: the frames must be a stack of shape (frames, height, width), not {}",
+                    format_shape(shape)));
+  }
+  if (shape.size() == 3 && std::min(shape[0], shape[1]) >= kShortestPictureSide && shape[2] <= 4 &&
+      shape[2] != 2) {
+    throw InvalidArgument(fmt::format(
+        "simulate: the shape {} looks like one picture, and events need a stack of frames; if these "
+        "are frames {} wide, give them the shape (frames, height, width, 1)",
+        format_shape(shape), shape[2]));
+  }
 }
 
 }  // namespace isokern::detail

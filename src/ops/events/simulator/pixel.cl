@@ -30,7 +30,11 @@ PARAMETER(u32, frame_index);
 PARAMETER(u32, total);
 PARAMETER(u32, emits);
 
-// The change is a float's bits, and all ones for NaN.
+// The bits of the greatest magnitudes that a frame may have above and below zero.
+PARAMETER(u32, brightest);
+PARAMETER(u32, darkest);
+
+// The change is a float's bits, all ones for NaN, and one less for a value that the frame may not have.
 PORTABLE void measure(u32 pixel) {
   const u32 given = as_uint(frame[pixel]);
   const u32 luma = select(min(given, 0x3F800000), 0, given >= 0x80000000);
@@ -40,7 +44,9 @@ PORTABLE void measure(u32 pixel) {
   const u32 earlier = light[pixel].x;
   light[pixel] = make_quad(earlier, light[pixel].y, level, luma);
   const u32 change = as_uint(as_float(level) - as_float(earlier)) & 0x7FFFFFFF;
-  counts[pixel] = select(change, 0xFFFFFFFF, (given & 0x7FFFFFFF) > 0x7F800000);
+  const u32 magnitude = given & 0x7FFFFFFF;
+  const bool strays = magnitude > select(brightest, darkest, given >= 0x80000000);
+  counts[pixel] = select(select(change, 0xFFFFFFFE, strays), 0xFFFFFFFF, magnitude > 0x7F800000);
 }
 
 PORTABLE void settle(u32 pixel) {

@@ -11,7 +11,6 @@
 #include "core/no_events.hpp"
 #include "core/placement.hpp"
 #include "core/sensor.hpp"
-#include "core/text.hpp"
 #include "isokern/reduce.hpp"
 #include "isokern/scan.hpp"
 #include "ops/events/simulator/kernels.hpp"
@@ -23,6 +22,7 @@ namespace isokern::events {
 namespace {
 
 using detail::ceil_div;
+using detail::Luma;
 using detail::no_events;
 using detail::Stage;
 using detail::dialect::PixelModel;
@@ -66,6 +66,8 @@ struct Simulator::State {
     model.width = size.width;
     model.refractory = static_cast<uint32_t>(options.refractory_us);
     model.angular_cutoff = 2 * std::numbers::pi_v<float> * options.cutoff_hz;
+    model.brightest = options.white ? UINT32_MAX : std::bit_cast<uint32_t>(Luma::kBrightest);
+    model.darkest = options.white ? UINT32_MAX : std::bit_cast<uint32_t>(-Luma::kDarkest);
     model.leak = options.leak_hz;
     model.shot = options.shot_hz;
     model.seed_low = static_cast<uint32_t>(options.seed);
@@ -94,11 +96,14 @@ struct Simulator::State {
     model.frame = there.data<float>();
     run(Stage::measure, model.pixels);
     const auto largest = max(counts, {.device = device}).item<uint32_t>();
-    if (largest == UINT32_MAX) {
-      const auto pixel = argmax(counts, {.device = device}).item<int64_t>();
-      refuse_frame(fmt::format("has NaN at x {}, y {}", pixel % sensor.width, pixel / sensor.width));
-    }
-    return std::bit_cast<float>(largest);
+    if (largest < UINT32_MAX - 1) return std::bit_cast<float>(largest);
+    const auto pixel = argmax(counts, {.device = device}).item<int64_t>();
+    const std::string place = fmt::format("x {}, y {}", pixel % sensor.width, pixel / sensor.width);
+    if (largest == UINT32_MAX) refuse_frame("has NaN at " + place);
+    refuse_frame(fmt::format(
+        "has {} at {}, and floats are linear light from 0 to 1; give white= (--white), such as 255, "
+        "or 1 to clamp them",
+        luma.reshape({luma.size()}).slice(pixel, pixel + 1).item<float>(), place));
   }
 
   /// Counts each pixel's events, and turns that into the events before it.
@@ -106,7 +111,7 @@ struct Simulator::State {
     model.emits = 0;
     run(Stage::expose, model.pixels);
     const int64_t most = std::min(kMostEvents, within_launch(sizeof(int64_t)));
-    const Array starts = scan(counts, {.exclusive = true, .device = device});
+    const Array starts = scan(counts, {.exclusive = true, .dtype = DType::uint32, .device = device});
     // A pixel has far fewer events than the limit, so a total that wraps has been past the limit before.
     const int64_t total = int64_t{max(starts, {.device = device}).item<uint32_t>()} +
                           counts.slice(model.pixels - 1, model.pixels).item<uint32_t>();
@@ -177,6 +182,7 @@ struct Simulator::State {
   }
 
   SimulatorOptions options;
+  Luma to_luma{options.white};
   Device device{};
   Sensor sensor{};
   int64_t time = 0;
@@ -197,7 +203,7 @@ Simulator::~Simulator() = default;
 
 Events Simulator::process(const Array& frame, int64_t t_us) {
   State& state = *state_;
-  const Array luma = detail::linear_luma(frame);
+  const Array luma = state.to_luma.of(frame);
   const Sensor size = detail::checked_sensor(luma.shape()[1], luma.shape()[0]);
   Events events = no_events(size, frame.device());
   if (state.model.frame_index == 0) {
@@ -214,22 +220,22 @@ Events Simulator::process(const Array& frame, int64_t t_us) {
 }
 
 Events simulate(const Array& frames, std::span<const int64_t> times_us, const SimulatorOptions& options) {
-  Simulator simulator(options);
-  if (frames.rank() < 3 || frames.shape()[0] == 0) {
-    throw InvalidArgument(
-        fmt::format("simulate: the frames must be a stack of shape (frames, height, width), not {}",
-                    detail::format_shape(frames.shape())));
-  }
+  detail::check_stack(frames.shape());
   if (frames.shape()[0] != std::ssize(times_us)) {
     throw InvalidArgument(
         fmt::format("simulate: there are {} frames and {} times", frames.shape()[0], times_us.size()));
   }
   const Shape frame_shape(frames.shape().begin() + 1, frames.shape().end());
+  const auto frame = [&](int64_t index) {
+    return frames.slice(index, index + 1).contiguous().reshape(frame_shape);
+  };
+  SimulatorOptions settled = options;
+  if (int64_t seen = 0; !options.white && frames.dtype() == DType::uint16)
+    settled.white = detail::white_of_fade_in(frames.shape()[0], [&] { return frame(seen++); });
+  Simulator simulator(settled);
   std::vector<Events> parts;
-  for (const int64_t t : times_us) {
-    const int64_t index = std::ssize(parts);
-    parts.push_back(simulator.process(frames.slice(index, index + 1).contiguous().reshape(frame_shape), t));
-  }
+  parts.reserve(times_us.size());
+  for (const int64_t t : times_us) parts.push_back(simulator.process(frame(std::ssize(parts)), t));
   return concatenate(parts);
 }
 
