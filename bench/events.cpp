@@ -89,7 +89,7 @@ Workload simulator_work(const Device& device) {
     times[frame] = frame * 10'000;
   }
   const Array frames = host.to(device);
-  const Array output = Array::empty({1, kSensor.height, kSensor.width}, DType::uint64, device);
+  const Array output = Array::empty({1, kSensor.height, kSensor.width}, DType::int64, device);
   const events::Events expected =
       events::simulate(host, times, {.device = device.kind() == DeviceKind::webgpu ? device : Device()});
   return {

@@ -69,18 +69,17 @@ void check_options(Kind kind, const RenderArguments& arguments) {
             "stacked-histogram");
 }
 
-/// `span_us` is that of the time windows, if there are such.
-Renderer renderer_for(Kind kind, const RenderArguments& arguments, std::optional<int64_t> span_us) {
+Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
   const auto with = [&]<class Options>(Array (*function)(const events::Input&, const Options&),
                                        Options options) -> Renderer {
     options.out_of_range = events::parse_out_of_range(arguments.out_of_range);
     return [=](const events::Input& input) { return function(input, options); };
   };
-  const auto duration = [&](const std::optional<std::string>& text) {
-    return text ? parse_duration(*text) : span_us;
-  };
-  const auto convention = events::parse_convention(arguments.convention.value_or("eventcv"));
-  refuse_if(arguments.window && convention != events::Convention::eventcv, "--window",
+  const auto window_us = parse_optional_duration(arguments.window);
+  const auto tau_us = parse_optional_duration(arguments.tau);
+  std::optional<events::Convention> convention;
+  if (arguments.convention) convention = events::parse_convention(*arguments.convention);
+  refuse_if(window_us && convention && convention != events::Convention::eventcv, "--window",
             "the eventcv convention");
   switch (kind) {
     case Kind::count: return with(events::count, {.normalize = arguments.normalize});
@@ -89,12 +88,10 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments, std::optional
       return with(events::count_mask,
                   {.pct = arguments.pct.value_or(events::CountMaskOptions().pct), .white = arguments.white});
     case Kind::voxel:
-      return with(
-          events::voxel_grid,
-          {.bins = arguments.bins, .window_us = duration(arguments.window), .convention = convention});
-    case Kind::time_surface: return with(events::time_surface, {.tau_us = duration(arguments.tau)});
-    case Kind::averaged_time_surface:
-      return with(events::averaged_time_surface, {.tau_us = duration(arguments.tau)});
+      return with(events::voxel_grid,
+                  {.bins = arguments.bins, .window_us = window_us, .convention = convention});
+    case Kind::time_surface: return with(events::time_surface, {.tau_us = tau_us});
+    case Kind::averaged_time_surface: return with(events::averaged_time_surface, {.tau_us = tau_us});
     case Kind::stacked_histogram: break;
   }
   const events::HistogramOptions usual;
@@ -148,7 +145,7 @@ int run_events_render(const RenderArguments& arguments) {
   output_format(arguments.output, {".npy", ".png", ".h5", ".hdf5"});
   check_options(kind, arguments);
   const std::optional<events::WindowOptions> windows = window_options(arguments);
-  const Renderer render = renderer_for(kind, arguments, windows ? windows->span_us : std::nullopt);
+  const Renderer render = renderer_for(kind, arguments);
   if (windows) {
     render_windows(kind, render, events::WindowReader(Recording(arguments.recording).reader(), *windows),
                    arguments.output);

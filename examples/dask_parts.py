@@ -24,9 +24,7 @@ def partial_sum(rows: slice) -> ik.PartialSum:
 
 
 def partial_grid(rows: slice) -> ik.events.PartialGrid:
-    return ik.events.PartialGrid(
-        ik.events.voxel_grid, load(rows)[1], bins=5, window_us=SPAN_US, t_end=SPAN_US
-    )
+    return ik.events.PartialGrid(ik.events.voxel_grid, load(rows)[1], bins=5, t_start=0, t_end=SPAN_US)
 
 
 def main() -> None:
@@ -37,7 +35,7 @@ def main() -> None:
 
     values, events = load(slice(None))
     assert total.result() == ik.sum(values, exact=True)
-    assert np.array_equal(grid.result(), ik.events.voxel_grid(events, 5, window_us=SPAN_US, t_end=SPAN_US))
+    assert np.array_equal(grid.result(), ik.events.voxel_grid(events, 5, t_start=0, t_end=SPAN_US))
     print(f"{total.count} values sum to {total.result()}; the grid's digest is {ik.digest(grid.result())}")
 
 

@@ -19,7 +19,7 @@ BINS = 5
 
 
 class Clips:
-    """Each sample is SPAN_US of a recording."""
+    """Each sample is SPAN_US of a recording, and that range is the time axis of its grid."""
 
     def __init__(self, paths: list[Path]) -> None:
         self.clips: list[tuple[Path, int]] = []
@@ -54,7 +54,7 @@ def train_on(paths: list[Path]) -> None:
     network = torch.nn.Conv2d(BINS, 8, 3).to(device)
     for samples in DataLoader(clips, batch_size=8, num_workers=2, collate_fn=list):
         grids = torch.empty(len(samples), BINS, height, width, device=device)
-        ik.events.voxel_grid(samples, BINS, convention="e2vid", device=device, out=grids)
+        ik.events.voxel_grid(samples, BINS, device=device, out=grids)
         network(grids).square().mean().backward()
         print(f"{tuple(grids.shape)} on {grids.device}: {ik.digest(grids)}")
 

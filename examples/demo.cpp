@@ -74,7 +74,7 @@ int main(int argc, char** argv) try {
   const char* picture = argc > 1 ? argv[1] : "demo.png";
   const ik::events::Events scene = film();
   const ik::Array values = noise(1 << 24);
-  ik::events::VoxelOptions voxels{.bins = 6, .convention = ik::events::Convention::e2vid, .device = "cpu"};
+  ik::events::VoxelOptions voxels{.bins = 6, .device = "cpu"};
   ik::events::write_png(picture, ik::events::voxel_grid(scene, voxels));
   std::printf("Drew the voxel grid of %s events in %s\n\n", std::to_string(scene.size()).c_str(), picture);
 

@@ -91,7 +91,9 @@ TEST_P(Representations, MatchTheSmallCases) {
     if (record.contains("error_index")) {
       EXPECT_ERROR(render(stream, record), InvalidArgument, "event " + record["error_index"].dump() + " ");
     } else {
-      const Array values = vector_of(parse_dtype(record["dtype"].get<std::string>()), record["values"]);
+      const DType dtype = parse_dtype(record["dtype"].get<std::string>());
+      // The reference stores counts unsigned.
+      const Array values = vector_of(dtype == DType::uint64 ? DType::int64 : dtype, record["values"]);
       const Array result = render(stream, record);
       if (record["op"].get<std::string>().ends_with("surface")) {
         EXPECT_THAT(result.to_vector<float>(), Pointwise(FloatNear(1e-6), values.to_vector<float>()));
@@ -172,8 +174,8 @@ TEST_P(Representations, HoldMillionsOfEventsAndHotPixels) {
     x[4'000'001] = x[4'900'000] = 346;
     EXPECT_ERROR(events::count(stream), InvalidArgument, "event 4000001 (x 346,");
     EXPECT_ERROR(events::voxel_grid(stream.to(device)), InvalidArgument, "event 4000001 (x 346,");
-    EXPECT_EQ(sum(events::count(stream.to(device), {.out_of_range = OutOfRange::drop})).item<uint64_t>(),
-              4'999'999U);
+    EXPECT_EQ(sum(events::count(stream.to(device), {.out_of_range = OutOfRange::drop})).item<int64_t>(),
+              4'999'999);
   }
 }
 
@@ -181,14 +183,16 @@ TEST_P(Representations, TakeAnExplicitTimeRange) {
   const Events stream =
       events_of({{0, 0, 0, 1}, {10, 0, 0, 1}, {15, 0, 0, 0}, {30, 0, 0, 1}, {31, 0, 0, 1}}, {1, 1})
           .to(device);
-  EXPECT_EQ(events::count(stream, {.dtype = DType::float32, .t_start = 10, .t_end = 30}).item<float>(), 3);
-  EXPECT_THAT(
-      events::voxel_grid(stream, {.bins = 2, .convention = Convention::e2vid, .t_start = 10, .t_end = 30})
-          .to_vector<float>(),
-      ElementsAre(0.25F, 0.75F));
+  EXPECT_EQ(events::count(stream, {.dtype = DType::float32, .t_start = 10, .t_end = 30}).item<float>(), 2);
+  EXPECT_THAT(events::voxel_grid(stream, {.bins = 2, .t_start = 10, .t_end = 30}).to_vector<float>(),
+              ElementsAre(0.25F, -0.25F));
   EXPECT_THAT(events::voxel_grid(stream, {.bins = 2, .window_us = 20, .t_end = 20}).to_vector<float>(),
               ElementsAre(1.25F, -0.25F));
-  EXPECT_THAT(events::voxel_grid(stream, {.bins = 2, .t_start = 99}).to_vector<float>(), ElementsAre(0, 0));
+  std::string warning;
+  const auto keep = [&](const std::string& text) { warning = text; };
+  EXPECT_THAT(events::voxel_grid({stream, keep}, {.bins = 2, .t_start = 99}).to_vector<float>(),
+              ElementsAre(0, 0));
+  EXPECT_THAT(warning, ::testing::HasSubstr("from 0 to 31 us"));
 }
 
 TEST_P(Representations, ConvertColumnsWithoutWrapping) {
@@ -199,7 +203,7 @@ TEST_P(Representations, ConvertColumnsWithoutWrapping) {
                       column(DType::int8, {0, 0, 0, 0}), column(DType::int8, {-1, 1, 1, 1}), {2, 1});
   EXPECT_ERROR(events::count(stream), InvalidArgument,
                "event 1 (x negative or above 65534, y 0) is off the 2x1 sensor");
-  EXPECT_THAT(events::polarity(stream, {.out_of_range = OutOfRange::drop}).to_vector<uint64_t>(),
+  EXPECT_THAT(events::polarity(stream, {.out_of_range = OutOfRange::drop}).to_vector<int64_t>(),
               ElementsAre(1, 0, 1, 0));
 }
 
@@ -218,7 +222,7 @@ TEST_P(Representations, ConvertEveryDtypeAsTheCpuDoes) {
     EXPECT_TRUE(same_bits(stream.p(), expected.p()));
   }
   const Events stream = detail::random_events(9000, {5, 3}, 100, 1);
-  for (const DType dtype : {DType::int32, DType::int64, DType::float32, DType::float64})
+  for (const DType dtype : {DType::int32, DType::uint64, DType::float32, DType::float64})
     EXPECT_TRUE(same_bits(events::count(stream, {.dtype = dtype}),
                           events::count(stream, {.dtype = dtype, .device = "serial"})));
 }
@@ -245,8 +249,10 @@ TEST_P(Representations, RefuseSpansThatCouldOverflow) {
       events_of({{INT64_MIN, 0, 0, 1}, {0, 1, 0, 1}, {INT64_MAX, 0, 0, 1}}, {2, 1}).to(device);
   EXPECT_ERROR(events::voxel_grid(extreme, {.convention = Convention::e2vid}), InvalidArgument,
                "too long a time span");
-  EXPECT_THAT(events::voxel_grid(extreme, {.bins = 1}).to_vector<float>(), ElementsAre(1, 0));
-  EXPECT_THAT(events::voxel_grid(extreme.slice(0, 1), {.bins = 2}).to_vector<float>(),
+  EXPECT_THAT(events::voxel_grid(extreme, {.bins = 1, .convention = Convention::eventcv}).to_vector<float>(),
+              ElementsAre(1, 0));
+  EXPECT_THAT(events::voxel_grid(extreme.slice(0, 1), {.bins = 2, .convention = Convention::eventcv})
+                  .to_vector<float>(),
               ElementsAre(0, 0, 1, 0));
   const Events stray = events_of({{5, 0, 0, 1}, {INT64_MAX, 9, 0, 1}}, {1, 1}).to(device);
   EXPECT_THAT(events::voxel_grid(
@@ -266,7 +272,7 @@ TEST(RepresentationArguments, AreCheckedWithAReason) {
   EXPECT_ERROR(events::count(stream, {.t_start = 2, .t_end = 1}), InvalidArgument,
                "t_start 2 is after t_end 1");
   EXPECT_ERROR(events::count(stream, {.dtype = DType::int16}), InvalidArgument, "32- or 64-bit");
-  EXPECT_ERROR(events::count(stream, {.out = one}), InvalidArgument, "out must be uint64 of shape (1, 2, 2)");
+  EXPECT_ERROR(events::count(stream, {.out = one}), InvalidArgument, "out must be int64 of shape (1, 2, 2)");
   EXPECT_ERROR(events::count(events_of({}, {65535, 65535})), InvalidArgument, "too large");
   EXPECT_ERROR(events_of({}, {0, 1}), InvalidArgument, "from 1 to 65535");
   EXPECT_ERROR(Events(one, one, one.slice(0, 0), one, {1, 1}), InvalidArgument, "t has 1 rows and y has 0");

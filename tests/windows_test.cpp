@@ -105,8 +105,10 @@ TEST_P(Windows, EachHaveTheBitsOfACallOfTheirOwn) {
 TEST_P(Windows, TakeTheirSpanAsTheDuration) {
   const Batch batch =
       events::windows(detail::random_events(999, {4, 4}, 5000, 1).to(device), {.span_us = 2000});
-  EXPECT_TRUE(same_bits(events::voxel_grid(batch), events::voxel_grid(batch, {.window_us = 2000})));
+  EXPECT_TRUE(same_bits(events::voxel_grid(batch, {.convention = events::Convention::eventcv}),
+                        events::voxel_grid(batch, {.window_us = 2000})));
   EXPECT_TRUE(same_bits(events::time_surface(batch), events::time_surface(batch, {.tau_us = 2000})));
+  EXPECT_EQ(batch.slice(1, 3)[1].to("cpu").window(), (events::Window{4000, 6000, 2000}));
   EXPECT_EQ(events::count_mask(batch.slice(1, 1)).shape(), (Shape{0, 3, 4, 4}));
 }
 
@@ -142,6 +144,7 @@ TEST(WindowReader, GivesTheWindowsOfTheWholeFile) {
       EXPECT_EQ(digest(events::voxel_grid(reader, {.convention = events::Convention::e2vid})),
                 digest(events::voxel_grid(batch[window], {.convention = events::Convention::e2vid})));
       EXPECT_EQ(digest(reader.read_all().t()), digest(batch[window].t()));
+      EXPECT_EQ(reader.window(), batch[window].window());
     }
     EXPECT_FALSE(reader.advance());
   }

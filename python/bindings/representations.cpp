@@ -38,47 +38,65 @@ Representation with(Array (*function)(const events::Input&, const Options&), con
   }};
 }
 
+/// Rows or edges from int64 of shape (windows, 2).
+template <class Pair>
+std::vector<Pair> pairs_in(const std::optional<Borrowed>& given) {
+  if (!given) return {};
+  const Array table = borrow(*given).contiguous();
+  const auto* first = reinterpret_cast<const Pair*>(table.data<int64_t>());
+  return {first, first + table.size() / 2};
+}
+
 /// One stream, its windows if there are `rows`, or else a list of streams.
 nb::object render(const Representation& representation, const GpuContext* gpu,
-                  const std::vector<Columns>& columns, const std::vector<Size>& sensors, bool is_list,
-                  const std::optional<Borrowed>& rows, Time span_us, const std::optional<Borrowed>& out,
-                  std::string_view out_of_range, Time t_start, Time t_end, Name device) {
-  return compute(gpu, out, [&] {
+                  const std::vector<Columns>& columns, const std::vector<Size>& sensors,
+                  const std::vector<WindowTimes>& windows, bool is_list, const std::optional<Borrowed>& rows,
+                  const std::optional<Borrowed>& edges, Time span_us, nb::list warnings,
+                  const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start, Time t_end,
+                  Name device) {
+  std::string warning;
+  nb::object result = compute(gpu, out, [&] {
     const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
                               borrow(out)};
     std::vector<events::Events> streams;
     streams.reserve(columns.size());
-    for (const Columns& stream : columns) streams.push_back(events_of(stream, sensors.at(streams.size())));
+    for (const Columns& stream : columns)
+      streams.push_back(events_of(stream, sensors.at(streams.size()), windows.at(streams.size())));
     if (is_list) return representation.render(streams, selection);
-    if (!rows) return representation.render(streams.at(0), selection);
-    const Array table = borrow(*rows).contiguous();
-    const auto* first = reinterpret_cast<const events::Rows*>(table.data<int64_t>());
-    return representation.render(events::Batch(streams.at(0), {first, first + table.size() / 2}, span_us),
-                                 selection);
+    if (!rows)
+      return representation.render({streams.at(0), [&](const std::string& text) { warning = text; }},
+                                   selection);
+    return representation.render(
+        events::Batch(streams.at(0), pairs_in<events::Rows>(rows), span_us, pairs_in<events::Edges>(edges)),
+        selection);
   });
+  if (!warning.empty()) warnings.append(warning);
+  return result;
 }
 
 events::PartialGrid partial(const Representation& representation, const GpuContext* gpu,
-                            const Columns& columns, const Size& sensor, const std::optional<Borrowed>& out,
-                            std::string_view out_of_range, Time t_start, Time t_end, Name device) {
+                            const Columns& columns, const Size& sensor, const WindowTimes& window,
+                            const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start,
+                            Time t_end, Name device) {
   return made_released(gpu, [&] {
     const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
                               borrow(out)};
     return detail::PartialGridAccess::make(
         [&](const events::Input& input) { return representation.render(input, selection); },
-        events_of(columns, sensor));
+        events_of(columns, sensor, window));
   });
 }
 
 nb::object accumulate(const Representation& representation, const PythonRanks& ranks, const GpuContext* gpu,
-                      const Columns& columns, const Size& sensor, const std::optional<Borrowed>& out,
-                      std::string_view out_of_range, Time t_start, Time t_end, Name device) {
+                      const Columns& columns, const Size& sensor, const WindowTimes& window,
+                      const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start,
+                      Time t_end, Name device) {
   return compute(gpu, out, [&] {
     const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
                               borrow(out)};
     return detail::distributed::accumulate(
         ranks, [&](const events::Input& input) { return representation.render(input, selection); },
-        events_of(columns, sensor));
+        events_of(columns, sensor, window));
   });
 }
 
@@ -86,14 +104,15 @@ nb::object accumulate(const Representation& representation, const PythonRanks& r
 
 void bind_representations(nb::module_& module) {
   nb::class_<Representation>(module, "Representation")
-      .def("render", render, "gpu"_a.none(), "columns"_a.noconvert(), "sensors"_a, "is_list"_a,
-           "rows"_a.noconvert().none(), "span_us"_a.none(), "out"_a.noconvert().none(), "out_of_range"_a,
-           "t_start"_a.none(), "t_end"_a.none(), "device"_a.none())
-      .def("partial", partial, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a,
+      .def("render", render, "gpu"_a.none(), "columns"_a.noconvert(), "sensors"_a, "windows"_a, "is_list"_a,
+           "rows"_a.noconvert().none(), "edges"_a.noconvert().none(), "span_us"_a.none(), "warnings"_a,
+           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
+           "device"_a.none())
+      .def("partial", partial, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a, "window"_a,
            "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
            "device"_a.none())
       .def("accumulate", accumulate, "ranks"_a, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a,
-           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
+           "window"_a, "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
            "device"_a.none());
   bind_partial<events::PartialGrid>(module, "PartialGrid");
   module.def(
@@ -105,10 +124,12 @@ void bind_representations(nb::module_& module) {
       "by_polarity"_a, "normalize"_a, "dtype"_a.none());
   module.def(
       "voxel_grid",
-      [](std::optional<int> bins, Time window_us, std::string_view convention) {
-        return with(events::voxel_grid, {bins, window_us, events::parse_convention(convention)});
+      [](std::optional<int> bins, Time window_us, Name convention) {
+        return with(events::voxel_grid,
+                    {bins, window_us,
+                     convention ? std::optional(events::parse_convention(*convention)) : std::nullopt});
       },
-      "bins"_a.none(), "window_us"_a.none(), "convention"_a);
+      "bins"_a.none(), "window_us"_a.none(), "convention"_a.none());
   module.def(
       "count_mask", [](double pct, bool white) { return with(events::count_mask, {pct, white}); }, "pct"_a,
       "white"_a);

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "mpi/call.hpp"
 #include "ops/events/partial/cells.hpp"
 #include "ops/events/rendering.hpp"
@@ -7,6 +10,13 @@ namespace isokern::detail::distributed {
 namespace {
 
 uint64_t hash_of_time(const std::optional<int64_t>& time) { return time ? hash_of_record(*time) : 0; }
+
+/// Parts of one window have its edges. Parts that are different windows span their events.
+events::Window shared_window(Call& call, const events::Window& own) {
+  const uint64_t hash = hash_of_record(
+      std::array{hash_of_time(own.t_start), hash_of_time(own.t_end), hash_of_time(own.span_us)});
+  return std::ranges::count(call.gather_all(std::vector{hash}), hash) == call.size() ? own : events::Window{};
+}
 
 Array accumulated(Call& call, Recipe recipe, const events::Events& part, const Device& device,
                   const std::optional<Array>& out) {
@@ -42,7 +52,7 @@ Array accumulated(Call& call, Recipe recipe, const events::Events& part, const D
 Array accumulate(const Ranks& ranks, Render render, const events::Events& part) {
   return Call::run(ranks, "accumulate", [&](Call& call) {
     const auto of_all = [&](const Recipe& recipe, const Device& device, const std::optional<Array>& out) {
-      return accumulated(call, recipe, part, device, out);
+      return accumulated(call, recipe.over(shared_window(call, part.window())), part, device, out);
     };
     return render(Rendering::diverted(part, {of_all}));
   });

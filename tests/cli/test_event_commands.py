@@ -69,7 +69,10 @@ def test_render_matches_the_reference(cli, data, tmp_path, device):
             device,
         )
         result = np.load(tmp_path / "a.npy")
-        assert (list(result.shape), result.dtype.name) == (record["shape"], record["dtype"])
+        assert (list(result.shape), result.dtype.name) == (
+            record["shape"],
+            record["dtype"].replace("uint64", "int64"),
+        )
         assert hashlib.sha256(result.tobytes()).hexdigest() == record["sha256"]
 
 
@@ -83,12 +86,12 @@ def test_windows_match_the_reference_in_each_kind_of_file(cli, data, tmp_path):
         [["--every", "10ms"], ["--every", "20ms", "--span", "30ms"], ["--every-events", 100_000]],
         strict=True,
     ):
-        cli(*render, *cut, "-o", "a.npy")
+        cli(*render, *cut, "--convention", "eventcv", "-o", "a.npy")
         assert (
             hashlib.sha256(np.load(tmp_path / "a.npy").tobytes()).hexdigest()
             == record["batches"][1]["sha256"]
         )
-    cli(*render, *cut, "-o", "a.h5")
+    cli(*render, *cut, "--convention", "eventcv", "-o", "a.h5")
     with h5py.File(tmp_path / "a.h5") as file:
         np.testing.assert_array_equal(file["frames"], np.load(tmp_path / "a.npy"), strict=True)
     for output in ["m.png", "m.npy"]:
@@ -194,6 +197,36 @@ def test_a_picture_shows_on_red_and_off_blue(cli, tmp_path, device):
     assert off[2] > 2 * off[0]
     cli("events", "render", "a.raw", "--as", "time-surface", "-o", "c.png")
     assert Image.open(tmp_path / "c.png").getpixel((128, 152)) == (0, 0, 0)
+    cli("events", "render", "a.raw", "--as", "count", "-o", "c.png")
+    assert Image.open(tmp_path / "c.png").getpixel((128, 152)) == (0, 0, 0)
+
+
+def test_voxels_span_the_range_or_the_window_or_the_events(cli, refused, tmp_path):
+    write_evt2(tmp_path / "a.raw", [(t, 0, 0, 1) for t in (1000, 26_000, 201_000)], "1x1")
+    render = ["events", "render", "a.raw", "--as", "voxel", "--bins", 2, "-o", "a.npy"]
+    for options, wanted in [
+        ([], [1.875, 1.125]),
+        (["--convention", "eventcv"], [0, 1]),
+        (["--t-start", "1ms", "--t-end", "51ms"], [1.5, 0.5]),
+        (["--t-start", "30ms", "--t-end", "40ms"], [0, 0]),
+        (["--every", "100ms"], [1.75, 0.25, 0, 0, 1, 0]),
+    ]:
+        cli(*render, *options)
+        assert np.load(tmp_path / "a.npy").ravel().tolist() == wanted
+    for cut in [], ["--every", "1ms"], ["--every-events", 2]:
+        refused(*render, "--t-start", "5s", *cut, saying="from 1000 to 201000 us")
+
+
+def test_simulate_needs_the_white_of_frames_on_another_scale(cli, refused, tmp_path):
+    options = ["--fps", 50, "--ideal", "-o", "a.csv"]
+    for dtype, white in (np.float32, 255), (np.uint16, 4095):
+        np.save(tmp_path / "cut.npy", np.array([0, white], dtype).reshape(2, 1, 1))
+        refused("events", "simulate", "cut.npy", *options, saying="--white")
+        assert "27 events" in cli("events", "simulate", "cut.npy", "--white", white, *options).stderr
+    np.save(tmp_path / "fade.npy", np.uint16([9, 65535]).reshape(2, 1, 1))
+    assert "27 events" in cli("events", "simulate", "fade.npy", *options).stderr
+    np.save(tmp_path / "picture.npy", np.zeros((24, 32, 3), np.uint8))
+    refused("events", "simulate", "picture.npy", *options, saying="(24, 32, 3) looks like one picture")
 
 
 def test_a_recording_cut_in_mid_word_gives_its_whole_events(cli, tmp_path):

@@ -39,6 +39,35 @@ def test_stored_columns_are_shared_and_others_converted(columns, cpu_grid):
     assert ik.digest(ik.events.voxel_grid(restored, 5)) == ik.digest(cpu_grid)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?", "i8", "f4"])
+def test_polarity_is_0_or_1_and_signed(device, dtype):
+    p = np.array([0, 1, 127, -1, -128]).astype(dtype)
+    t, xy = ik.to_device(np.arange(5), device), ik.to_device(np.zeros(5, np.uint16), device)
+    stored = np.asarray(ik.events.Events(t, xy, xy, ik.to_device(p, device), 1, 1).p)
+    np.testing.assert_array_equal(stored, (p > 0).astype(np.int8), strict=True)
+    signs = 2 * stored - 1
+    assert signs.tolist() == np.where(p > 0, 1, -1).tolist()
+    assert ik.events.Events(*np.zeros((3, 5), int), signs, 1, 1).p.tolist() == stored.tolist()
+    assert ik.events.Events(*np.zeros((3, 5), int), stored, 1, 1).p is stored
+
+
+def test_signs_written_into_the_column_keep_their_meaning(device, columns, cpu_grid, tmp_path):
+    events = ik.events.Events(*(column.copy() for column in columns), 64, 48)
+    p, counts = events.p.copy(), ik.events.polarity(events)
+    events.p[p == 0] = -1
+    assert ik.digest(ik.events.voxel_grid(events, 5, device=device)) == ik.digest(cpu_grid)
+    assert ik.digest(ik.events.polarity(events.to(device))) == ik.digest(counts)
+    for name in "a.h5", "a.raw":
+        ik.events.write(tmp_path / name, events[:99])
+        np.testing.assert_array_equal(ik.events.read(tmp_path / name).p, p[:99], strict=True)
+
+
+def test_counts_are_signed(device):
+    events = ik.events.Events([0, 1], [0, 0], [0, 0], [0, 0], 1, 1)
+    on, off = ik.events.polarity(events, device=device)
+    assert ((on - off).item(), ik.events.count(events, device=device).dtype) == (-2, np.int64)
+
+
 @pytest.mark.parametrize("gpu", ["cuda", "opencl", "webgpu"])
 def test_events_on_a_gpu_give_results_there(present, gpu, columns, cpu_grid):
     events = ik.events.Events(*columns, 64, 48).to(present(gpu))
@@ -56,7 +85,7 @@ def test_windows_and_lists_give_a_batch(device, columns):
     assert (len(windows), windows.rows[0, 0], windows[::2].span_us) == (5, 0, 20_000)
     for render in [ik.events.time_surface, ik.events.averaged_time_surface]:
         batch = np.asarray(render(windows, device=device))
-        np.testing.assert_array_equal(batch, render(list(windows), 20_000, device=device))
+        np.testing.assert_array_equal(batch, render(list(windows), device=device))
         np.testing.assert_array_equal(batch[[3, 1]], render(windows[[3, 1]], device=device))
         np.testing.assert_array_equal(batch[-1], render(windows[-1].to("cpu"), 20_000))
 
@@ -82,6 +111,44 @@ def test_the_simulator_returns_events_where_the_frames_are(device):
     assert (events.device, events.width) == (events.to(device).device, 8)
     assert len(events) > 100
     np.testing.assert_array_equal(events.t, np.concatenate(parts))
+
+
+def test_frames_on_another_scale_need_their_white(device):
+    def times(frames, **options):
+        moved = ik.to_device(frames, device)
+        return np.asarray(ik.events.simulate(moved, [0, 9000, 18_000], device=device, **options).t).tolist()
+
+    levels = np.random.default_rng(1).integers(0, 16, (3, 6, 8))
+    linear = np.float32(levels / 16)
+    rgb = np.stack([linear] * 3, axis=-1)
+    for frames, white, clean in [
+        (linear * 256, 256, linear),
+        (np.float64(rgb) * 256, 256, rgb),
+        (np.uint16(levels * 273), 4095, np.uint8(levels * 17)),
+        (linear * 8 - 4, 1, np.clip(linear * 8 - 4, 0, 1)),
+    ]:
+        with pytest.raises(ik.InvalidArgument, match="white="):
+            times(frames if ik.is_available(device, frames.dtype) else np.float32(frames))
+        assert times(frames, white=white) == times(clean) != []
+    assert times(linear * 1.2 - 0.1) == times(np.clip(linear * 1.2 - 0.1, 0, 1))
+    fade_in = np.uint8(levels * [[[1]], [[3]], [[17]]])
+    assert times(np.uint16(fade_in) * 257) == times(fade_in)
+
+
+def test_what_is_no_film_is_refused():
+    with pytest.raises(ik.InvalidArgument, match=r"\(240, 320, 3\) looks like one picture"):
+        ik.events.simulate(np.zeros((240, 320, 3), np.uint8), np.arange(240))
+    assert ik.events.simulate(np.zeros((9, 8, 3, 1), np.uint8), np.arange(9)).width == 3
+    with pytest.raises(ik.InvalidArgument, match="white must be"):
+        ik.events.Simulator(white=0)
+    with pytest.raises(ik.InvalidArgument, match="cannot have a white of 4095"):
+        ik.events.Simulator(white=4095).process(np.zeros((2, 2), np.uint8), 0)
+    camera = ik.events.Simulator()
+    camera.process(np.zeros((1, 1, 4), np.uint16), 0)
+    with pytest.raises(ik.InvalidArgument, match="reaches only 1023"):
+        camera.process(np.uint16([[[1023, 0, 0, 65535]]]), 100)
+    camera.process(np.uint16([[60_000]]), 1000)
+    assert len(camera.process(np.uint16([[1023]]), 90_000)) > 0
 
 
 def test_pytorch_events_and_frames_give_tensors(library, cuda, columns):

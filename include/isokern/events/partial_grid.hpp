@@ -21,8 +21,8 @@ namespace isokern::events {
 /// order and on any machine, and give the bits of one call on all the events.
 class PartialGrid {
  public:
-  /// Such as PartialGrid(voxel_grid, events, {.t_start = 0, .t_end = 50'000}). The options must fix the time
-  /// axis, if the representation has one.
+  /// Such as PartialGrid(voxel_grid, events, {.t_start = 0, .t_end = 50'000}). The options or the events'
+  /// window must fix the time axis, if the representation has one.
   template <class Options>
   PartialGrid(Array (*representation)(const Input&, const Options&), const Events& events,
               const std::type_identity_t<Options>& options = {})

@@ -13,14 +13,14 @@ struct PictureOptions {
   std::vector<std::string> labels{};
   /// Takes three uint8 channels, such as a count mask's, as the picture itself.
   bool rgb = false;
-  /// Draws a signed dtype on the unsigned scale, as suits time surfaces and counts in floats.
+  /// Draws floats on the scale of counts, as suits time surfaces and counts in floats.
   bool magnitudes = false;
 };
 
 /// Draws a (channels, height, width) representation as a PNG with a labelled panel for each channel.
-/// Signed dtypes go from blue through white to red, and unsigned ones from black through orange to
-/// white. The scale ends at the 99th percentile of the non-zero magnitudes, so hot pixels do not hide the
-/// scene.
+/// Floats, and integers among which one is negative, go from blue through white to red. Counts go from black
+/// through orange to white. The scale ends at the 99th percentile of the non-zero magnitudes, so hot pixels
+/// do not hide the scene.
 void write_png(const std::filesystem::path& path, const Array& representation,
                const PictureOptions& options = {});
 

@@ -29,7 +29,8 @@ struct WindowOptions {
   std::optional<int64_t> step{};
 };
 
-/// The windows share the events' memory, and are found on the device that holds them.
+/// The windows share the events' memory, and are found on the device that holds them. Those that are cut
+/// by time carry their edges.
 Batch windows(const Events& events, const WindowOptions& options);
 
 /// The windows of a recording, one at a time. As a Source it gives the current window, in bounded memory
@@ -43,6 +44,7 @@ class WindowReader final : public Source {
   bool advance();
 
   Sensor sensor() const override;
+  Window window() const override;
   std::optional<Events> next() override;
   void rewind() override;
 

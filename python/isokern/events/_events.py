@@ -174,7 +174,8 @@ class Events:
         """Cuts the stream by ``span_us``, ``count`` or ``edges_us``, without a copy.
 
         A window holds its start and not its end. Empty windows are kept, and so is a partial last one.
-        Cutting by time needs times that never fall.
+        Cutting by time needs times that never fall. Such windows carry their edges, which are the time axis
+        of their representations.
 
         Args:
             span_us: Window k starts at ``start_us + k * step_us``, while that is not after the last event.
@@ -190,9 +191,9 @@ class Events:
         [[[[1]]], [[[2]]]]
         """
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
-        rows: list[Any] = []
-        call(lambda gpu, arrays: rows.append(_core.window_rows(gpu, arrays[:4], options)), self._columns)
-        return Windows(self, rows[0], span_us)
+        cuts: list[Any] = []
+        call(lambda gpu, arrays: cuts.extend(_core.cut_windows(gpu, arrays[:4], options)), self._columns)
+        return Windows(self, cuts[0], span_us, cuts[1])
 
     def __getitem__(self, rows: slice) -> "Events":
         """Consecutive rows, which share the columns and have no window."""
@@ -209,21 +210,33 @@ class Events:
         return f"<{len(self)} events of a {self.width}x{self.height} sensor, on {self.device}>"
 
 
+def _pairs(name: str, table: Any) -> npt.NDArray[np.int64]:
+    pairs = np.asarray(table).astype(np.int64, casting="same_kind", copy=False)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise InvalidArgument(f"{name} must be of shape (windows, 2), not {pairs.shape}")
+    return pairs
+
+
 class Windows(Sequence[Events]):
     """Parts of one stream, as :meth:`Events.windows` cuts them. A representation renders all in one call.
 
     An index gives one window's events. A slice or an array of indices gives those windows.
     """
 
-    def __init__(self, events: Events, rows: Any, span_us: int | None = None) -> None:
+    #: int64 of shape (windows, 2): each window's start and end, if they were cut by time.
+    edges_us: npt.NDArray[np.int64] | None = None
+
+    def __init__(self, events: Events, rows: Any, span_us: int | None = None, edges_us: Any = None) -> None:
         #: The whole stream.
         self.events = events
         #: int64 of shape (windows, 2): each window's first row, and the row after its last.
-        self.rows: npt.NDArray[np.int64] = np.asarray(rows).astype(np.int64, casting="same_kind", copy=False)
+        self.rows = _pairs("rows", rows)
         #: The windows' length, if they were cut by one.
         self.span_us = optional_integer("span_us", span_us)
-        if self.rows.ndim != 2 or self.rows.shape[1] != 2:
-            raise InvalidArgument(f"rows must be of shape (windows, 2), not {self.rows.shape}")
+        if edges_us is not None:
+            self.edges_us = _pairs("edges_us", edges_us)
+            if len(self.edges_us) != len(self):
+                raise InvalidArgument(f"there are edges for {len(self.edges_us)} of {len(self)} windows")
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -234,7 +247,13 @@ class Windows(Sequence[Events]):
     def __getitem__(self, index: slice | Sequence[int] | npt.NDArray[Any]) -> "Windows": ...
     def __getitem__(self, index: Any) -> "Events | Windows":
         rows = self.rows[index]
-        return self.events[rows[0] : rows[1]] if rows.ndim == 1 else Windows(self.events, rows, self.span_us)
+        edges = None if self.edges_us is None else self.edges_us[index]
+        if rows.ndim != 1:
+            return Windows(self.events, rows, self.span_us, edges)
+        start, end = (None, None) if edges is None else edges.tolist()
+        part = self.events[rows[0] : rows[1]]
+        part._window = start, end, self.span_us
+        return part
 
     def __repr__(self) -> str:
         return f"<{len(self)} windows of {self.events!r}>"

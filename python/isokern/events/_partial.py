@@ -11,10 +11,10 @@ from ._representations import Diverted, Stream
 class PartialGrid(Partial):
     """The exact cells of a representation for some events. Parts may be added in any order, anywhere.
 
-    The options must fix the time axis, if the representation has one.
+    The options or the events' window must fix the time axis, if the representation has one.
 
     >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
-    >>> part = ik.events.PartialGrid(ik.events.voxel_grid, ev, bins=2, window_us=10, t_end=10)
+    >>> part = ik.events.PartialGrid(ik.events.voxel_grid, ev, bins=2, t_start=0, t_end=10)
     >>> (part + part).result()[:, 0]
     array([[ 2. ,  0.8],
            [ 0. , -0.8]], dtype=float32)

@@ -1,5 +1,6 @@
 """Tensors of shape (channels, height, width) from events, in integer arithmetic."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -11,7 +12,7 @@ from .._arguments import device_name, dtype_name, integer, optional_integer
 from .._call import call
 from .._errors import InvalidArgument
 from ._events import Events, Windows
-from ._options import optional_sensor
+from ._options import optional_sensor, optional_text
 
 OutOfRange = Literal["error", "drop"]
 Stream = Events | npt.NDArray[Any]
@@ -55,11 +56,13 @@ def _render(
             raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
         part, way = _stream(events.events, size), events.way(representation)
         return call(
-            lambda gpu, arrays: way(gpu, arrays[:4], size or part._sensor, arrays[-1], *selection),
+            lambda gpu, arrays: way(
+                gpu, arrays[:4], size or part._sensor, part._window, arrays[-1], *selection
+            ),
             part._columns,
             out,
         )
-    rows, span_us = (events.rows, events.span_us) if isinstance(events, Windows) else (None, None)
+    cuts = (events.rows, events.edges_us, events.span_us) if isinstance(events, Windows) else (None,) * 3
     is_list = isinstance(events, list | tuple)
     items = (
         events
@@ -72,12 +75,19 @@ def _render(
     sensors = [size or stream._sensor for stream in streams]
     if is_list and not any(isinstance(item, Events) for item in items):
         sensors = [(max(width for width, _ in sensors), max(height for _, height in sensors))] * len(items)
+    windows = [stream._window for stream in streams]
+    messages: list[str] = []
 
     def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
         columns = [arrays[first : first + 4] for first in range(0, 4 * len(streams), 4)]
-        return representation.render(gpu, columns, sensors, is_list, rows, span_us, arrays[-1], *selection)
+        return representation.render(
+            gpu, columns, sensors, windows, is_list, *cuts, messages, arrays[-1], *selection
+        )
 
-    return call(work, [column for stream in streams for column in stream._columns], out)
+    result = call(work, [column for stream in streams for column in stream._columns], out)
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+    return result
 
 
 def count(
@@ -98,11 +108,11 @@ def count(
         events: :class:`Events` or a structured array. :class:`Windows`, or a list of recordings, give
             (items, channels, height, width), each item with the bits of a call of its own.
         normalize: Scales to uint8, with the largest count at 255.
-        dtype: Any 32- or 64-bit type; uint64 unless given.
+        dtype: Any 32- or 64-bit type; int64 unless given.
         sensor: The width and height. Unless given: that of the Events, or the smallest that holds the arrays.
         out_of_range: Whether an event off the sensor raises InvalidArgument or is dropped.
         t_start: Earlier events are left out.
-        t_end: Later events are left out. Unlike in :func:`read`, those at this very time are kept.
+        t_end: Events from this time on are left out. A range that misses all events gives a warning.
         device: Where to compute. Unless given: the GPU that holds the events, else the default device.
         out: Takes the result.
 
@@ -157,7 +167,7 @@ def voxel_grid(
     bins: int | None = None,
     *,
     window_us: int | None = None,
-    convention: Literal["eventcv", "e2vid", "tonic"] = "eventcv",
+    convention: Literal["eventcv", "e2vid", "tonic"] | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
@@ -167,22 +177,28 @@ def voxel_grid(
 ) -> Any:
     """A float32 grid with a channel for each bin, oldest first.
 
-    Each event, +1 if ON and -1 if OFF, is spread linearly over two neighbouring bins. The other
-    arguments are as in :func:`count`.
+    Each event, +1 if ON and -1 if OFF, is spread linearly over two neighbouring bins. The bins span the
+    given range, else the edges of the events' window, else the events. The other arguments are as in
+    :func:`count`.
 
     Args:
-        bins: Unless given: 9 for eventcv, 5 for e2vid and 10 for tonic.
-        window_us: The time before the newest event that the eventcv convention covers.
-            Unless given: the span of time windows, else 30 ms.
-        convention: ``e2vid`` spans the oldest to the newest event; ``tonic`` too, but loses the newest.
-        t_start: Stands in for the oldest event's time, so that parts of a stream share one time axis.
-        t_end: Stands in for the newest event's time.
+        bins: Unless given: 9, or 5 for e2vid and 10 for tonic.
+        window_us: Covers only this much time before ``t_end`` or the newest event, as eventcv does. For that
+            convention it is the span of a window unless given, else 30 ms. The other two ignore it.
+        convention: That library's grid, which ignores a window's edges. ``eventcv`` leaves out old events,
+            ``e2vid`` spans the oldest to the newest, and ``tonic`` too, but loses the newest.
+        t_start: The time of the first bin. Earlier events are left out.
+        t_end: The time of the last bin. Events from this time on are left out.
 
     >>> ev = ik.events.Events([0, 25, 100], [0, 0, 0], [0, 0, 0], [1, 1, 0], width=1, height=1)
-    >>> ik.events.voxel_grid(ev, bins=3, convention="e2vid").ravel()
+    >>> ik.events.voxel_grid(ev, bins=3).ravel()
     array([ 1.5,  0.5, -1. ], dtype=float32)
     """
-    binning = optional_integer("bins", bins, 32), optional_integer("window_us", window_us), str(convention)
+    binning = (
+        optional_integer("bins", bins, 32),
+        optional_integer("window_us", window_us),
+        optional_text(convention),
+    )
     return _render(_core.voxel_grid(*binning), events, sensor, out_of_range, t_start, t_end, device, out)
 
 
@@ -260,8 +276,8 @@ def time_surface(
     A cell without events is 0. The other arguments are as in :func:`count`.
 
     Args:
-        tau_us: Unless given: the span of time windows, else 30 ms.
-        t_end: Ages count back from this time, or else from the newest event.
+        tau_us: Unless given: the span of a window, else 30 ms.
+        t_end: Ages count back from this time, else from the end of the window, else from the newest event.
 
     >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
     >>> ik.events.time_surface(ev, tau_us=9).round(3).ravel()

@@ -8,7 +8,7 @@
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
-#include "io/events/warning.hpp"
+#include "core/warning.hpp"
 #include "io/formats.hpp"
 #include "isokern/error.hpp"
 

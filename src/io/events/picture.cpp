@@ -83,7 +83,8 @@ void draw_legend(Canvas& canvas, int64_t top, const ColourScale& scale) {
 template <class T>
 void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values,
                  const PictureOptions& options) {
-  const ColourScale scale = fit_scale(values, std::is_signed_v<T> && !options.magnitudes);
+  const bool has_signs = std::is_floating_point_v<T> || static_cast<double>(std::ranges::min(values)) < 0;
+  const ColourScale scale = fit_scale(values, has_signs && !options.magnitudes);
   const Colour empty = scale(0);
   auto value = values.begin();
   for (int64_t channel = 0; channel < layout.channels; ++channel) {

@@ -7,9 +7,9 @@
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "core/warning.hpp"
 #include "io/events/enclosing.hpp"
 #include "io/events/encoder.hpp"
-#include "io/events/warning.hpp"
 #include "io/file.hpp"
 #include "io/formats.hpp"
 

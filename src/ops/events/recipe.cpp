@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/checked_range.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/error.hpp"
 
@@ -15,17 +16,23 @@ bool starts_at_oldest(const Recipe& recipe) {
   return rule == Rule::histogram || (rule == Rule::voxel && recipe.window_us == 0);
 }
 
-}  // namespace
-
-bool Recipe::needs_times() const {
-  return binning.rule != Rule::count && (!t_end || (!t_start && starts_at_oldest(*this)));
+Decay decay_with(int64_t tau) {
+  constexpr uint64_t kLog2OfE = 0xB8AA3B295C17F0BC;  // In units of 2^-63.
+  // Ages are shifted so that tau has 25 bits.
+  const int top = highest_bit(tau);
+  const auto factor = (static_cast<unsigned __int128>(kLog2OfE) << top >> 31) / static_cast<uint64_t>(tau);
+  return {static_cast<uint64_t>(100 * tau), std::max(24 - top, 0), std::max(top - 24, 0),
+          static_cast<uint32_t>((factor + 1) / 2)};
 }
 
-Binning Recipe::plan(const TimeRange& times) const {
+/// A binning that accepts every time on its axis, the last one too.
+Binning lay_axis(const Recipe& recipe, const TimeRange& times) {
+  const Binning& binning = recipe.binning;
+  const int64_t window_us = recipe.window_us;
   Binning planned = binning;
   TimeRange& accepted = planned.accepted;
-  accepted.first = t_start.value_or(starts_at_oldest(*this) ? times.first : INT64_MIN);
-  accepted.last = t_end.value_or(binning.rule == Rule::count ? INT64_MAX : times.last);
+  accepted.first = recipe.t_start.value_or(starts_at_oldest(recipe) ? times.first : INT64_MIN);
+  accepted.last = recipe.t_end.value_or(binning.rule == Rule::count ? INT64_MAX : times.last);
   if (binning.rule == Rule::count) return planned;
 
   const auto last = static_cast<uint64_t>(accepted.last);
@@ -37,12 +44,62 @@ Binning Recipe::plan(const TimeRange& times) const {
 
   const uint64_t span = window_us != 0 ? window_us : std::max<uint64_t>(range, 1);
   if (span > static_cast<uint64_t>(INT64_MAX / (binning.steps + 2))) {
-    throw InvalidArgument(fmt::format("{}: {} us is too long a time span for {} bins", operation, span,
+    throw InvalidArgument(fmt::format("{}: {} us is too long a time span for {} bins", recipe.operation, span,
                                       binning.rule == Rule::voxel ? binning.channels : binning.steps));
   }
   planned.span = static_cast<int64_t>(span);
   planned.inverse_span = 1 / static_cast<float>(span);
   planned.origin = window_us != 0 ? static_cast<int64_t>(last - span) : accepted.first;
+  return planned;
+}
+
+}  // namespace
+
+void Recipe::set_duration(int64_t duration_us) {
+  constexpr int64_t kLongestTau = int64_t{1} << 55;
+  const bool is_voxel = binning.rule == Rule::voxel;
+  if (duration_us < 1) {
+    throw InvalidArgument(fmt::format("{}: {} must be at least 1 us, not {}", operation,
+                                      is_voxel ? "the window" : "tau", duration_us));
+  }
+  if (is_voxel) {
+    window_us = duration_us;
+    return;
+  }
+  binning.decay = decay_with(checked_range<int64_t>(operation, "tau", duration_us, 1, kLongestTau));
+  if (binning.rule == Rule::latest) window_us = static_cast<int64_t>(binning.decay.horizon);
+}
+
+Recipe Recipe::over(const events::Window& window) const {
+  Recipe fitted = *this;
+  if (takes_span && window.span_us) fitted.set_duration(*window.span_us);
+  if (!takes_edges) return fitted;
+  if (window.t_start && !t_start && starts_at_oldest(*this)) {
+    fitted.t_start = window.t_start;
+    fitted.vouched.first = *window.t_start;
+  }
+  // A window that reaches past int64 holds the last time there is.
+  if (window.t_end && !t_end && *window.t_end < INT64_MAX) {
+    fitted.t_end = window.t_end;
+    fitted.vouched.last = std::max(*window.t_end, INT64_MIN + 1) - 1;
+  }
+  return fitted;
+}
+
+bool Recipe::needs_times() const {
+  return binning.rule != Rule::count && (!t_end || (!t_start && starts_at_oldest(*this)));
+}
+
+Binning Recipe::plan(const TimeRange& times) const {
+  if (!times.is_empty() && !(vouched.contains(times.first) && vouched.contains(times.last))) {
+    throw InvalidArgument(fmt::format(
+        "{}: the times, {} to {} us, have left the window from which the events were cut; make new "
+        "Events of the columns, or give t_start and t_end",
+        operation, times.first, times.last));
+  }
+  Binning planned = lay_axis(*this, times);
+  if (t_end)
+    planned.accepted = *t_end == INT64_MIN ? TimeRange{} : TimeRange{planned.accepted.first, *t_end - 1};
   return planned;
 }
 

@@ -21,14 +21,26 @@ struct Recipe {
   std::optional<Shading> shading{};
   bool drops_off_sensor = false;
   std::optional<int64_t> t_start{};
+  /// Where the time axis ends. Events at this time are left out.
   std::optional<int64_t> t_end{};
+  /// Whether a window's span is to replace the duration, and whether its edges are to be the time axis.
+  bool takes_span = false;
+  bool takes_edges = false;
+  /// The edges that were taken. No event may be outside them.
+  TimeRange vouched{INT64_MIN, INT64_MAX};
+
+  /// Sets a voxel grid's window or a surface's tau. Throws InvalidArgument if that is out of range.
+  void set_duration(int64_t duration_us);
+  /// The recipe for the events of `window`.
+  Recipe over(const events::Window& window) const;
 
   int output_channels() const { return shading ? shading->channels(binning.channels) : binning.channels; }
   DType output_dtype() const { return shading ? DType::uint8 : binning.dtype; }
 
   /// Whether `plan` looks at the times.
   bool needs_times() const;
-  /// Lays the time axis over the range of the events' times. Throws InvalidArgument if that is too long.
+  /// Lays the time axis over the range of the events' times. Throws InvalidArgument if the axis is too
+  /// long, or if they have left their window.
   Binning plan(const TimeRange& times) const;
   /// Throws InvalidArgument if that many events could overflow a cell.
   void check_capacity(const Binning& planned, int64_t events) const;

@@ -7,6 +7,7 @@
 
 #include "core/placement.hpp"
 #include "core/text.hpp"
+#include "core/warning.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/events/batch/group.hpp"
@@ -53,17 +54,12 @@ void deliver(const Recipe& recipe, const Device& device, const Array& target,
   copy(target, written);
 }
 
-void render_alone(const Recipe& recipe, events::Source& source, const Device& device, const Array& target) {
-  const Accumulated sums = accumulate(recipe, source, device);
-  deliver(recipe, device, target, [&](const Array& cells) {
-    sums.grid->write(cells.raw_data());
-    return sums.events;
-  });
-}
-
-void render_alone(const Recipe& recipe, const Events& events, const Device& device, const Array& target) {
-  SingleChunk source(events);
-  render_alone(recipe, source, device, target);
+/// The items from `first` that can share a kernel's arguments, among which is the decay of their span.
+int64_t end_of_one_span(const Batch& items, int64_t first, int64_t end) {
+  const std::optional<int64_t> span_us = items.window_of(first).span_us;
+  int64_t item = first;
+  while (item < end && items.window_of(item).span_us == span_us) ++item;
+  return item;
 }
 
 }  // namespace
@@ -72,6 +68,7 @@ Rendering::Rendering(Recipe recipe, const events::Input& input, const std::optio
     : recipe_(std::move(recipe)),
       source_(input.source_),
       diversion_(input.diversion_),
+      on_warning_(input.on_warning_),
       items_(input.batch_),
       is_batch_(items_) {
   if (recipe_.t_start > recipe_.t_end && recipe_.t_end) {
@@ -106,16 +103,40 @@ Array Rendering::run(const std::optional<Array>& out) const {
   }
   const Array target = output.target().reshape(shape);
   if (!items_) {
-    render_alone(recipe_, *source_, device_, target);
+    render_alone(0, *source_, device_, target);
   } else if (!is_batch_ && home_ != device_) {
     // A Grid takes events while they are still being uploaded.
-    render_alone(recipe_, (*items_)[0], device_, target);
+    render_alone(*items_, 0, device_, target);
   } else if (device_.is_gpu()) {
     render_on_gpu(*items_, target);
   } else {
     render_on_cpu(*items_, target);
   }
   return std::move(output).finish();
+}
+
+void Rendering::warn_if_missed(const TimeRange& times) const {
+  const bool missed = recipe_.t_start > times.last || (recipe_.t_end && *recipe_.t_end <= times.first);
+  if (!missed || times.is_empty() || is_batch_ || window_of(0) != events::Window{}) return;
+  send_warning(on_warning_,
+               fmt::format("{}: t_start and t_end leave out every event; their times are from {} to {} us",
+                           recipe_.operation, times.first, times.last));
+}
+
+void Rendering::render_alone(int64_t item, events::Source& source, const Device& device,
+                             const Array& target) const {
+  const Accumulated sums = accumulate(recipe_for(item), source, device);
+  warn_if_missed(sums.survey.times);
+  deliver(recipe_, device, target, [&](const Array& cells) {
+    sums.grid->write(cells.raw_data());
+    return sums.events;
+  });
+}
+
+void Rendering::render_alone(const Batch& items, int64_t item, const Device& device,
+                             const Array& target) const {
+  SingleChunk source(items[item]);
+  render_alone(item, source, device, target);
 }
 
 void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
@@ -126,7 +147,7 @@ void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
   const bool by_item =
       2 * items.size() > threads && items.size() > 1 && !home_.is_gpu() && !target.device().is_gpu();
   for_each_task(by_item ? threads : 1, items.size(), [&](int64_t item, int) {
-    render_alone(recipe_for(item), items[item], by_item ? serial : device_, target.slice(item, item + 1));
+    render_alone(items, item, by_item ? serial : device_, target.slice(item, item + 1));
   });
 }
 
@@ -134,18 +155,21 @@ void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
   const bool in_place = target.device() == device_ && !recipe_.shading;
   for (int64_t first = 0; first < items.size();) {
     InterruptScope::poll();
-    const int64_t end = Group::end_from(items, first, recipe_.binning, device_, in_place);
+    const int64_t end =
+        end_of_one_span(items, first, Group::end_from(items, first, recipe_.binning, device_, in_place));
     if (end > first) {
-      render_group(items.slice(first, end), first, target.slice(first, end));
+      render_group(items, first, end, target.slice(first, end));
     } else {
-      render_alone(recipe_for(first), items[first], device_, target.slice(first, first + 1));
+      render_alone(items, first, device_, target.slice(first, first + 1));
     }
     first = std::max(end, first + 1);
   }
 }
 
-void Rendering::render_group(const Batch& items, int64_t first, const Array& target) const {
-  const Group group(items, recipe_.binning, device_);
+void Rendering::render_group(const Batch& all, int64_t first, int64_t end, const Array& target) const {
+  const Batch items = all.slice(first, end);
+  const Binning shared = recipe_.over(items.window_of(0)).binning;
+  const Group group(items, shared, device_);
   std::vector<Binning> plans;
   std::vector<int64_t> left_out;
   for (int64_t item = 0; item < items.size(); ++item) {
@@ -153,9 +177,11 @@ void Rendering::render_group(const Batch& items, int64_t first, const Array& tar
     if (const int64_t row = survey.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
       recipe_for(first + item).refuse_event(items[item], row, row);
     if (Group::holds(survey.times)) {
-      recipe_.check_capacity(plans.emplace_back(recipe_.plan(survey.times)), items.rows()[item].size());
+      plans.push_back(recipe_.over(items.window_of(item)).plan(survey.times));
+      recipe_.check_capacity(plans.back(), items.rows()[item].size());
+      warn_if_missed(survey.times);
     } else {
-      plans.push_back(recipe_.binning);
+      plans.push_back(shared);
       left_out.push_back(item);
     }
   }
@@ -163,8 +189,7 @@ void Rendering::render_group(const Batch& items, int64_t first, const Array& tar
     group.write(plans, cells);
     return events_in(items);
   });
-  for (const int64_t item : left_out)
-    render_alone(recipe_for(first + item), items[item], device_, target.slice(item, item + 1));
+  for (const int64_t item : left_out) render_alone(all, first + item, device_, target.slice(item, item + 1));
 }
 
 }  // namespace isokern::detail

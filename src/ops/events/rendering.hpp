@@ -9,7 +9,7 @@
 namespace isokern::detail {
 
 /// Takes over from a representation once that has checked its options, so that every representation can be
-/// computed in parts.
+/// computed in parts. The recipe has not been laid over the events' window.
 struct Diversion {
   FunctionRef<Array(const Recipe& recipe, const Device& device, const std::optional<Array>& out)> run;
 };
@@ -28,22 +28,27 @@ class Rendering {
     return input;
   }
 
-  /// The length of the input's time windows, if it is such.
-  static std::optional<int64_t> span_of(const events::Input& input) {
-    return input.batch_ ? input.batch_->span_us() : std::nullopt;
-  }
-
  private:
-  Recipe recipe_for(int64_t item) const { return is_batch_ ? recipe_.for_item(item) : recipe_; }
+  events::Window window_of(int64_t item) const {
+    return items_ ? items_->window_of(item) : source_->window();
+  }
+  Recipe recipe_for(int64_t item) const {
+    return (is_batch_ ? recipe_.for_item(item) : recipe_).over(window_of(item));
+  }
+  void warn_if_missed(const TimeRange& times) const;
 
   /// Each `target` is contiguous and of shape (items, channels, height, width).
+  void render_alone(int64_t item, events::Source& source, const Device& device, const Array& target) const;
+  void render_alone(const events::Batch& items, int64_t item, const Device& device,
+                    const Array& target) const;
   void render_on_cpu(const events::Batch& items, const Array& target) const;
   void render_on_gpu(const events::Batch& items, const Array& target) const;
-  void render_group(const events::Batch& items, int64_t first, const Array& target) const;
+  void render_group(const events::Batch& all, int64_t first, int64_t end, const Array& target) const;
 
   Recipe recipe_;
   events::Source* source_;
   const Diversion* diversion_;
+  events::Input::OnWarning on_warning_;
   /// Events in memory are a batch of one.
   std::optional<events::Batch> items_;
   bool is_batch_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -21,7 +20,6 @@ using detail::Rule;
 using detail::Shading;
 
 constexpr int kMostBins = 65536;
-constexpr int64_t kLongestTau = int64_t{1} << 55;
 
 template <class Options>
 Array render(Recipe recipe, const Input& input, const Options& options) {
@@ -31,15 +29,13 @@ Array render(Recipe recipe, const Input& input, const Options& options) {
   return Rendering(std::move(recipe), input, options.device).run(options.out);
 }
 
-int64_t checked_duration(std::string_view operation, std::string_view name, std::optional<int64_t> given,
-                         const Input& input) {
-  const int64_t duration = given.value_or(Rendering::span_of(input).value_or(30'000));
-  if (duration >= 1) return duration;
-  throw InvalidArgument(fmt::format("{}: {} must be at least 1 us, not {}", operation, name, duration));
+void choose_duration(Recipe& recipe, std::optional<int64_t> given_us) {
+  recipe.set_duration(given_us.value_or(30'000));
+  recipe.takes_span = !given_us;
 }
 
 Array count_channels(const char* operation, const Input& input, const CountOptions& options, int channels) {
-  const DType dtype = options.dtype.value_or(options.normalize ? DType::uint8 : DType::uint64);
+  const DType dtype = options.dtype.value_or(options.normalize ? DType::uint8 : DType::int64);
   if (options.normalize ? dtype != DType::uint8 : itemsize(dtype) < 4) {
     throw InvalidArgument(
         fmt::format("{}: {}, not {}", operation,
@@ -51,22 +47,9 @@ Array count_channels(const char* operation, const Input& input, const CountOptio
   return render(std::move(recipe), input, options);
 }
 
-detail::Decay decay_with(int64_t tau) {
-  constexpr uint64_t kLog2OfE = 0xB8AA3B295C17F0BC;  // In units of 2^-63.
-  // Ages are shifted so that tau has 25 bits.
-  const int top = detail::highest_bit(tau);
-  const auto factor = (static_cast<unsigned __int128>(kLog2OfE) << top >> 31) / static_cast<uint64_t>(tau);
-  return {static_cast<uint64_t>(100 * tau), std::max(24 - top, 0), std::max(top - 24, 0),
-          static_cast<uint32_t>((factor + 1) / 2)};
-}
-
 Array surface(const char* operation, Rule rule, const Input& input, const SurfaceOptions& options) {
-  const int64_t tau = checked_duration(operation, "tau", options.tau_us, input);
-  Recipe recipe{operation,
-                {.rule = rule,
-                 .channels = 2,
-                 .decay = decay_with(checked_range<int64_t>(operation, "tau", tau, 1, kLongestTau))}};
-  if (rule == Rule::latest) recipe.window_us = static_cast<int64_t>(recipe.binning.decay.horizon);
+  Recipe recipe{.operation = operation, .binning = {.rule = rule, .channels = 2}, .takes_edges = true};
+  choose_duration(recipe, options.tau_us);
   return render(std::move(recipe), input, options);
 }
 
@@ -93,15 +76,17 @@ Array polarity(const Input& input, const CountOptions& options) {
 Array voxel_grid(const Input& input, const VoxelOptions& options) {
   constexpr const char* kName = "voxel_grid";
   constexpr std::array kDefaultBins = {9, 5, 10};
+  const Convention convention = options.convention.value_or(Convention::eventcv);
   const int bins = checked_range(
-      kName, "bins", options.bins.value_or(kDefaultBins.at(static_cast<size_t>(options.convention))), 1,
-      kMostBins);
-  const int steps = options.convention == Convention::tonic ? bins : bins - 1;
-  const int64_t window = checked_duration(kName, "the window", options.window_us, input);
-  return render({kName,
-                 {.rule = Rule::voxel, .channels = bins, .steps = steps},
-                 options.convention == Convention::eventcv ? window : 0},
-                input, options);
+      kName, "bins", options.bins.value_or(kDefaultBins.at(static_cast<size_t>(convention))), 1, kMostBins);
+  const int steps = convention == Convention::tonic ? bins : bins - 1;
+  // A library's convention takes its times from the events, as that library does.
+  const bool is_ours = !options.convention && !options.window_us;
+  Recipe recipe{.operation = kName,
+                .binning = {.rule = Rule::voxel, .channels = bins, .steps = steps},
+                .takes_edges = is_ours};
+  if (!is_ours && convention == Convention::eventcv) choose_duration(recipe, options.window_us);
+  return render(std::move(recipe), input, options);
 }
 
 Array count_mask(const Input& input, const CountMaskOptions& options) {
@@ -122,7 +107,7 @@ Array stacked_histogram(const Input& input, const HistogramOptions& options) {
                                 .steps = bins,
                                 .cutoff = checked_range(kName, "cutoff", options.cutoff, 1, 255),
                                 .exact = options.exact};
-  return render({kName, binning}, input, options);
+  return render({.operation = kName, .binning = binning, .takes_edges = true}, input, options);
 }
 
 Array time_surface(const Input& input, const SurfaceOptions& options) {

@@ -9,7 +9,8 @@
 
 namespace isokern::events {
 
-Batch::Batch(std::vector<Events> recordings) {
+Batch::Batch(std::vector<Events> recordings)
+    : edges_(std::make_shared<std::vector<Edges>>()), is_list_(true) {
   detail::check_alike("batch", recordings);
   std::vector<Rows> rows;
   rows.reserve(recordings.size());
@@ -18,10 +19,14 @@ Batch::Batch(std::vector<Events> recordings) {
   streams_ = std::make_shared<std::vector<Events>>(std::move(recordings));
 }
 
-Batch::Batch(const Events& events, std::vector<Rows> rows, std::optional<int64_t> span_us)
+Batch::Batch(const Events& events, std::vector<Rows> rows, std::optional<int64_t> span_us,
+             std::vector<Edges> edges)
     : streams_(std::make_shared<std::vector<Events>>(1, events)),
       rows_(std::make_shared<std::vector<Rows>>(std::move(rows))),
+      edges_(std::make_shared<std::vector<Edges>>(std::move(edges))),
       span_us_(span_us) {
+  if (!edges_->empty() && edges_->size() != rows_->size())
+    throw InvalidArgument(fmt::format("batch: there are edges for {} of {} items", edges_->size(), size()));
   for (const auto& [begin, end] : *rows_) {
     if (begin < 0 || begin > end || end > events.size())
       throw InvalidArgument(
@@ -32,15 +37,21 @@ Batch::Batch(const Events& events, std::vector<Rows> rows, std::optional<int64_t
 Events Batch::operator[](int64_t item) const {
   if (item < 0 || item >= size())
     throw InvalidArgument(fmt::format("batch: there is no item {} among {}", item, size()));
-  return stream_of(item).slice(rows()[item].begin, rows()[item].end);
+  return stream_of(item).slice(rows()[item].begin, rows()[item].end).with_window(window_of(item));
+}
+
+Window Batch::window_of(int64_t item) const {
+  if (is_list_) return stream_of(item).window();
+  if (edges_->empty()) return {.span_us = span_us_};
+  return {edges_->at(item).start, edges_->at(item).end, span_us_};
 }
 
 Batch Batch::slice(int64_t begin, int64_t end) const {
   if (begin < 0 || begin > end || end > size())
     throw InvalidArgument(fmt::format("batch: items {} to {} are not among {}", begin, end, size()));
-  if (streams_->size() > 1 && begin < end)
-    return std::vector(streams_->begin() + begin, streams_->begin() + end);
-  return {streams_->front(), {rows_->begin() + begin, rows_->begin() + end}, span_us_};
+  const auto part = [&](const auto& all) { return std::vector(all.begin() + begin, all.begin() + end); };
+  if (is_list_ && begin < end) return part(*streams_);
+  return {streams_->front(), part(*rows_), span_us_, edges_->empty() ? *edges_ : part(*edges_)};
 }
 
 }  // namespace isokern::events

@@ -15,7 +15,6 @@ class SingleChunk final : public events::Source {
   explicit SingleChunk(events::Events events) : events_(std::move(events)) {}
 
   events::Sensor sensor() const override { return events_.sensor(); }
-  events::Window window() const override { return events_.window(); }
   std::optional<events::Events> next() override {
     return std::exchange(taken_, true) ? std::nullopt : std::optional(events_);
   }

@@ -66,10 +66,27 @@ __int128 most_in_cell(const Binning& binning, int64_t events) {
          (binning.rule == Rule::mean ? 1 << 30 : (binning.rule == Rule::voxel ? binning.span : 1));
 }
 
+/// The words without what leaves the cells' meaning alone, so that a part of 0.1.0 adds to one of the same
+/// call. That release counted in uint64 unless told, and accepted the time at which the axis ends.
+GridWords meaning_of(GridWords words) {
+  const auto rule = static_cast<Rule>(words.rule);
+  words.window_us = 0;
+  if (rule == Rule::count) {
+    if (words.is_shaded == 0 && words.dtype == static_cast<int64_t>(DType::uint64))
+      words.dtype = static_cast<int64_t>(DType::int64);
+    return words;
+  }
+  const bool has_bins = rule == Rule::voxel || rule == Rule::histogram;
+  const __int128 end = __int128{words.origin} + (has_bins ? words.span : 0);
+  if (words.last_accepted == end && end > INT64_MIN) --words.last_accepted;
+  return words;
+}
+
 }  // namespace
 
 PartialGrid::PartialGrid(Render render, const Events& events) {
-  const auto keep_cells = [&](const Recipe& recipe, const Device& device, const std::optional<Array>& out) {
+  const auto keep_cells = [&](const Recipe& given, const Device& device, const std::optional<Array>& out) {
+    const Recipe recipe = given.over(events.window());
     if (out) throw InvalidArgument(fmt::format("{}: a partial grid takes no out", recipe.operation));
     if (recipe.needs_times()) {
       throw InvalidArgument(
@@ -86,7 +103,12 @@ PartialGrid::PartialGrid(Render render, const Events& events) {
 
 PartialGrid PartialGrid::operator+(const PartialGrid& other) const {
   Header header = header_of(words_);
-  if (header.grid != header_of(other.words_).grid)
+  GridWords others = header_of(other.words_).grid;
+  if (header.grid != others) {
+    header.grid = meaning_of(header.grid);
+    others = meaning_of(others);
+  }
+  if (header.grid != others)
     throw InvalidArgument("partial grids can be added only with the same representation, sensor and options");
   if (__builtin_add_overflow(header.events, other.count(), &header.events))
     throw InvalidArgument("a partial grid holds fewer than 2^63 events");

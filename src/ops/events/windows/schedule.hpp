@@ -15,11 +15,15 @@ class WindowSchedule {
     int64_t first;
     int64_t last;
     bool is_empty = false;
+
+    /// An end past int64 becomes its largest value.
+    events::Edges edges() const { return {first, is_empty || last == INT64_MAX ? last : last + 1}; }
   };
 
   explicit WindowSchedule(events::WindowOptions options);
 
   bool is_by_time() const { return !options_.count; }
+  std::optional<int64_t> span_us() const { return options_.span_us; }
   /// Whether the caller listed the windows, so that their number does not depend on the events.
   bool is_listed() const { return options_.starts_us || options_.edges_us; }
 

@@ -101,6 +101,12 @@ bool WindowReader::advance() {
 
 Sensor WindowReader::sensor() const { return state_->reader.sensor(); }
 
+Window WindowReader::window() const {
+  if (!state_->schedule.is_by_time()) return {};
+  const auto [start, end] = state_->window.edges();
+  return {start, end, state_->schedule.span_us()};
+}
+
 std::optional<Events> WindowReader::next() {
   State& state = *state_;
   if (state.window.is_empty || state.next_chunk == state.chunks.size() ||
@@ -116,7 +122,7 @@ Events WindowReader::read_all() {
   std::vector<Events> parts = {detail::no_events(sensor())};
   while (std::optional<Events> part = next()) parts.push_back(*part);
   // A copy, since a short window would otherwise keep its whole chunk alive.
-  return concatenate(parts);
+  return concatenate(parts).with_window(window());
 }
 
 double WindowReader::progress() const { return state_->reader.progress(); }

@@ -44,13 +44,14 @@ std::vector<int64_t> counts_up_to(const Array& times, const std::vector<int64_t>
   return counts;
 }
 
-std::vector<Rows> rows_by_time(const Array& times, const WindowSchedule& schedule) {
+Batch windows_by_time(const Events& events, const WindowSchedule& schedule) {
+  const Array& times = events.t();
   std::optional<WindowSchedule::Extent> stream;
   if (times.size() > 0) stream = {time_at(times, 0), time_at(times, times.size() - 1)};
   std::vector<Rows> rows(schedule.size(stream));
-  if (!stream) return rows;
+  std::vector<Edges> edges(rows.size());
   const auto extent = [&](size_t window) {
-    return schedule.extent(static_cast<int64_t>(window), stream->first);
+    return schedule.extent(static_cast<int64_t>(window), stream ? stream->first : 0);
   };
   std::vector<int64_t> limits;
   for (size_t window = 0; window < rows.size(); ++window)
@@ -59,8 +60,9 @@ std::vector<Rows> rows_by_time(const Array& times, const WindowSchedule& schedul
   for (size_t window = 0; window < rows.size(); ++window) {
     const int64_t begin = extent(window).first == INT64_MIN ? 0 : counts[2 * window];
     rows[window] = {begin, extent(window).is_empty ? begin : counts[2 * window + 1]};
+    edges[window] = extent(window).edges();
   }
-  return rows;
+  return {events, std::move(rows), schedule.span_us(), std::move(edges)};
 }
 
 std::vector<Rows> rows_by_count(int64_t size, const WindowSchedule& schedule) {
@@ -76,9 +78,8 @@ std::vector<Rows> rows_by_count(int64_t size, const WindowSchedule& schedule) {
 
 Batch windows(const Events& events, const WindowOptions& options) {
   const WindowSchedule schedule(options);
-  return {events,
-          schedule.is_by_time() ? rows_by_time(events.t(), schedule) : rows_by_count(events.size(), schedule),
-          options.span_us};
+  if (schedule.is_by_time()) return windows_by_time(events, schedule);
+  return {events, rows_by_count(events.size(), schedule)};
 }
 
 }  // namespace isokern::events
