@@ -47,7 +47,7 @@ struct Simulator::State {
   }
 
   void begin(Sensor size, const Device& home) {
-    device = detail::choose_device(options.device, home, {});
+    device = detail::choose_device(options.device, home, {.fp32_division = true});
     const int64_t pixels = int64_t{size.width} * size.height;
     if (const int64_t most = std::min(kMostPixels, within_launch(sizeof(Quad))); pixels > most) {
       throw InvalidArgument(fmt::format("simulate: a frame of {}x{} is past the limit of {} pixels on {}",
