@@ -17,9 +17,9 @@ Workload scan_work(const Device& device, const Shape& shape, DType dtype, ScanOp
   options.device = "serial";
   const Array expected = scan(host, options);
   const Array input = host.to(device);
-  const Array output = Array::empty(shape, dtype, device);
-  const bool plain = shape.size() == 1 && !options.segments;
-  const int64_t bytes = 2 * input.size_bytes() + (options.segments ? input.size() : 0);
+  const Array output = Array::empty(shape, expected.dtype(), device);
+  const bool plain = shape.size() == 1 && !options.segments && expected.dtype() == dtype;
+  const int64_t bytes = input.size_bytes() + output.size_bytes() + (options.segments ? input.size() : 0);
   if (options.segments) options.segments = options.segments->to(device);
   options.device = device;
   options.out = output;
@@ -37,7 +37,7 @@ Workload reduce_work(const Device& device, const Shape& shape, DType dtype, Op o
   const Array expected = reduce(host, op, options);
   const Array input = host.to(device);
   const Array output = Array::empty(expected.shape(), expected.dtype(), device);
-  const bool plain = op == Op::sum && !options.axis;
+  const bool plain = op == Op::sum && !options.axis && expected.dtype() == dtype;
   options.device = device;
   options.out = output;
   return {input.size_bytes(),
@@ -89,8 +89,9 @@ std::vector<Case> array_cases(const Device& device) {
   const int large = is_card ? 28 : 26;
   std::vector<Case> cases;
   const auto add_scan = [&](int bits, DType dtype) {
-    cases.push_back({fmt::format("scan {} 2^{}", dtype_name(dtype), bits),
-                     [=](const Device& on) { return scan_work(on, {int64_t{1} << bits}, dtype, {}); }});
+    cases.push_back({fmt::format("scan {} 2^{}", dtype_name(dtype), bits), [=](const Device& on) {
+                       return scan_work(on, {int64_t{1} << bits}, dtype, {.dtype = dtype});
+                     }});
   };
   const auto add_reduce = [&](std::string_view name, int bits, DType dtype, Op op, bool exact = false) {
     cases.push_back({fmt::format("{} {} 2^{}", name, dtype_name(dtype), bits), [=](const Device& on) {
@@ -102,6 +103,8 @@ std::vector<Case> array_cases(const Device& device) {
     add_scan(bits, DType::float32);
   }
   if (has_fp64) add_scan(large - 1, DType::float64);
+  cases.push_back({"scan int32 2^26 widened",
+                   [=](const Device& on) { return scan_work(on, {1 << 26}, DType::int32, {}); }});
   cases.push_back({"scan float32 2^26 segmented", [=](const Device& on) {
                      return scan_work(on, {1 << 26}, DType::float32,
                                       {.segments = detail::random_flags({1 << 26}, 1000, 4)});
@@ -116,6 +119,7 @@ std::vector<Case> array_cases(const Device& device) {
   }
   add_reduce("sum", large, DType::float32, Op::sum);
   add_reduce("sum", 12, DType::float32, Op::sum);
+  add_reduce("sum widened", large, DType::int32, Op::sum);
   add_reduce("sum exact", large, DType::float32, Op::sum, true);
   if (has_fp64) add_reduce("sum exact", is_card ? 27 : 24, DType::float64, Op::sum, true);
   add_reduce("argmax", large, DType::float32, Op::argmax);

@@ -8,6 +8,7 @@
 #include "io/npy.hpp"
 #include "isokern/npy.hpp"
 #include "isokern/reduce.hpp"
+#include "ops/arrays/arithmetic.hpp"
 #include "terminal.hpp"
 
 namespace isokern::cli {
@@ -33,7 +34,7 @@ void print_values(const Array& values) {
   const int64_t row = values.rank() < 2 ? 1 : values.shape().back();
   detail::visit_dtype(values.dtype(), [&]<class T>(T) {
     for (int64_t i = 0; i < values.size(); ++i) {
-      const T value = values.data<T>()[i];
+      const T value = static_cast<const T*>(values.raw_data())[i];
       const char end = (i + 1) % row == 0 ? '\n' : ' ';
       // The sign of a NaN may differ between devices.
       if (std::isnan(value)) {
@@ -45,12 +46,17 @@ void print_values(const Array& values) {
   });
 }
 
+std::optional<DType> dtype_named(const std::optional<std::string>& name) {
+  return name ? std::optional(parse_dtype(*name)) : std::nullopt;
+}
+
 Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
   const Op op = parse_op(arguments.op);
+  const std::optional<DType> dtype = dtype_named(arguments.dtype);
   if (!input.is_c_order() || (arguments.axis && !is_along_vector(input, *arguments.axis))) {
-    return reduce(input.read_all(), op, {.axis = arguments.axis, .exact = arguments.exact});
+    return reduce(input.read_all(), op, {.axis = arguments.axis, .exact = arguments.exact, .dtype = dtype});
   }
-  RunningReduce running({.op = op, .exact = arguments.exact});
+  RunningReduce running({.op = op, .exact = arguments.exact, .dtype = dtype});
   for_each_chunk(input, "reducing", [&](const Array& chunk) { running.add(chunk); });
   return running.result();
 }
@@ -63,14 +69,19 @@ int run_scan(const ScanArguments& arguments) {
   detail::NpyReader input(arguments.input);
   std::optional<detail::NpyReader> heads;
   if (arguments.segments) heads.emplace(*arguments.segments);
-  detail::NpyWriter output(arguments.output, input.shape(), input.dtype());
+  const std::optional<DType> dtype = dtype_named(arguments.dtype);
+  const DType result = detail::Arithmetic::of("scan", op, input.dtype(), dtype).result;
+  const auto in_place = [&](const Array& values) {
+    return result == input.dtype() ? std::optional(values) : std::nullopt;
+  };
+  detail::NpyWriter output(arguments.output, input.shape(), result);
 
   if (is_along_vector(input, arguments.axis) && (!heads || heads->shape() == input.shape())) {
-    RunningScan running({.op = op, .exclusive = arguments.exclusive});
+    RunningScan running({.op = op, .exclusive = arguments.exclusive, .dtype = dtype});
     for_each_chunk(input, "scanning", [&](const Array& chunk) {
-      output.write(running.process(
-          chunk,
-          {.segments = heads ? std::optional(heads->read(chunk.size())) : std::nullopt, .out = chunk}));
+      output.write(
+          running.process(chunk, {.segments = heads ? std::optional(heads->read(chunk.size())) : std::nullopt,
+                                  .out = in_place(chunk)}));
     });
   } else {
     const Array values = input.read_all();
@@ -78,10 +89,11 @@ int run_scan(const ScanArguments& arguments) {
                                .exclusive = arguments.exclusive,
                                .segments = heads ? std::optional(heads->read_all()) : std::nullopt,
                                .axis = arguments.axis,
-                               .out = values}));
+                               .dtype = dtype,
+                               .out = in_place(values)}));
   }
   output.commit();
-  report_written(arguments.output, input.shape(), input.dtype());
+  report_written(arguments.output, input.shape(), result);
   return 0;
 }
 

@@ -45,11 +45,12 @@ TEST_P(PastFourBillion, IndicesDoNotWrap) {
   std::fill_n(values, kPeriod - 1, 3U);
   std::fill(values + (int64_t{1} << 32), values + kLength, 3U);
   values[kLength - 2] = 10;
-  const auto total = static_cast<uint32_t>(3 * (kLength - kLength / kPeriod) + 7);
+  const uint64_t whole = 3 * (kLength - kLength / kPeriod) + 7;
+  const auto total = static_cast<uint32_t>(whole);
 
   const Array input = resident ? host.to(device) : host;
   EXPECT_EQ(argmax(input).item<int64_t>(), kLength - 2);
-  EXPECT_EQ(sum(input).item<uint32_t>(), total);
+  EXPECT_EQ(sum(input, {.exact = true}).item<uint64_t>(), whole);
   const Array output = resident ? Array::empty({kLength}, DType::uint32, device) : aliased_array();
   scan(input, {.out = output});
   EXPECT_THAT(output.slice(kLength - 3, kLength).to_vector<uint32_t>(),

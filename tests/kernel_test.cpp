@@ -68,7 +68,7 @@ TEST_P(UsersKernel, LeavesOtherWorkAloneWhenItCannotLaunch) {
       "f",
       {.wgsl =
            "@group(0) @binding(0) var<storage, read_write> y: array<i32, 16>; fn f(i: u32) { y[i] = 1; }"});
-  const Array sums = scan(integers({1, 2, 3}));
+  const Array sums = scan(integers({1, 2, 3}), {.dtype = DType::int32});
   EXPECT_ERROR(wide.run(Range(device, 1), {integers({0})}), BackendError, "could not launch");
   wide.run(Range(device, 1), {integers({})});
   EXPECT_THAT(sums.to_vector<int32_t>(), ElementsAre(1, 3, 6));

@@ -53,7 +53,9 @@ TEST_P(Reduce, FollowsTheDocumentedOrderAtEveryBoundary) {
     for (const DType dtype : wide_dtypes()) {
       const Array host = random_array({length + 1}, dtype, length).slice(length % 2, length + length % 2);
       for (const Op op : kOps) {
-        if (length > 0 || op == Op::sum) expect_result(host, op, {}, model_reduce(host, op));
+        if (length > 0 || op == Op::sum)
+          expect_result(host, op, {.dtype = op == Op::sum ? std::optional(dtype) : std::nullopt},
+                        model_reduce(host, op));
       }
     }
   }

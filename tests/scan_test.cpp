@@ -17,6 +17,7 @@ class Scan : public DeviceTest {
   void expect_model(const Array& host, ScanOptions options = {}) {
     const Array expected = model_scan(host, options);
     if (options.segments) options.segments = options.segments->to(device);
+    if (options.op == Op::sum) options.dtype = host.dtype();
     const Array input = host.to(device);
     for_each_simd_target(device, [&] {
       const Array result = scan(input, options);
@@ -152,7 +153,7 @@ TEST_P(Scan, GivesTriangularNumbers) {
   for (const int64_t length : {1 << 12, (1 << 12) + 1, 92'683, 1 << 24, (1 << 24) + 1}) {
     std::vector<uint32_t> counting(length);
     std::iota(counting.begin(), counting.end(), 0U);
-    const auto sums = scan(Array::from(counting).to(device)).to_vector<uint32_t>();
+    const auto sums = scan(Array::from(counting).to(device), {.dtype = DType::uint32}).to_vector<uint32_t>();
     for (uint64_t i = 0; i < sums.size(); ++i)
       ASSERT_EQ(sums[i], static_cast<uint32_t>(i * (i + 1) / 2)) << i;
   }
@@ -165,17 +166,36 @@ TEST_P(Scan, CountsPastWhereALoopSticks) {
               ::testing::Each(1.0F));
 }
 
+TEST_P(Scan, WidensNarrowIntegers) {
+  for (const DType dtype : {DType::int8, DType::uint16, DType::int32, DType::uint32}) {
+    for (const int64_t offset : {0, 1}) {
+      const Array host = random_array({70'001}, dtype, 11).slice(offset, 70'001);
+      std::vector<int64_t> sums;
+      detail::visit_dtype(dtype, [&]<class T>(T) {
+        for (const T term : host.to_vector<T>())
+          sums.push_back((sums.empty() ? 0 : sums.back()) + static_cast<int64_t>(term));
+      });
+      const Array input = random_array({70'001}, dtype, 11).to(device).slice(offset, 70'001);
+      for_each_simd_target(device, [&] {
+        EXPECT_TRUE(same_bits(scan(input, {.dtype = DType::int64}), Array::from(sums)));
+        EXPECT_EQ(sum(input, {.dtype = DType::int64}).item<int64_t>(), sums.back());
+      });
+    }
+  }
+}
+
 TEST_P(Scan, MatchesTheReferenceIntegers) {
   ISOKERN_NEEDS_DATA();
   const Array table = load_npy(data_folder() / "reference/dispatch/scan_u32.npy");
-  EXPECT_TRUE(same_bits(scan(row(table, 0)), row(table, 1)));
-  EXPECT_TRUE(same_bits(scan(row(table, 0), {.segments = row(table, 2)}), row(table, 3)));
+  EXPECT_TRUE(same_bits(scan(row(table, 0), {.dtype = DType::uint32}), row(table, 1)));
+  EXPECT_TRUE(
+      same_bits(scan(row(table, 0), {.segments = row(table, 2), .dtype = DType::uint32}), row(table, 3)));
   for (const auto& fields : reference_csv("dispatch/triangular.csv")) {
     std::vector<uint32_t> counting(std::stoll(fields[0]));
     std::iota(counting.begin(), counting.end(), 0U);
-    const Array sums = scan(Array::from(counting));
+    const Array sums = scan(Array::from(counting), {.dtype = DType::uint32});
     EXPECT_EQ(sums.data<uint32_t>()[sums.size() - 1], std::stoul(fields[1]));
-    EXPECT_EQ(sum(sums).item<uint32_t>(), std::stoul(fields[2]));
+    EXPECT_EQ(sum(sums, {.dtype = DType::uint32}).item<uint32_t>(), std::stoul(fields[2]));
   }
 }
 
@@ -191,7 +211,7 @@ TEST_P(Scan, StaysWithinItsErrorBound) {
       double magnitudes = 0;
       for (size_t i = 0; i < terms.size(); ++i) {
         magnitudes += std::abs(terms[i]);
-        const auto depth = static_cast<double>(2 * (std::bit_width(i + 1) - 1));
+        const auto depth = static_cast<double>(std::bit_width(i));
         ASSERT_NEAR(sums[i], exact[i], (depth + 1) * std::numeric_limits<T>::epsilon() / 2 * magnitudes) << i;
       }
     });
@@ -223,15 +243,17 @@ TEST(ScanThreads, DoNotChangeTheBits) {
 TEST(ScanArguments, AreCheckedWithAReason) {
   const Array input = Array::zeros({2, 3}, DType::int32);
   const Array flat = input.reshape({6});
-  EXPECT_ERROR(scan(Array::zeros({2}, DType::uint8)), InvalidArgument, "the dtype uint8 is not supported");
+  EXPECT_ERROR(scan(Array::zeros({2}, DType::complex64)), InvalidArgument,
+               "the dtype complex64 is not supported");
   EXPECT_ERROR(scan(input, {.axis = 2}), InvalidArgument, "axis 2 does not exist; the input has 2 axes");
   EXPECT_ERROR(scan(input, {.op = Op::argmin}), InvalidArgument, "sum, min or max");
   EXPECT_ERROR(scan(input, {.segments = Array::zeros({2}, DType::boolean)}), InvalidArgument,
                "(2, 3) or (3,)");
   EXPECT_ERROR(scan(input, {.segments = Array::zeros({3}, DType::float32)}), InvalidArgument,
                "bool or integers");
-  EXPECT_ERROR(scan(input, {.initial = 0.5}), InvalidArgument, "int32 cannot hold the initial value 0.5");
-  EXPECT_ERROR(scan(input, {.initial = int64_t{1} << 31}), InvalidArgument, "cannot hold");
+  EXPECT_ERROR(scan(input, {.initial = 0.5}), InvalidArgument, "int64 cannot hold the initial value 0.5");
+  EXPECT_ERROR(scan(input, {.initial = int64_t{1} << 31, .dtype = DType::int32}), InvalidArgument,
+               "cannot hold");
   EXPECT_ERROR(scan(input, {.out = flat}), InvalidArgument, "out must be int32 of shape (2, 3)");
   EXPECT_ERROR(scan(flat.slice(0, 4), {.out = flat.slice(1, 5)}), InvalidArgument, "overlaps");
 

@@ -144,6 +144,36 @@ TEST_P(Teams, SumWithBitsThatDependOnTheirShapeAlone) {
   }
 }
 
+/// What a team's scans find before each term: over its threads and lanes, then over its threads.
+Array team_prefixes(const Team& team, const Array& terms) {
+  const View<const float, 1> x(terms.to(team.device()));
+  const View<float, 2> before(team.device(), 2, x.size());
+  parallel_for(
+      team, ISOKERN_LAMBDA(const Member& m) {
+        parallel_scan(TeamVectorRange(m, x.size()), Sum<float>(), [&](int64_t i, float& sum, bool is_final) {
+          if (is_final) before(0, i) = sum;
+          sum += x(i);
+        });
+        const float earlier = m.team_scan(x(m.team_rank()));
+        single(PerThread(m), [&] { before(1, m.team_rank()) = earlier; });
+      });
+  return Array(before).to(Device());
+}
+
+TEST_P(Teams, ScanSumsThatNeverFall) {
+  std::vector<float> terms = random_array({1001}, DType::float32, 2).to_vector<float>();
+  for (float& term : terms) term = std::max(term, 0.0F);
+  const auto expected = model_scan(Array::from(terms), {.exclusive = true}).to_vector<float>();
+  for (const auto& [size, lanes] : {std::pair(1, 32), {3, 4}, {11, 8}, {40, 1}}) {
+    const Array found = team_prefixes(Team(device, 1, size, lanes), Array::from(terms));
+    EXPECT_TRUE(same_bits(found, team_prefixes(Team("serial", 1, size, lanes), Array::from(terms))));
+    const float* sums = found.data<float>();
+    EXPECT_TRUE(std::is_sorted(sums, sums + terms.size())) << size;
+    EXPECT_NEAR(sums[terms.size() - 1], expected.back(), 1e-5 * expected.back());
+    EXPECT_TRUE(std::equal(expected.begin(), expected.begin() + size, sums + terms.size())) << size;
+  }
+}
+
 ISOKERN_LOOP_TEST(Teams, ShareScratchAcrossABarrier) {
   for (const int level : {0, 1}) {
     for (const Team& plain : teams_on(device, 7)) {

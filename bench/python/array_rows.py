@@ -27,11 +27,12 @@ def array_row(name: str, device: str, operation: str, count: int, dtype: str) ->
         return None
     host = random_vector(count, dtype)
     options: dict[str, Any] = {"exact": True} if operation == "sum exact" else {}
+    # The rows keep an integer's dtype, on both sides.
+    options |= {} if dtype.startswith("float") else {"dtype": dtype}
     ours: Callable[..., Any] = ik.scan if operation == "scan" else ik.sum
     theirs = "cumsum" if operation == "scan" else "sum"
 
     def bind(library: Library, array: Any) -> Callable[[], Any]:
-        # NumPy and PyTorch would widen integers, and so move more bytes.
         keep = {} if dtype.startswith("float") else {"dtype": array.dtype}
         return partial(getattr(library.module, theirs), array, *([0] if operation == "scan" else []), **keep)
 

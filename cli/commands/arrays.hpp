@@ -12,6 +12,7 @@ struct ScanArguments {
   bool exclusive = false;
   std::optional<std::string> segments;
   int axis = -1;
+  std::optional<std::string> dtype;
 };
 int run_scan(const ScanArguments& arguments);
 
@@ -21,6 +22,7 @@ struct ReduceArguments {
   std::string op = "sum";
   bool exact = false;
   std::optional<int> axis;
+  std::optional<std::string> dtype;
 };
 int run_reduce(const ReduceArguments& arguments);
 

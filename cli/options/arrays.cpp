@@ -3,6 +3,14 @@
 #include "options/command_line.hpp"
 
 namespace isokern::cli {
+namespace {
+
+void add_dtype(CLI::App& command, std::optional<std::string>& dtype) {
+  command.add_option("--dtype", dtype,
+                     "That of a sum, such as int32, in which it wraps [64 bits for integers]");
+}
+
+}  // namespace
 
 void add_array_commands(CommandLine& line) {
   auto& scanning = line.kept<ScanArguments>();
@@ -15,14 +23,17 @@ void add_array_commands(CommandLine& line) {
   scan.add_flag("--exclusive", scanning.exclusive, "Leave each element out of its own result");
   scan.add_option("--segments", scanning.segments, "A .npy file that is non-zero where a segment starts");
   add_integer(scan, "--axis", scanning.axis, "The axis to scan [the last]");
+  add_dtype(scan, scanning.dtype);
 
   CLI::App& reduce = line.add(line.app(), "reduce", "The sum, an extreme or its index",
                               [&] { return run_reduce(reducing); });
   reduce.add_option("input", reducing.input, "A .npy file")->required();
   reduce.add_option("-o,--output", reducing.output, "Write a .npy file instead of printing");
   reduce.add_option("--op", reducing.op, "sum, min, max, argmin or argmax [sum]");
-  reduce.add_flag("--exact", reducing.exact, "Round the sum once, correctly");
+  reduce.add_flag("--exact", reducing.exact,
+                  "Round a sum of floats once, and refuse one of integers that does not fit");
   add_integer(reduce, "--axis", reducing.axis, "The axis to remove [all of them]");
+  add_dtype(reduce, reducing.dtype);
 }
 
 }  // namespace isokern::cli

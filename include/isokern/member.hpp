@@ -65,7 +65,14 @@ class Member {
     const T node = detail::group_sweep_up(threads, op, value);
     const T sum = detail::group_total(threads, op, node);
     if (total != nullptr) *total = sum;
-    return detail::group_prefix(threads, op, node, op.identity());
+    if constexpr (detail::Nested<Sum<T>>) {
+      detail::Carry<T> earlier;
+      earlier.count = threads.rank;
+      detail::group_blocks(threads, node, earlier.totals);
+      return earlier.total(op);
+    } else {
+      return detail::group_prefix(threads, op, node, op.identity());
+    }
   }
 
   /// The next piece of the team's scratch memory, which all its threads get alike. It is not cleared, and

@@ -12,16 +12,19 @@ namespace isokern {
 struct ReduceOptions {
   /// The axis that is removed. Without one, all elements are reduced in C order to an array of no axes.
   std::optional<int> axis{};
-  /// For sums: the real-number sum, rounded once to nearest even.
+  /// For sums: the real-number sum, rounded once to nearest even. For integers, one that does not fit throws
+  /// InvalidArgument.
   bool exact = false;
+  /// For sums, as in ScanOptions.
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
   /// Of the result's shape and dtype; it must not overlap the input.
   std::optional<Array> out{};
 };
 
-/// Reduces 32- and 64-bit integers and floats. The result is where the input is, and has the same bits
-/// on every device. It keeps the dtype, except that indices are int64. The sum of nothing is 0; any
-/// other reduction of nothing throws InvalidArgument.
+/// Reduces bool, integers and floats. The result is where the input is, and has the same bits on every
+/// device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0; any other reduction of
+/// nothing throws InvalidArgument.
 ///
 /// Unless `exact`, n floats are added in a binary tree fixed by the index, to within about
 /// ceil(log2 n) u sum|x|, with u = 2^-24 or 2^-53.
@@ -46,6 +49,7 @@ inline Array argmax(const Array& input, const ReduceOptions& options = {}) {
 struct RunningReduceOptions {
   Op op = Op::sum;
   bool exact = false;
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
 };
 
@@ -82,7 +86,7 @@ class PartialSum {
   /// Throws InvalidArgument unless both have one dtype.
   PartialSum operator+(const PartialSum& other) const;
 
-  /// A host array of no axes.
+  /// A host array of no axes. Integers give 64 bits, and throw InvalidArgument if their sum does not fit.
   Array result() const;
   int64_t count() const;
 

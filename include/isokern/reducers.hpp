@@ -15,6 +15,7 @@
 //   Result final(const Value& total) const;               optional: what a reduction returns
 //   static constexpr bool kCommutative = true;            optional: allows a faster fixed order
 //   static constexpr bool kAnyOrder = true;               optional: no order or grouping changes a bit
+//   static constexpr bool kNested = true;                 optional: scans group as Sum's do, and never fall
 //
 // Mark the functions ISOKERN_FUNCTION for CUDA.
 namespace isokern {
@@ -60,6 +61,7 @@ struct Sum {
   using Value = T;
   static constexpr bool kCommutative = true;
   static constexpr bool kAnyOrder = std::is_integral_v<T>;
+  static constexpr bool kNested = !kAnyOrder;
 
   ISOKERN_INLINE void init(T& value) const { value = T{}; }
   ISOKERN_INLINE void join(T& earlier, const T& later) const {

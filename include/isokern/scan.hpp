@@ -10,8 +10,8 @@
 
 namespace isokern {
 
-/// What a scan or reduction computes. Integers keep their type and wrap. For the others NaN wins, and
-/// of equal values (-0 and +0 among them) the first. Scans take `sum`, `min` and `max`.
+/// What a scan or reduction computes. In all but sums NaN wins, and of equal values (-0 and +0 among them)
+/// the first. Scans take `sum`, `min` and `max`.
 enum class Op : uint8_t { sum, min, max, argmin, argmax };
 
 std::string_view op_name(Op op);
@@ -28,23 +28,27 @@ struct ScanOptions {
   /// Applied once, on the left of each line: with segments, to its first segment.
   std::optional<Scalar> initial{};
   int axis = -1;
+  /// Of a sum's additions and result. Unless given, it is the input's for floats and has 64 bits for
+  /// integers, as in NumPy. Integers wrap in it.
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
-  /// Of the input's shape and dtype. It may be the input itself, and must not overlap it otherwise.
+  /// Of the result's shape and dtype. If it has the input's dtype, that stands for `dtype`. It may be the
+  /// input itself, and must not overlap it otherwise.
   std::optional<Array> out{};
 };
 
-/// Prefix sums, minima or maxima along an axis, for 32- and 64-bit integers and floats. The result is
-/// where the input is, and has the same bits on every device.
+/// Prefix sums, minima or maxima along an axis, for bool, integers and floats. The result is where the input
+/// is, and has the same bits on every device.
 ///
-/// Floats are added in a binary tree fixed by the index, so the first m elements are summed to within
-/// about 2 log2(m) u sum|x|, with u = 2^-24 or 2^-53. Since the grouping changes along the way, a
-/// scan of non-negative floats may fall by a rounding error from one output to the next.
+/// Each output of a sum has the bits of sum() of the elements up to it, so it never falls on non-negative
+/// floats.
 Array scan(const Array& input, const ScanOptions& options = {});
 
 struct RunningScanOptions {
   Op op = Op::sum;
   bool exclusive = false;
   std::optional<Scalar> initial{};
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
 };
 

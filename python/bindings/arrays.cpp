@@ -10,10 +10,12 @@ void bind_running(nb::module_& module) {
   nb::class_<RunningScan>(module, "RunningScan")
       .def(
           "__init__",
-          [](RunningScan* self, std::string_view op, bool exclusive, const Number& initial, Name device) {
-            new (self) RunningScan({parse_op(op), exclusive, scalar_of(initial), device_named(device)});
+          [](RunningScan* self, std::string_view op, bool exclusive, const Number& initial, Name dtype,
+             Name device) {
+            new (self) RunningScan(
+                {parse_op(op), exclusive, scalar_of(initial), dtype_named(dtype), device_named(device)});
           },
-          "op"_a, "exclusive"_a, "initial"_a.none(), "device"_a.none())
+          "op"_a, "exclusive"_a, "initial"_a.none(), "dtype"_a.none(), "device"_a.none())
       .def(
           "process",
           [](RunningScan& self, const GpuContext* gpu, const Borrowed& chunk,
@@ -28,10 +30,10 @@ void bind_running(nb::module_& module) {
   nb::class_<RunningReduce>(module, "RunningReduce")
       .def(
           "__init__",
-          [](RunningReduce* self, std::string_view op, bool exact, Name device) {
-            new (self) RunningReduce({parse_op(op), exact, device_named(device)});
+          [](RunningReduce* self, std::string_view op, bool exact, Name dtype, Name device) {
+            new (self) RunningReduce({parse_op(op), exact, dtype_named(dtype), device_named(device)});
           },
-          "op"_a, "exact"_a, "device"_a.none())
+          "op"_a, "exact"_a, "dtype"_a.none(), "device"_a.none())
       .def(
           "add",
           [](RunningReduce& self, const GpuContext* gpu, const Borrowed& chunk) {
@@ -51,25 +53,26 @@ void bind_arrays(nb::module_& module) {
       "scan",
       [](const GpuContext* gpu, const Borrowed& input, const std::optional<Borrowed>& segments,
          const std::optional<Borrowed>& out, std::string_view op, bool exclusive, const Number& initial,
-         int axis, Name device) {
+         int axis, Name dtype, Name device) {
         return compute(gpu, out, [&] {
           return scan(borrow(input), {parse_op(op), exclusive, borrow(segments), scalar_of(initial), axis,
-                                      device_named(device), borrow(out)});
+                                      dtype_named(dtype), device_named(device), borrow(out)});
         });
       },
       "gpu"_a.none(), "input"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none(),
-      "op"_a, "exclusive"_a, "initial"_a.none(), "axis"_a, "device"_a.none());
+      "op"_a, "exclusive"_a, "initial"_a.none(), "axis"_a, "dtype"_a.none(), "device"_a.none());
 
   module.def(
       "reduce",
       [](const GpuContext* gpu, const Borrowed& input, const std::optional<Borrowed>& out,
-         std::string_view op, std::optional<int> axis, bool exact, Name device) {
+         std::string_view op, std::optional<int> axis, bool exact, Name dtype, Name device) {
         return compute(gpu, out, [&] {
-          return reduce(borrow(input), parse_op(op), {axis, exact, device_named(device), borrow(out)});
+          return reduce(borrow(input), parse_op(op),
+                        {axis, exact, dtype_named(dtype), device_named(device), borrow(out)});
         });
       },
       "gpu"_a.none(), "input"_a.noconvert(), "out"_a.noconvert().none(), "op"_a, "axis"_a.none(), "exact"_a,
-      "device"_a.none());
+      "dtype"_a.none(), "device"_a.none());
 
   bind_running(module);
   bind_partial<PartialSum>(module, "PartialSum")

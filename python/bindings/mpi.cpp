@@ -1,6 +1,7 @@
 #include "isokern/error.hpp"
 #include "mpi/call.hpp"
 #include "ranks.hpp"
+#include "samples.hpp"
 
 namespace isokern::python {
 namespace {
@@ -31,36 +32,40 @@ void bind_mpi(nb::module_& module) {
       .def(
           "scan",
           [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Optional& segments,
-             const Optional& out, std::string_view op, bool exclusive, const Number& initial, Name device) {
+             const Optional& out, std::string_view op, bool exclusive, const Number& initial, Name dtype,
+             Name device) {
             return compute(gpu, out, [&] {
               return distributed::scan(self, borrow(part),
                                        {parse_op(op), exclusive, borrow(segments), scalar_of(initial), -1,
-                                        device_named(device), borrow(out)});
+                                        dtype_named(dtype), device_named(device), borrow(out)});
             });
           },
           "gpu"_a.none(), "part"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none(),
-          "op"_a, "exclusive"_a, "initial"_a.none(), "device"_a.none())
+          "op"_a, "exclusive"_a, "initial"_a.none(), "dtype"_a.none(), "device"_a.none())
       .def(
           "sum",
           [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Optional& out,
-             bool exact, Name device) {
+             bool exact, Name dtype, Name device) {
             return compute(gpu, out, [&] {
-              return distributed::sum(self, borrow(part), {{}, exact, device_named(device), borrow(out)});
+              return distributed::sum(self, borrow(part),
+                                      {{}, exact, dtype_named(dtype), device_named(device), borrow(out)});
             });
           },
-          "gpu"_a.none(), "part"_a.noconvert(), "out"_a.noconvert().none(), "exact"_a, "device"_a.none())
+          "gpu"_a.none(), "part"_a.noconvert(), "out"_a.noconvert().none(), "exact"_a, "dtype"_a.none(),
+          "device"_a.none())
       .def(
           "convolve",
           [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Borrowed& taps,
-             const Optional& out, std::string_view mode, std::string_view method, Name device) {
+             const Optional& out, const Timing& of_part, const Timing& of_taps, std::string_view mode,
+             std::string_view method, std::optional<int> axis, Name device) {
             return compute(gpu, out, [&] {
-              return distributed::convolve(
-                  self, borrow(part), borrow(taps),
-                  {dsp::parse_mode(mode), dsp::parse_method(method), -1, device_named(device), borrow(out)});
+              return distributed::convolve(self, borrow(part, of_part), borrow(taps, of_taps),
+                                           {dsp::parse_mode(mode), dsp::parse_method(method), axis,
+                                            device_named(device), borrow(out)});
             });
           },
-          "gpu"_a.none(), "part"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(), "mode"_a,
-          "method"_a, "device"_a.none())
+          "gpu"_a.none(), "part"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(), "of_part"_a,
+          "of_taps"_a, "mode"_a, "method"_a, "axis"_a.none(), "device"_a.none())
       .def(
           "log_likelihood",
           [](const PythonRanks& self, const copula::Vine& vine, const GpuContext* gpu, const Borrowed& part,

@@ -50,6 +50,8 @@ def device_name(device: Any) -> str | None:
 def dtype_name(dtype: Any) -> str | None:
     if dtype is None:
         return None
+    if isinstance(dtype, bool | np.bool_):
+        raise TypeError(f"dtype must be a type such as numpy.int64, not {dtype}; write options as keywords")
     # NumPy does not know PyTorch's dtypes, which print as "torch.float32".
     return str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else np.dtype(dtype).name
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from . import _core
-from ._arguments import device_name, initial_value, integer, optional_integer
+from ._arguments import device_name, dtype_name, initial_value, integer, optional_integer
 from ._call import call
 from ._kinds import NUMPY
 
@@ -22,36 +22,50 @@ def scan(
     initial: float | None = None,
     axis: int = -1,
     *,
+    dtype: Any = None,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """Prefix sums, minima or maxima along an axis, with the same bits on every device.
 
-    Floats are added in a binary tree fixed by the index, which is more accurate than a loop. Integers
-    keep their type and wrap. In minima and maxima NaN wins.
+    Each output of a sum has the bits of :func:`sum` of the elements up to it, so it never falls on
+    non-negative floats. In minima and maxima NaN wins.
 
     Args:
-        x: 32- or 64-bit integers or floats. The result is of its kind, and on its device.
+        x: Booleans, integers or floats. The result is of its kind, and on its device.
         exclusive: Leaves each element out of its own result.
         segments: Non-zero where a segment starts; of the shape of ``x``, or a vector along the axis.
         initial: Applied once, on the left of each line.
+        dtype: That of a sum's additions and result. Unless given, floats keep theirs and integers get
+            64 bits, as in NumPy. Integers wrap in it.
         device: Where to compute. Unless given: the GPU that holds ``x``, else the default device.
-        out: Takes the result. It may be ``x`` itself, and must not overlap it otherwise.
+        out: Takes the result. It may be ``x`` itself, and must not overlap it otherwise. If it has the
+            dtype of ``x``, that stands for ``dtype``.
 
     >>> ik.scan([3, 1, 4, 1, 5], "max")
     array([3, 3, 4, 4, 5])
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
-    if type(x) is np.ndarray and segments is None and initial is None and out is None and x.flags.aligned:
+    if (
+        type(x) is np.ndarray
+        and segments is None
+        and initial is None
+        and out is None
+        and dtype is None
+        and x.flags.aligned
+    ):
         # The core takes plain arguments as they are. Converting them costs more than a short scan.
         try:
-            return _core.scan(None, x, None, None, op, exclusive, None, axis, device)
+            return _core.scan(None, x, None, None, op, exclusive, None, axis, None, device)
         except TypeError:
             pass
-    options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32), device_name(device)
+    options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32)
+    names = dtype_name(dtype), device_name(device)
     return call(
-        lambda gpu, arrays: _core.scan(gpu, arrays[0], arrays[1], arrays[2], *options), (x, segments), out
+        lambda gpu, arrays: _core.scan(gpu, arrays[0], arrays[1], arrays[2], *options, *names),
+        (x, segments),
+        out,
     )
 
 
@@ -60,49 +74,59 @@ def reduce(
     op: ReduceOp = "sum",
     axis: int | None = None,
     *,
+    dtype: Any = None,
     exact: bool = False,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """Reduces along an axis, or all elements in C order, with the same bits on every device.
 
-    The result keeps the dtype, except that indices are int64. ``x``, ``device`` and ``out`` are as in
+    Extremes keep the dtype, and indices are int64. ``x``, ``dtype``, ``device`` and ``out`` are as in
     :func:`scan`, but ``out`` must not overlap ``x``.
 
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    options = str(op), optional_integer("axis", axis, 32), bool(exact), device_name(device)
+    options = str(op), optional_integer("axis", axis, 32), bool(exact), dtype_name(dtype), device_name(device)
     return call(lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], *options), (x,), out)
 
 
 def sum(
-    x: Any, axis: int | None = None, exact: bool = False, *, device: str | None = None, out: Any = None
+    x: Any,
+    axis: int | None = None,
+    dtype: Any = None,
+    out: Any = None,
+    *,
+    exact: bool = False,
+    device: str | None = None,
 ) -> Any:
-    """The sum in a fixed order or, if ``exact``, the real-number sum rounded once. See :func:`reduce`.
+    """The sum in a fixed order. See :func:`reduce`.
+
+    If ``exact``, floats give the real-number sum rounded once, and a sum of integers that does not fit
+    is an error.
 
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return reduce(x, "sum", axis, exact=exact, device=device, out=out)
+    return reduce(x, "sum", axis, dtype=dtype, exact=exact, device=device, out=out)
 
 
-def min(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+def min(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
     return reduce(x, "min", axis, device=device, out=out)
 
 
-def max(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+def max(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
     return reduce(x, "max", axis, device=device, out=out)
 
 
-def argmin(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+def argmin(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
     """The index of :func:`min`."""
     return reduce(x, "argmin", axis, device=device, out=out)
 
 
-def argmax(x: Any, axis: int | None = None, *, device: str | None = None, out: Any = None) -> Any:
+def argmax(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
     """The index of :func:`max`."""
     return reduce(x, "argmax", axis, device=device, out=out)
 
@@ -157,10 +181,13 @@ class RunningScan(_Running):
         *,
         exclusive: bool = False,
         initial: float | None = None,
+        dtype: Any = None,
         device: str | None = None,
     ) -> None:
         super().__init__(
-            _core.RunningScan(str(op), bool(exclusive), initial_value(initial), device_name(device))
+            _core.RunningScan(
+                str(op), bool(exclusive), initial_value(initial), dtype_name(dtype), device_name(device)
+            )
         )
 
     def process(self, chunk: Any, *, segments: Any = None, out: Any = None) -> Any:
@@ -179,8 +206,10 @@ class RunningReduce(_Running):
     1.0
     """
 
-    def __init__(self, op: ReduceOp = "sum", *, exact: bool = False, device: str | None = None) -> None:
-        super().__init__(_core.RunningReduce(str(op), bool(exact), device_name(device)))
+    def __init__(
+        self, op: ReduceOp = "sum", *, dtype: Any = None, exact: bool = False, device: str | None = None
+    ) -> None:
+        super().__init__(_core.RunningReduce(str(op), bool(exact), dtype_name(dtype), device_name(device)))
 
     def add(self, chunk: Any) -> None:
         """Takes the chunk's elements in C order."""

@@ -58,6 +58,8 @@ class Partial:
 class PartialSum(Partial):
     """The exact sum of some elements, before it is rounded. Parts may be added in any order, anywhere.
 
+    Integers give a result of 64 bits, or an error if their sum does not fit.
+
     >>> float((ik.PartialSum([1, 1e100]) + ik.PartialSum([1, -1e100])).result())
     2.0
     """

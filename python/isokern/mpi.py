@@ -12,11 +12,12 @@ from functools import partial
 from typing import Any
 
 from . import _core
-from ._arguments import device_name, initial_value
+from ._arguments import device_name, dtype_name, initial_value, optional_integer
 from ._arrays import ScanOp
 from ._call import call
 from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
 from .copula import Vine
+from .dsp._samples import Operand, convolution_gives_frames, with_time_first
 from .events._representations import Diverted, Stream
 
 __all__ = ["accumulate", "convolve", "log_likelihood", "sample", "scan", "sum"]
@@ -49,12 +50,13 @@ def scan(
     exclusive: bool = False,
     segments: Any = None,
     initial: float | None = None,
+    dtype: Any = None,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """This rank's part of :func:`isokern.scan` of a vector. ``segments`` is its part of the heads."""
     with _together(comm) as ranks:
-        options = str(op), bool(exclusive), initial_value(initial), device_name(device)
+        options = str(op), bool(exclusive), initial_value(initial), dtype_name(dtype), device_name(device)
         return call(
             lambda gpu, arrays: ranks.scan(gpu, arrays[0], arrays[1], arrays[2], *options),
             (part, segments),
@@ -62,10 +64,18 @@ def scan(
         )
 
 
-def sum(part: Any, comm: Any, exact: bool = False, *, device: str | None = None, out: Any = None) -> Any:
+def sum(
+    part: Any,
+    comm: Any,
+    *,
+    dtype: Any = None,
+    exact: bool = False,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
     """:func:`isokern.sum` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        options = bool(exact), device_name(device)
+        options = bool(exact), dtype_name(dtype), device_name(device)
         return call(lambda gpu, arrays: ranks.sum(gpu, arrays[0], arrays[-1], *options), (part,), out)
 
 
@@ -76,19 +86,24 @@ def convolve(
     mode: str = "full",
     method: str = "auto",
     *,
+    axis: int | None = None,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
-    """This rank's part of :func:`isokern.dsp.convolve` of a vector.
+    """This rank's part of :func:`isokern.dsp.convolve` of a signal that is split in time.
 
     Every rank has all of ``h``, and gets the outputs with the indices of its samples, as far as there
-    are any. The last rank also gets those beyond.
+    are any. The last rank also gets those beyond. A bare matrix needs its ``axis``.
     """
     with _together(comm) as ranks:
-        options = str(mode), str(method), device_name(device)
-        return call(
-            lambda gpu, arrays: ranks.convolve(gpu, arrays[0], arrays[1], arrays[2], *options), (part, h), out
+        signal, taps, axis = Operand(part), Operand(h), optional_integer("axis", axis, 32)
+        options = signal.timing, taps.timing, str(mode), str(method), axis, device_name(device)
+        result = call(
+            lambda gpu, arrays: ranks.convolve(gpu, arrays[0], arrays[1], arrays[2], *options),
+            (signal.array, taps.array),
+            out,
         )
+        return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)
 
 
 def accumulate(representation: Callable[..., Any], part: Stream, comm: Any, **options: Any) -> Any:

@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "ops/arrays/arithmetic.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/operators.hpp"
+#include "ops/arrays/reduce/exact_integers.hpp"
 #include "ops/arrays/running_access.hpp"
 #include "ops/output.hpp"
 #include "ops/scalar_bits.hpp"
@@ -27,19 +30,25 @@ BlockCover cover_of(const std::vector<int64_t>& starts, int rank) {
 struct Part {
   Array elements;  ///< A contiguous vector.
   std::optional<Array> heads;
-  Op op;
+  Arithmetic arithmetic;
   Device device;
+
+  /// What makes a call on some of the elements work in the same dtype as the whole.
+  std::optional<DType> working_dtype() const {
+    return arithmetic.op == Op::sum ? std::optional(arithmetic.working) : std::nullopt;
+  }
 };
 
 template <class Value>
 std::vector<Value> plain_totals(const Part& part, const BlockCover& cover) {
-  const Array totals = Array::empty({cover.count()}, part.elements.dtype(), memory_of(part.device));
+  const DType dtype = part.working_dtype().value_or(part.elements.dtype());
+  const Array totals = Array::empty({cover.count()}, dtype, memory_of(part.device));
   for (int64_t k = 0; k < totals.size(); ++k) {
     const auto [offset, size] = cover[k];
-    reduce(part.elements.slice(offset, offset + size), part.op,
-           {.device = part.device, .out = totals.slice(k, k + 1).reshape({})});
+    reduce(part.elements.slice(offset, offset + size), part.arithmetic.op,
+           {.dtype = part.working_dtype(), .device = part.device, .out = totals.slice(k, k + 1).reshape({})});
   }
-  const Array host = totals.to(Device());
+  const Array host = cast(totals.to(Device()), part.arithmetic.working);
   const auto* first = static_cast<const Value*>(host.raw_data());
   return {first, first + host.size()};
 }
@@ -50,10 +59,11 @@ std::vector<Value> segmented_totals(const Part& part, const Array& heads, const 
   std::vector<Value> totals;
   for (int64_t k = 0; k < cover.count(); ++k) {
     const auto [offset, size] = cover[k];
-    RunningScan running({.op = part.op, .device = part.device});
-    running.process(part.elements.slice(offset, offset + size),
-                    {heads.slice(offset, offset + size),
-                     Array::empty({size}, part.elements.dtype(), memory_of(part.device))});
+    RunningScan running({.op = part.arithmetic.op, .dtype = part.working_dtype(), .device = part.device});
+    running.process(
+        part.elements.slice(offset, offset + size),
+        {heads.slice(offset, offset + size),
+         Array::empty({size}, part.working_dtype().value_or(part.elements.dtype()), memory_of(part.device))});
     Value& total =
         totals.emplace_back(RunningAccess::state_of<Carry<Value>>(running).totals[lowest_bit(size)]);
     // A scan never takes its own first element for a head.
@@ -93,8 +103,17 @@ Carry<typename Operator::Value> carry_after(Call& call, const Operator& op, cons
   return carry;
 }
 
-Array exact_sum(Call& call, const Array& part, const Device& device) {
-  const std::vector<int64_t> own = PartialSum(part, device).state().to_vector<int64_t>();
+Array exact_integer_sum(Call& call, const Part& part) {
+  const std::vector<ExactInteger> all =
+      call.gather_all(exact_totals(part.device, part.elements, {.length = part.elements.size()}));
+  const ExactInteger total[] = {std::accumulate(all.begin(), all.end(), ExactInteger{0})};
+  return fitted(total, {}, part.arithmetic.result);
+}
+
+Array exact_sum(Call& call, const Part& part) {
+  if (!is_float(part.arithmetic.working)) return exact_integer_sum(call, part);
+  const std::vector<int64_t> own =
+      PartialSum(cast(part.elements, part.arithmetic.working), part.device).state().to_vector<int64_t>();
   const Array all = Array::from(call.gather_all(own));
   const auto of_rank = [&](int64_t rank) {
     return PartialSum::from_state(all.slice(rank * std::ssize(own), (rank + 1) * std::ssize(own)));
@@ -115,52 +134,65 @@ std::optional<Array> heads_of(const Array& part, const std::optional<Array>& seg
   return nonzero_flags(*segments);
 }
 
-}  // namespace
+Part flat_part(const Array& elements, const Arithmetic& arithmetic, const Device& device) {
+  return {elements.contiguous().reshape({elements.size()}), {}, arithmetic, device};
+}
 
-Array ordered_sum(Call& call, const Array& part, const Device& device) {
-  Array total = Array::zeros({}, part.dtype());
-  visit_operator(part.dtype(), Op::sum, [&]<class Operator>(const Operator& op) {
-    const auto carry = carry_after(call, op, {part.contiguous().reshape({part.size()}), {}, Op::sum, device},
-                                   call.size(), call.size());
+Array ordered_sum(Call& call, const Part& part) {
+  const Array total = Array::zeros({}, part.arithmetic.working);
+  visit_operator(total.dtype(), Op::sum, [&]<class Operator>(const Operator& op) {
+    const auto carry = carry_after(call, op, part, call.size(), call.size());
     if (carry.count > 0)
       with_standard_floats(
           [&] { *static_cast<typename Operator::Value*>(total.raw_data()) = carry.total(op); });
   });
-  return total;
+  return part.arithmetic.finished(total);
+}
+
+}  // namespace
+
+Array ordered_sum(Call& call, const Array& part, const Device& device) {
+  return ordered_sum(call, flat_part(part, Arithmetic::of("sum", Op::sum, part.dtype(), {}), device));
 }
 
 Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options) {
   return Call::run(ranks, "sum", [&](Call& call) {
-    expect_wide_dtype("sum", part.dtype());
+    const Arithmetic arithmetic = Arithmetic::of("sum", Op::sum, part.dtype(), options.dtype, options.out);
     if (options.axis) throw InvalidArgument("sum: over ranks it takes all elements, and no axis");
-    const Device device = choose_device(options.device, part.device(), demand_of(part.dtype()));
-    Output output("sum", options.out, {}, part.dtype(), part.device());
-    call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())}, {"exact", options.exact}});
-    copy(output.target(), options.exact ? exact_sum(call, part, device) : ordered_sum(call, part, device));
+    const Device device = choose_device(options.device, part.device(), arithmetic.demand());
+    Output output("sum", options.out, {}, arithmetic.result, part.device());
+    call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
+                       {"the result's dtype", static_cast<uint64_t>(arithmetic.result)},
+                       {"exact", options.exact}});
+    const Part own = flat_part(part, arithmetic, device);
+    copy(output.target(), options.exact ? exact_sum(call, own) : ordered_sum(call, own));
     return std::move(output).finish();
   });
 }
 
 Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options) {
   return Call::run(ranks, "scan", [&](Call& call) {
-    expect_wide_dtype("scan", part.dtype());
+    const Arithmetic arithmetic =
+        Arithmetic::of("scan", options.op, part.dtype(), options.dtype, options.out);
     if (part.rank() != 1)
       throw InvalidArgument(
           fmt::format("scan: a part must be a vector, not of shape {}", format_shape(part.shape())));
     resolve_axis("scan", options.axis, 1);
-    const Device device = choose_device(options.device, part.device(), demand_of(part.dtype()));
-    RunningScan running({options.op, options.exclusive, options.initial, device});
-    Output output("scan", options.out, part.shape(), part.dtype(), part.device());
-    const Part own{part.contiguous(), heads_of(part, options.segments), options.op, device};
+    const Device device = choose_device(options.device, part.device(), arithmetic.demand());
+    RunningScan running({options.op, options.exclusive, options.initial, options.dtype, device});
+    Output output("scan", options.out, part.shape(), arithmetic.result, part.device());
+    const Part own{part.contiguous(), heads_of(part, options.segments), arithmetic, device};
     call.expect_alike(
         {{"the dtype", static_cast<uint64_t>(part.dtype())},
+         {"the result's dtype", static_cast<uint64_t>(arithmetic.result)},
          {"op", static_cast<uint64_t>(options.op)},
          {"exclusive", options.exclusive},
          {"having segments", own.heads.has_value()},
          {"having an initial value", options.initial.has_value()},
          {"the initial value",
-          options.initial ? scalar_bits("scan", "the initial value", *options.initial, part.dtype()) : 0}});
-    visit_scan_operator(part.dtype(), options.op, own.heads.has_value(), [&](const auto& op) {
+          options.initial ? scalar_bits("scan", "the initial value", *options.initial, arithmetic.result)
+                          : 0}});
+    visit_scan_operator(arithmetic.working, options.op, own.heads.has_value(), [&](const auto& op) {
       RunningAccess::resume(running, carry_after(call, op, own, call.rank(), call.size() - 1));
     });
     running.process(own.elements, {own.heads, output.target()});

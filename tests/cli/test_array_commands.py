@@ -17,8 +17,21 @@ def test_scan_matches_numpy_on_every_axis(cli, tmp_path, device, widest_float, l
     for axis, op, ufunc in [(0, "sum", np.add), (1, "MAX", np.maximum), (-1, "min", np.minimum)]:
         cli("scan", "in.npy", "-o", "out.npy", "--axis", axis, "--op", op, "--device", device)
         result = np.load(tmp_path / "out.npy")
-        assert result.dtype == values.dtype.newbyteorder("=")
-        np.testing.assert_array_equal(result, ufunc.accumulate(values, axis=axis))
+        expected = ufunc.accumulate(values, axis=axis)
+        assert result.dtype == expected.dtype.newbyteorder("=")
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_sums_of_integers_widen_unless_a_dtype_is_given(cli, refused, tmp_path):
+    np.save(tmp_path / "in.npy", np.full(3, 2**30, np.int32))
+    np.save(tmp_path / "mask.npy", [True, False, True])
+    assert cli("reduce", "in.npy").stdout == cli("reduce", "in.npy", "--exact").stdout == "3221225472\n"
+    assert cli("reduce", "in.npy", "--dtype", "int32").stdout == "-1073741824\n"
+    assert [cli("reduce", "mask.npy", "--op", op).stdout for op in ("sum", "min")] == ["2\n", "0\n"]
+    refused("reduce", "in.npy", "--dtype", "int32", "--exact", saying="3221225472 does not fit int32")
+    for options, last in [((), 3221225472), (("--dtype", "int32"), -1073741824)]:
+        cli("scan", "in.npy", "-o", "out.npy", *options)
+        assert np.load(tmp_path / "out.npy")[-1] == last
 
 
 def test_a_streamed_vector_has_the_bits_of_a_whole_one(cli, tmp_path, device):
@@ -60,14 +73,13 @@ def test_reduce_prints_a_line_for_each_row(cli, tmp_path):
 
 def test_bad_input_is_refused(refused, tmp_path):
     np.save(tmp_path / "good.npy", np.ones((2, 3), np.float32))
-    np.save(tmp_path / "bytes.npy", np.ones(3, np.uint8))
     np.save(tmp_path / "complex.npy", np.ones(3, np.complex64))
     np.save(tmp_path / "empty.npy", np.ones(0))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "good.npy").read_bytes()[:-1])
     (tmp_path / "out.npy").write_bytes(b"an older result")
     refused("scan", "cut.npy", "-o", "out.npy", saying="is cut off")
     refused("scan", "absent.npy", "-o", "out.npy", saying="No such file")
-    refused("scan", "bytes.npy", "-o", "out.npy", saying="the dtype uint8 is not supported")
+    refused("scan", "good.npy", "-o", "out.npy", "--dtype", "int32", saying="dtype must be a float")
     refused("scan", "complex.npy", "-o", "out.npy", saying="the dtype complex64 is not supported")
     refused("scan", "good.npy", "-o", "out.npy", "--axis", 2, saying="axis 2 does not exist")
     refused("scan", "good.npy", "-o", "out.npy", "--op", "mean", saying="unknown op")

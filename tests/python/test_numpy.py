@@ -21,13 +21,13 @@ def test_results_match_numpy_on_every_axis(device, dtype):
             ik.scan(x, device=device)
         return
     for axis in (0, 1, -1):
-        assert_same(ik.scan(x, axis=axis, device=device), x.cumsum(axis, dtype=dtype))
+        assert_same(ik.scan(x, axis=axis, device=device), x.cumsum(axis))
         assert_same(ik.scan(x, "max", axis=axis, device=device), np.maximum.accumulate(x, axis))
     for axis in (None, 0, 1, -1):
-        assert_same(ik.sum(x, axis, device=device), x.sum(axis, dtype=dtype))
+        assert_same(ik.sum(x, axis, device=device), x.sum(axis))
         for name in ("min", "max", "argmin", "argmax"):
             assert_same(getattr(ik, name)(x, axis, device=device), getattr(np, name)(x, axis))
-    assert type(ik.sum(x)) is x.dtype.type
+    assert type(ik.sum(x)) is type(x.sum())
 
 
 def packed_field(values):
@@ -111,7 +111,7 @@ def test_a_bad_out_is_refused():
     assert_same(x, np.arange(6.0))
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "float16", "complex64", "O", "U3", "M8[s]"])
+@pytest.mark.parametrize("dtype", ["float16", "complex64", "O", "U3", "M8[s]"])
 def test_other_dtypes_are_refused_by_name(dtype):
     x = np.ones(3).astype(int).astype(dtype)
     with pytest.raises(ik.InvalidArgument, match="is not supported") as raised:

@@ -30,7 +30,8 @@ Array awkward_floats(int64_t length, DType dtype, uint64_t seed);
 /// Runs `body` once for each SIMD target that this processor has, or once on a GPU.
 void for_each_simd_target(const Device& device, const std::function<void()>& body);
 
-/// The documented results, computed by plain recursion and sharing no code with the library's engines.
+/// The documented results, computed by plain recursion and sharing no code with the library's engines. They
+/// keep the input's dtype.
 Array model_scan(const Array& input, const ScanOptions& options = {});
 Array model_reduce(const Array& input, Op op, std::optional<int> axis = {});
 

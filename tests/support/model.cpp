@@ -67,22 +67,20 @@ void scan_typed(const Array& input, const ScanOptions& options, const Array& out
   const T* values = input.data<T>();
   T* results = output.data<T>();
   for_each_line(input, axis, [&](int64_t, int64_t first, int64_t stride, int64_t length) {
-    // A prefix is made of one block for each set bit of its length, joined from the left.
-    struct Block {
-      Item<T> total;
-      std::optional<Item<T>> prefix;
-    };
-    std::vector<Block> blocks = {{{}, initial}};
+    // A prefix is made of one block for each set bit of its length, joined from the right.
+    std::vector<Item<T>> blocks;
+    std::optional<Item<T>> prefix = initial;
     for (int64_t i = 0; i < length; ++i) {
       const int64_t at = first + i * stride;
       const bool head = i > 0 && heads[std::ssize(heads) == input.size() ? at : i] != 0;
-      const auto before = blocks.back().prefix;
-      Item<T> block{values[at], i, head};
+      const auto before = prefix;
+      Item<T> sum{values[at], i, head};
       for (int64_t carry = i; carry % 2 == 1; carry /= 2, blocks.pop_back())
-        block = join(options.op, blocks.back().total, block);
-      const auto earlier = blocks.back().prefix;
-      blocks.push_back({block, earlier ? join(options.op, *earlier, block) : block});
-      const auto& shown = options.exclusive ? before : blocks.back().prefix;
+        sum = join(options.op, blocks.back(), sum);
+      blocks.push_back(sum);
+      for (size_t k = blocks.size() - 1; k > 0; --k) sum = join(options.op, blocks[k - 1], sum);
+      prefix = initial ? join(options.op, *initial, sum) : sum;
+      const auto& shown = options.exclusive ? before : prefix;
       results[at] = !shown || (options.exclusive && head) ? identity<T>(options.op) : shown->value;
     }
   });

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "isokern/detail/cpu_panels.hpp"
 #include "isokern/detail/serial_engine.hpp"
 #include "isokern/detail/threads.hpp"
 
@@ -41,19 +42,27 @@ struct SerialWorker {
 
   /// Stores the block's prefixes.
   template <class Line>
-  void finish(const Line& line, Block block, const Value& before, const Value& after) const {
-    if (block.size == kSerialRun) return finish_run<kSerialRun>(line, block.offset, before, after);
-    if (block.size == 2 * kSerialRun) return finish_run<2 * kSerialRun>(line, block.offset, before, after);
-    Carry<Value> carry;
-    Cursor<Op> cursor(op, before, carry);
-    scan_serially(op, line, block.offset, block.offset + block.size, cursor, &after);
+  void finish(const Line& line, Block block, Setting<Op>& setting) const {
+    const int64_t end = block.offset + block.size;
+    if constexpr (Nested<Op>) {
+      Cursor<Op> cursor(op, setting.initial, setting.earlier);
+      scan_serially(line, block.offset, end, cursor);
+    } else {
+      if (block.size == kSerialRun) return finish_run<kSerialRun>(line, block.offset, setting);
+      if (block.size == 2 * kSerialRun) return finish_run<2 * kSerialRun>(line, block.offset, setting);
+      Carry<Value> carry;
+      Cursor<Op> cursor(op, setting.before, carry);
+      scan_serially(line, block.offset, end, cursor, &setting.after);
+    }
   }
 
   template <int N, class Line>
-  void finish_run(const Line line, int64_t first, const Value& before, const Value& after) const {
+  void finish_run(const Line line, int64_t first, const Setting<Op>& setting) const {
     Value nodes[N];
     load_tree(op, line, first, nodes);
-    store_prefixes(op, line, first, nodes, before, after);
+    Value prefixes[N + 1];
+    sweep_down(op, nodes, setting.before, setting.after, prefixes);
+    store_prefixes<N>(line, first, prefixes);
   }
 };
 
@@ -70,11 +79,9 @@ void scan_share(const Line& line, const BlockCover& cover, Cursor<Op>& cursor, T
     if (block.size == kCpuBlock) InterruptScope::poll();
     const auto total = worker.start(line, block, upcoming);
     if (size > 1 && !turns.wait(index)) return;
-    const auto before = cursor.prefix();
-    cursor.push(total, block.size);
-    const auto after = cursor.prefix();
+    Setting<Op> setting = cursor.pass(total, block.size);
     if (size > 1) turns.pass();
-    worker.finish(line, block, before, after);
+    worker.finish(line, block, setting);
   }
 }
 
@@ -137,90 +144,6 @@ inline bool splits_lines(int threads, const BatchShape& shape) {
   return threads > 1 && shape.lines() < 4 * int64_t{threads} && shape.length >= threads * kCpuGrain;
 }
 
-/// Neighbouring lines of a batch with `inner > 1`, which advance together so that memory is read in order.
-struct Panel {
-  static constexpr int64_t kNarrowest = 8;
-  static constexpr int64_t kWidest = 512;
-
-  int64_t first_line;
-  int64_t width;
-};
-
-template <class Body>
-void for_each_panel(int threads, const BatchShape& shape, const Body& body) {
-  const int64_t wanted = ceil_div(threads, shape.outer);
-  const int64_t width = std::clamp<int64_t>(ceil_div(shape.inner, wanted * 16) * 16, 16, Panel::kWidest);
-  const int64_t across = ceil_div(shape.inner, width);
-  for_each_task(threads, shape.outer * across, [&](int64_t task, int) {
-    const int64_t column = task % across * width;
-    body(Panel{task / across * shape.inner + column, std::min(width, shape.inner - column)});
-  });
-}
-
-/// A Carry for each line of a panel, as one row of values a level.
-template <class Op>
-class PanelCarry {
- public:
-  using Value = typename Op::Value;
-
-  PanelCarry(const Op& op, int64_t width, int64_t length)
-      : op_(op), width_(width), rows_((highest_bit(length) + 1) * width) {}
-
-  Value* row(int level) { return rows_.data() + level * width_; }
-
-  /// Appends element `i` of each line; `line.beside(c)` is the one c columns on. Returns the new totals.
-  template <class Line>
-  const Value* push(const Line line, int64_t i) {
-    const Op op = op_;
-    const int top = lowest_bit(i + 1);
-    Value* __restrict totals = row(top);
-    for (int64_t c = 0; c < width_; ++c) totals[c] = line.beside(c).load(i);
-    for (int level = 0; level < top; ++level) {
-      const Value* __restrict earlier = row(level);
-      for (int64_t c = 0; c < width_; ++c) totals[c] = op(earlier[c], totals[c]);
-    }
-    return totals;
-  }
-
- private:
-  Op op_;
-  int64_t width_;
-  std::vector<Value> rows_;
-};
-
-template <class Op, class Line>
-void scan_panel(const Op op, const Line line, int64_t width, int64_t length,
-                const typename Op::Value& initial) {
-  PanelCarry<Op> carry(op, width, length);
-  PanelCarry<Op> prefixes(op, width, length);
-  const std::vector<typename Op::Value> initials(width, initial);
-  const auto prefix_at = [&](int64_t m) { return m == 0 ? initials.data() : prefixes.row(lowest_bit(m)); };
-  for (int64_t i = 0; i < length; ++i) {
-    if (i % kCpuBlock == kCpuBlock - 1) InterruptScope::poll();
-    const auto* totals = carry.push(line, i);
-    const auto* earlier = prefix_at((i + 1) & i);
-    const auto* before = prefix_at(i);
-    auto* __restrict after = prefixes.row(lowest_bit(i + 1));
-    for (int64_t c = 0; c < width; ++c) after[c] = op(earlier[c], totals[c]);
-    for (int64_t c = 0; c < width; ++c) line.beside(c).store(i, before[c], after[c]);
-  }
-}
-
-template <class Op, class Line, class Sink>
-void reduce_panel(const Op op, const Line line, const Panel& panel, int64_t length, const Sink& sink) {
-  PanelCarry<Op> carry(op, panel.width, length);
-  for (int64_t i = 0; i < length; ++i) {
-    if (i % kCpuBlock == kCpuBlock - 1) InterruptScope::poll();
-    carry.push(line, i);
-  }
-  auto* totals = carry.row(lowest_bit(length));
-  for (int64_t rest = length & (length - 1); rest != 0; rest &= rest - 1) {
-    const auto* earlier = carry.row(lowest_bit(rest));
-    for (int64_t c = 0; c < panel.width; ++c) totals[c] = op(earlier[c], totals[c]);
-  }
-  for (int64_t c = 0; c < panel.width; ++c) sink(panel.first_line + c, totals[c]);
-}
-
 /// Scans each line of a batch from its start. No extent is 0.
 template <class Op, class Batch, class Worker>
 void cpu_scan(const Device& device, const Op& op, const Batch& batch, const BatchShape& shape,
@@ -248,7 +171,7 @@ void cpu_scan(const Device& device, const Op& op, const Batch& batch, const Batc
       Carry<Value> carry;
       Cursor<Op> cursor(op, initial, carry);
       if (shape.length < kCpuShortLine) {
-        scan_serially(op, batch.line(index), 0, shape.length, cursor);
+        scan_serially(batch.line(index), 0, shape.length, cursor);
       } else {
         scan_share(batch.line(index), {0, shape.length, kCpuBlock}, cursor, unused, worker, 0, 1);
       }

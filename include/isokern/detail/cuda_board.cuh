@@ -117,6 +117,27 @@ struct ScanBoard {
 
   /// The levels at which a tile ends a group, and so must gather before it can post.
   __device__ static int levels_ended_by(int64_t tile) { return lowest_bit(~tile) / kWarpBits; }
+
+  /// Posts the tile's total, which warp 0 holds, and fills in `earlier`. The whole block calls this. Warp 0
+  /// gets the total of the largest group that ends with the tile.
+  template <class Op>
+  __device__ __forceinline__ Value exchange(const Op& op, unsigned line, int64_t tile, Value total,
+                                            EarlierTiles<Value>& earlier) const {
+    const int ended = levels_ended_by(tile);
+    if (warp_index() == 0) {
+      // Posts come before any wait for a higher level, or the groups would have to finish one by one.
+      for (int level = 0;; ++level) {
+        post(line, tile, level, total);
+        if (level == ended) break;
+        gather(op, line, tile, level, earlier);
+        total = earlier.extend(op, total, level * kWarpBits, (level + 1) * kWarpBits);
+      }
+    }
+    for (int level = ended + warp_count() - 1 - warp_index(); level < levels; level += warp_count())
+      gather(op, line, tile, level, earlier);
+    __syncthreads();
+    return total;
+  }
 };
 
 }  // namespace isokern::detail

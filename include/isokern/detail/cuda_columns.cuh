@@ -11,11 +11,12 @@
 // stretches are a batch of the same kind, 64 times smaller.
 namespace isokern::detail {
 
-inline constexpr int64_t kStretch = 64;
+inline constexpr int kStretchBits = 6;
+inline constexpr int64_t kStretch = 1 << kStretchBits;
 
 inline bool suits_columns(const BatchShape& shape) { return shape.length <= kStretch || shape.inner >= 8; }
 
-/// A batch of values in scratch memory, with a row for each stretch. A scan overwrites it.
+/// A batch of values in scratch memory, with a row for each stretch.
 template <class Value>
 struct StretchTotals {
   Value* values;
@@ -23,7 +24,6 @@ struct StretchTotals {
 
   __device__ StretchTotals line(int64_t index) const { return {values + index, lines}; }
   __device__ Value load(int64_t i) const { return values[i * lines]; }
-  __device__ void store(int64_t i, const Value&, const Value& after) const { values[i * lines] = after; }
 };
 
 struct Stretch {
@@ -69,21 +69,51 @@ struct ReduceStretch {
   }
 };
 
+/// Takes sweep_up() over the totals of the stretches some levels higher, on the nodes that are `spacing`
+/// apart.
+template <class Op, class Value = typename Op::Value>
+struct SweepStretches {
+  static constexpr int kNodes = sizeof(Value) <= 16 ? 16 : 4;
+
+  Op op;
+  Value* totals;
+  BatchShape shape;  ///< Of the totals.
+  int64_t spacing;
+
+  __device__ void operator()(int64_t index) const {
+    const int64_t first = (index / shape.inner * kNodes + 1) * spacing - 1;
+    Value* column = totals + index % shape.inner;
+    Value nodes[kNodes];
+    ISOKERN_UNROLL
+    for (int j = 0; j < kNodes; ++j) {
+      const int64_t row = first + j * spacing;
+      nodes[j] = row < shape.length ? column[row * shape.inner] : op.identity();
+    }
+    sweep_up(op, nodes);
+    ISOKERN_UNROLL
+    for (int j = 1; j < kNodes; j += 2) {
+      const int64_t row = first + j * spacing;
+      if (row < shape.length) column[row * shape.inner] = nodes[j];
+    }
+  }
+};
+
 template <class Op, class Batch, class Value = typename Op::Value>
 struct ScanStretch {
   Op op;
   Batch batch;
   BatchShape shape;
   Value initial;
-  const Value* prefixes;  ///< At the end of each stretch; null if a line is one stretch.
+  const Value* nodes;  ///< The total of the largest block that ends with each stretch but the last.
 
   __device__ void operator()(int64_t index) const {
     const Stretch stretch(shape, index);
     Carry<Value> carry;
-    Cursor<Op> cursor(op, stretch.begin == 0 ? initial : prefixes[index - shape.lines()], carry);
-    const bool whole = prefixes != nullptr && stretch.end - stretch.begin == kStretch;
-    scan_serially(op, batch.line(stretch.line), stretch.begin, stretch.end, cursor,
-                  whole ? prefixes + index : nullptr);
+    carry.count = stretch.begin;
+    for (int64_t rest = stretch.begin; rest != 0; rest &= rest - 1)
+      carry.totals[lowest_bit(rest)] = nodes[((rest >> kStretchBits) - 1) * shape.lines() + stretch.line];
+    Cursor<Op> cursor(op, initial, carry);
+    scan_serially(batch.line(stretch.line), stretch.begin, stretch.end, cursor);
   }
 };
 
@@ -101,15 +131,19 @@ void reduce_columns(const CudaScope& scope, const Op& op, const Batch& batch, co
 template <class Op, class Batch, class Value = typename Op::Value>
 void scan_columns(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
                   const Value& initial) {
-  const BatchShape upper{1, ceil_div(shape.length, kStretch), shape.lines()};
-  const auto totals = upper.length > 1 ? scratch<Value>(scope.device(), upper.length * upper.inner) : nullptr;
-  if (totals) {
+  const BatchShape upper{1, ceil_div(shape.length, kStretch) - 1, shape.lines()};
+  const auto nodes = upper.length > 0 ? scratch<Value>(scope.device(), upper.length * upper.inner) : nullptr;
+  if (nodes) {
     cuda_for(scope, 0, upper.length * upper.inner,
-             ReduceStretch<Op, Batch, StoreTotal<Value>>{op, batch, shape, {totals.get()}});
-    scan_columns(scope, op, StretchTotals<Value>{totals.get(), upper.inner}, upper, initial);
+             ReduceStretch<Op, Batch, StoreTotal<Value>>{op, batch, shape, {nodes.get()}});
   }
-  cuda_for(scope, 0, upper.length * upper.inner,
-           ScanStretch<Op, Batch>{op, batch, shape, initial, totals.get()});
+  constexpr int kNodes = SweepStretches<Op>::kNodes;
+  for (int64_t spacing = 1; 2 * spacing <= upper.length; spacing *= kNodes) {
+    cuda_for(scope, 0, ceil_div(upper.length / spacing, kNodes) * upper.inner,
+             SweepStretches<Op>{op, nodes.get(), upper, spacing});
+  }
+  cuda_for(scope, 0, (upper.length + 1) * upper.inner,
+           ScanStretch<Op, Batch>{op, batch, shape, initial, nodes.get()});
 }
 
 }  // namespace isokern::detail

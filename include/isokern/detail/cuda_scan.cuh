@@ -1,7 +1,7 @@
 #pragma once
 
-#include "isokern/detail/cuda_board.cuh"
 #include "isokern/detail/cuda_columns.cuh"
+#include "isokern/detail/cuda_scan_tile.cuh"
 #include "isokern/detail/memory.hpp"
 
 // Scans on CUDA in one pass over memory, for any operator. A block of threads keeps one tile on the
@@ -17,107 +17,6 @@ struct ScanTuning {
   static constexpr int kBlocksPerSm = 4;
   static constexpr int kParkedBytes = (kRounds - 1) * kWarps * kWarpSize * kBytesPerLane;
 };
-
-template <class Value>
-struct ScanLaunch {
-  unsigned lines;
-  int rounds;
-  int64_t length;
-  int64_t position;  ///< The elements that the board's Carry holds.
-  Value initial;
-  ScanBoard<Value> board;
-};
-
-/// Turns the totals of a tile's rows into the prefixes between the rows. The whole block calls this.
-template <int MostRows, class Op, class Value>
-__device__ __forceinline__ void scan_row_totals(const Op& op, const ScanLaunch<Value>& scan, unsigned line,
-                                                int64_t tile, int rows, Words<Value>* between_rows) {
-  constexpr int kRun = static_cast<int>(ceil_div(MostRows, kWarpSize));
-  __shared__ EarlierTiles<Value> earlier;
-  const ScanBoard<Value>& board = scan.board;
-  const int first = lane_index() * kRun;
-  const int ended = board.levels_ended_by(tile);
-  Value run[kRun];
-  Value total{};
-  if (warp_index() == 0) {
-    ISOKERN_UNROLL
-    for (int j = 0; j < kRun; ++j)
-      run[j] = first + j < rows ? between_rows[first + j].value() : op.identity();
-    row_sweep_up(op, run);
-    total = from_lane(run[kRun - 1], kWarpSize - 1);
-    // Posts come before any wait for a higher level, or the groups would have to finish one by one.
-    for (int level = 0;; ++level) {
-      board.post(line, tile, level, total);
-      if (level == ended) break;
-      board.gather(op, line, tile, level, earlier);
-      total = earlier.extend(op, total, level * kWarpBits, (level + 1) * kWarpBits);
-    }
-  }
-  for (int level = ended + warp_count() - 1 - warp_index(); level < board.levels; level += warp_count()) {
-    board.gather(op, line, tile, level, earlier);
-  }
-  __syncthreads();
-  if (warp_index() != 0) return;
-
-  const int64_t shared_bits = tile & (tile + 1);
-  const Value common = earlier.apply(op, scan.initial, shared_bits);
-  const Value after = op(common, earlier.extend(op, total, ended * kWarpBits, lowest_bit(~tile)));
-  Value prefixes[kRun + 1];
-  row_sweep_down(op, run, earlier.apply(op, common, tile - shared_bits), after, prefixes);
-  ISOKERN_UNROLL
-  for (int j = 0; j < kRun; ++j) {
-    if (first + j < rows) between_rows[first + j] = Words<Value>::of(prefixes[j]);
-  }
-  if (lane_index() == 0) between_rows[rows] = Words<Value>::of(after);
-}
-
-/// Loads a warp's rows from `first` on, turns each into its tree, and writes their totals.
-template <class Rows, class Op, class Line, class Value>
-__device__ __forceinline__ void sweep_rows_up(const Op& op, const Line& line, const ScanLaunch<Value>& scan,
-                                              int64_t first, Rows& rows, Words<Value>* totals) {
-  rows.load(op, line, first, scan.length);
-  if (first < 0) {
-    ISOKERN_UNROLL
-    for (int row = 0; row < Rows::kRows; ++row) {
-      ISOKERN_UNROLL
-      for (int j = 0; j < Rows::kRun; ++j) {
-        const int64_t i = Rows::index(first, row) + j;
-        if (i < 0) rows.runs[row][j] = carried_block(op, *scan.board.carry, 0, scan.position + i);
-      }
-    }
-  }
-  ISOKERN_UNROLL
-  for (int row = 0; row < Rows::kRows; ++row) {
-    row_sweep_up(op, rows.runs[row]);
-    if (lane_index() == kWarpSize - 1) totals[row] = Words<Value>::of(rows.runs[row][Rows::kRun - 1]);
-  }
-}
-
-/// Stores the prefixes within a warp's rows, given those between them.
-template <class Rows, class Op, class Line, class Value>
-__device__ __forceinline__ void sweep_rows_down(const Op& op, const Line& line, int64_t first, int64_t end,
-                                                const Rows& rows, const Words<Value>* between) {
-  using Prefixes = Value[Rows::kRun + 1];
-  const auto store_rows = [&](const auto& store_run) {
-    ISOKERN_UNROLL
-    for (int row = 0; row < Rows::kRows; ++row) {
-      Prefixes prefixes;
-      row_sweep_down(op, rows.runs[row], between[row].value(), between[row + 1].value(), prefixes);
-      store_run(Rows::index(first, 0) + row * Rows::kRowSize, prefixes);
-    }
-  };
-  if constexpr (PackedLine<Line>) {
-    if (Rows::is_packed(line, first, end)) {
-      return store_rows([&](int64_t i, const Prefixes& prefixes) { line.store_run(i, prefixes); });
-    }
-  }
-  store_rows([&](int64_t i, const Prefixes& prefixes) {
-    ISOKERN_UNROLL
-    for (int j = 0; j < Rows::kRun; ++j) {
-      if (Rows::is_within(i + j, end)) line.store(i + j, prefixes[j], prefixes[j + 1]);
-    }
-  });
-}
 
 /// A thread's registers in shared memory, 16 bytes at a time and interleaved with the other threads'.
 template <class Rows>
@@ -148,11 +47,10 @@ template <class Op, class Batch>
 __global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
                              ScanTuning::kBlocksPerSm) void scan_tiles(Op op, Batch batch,
                                                                        ScanLaunch<typename Op::Value> scan) {
-  using Value = typename Op::Value;
   using Rows = WarpRows<Op, decltype(batch.line(0)), ScanTuning::kBytesPerLane>;
-  constexpr int kMostRows = ScanTuning::kWarps * ScanTuning::kRounds * Rows::kRows;
-  static_assert(sizeof(Value) <= 496, "under nvcc a scan's Value has at most 496 bytes, for shared memory");
-  __shared__ Words<Value> between_rows[kMostRows + 1];
+  static_assert(sizeof(typename Op::Value) <= 496,
+                "under nvcc a scan's Value has at most 496 bytes, for shared memory");
+  __shared__ ScanTile<Op, Rows, ScanTuning::kWarps * ScanTuning::kRounds> shared;
 
   // Lines take turns, so that neighbouring columns share the sectors that they read.
   const unsigned line_index = blockIdx.x % scan.lines;
@@ -166,17 +64,16 @@ __global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
   Rows rows;
 #pragma unroll 1
   for (int round = 0;; ++round) {
-    sweep_rows_up(op, line, scan, first(round), rows, between_rows + share(round) * Rows::kRows);
+    load_share(op, line, scan, first(round), rows);
+    shared.take(op, share(round), rows);
     if (round == scan.rounds - 1) break;
     Parking<Rows>::park(round, rows);
   }
   __syncthreads();
-  scan_row_totals<kMostRows>(op, scan, line_index, tile, scan.rounds * warp_count() * Rows::kRows,
-                             between_rows);
-  __syncthreads();
+  shared.join(op, scan, line_index, tile, scan.rounds * warp_count());
 #pragma unroll 1
   for (int round = scan.rounds - 1;; --round) {
-    sweep_rows_down(op, line, first(round), scan.length, rows, between_rows + share(round) * Rows::kRows);
+    shared.store(op, line, scan, tile, share(round), first(round), rows);
     if (round == 0) break;
     Parking<Rows>::fetch(round - 1, rows);
   }

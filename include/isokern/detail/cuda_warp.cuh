@@ -83,7 +83,20 @@ __device__ __forceinline__ void row_sweep_down(const Op& op, const Value (&run)[
   sweep_down(op, run, own, lane_index() == kWarpSize - 1 ? after : next, prefixes);
 }
 
-/// A line may offer `kRun`, `is_packed(i)`, `load_run` and `store_run`, to move 16 bytes at a time.
+/// nest_within for a row.
+template <class Op, class Value, int Run>
+__device__ __forceinline__ void row_nest(const Op& op, Value (&run)[Run]) {
+  nest_within(op, run);
+  const int lane = lane_index();
+  ISOKERN_UNROLL
+  for (int half = 1; half < kWarpSize; half *= 2) {
+    const Value earlier = from_lane(run[Run - 1], (lane & -half) - 1);
+    if ((lane & half) != 0) prepend(op, earlier, run);
+  }
+}
+
+/// A line may offer `kRun`, `is_packed(i)`, `load_run` or `load_rows`, and `store_run`, to move 16 bytes at a
+/// time.
 template <class Line>
 concept PackedLine = requires { Line::kRun; };
 
@@ -122,8 +135,12 @@ struct WarpRows {
   __device__ __forceinline__ void load(const Op& op, const Line& line, int64_t first, int64_t end) {
     if constexpr (PackedLine<Line>) {
       if (is_packed(line, first, end)) {
-        ISOKERN_UNROLL
-        for (int row = 0; row < kRows; ++row) line.load_run(index(first, 0) + row * kRowSize, runs[row]);
+        if constexpr (requires { line.load_rows(first, kRowSize, runs); }) {
+          line.load_rows(index(first, 0), kRowSize, runs);
+        } else {
+          ISOKERN_UNROLL
+          for (int row = 0; row < kRows; ++row) line.load_run(index(first, 0) + row * kRowSize, runs[row]);
+        }
         return;
       }
     }

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "isokern/detail/points.hpp"
+#include "isokern/detail/tree.hpp"
 
 // A user's reducers and loop body, in the form that the engines of tree.hpp ask for.
 namespace isokern::detail {
@@ -36,6 +37,7 @@ struct Folding {
   static_assert(std::is_trivially_copyable_v<Value>, "a reducer's Value must be trivially copyable");
   // The engines keep a Value for each level of the tree on the stack.
   static_assert(sizeof(Value) <= 16 << 10, "a reducer's Value has at most 16 KiB; use atomics on a view");
+  static constexpr bool kNested = Nested<R>;
 
   R reducer;
 

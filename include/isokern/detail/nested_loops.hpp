@@ -159,6 +159,24 @@ class LaneTotals {
 #endif
   }
 
+  /// The same with `visit(worker)`, once `earlier` holds the workers before it. The caller gives its higher
+  /// levels.
+  template <class Visit>
+  ISOKERN_INLINE void with_blocks(Carry<Value>& earlier, const Visit& visit) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (L != Level::threads) group_blocks(lanes_of(range_.state), nodes_[0], earlier.totals);
+    earlier.count = range_.own_worker();
+    visit(range_.own_worker());
+    if constexpr (L != Level::threads) __syncwarp(lanes_of(range_.state).mask());
+#else
+    for (int lane = 0; lane < range_.lanes(); ++lane) {
+      if (lane > 0) earlier.totals[lowest_bit(lane)] = nodes_[lane - 1];
+      earlier.count = range_.first_worker() + lane;
+      visit(range_.first_worker() + lane);
+    }
+#endif
+  }
+
  private:
 #ifndef __CUDA_ARCH__
   /// With a known count, the lanes stay in registers. Returns where the next round starts.
@@ -213,14 +231,27 @@ ISOKERN_INLINE typename R::Value nested_scan(const NestedRange<L, Rank>& range, 
 
   const LaneTotals<false, Folding<R>, L, Rank> lanes(
       op, range, [&](const Indices<Rank>& point, Value& value) { call_at(body, point, value, false); });
-  Value total = lanes.of_thread();
-  if constexpr (L != Level::lanes) {
-    const ThreadGroup threads{range.state};
-    const Value node = group_sweep_up(threads, op, total);
-    before = group_prefix(threads, op, node, before);
-    total = group_total(threads, op, node);
+  const ThreadGroup threads{range.state};
+  Value node = lanes.of_thread();
+  if constexpr (L != Level::lanes) node = group_sweep_up(threads, op, node);
+  const Value total = L != Level::lanes ? group_total(threads, op, node) : node;
+  if constexpr (Nested<R>) {
+    Carry<Value> earlier;
+    if constexpr (L != Level::lanes) group_blocks(threads, node, earlier.totals + lowest_bit(range.lanes()));
+    lanes.with_blocks(earlier, [&](int worker) {
+      Value own = op.identity();
+      range.visit_shares(worker, 1, [&](const Indices<Rank>& point) {
+        Value value[] = {own};
+        earlier.nest(op, value);
+        // This call comes first, since the final one may write over what it reads.
+        call_at(body, point, own, false);
+        call_at(body, point, value[0], true);
+      });
+    });
+  } else {
+    if constexpr (L != Level::lanes) before = group_prefix(threads, op, node, before);
+    lanes.with_prefixes(before, finish);
   }
-  lanes.with_prefixes(before, finish);
   return total;
 }
 

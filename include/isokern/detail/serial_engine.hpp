@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "isokern/detail/tree.hpp"
+#include "isokern/detail/cursor.hpp"
 
 // Scans and reductions on one thread, of a CPU or a GPU. They are the definition that the other
 // engines reproduce.
@@ -17,36 +17,34 @@ ISOKERN_INLINE void load_tree(const Op& op, const Line& line, int64_t first, typ
   sweep_up(op, nodes);
 }
 
-template <int N, class Op, class Line, class Value>
-ISOKERN_INLINE void store_prefixes(const Op& op, const Line& line, int64_t first, const Value (&nodes)[N],
-                                   const Value& before, const Value& after) {
-  Value prefixes[N + 1];
-  sweep_down(op, nodes, before, after, prefixes);
+template <int N, class Line, class Value>
+ISOKERN_INLINE void store_prefixes(const Line& line, int64_t first, const Value (&prefixes)[N + 1]) {
   ISOKERN_UNROLL
   for (int j = 0; j < N; ++j) line.store(first + j, prefixes[j], prefixes[j + 1]);
 }
 
 /// Scans N elements. If they end a larger block, `last` is the prefix there.
 template <int N, class Op, class Line, class Value = typename Op::Value>
-ISOKERN_INLINE void scan_run(const Op& op, const Line& line, int64_t first, Cursor<Op>& cursor,
-                             const Value* last) {
-  Value nodes[N];
-  load_tree(op, line, first, nodes);
-  const Value before = cursor.prefix();
-  cursor.push(nodes[N - 1], N);
-  store_prefixes(op, line, first, nodes, before, last != nullptr ? *last : cursor.prefix());
+ISOKERN_INLINE void scan_run(const Line& line, int64_t first, Cursor<Op>& cursor, const Value* last) {
+  Value elements[N];
+  ISOKERN_UNROLL
+  for (int j = 0; j < N; ++j) elements[j] = line.load(first + j);
+  Value prefixes[N + 1];
+  cursor.scan(elements, prefixes);
+  if (last != nullptr) prefixes[N] = *last;
+  store_prefixes<N>(line, first, prefixes);
 }
 
 /// Scans elements [begin, end) onward from `cursor`. `last`, if given, is the prefix at `end`.
 template <class Op, class Line>
-ISOKERN_FUNCTION void scan_serially(const Op& op, const Line line, int64_t begin, int64_t end,
-                                    Cursor<Op>& cursor, const typename Op::Value* last = nullptr) {
+ISOKERN_FUNCTION void scan_serially(const Line line, int64_t begin, int64_t end, Cursor<Op>& cursor,
+                                    const typename Op::Value* last = nullptr) {
   for (int64_t i = begin; i < end;) {
     if (cursor.count() % kSerialRun == 0 && end - i >= kSerialRun) {
-      scan_run<kSerialRun>(op, line, i, cursor, i + kSerialRun == end ? last : nullptr);
+      scan_run<kSerialRun>(line, i, cursor, i + kSerialRun == end ? last : nullptr);
       i += kSerialRun;
     } else {
-      scan_run<1>(op, line, i, cursor, i + 1 == end ? last : nullptr);
+      scan_run<1>(line, i, cursor, i + 1 == end ? last : nullptr);
       ++i;
     }
   }

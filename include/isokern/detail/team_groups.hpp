@@ -1,6 +1,7 @@
 #pragma once
 
 #include "isokern/detail/team_state.hpp"
+#include "isokern/detail/tree.hpp"
 
 // The tree of tree.hpp across a team's threads or a thread's lanes. A *group* has a `rank`, a `size` and
 // `from(value, source, block)`, which all its members call: it returns the value of member `source`, who is
@@ -97,6 +98,13 @@ ISOKERN_INLINE Value group_prefix(const Group& group, const Op& op, const Value&
     if (follows_block) prefix = op(prefix, block);
   }
   return prefix;
+}
+
+/// The members before this one as a Carry holds them: `totals[k]` covers 2^k, where bit k of its rank is set.
+template <class Group, class Value>
+ISOKERN_INLINE void group_blocks(const Group& group, const Value& node, Value* totals) {
+  for (int half = 1; half < group.size; half *= 2)
+    *totals++ = group.from(node, (group.rank & half) != 0 ? (group.rank & -half) - 1 : group.rank, 2 * half);
 }
 
 /// The same for the lanes of a CPU thread, which holds all their values. Their count is a power of two.

@@ -9,8 +9,12 @@
 // A *block* is 2^k elements that start at a multiple of 2^k. Its total is op(left half, right half).
 // The first m elements are the blocks that the set bits of m name, largest first: B1, B2, ... Bj.
 //
-//   scan:       prefix(m) = op(... op(op(initial, B1), B2) ..., Bj)
-//   reduction:  total(m)  = op(B1, op(B2, ... Bj)), which is the total of a block padded with the identity
+//   reduction:     total(m)  = op(B1, op(B2, ... Bj)), which is the total of a block padded with the identity
+//   nested scan:   prefix(m) = op(initial, total(m))
+//   chained scan:  prefix(m) = op(... op(op(initial, B1), B2) ..., Bj)
+//
+// Sums of floats are nested, so that they never fall on non-negative terms. That costs an operation for each
+// set bit of m. All other scans are chained, which costs two operations an element.
 //
 // No tile size appears here, so a back end may cut the work into any blocks that suit it.
 //
@@ -20,6 +24,9 @@
 // A *line* is what is scanned. It has `Value load(i)` and, for scans, `store(i, before, after)`, which
 // is called once for each element with its exclusive and inclusive prefix. A batch has `line(index)`.
 namespace isokern::detail {
+
+template <class Op>
+concept Nested = requires { requires Op::kNested; };
 
 /// Turns elements into a tree in place: `nodes[j]` becomes the total of the largest block that ends at j.
 template <class Op, class Value, int N>
@@ -39,6 +46,24 @@ ISOKERN_INLINE void sweep_down(const Op& op, const Value (&nodes)[N], const Valu
   ISOKERN_UNROLL
   for (int m = 1; m < N; ++m) prefixes[m] = op(prefixes[m & (m - 1)], nodes[m - 1]);
   prefixes[N] = after;
+}
+
+/// Turns the elements of a block into their nested, inclusive prefixes (Sklansky's network).
+template <class Op, class Value, int N>
+ISOKERN_INLINE void nest_within(const Op& op, Value (&values)[N]) {
+  ISOKERN_UNROLL
+  for (int half = 1; half < N; half *= 2) {
+    ISOKERN_UNROLL
+    for (int j = half; j < N; ++j) {
+      if ((j & half) != 0) values[j] = op(values[(j & -half) - 1], values[j]);
+    }
+  }
+}
+
+template <class Op, class Value, int N>
+ISOKERN_INLINE void prepend(const Op& op, const Value earlier, Value (&values)[N]) {
+  ISOKERN_UNROLL
+  for (int j = 0; j < N; ++j) values[j] = op(earlier, values[j]);
 }
 
 /// All that is needed to continue after `count` elements. All zero bytes are the state at the start.
@@ -65,40 +90,12 @@ struct Carry {
     }
     return result;
   }
-};
 
-/// A Carry with its prefixes at hand, so that a step of a scan costs two operations on average.
-template <class Op>
-class Cursor {
- public:
-  using Value = typename Op::Value;
-
-  ISOKERN_FUNCTION Cursor(const Op& op, const Value& initial, Carry<Value>& carry)
-      : op_(op), carry_(carry), initial_(initial), prefix_(initial) {
-    for (int64_t rest = carry.count; rest != 0;) {
-      const int level = highest_bit(rest);
-      prefixes_[level] = prefix_ = op(prefix_, carry.totals[level]);
-      rest -= int64_t{1} << level;
-    }
+  /// Turns the nested prefixes within the next block into those of the whole line.
+  template <class Op, int N>
+  ISOKERN_INLINE void nest(const Op& op, Value (&values)[N]) const {
+    for (int64_t rest = count; rest != 0; rest &= rest - 1) prepend(op, totals[lowest_bit(rest)], values);
   }
-
-  ISOKERN_FUNCTION int64_t count() const { return carry_.count; }
-  ISOKERN_FUNCTION const Value& prefix() const { return prefix_; }
-
-  ISOKERN_INLINE void push(const Value& total, int64_t size) {
-    carry_.push(op_, total, size);
-    const int level = lowest_bit(carry_.count);
-    const int64_t rest = carry_.count & (carry_.count - 1);
-    prefixes_[level] = prefix_ =
-        op_(rest != 0 ? prefixes_[lowest_bit(rest)] : initial_, carry_.totals[level]);
-  }
-
- private:
-  Op op_;
-  Carry<Value>& carry_;
-  Value initial_;
-  Value prefix_;
-  Value prefixes_[63];
 };
 
 /// The elements from position `first` to `end`, cut into the fewest blocks of at most `largest`.

@@ -12,9 +12,6 @@
 // What the fronts of scans and reductions share.
 namespace isokern::detail {
 
-/// Throws InvalidArgument unless the dtype is a 32- or 64-bit integer or float.
-void expect_wide_dtype(std::string_view operation, DType dtype);
-
 /// Throws InvalidArgument unless a chunk has the dtype of the earlier ones, if there were any.
 void expect_same_dtype(std::string_view operation, std::optional<DType> earlier, DType dtype);
 
@@ -25,9 +22,10 @@ BatchShape batch_along(const Shape& shape, int axis);
 
 inline Demand demand_of(DType dtype) { return {.fp64 = part_dtype(dtype) == DType::float64}; }
 
-/// Whether lines reach `device` a part at a time, each part going on from a running state. They are
-/// `resident` if all the arrays of the call are in its memory.
-bool streams_lines(const Device& device, const BatchShape& shape, DType dtype, bool resident);
+/// Whether lines reach a kernel a part at a time, each part going on from a running state.
+inline bool streams_lines(const BatchShape& shape, int64_t most_elements) {
+  return shape.inner == 1 && shape.length > most_elements;
+}
 
 /// Neighbouring lines of one slab, which is all that follows one index of the axes before the axis.
 struct SlabPanel {
@@ -39,7 +37,9 @@ struct SlabPanel {
   Array of(const Array& array, const BatchShape& shape) const;
 };
 
-/// Cuts slabs that are too large for one launch, or for the device's memory. None if they fit.
-std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, DType dtype, bool resident);
+/// Cuts slabs that are too large for one launch, or for the device's memory. None if they fit. They are
+/// `resident` if all the arrays of the call are in that memory.
+std::vector<SlabPanel> panels_for(const Device& device, const BatchShape& shape, int64_t element_bytes,
+                                  bool resident);
 
 }  // namespace isokern::detail

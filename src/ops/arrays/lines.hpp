@@ -9,9 +9,12 @@ namespace isokern::detail {
 
 /// Contiguous arrays in the working device's memory, as a kernel gets them.
 struct ArrayOperands {
-  DType dtype;
-  Op op;
-  BatchShape shape;
+  DType dtype = DType::float32;
+  Op op = Op::sum;
+  /// Whether this is an unsegmented sum that reads `input_dtype` as widening.hpp says.
+  bool widens = false;
+  DType input_dtype = dtype;
+  BatchShape shape{};
   const void* input = nullptr;
   void* output = nullptr;
   /// For one line that is continued: the elements before it, and their state, which the call advances.

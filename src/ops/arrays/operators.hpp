@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "core/dtypes.hpp"
-#include "isokern/detail/portability.hpp"
+#include "isokern/detail/tree.hpp"
 #include "isokern/scan.hpp"
 
 // The built-in operators. Eight types serve all dtypes: signed sums wrap as unsigned ones, and a mask
@@ -16,6 +16,7 @@ template <class T>
 struct Add {
   using Element = T;
   using Value = T;
+  static constexpr bool kNested = std::is_floating_point_v<T>;
 
   // Adding +0.0 would turn -0.0 into +0.0.
   ISOKERN_FUNCTION T identity() const { return std::is_floating_point_v<T> ? -T{0} : T{0}; }
@@ -69,6 +70,7 @@ struct Segmented {
     Element value;
     uint32_t head;
   };
+  static constexpr bool kNested = Nested<Inner>;
 
   Inner inner;
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "core/dtypes.hpp"
 #include "core/placement.hpp"
 #include "isokern/error.hpp"
 #include "isokern/events/representations.hpp"
@@ -43,19 +44,31 @@ class Checks {
       check(fmt::format("{} {}", name, dtype_name(dtype)), compute);
     };
 
-    record("scan sum", [&](On on) { return scan(values, {.device = on}); });
+    record("scan sum", [&](On on) { return scan(values, {.dtype = dtype, .device = on}); });
     record("scan min", [&](On on) { return scan(values, {.op = Op::min, .device = on}); });
     record("scan max exclusive",
            [&](On on) { return scan(values, {.op = Op::max, .exclusive = true, .device = on}); });
-    record("scan sum segmented",
-           [&](On on) { return scan(values, {.segments = heads, .initial = 7, .device = on}); });
-    record("scan sum axis", [&](On on) { return scan(batch, {.axis = 1, .device = on}); });
-    for (const Op op : {Op::sum, Op::min, Op::max, Op::argmin, Op::argmax})
-      record(op_name(op), [&](On on) { return reduce(values, op, {.device = on}); });
-    record("sum axis", [&](On on) { return sum(batch, {.axis = 1, .device = on}); });
-    record("sum exact", [&](On on) {
-      return sum(detail::random_array({kLength}, dtype, 4, 120), {.exact = true, .device = on});
+    record("scan sum segmented", [&](On on) {
+      return scan(values, {.segments = heads, .initial = 7, .dtype = dtype, .device = on});
     });
+    record("scan sum axis", [&](On on) { return scan(batch, {.axis = 1, .dtype = dtype, .device = on}); });
+    record("sum", [&](On on) { return sum(values, {.dtype = dtype, .device = on}); });
+    for (const Op op : {Op::min, Op::max, Op::argmin, Op::argmax})
+      record(op_name(op), [&](On on) { return reduce(values, op, {.device = on}); });
+    record("sum axis", [&](On on) { return sum(batch, {.axis = 1, .dtype = dtype, .device = on}); });
+    if (detail::is_float(dtype)) {
+      record("sum exact", [&](On on) {
+        return sum(detail::random_array({kLength}, dtype, 4, 120), {.exact = true, .device = on});
+      });
+    }
+  }
+
+  void check_widening(DType dtype) {
+    const Array values = detail::random_array({100'003}, dtype, 1);
+    check(fmt::format("scan sum widened {}", dtype_name(dtype)),
+          [&](On on) { return scan(values, {.device = on}); });
+    check(fmt::format("sum widened {}", dtype_name(dtype)),
+          [&](On on) { return sum(values, {.exact = true, .device = on}); });
   }
 
   void check_events() {
@@ -77,7 +90,7 @@ class Checks {
           [&](On on) { return events::averaged_time_surface(stream, {.device = on}); });
     check("voxel windows", [&](On on) {
       return events::voxel_grid(events::windows(stream, {.span_us = 9000, .step_us = 7000}),
-                                {.bins = 3, .device = on});
+                                {.bins = 3, .convention = events::Convention::eventcv, .device = on});
     });
   }
 
@@ -125,6 +138,7 @@ SelftestReport selftest(const Device& device) {
   for (const DType dtype :
        {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64})
     checks.check_arrays(dtype);
+  for (const DType dtype : {DType::uint8, DType::int16, DType::int32}) checks.check_widening(dtype);
   checks.check_events();
   checks.check_simulator();
   for (const DType real : {DType::float32, DType::float64}) {

@@ -1,5 +1,5 @@
 // The conversions of kernels.hpp. Each thread writes one Output, which may be a word of several results.
-#include "math/wide.cl"
+#include "math/floats.cl"
 
 #if FROM8
 #define Input u8
@@ -24,6 +24,11 @@ PARAMETER(u32, count);
 PARAMETER(u64, sign_bit);
 // The bits of the greatest element that is a number.
 PARAMETER(u64, greatest);
+// A CastRange.
+PARAMETER(u64, least);
+PARAMETER(u64, most);
+
+bool less_signed(u64 a, u64 b) { return less64(a ^ make64(0, SIGN), b ^ make64(0, SIGN)); }
 
 u64 extended(u64 bits) { return subtract64(bits ^ sign_bit, sign_bit); }
 
@@ -32,6 +37,15 @@ u64 converted(u64 bits) {
   return widen(u32(!is_zero64(bits)));
 #elif POSITIVE
   return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
+#elif CASTS
+  const u64 raised = select(extended(bits), least, less_signed(extended(bits), least));
+  const u64 kept = select(raised, most, less_signed(most, raised));
+#if TO_FLOATS
+  const bool negative = is_negative64(kept) && !is_zero64(sign_bit);
+  return widen(to_f32(select(kept, negate64(kept), negative)) | select(0, SIGN, negative));
+#else
+  return make64(kept.x & (ALL_ONES >> (32 - 32 / PER_OUTPUT)), kept.y);
+#endif
 #elif NARROW
   return widen(as_uint(f32(as_double(bits))));
 #elif WIDEN_FLOATS

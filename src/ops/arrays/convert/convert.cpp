@@ -60,4 +60,28 @@ Array narrowed(const Array& values) {
   return result;
 }
 
+CastRange::CastRange(Conversion conversion, DType to, DType from) {
+  if (from == DType::boolean || to == DType::boolean) {
+    least = 0;
+    most = 1;
+  } else if (conversion == Conversion::clamp) {
+    const int64_t values = int64_t{1} << 8 * itemsize(to);
+    least = is_signed(to) ? -values / 2 : 0;
+    most = least + values - 1;
+  }
+}
+
+Array cast(const Array& values, DType dtype, bool clamps) {
+  if (values.dtype() == dtype) return values.contiguous();
+  if (dtype == DType::float64)
+    return widened(values.dtype() == DType::boolean ? cast(values, DType::uint8) : values);
+  if (is_float(values.dtype())) return narrowed(values);
+  const Array packed = values.contiguous();
+  Array result = Array::empty(packed.shape(), dtype, packed.device());
+  if (packed.size() > 0)
+    kernels_for<ConvertKernels>(packed.device())
+        .convert(clamps ? Conversion::clamp : Conversion::wrap, result, packed);
+  return result;
+}
+
 }  // namespace isokern::detail

@@ -34,21 +34,24 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
                                 {"FROM32", from_bytes == 4},
                                 {"FROM64", from_bytes == 8},
                                 {"TO64", itemsize(to.dtype()) == 8},
-
                                 {"PER_OUTPUT", per_output},
                                 {"WIDEN", conversion == Conversion::widen},
                                 {"WIDEN_FLOATS", conversion == Conversion::widen && is_float(from.dtype())},
                                 {"NARROW", conversion == Conversion::narrow},
+                                {"CASTS", conversion == Conversion::wrap || conversion == Conversion::clamp},
+                                {"TO_FLOATS", to.dtype() == DType::float32},
                                 {"NONZERO", conversion == Conversion::nonzero},
                                 {"POSITIVE", conversion == Conversion::positive}}};
+  const CastRange range(conversion, to.dtype(), from.dtype());
   const Column columns[] = {input_column(from), output_column(to)};
   run_pipeline(from.device(), from.size(), columns, [&](const Chunk& chunk) {
     batch.add(kernel, ceil_div(chunk.count, threads * per_output),
               {{"source", chunk.columns[0]},
                {"destination", chunk.columns[1]},
-
                {"count", chunk.count},
                {"sign_bit", is_signed(from.dtype()) ? uint64_t{1} << (8 * from_bytes - 1) : 0},
+               {"least", range.least},
+               {"most", range.most},
                {"greatest", greatest_bits(from.dtype())}});
     batch.submit();
   });

@@ -12,6 +12,16 @@ enum class Conversion : uint8_t {
   saturate,  ///< Integers to uint16 or int64.
   widen,     ///< Any real dtype to float64.
   narrow,    ///< float64 to float32.
+  wrap,      ///< Integers to other integers, whose low bits they give, or to float32.
+  clamp,     ///< Integers of up to 32 bits to narrower ones.
+};
+
+/// The values that `wrap` and `clamp` let through, as int64.
+struct CastRange {
+  int64_t least = INT64_MIN;
+  int64_t most = INT64_MAX;
+
+  CastRange(Conversion conversion, DType to, DType from);
 };
 
 struct ConvertKernels {

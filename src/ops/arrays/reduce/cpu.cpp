@@ -1,5 +1,6 @@
 #include "isokern/detail/cpu_engine.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/widening.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/arrays/reduce/cpu.cpp"
@@ -7,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include "ops/arrays/vector_ops-inl.hpp"
+#include "ops/arrays/widening-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -89,11 +91,16 @@ struct VectorWorker {
       return vector_total(op, values, block.size);
     }
   }
+
+  template <int Run>
+  uint64_t total(const WideningLine<Run>& line, Block block) const {
+    return line.stride == 1 ? widen_block<false>(line, block) : SerialWorker<Operator>{op}.total(line, block);
+  }
 };
 
-template <class Operator>
-void reduce_with(const Device& device, const Operator& op, const ArrayOperands& operands) {
-  const ArrayBatch<Operator> batch(op, operands);
+template <class Operator, class Batch>
+void reduce_with(const Device& device, const Operator& op, const Batch& batch,
+                 const ArrayOperands& operands) {
   const VectorWorker<Operator> worker{op};
   const BatchShape& shape = operands.shape;
   if (operands.state == nullptr) {
@@ -106,8 +113,9 @@ void reduce_with(const Device& device, const Operator& op, const ArrayOperands& 
 }  // namespace
 
 void reduce_vectors(const Device& device, const ArrayOperands& operands) {
+  if (operands.widens) return reduce_with(device, Add<uint64_t>{}, WideningReduceBatch(operands), operands);
   visit_reduce_operator(operands.dtype, operands.op,
-                        [&](const auto& op) { reduce_with(device, op, operands); });
+                        [&](const auto& op) { reduce_with(device, op, ArrayBatch(op, operands), operands); });
 }
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -1,12 +1,13 @@
 #include "isokern/detail/cuda_reduce.cuh"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/widening.hpp"
 
 namespace isokern::detail {
 namespace {
 
-template <class Operator>
-void reduce_with(const CudaScope& scope, const Operator& op, const ArrayOperands& operands) {
-  const ArrayBatch<Operator> batch(op, operands);
+template <class Operator, class Batch>
+void reduce_with(const CudaScope& scope, const Operator& op, const Batch& batch,
+                 const ArrayOperands& operands) {
   if (operands.state == nullptr) {
     return cuda_reduce(scope, op, batch, operands.shape, StoreReduced<Operator>{operands.output});
   }
@@ -16,8 +17,9 @@ void reduce_with(const CudaScope& scope, const Operator& op, const ArrayOperands
 
 void reduce_on_gpu(const Device& device, const ArrayOperands& operands) {
   const CudaScope scope(device);
+  if (operands.widens) return reduce_with(scope, Add<uint64_t>{}, WideningReduceBatch(operands), operands);
   visit_reduce_operator(operands.dtype, operands.op,
-                        [&](const auto& op) { reduce_with(scope, op, operands); });
+                        [&](const auto& op) { reduce_with(scope, op, ArrayBatch(op, operands), operands); });
 }
 
 }  // namespace

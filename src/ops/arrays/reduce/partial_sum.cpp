@@ -1,23 +1,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "core/dtypes.hpp"
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/error.hpp"
+#include "ops/arrays/arithmetic.hpp"
+#include "ops/arrays/reduce/exact_integers.hpp"
 #include "ops/arrays/running_access.hpp"
 
 namespace isokern {
 namespace {
 
+using detail::ExactInteger;
 using detail::ExactSum;
 
 // Users store these words. "IKSUM", then the version of their layout.
-constexpr int64_t kTag = 0x494B'5355'4D00'0001;
+constexpr int64_t kFirstTag = 0x494B'5355'4D00'0001;
+constexpr int64_t kIntegerTag = 0x494B'5355'4D00'0002;
 
-// For integers the wrapped sum follows. For floats ExactSum's specials do, and then its carried limbs.
+// For floats, ExactSum's specials follow, and then its carried limbs. For integers the sum does, in two words
+// with the low one first. Version 1 held it in one, wrapped to the dtype.
 enum Word : uint8_t { kTagWord, kDtypeWord, kCountWord, kSumWord };
 
 DType dtype_in(const std::vector<int64_t>& words) { return static_cast<DType>(words[kDtypeWord]); }
@@ -37,14 +41,38 @@ void put_sum(ExactSum<T> sum, std::vector<int64_t>& words) {
   words.insert(words.end(), std::begin(sum.limbs), std::end(sum.limbs));
 }
 
+ExactInteger integer_in(const std::vector<int64_t>& words) {
+  ExactInteger sum = 0;
+  std::memcpy(&sum, &words[kSumWord], sizeof(sum));
+  return sum;
+}
+
+void put_integer(ExactInteger sum, std::vector<int64_t>& words) {
+  words[kTagWord] = kIntegerTag;
+  words.resize(kSumWord + 2);
+  std::memcpy(&words[kSumWord], &sum, sizeof(sum));
+}
+
+void migrate_integer(std::vector<int64_t>& words) {
+  if (words.size() != kSumWord + 1 || words[kTagWord] != kFirstTag) return;
+  const int64_t sum = words[kSumWord];
+  const auto is = [&](DType dtype) { return words[kDtypeWord] == static_cast<int64_t>(dtype); };
+  if (is(DType::int32)) put_integer(static_cast<int32_t>(sum), words);
+  if (is(DType::uint32)) put_integer(static_cast<uint32_t>(sum), words);
+  if (is(DType::int64)) put_integer(sum, words);
+  if (is(DType::uint64)) put_integer(static_cast<uint64_t>(sum), words);
+}
+
 bool is_valid(const std::vector<int64_t>& words) {
-  constexpr std::array kDtypes = {DType::int32,  DType::uint32,  DType::int64,
-                                  DType::uint64, DType::float32, DType::float64};
-  if (words.size() <= kSumWord || words[kTagWord] != kTag || words[kCountWord] < 0 ||
-      std::ranges::count(
-          kDtypes, words[kDtypeWord], [](DType dtype) { return static_cast<int64_t>(dtype); }) == 0)
+  if (words.size() <= kSumWord || words[kCountWord] < 0 || words[kDtypeWord] < 0 ||
+      words[kDtypeWord] > static_cast<int64_t>(DType::float64))
     return false;
-  if (!detail::is_float(dtype_in(words))) return words.size() == kSumWord + 1;
+  if (!detail::is_float(dtype_in(words))) {
+    // No term reaches 2^64, which also keeps sums of states from overflowing.
+    return words[kTagWord] == kIntegerTag && words.size() == kSumWord + 2 &&
+           words.back() < std::max<int64_t>(words[kCountWord], 1) && words.back() >= -words[kCountWord];
+  }
+  if (words[kTagWord] != kFirstTag) return false;
   const size_t limbs = dtype_in(words) == DType::float32 ? ExactSum<float>::kLimbs : ExactSum<double>::kLimbs;
   return words.size() == kSumWord + 1 + limbs && words[kSumWord] >> 2 == 0 && words.back() >= INT32_MIN &&
          words.back() <= INT32_MAX &&
@@ -54,11 +82,11 @@ bool is_valid(const std::vector<int64_t>& words) {
 }  // namespace
 
 PartialSum::PartialSum(const Array& part, const std::optional<Device>& device)
-    : words_{kTag, static_cast<int64_t>(part.dtype()), part.size(), 0} {
+    : words_{kFirstTag, static_cast<int64_t>(part.dtype()), part.size(), 0} {
   RunningReduce running({.exact = true, .device = device});
   running.add(part);
   if (!detail::is_float(part.dtype())) {
-    std::memcpy(&words_[kSumWord], running.result().raw_data(), itemsize(part.dtype()));
+    put_integer(detail::RunningAccess::state_of<ExactInteger>(running), words_);
     return;
   }
   detail::visit_float(part.dtype(), [&]<class T>(T) {
@@ -76,8 +104,7 @@ PartialSum PartialSum::operator+(const PartialSum& other) const {
   if (__builtin_add_overflow(count(), other.count(), &both.words_[kCountWord]))
     throw InvalidArgument("a partial sum holds fewer than 2^63 elements");
   if (!detail::is_float(dtype)) {
-    const uint64_t wrapped = static_cast<uint64_t>(words_[kSumWord]) + other.words_[kSumWord];
-    both.words_[kSumWord] = static_cast<int64_t>(itemsize(dtype) == 4 ? wrapped & UINT32_MAX : wrapped);
+    put_integer(integer_in(words_) + integer_in(other.words_), both.words_);
     return both;
   }
   detail::visit_float(dtype, [&]<class T>(T) {
@@ -89,12 +116,13 @@ PartialSum PartialSum::operator+(const PartialSum& other) const {
 }
 
 Array PartialSum::result() const {
-  Array result = Array::empty({}, dtype_in(words_));
-  if (detail::is_float(result.dtype())) {
-    detail::visit_float(result.dtype(), [&]<class T>(T) { *result.data<T>() = sum_in<T>(words_).rounded(); });
-  } else {
-    std::memcpy(result.raw_data(), &words_[kSumWord], result.size_bytes());
+  const DType dtype = detail::Arithmetic::of("sum", Op::sum, dtype_in(words_), {}).result;
+  if (!detail::is_float(dtype)) {
+    const ExactInteger totals[] = {integer_in(words_)};
+    return detail::fitted(totals, {}, dtype);
   }
+  Array result = Array::empty({}, dtype);
+  detail::visit_float(dtype, [&]<class T>(T) { *result.data<T>() = sum_in<T>(words_).rounded(); });
   return result;
 }
 
@@ -105,6 +133,7 @@ Array PartialSum::state() const { return Array::from(words_); }
 PartialSum PartialSum::from_state(const Array& state) {
   PartialSum sum;
   if (state.dtype() == DType::int64 && state.rank() == 1) sum.words_ = state.to_vector<int64_t>();
+  migrate_integer(sum.words_);
   if (!is_valid(sum.words_))
     throw FormatError("this is no state of a partial sum, or one from a later version");
   return sum;

@@ -2,6 +2,7 @@
 
 #include "isokern/detail/cpu_engine.hpp"
 #include "ops/arrays/scan/kernels.hpp"
+#include "ops/arrays/widening.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/arrays/scan/cpu.cpp"
@@ -25,15 +26,14 @@ struct WorkerFor<Add<T>> {
   using Type = IntegerSumWorker<T>;
 };
 
-template <class Operator>
-void scan_with(const Device& device, const Operator& op, const ArrayOperands& operands) {
+template <class Operator, class Batch>
+void scan_with(const Device& device, const Operator& op, const Batch& batch, const ArrayOperands& operands) {
   // Stores that bypass the cache save reading the output first, once it is too large to stay there.
   constexpr int64_t kCachedBytes = 16 << 20;
   const BatchShape& shape = operands.shape;
   const bool reread = operands.output == operands.input || (operands.exclusive && kIsSegmented<Operator>);
   const bool streaming = !reread && shape.lines() * shape.length * itemsize(operands.dtype) > kCachedBytes;
 
-  const ArrayBatch<Operator> batch(op, operands, operands.output);
   const typename WorkerFor<Operator>::Type worker(op, shape.length, streaming);
   if (operands.state == nullptr)
     return cpu_scan(device, op, batch, shape, batch.initial(op, operands), worker);
@@ -45,8 +45,11 @@ void scan_with(const Device& device, const Operator& op, const ArrayOperands& op
 }  // namespace
 
 void scan_vectors(const Device& device, const ArrayOperands& operands) {
-  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr,
-                      [&](const auto& op) { scan_with(device, op, operands); });
+  if (operands.widens)
+    return scan_with(device, Add<uint64_t>{}, WideningScanBatch(operands, operands.output), operands);
+  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr, [&](const auto& op) {
+    scan_with(device, op, ArrayBatch(op, operands, operands.output), operands);
+  });
 }
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -1,14 +1,15 @@
 #include "isokern/detail/cuda_reduce.cuh"
 #include "isokern/detail/cuda_scan.cuh"
 #include "ops/arrays/scan/kernels.hpp"
+#include "ops/arrays/widening.hpp"
 
 namespace isokern::detail {
 namespace {
 
-template <class Operator>
-void scan_with(const CudaScope& scope, const Operator& op, const ArrayOperands& operands) {
+template <class Operator, class Batch>
+void scan_with(const CudaScope& scope, const Operator& op, const Batch& batch,
+               const ArrayOperands& operands) {
   using State = Carry<typename Operator::Value>;
-  const ArrayBatch<Operator> batch(op, operands, operands.output);
   std::shared_ptr<State> earlier;
   if (operands.state != nullptr) {
     // The state advances first, since a scan in place destroys its input.
@@ -22,8 +23,11 @@ void scan_with(const CudaScope& scope, const Operator& op, const ArrayOperands& 
 
 void scan_on_gpu(const Device& device, const ArrayOperands& operands) {
   const CudaScope scope(device);
-  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr,
-                      [&](const auto& op) { scan_with(scope, op, operands); });
+  if (operands.widens)
+    return scan_with(scope, Add<uint64_t>{}, WideningScanBatch(operands, operands.output), operands);
+  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr, [&](const auto& op) {
+    scan_with(scope, op, ArrayBatch(op, operands, operands.output), operands);
+  });
 }
 
 }  // namespace

@@ -10,11 +10,14 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "isokern/detail/cpu_engine.hpp"
+#include "isokern/detail/memory.hpp"
 #include "ops/arrays/lines.hpp"
 #include "ops/arrays/scan/prefetcher.hpp"
 #include "ops/arrays/vector_ops-inl.hpp"
+#include "ops/arrays/widening-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -24,7 +27,8 @@ class IntegerSumWorker {
  public:
   using Line = ArrayLine<Add<T>>;
 
-  IntegerSumWorker(const Add<T>& /*op*/, int64_t /*length*/, bool streaming) : streaming_(streaming) {}
+  IntegerSumWorker(const Add<T>& /*op*/, int64_t length, bool streaming)
+      : largest_(std::min(length, kCpuBlock)), streaming_(streaming) {}
 
   T start(const Line& line, Block block, Block upcoming) {
     if (!suits(line, block)) return SerialWorker<Add<T>>{}.total(line, block);
@@ -36,16 +40,26 @@ class IntegerSumWorker {
       for (int64_t j = i; j < i + kStep; j += kLanes) sums = hn::Add(sums, hn::LoadU(D(), input + j));
     }
     prefetcher_ = prefetcher;
+    terms_ = input;
     return wrapping_total(sums);
   }
 
-  void finish(const Line& line, Block block, T before, T after) const {
-    if (!suits(line, block)) return SerialWorker<Add<T>>{}.finish(line, block, before, after);
-    const T* input = line.input + block.offset;
+  template <int Run>
+  T start(const WideningLine<Run>& line, Block block, Block upcoming) {
+    if (!suits(line, block)) return SerialWorker<Add<T>>{}.total(line, block);
+    if (!widened_) widened_ = scratch<T>(Device(), largest_);
+    prefetcher_ = Prefetcher(line.address(upcoming.offset), upcoming.size * line.integer.spacing);
+    terms_ = widened_.get();
+    return widen_block<true>(line, block, widened_.get());
+  }
+
+  template <class AnyLine>
+  void finish(const AnyLine& line, Block block, Setting<Add<T>>& setting) const {
+    if (!suits(line, block)) return SerialWorker<Add<T>>{}.finish(line, block, setting);
     T* output = line.output + block.offset;
     if (streaming_ && block.size == kCpuBlock)
-      return write<true>(input, output, block.size, before, line.exclusive);
-    write<false>(input, output, block.size, before, line.exclusive);
+      return write<true>(terms_, output, block.size, setting.before, line.exclusive);
+    write<false>(terms_, output, block.size, setting.before, line.exclusive);
   }
 
  private:
@@ -54,7 +68,10 @@ class IntegerSumWorker {
   static constexpr int64_t kLanes = hn::MaxLanes(D());
   static constexpr int64_t kStep = 256 / sizeof(T);
 
-  static bool suits(const Line& line, Block block) { return line.stride == 1 && block.size >= kStep; }
+  template <class AnyLine>
+  static bool suits(const AnyLine& line, Block block) {
+    return line.stride == 1 && block.size >= kStep;
+  }
 
   /// Each lane plus those before it.
   static HWY_INLINE V lane_prefixes(V sums) {
@@ -109,7 +126,10 @@ class IntegerSumWorker {
     if constexpr (Streaming) hwy::FlushStream();
   }
 
+  int64_t largest_;
   bool streaming_;
+  const T* terms_ = nullptr;  // Of the block that has been started.
+  std::shared_ptr<T> widened_;
   Prefetcher prefetcher_{nullptr, 0};
 };
 

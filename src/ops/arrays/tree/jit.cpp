@@ -6,12 +6,14 @@
 #include "backends/jit/memory.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/arrays/scan/kernels.hpp"
+#include "ops/arrays/widening.hpp"
 
 namespace isokern::detail {
 namespace {
 
 constexpr std::string_view kUp = "ops/arrays/tree/up.cl";
 constexpr std::string_view kDown = "ops/arrays/tree/down.cl";
+constexpr std::string_view kNested = "ops/arrays/tree/nested.cl";
 
 // Neighbouring lines that are read together, to fill a memory transaction.
 constexpr int kColumnBits = 5;
@@ -29,7 +31,8 @@ int64_t value_bytes(const ArrayOperands& operands) {
 }
 
 /// Scans and reductions on OpenCL and WebGPU, where a group may never wait for another. Launches reduce
-/// each tile to its total, level upon level until one tile is left, and a scan then comes back down.
+/// each tile to its total, level upon level until one tile is left, and a chained scan then comes back down.
+/// A nested scan keeps the tree over the tiles on the way up, and then needs only the bottom.
 class Tree {
  public:
   Tree(const Device& device, const ArrayOperands& operands);
@@ -58,6 +61,10 @@ class Tree {
   void launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
               int64_t groups = 0);
   void advance_state(const Level& level);
+  /// Where the nodes of `level` go among those of the tiles at the `bottom`.
+  jit::Arguments node_places(const Level& bottom, const Level& level) const;
+  /// With what both orders take.
+  void launch_scan(std::string_view file, const Level& level, const jit::Arguments& own);
 
   const ArrayOperands& operands_;
   jit::Batch batch_;
@@ -70,6 +77,9 @@ class Tree {
   uint64_t identity_ = 0;
   uint64_t flip_ = 0;
   void* earlier_state_ = nullptr;
+  bool nests_ = false;
+  void* tile_nodes_ = nullptr;
+  void* tile_node_tags_ = nullptr;
 };
 
 Tree::Tree(const Device& device, const ArrayOperands& operands)
@@ -83,7 +93,9 @@ Tree::Tree(const Device& device, const ArrayOperands& operands)
       // Shorter runs fill more of each transaction where a thread stores its own.
       run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : 64 / value_bytes_)) {
   // A thread has its run, a gap and two nodes in shared memory, and there are a few more gaps.
-  while (((1 << run_bits_) + 4) * value_bytes_ << thread_bits_ > batch_.context().limits().shared_bytes)
+  // A nested scan adds a value for each bit of a tile's number.
+  while (((((1 << run_bits_) + 4) << thread_bits_) + 64) * value_bytes_ >
+         batch_.context().limits().shared_bytes)
     --thread_bits_;
   visit_operator(operands.dtype, operands.op, [&]<class Operator>(const Operator& op) {
     identity_ = bit_cast<BitsOf<typename Operator::Element>>(op.identity());
@@ -119,19 +131,23 @@ void Tree::launch(std::string_view file, const char* function, const Level& leve
   const int64_t inner = operands_.shape.inner;
   const int tile_bits = thread_bits_ + run_bits_;
   const int64_t column_groups = ceil_div(inner, 1 << level.column_bits);
+  const bool for_each_tile = groups == 0;
   const bool long_lines =
-      groups == 0 && inner == 1 && level.along_bits == tile_bits &&
+      for_each_tile && inner == 1 && level.along_bits == tile_bits &&
       outer * level.length >= std::min(kFewestForLongLines, batch_.context().launch_bytes() / 16);
-  if (groups == 0)
+  if (for_each_tile)
     groups = ceil_div(outer, 1 << (tile_bits - level.along_bits - level.column_bits)) * level.tiles *
              column_groups;
 
   const DType dtype = operands_.dtype;
   const auto addresses =
       reinterpret_cast<uintptr_t>(level.elements) | reinterpret_cast<uintptr_t>(operands_.output);
+  const bool widens = operands_.widens && level.level_bits == 0;
+  const NarrowInteger narrow(operands_.input_dtype);
+  const bool keeps_subnormals = batch_.context().limits().keeps_subnormals;
   // Whole runs are stored less well than through shared memory, unless heads go through it too or
   // each access costs a bounds check.
-  const bool packed = long_lines && (is_wgsl_ || segmented_ || file != kDown) && level.lead == 0 &&
+  const bool packed = long_lines && (is_wgsl_ || segmented_ || file == kUp) && level.lead == 0 && !widens &&
                       (addresses | (outer > 1 ? level.length * itemsize(dtype) : 0)) % kQuadBytes == 0;
   const bool adds = operands_.op == Op::sum;
   const jit::Constants constants = {
@@ -146,7 +162,13 @@ void Tree::launch(std::string_view file, const char* function, const Level& leve
       {"WIDE", itemsize(dtype) == 8},
       {"FLOATS", is_float(dtype)},
       {"ADDS", adds},
-      {"ADDS_SUBNORMALS", is_float(dtype) && batch_.context().limits().keeps_subnormals},
+      {"ADDS_SUBNORMALS", is_float(dtype) && keeps_subnormals},
+      {"GUARDS_SUBNORMALS", nests_ && dtype == DType::float32 && !keeps_subnormals && !segmented_},
+      {"KEEPS_NODES", nests_ && level.level_bits > 0 && for_each_tile},
+      {"WIDENS", widens},
+      {"FROM8", widens && narrow.bytes == 1},
+      {"FROM16", widens && narrow.bytes == 2},
+      {"SOURCE_STEP", widens ? narrow.spacing / narrow.bytes : 1},
       {"SEGMENTED", segmented_},
       {"LOCATES", locates(operands_.op)},
       {"TAGGED", tag_bytes_ > 0},
@@ -177,6 +199,8 @@ void Tree::launch(std::string_view file, const char* function, const Level& leve
                                                       {"column_bits", level.column_bits},
                                                       {"along_bits", level.along_bits}};
   }
+  if (widens)
+    arguments = std::move(arguments) + jit::Arguments{{"most", narrow.most}, {"sign_bit", narrow.sign_bit}};
   batch_.add({file, function, constants}, groups, std::move(arguments) + own);
 }
 
@@ -187,38 +211,68 @@ void Tree::advance_state(const Level& level) {
          {{"later_state", operands_.state}, {"whole", whole}, {"later_position", end}}, level.along_bits);
 }
 
+jit::Arguments Tree::node_places(const Level& bottom, const Level& level) const {
+  const int64_t step = int64_t{1} << (level.level_bits - bottom.along_bits);
+  const int64_t first = step - (operands_.position >> bottom.along_bits) % step - 1;
+  return {{"tile_nodes", tile_nodes_},
+          {"tile_node_tags", tile_node_tags_},
+          {"bottom_tiles", bottom.tiles},
+          {"first_node", std::min(first, bottom.tiles)},
+          {"node_step", std::min(step, bottom.tiles)},
+          {"kept", first < bottom.tiles ? ceil_div(bottom.tiles - first, step) : 0}};
+}
+
 std::vector<Tree::Level> Tree::climb(bool needs_end) {
   std::vector<Level> levels = {tiled({operands_.input, operands_.heads, operands_.shape.length}, needs_end)};
   for (;;) {
     const Level level = levels.back();
+    const bool keeps_nodes = nests_ && level.level_bits > 0;
     if (operands_.state != nullptr) advance_state(level);
-    if (level.is_top) return levels;
+    if (level.is_top && !keeps_nodes) return levels;
     const int64_t count = operands_.shape.lines() * level.tiles;
-    const Level above{batch_.scratch(count * itemsize(operands_.dtype)),
-                      tag_bytes_ > 0 ? batch_.scratch(count * tag_bytes_) : nullptr, level.tiles,
-                      level.level_bits + level.along_bits};
-    launch(kUp, "reduce_tiles", level, {{"totals", above.elements}, {"total_tags", above.tags}});
+    const auto elements = [&] { return batch_.scratch(count * itemsize(operands_.dtype)); };
+    const auto tags = [&] { return tag_bytes_ > 0 ? batch_.scratch(count * tag_bytes_) : nullptr; };
+    if (nests_ && level.level_bits == 0) {
+      tile_nodes_ = elements();
+      tile_node_tags_ = tags();
+    }
+    const Level above{elements(), tags(), level.tiles, level.level_bits + level.along_bits};
+    launch(kUp, "reduce_tiles", level,
+           jit::Arguments{{"totals", above.elements}, {"total_tags", above.tags}} +
+               (keeps_nodes ? node_places(levels.front(), level) : jit::Arguments{}));
+    if (level.is_top) return levels;
     levels.push_back(tiled(above, false));
   }
 }
 
-void Tree::scan() && {
-  const std::vector<Level> levels = climb(true);
+void Tree::launch_scan(std::string_view file, const Level& level, const jit::Arguments& own) {
   // A sum shows its identity as +0.
   const uint64_t shown_identity = operands_.op == Op::sum ? 0 : identity_;
-  const void* carries = nullptr;
-  for (auto level = levels.rbegin(); level != levels.rend(); carries = level++->elements) {
-    const bool is_bottom = level->level_bits == 0;
-    const void* destination = is_bottom ? operands_.output : level->elements;
-    launch(kDown, "scan_tiles", *level,
-           {{"destination", destination},
-            {"destination_quads", destination},
-            {"carries", carries},
-            {"is_top", level->is_top},
-            {"initial", operands_.has_initial ? operands_.initial_bits : identity_},
-            {"inclusive", is_bottom && !operands_.exclusive},
-            {"first_output", operands_.has_initial ? operands_.initial_bits : shown_identity},
-            {"segment_output", shown_identity}});
+  const bool is_bottom = level.level_bits == 0;
+  const void* destination = is_bottom ? operands_.output : level.elements;
+  launch(file, "scan_tiles", level,
+         jit::Arguments{{"destination", destination},
+                        {"destination_quads", destination},
+                        {"initial", operands_.has_initial ? operands_.initial_bits : identity_},
+                        {"inclusive", is_bottom && !operands_.exclusive},
+                        {"first_output", operands_.has_initial ? operands_.initial_bits : shown_identity},
+                        {"segment_output", shown_identity}} +
+             own);
+}
+
+void Tree::scan() && {
+  nests_ = operands_.op == Op::sum && is_float(operands_.dtype);
+  const std::vector<Level> levels = climb(!nests_ || operands_.state != nullptr);
+  if (nests_) {
+    launch_scan(kNested, levels.front(),
+                {{"tile_nodes", tile_nodes_},
+                 {"tile_node_tags", tile_node_tags_},
+                 {"first_tile", operands_.position >> levels.front().along_bits},
+                 {"has_initial", operands_.has_initial}});
+  } else {
+    const void* carries = nullptr;
+    for (auto level = levels.rbegin(); level != levels.rend(); carries = level++->elements)
+      launch_scan(kDown, *level, {{"carries", carries}, {"is_top", level->is_top}});
   }
   batch_.submit();
 }

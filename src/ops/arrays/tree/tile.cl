@@ -7,7 +7,20 @@
 
 #define TILE (THREADS * RUN)
 
+// At the bottom of a sum that WIDENS, the source is as NarrowInteger in widening.hpp says.
+#if FROM8
+BUFFER(u8, source);
+#elif FROM16
+BUFFER(u16, source);
+#elif WIDENS
+BUFFER(u32, source);
+#else
 BUFFER(Element, source);
+#endif
+#if WIDENS
+PARAMETER(u32, most);
+PARAMETER(u32, sign_bit);
+#endif
 BUFFER(Quad, source_quads);
 BUFFER(u8, heads);
 BUFFER(Tag, source_tags);
@@ -148,7 +161,14 @@ Tag tag_at(Place place) {
 #endif
 }
 
-Value load(Place place) { return make_value(source[index_of(place)], tag_at(place)); }
+Value load(Place place) {
+#if WIDENS
+  const u32 bits = source[index_of(place) * SOURCE_STEP + SOURCE_STEP - 1];
+  return make_value(subtract64(widen(min(bits, most) ^ sign_bit), widen(sign_bit)), NO_TAG);
+#else
+  return make_value(source[index_of(place)], tag_at(place));
+#endif
+}
 
 Value load_or_pad(Place place) {
   if (exists(place)) return load(place);

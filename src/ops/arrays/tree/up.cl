@@ -8,10 +8,43 @@ BUFFER(u32, later_state);
 PARAMETER(u32, whole);
 PARAMETER(u64, later_position);
 
+#if KEEPS_NODES
+// For each tile at the bottom, the total of the largest block that ends with it. A higher level comes later,
+// and so has the last word. The first `kept` elements of this level end with such a tile.
+BUFFER(Element, tile_nodes);
+BUFFER(Tag, tile_node_tags);
+PARAMETER(u32, bottom_tiles);
+PARAMETER(u32, first_node);
+PARAMETER(u32, node_step);
+PARAMETER(u32, kept);
+
+void keep_node(Place place, Value node) {
+  const u32 element = place.along - lead;
+  if (!is_on_a_line(place) || element >= kept) return;
+  const u32 index = (place.slab * bottom_tiles + first_node + element * node_step) * inner + place.column;
+  tile_nodes[index] = node.element;
+#if TAGGED
+  tile_node_tags[index] = node.tag;
+#endif
+}
+
+void keep_nodes(Place corner) {
+  u32 top = THREADS + thread_index;
+  for (u32 level = RUN_BITS; level < along_bits && (top & 1) != 0; level++) top = top >> 1;
+#pragma unroll
+  for (u32 j = 1; j < RUN; j++)
+    keep_node(place_of(corner, thread_index * RUN + j - 1), nodes[(RUN + j - 1) / (j - (j & (j - 1)))]);
+  keep_node(place_of(corner, thread_index * RUN + RUN - 1), group_nodes[top]);
+}
+#endif
+
 void reduce_tiles() {
   const Place corner = corner_of(group_index);
   load_run(corner);
   const Value total = sweep_up();
+#if KEEPS_NODES
+  keep_nodes(corner);
+#endif
   const u32 slot = thread_index * RUN + RUN - 1;
   const Place place = place_of(corner, slot);
   if (ends_block(slot) && is_on_a_line(place)) {
