@@ -14,6 +14,7 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "isokern/reduce.hpp"
+#include "ops/copula/families/host_math.hpp"
 #include "table_files.hpp"
 #include "terminal.hpp"
 
@@ -31,6 +32,18 @@ void expect_fit_for(const Vine& vine, const TableReader& table) {
                              vine.variables()));
   if (!vine.names().empty() && !table.names().empty() && !table.has_wanted_names())
     warn("the table's columns have other names than the model's, and are taken in order");
+}
+
+/// `u` is what was read last. A missing number gives NaN, and is no error.
+void expect_probabilities(const TableReader& table, const Array& u) {
+  const std::span<const double> cells(u.data<double>(), u.size());
+  const auto outside = std::ranges::find_if(
+      cells, [](double cell) { return !std::isnan(cell) && detail::HostMath().is_no_probability(cell); });
+  if (outside == cells.end()) return;
+  const int64_t i = outside - cells.begin();
+  throw InvalidArgument(
+      fmt::format("{}: {} is no probability; give numbers from 0 to 1, such as ranks over n + 1",
+                  table.place(i / table.width(), i % table.width()), *outside));
 }
 
 std::vector<std::string> or_numbered(std::vector<std::string> names, int64_t count, std::string_view letter) {
@@ -85,19 +98,11 @@ int run_copula_logpdf(const CopulaLogpdfArguments& arguments) {
   detail::TableWriter output(arguments.output, {&name, 1}, {});
   RunningReduce total;
   Progress progress("evaluating");
-  bool has_warned = false;
   for (bool is_last = false; !is_last; progress.show(table.progress())) {
     detail::InterruptScope::poll();
     const Array u = table.read(rows_at_once(vine));
     is_last = u.shape()[0] < rows_at_once(vine);
-    const std::span<const double> cells(u.data<double>(), has_warned ? 0 : u.size());
-    const auto outside = std::ranges::find_if(cells, [](double cell) { return cell < 0 || cell > 1; });
-    if (const int64_t i = outside - cells.begin(); outside != cells.end()) {
-      progress.clear();
-      warn(fmt::format("{}: {} is no probability; it and others outside [0, 1] are clamped",
-                       table.place(i / table.width(), i % table.width()), *outside));
-      has_warned = true;
-    }
+    expect_probabilities(table, u);
     const Array log_pdf =
         vine.log_pdf(u, {.clip_eps = arguments.clip_eps.value_or(copula::VineOptions().clip_eps)});
     total.add(log_pdf);

@@ -182,13 +182,35 @@ def test_long_files_are_streamed(cli, files):
 
 
 def test_logpdf_matches_names_and_keeps_a_nan_in_its_row(cli, files):
-    (files / "u.csv").write_text("OIL;note;gold;S&P 500\n;;0,5;NA\n0,3;x;0,1;20%\n1,5;y;0;1\n")
+    (files / "u.csv").write_text("OIL;note;gold;S&P 500\n;;0,5;NA\n0,3;x;0,1;20%\n1,000001;y;0;1\n")
     done = cli("copula", "logpdf", "model.json", "u.csv", "-o", "l.csv", "--clip-eps", "1e-5")
-    assert 'line 4, column "OIL": 1.5 is no probability' in done.stderr
     assert done.stdout == "nan\n"
     wanted = MODEL.log_pdf([[0.5, np.nan, np.nan], [0.1, 0.2, 0.3], [0, 1, 1]], 1e-5)
     assert (files / "l.csv").read_text().startswith("log_pdf\nnan\n")
     assert same_bits(numbers(files / "l.csv"), wanted)
+
+
+def test_logpdf_refuses_what_is_no_probability(refused, files):
+    (files / "u.csv").write_text("gold,S&P 500,oil\n0.5,0.2,0.1\n0.3,0.9,1.002\n")
+    refused(
+        "copula",
+        "logpdf",
+        "model.json",
+        "u.csv",
+        "-o",
+        "l.csv",
+        saying='line 3, column "oil": 1.002 is no probability',
+    )
+
+
+def test_independent_losses_that_are_mostly_zero(cli, tmp_path):
+    losses = np.maximum(-np.log(10 * Vine(2, []).sample(5000)), 0)
+    np.savetxt(tmp_path / "t.csv", losses, delimiter=",", header="fire,flood", comments="")
+    cli("copula", "fit", "t.csv", "-o", "m.json")
+    assert Vine.load(tmp_path / "m.json").edges()[0].pair == Pair()
+    cli("copula", "sample", "m.json", "-n", 100_000, "--margins", "t.csv", "-o", "s.npy")
+    got, wanted = (np.quantile(each.sum(1), 0.99) for each in (np.load(tmp_path / "s.npy"), losses))
+    assert got == pytest.approx(wanted, rel=0.05)
 
 
 def test_names_stay_text(cli, tmp_path):

@@ -96,14 +96,14 @@ def test_float32_is_used_only_when_passed_or_asked_for(wide_device):
     assert same_bits(gaussian_pair(*narrow, 0.5, dtype=float), gaussian_pair(*narrow.astype(float), 0.5))
 
 
-def test_a_nan_stays_in_its_row_and_anything_else_is_clamped(device, widest_float):
-    u1 = np.array([0.3, np.nan, 0.4, -np.inf, 7, np.nan], widest_float)
-    u2 = np.array([0.6, 0.5, np.nan, np.inf, -1, np.nan], widest_float)
+def test_what_is_no_probability_gives_nan_in_its_row(device, widest_float):
+    u1 = np.array([0.3, -1e-5, 1, np.nan, 0.4, -np.inf, 7, 0.5, -0.0001, 0.2], widest_float)
+    u2 = np.array([0.6, 1 + 1e-5, 0, 0.5, np.nan, np.inf, 0.5, -1, 0.5, 1.0001], widest_float)
     tame = [np.clip(np.nan_to_num(u, nan=0.5), 0, 1) for u in (u1, u2)]
     rng = np.random.default_rng(2)
     calls = [getattr(random_pair(rng), name) for name in FUNCTIONS * 6]
     for work in [*calls, lambda a, b, device: gaussian_pair(a, b, 0.5, device=device)]:
-        wanted = np.where(np.isnan(u1) | np.isnan(u2), np.nan, work(*tame, device=device))
+        wanted = np.where(np.arange(10) >= 3, np.nan, work(*tame, device=device))
         assert same_bits(work(u1, u2, device=device), wanted)
 
 

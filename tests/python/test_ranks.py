@@ -68,9 +68,50 @@ def test_empirical_quantiles_undo_the_ranks(wide_device):
     wanted = [np.quantile(column, p, method="weibull") for column, p in zip(table.T, u.T, strict=True)]
     assert got == pytest.approx(np.transpose(wanted), abs=1e-13)
     assert same_bits(got, empirical_quantile(table, u, device="serial"))
-    assert same_bits(
-        empirical_quantile([-1e308, 1e308], [0.5, np.nan, 9], device=wide_device), [0, np.nan, 1e308]
+    u = [0.5, 1 + 1e-5, -1e-5, np.nan, 9, 1.0001, -0.0001, -np.inf]
+    wanted = [0, 1e308, -1e308, *[np.nan] * 5]
+    assert same_bits(empirical_quantile([-1e308, 1e308], u, device=wide_device), wanted)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "starts"),
+    [
+        ("int64", [2**60, 2**60, 2**53 - 100]),
+        ("int64", [-(2**63), -100, 2**63 - 200]),
+        ("int64", [-(2**53) - 100, 2**32 - 100, 2**40]),
+        ("uint64", [0, 2**63 - 100, 2**64 - 200]),
+    ],
+)
+def test_integers_past_float64_keep_their_order(wide_device, dtype, starts):
+    rng = np.random.default_rng(3)
+    table = rng.choice(np.array(starts, dtype), (300, 3)) + rng.integers(0, 200, (300, 3)).astype(dtype)
+    small = np.unique(table, return_inverse=True)[1].reshape(table.shape).astype(float)
+    for given in table, ik.to_device(table, wide_device):
+        for ties in "average", "first":
+            got = pseudo_obs(given, ties, device=wide_device, out=np.empty(table.shape))
+            assert same_bits(got, pseudo_obs(small, ties))
+    assert same_bits(pseudo_obs(table[::-2, 1], device=wide_device), pseudo_obs(small[::-2, 1]))
+    assert same_bits(kendall_tau_matrix(table, device=wide_device), kendall_tau_matrix(small))
+    assert kendall_tau(table[:, 0], small[:, 0], device=wide_device) == 1
+    assert kendall_tau(-small[:, 1], table[:, 1], device=wide_device) == -1
+
+
+def test_each_column_of_a_data_frame_keeps_its_order(library):
+    pandas = library("pandas")
+    steps = np.array([2, 0, 3, 0, 1])
+    small = pandas.DataFrame({"a": steps, "b": -steps, "c": steps / 4, "d": [2, 0, None, 0, 1]})
+    frame = small.assign(
+        a=2**60 + steps,
+        b=np.uint64(2**64 - 1) - steps.astype(np.uint64),
+        d=pandas.array([2 - 2**62, -(2**62), None, -(2**62), 1 - 2**62], "Int64"),
     )
+    before = frame.copy()
+    assert pseudo_obs(frame).equals(pseudo_obs(small))
+    assert pseudo_obs(frame["d"]).equals(pseudo_obs(small["d"]))
+    assert kendall_tau_matrix(frame.dropna()).equals(kendall_tau_matrix(small.dropna()))
+    assert kendall_tau(frame["a"], frame["b"]) == -1
+    assert frame.equals(before)
+    assert pseudo_obs(frame[:0]).shape == (0, 4)
 
 
 def test_data_frames_keep_their_labels(library):

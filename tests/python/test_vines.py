@@ -125,14 +125,17 @@ def test_sampling_given_the_last_variables():
     assert np.abs(vine.inverse_rosenblatt(w) - values)[:, given].max() < 1e-12
 
 
-def test_a_nan_stays_in_its_row(wide_device):
+def test_what_is_no_probability_gives_nan_in_its_row(wide_device):
     vine = Vine(3, [(0, 1, [], Pair("frank", [3])), (1, 2, [], Pair())])
     u = vine.sample(40)
+    u[5] = 0, 1, 0.5
     holed = u.copy()
-    holed[[3, 20], [2, 0]] = np.nan
+    holed[5] = -1e-5, 1 + 1e-5, 0.5
+    holed[[3, 20, 21, 30, 39], [2, 0, 1, 2, 0]] = np.nan, np.nan, 1.0001, -0.0001, np.inf
+    assert np.isnan(vine.log_likelihood(holed[21:22], device=wide_device))
     for work in (vine.log_pdf, vine.rosenblatt, vine.inverse_rosenblatt):
         wanted = work(u)
-        wanted[[3, 20]] = np.nan
+        wanted[[3, 20, 21, 30, 39]] = np.nan
         assert same_bits(work(holed, device=wide_device), wanted)
     assert same_bits(vine.inverse_rosenblatt(holed, device=wide_device, out=holed), wanted)
 

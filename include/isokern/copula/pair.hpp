@@ -16,8 +16,8 @@ struct PairAccess;
 }  // namespace isokern::detail
 
 // Copulas of two variables. The arguments u1 and u2 have one shape, which is that of the result. They and
-// every probability that comes out are clamped to [clip_eps, 1 - clip_eps]. A NaN gives NaN in its place
-// only.
+// every probability that comes out are clamped to [clip_eps, 1 - clip_eps]. A NaN, or an argument further
+// than 2^-16 outside [0, 1], gives NaN in its place only.
 namespace isokern::copula {
 
 enum class Family : uint8_t { indep, gaussian, student, clayton, gumbel, frank, joe };
@@ -95,7 +95,7 @@ class Pair {
   static Pair from_tau(Family family, double tau, int rotation = 0, std::optional<double> nu = {});
 
   /// Fits each candidate by maximum likelihood to two vectors of numbers from 0 to 1, and returns that of the
-  /// lowest criterion. It works in float64.
+  /// lowest criterion. It works in float64. Heavy ties count as the ranges of ranks that they share.
   static Pair fit(const Array& u1, const Array& u2, const PairFitOptions& options = {});
 
   Family family() const { return family_; }

@@ -7,8 +7,7 @@
 #include "isokern/array.hpp"
 
 // From data to probabilities and back. A table has a row for each observation, fewer than 2^30 of them, and a
-// column for each variable; a vector is one column. Numbers are compared as float64, which the results are
-// too.
+// column for each variable; a vector is one column. Numbers are compared exactly, and results are float64.
 namespace isokern::copula {
 
 /// Equal numbers share the mean of their ranks, or get them in the order of their rows.
@@ -31,7 +30,8 @@ struct RankOptions {
 };
 
 /// The inverse of pseudo_obs: for each column of `u`, the quantiles of that column of `table`, which must be
-/// finite. They run straight from one observation to the next, and stay at the outermost ones.
+/// finite. They run straight from one observation to the next, and stay at the outermost ones. A NaN in `u`,
+/// or a number further than 2^-16 outside [0, 1], gives NaN.
 Array empirical_quantile(const Array& table, const Array& u, const RankOptions& options = {});
 
 /// Kendall's tau-b of two vectors, as an array of no axes. It is NaN if one is constant or holds a NaN.

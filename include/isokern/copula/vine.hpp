@@ -60,7 +60,7 @@ struct SampleOptions {
 };
 
 /// A regular vine copula, which never changes. It takes tables with a column for each variable, and works in
-/// float64. A NaN makes its whole row of the result NaN.
+/// float64. A NaN, or a number further than 2^-16 outside [0, 1], makes its whole row of the result NaN.
 class Vine {
  public:
   static constexpr int kMaxVariables = 4096;

@@ -36,6 +36,21 @@ def numbers_of(table: Any) -> Any:
     return table.to_numpy(np.float32 if is_narrow else np.float64, na_value=np.nan)
 
 
+def comparable_numbers_of(table: Any) -> Any:
+    """The same, but a column of integers that float64 would round gives way to numbers in the same order."""
+    numbers = numbers_of(table)
+    if numbers is table:
+        return table
+    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
+    cells = numbers.reshape(len(table), len(columns))
+    for place, column in enumerate(columns):
+        if column.dtype.kind in "iu" and (np.abs(cells[:, place]) >= 2**53).any():
+            integers = column.dropna().to_numpy(f"{column.dtype.kind}8")
+            cells = np.require(cells, requirements="W")
+            cells[column.notna().to_numpy(), place] = np.unique(integers, return_inverse=True)[1]
+    return cells.reshape(table.shape)
+
+
 def in_order_of(names: Sequence[str], table: Any) -> Any:
     """The columns with these names, in any letter case; without names, those numbered 0, 1 and so on."""
     labels = list(getattr(table, "columns", ()))

@@ -34,7 +34,7 @@ def gaussian_pair(
     """The Gaussian copula's log density and both conditional distribution functions, in one pass.
 
     Args:
-        u1, u2: Of one shape. A NaN gives NaN in its place only.
+        u1, u2: Of one shape. A NaN, or a number further than 2^-16 outside [0, 1], gives NaN in its place.
         clip_eps: The arguments and the conditionals are clamped to [clip_eps, 1 - clip_eps]. It is raised to
             2^-23 in float32, and to 1e-300 in float64.
         dtype: float32 or float64. By default float32 only if both arguments are.
@@ -114,7 +114,8 @@ class Pair:
         """Fits each candidate by maximum likelihood, and returns that of the lowest "aic" or "bic".
 
         Args:
-            u1, u2: Vectors of numbers from 0 to 1. A constant one gives a warning, and independence.
+            u1, u2: Vectors of numbers from 0 to 1. A constant one gives a warning, and independence. Heavy
+                ties count as the ranges of ranks that they share.
             families: By default all.
             rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
         """

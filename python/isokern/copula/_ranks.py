@@ -1,11 +1,18 @@
-"""From data to probabilities and back. Numbers are compared as float64, which the results are too."""
+"""From data to probabilities and back. Numbers are compared exactly, and results are float64."""
 
 from typing import Any, Literal
 
 from .. import _core
 from .._arguments import device_name
 from .._call import call
-from ._frames import in_order_of, labelled_by_columns, labelled_like, names_of, numbers_of
+from ._frames import (
+    comparable_numbers_of,
+    in_order_of,
+    labelled_by_columns,
+    labelled_like,
+    names_of,
+    numbers_of,
+)
 
 
 def pseudo_obs(
@@ -14,7 +21,8 @@ def pseudo_obs(
     """Each number's rank in its column over n + 1. A NaN stays, and does not count towards n.
 
     Args:
-        ties: Equal numbers share the mean of their ranks, or get them in the order of their rows.
+        ties: Equal numbers share the mean of their ranks, or get them in the order of their rows. A fit
+            needs "average", since all columns share that order and it would pass for dependence.
 
     >>> ik.copula.pseudo_obs([7.0, 1.0, 7.0, 3.0])
     array([0.7, 0.2, 0.7, 0.4])
@@ -22,7 +30,7 @@ def pseudo_obs(
     name = device_name(device)
     ranks = call(
         lambda gpu, arrays: _core.pseudo_obs(gpu, arrays[0], arrays[-1], ties, name),
-        (numbers_of(table),),
+        (comparable_numbers_of(table),),
         out,
     )
     return labelled_like(table, ranks, out)
@@ -31,8 +39,8 @@ def pseudo_obs(
 def empirical_quantile(table: Any, u: Any, *, device: str | None = None, out: Any = None) -> Any:
     """The inverse of :func:`pseudo_obs`: for each column of ``u``, the quantiles of that column of ``table``.
 
-    They run straight from one observation to the next, and stay at the outermost ones. The result is of the
-    kind of ``u``.
+    They run straight from one observation to the next, and stay at the outermost ones. A NaN in ``u``, or a
+    number further than 2^-16 outside [0, 1], gives NaN. The result is of the kind of ``u``.
 
     >>> ik.copula.empirical_quantile([10.0, 30.0, 20.0], [0.1, 0.5, 0.625])
     array([10., 20., 25.])
@@ -65,6 +73,6 @@ def kendall_tau_matrix(table: Any, *, device: str | None = None, out: Any = None
 def _tau(x: Any, y: Any, device: str | None, out: Any) -> Any:
     return call(
         lambda gpu, arrays: _core.kendall_tau(gpu, arrays[0], arrays[1], arrays[2], device),
-        (numbers_of(x), numbers_of(y)),
+        (comparable_numbers_of(x), comparable_numbers_of(y)),
         out,
     )

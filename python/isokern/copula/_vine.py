@@ -26,8 +26,8 @@ class Vine:
     """A regular vine copula, which never changes.
 
     It takes tables with a column for each variable, and works in float64. A DataFrame's columns are matched
-    to the vine's names. A NaN makes its whole row of the result NaN. ``clip_eps`` bounds the input and each
-    edge's h-functions.
+    to the vine's names. A NaN, or a number further than 2^-16 outside [0, 1], makes its whole row of the
+    result NaN. ``clip_eps`` bounds the input and each edge's h-functions.
 
     Args:
         variables: How many there are.
@@ -75,7 +75,7 @@ class Vine:
 
         Args:
             u: Numbers from 0 to 1, as :func:`pseudo_obs` makes them. A constant column gives a warning, and
-                is taken as independent.
+                is taken as independent. Heavy ties count as the ranges of ranks that they share.
             truncation: The most trees to fit.
             names: By default a DataFrame's.
         """

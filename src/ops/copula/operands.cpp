@@ -39,7 +39,7 @@ Array real_numbers(std::string_view operation, const Array& array, DType dtype) 
   return dtype == DType::float32 ? narrowed(array) : widened(array);
 }
 
-Array columns_of(std::string_view operation, const Array& table) {
+Array column_view(std::string_view operation, const Array& table) {
   if (table.rank() != 1 && table.rank() != 2) {
     throw InvalidArgument(fmt::format("{}: needs a vector or a table of rows and columns, not the shape {}",
                                       operation, format_shape(table.shape())));
@@ -48,19 +48,25 @@ Array columns_of(std::string_view operation, const Array& table) {
     throw InvalidArgument(fmt::format("{}: {} rows are past the limit of {}", operation, table.shape()[0],
                                       kMostJobNumbers - 1));
   }
-  if (table.rank() == 1) return real_numbers(operation, table).reshape({1, table.size()});
-  return real_numbers(operation, moved_axis(table, 0, 1));
+  return table.rank() == 1 ? table.contiguous().reshape({1, table.size()}) : moved_axis(table, 0, 1);
 }
 
-Array columns_of(std::string_view operation, const Array& first, const Array& second, const Device& device) {
+Array columns_of(std::string_view operation, const Array& table) {
+  return real_numbers(operation, column_view(operation, table));
+}
+
+void expect_two_vectors(std::string_view operation, const Array& first, const Array& second) {
   expect_same_shape(operation, first, second);
   if (first.rank() != 1) {
     throw InvalidArgument(
         fmt::format("{}: needs two vectors, not the shape {}", operation, format_shape(first.shape())));
   }
-  const Array rows[] = {columns_of(operation, first), columns_of(operation, second)};
+}
+
+Array joined_columns(const Array& first, const Array& second, const Device& device) {
   Array both = Array::empty({2, first.size()}, DType::float64, memory_of(device));
-  for (const int k : {0, 1}) copy(both.slice(k, k + 1), rows[k]);
+  copy(both.slice(0, 1), first);
+  copy(both.slice(1, 2), second);
   return both;
 }
 

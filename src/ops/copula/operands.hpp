@@ -19,11 +19,17 @@ Clip clip_of(std::string_view operation, double clip_eps, DType dtype = DType::f
 /// Contiguous, in float32 or float64. Throws InvalidArgument for complex numbers.
 Array real_numbers(std::string_view operation, const Array& array, DType dtype = DType::float64);
 
-/// A table's columns, or a vector, as the contiguous rows of a float64 matrix.
+/// A view of a table's columns, or of a vector, as the rows of a matrix.
+Array column_view(std::string_view operation, const Array& table);
+
+/// The same, contiguous and in float64.
 Array columns_of(std::string_view operation, const Array& table);
 
-/// The same for two vectors.
-Array columns_of(std::string_view operation, const Array& first, const Array& second, const Device& device);
+/// Throws InvalidArgument unless they are two vectors of one length.
+void expect_two_vectors(std::string_view operation, const Array& first, const Array& second);
+
+/// Two float64 matrices of one row as one of two, in the device's memory.
+Array joined_columns(const Array& first, const Array& second, const Device& device);
 
 /// Throws InvalidArgument unless the shapes are equal.
 void expect_same_shape(std::string_view operation, const Array& first, const Array& second);

@@ -2,6 +2,7 @@
 // clang-format off
 #include "math/approximations.cl"
 #include "math/elementary.cl"
+#include "math/probability.cl"
 #include "math/tails.cl"
 #include "ops/copula/families/outcome.cl"
 #include "ops/copula/families/student_excess.cl"

@@ -69,6 +69,6 @@ PORTABLE Outcome pair_outcome(Rule rule, real u1, real u2) {
     second = clipped_tail_of(u2);
   }
   const Outcome outcome = evaluate(rule, first, second);
-  if (asks(rule.task, GIVE_SCORES)) return outcome;
+  if (asks(rule.task, GIVE_SCORES | TAKE_SCORES)) return outcome;
   return in_probabilities(outcome, u1, u2);
 }

@@ -11,6 +11,7 @@ struct HostMath : dialect::ScalarReals<double>{
 #define F64 1
 #include "math/approximations.cl"
 #include "math/elementary.cl"
+#include "math/probability.cl"
 #include "math/tails.cl"
 #undef F64
                       // clang-format on

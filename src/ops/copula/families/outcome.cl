@@ -5,6 +5,8 @@ BUFFER(scalar, constants);
 // The least probability, and the least distance from 1.
 PARAMETER(real, least);
 PARAMETER(real, least_complement);
+// WGSL cannot spell it.
+PARAMETER(real, not_a_number);
 
 // The density, and the second argument's distribution function given the first.
 typedef struct {
@@ -42,7 +44,7 @@ PORTABLE real clipped_side(real size, Condition upper) {
 
 PORTABLE real clipped(real tail) { return clipped_side(magnitude(tail), is_upper(tail)); }
 
-// Of any number. A NaN becomes the least probability, and is put back by in_probabilities.
+// Of any number. What is no probability is clipped too, and in_probabilities makes its outcome NaN.
 PORTABLE real clipped_tail_of(real p) {
   const Condition upper = p > literal(0.5);
   return clipped_side(select(p, literal(1.0) - p, upper), upper);
@@ -52,9 +54,9 @@ PORTABLE real clipped_tail_of(real p) {
 PORTABLE Outcome in_probabilities(Outcome outcome, real u1, real u2) {
   const Outcome plain =
       make_outcome(outcome.log_pdf, probability_of(outcome.hfunc1), probability_of(outcome.hfunc2));
-  const Condition is_missing = is_nan(u1) || is_nan(u2);
+  const Condition is_missing = is_no_probability(u1) || is_no_probability(u2);
   if (!any_lane(is_missing)) return plain;
-  const real missing = select(u2, u1, is_nan(u1));
-  return make_outcome(select(plain.log_pdf, missing, is_missing), select(plain.hfunc1, missing, is_missing),
-                      select(plain.hfunc2, missing, is_missing));
+  return make_outcome(select(plain.log_pdf, not_a_number, is_missing),
+                      select(plain.hfunc1, not_a_number, is_missing),
+                      select(plain.hfunc2, not_a_number, is_missing));
 }

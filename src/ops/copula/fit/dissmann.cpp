@@ -7,7 +7,6 @@
 
 #include "core/placement.hpp"
 #include "ops/copula/operands.hpp"
-#include "ops/copula/ranks/kernels.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -95,26 +94,43 @@ Array conditionals_of(const Selection& selection, std::span<const PairSample> sa
   return columns;
 }
 
+PairSample sample_of(const Array& columns, ColumnPair arguments, double tau = NAN) {
+  const int64_t rows = columns.shape()[1];
+  return {columns.data<double>() + arguments.first * rows, columns.data<double>() + arguments.second * rows,
+          rows, tau};
+}
+
+/// Whatever the ties, the standard error of tau-b between independent columns is at most about rows^(-1/2).
+bool shows_dependence(const PairSample& sample) {
+  constexpr double kStandardErrors = 3.5;
+  return std::abs(sample.tau) * std::sqrt(static_cast<double>(sample.rows)) > kStandardErrors;
+}
+
 }  // namespace
 
-std::vector<Edge> select_edges(const Selection& selection, Array columns, int trees,
-                               FunctionRef<void(double)> progress) {
+Trees select_trees(const Selection& selection, const Array& observed, Array columns,
+                   const std::vector<bool>& is_spread, int trees, FunctionRef<void(double)> progress) {
   const auto variables = static_cast<int>(columns.shape()[0]);
-  const int64_t rows = columns.shape()[1];
   const double all_edges = trees * (2.0 * variables - trees - 1) / 2;
   Junctions junctions(1);
   for (int variable = 0; variable < variables; ++variable)
     junctions[0].push_back({variable, variable, static_cast<uint32_t>(variable), {}});
 
-  std::vector<Edge> edges;
+  Trees selected;
+  std::vector<Edge>& edges = selected.edges;
   for (int tree = 0; tree < trees; ++tree) {
     const int nodes = variables - tree;
-    const std::vector<Link> links = heaviest_tree(weighed_links(selection.device, junctions, columns), nodes);
+    // Tau-b allows for ties, and is surer without the noise of their spreading.
+    const std::vector<Link> links =
+        heaviest_tree(weighed_links(selection.device, junctions, tree == 0 ? observed : columns), nodes);
     std::vector<PairSample> samples;
     samples.reserve(links.size());
     for (const auto& [first, second, tau] : links) {
-      samples.push_back({columns.data<double>() + first->column * rows,
-                         columns.data<double>() + second->column * rows, rows, tau});
+      selected.arguments.emplace_back(first->column, second->column);
+      PairSample& sample = samples.emplace_back(sample_of(columns, selected.arguments.back(), tau));
+      if (is_spread[first->variable] || is_spread[second->variable])
+        sample.independence =
+            tree == 0 && shows_dependence(sample) ? Independence::ruled_out : Independence::presumed;
     }
     const std::vector<copula::Pair> pairs = select_pairs(selection, samples, [&](double share) {
       progress((static_cast<double>(edges.size()) + share * (nodes - 1)) / all_edges);
@@ -133,7 +149,19 @@ std::vector<Edge> select_edges(const Selection& selection, Array columns, int tr
     if (tree + 1 < trees) columns = conditionals_of(selection, samples, pairs);
     junctions = std::move(next);
   }
-  return edges;
+  return selected;
+}
+
+void revise_trees(const Selection& selection, Array columns, Trees& trees, Revision revision) {
+  for (size_t first = 0, count = columns.shape()[0] - 1; first < trees.edges.size();
+       first += count, --count) {
+    std::vector<PairSample> samples;
+    samples.reserve(count);
+    for (size_t k = 0; k < count; ++k) samples.push_back(sample_of(columns, trees.arguments[first + k]));
+    const std::vector<copula::Pair> pairs = revision(samples, std::span(trees.edges).subspan(first, count));
+    for (size_t k = 0; k < count; ++k) trees.edges[first + k].pair = pairs[k];
+    if (first + count < trees.edges.size()) columns = conditionals_of(selection, samples, pairs);
+  }
 }
 
 }  // namespace isokern::detail

@@ -135,4 +135,8 @@ Estimate estimate(const Device& device, const PairSample& sample, const Clip& cl
   return {{peak.place}, peak.height};
 }
 
+double log_likelihood_of(const Device& device, const PairSample& sample, const Clip& clip, const Law& law) {
+  return Likelihood(device, sample, clip).of(law);
+}
+
 }  // namespace isokern::detail

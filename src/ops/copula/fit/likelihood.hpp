@@ -14,4 +14,7 @@ struct Estimate {
 Estimate estimate(const Device& device, const PairSample& sample, const Clip& clip, copula::Family family,
                   int rotation);
 
+/// The sum of the log densities.
+double log_likelihood_of(const Device& device, const PairSample& sample, const Clip& clip, const Law& law);
+
 }  // namespace isokern::detail

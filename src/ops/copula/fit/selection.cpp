@@ -1,7 +1,5 @@
 #include "ops/copula/fit/selection.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -10,12 +8,10 @@
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/error.hpp"
 #include "ops/copula/families/families.hpp"
 #include "ops/copula/families/host_math.hpp"
 #include "ops/copula/fit/likelihood.hpp"
 #include "ops/copula/operands.hpp"
-#include "ops/copula/ranks/kernels.hpp"
 
 namespace isokern {
 namespace detail {
@@ -90,31 +86,30 @@ std::vector<copula::Pair> select_pairs(const Selection& selection, std::span<con
   };
   std::vector<copula::Pair> pairs;
   for (size_t k = 0; k < samples.size(); ++k) {
-    const Candidate best =
-        std::ranges::min(std::ranges::equal_range(candidates, k, {}, &Candidate::sample), {}, criterion);
+    auto rivals = std::ranges::equal_range(candidates, k, {}, &Candidate::sample);
+    const bool has_choice = rivals.size() > 1 && rivals.front().family == Family::indep;
+    if (has_choice && samples[k].independence == Independence::ruled_out) rivals.advance(1);
+    Candidate best = std::ranges::min(rivals, {}, criterion);
+    if (has_choice && samples[k].independence == Independence::presumed && summary(best).bic() >= 0)
+      best = rivals.front();
     pairs.push_back(PairAccess::with_summary(copula::Pair(best.family, best.result.parameters, best.rotation),
                                              summary(best)));
   }
   return pairs;
 }
 
-void check_observations(const Array& columns, FunctionRef<std::string(int64_t)> label,
-                        const std::function<void(const std::string&)>& on_warning) {
-  const int64_t rows = columns.shape()[1];
-  if (rows < 2) throw InvalidArgument(fmt::format("fit: needs at least 2 rows, not {}", rows));
-  const Array host = columns.to(Device());
-  for (int64_t column = 0; column < columns.shape()[0]; ++column) {
-    const std::span<const double> values(host.data<double>() + column * rows, rows);
-    const auto bad = std::ranges::find_if_not(values, [](double u) { return u >= 0 && u <= 1; });
-    if (bad != values.end()) {
-      throw InvalidArgument(fmt::format(
-          "fit: {} is {} in row {}; {}", label(column), std::isnan(*bad) ? "NaN" : fmt::to_string(*bad),
-          bad - values.begin(),
-          std::isnan(*bad) ? "drop such rows" : "the numbers must lie in [0, 1], as pseudo_obs makes them"));
-    }
-    if (on_warning && std::ranges::count(values, values[0]) == rows)
-      on_warning(fmt::format("{} is constant, and is taken as independent", label(column)));
-  }
+std::vector<copula::Pair> refit_pairs(const Selection& selection, std::span<const PairSample> samples,
+                                      std::span<const copula::Edge> edges) {
+  std::vector<Candidate> candidates;
+  candidates.reserve(edges.size());
+  for (size_t k = 0; k < edges.size(); ++k)
+    candidates.push_back({k, edges[k].pair.family(), edges[k].pair.rotation()});
+  estimate_all(selection, samples, candidates, [](double) {});
+  std::vector<copula::Pair> pairs;
+  pairs.reserve(candidates.size());
+  for (const Candidate& each : candidates)
+    pairs.emplace_back(each.family, each.result.parameters, each.rotation);
+  return pairs;
 }
 
 }  // namespace detail
@@ -133,21 +128,6 @@ double FitSummary::aic() const { return 2 * (static_cast<double>(parameter_count
 double FitSummary::bic() const {
   return static_cast<double>(parameter_count) * HostMath().natural_log(static_cast<double>(observations)) -
          2 * log_likelihood;
-}
-
-Pair Pair::fit(const Array& u1, const Array& u2, const PairFitOptions& options) {
-  for (const int rotation : options.rotations) expect_valid_rotation(Family::clayton, rotation);
-  const Selection selection{options.families, options.rotations, options.criterion,
-                            clip_of("fit", options.clip_eps), wide_device(options.device, u1.device())};
-  const Array columns = columns_of("fit", u1, u2, selection.device);
-  check_observations(
-      columns, [](int64_t column) { return fmt::format("u{}", column + 1); }, options.on_warning);
-  const ColumnPair both{0, 1};
-  const PairSample sample{columns.data<double>(), columns.data<double>() + u1.size(), u1.size(),
-                          taus_of(selection.device, columns, {&both, 1})[0]};
-  Pair best;
-  with_standard_floats([&] { best = select_pairs(selection, {&sample, 1}, [](double) {})[0]; });
-  return best;
 }
 
 }  // namespace copula

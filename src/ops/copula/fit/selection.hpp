@@ -1,15 +1,21 @@
 #pragma once
 
-#include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "isokern/copula/pair.hpp"
+#include "isokern/copula/vine.hpp"
 #include "isokern/detail/function_ref.hpp"
 #include "ops/copula/kernels/kernels.hpp"
 
 namespace isokern::detail {
+
+/// What it takes for a pair to be independent, if that is a candidate.
+enum class Independence : uint8_t {
+  by_criterion,
+  /// It also wins if it has the lower BIC. Spread ties add noise, which AIC often takes for dependence.
+  presumed,
+  ruled_out,
+};
 
 /// The arguments of one pair copula: contiguous float64 in the device's memory.
 struct PairSample {
@@ -17,6 +23,7 @@ struct PairSample {
   double* second;
   int64_t rows;
   double tau;  ///< NaN if one is constant.
+  Independence independence = Independence::by_criterion;
 };
 
 struct Selection {
@@ -31,9 +38,8 @@ struct Selection {
 std::vector<copula::Pair> select_pairs(const Selection& selection, std::span<const PairSample> samples,
                                        FunctionRef<void(double)> progress);
 
-/// Throws InvalidArgument unless there are two rows, and all numbers lie from 0 to 1. Warns of constant
-/// columns. `label` names a column.
-void check_observations(const Array& columns, FunctionRef<std::string(int64_t)> label,
-                        const std::function<void(const std::string&)>& on_warning);
+/// For each sample, the most likely copula of the family and rotation that its edge has.
+std::vector<copula::Pair> refit_pairs(const Selection& selection, std::span<const PairSample> samples,
+                                      std::span<const copula::Edge> edges);
 
 }  // namespace isokern::detail

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "math/cpu_targets.hpp"
@@ -45,6 +47,7 @@ HWY_INLINE Copulas<T> copulas_with(void* constants, const Clip& clip) {
   math.constants = static_cast<T*>(constants);
   math.least = math.literal(clip.least);
   math.least_complement = math.literal(clip.least_complement);
+  math.not_a_number = math.literal(NAN);
   return math;
 }
 
@@ -91,7 +94,7 @@ void vine_part(const VineJob& job, int64_t begin, int64_t end) {
     real missing = math.literal(0);
     for (int64_t column = 0; column < width; ++column) {
       const real u = math.load(job.source + row * width + column, end - row, width);
-      missing = math.select(missing, u, math.is_nan(u));
+      missing = math.select(missing, math.not_a_number, math.is_no_probability(u));
       math.slots[column] = math.clipped_tail_of(u);
     }
     const real log_pdf = math.run_steps(0, 1);

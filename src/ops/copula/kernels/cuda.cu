@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/dtypes.hpp"
 #include "isokern/detail/cuda_launch.cuh"
 #include "isokern/detail/memory.hpp"
@@ -54,6 +56,7 @@ PairKernel<T> kernel_for(const PairJob& job) {
   kernel.constants = static_cast<T*>(job.constants);
   kernel.least = static_cast<T>(job.clip.least);
   kernel.least_complement = static_cast<T>(job.clip.least_complement);
+  kernel.not_a_number = NAN;
   kernel.firsts = static_cast<T*>(job.first);
   kernel.seconds = static_cast<T*>(job.second);
   kernel.log_pdfs = static_cast<T*>(job.log_pdf);
@@ -91,6 +94,7 @@ void launch_vine(const Device& device, const VineJob& job) {
   kernel.constants = job.constants;
   kernel.least = job.clip.least;
   kernel.least_complement = job.clip.least_complement;
+  kernel.not_a_number = NAN;
   kernel.steps = job.steps;
   kernel.step_count = job.step_count;
   kernel.source = job.source;

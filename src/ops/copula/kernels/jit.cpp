@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/jit/batch.hpp"
 #include "backends/jit/precision.hpp"
 #include "ops/copula/kernels/kernels.hpp"
@@ -13,7 +15,8 @@ jit::Argument real_argument(std::string_view name, double value, DType dtype) {
 
 jit::Arguments arguments_of(const Clip& clip, DType dtype) {
   return {real_argument("least", clip.least, dtype),
-          real_argument("least_complement", clip.least_complement, dtype)};
+          real_argument("least_complement", clip.least_complement, dtype),
+          real_argument("not_a_number", NAN, dtype)};
 }
 
 void submit(jit::Batch& batch, const char* file, const char* kernel, DType dtype, int64_t count,

@@ -23,7 +23,7 @@ PORTABLE void vine_rows() {
     real missing = literal(0.0);
     for (u32 column = 0; column < variables; column++) {
       const real u = source[row * variables + column];
-      missing = select(missing, u, is_nan(u));
+      missing = select(missing, not_a_number, is_no_probability(u));
       slots[column * lanes + lane] = clipped_tail_of(u);
     }
     const real log_pdf = run_steps(lane, lanes);

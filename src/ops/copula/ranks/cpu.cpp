@@ -21,6 +21,11 @@ uint64_t key_of(double value) {
   return bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
 }
 
+uint64_t key_of(int64_t value) {
+  return static_cast<uint64_t>(value) ^ uint64_t { 1 } << 63;
+}
+uint64_t key_of(uint64_t value) { return value; }
+
 /// A stable radix sort from the highest bit in which keys differ. Comparisons of random data would mostly be
 /// mispredicted.
 void sort_items(std::span<Item> items, std::span<Item> spare) {
@@ -46,9 +51,10 @@ void sort_items(std::span<Item> items, std::span<Item> spare) {
   }
 }
 
+template <class T = double>
 std::vector<Item> sorted_items(const Array& columns, int64_t column) {
   const auto rows = static_cast<uint32_t>(columns.shape()[1]);
-  const double* values = columns.data<double>() + column * rows;
+  const T* values = columns.data<T>() + column * rows;
   std::vector<Item> items(rows);
   std::vector<Item> spare(rows);
   for (uint32_t row = 0; row < rows; ++row) items[row] = {key_of(values[row]), row};
@@ -120,6 +126,16 @@ Ranking ranking_of(std::span<const Item> items) {
   return ranking;
 }
 
+Array count_below(const Device& device, const Array& columns) {
+  Array result = Array::empty(columns.shape(), DType::float64);
+  const auto sorted = columns.dtype() == DType::int64 ? sorted_items<int64_t> : sorted_items<uint64_t>;
+  for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
+    std::ranges::copy(ranking_of(sorted(columns, column)).below,
+                      result.data<double>() + column * columns.shape()[1]);
+  });
+  return result;
+}
+
 /// The pairs of a permutation that are out of order. It is split by one bit after another from the highest,
 /// as in a wavelet tree: a pair is counted at the first bit in which it differs.
 int64_t inversions_of(std::vector<uint32_t> values) {
@@ -180,6 +196,8 @@ std::vector<PairCounts> count_pairs(const Device& device, const Array& columns,
 
 }  // namespace
 
-RankKernels RankKernels::cpu() { return {rank_columns, sort_columns, count_pairs, step_in_loop}; }
+RankKernels RankKernels::cpu() {
+  return {rank_columns, sort_columns, count_below, count_pairs, step_in_loop};
+}
 
 }  // namespace isokern::detail

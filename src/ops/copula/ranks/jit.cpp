@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/jit/batch.hpp"
 #include "ops/copula/ranks/kernels.hpp"
 
@@ -15,7 +17,8 @@ void launch_step(const Device& device, const RankStep& step) {
              {"next_companions", step.next_companions},
              {"chosen", step.chosen},
              {"counts", step.counts},
-             jit::Argument::record("shape", step.shape)});
+             jit::Argument::record("shape", step.shape),
+             {"not_a_number", double{NAN}}});
   batch.submit();
 }
 

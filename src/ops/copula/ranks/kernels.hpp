@@ -43,6 +43,8 @@ struct RankKernels {
   /// Each gives a new matrix of that shape. NaNs sort last.
   Array (*pseudo_obs)(const Device& device, const Array& columns, copula::Ties ties);
   Array (*sorted)(const Device& device, const Array& columns);
+  /// Takes int64 or uint64 instead, and gives for each number how many in its column are less.
+  Array (*ordinals)(const Device& device, const Array& columns);
   std::vector<PairCounts> (*count)(const Device& device, const Array& columns,
                                    std::span<const ColumnPair> pairs);
   void (*step)(const Device& device, const RankStep& step);

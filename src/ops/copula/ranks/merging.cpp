@@ -39,6 +39,16 @@ class Lines {
     run(ties == copula::Ties::first ? PUT_FIRST_RANKS : PUT_AVERAGE_RANKS, 0, keys_, ranks);
   }
 
+  /// Sorts 64-bit integers by their two words, and then finds the place of each.
+  void put_ordinals(const Array& integers, const Array& ordinals) {
+    const int64_t sign_bit = integers.dtype() == DType::int64 ? int64_t{1} << 31 : 0;
+    auto* words = static_cast<uint32_t*>(integers.raw_data());
+    run(TAKE_INTEGERS, sign_bit, keys_, spare_keys_, words);
+    flip();
+    sort();
+    run(PUT_ORDINALS, sign_bit, keys_, ordinals, words);
+  }
+
   std::vector<int64_t> totals() const {
     // With `out`, it takes no memory that was meant for the caller's result.
     const Array totals = Array::empty({counts_.shape()[0]}, DType::int64);
@@ -108,6 +118,15 @@ Array merged_values(const Device& device, const Array& columns) {
                      [](const Lines& lines, const Array& part) { copy(part, lines.keys()); });
 }
 
+Array merged_ordinals(const Device& device, const Array& columns) {
+  Array result = Array::empty(columns.shape(), DType::float64, device);
+  for_each_group(device, columns.shape()[0], columns.shape()[1],
+                 [&](Lines& lines, int64_t first, int64_t end) {
+                   lines.put_ordinals(columns.slice(first, end), result.slice(first, end));
+                 });
+  return result;
+}
+
 std::vector<PairCounts> merged_counts(const Device& device, const Array& columns,
                                       std::span<const ColumnPair> pairs) {
   std::vector<PairCounts> counts;
@@ -134,7 +153,7 @@ std::vector<PairCounts> merged_counts(const Device& device, const Array& columns
 }  // namespace
 
 RankKernels merging_with(void (*step)(const Device& device, const RankStep& step)) {
-  return {merged_ranks, merged_values, merged_counts, step};
+  return {merged_ranks, merged_values, merged_ordinals, merged_counts, step};
 }
 
 }  // namespace isokern::detail

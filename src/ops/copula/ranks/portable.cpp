@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "isokern/parallel_for.hpp"
 #include "math/reals.hpp"
 #include "ops/copula/ranks/kernels.hpp"
@@ -23,7 +25,8 @@ void step_in_loop(const Device& device, const RankStep& step) {
                                                                  step.next_companions,
                                                                  step.chosen,
                                                                  step.counts,
-                                                                 step.shape});
+                                                                 step.shape,
+                                                                 NAN});
 }
 
 RankKernels RankKernels::cuda() { return merging_with(step_in_loop); }

@@ -28,6 +28,25 @@ void expect_within_launch(const Device& device, const Array& columns) {
                                 most, columns.size()));
 }
 
+/// Whether float64 holds each of some 64-bit integers on the host.
+bool fit_float64(const Array& integers) {
+  constexpr uint64_t kLimit = uint64_t{1} << 53;
+  const uint64_t shift = integers.dtype() == DType::int64 ? kLimit : 0;
+  const std::span words(static_cast<const uint64_t*>(integers.raw_data()), integers.size());
+  return std::ranges::all_of(words, [&](uint64_t word) { return word + shift <= kLimit + shift; });
+}
+
+/// As columns_of, but integers that float64 might round give way to numbers in the same order.
+Array comparable_columns(std::string_view operation, const Array& table, const Device& device) {
+  if (table.size() == 0 || (table.dtype() != DType::int64 && table.dtype() != DType::uint64))
+    return columns_of(operation, table);
+  const Array integers = column_view(operation, table).contiguous();
+  // To look at those on a GPU would be to wait for it.
+  if (!integers.device().is_gpu() && fit_float64(integers)) return real_numbers(operation, integers);
+  if (device.is_gpu()) expect_within_launch(device, integers.slice(0, 1));
+  return kernels_for<RankKernels>(device).ordinals(device, integers.to(memory_of(device)));
+}
+
 double tau_b(const PairCounts& counts, int64_t rows) {
   const int64_t pairs = rows * (rows - 1) / 2;
   const int64_t untied_x = pairs - counts.tied_in_x;
@@ -77,7 +96,7 @@ Ties parse_ties(std::string_view name) {
 
 Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
   const Device device = wide_device(options.device, table.device());
-  const Array columns = columns_of("pseudo_obs", table);
+  const Array columns = comparable_columns("pseudo_obs", table, device);
   Output output("pseudo_obs", options.out, table.shape(), DType::float64, table.device());
   if (columns.size() == 0) return std::move(output).finish();
   if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
@@ -120,7 +139,9 @@ Array empirical_quantile(const Array& table, const Array& u, const RankOptions& 
 
 Array kendall_tau(const Array& x, const Array& y, const RankOptions& options) {
   const Device device = wide_device(options.device, x.device());
-  const Array columns = columns_of("kendall_tau", x, y, device);
+  expect_two_vectors("kendall_tau", x, y);
+  const Array columns = joined_columns(comparable_columns("kendall_tau", x, device),
+                                       comparable_columns("kendall_tau", y, device), device);
   Output output("kendall_tau", options.out, {}, DType::float64, x.device());
   const ColumnPair both{0, 1};
   copy(output.target(), Array::from(taus_of(device, columns, {&both, 1})).reshape({}));
@@ -129,7 +150,7 @@ Array kendall_tau(const Array& x, const Array& y, const RankOptions& options) {
 
 Array kendall_tau_matrix(const Array& table, const RankOptions& options) {
   const Device device = wide_device(options.device, table.device());
-  const Array columns = columns_of("kendall_tau_matrix", table);
+  const Array columns = comparable_columns("kendall_tau_matrix", table, device);
   const int64_t width = columns.shape()[0];
   if (width > Vine::kMaxVariables) {
     throw InvalidArgument(

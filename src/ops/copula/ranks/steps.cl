@@ -4,16 +4,18 @@
 #include "math/reals.cl"
 #include "ops/copula/ranks/kinds.cl"
 #endif
+#include "math/probability.cl"
 
 BUFFER(real, source);
 BUFFER(real, companions);
 BUFFER(real, destination);
 BUFFER(real, next_companions);
-// Two columns for each line.
+// Two columns for each line, or the low and the high word of each integer.
 BUFFER(u32, chosen);
 // Two words for each item, so that they can be summed as int64.
 BUFFER(u32, counts);
 PARAMETER(StepShape, shape);
+PARAMETER(real, not_a_number);
 
 PORTABLE bool precedes(real a, real b) { return a < b || (is_nan(b) && !is_nan(a)); }
 
@@ -82,6 +84,26 @@ PORTABLE void put_rank(u32 item, u32 line_start) {
       select(rank / real(numbers + 1), source[item], is_nan(source[item]));
 }
 
+PORTABLE real low_word_of(u32 item) { return real(chosen[2 * item]); }
+PORTABLE real high_word_of(u32 item) { return real(chosen[2 * item + 1] ^ shape.width); }
+
+// Counts the sorted integers of the line that are less than the item's.
+PORTABLE void put_ordinal(u32 item, u32 line_start) {
+  const real key = high_word_of(item);
+  const real companion = low_word_of(item);
+  u32 low = line_start;
+  u32 high = line_start + shape.length;
+  while (low < high) {
+    const u32 middle = low + (high - low) / 2;
+    if (source[middle] < key || (source[middle] == key && companions[middle] < companion)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  destination[item] = real(low - line_start);
+}
+
 // The items are probabilities in rows, and the companions are the sorted columns.
 PORTABLE void look_up_quantile(u32 item) {
   const real p = source[item];
@@ -95,7 +117,7 @@ PORTABLE void look_up_quantile(u32 item) {
   const real share = place - real(below);
   // In halves, so that the difference cannot overflow.
   const real between = fma(share + share, literal(0.5) * high - literal(0.5) * low, low);
-  destination[item] = select(select(high, between, between < high), p, is_nan(p));
+  destination[item] = select(select(high, between, between < high), not_a_number, is_no_probability(p));
 }
 
 PORTABLE void step_at(u32 item) {
@@ -109,6 +131,12 @@ PORTABLE void step_at(u32 item) {
     destination[item] = source[chosen[2 * line] * shape.length + row];
     next_companions[item] = source[chosen[2 * line + 1] * shape.length + row];
     put_count(item, u32(is_nan(destination[item]) || is_nan(next_companions[item])));
+  } else if (shape.kind == TAKE_INTEGERS) {
+    destination[item] = high_word_of(item);
+    next_companions[item] = low_word_of(item);
+    put_count(item, 0);
+  } else if (shape.kind == PUT_ORDINALS) {
+    put_ordinal(item, item - row);
   } else if (shape.kind == MERGE_RUNS) {
     merge_runs(item, item - row);
   } else if (shape.kind == COUNT_KEY_TIES || shape.kind == COUNT_FULL_TIES) {

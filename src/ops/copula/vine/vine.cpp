@@ -10,7 +10,7 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "isokern/reduce.hpp"
-#include "ops/copula/fit/dissmann.hpp"
+#include "ops/copula/fit/fit.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/vine/program.hpp"
 #include "parallel/pipeline.hpp"
@@ -128,20 +128,16 @@ Vine Vine::fit(const Array& u, const VineFitOptions& options) {
                             options.criterion,
                             clip_of("fit", options.clip_eps),
                             wide_device(options.device, u.device())};
-  const Array columns = columns_of("fit", u);
   const auto label = [&](int64_t column) {
     return options.names.empty() ? fmt::format("column {}", column)
                                  : "column " + detail::quoted(options.names[column]);
   };
-  check_observations(columns, label, options.on_warning);
-
-  std::vector<Edge> edges;
-  with_standard_floats([&] {
-    edges = select_edges(selection, columns.to(memory_of(selection.device)),
-                         std::min(truncation, variables - 1), [&](double share) {
-                           if (options.on_progress) options.on_progress(share);
-                         });
-  });
+  const auto progress = [&](double share) {
+    if (options.on_progress) options.on_progress(share);
+  };
+  const std::vector<Edge> edges =
+      fit_edges(selection, columns_of("fit", u), std::min(truncation, variables - 1),
+                {label, options.on_warning, progress});
   VineModel model = named(model_of(variables, edges), options.names);
   const Array total =
       Vine(model).log_likelihood(u, {.clip_eps = options.clip_eps, .device = selection.device});

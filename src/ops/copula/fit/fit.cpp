@@ -1,0 +1,127 @@
+#include "ops/copula/fit/fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/placement.hpp"
+#include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
+#include "ops/copula/families/families.hpp"
+#include "ops/copula/fit/dissmann.hpp"
+#include "ops/copula/fit/likelihood.hpp"
+#include "ops/copula/fit/ties.hpp"
+#include "ops/copula/operands.hpp"
+
+namespace isokern {
+namespace detail {
+namespace {
+
+using copula::Edge;
+
+void check_observations(const Array& columns, const FitReports& reports) {
+  const int64_t rows = columns.shape()[1];
+  if (rows < 2) throw InvalidArgument(fmt::format("fit: needs at least 2 rows, not {}", rows));
+  for (int64_t column = 0; column < columns.shape()[0]; ++column) {
+    const std::span<const double> values(columns.data<double>() + column * rows, rows);
+    const auto bad = std::ranges::find_if_not(values, [](double u) { return u >= 0 && u <= 1; });
+    if (bad != values.end()) {
+      throw InvalidArgument(fmt::format(
+          "fit: {} is {} in row {}; {}", reports.column_label(column),
+          std::isnan(*bad) ? "NaN" : fmt::to_string(*bad), bad - values.begin(),
+          std::isnan(*bad) ? "drop such rows" : "the numbers must lie in [0, 1], as pseudo_obs makes them"));
+    }
+    if (reports.on_warning && std::ranges::count(values, values[0]) == rows)
+      reports.on_warning(
+          fmt::format("{} is constant, and is taken as independent", reports.column_label(column)));
+  }
+}
+
+Array spread_columns(const Selection& selection, const SpreadTies& ties) {
+  return columns_of("fit", ties.table()).to(memory_of(selection.device));
+}
+
+/// Uniform places hide part of the dependence. Stochastic EM finds it again: by turns, the places are drawn
+/// from the vine and the vine is fitted to them.
+void restore_dependence(const Selection& selection, SpreadTies& ties, Trees& trees,
+                        FunctionRef<void(double)> progress) {
+  constexpr int kStepsPerRound = 2;
+  if (std::ranges::all_of(trees.edges, [](const Edge& edge) { return edge.pair.parameters().empty(); }))
+    return;
+  // The more the ties hide, the less a round gains.
+  const int rounds = 8 + static_cast<int>(32 * ties.greatest_share());
+  for (int round = 0; round < rounds; ++round) {
+    const copula::Vine vine(static_cast<int>(ties.table().shape()[1]), trees.edges);
+    for (int step = 0; step < kStepsPerRound; ++step) {
+      ties.move_towards([&](const Array& table, const Array& out) {
+        vine.log_pdf(table, {selection.clip.least, selection.device, out});
+      });
+    }
+    revise_trees(selection, spread_columns(selection, ties), trees,
+                 [&](std::span<const PairSample> samples, std::span<const Edge> edges) {
+                   return refit_pairs(selection, samples, edges);
+                 });
+    progress((round + 1.0) / rounds);
+  }
+}
+
+/// Gives each edge the log-likelihood of these columns.
+void summarise(const Selection& selection, const Array& columns, Trees& trees) {
+  revise_trees(selection, columns, trees,
+               [&](std::span<const PairSample> samples, std::span<const Edge> edges) {
+                 std::vector<copula::Pair> pairs;
+                 for (size_t k = 0; k < edges.size(); ++k) {
+                   const copula::Pair& pair = edges[k].pair;
+                   const double total =
+                       log_likelihood_of(selection.device, samples[k], selection.clip, PairAccess::law(pair));
+                   pairs.push_back(PairAccess::with_summary(
+                       pair, copula::FitSummary{samples[k].rows, parameter_count(pair.family()), total}));
+                 }
+                 return pairs;
+               });
+}
+
+Trees fit_trees(const Selection& selection, const Array& columns, SpreadTies ties, int count,
+                FunctionRef<void(double)> progress) {
+  if (ties.empty()) return select_trees(selection, columns, columns, ties.flags(), count, progress);
+  Trees trees = select_trees(selection, columns, spread_columns(selection, ties), ties.flags(), count,
+                             [&](double share) { progress(share / 2); });
+  restore_dependence(selection, ties, trees, [&](double share) { progress((1 + share) / 2); });
+  summarise(selection, columns, trees);
+  return trees;
+}
+
+}  // namespace
+
+std::vector<Edge> fit_edges(const Selection& selection, const Array& columns, int trees,
+                            const FitReports& reports) {
+  const Array host = columns.to(Device());
+  check_observations(host, reports);
+  std::vector<Edge> edges;
+  with_standard_floats([&] {
+    edges = fit_trees(selection, columns.to(memory_of(selection.device)), SpreadTies(host), trees,
+                      reports.progress)
+                .edges;
+  });
+  return edges;
+}
+
+}  // namespace detail
+
+namespace copula {
+
+using namespace detail;
+
+Pair Pair::fit(const Array& u1, const Array& u2, const PairFitOptions& options) {
+  for (const int rotation : options.rotations) expect_valid_rotation(Family::clayton, rotation);
+  const Selection selection{options.families, options.rotations, options.criterion,
+                            clip_of("fit", options.clip_eps), wide_device(options.device, u1.device())};
+  expect_two_vectors("fit", u1, u2);
+  const Array columns = joined_columns(columns_of("fit", u1), columns_of("fit", u2), selection.device);
+  const auto label = [](int64_t column) { return fmt::format("u{}", column + 1); };
+  return fit_edges(selection, columns, 1, {label, options.on_warning, [](double) {}})[0].pair;
+}
+
+}  // namespace copula
+}  // namespace isokern

@@ -1,0 +1,79 @@
+"""Fits of columns with heavy ties."""
+
+import numpy as np
+import pytest
+
+import isokern as ik
+from isokern.copula import Pair, Vine, pseudo_obs
+
+MARGINS = {
+    "mostly zeros": lambda u: np.maximum(-np.log(10 * (1 - u)), 0),
+    "zeros in the middle": lambda u: np.where(abs(u - 0.5) > 0.4, np.log(u / (1 - u)), 0),
+    "capped": lambda u: np.minimum(u, 0.85),
+    "two levels": lambda u: (u > 0.7).astype(int),
+    "five levels": lambda u: np.floor(5 * u),
+}
+
+
+def table_of(margins, pair, rows=2000, seed=1):
+    return MARGINS[margins](Vine(2, [(0, 1, [], pair)]).sample(rows, seed))
+
+
+def correlations(table):
+    return np.corrcoef(table.T)[np.triu_indices(table.shape[1], 1)]
+
+
+@pytest.mark.parametrize("margins", MARGINS)
+def test_ties_are_not_taken_for_dependence(margins):
+    pairs = [Pair.fit(*pseudo_obs(table_of(margins, Pair(), seed=seed)).T) for seed in range(12)]
+    # Chance alone shows dependence in a few tables of a hundred.
+    assert sum(pair != Pair() for pair in pairs) <= 1
+    assert max(abs(pair.tau) for pair in pairs) < 0.1
+
+
+def test_the_value_at_risk_of_independent_losses(library):
+    losses = library("pandas").DataFrame(table_of("mostly zeros", Pair(), 20_000), columns=["fire", "flood"])
+    vine = Vine.fit(pseudo_obs(losses))
+    assert vine.edges()[0].pair == Pair()
+    totals = vine.sample(200_000, margins=losses).sum(axis=1)
+    assert totals.quantile(0.99) == pytest.approx(losses.sum(axis=1).quantile(0.99), rel=0.03)
+
+
+@pytest.mark.parametrize("margins", MARGINS)
+@pytest.mark.parametrize("rho", [-0.6, 0.4, 0.9, 0.9999])
+def test_ties_hide_no_dependence(margins, rho):
+    table = table_of(margins, Pair("gaussian", [rho]))
+    vine = Vine.fit(pseudo_obs(table))
+    assert vine.edges()[0].pair.tau * rho > 0
+    assert correlations(vine.sample(50_000, margins=table)) == pytest.approx(correlations(table), abs=0.1)
+
+
+def test_a_vine_of_tied_and_untied_columns(wide_device):
+    strong, weak = Pair("frank", [6]), Pair("frank", [-3])
+    edges = [
+        (0, 1, [], strong),
+        (1, 2, [], strong),
+        (2, 3, [], Pair()),
+        (0, 2, [1], weak),
+        (1, 3, [2], Pair()),
+    ]
+    u = Vine(4, edges).sample(1500)
+    table = np.column_stack([u[:, 0], np.floor(3 * u[:, 1]), u[:, 2] > 0.5, MARGINS["mostly zeros"](u[:, 3])])
+    ranks = pseudo_obs(table)
+    vine = Vine.fit(ranks, families=["indep", "frank"], device=wide_device)
+    assert ik.last_device().startswith(wide_device)
+    assert vine.to_json() == Vine.fit(ranks, families=["indep", "frank"], device="serial").to_json()
+    assert [edge.pair for edge in vine.edges() if 3 in edge[:2]] == [Pair()] * 3
+    assert correlations(vine.sample(50_000, margins=table)) == pytest.approx(correlations(table), abs=0.06)
+    assert vine.fitted.log_likelihood == vine.log_likelihood(ranks)
+    total = sum(edge.pair.fitted.log_likelihood for edge in vine.edges())
+    assert total == pytest.approx(vine.fitted.log_likelihood, rel=1e-9)
+
+
+def test_a_family_that_is_asked_for_gets_its_parameter():
+    u1, u2 = pseudo_obs(table_of("two levels", Pair("gaussian", [0.6]), 4000)).T
+    pair = Pair.fit(u1, u2, families="gaussian")
+    assert pair.parameters[0] == pytest.approx(0.6, abs=0.05)
+    assert pair.fitted.log_likelihood == ik.sum(pair.log_pdf(u1, u2, 1e-10))
+    assert Pair.fit(u1, u2, families="indep") == Pair()
+    assert abs(Pair.fit(u1, u2[::-1], families="student").tau) < 0.1
