@@ -20,17 +20,23 @@ namespace {
 using detail::SignalInfo;
 
 /// `mode` is none for the first outputs of the full convolution, as many as there are samples.
-void convolve_input(const SignalArguments& arguments, const SignalInput& input, const Array& kernel,
+void convolve_input(const SignalArguments& arguments, const SignalInput& input, const Taps& given,
                     std::optional<dsp::Mode> mode, dsp::Method method, bool correlates) {
   const std::string_view operation = correlates ? "correlate" : "convolve";
+  const Array& kernel = given.rows;
+  const detail::OperandTypes types{input.info().dtype, kernel.dtype(),
+                                   input.info().are_integers && given.are_integers};
   const int64_t taps = kernel.shape()[1];
   const int64_t samples = input.info().frames;
   const detail::Outputs outputs =
       mode ? detail::outputs_of(operation, *mode, samples, taps) : detail::Outputs{0, samples};
   SignalInfo info = input.info();
-  info.dtype = detail::common_dtype(info.dtype, kernel.dtype());
+  info.dtype = types.result();
   info.channels = std::max(info.channels, kernel.shape()[0]);
   info.frames = outputs.count;
+  // `same` takes the delay out, so only `valid` moves a sample's first output.
+  move_captures(info,
+                [&](int64_t start) { return mode == dsp::Mode::valid ? start - outputs.first : start; });
   if (method == dsp::Method::automatic)
     method = detail::method_for(samples, input.info().dtype, taps, kernel.dtype());
   const Device device = detail::signal_device({}, kernel, info.dtype);
@@ -38,14 +44,13 @@ void convolve_input(const SignalArguments& arguments, const SignalInput& input, 
   write_signal(arguments, info, [&](const RowVisitor& visit) {
     const Source source = input.open();
     if (mode && (mode == dsp::Mode::circular || taps > samples)) {
-      return visit((correlates ? dsp::correlate : dsp::convolve)(channel_rows(source->read_all(), info.dtype),
-                                                                 kernel, {.mode = *mode, .method = method}));
+      detail::Operands operands(operation, channel_rows(source->read_all(), info.dtype), kernel, -1);
+      operands.types = types;
+      return visit(detail::convolved(operation, operands, {.mode = *mode, .method = method}));
     }
     const Array filter = correlates ? detail::reversed_conjugate(device, kernel) : kernel;
-    stream(*source,
-           method == dsp::Method::direct ? detail::polyphase(device, filter)
-                                         : detail::overlap_save(device, filter, info.dtype, samples),
-           info.channels, info.dtype, {outputs.first, outputs.first + outputs.count}, visit);
+    stream(*source, detail::convolution(device, method, filter, types, samples), info.channels, info.dtype,
+           {outputs.first, outputs.first + outputs.count}, visit);
   });
   fmt::print(stderr, "{} taps, by the {} method\n", taps, dsp::method_name(method));
 }
@@ -98,8 +103,8 @@ int run_dsp_filter(const FilterArguments& arguments) {
   if (arguments.taps && (arguments.numtaps || arguments.window))
     throw InvalidArgument("--numtaps and --window design a filter, so they do not go with --taps");
   const SignalInput input(arguments.signal);
-  const Array kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
-                                      : designed_kernel(arguments, input);
+  const Taps kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
+                                     : Taps{designed_kernel(arguments, input)};
   convolve_input(arguments.signal, input, kernel, mode, method, false);
   return 0;
 }
@@ -112,6 +117,7 @@ int run_dsp_resample(const ResampleArguments& arguments) {
   SignalInfo info = input.info();
   info.rate = rate;
   info.frames = detail::ceil_div(info.frames * up, down);
+  move_captures(info, [up, down](int64_t start) { return detail::ceil_div(start * up, down); });
   const Device device = detail::signal_device({}, Array(), info.dtype);
   write_signal(arguments.signal, info, [&, up, down](const RowVisitor& visit) {
     // At the same rate, a filter of one tap copies.

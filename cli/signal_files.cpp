@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <utility>
 
 #include "core/checked_range.hpp"
 #include "core/parts.hpp"
@@ -86,8 +87,8 @@ double SignalInput::rate() const {
       fmt::format("{} has no sample rate; pass --input-rate", detail::quoted(arguments_.input)));
 }
 
-Array read_kernel(const std::string& path, const SignalArguments& arguments,
-                  const detail::SignalInfo& signal) {
+Taps read_kernel(const std::string& path, const SignalArguments& arguments,
+                 const detail::SignalInfo& signal) {
   const Source source =
       detail::open_signal(path, {.cu8_zero = arguments.cu8_zero.value_or(128), .axis = arguments.axis});
   const detail::SignalInfo& info = source->info;
@@ -116,7 +117,16 @@ Array read_kernel(const std::string& path, const SignalArguments& arguments,
   }
   // Text has no precision of its own.
   if (detail::is_number_list(path)) frames = detail::rounded_to(frames, signal.dtype);
-  return channel_rows(frames, detail::common_dtype(frames.dtype(), signal.dtype));
+  return {channel_rows(frames, detail::common_dtype(frames.dtype(), signal.dtype)), info.are_integers};
+}
+
+void move_captures(detail::SignalInfo& info, const std::function<int64_t(int64_t start)>& moved) {
+  for (const dsp::Capture& capture : std::exchange(info.captures, {})) {
+    const int64_t start = std::max<int64_t>(moved(capture.start), 0);
+    if (start >= info.frames) break;
+    if (!info.captures.empty() && info.captures.back().start == start) info.captures.pop_back();
+    info.captures.push_back({start, capture.frequency});
+  }
 }
 
 Array channel_rows(const Array& frames, DType dtype) {
@@ -159,7 +169,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
   if (is_audio && !info.rate && !detail::is_complex(info.dtype))
     throw InvalidArgument(
         fmt::format("{} needs a sample rate; pass --input-rate", detail::quoted(arguments.output)));
-  const auto sink = detail::create_signal(arguments.output, info, {arguments.encoding});
+  const auto sink = detail::create_signal(arguments.output, info, {arguments.encoding, arguments.axis});
   const double gain = gain_for(arguments, produce);
   double peak = 0;
   produce([&](const Array& rows) {
@@ -179,6 +189,8 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
                20 * std::log10(peak),
                sink->clipped > 0 ? fmt::format("{} values clip", sink->clipped) : "it will clip when played");
   }
+  if (info.captures.size() > 1 && !info.frequency && !extension.starts_with(".sigmf"))
+    fmt::print(stderr, "warning: only SigMF can keep the tunings of the {} captures\n", info.captures.size());
   sink->commit();
   fmt::print(stderr, "wrote {}: {} frames of {} {}{}, computed in {} on {}\n",
              detail::quoted(arguments.output), info.frames, info.channels,

@@ -34,13 +34,21 @@ class SignalInput {
   detail::SignalInfo info_;
 };
 
-/// A second file that goes with `signal`, as a row for each channel. Throws InvalidArgument if their channels
+struct Taps {
+  Array rows;  ///< One for each channel.
+  bool are_integers = false;
+};
+
+/// A second file that goes with `signal`. Throws InvalidArgument if their channels
 /// differ, or their rates do and that was not allowed.
-Array read_kernel(const std::string& path, const SignalArguments& arguments,
-                  const detail::SignalInfo& signal);
+Taps read_kernel(const std::string& path, const SignalArguments& arguments, const detail::SignalInfo& signal);
 
 /// Frames as a row for each channel, in the precision of `dtype`.
 Array channel_rows(const Array& frames, DType dtype);
+
+/// Gives the captures the starts that they have in a result of `info.frames`, and drops those that have no
+/// frame there.
+void move_captures(detail::SignalInfo& info, const std::function<int64_t(int64_t start)>& moved);
 
 using RowVisitor = std::function<void(const Array& rows)>;
 

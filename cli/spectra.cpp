@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/channels.hpp"
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "io/npy.hpp"
@@ -21,11 +22,12 @@ int run_dsp_fft(const FftArguments& arguments) {
   const SignalArguments& files = arguments.signal;
   output_format(files.output, {".npy"});
   dsp::FftOptions options{.n = arguments.n, .norm = dsp::parse_norm(arguments.norm)};
+  if (arguments.n) detail::checked_range<int64_t>("fft", "-n", *arguments.n, 1, dsp::kMaxFftLength);
   Array signal;
   if (detail::extension_of(files.input) == ".npy" && !files.format) {
     signal = load_npy(files.input);
-    if (!files.axis && signal.rank() == 2 && signal.shape()[1] <= detail::kMostObviousChannels &&
-        signal.shape()[0] > signal.shape()[1]) {
+    if (!files.axis && signal.rank() == 2 &&
+        detail::looks_like_frames(signal.shape()[0], signal.shape()[1])) {
       throw InvalidArgument(fmt::format("{} has the shape {}, whose last axis may be channels; pass --axis",
                                         detail::quoted(files.input), detail::format_shape(signal.shape())));
     }
@@ -33,7 +35,11 @@ int run_dsp_fft(const FftArguments& arguments) {
     if (files.float64 && signal.rank() > 0)
       signal = detail::rows_of(signal, DType::float64).reshape(signal.shape());
   } else {
-    signal = SignalInput(files).open()->read_all();
+    const SignalInput input(files);
+    if (!arguments.n)
+      detail::checked_range<int64_t>("fft", "the number of frames", input.info().frames, 1,
+                                     dsp::kMaxFftLength);
+    signal = input.open()->read_all();
     options.axis = 0;
     if (signal.shape()[1] == 1) signal = signal.reshape({signal.size()});
   }

@@ -25,10 +25,28 @@ TEST(Signals, HaveTheSameBitsOnEverySimdTarget) {
     }
     for (const int64_t length : {1, 6, 13, 48, 49, 50, 54, 64, 121, 175, 512, 2187}) {
       const Array rows = random_array({19, length}, detail::complex_dtype(real), length);
-      const Array expected = dsp::fft(rows);
-      for_each_simd_target("cpu", [&] { EXPECT_TRUE(same_bits(dsp::fft(rows), expected)) << length; });
+      const Array expected = dsp::fft(rows, {.axis = -1});
+      for_each_simd_target("cpu",
+                           [&] { EXPECT_TRUE(same_bits(dsp::fft(rows, {.axis = -1}), expected)) << length; });
     }
   }
+}
+
+TEST(Signals, RunAlongTimeWhereThatIsKnown) {
+  const Array bare = random_array({900, 2}, DType::float32, 1);
+  const Array taps = random_array({70}, DType::float32, 2);
+  const dsp::Signal sound{{bare, true}, 8000};
+  const dsp::Samples room(taps.reshape({70, 1}), true);
+  const Array wet = dsp::convolve(bare, taps, {.axis = 0});
+  EXPECT_TRUE(same_bits(dsp::convolve(sound.samples, taps), wet));
+  EXPECT_TRUE(same_bits(dsp::fft(dsp::convolve(sound, room)), dsp::fft(wet, {.axis = 0})));
+  EXPECT_TRUE(same_bits(dsp::upfirdn(room, sound), dsp::upfirdn(taps, bare, {.axis = 0})));
+  EXPECT_EQ(dsp::fft(dsp::resample_poly(sound, 1, 2), {.n = 7}).shape(), (Shape{7, 2}));
+  EXPECT_EQ(dsp::istft(dsp::stft(sound), {.length = 900}).shape(), bare.shape());
+  dsp::Filter filter(room, {.latency = 10});
+  EXPECT_EQ(filter.process(sound.samples.slice(0, 25)).shape(), (Shape{20, 2}));
+  EXPECT_TRUE(filter.flush().has_time_first());
+  EXPECT_ERROR(dsp::fft(bare), InvalidArgument, "pass axis=0");
 }
 
 TEST(Signals, ShareOneLongLineAmongThreads) {

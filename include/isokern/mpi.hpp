@@ -89,10 +89,11 @@ inline Array sum(const Array& part, MPI_Comm comm, const ReduceOptions& options 
   return detail::distributed::sum(detail::MpiRanks(comm), part, options);
 }
 
-/// Of a vector. Every rank has all the taps, and gets the outputs with the indices of its samples, as far as
-/// there are any. The last rank also gets those beyond.
-inline Array convolve(const Array& part, const Array& taps, MPI_Comm comm,
-                      const dsp::ConvolveOptions& options = {}) {
+/// Of a signal that is split in time; a bare matrix needs its `axis`. Every rank has all the taps, and gets
+/// the outputs with the indices of its samples, as far as there are any. The last rank also gets those
+/// beyond.
+inline dsp::Samples convolve(const dsp::Samples& part, const dsp::Samples& taps, MPI_Comm comm,
+                             const dsp::ConvolveOptions& options = {}) {
   return detail::distributed::convolve(detail::MpiRanks(comm), part, taps, options);
 }
 

@@ -3,12 +3,12 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings.hpp"
 #include "isokern/dsp/fft.hpp"
 #include "isokern/dsp/files.hpp"
 #include "isokern/dsp/filter.hpp"
 #include "isokern/dsp/resample.hpp"
 #include "isokern/dsp/stft.hpp"
+#include "samples.hpp"
 
 namespace isokern::python {
 namespace {
@@ -17,6 +17,8 @@ using namespace nb::literals;
 using Text = std::optional<std::string>;
 using Count = std::optional<int64_t>;
 using Real = std::optional<double>;
+using Axis = std::optional<int>;
+using Captures = std::vector<std::pair<int64_t, Real>>;
 using NamedWindow = std::pair<std::string, Real>;
 /// nperseg, noverlap and nfft.
 using Lengths = std::tuple<Count, Count, Count>;
@@ -27,7 +29,7 @@ void bind_transforms(nb::module_& module) {
   module.def(
       "fft",
       [](const GpuContext* gpu, const Borrowed& input, const Optional& out, bool inverse, bool real, Count n,
-         int axis, std::string_view norm, Name device) {
+         Axis axis, std::string_view norm, Name device) {
         const auto transform = real ? (inverse ? dsp::irfft : dsp::rfft) : (inverse ? dsp::ifft : dsp::fft);
         return compute(gpu, out, [&] {
           return transform(borrow(input),
@@ -35,13 +37,13 @@ void bind_transforms(nb::module_& module) {
         });
       },
       "gpu"_a.none(), "input"_a.noconvert(), "out"_a.noconvert().none(), "inverse"_a, "real"_a, "n"_a.none(),
-      "axis"_a, "norm"_a, "device"_a.none());
+      "axis"_a.none(), "norm"_a, "device"_a.none());
   module.def("next_fast_len", dsp::next_fast_len, "target"_a, "real"_a);
 
   module.def(
       "stft",
       [](const GpuContext* gpu, const Borrowed& input, const Optional& weights, const Optional& out,
-         const NamedWindow& window, const Lengths& lengths, int axis, Name device) {
+         const NamedWindow& window, const Lengths& lengths, Axis axis, Name device) {
         return compute(gpu, out, [&] {
           return dsp::stft(borrow(input),
                            {window_of(window), borrow(weights), get<0>(lengths), get<1>(lengths),
@@ -49,11 +51,11 @@ void bind_transforms(nb::module_& module) {
         });
       },
       "gpu"_a.none(), "input"_a.noconvert(), "weights"_a.noconvert().none(), "out"_a.noconvert().none(),
-      "window"_a, "lengths"_a, "axis"_a, "device"_a.none());
+      "window"_a, "lengths"_a, "axis"_a.none(), "device"_a.none());
   module.def(
       "istft",
       [](const GpuContext* gpu, const Borrowed& input, const Optional& weights, const Optional& out,
-         const NamedWindow& window, const Lengths& lengths, bool onesided, Count length, int axis,
+         const NamedWindow& window, const Lengths& lengths, bool onesided, Count length, Axis axis,
          Name device) {
         return compute(gpu, out, [&] {
           return dsp::istft(borrow(input),
@@ -62,29 +64,31 @@ void bind_transforms(nb::module_& module) {
         });
       },
       "gpu"_a.none(), "input"_a.noconvert(), "weights"_a.noconvert().none(), "out"_a.noconvert().none(),
-      "window"_a, "lengths"_a, "onesided"_a, "length"_a.none(), "axis"_a, "device"_a.none());
+      "window"_a, "lengths"_a, "onesided"_a, "length"_a.none(), "axis"_a.none(), "device"_a.none());
 }
 
 void bind_convolutions(nb::module_& module) {
   module.def(
       "convolve",
       [](const GpuContext* gpu, const Borrowed& signal, const Borrowed& taps, const Optional& out,
-         bool correlates, std::string_view mode, std::string_view method, int axis, Name device) {
+         const Timing& of_signal, const Timing& of_taps, bool correlates, std::string_view mode,
+         std::string_view method, Axis axis, Name device) {
         return compute(gpu, out, [&] {
           return (correlates ? dsp::correlate : dsp::convolve)(
-              borrow(signal), borrow(taps),
+              borrow(signal, of_signal), borrow(taps, of_taps),
               {dsp::parse_mode(mode), dsp::parse_method(method), axis, device_named(device), borrow(out)});
         });
       },
-      "gpu"_a.none(), "signal"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(),
-      "correlates"_a, "mode"_a, "method"_a, "axis"_a, "device"_a.none());
+      "gpu"_a.none(), "signal"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(), "of_signal"_a,
+      "of_taps"_a, "correlates"_a, "mode"_a, "method"_a, "axis"_a.none(), "device"_a.none());
   module.def(
       "choose_conv_method",
-      [](const Borrowed& signal, const Borrowed& taps, std::string_view mode, int axis) {
-        return dsp::method_name(dsp::choose_conv_method(borrow(signal), borrow(taps),
+      [](const Borrowed& signal, const Borrowed& taps, const Timing& of_signal, const Timing& of_taps,
+         std::string_view mode, Axis axis) {
+        return dsp::method_name(dsp::choose_conv_method(borrow(signal, of_signal), borrow(taps, of_taps),
                                                         {.mode = dsp::parse_mode(mode), .axis = axis}));
       },
-      "signal"_a.noconvert(), "taps"_a.noconvert(), "mode"_a, "axis"_a);
+      "signal"_a.noconvert(), "taps"_a.noconvert(), "of_signal"_a, "of_taps"_a, "mode"_a, "axis"_a.none());
   module.def(
       "correlation_lags",
       [](int64_t samples, int64_t taps, std::string_view mode) {
@@ -95,14 +99,14 @@ void bind_convolutions(nb::module_& module) {
   module.def(
       "upfirdn",
       [](const GpuContext* gpu, const Borrowed& signal, const Borrowed& taps, const Optional& out, int64_t up,
-         int64_t down, int axis, Name device) {
+         int64_t down, Axis axis, Name device) {
         return compute(gpu, out, [&] {
           return dsp::upfirdn(borrow(taps), borrow(signal),
                               {up, down, axis, device_named(device), borrow(out)});
         });
       },
       "gpu"_a.none(), "signal"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(), "up"_a,
-      "down"_a, "axis"_a, "device"_a.none());
+      "down"_a, "axis"_a.none(), "device"_a.none());
   module.def(
       "resample_poly",
       [](const GpuContext* gpu, const Borrowed& signal, const Optional& taps, const Optional& out, int64_t up,
@@ -121,20 +125,22 @@ void bind_filter(nb::module_& module) {
   nb::class_<dsp::Filter>(module, "Filter")
       .def(
           "__init__",
-          [](dsp::Filter* self, const GpuContext* gpu, const Borrowed& taps, std::string_view method,
-             Count latency, int axis, Name device) {
+          [](dsp::Filter* self, const GpuContext* gpu, const Borrowed& taps, const Timing& of_taps,
+             std::string_view method, Count latency, Axis axis, Name device) {
             run_released(gpu, [&] {
-              new (self)
-                  dsp::Filter(borrow(taps), {dsp::parse_method(method), latency, axis, device_named(device)});
+              new (self) dsp::Filter(borrow(taps, of_taps),
+                                     {dsp::parse_method(method), latency, axis, device_named(device)});
             });
           },
-          "gpu"_a.none(), "taps"_a.noconvert(), "method"_a, "latency"_a.none(), "axis"_a, "device"_a.none())
+          "gpu"_a.none(), "taps"_a.noconvert(), "of_taps"_a, "method"_a, "latency"_a.none(), "axis"_a.none(),
+          "device"_a.none())
       .def(
           "process",
-          [](dsp::Filter& self, const GpuContext* gpu, const Borrowed& chunk, const Optional& out) {
-            return compute(gpu, out, [&] { return self.process(borrow(chunk), borrow(out)); });
+          [](dsp::Filter& self, const GpuContext* gpu, const Borrowed& chunk, const Optional& out,
+             const Timing& of_chunk) {
+            return compute(gpu, out, [&] { return self.process(borrow(chunk, of_chunk), borrow(out)); });
           },
-          "gpu"_a.none(), "chunk"_a.noconvert(), "out"_a.noconvert().none())
+          "gpu"_a.none(), "chunk"_a.noconvert(), "out"_a.noconvert().none(), "of_chunk"_a)
       .def(
           "flush",
           [](dsp::Filter& self, const GpuContext* gpu, const Optional& out) {
@@ -167,24 +173,26 @@ void bind_design(nb::module_& module) {
 void bind_files(nb::module_& module) {
   module.def(
       "read_signal",
-      [](const std::filesystem::path& path, const Text& format, double cu8_zero, bool wide,
-         std::optional<int> axis) {
+      [](const std::filesystem::path& path, const Text& format, double cu8_zero, bool wide, Axis axis) {
         dsp::Signal signal;
         run_released(nullptr, [&] { signal = dsp::read(path, {format, cu8_zero, wide, axis}); });
-        return std::tuple(lend(signal.samples), signal.rate, signal.frequency);
+        Captures captures;
+        for (const auto& [start, frequency] : signal.captures) captures.emplace_back(start, frequency);
+        return std::tuple(lend(signal.samples), signal.rate, signal.frequency, captures);
       },
       "path"_a, "format"_a.none(), "cu8_zero"_a, "wide"_a, "axis"_a.none());
   module.def(
       "write_signal",
-      [](const GpuContext* gpu, const Borrowed& samples, const std::filesystem::path& path, Real rate,
-         Real frequency, const Text& encoding) {
+      [](const GpuContext* gpu, const Borrowed& samples, const std::filesystem::path& path,
+         const Timing& timing, Real frequency, const Captures& captures, const Text& encoding, Axis axis) {
+        dsp::Signal signal{borrow(samples, timing), timing.second, frequency};
+        for (const auto& [start, tuning] : captures) signal.captures.push_back({start, tuning});
         int64_t clipped = 0;
-        run_released(gpu,
-                     [&] { clipped = dsp::write(path, {borrow(samples), rate, frequency}, {encoding}); });
+        run_released(gpu, [&] { clipped = dsp::write(path, signal, {encoding, axis}); });
         return clipped;
       },
-      "gpu"_a.none(), "samples"_a.noconvert(), "path"_a, "rate"_a.none(), "frequency"_a.none(),
-      "encoding"_a.none());
+      "gpu"_a.none(), "samples"_a.noconvert(), "path"_a, "timing"_a, "frequency"_a.none(), "captures"_a,
+      "encoding"_a.none(), "axis"_a.none());
 }
 
 }  // namespace

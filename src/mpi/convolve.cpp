@@ -6,10 +6,10 @@
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
 #include "mpi/halo.hpp"
-#include "ops/arrays/front.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/modes.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail::distributed {
 namespace {
@@ -51,7 +51,7 @@ struct Split {
 
 Stretch as_row(const Array& vector, int64_t first) { return {vector.reshape({1, vector.size()}), first}; }
 
-void convolve_with_halos(Call& call, Split split, Stencil& stencil, const Array& samples,
+void convolve_with_halos(Call& call, Split split, Stencil& stencil, int64_t row, const Array& samples,
                          const Array& target) {
   split.gearing = stencil.gearing;
   const std::vector<Array> halos = fetch(call, samples, split.starts, [&](int rank) {
@@ -63,57 +63,79 @@ void convolve_with_halos(Call& call, Split split, Stencil& stencil, const Array&
     const Interval place = thirds[k].shifted(-thirds[0].first);
     const int64_t first = k == 1 ? split.starts[call.rank()] : split.samples_for(thirds[k]).first;
     apply(stencil, as_row(k == 1 ? samples : halos[k / 2], first + split.before),
-          as_row(target.slice(place.first, place.end), thirds[k].first));
+          as_row(target.slice(place.first, place.end), thirds[k].first), row);
   }
+}
+
+/// Of a matrix with a row for each signal, or one for all.
+Array row_of(const Array& rows, int64_t row) {
+  if (rows.shape()[0] == 1) row = 0;
+  return rows.slice(row, row + 1).reshape({rows.shape()[1]});
+}
+
+/// With more taps than samples the signal serves as the filter, so every rank needs all of it.
+Array convolve_gathered(Call& call, const Split& split, const Array& samples, const Array& taps,
+                        const OperandTypes& types, const dsp::ConvolveOptions& options) {
+  const auto all = [&](int) { return std::vector<Interval>{{0, split.starts.back()}}; };
+  Operands whole("convolve", fetch(call, samples, split.starts, all)[0], taps, -1);
+  whole.types = types;
+  const Interval place = split.outputs_of(call.rank()).shifted(-split.wanted.first);
+  return convolved("convolve", whole, options).slice(place.first, place.end);
+}
+
+dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::ConvolveOptions& options) {
+  const Array& part = operands.signal;
+  const int64_t count =
+      checked_range<int64_t>("convolve", "the number of taps", operands.taps.shape().back(), 1, kMostTaps);
+  const Device device = signal_device(options.device, part, operands.dtype);
+  call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
+                     {"the channels", hash_of(format_shape(operands.shape_for(0)))},
+                     {"the taps' dtype", static_cast<uint64_t>(operands.taps.dtype())},
+                     {"the taps", hash_of(digest(operands.taps))},
+                     {"the mode", static_cast<uint64_t>(options.mode)},
+                     {"the method", static_cast<uint64_t>(options.method)}});
+  const std::vector<int64_t> starts = call.starts_of(part.shape().back());
+  const int64_t total = starts.back();
+  Split split{starts, outputs_of("convolve", options.mode, total, count), 0, total};
+  if (options.mode == dsp::Mode::circular) split = {starts, {count - 1, total}, count / 2, total + count - 1};
+  RowOutput output("convolve", options.out, operands.shape_for(split.outputs_of(call.rank()).size()),
+                   operands.axis, operands.dtype, part.device());
+  for (const Array& input : {part, operands.taps}) output.forbid_overlap(input);
+
+  const dsp::Method method = options.method != dsp::Method::automatic
+                                 ? options.method
+                                 : method_for(total, part.dtype(), count, operands.taps.dtype());
+  const Array rows = operands.all_rows(part);
+  const Array kernel = operands.distinct_rows(operands.taps);
+  const bool gathers = method == dsp::Method::fft && count > total;
+  const auto stencil = gathers ? nullptr : convolution(device, method, kernel, operands.types, split.padded);
+  for (int64_t row = 0; row < rows.shape()[0]; ++row) {
+    const Array target = row_of(output.rows(), row);
+    if (gathers) {
+      copy(target, convolve_gathered(call, split, row_of(rows, row), row_of(kernel, row), operands.types,
+                                     {options.mode, method, -1, device}));
+    } else {
+      convolve_with_halos(call, split, *stencil, row, row_of(rows, row), target);
+    }
+  }
+  return {std::move(output).finish(), operands.gives_frames};
 }
 
 }  // namespace
 
-Array convolve(const Ranks& ranks, const Array& part, const Array& taps,
-               const dsp::ConvolveOptions& options) {
-  return Call::run(ranks, "convolve", [&](Call& call) {
-    if (part.rank() != 1 || taps.rank() != 1) {
-      throw InvalidArgument(
-          fmt::format("convolve: a part and the taps must be vectors, not of shapes {} and {}",
-                      format_shape(part.shape()), format_shape(taps.shape())));
+dsp::Samples convolve(const Ranks& ranks, const dsp::Samples& part, const dsp::Samples& taps,
+                      const dsp::ConvolveOptions& options) {
+  dsp::Samples result;
+  Call::run(ranks, "convolve", [&](Call& call) {
+    // The shape of a part says nothing of the whole.
+    for (const dsp::Samples* operand : {&part, &taps}) {
+      if (options.axis || operand->rank() < 2 || are_frames(*operand)) continue;
+      throw InvalidArgument(fmt::format("convolve: the shape {} is not a vector; pass the axis of time",
+                                        format_shape(operand->shape())));
     }
-    resolve_axis("convolve", options.axis, 1);
-    const int64_t count = checked_range<int64_t>("convolve", "the number of taps", taps.size(), 1, kMostTaps);
-    const DType dtype = common_dtype(part.dtype(), taps.dtype());
-    const Device device = signal_device(options.device, part, dtype);
-    call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
-                       {"the taps' dtype", static_cast<uint64_t>(taps.dtype())},
-                       {"the taps", hash_of(digest(taps))},
-                       {"the mode", static_cast<uint64_t>(options.mode)},
-                       {"the method", static_cast<uint64_t>(options.method)}});
-    const std::vector<int64_t> starts = call.starts_of(part.size());
-    const int64_t total = starts.back();
-    Split split{starts, outputs_of("convolve", options.mode, total, count), 0, total};
-    if (options.mode == dsp::Mode::circular)
-      split = {starts, {count - 1, total}, count / 2, total + count - 1};
-    const Interval own = split.outputs_of(call.rank());
-    Output output("convolve", options.out, {own.size()}, dtype, part.device());
-    for (const Array& input : {part, taps}) output.forbid_overlap(input);
-
-    const dsp::Method method = options.method != dsp::Method::automatic
-                                   ? options.method
-                                   : method_for(total, part.dtype(), count, taps.dtype());
-    if (method == dsp::Method::fft && count > total) {
-      // The signal then serves as the filter, so every rank needs all of it.
-      const Array signal =
-          fetch(call, part.contiguous(), starts, [&](int) { return std::vector<Interval>{{0, total}}; })[0];
-      const Interval place = own.shifted(-split.wanted.first);
-      copy(output.target(),
-           dsp::convolve(signal, taps, {options.mode, method, -1, device}).slice(place.first, place.end));
-    } else {
-      const Array kernel = rows_of(taps, dtype);
-      const auto stencil = method == dsp::Method::direct ? polyphase(device, kernel)
-                                                         : overlap_save(device, kernel, dtype, split.padded);
-      convolve_with_halos(call, split, *stencil, rows_of(part, dtype).reshape({part.size()}),
-                          output.target());
-    }
-    return std::move(output).finish();
+    return result = convolve_part(call, Operands("convolve", part, taps, options.axis), options);
   });
+  return result;
 }
 
 }  // namespace isokern::detail::distributed

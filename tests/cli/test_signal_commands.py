@@ -72,6 +72,38 @@ def test_a_capture_keeps_its_tuning(cli, data, tmp_path):
     assert np.array_equal(result.samples, dsp.resample_poly(dsp.read(capture).samples, 6, 5))
 
 
+def test_every_capture_keeps_its_tuning(cli, tmp_path):
+    captures = tuple(dsp.Capture(*each) for each in [(0, 1e8), (10, 2e8), (501, 3e8), (502, 4e8), (999, 5e8)])
+    dsp.write(tmp_path / "in.sigmf-meta", dsp.Signal(np.ones(1000, np.complex64), 8000, captures=captures))
+    np.save(tmp_path / "taps.npy", np.ones(21))
+    for command, expected in [
+        ("filter in.sigmf-meta --lowpass 1k", captures),
+        ("resample in.sigmf-meta --rate 16k", tuple((2 * start, hz) for start, hz in captures)),
+        ("resample in.sigmf-meta --rate 2k", ((0, 1e8), (3, 2e8), (126, 4e8))),
+        ("convolve in.sigmf-meta taps.npy --mode valid", ((0, 2e8), (481, 3e8), (482, 4e8), (979, 5e8))),
+    ]:
+        cli("dsp", *command.split(), "-o", "out.sigmf-meta")
+        assert dsp.read(tmp_path / "out.sigmf-meta").captures == expected
+    assert "only SigMF" in cli("dsp", "resample", "in.sigmf-meta", "--rate", "2k", "-o", "out.cf32").stderr
+
+
+def test_a_nan_and_integers_are_treated_as_in_the_library(cli, stereo, tmp_path):
+    stereo[524_200, 1] = np.nan
+    np.save(tmp_path / "gap.npy", stereo)
+    cli(
+        "dsp", "filter", "gap.npy", "--input-rate", "8k", "--lowpass", "1k", "--numtaps", 201, "-o", "out.npy"
+    )
+    assert np.argwhere(np.isnan(np.load(tmp_path / "out.npy"))).tolist() == [
+        [frame, 1] for frame in range(524_100, 524_301)
+    ]
+    digits = np.random.default_rng(2).integers(0, 10, 500)
+    np.save(tmp_path / "digits.npy", digits)
+    np.savetxt(tmp_path / "digits.txt", np.tile(digits, 2), "%d")
+    for taps, repeats in (("digits.npy", 1), ("digits.txt", 2)):
+        cli("dsp", "convolve", "digits.npy", taps, "-o", "out.npy")
+        assert np.array_equal(np.load(tmp_path / "out.npy"), np.convolve(digits, np.tile(digits, repeats)))
+
+
 def test_a_matrix_keeps_its_layout(cli, stereo, tmp_path):
     np.save(tmp_path / "rows.npy", np.ascontiguousarray(stereo.T))
     cli("dsp", "resample", "rows.npy", "--input-rate", 3, "--rate", 2, "-o", "out.npy")
@@ -136,7 +168,7 @@ def test_spectra_match_the_library(cli, refused, stereo, tmp_path):
     refused("dsp", "fft", "bins.npy", "-o", "back.npy", saying="pass --axis")
     cli("dsp", "fft", "bins.npy", "--inverse", "--norm", "ortho", "--axis", 1, "-o", "back.npy")
     assert np.array_equal(
-        np.load(tmp_path / "back.npy"), dsp.ifft(dsp.rfft(stereo, 1001, axis=0), norm="ortho")
+        np.load(tmp_path / "back.npy"), dsp.ifft(dsp.rfft(stereo, 1001, axis=0), axis=1, norm="ortho")
     )
     cli("dsp", "spectrogram", "in.wav", "--nperseg", 99, "--window", "kaiser:6", "-o", "frames.npy")
     assert np.array_equal(

@@ -63,7 +63,9 @@ def test_long_operands_cross_tiles_and_blocks(device):
         (150_000, 9000, "fft"),
     ]:
         x, h = noise((2, n), "float32"), noise((2, m), "float32", 1)
-        result = on_device_and_serial(device, lambda on: dsp.convolve(x, h, method=method, device=on))
+        result = on_device_and_serial(
+            device, lambda on: dsp.convolve(x, h, method=method, axis=-1, device=on)
+        )
         assert_within_bound(
             result[1],
             np.fft.irfft(
@@ -112,14 +114,6 @@ def test_a_bad_value_spoils_only_its_own_outputs(device):
         result = dsp.convolve(x, h, method="direct", device=device)
         assert np.flatnonzero(~np.isfinite(result)).tolist() == list(range(4, n + 4))
         assert not np.isnan(result).any()
-
-
-def test_a_partitioned_filter_recovers_and_keeps_channels_apart(device):
-    x = noise((2, 3000), "float32")
-    x[0, 1000] = np.nan
-    result = streamed(dsp.Filter(noise(250, "float32"), latency=100, device=device), x, [700])
-    assert np.isfinite(result[1]).all()
-    assert np.isfinite(np.delete(result[0], range(1000, 1400))).all()
 
 
 @pytest.mark.parametrize("options", [{"latency": 0}, {}, {"latency": 30}, {"latency": 45}, {"latency": 500}])
@@ -204,7 +198,7 @@ def test_a_conjugated_tensor_is_read_as_it_shows(library):
 def test_every_block_length_on_cuda(cuda):
     for dtype, (n, m) in itertools.product(dtypes_on(cuda), [(100 << k, 20 << k) for k in range(12)]):
         x, h = noise((3, n), dtype), noise((3, m), dtype, 1)
-        on_device_and_serial(cuda, lambda on: dsp.convolve(x, h, method="fft", device=on))
+        on_device_and_serial(cuda, lambda on: dsp.convolve(x, h, method="fft", axis=-1, device=on))
 
 
 def test_results_stay_with_their_library(cuda, library):
@@ -230,13 +224,17 @@ def test_bad_arguments_are_named():
         (lambda: dsp.correlate(x, []), "the taps have no elements"),
         (lambda: dsp.convolve(x, 2.0), "a single number"),
         (lambda: dsp.convolve(x[:2], x, "circular"), "at most as many taps"),
-        (lambda: dsp.convolve(np.ones((2, 8)), np.ones((3, 2))), "do not broadcast"),
+        (lambda: dsp.convolve(np.ones((2, 8)), np.ones((3, 2)), axis=-1), "do not broadcast"),
         (lambda: dsp.convolve(x, x, "wrap"), "unknown mode"),
         (lambda: dsp.convolve(x, x[:3], "same", out=x), "overlaps"),
         (lambda: dsp.Filter([]), "number of taps"),
         (lambda: dsp.Filter(x, latency=0, method="fft"), "latency must be from 1"),
         (lambda: dsp.upfirdn(x, x, up=0), "up must be from 1"),
         (lambda: dsp.resample_poly(x, 2**21 + 1, 2), "in lowest terms"),
+        (lambda: dsp.firwin(2**27 + 1, 0.1), "numtaps must be from 1 to 134217728"),
+        (lambda: dsp.get_window("hann", 2**27 + 1), "from 1 to 134217728"),
+        (lambda: dsp.stft(x, nperseg=2**27 + 1), "nperseg must be from 1 to 134217728"),
+        (lambda: dsp.choose_conv_method(x, np.broadcast_to(1.0, 2**27 + 1)), "from 1 to 134217728"),
         (lambda: dsp.firwin(2, 0.5, "hann"), "no gain"),
         (lambda: dsp.firwin(4, 0.5, pass_zero="highpass"), "odd number of taps"),
         (lambda: dsp.firwin(5, [0.5, 0.2]), "must rise"),

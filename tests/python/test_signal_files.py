@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import struct
@@ -38,6 +39,11 @@ def sigmf(folder, data, captures=(), **fields):
         wav_bytes(data_size=0),
         wav_bytes(b"junk\7\0\0\0seven..\0"),
         wav_bytes(bits=8),
+        wav_bytes() + b"LIST\5\0\0\0INFOx",
+        wav_bytes() + b"cue \1\0\0\0x\0id3 \2\0\0\0xx",
+        wav_bytes() + b"TAG".ljust(128),
+        wav_bytes() + b"ID3\4\0\0\0\0\0\2xx",
+        wav_bytes().ljust(512, b"\0"),
     ],
 )
 def test_unusual_wav_files_are_read(tmp_path, content):
@@ -111,6 +117,63 @@ def test_sigmf_skips_what_is_not_samples(tmp_path):
             )
 
 
+def test_sigmf_that_is_not_whole_is_refused(tmp_path):
+    data = LEVELS.tobytes()
+    digest = hashlib.sha512(data).hexdigest()
+    optional = {"name": "antenna", "version": "1.0.0", "optional": True}
+    for captures, fields in [
+        ([{"core:sample_start": 2}], {"sha512": digest.upper(), "extensions": [optional]}),
+        ([{"core:sample_start": 100}, {"core:sample_start": 102}], {"offset": 100}),
+        ([{"core:sample_start": 0}], {"offset": 100, "extensions": {"antenna": "optional"}}),
+    ]:
+        assert len(dsp.read(sigmf(tmp_path, data, captures, datatype="ci16_le", **fields)).samples) == 3
+    for captures, fields, reason in [
+        ([{"core:sample_start": 0}, {"core:sample_start": 3}], {}, "cut off after 3 samples"),
+        ([], {"sha512": digest[::-1]}, "does not have the core:sha512"),
+        ([], {"extensions": [{**optional, "optional": False}]}, "requires the extension .antenna"),
+        ([], {"extensions": {"antenna": "v1.0.0"}}, "requires the extension .antenna"),
+    ]:
+        path = sigmf(tmp_path, data, captures, datatype="ci16_le", **fields)
+        with tarfile.open(tmp_path / "x.sigmf", "w") as archive:
+            for name in ("x.sigmf-data", "x.sigmf-meta"):
+                archive.add(tmp_path / name, name)
+        for either in (path, tmp_path / "x.sigmf"):
+            with pytest.raises(ik.FormatError, match=reason):
+                dsp.read(either)
+
+
+def test_a_signal_is_written_with_its_rate_and_captures(tmp_path):
+    captures = dsp.Capture(0, 1e9), dsp.Capture(2, 2e9)
+    dsp.write(tmp_path / "a.sigmf-meta", dsp.Signal(np.ones(3, complex), 5, captures=captures))
+    signal = dsp.read(tmp_path / "a.sigmf-meta")
+    assert (signal.rate, signal.frequency, signal.captures) == (5, None, captures)
+    for name, samples, reason in [
+        ("b.sigmf-meta", 2, "within the 2 frames"),
+        ("b_1000M.cf32", 3, "was retuned"),
+    ]:
+        with pytest.raises(ik.InvalidArgument, match=reason):
+            dsp.write(tmp_path / name, dsp.Signal(signal.samples[:samples], captures=captures))
+
+
+def test_a_written_matrix_comes_back_or_the_axis_is_asked_for(tmp_path):
+    path = tmp_path / "a.npy"
+    for shape in [(10, 64), (1, 2), (2, 2), (5, 3), (30, 40), (64, 10), (1, 1), (0, 3)]:
+        samples = noise(shape, "float32")
+        try:
+            dsp.write(path, samples)
+            outcome = dsp.read(path).samples
+        except ik.Error as error:
+            outcome = str(error)
+        assert "axis" in outcome if isinstance(outcome, str) else np.array_equal(outcome, samples)
+        dsp.write(path, samples, axis=0)
+        assert np.array_equal(dsp.read(path, axis=0).samples, samples)
+    rows = noise((2, 99), "float32")
+    for name in ("a.wav", "a.npy"):
+        dsp.write(tmp_path / name, rows, 8000, axis=-1)
+        assert np.array_equal(dsp.read(tmp_path / name).samples, rows.T)
+    assert np.array_equal(np.load(path), rows)
+
+
 def test_npy_matrices_find_their_time_axis(tmp_path):
     samples = noise((40, 2), "complex64")
     for stored in (samples, samples.T, np.ascontiguousarray(samples.T), samples.astype(">c8")):
@@ -149,6 +212,10 @@ def npy_bytes(array):
     [
         ("a.wav", b"", "is empty"),
         ("a.wav", wav_bytes()[:-4], "is cut off"),
+        ("a.wav", wav_bytes(data_size=4), "announces 4 bytes of samples, and 8 more follow"),
+        ("a.wav", wav_bytes() + bytes(18_000), "18000 more follow"),
+        ("a.wav", wav_bytes() + b"LIST\4\0\0\0" + bytes(range(200)), "208 more follow"),
+        ("a.wav", wav_bytes() * 2, "56 more follow"),
         ("a.wav", wav_bytes(tag=7, bits=8), "is compressed"),
         ("a.iq", bytes(range(200)), "for raw IQ, name the format"),
         ("a.cs16", bytes(6), "not whole samples"),

@@ -28,17 +28,19 @@ def test_small_lengths_match_a_plain_sum(device, real):
         given = n + n % 3 - 1 or 1
         x, z = noise((3, given), real, n), noise((3, given), np.result_type(real, 1j), n)
         assert_within_bound(
-            on_device_and_serial(device, lambda on: dsp.fft(z, n, device=on)), plain_dft(z[:, :n], n, -1), n
+            on_device_and_serial(device, lambda on: dsp.fft(z, n, -1, device=on)),
+            plain_dft(z[:, :n], n, -1),
+            n,
         )
         assert_within_bound(
-            on_device_and_serial(device, lambda on: dsp.ifft(x, n, norm="forward", device=on)),
+            on_device_and_serial(device, lambda on: dsp.ifft(x, n, -1, norm="forward", device=on)),
             plain_dft(x[:, :n], n, 1),
             n,
         )
-        bins = on_device_and_serial(device, lambda on: dsp.rfft(x, n, device=on))
+        bins = on_device_and_serial(device, lambda on: dsp.rfft(x, n, -1, device=on))
         assert_within_bound(bins, plain_dft(x[:, :n], n, -1)[:, : n // 2 + 1], n)
         assert not bins[:, 0].imag.any()
-        samples = on_device_and_serial(device, lambda on: dsp.irfft(z, n, device=on))
+        samples = on_device_and_serial(device, lambda on: dsp.irfft(z, n, -1, device=on))
         assert_within_bound(samples, np.fft.irfft(widest(z), n), n)
 
 
@@ -66,7 +68,7 @@ def test_every_use_of_cudas_clusters(cuda, n):
         lambda on: dsp.rfft(x, 2 * n, device=on),
         lambda on: dsp.irfft(z, 2 * n, axis=0, device=on),
         lambda on: dsp.fft(x, prime, device=on),
-        lambda on: dsp.convolve(np.tile(x, 3), x[:, : n // 4], device=on),
+        lambda on: dsp.convolve(np.tile(x, 3), x[:, : n // 4], axis=-1, device=on),
         lambda on: dsp.convolve(z.ravel(), z[: n // 4, 0], "valid", device=on),
     ):
         on_device_and_serial(cuda, compute)
@@ -101,7 +103,7 @@ def test_integers_become_float64(device):
         limits = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         x = np.array([[limits[0]], [limits[1]], [1]], dtype)
         placed = x if device in ("serial", "cpu") else ik.to_device(x, device)
-        result = dsp.fft(placed, device="cpu" if device == "webgpu" else device)
+        result = dsp.fft(placed, axis=-1, device="cpu" if device == "webgpu" else device)
         assert np.array_equal(ik.to_device(result, "cpu"), x.astype(float)), dtype
 
 

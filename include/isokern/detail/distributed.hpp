@@ -34,7 +34,8 @@ namespace distributed {
 Device device(const Ranks& ranks, std::string_view name);
 Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options);
 Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options);
-Array convolve(const Ranks& ranks, const Array& part, const Array& taps, const dsp::ConvolveOptions& options);
+dsp::Samples convolve(const Ranks& ranks, const dsp::Samples& part, const dsp::Samples& taps,
+                      const dsp::ConvolveOptions& options);
 Array accumulate(const Ranks& ranks, Render render, const events::Events& part);
 Array log_likelihood(const Ranks& ranks, const copula::Vine& vine, const Array& part,
                      const copula::VineOptions& options);

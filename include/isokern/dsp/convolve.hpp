@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "isokern/array.hpp"
+#include "isokern/dsp/samples.hpp"
 
 namespace isokern::dsp {
 
@@ -18,8 +18,8 @@ enum class Mode : uint8_t {
 
 enum class Method : uint8_t {
   automatic,  ///< Named "auto". It follows from the lengths and dtypes alone.
-  direct,     ///< Adds the taps in order. A NaN spoils only the outputs that it is part of.
-  fft,        ///< Overlap-save. Errors follow the loudest sample nearby, and a NaN spoils whole blocks.
+  direct,     ///< Adds the taps in order.
+  fft,        ///< Overlap-save. Errors follow the loudest sample nearby.
 };
 
 /// These throw InvalidArgument for an unknown name.
@@ -30,20 +30,23 @@ std::string_view method_name(Method method);
 struct ConvolveOptions {
   Mode mode = Mode::full;
   Method method = Method::automatic;
-  /// An operand of one axis lies along this one. The other axes are a batch, and broadcast.
-  int axis = -1;
+  /// An operand of one axis lies along this one. The other axes are a batch, and broadcast. By default it
+  /// is that of time, as Samples says. Two bare matrices need it, lest a 2-D convolution was meant.
+  std::optional<int> axis{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };
 
 /// The result is complex if an operand is, and in float32 only if both are. It is where `signal` is.
-Array convolve(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+/// Integers give exact float64, or throw InvalidArgument from 2^53 on. A NaN or an infinity spoils only the
+/// outputs that it is part of.
+Samples convolve(const Samples& signal, const Samples& taps, const ConvolveOptions& options = {});
 
 /// The convolution with the taps reversed and conjugated.
-Array correlate(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+Samples correlate(const Samples& signal, const Samples& taps, const ConvolveOptions& options = {});
 
 /// The method that convolve() and correlate() use for these arguments: never `automatic`.
-Method choose_conv_method(const Array& signal, const Array& taps, const ConvolveOptions& options = {});
+Method choose_conv_method(const Samples& signal, const Samples& taps, const ConvolveOptions& options = {});
 
 /// The lag of each output of correlate(), as int64. At lag L it is sum_j x[j + L] conj(h[j]).
 Array correlation_lags(int64_t signal_length, int64_t taps_length, Mode mode = Mode::full);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "isokern/array.hpp"
+#include "isokern/dsp/samples.hpp"
 
 // Signals are real or complex, in float32 or float64; integers become float64 first. A result is where the
 // input is, and has the same bits on the CPU, CUDA and OpenCL.
@@ -22,7 +22,8 @@ Norm parse_norm(std::string_view name);
 struct FftOptions {
   /// The length of the transform. The end of the axis is cut, or padded with zeros.
   std::optional<int64_t> n{};
-  int axis = -1;
+  /// By default that of time, as Samples says.
+  std::optional<int> axis{};
   Norm norm = Norm::backward;
   std::optional<Device> device{};
   /// It may be the input itself, and must not overlap it otherwise.
@@ -31,15 +32,15 @@ struct FftOptions {
 
 /// X[k] = sum_j x[j] exp(-2 pi i jk/n) along an axis, in O(n log n) for every n. The error's 2-norm is
 /// within (4 + 2 log2 n) u of the result's.
-Array fft(const Array& input, const FftOptions& options = {});
-Array ifft(const Array& input, const FftOptions& options = {});
+Samples fft(const Samples& input, const FftOptions& options = {});
+Samples ifft(const Samples& input, const FftOptions& options = {});
 
 /// The first n/2 + 1 bins of a real input's transform.
-Array rfft(const Array& input, const FftOptions& options = {});
+Samples rfft(const Samples& input, const FftOptions& options = {});
 
 /// The real signal with these bins, of which m give n = 2(m - 1) by default. The imaginary part of bin 0
 /// is ignored, as is that of bin n/2 when n is even.
-Array irfft(const Array& input, const FftOptions& options = {});
+Samples irfft(const Samples& input, const FftOptions& options = {});
 
 /// The least length from `target` on with no prime factor above 11, or above 5 if `real`, as in SciPy.
 int64_t next_fast_len(int64_t target, bool real = false);

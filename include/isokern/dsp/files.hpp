@@ -4,18 +4,32 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "isokern/array.hpp"
+#include "isokern/dsp/samples.hpp"
 
 namespace isokern::dsp {
 
-struct Signal {
-  /// Of shape (frames, channels). Integers in audio and IQ files are scaled to lie between -1 and 1.
-  Array samples;
-  /// Frames a second, if that is known.
-  std::optional<double> rate{};
+/// A stretch of a recording, up to the next one's start.
+struct Capture {
+  /// Its first frame.
+  int64_t start = 0;
   /// What a receiver was tuned to, in Hz.
   std::optional<double> frequency{};
+};
+
+struct Signal {
+  /// Of shape (frames, channels). Integers in audio and IQ files are scaled to lie between -1 and 1.
+  Samples samples;
+  /// Frames a second, if that is known.
+  std::optional<double> rate{};
+  /// What a receiver was tuned to, in Hz, unless that changed.
+  std::optional<double> frequency{};
+  /// Those of a SigMF recording that has several. They take the place of `frequency` when it is written.
+  std::vector<Capture> captures{};
+
+  /// So that the operations take a Signal as it is.
+  operator Samples() const { return {samples, true, rate}; }
 };
 
 struct ReadOptions {
@@ -36,6 +50,9 @@ struct WriteOptions {
   /// pcm8, pcm16, pcm24, pcm32, float32 or float64, for WAV and FLAC. By default WAV keeps the samples'
   /// precision, and FLAC has pcm24.
   std::optional<std::string> encoding{};
+  /// The axis of a matrix along which time runs; a .npy file keeps that layout. By default it is the first,
+  /// but a shape that suggests the second is refused.
+  std::optional<int> axis{};
 };
 
 /// Writes the format that the extension names: .wav, .flac, .npy, .sigmf-meta or .sigmf-data, .cu8, .cs8,

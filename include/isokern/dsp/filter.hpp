@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 
-#include "isokern/array.hpp"
 #include "isokern/dsp/convolve.hpp"
 
 namespace isokern::dsp {
@@ -14,7 +13,8 @@ struct FilterOptions {
   /// The most samples that the output may wait for. Long filters are then cut into partitions of this
   /// length. Without it, the blocks are those of the best throughput.
   std::optional<int64_t> latency{};
-  int axis = -1;
+  /// By default that of time, as Samples says of the taps and the first chunk.
+  std::optional<int> axis{};
   /// By default that of the first chunk.
   std::optional<Device> device{};
 };
@@ -24,17 +24,17 @@ struct FilterOptions {
 class Filter {
  public:
   /// Copies the taps: a vector, or one for each channel as in convolve().
-  explicit Filter(const Array& taps, const FilterOptions& options = {});
+  explicit Filter(const Samples& taps, const FilterOptions& options = {});
   ~Filter();
   Filter(Filter&&) noexcept;
   Filter& operator=(Filter&&) noexcept;
 
   /// The outputs that the chunk completes, where the chunk is. It may have any length along the axis; its
   /// dtype and its other extents must be those of the first chunk.
-  Array process(const Array& chunk, const std::optional<Array>& out = {});
+  Samples process(const Samples& chunk, const std::optional<Array>& out = {});
 
   /// The outputs that were held back and the tail. The filter is then ready for a new signal.
-  Array flush(const std::optional<Array>& out = {});
+  Samples flush(const std::optional<Array>& out = {});
 
   /// Forgets the signal so far.
   void reset();

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "isokern/array.hpp"
 #include "isokern/dsp/design.hpp"
+#include "isokern/dsp/samples.hpp"
 
 namespace isokern::dsp {
 
@@ -18,7 +18,8 @@ struct StftOptions {
   std::optional<int64_t> noverlap{};
   /// The length to which a frame is padded.
   std::optional<int64_t> nfft{};
-  int axis = -1;
+  /// By default that of time, as Samples says.
+  std::optional<int> axis{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };
@@ -26,7 +27,7 @@ struct StftOptions {
 /// The spectra of windowed frames, divided by the window's sum, as scipy.signal.stft. Frame t is centred on
 /// sample t (nperseg - noverlap). The bins replace the axis, nfft / 2 + 1 for a real signal and nfft for a
 /// complex one, and the frames are a new last axis.
-Array stft(const Array& signal, const StftOptions& options = {});
+Samples stft(const Samples& signal, const StftOptions& options = {});
 
 struct IstftOptions {
   Window window{"hann"};
@@ -39,13 +40,14 @@ struct IstftOptions {
   bool input_onesided = true;
   /// Cuts the result, which may be longer than the signal was.
   std::optional<int64_t> length{};
-  /// That of the bins, which the samples replace. The frames are on the last axis.
-  int freq_axis = -2;
+  /// That of the bins, which the samples replace. The frames are on the last axis. By default it is the
+  /// first if the spectra are of Samples that have time first, and else the last but one.
+  std::optional<int> freq_axis{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };
 
 /// The signal whose stft() is closest to `spectra`. Throws InvalidArgument if the windows leave a gap.
-Array istft(const Array& spectra, const IstftOptions& options = {});
+Samples istft(const Samples& spectra, const IstftOptions& options = {});
 
 }  // namespace isokern::dsp

@@ -3,22 +3,36 @@
 import threading
 from typing import Any, Literal
 
+import numpy as np
+
 from .. import _core
 from .._arguments import device_name, integer, optional_integer
 from .._call import call
 from .._kinds import kind_of
+from ._samples import Operand, convolution_gives_frames, with_time_first
 
 Mode = Literal["full", "same", "valid", "circular"]
 Method = Literal["auto", "direct", "fft"]
 
 
 def _convolve(
-    correlates: bool, x: Any, h: Any, mode: Mode, method: Method, axis: int, device: str | None, out: Any
+    correlates: bool,
+    x: Any,
+    h: Any,
+    mode: Mode,
+    method: Method,
+    axis: int | None,
+    device: str | None,
+    out: Any,
 ) -> Any:
-    options = correlates, str(mode), str(method), integer("axis", axis, 32), device_name(device)
-    return call(
-        lambda gpu, arrays: _core.convolve(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out
+    signal, taps, axis = Operand(x), Operand(h), optional_integer("axis", axis, 32)
+    options = signal.timing, taps.timing, correlates, str(mode), str(method), axis, device_name(device)
+    result = call(
+        lambda gpu, arrays: _core.convolve(gpu, arrays[0], arrays[1], arrays[2], *options),
+        (signal.array, taps.array),
+        out,
     )
+    return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)
 
 
 def convolve(
@@ -26,21 +40,23 @@ def convolve(
     h: Any,
     mode: Mode = "full",
     method: Method = "auto",
-    axis: int = -1,
+    axis: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """Convolves along one axis. The other axes broadcast, and an operand of one axis lies along ``axis``.
 
-    The result is complex if an operand is, and in float32 only if both are.
+    The result is complex if an operand is, and in float32 only if both are. Integers give exact float64,
+    and are refused from 2^53 on. A NaN or an infinity spoils only the outputs that it is part of.
 
     Args:
         mode: "same" has the length of ``x``, even if ``h`` is longer. "circular" is "same" for a signal
             that repeats.
-        method: "direct" adds the taps in order, and a NaN spoils only the outputs that it is part of. With
-            "fft", errors follow the loudest sample nearby, and a NaN spoils whole blocks.
+        method: "direct" adds the taps in order. With "fft", errors follow the loudest sample nearby.
             :func:`choose_conv_method` tells which one "auto" is.
+        axis: By default the first of :class:`Samples`, and the last of bare arrays. Two bare matrices need
+            it, since SciPy would convolve them over both axes.
 
     >>> ik.dsp.convolve([1, 2, 3], [1, 1])
     array([1., 3., 5., 3.])
@@ -53,7 +69,7 @@ def correlate(
     h: Any,
     mode: Mode = "full",
     method: Method = "auto",
-    axis: int = -1,
+    axis: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
@@ -62,14 +78,17 @@ def correlate(
     return _convolve(True, x, h, mode, method, axis, device, out)
 
 
-def choose_conv_method(x: Any, h: Any, mode: Mode = "full", axis: int = -1) -> str:
+def choose_conv_method(x: Any, h: Any, mode: Mode = "full", axis: int | None = None) -> str:
     """The method that "auto" is for these operands. It follows from their lengths and dtypes alone.
 
     >>> ik.dsp.choose_conv_method(np.zeros(10_000), np.ones(500))
     'fft'
     """
-    signal, taps = (kind_of(array).export(array, None) for array in (x, h))
-    return _core.choose_conv_method(signal, taps, str(mode), integer("axis", axis, 32))
+    operands = Operand(x), Operand(h)
+    signal, taps = (kind_of(each.array).export(each.array, None) for each in operands)
+    return _core.choose_conv_method(
+        signal, taps, operands[0].timing, operands[1].timing, str(mode), optional_integer("axis", axis, 32)
+    )
 
 
 def correlation_lags(in1_len: int, in2_len: int, mode: Mode = "full") -> Any:
@@ -90,6 +109,7 @@ class Filter:
         h: The taps, which are copied: a vector, or one for each channel.
         latency: The most samples that the output may wait for. A long filter is then cut into partitions
             of this length. Without it, the blocks are those of the best throughput.
+        axis: By default that of time in the taps and the first chunk, as in :func:`convolve`.
         device: By default that of the first chunk.
 
     >>> echo = ik.dsp.Filter([1, 0, 0.5])
@@ -103,43 +123,56 @@ class Filter:
         *,
         method: Method = "auto",
         latency: int | None = None,
-        axis: int = -1,
+        axis: int | None = None,
         device: str | None = None,
     ) -> None:
+        taps, self._axis = Operand(h), optional_integer("axis", axis, 32)
         options = (
+            taps.timing,
             str(method),
             optional_integer("latency", latency),
-            integer("axis", axis, 32),
+            self._axis,
             device_name(device),
         )
 
         def make(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
             self._filter = _core.Filter(gpu, arrays[0], *options)
 
-        call(make, (h, None, None))
+        call(make, (taps.array, None, None))
+        # Only their layout is needed.
+        taps.array = np.empty((0,) * taps.rank)
+        self._taps = taps
         self._lock = threading.Lock()
         # flush() returns an array of this one's kind.
         self._latest: Any = ()
+        self._gives_frames = False
 
     def process(self, chunk: Any, *, out: Any = None) -> Any:
         """The outputs that the chunk completes. Its dtype and channels must be those of the first chunk."""
         with self._lock:
-            result = call(lambda gpu, arrays: self._filter.process(gpu, arrays[0], arrays[-1]), (chunk,), out)
-            self._latest = chunk
-            return result
+            signal = Operand(chunk)
+            result = call(
+                lambda gpu, arrays: self._filter.process(gpu, arrays[0], arrays[-1], signal.timing),
+                (signal.array,),
+                out,
+            )
+            self._latest = signal.array
+            self._gives_frames |= convolution_gives_frames(signal, self._taps, self._axis)
+            return with_time_first(result, self._gives_frames, out)
 
     def flush(self, *, out: Any = None) -> Any:
         """The outputs that were held back, and the tail. The filter is then ready for a new signal."""
         with self._lock:
             result = call(lambda gpu, arrays: self._filter.flush(gpu, arrays[-1]), (self._latest,), out)
-            self._latest = ()
+            result = with_time_first(result, self._gives_frames, out)
+            self._latest, self._gives_frames = (), False
             return result
 
     def reset(self) -> None:
         """Forgets the signal so far."""
         with self._lock:
             self._filter.reset()
-            self._latest = ()
+            self._latest, self._gives_frames = (), False
 
     @property
     def method(self) -> str:

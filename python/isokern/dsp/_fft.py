@@ -5,26 +5,40 @@ from typing import Any, Literal
 from .. import _core
 from .._arguments import device_name, integer, optional_integer
 from .._call import call
+from ._samples import Operand, with_time_first
 
 Norm = Literal["backward", "ortho", "forward"] | None
 
 
 def _transform(
-    inverse: bool, real: bool, x: Any, n: int | None, axis: int, norm: Norm, device: str | None, out: Any
+    inverse: bool,
+    real: bool,
+    x: Any,
+    n: int | None,
+    axis: int | None,
+    norm: Norm,
+    device: str | None,
+    out: Any,
 ) -> Any:
+    signal = Operand(x)
     options = (
         optional_integer("n", n),
-        integer("axis", axis, 32),
+        signal.axis(axis),
         "backward" if norm is None else str(norm),
         device_name(device),
     )
-    return call(lambda gpu, arrays: _core.fft(gpu, arrays[0], arrays[-1], inverse, real, *options), (x,), out)
+    result = call(
+        lambda gpu, arrays: _core.fft(gpu, arrays[0], arrays[-1], inverse, real, *options),
+        (signal.array,),
+        out,
+    )
+    return with_time_first(result, signal.passes_time_on(axis), out)
 
 
 def fft(
     x: Any,
     n: int | None = None,
-    axis: int = -1,
+    axis: int | None = None,
     norm: Norm = None,
     *,
     device: str | None = None,
@@ -34,6 +48,7 @@ def fft(
 
     Args:
         n: The length, up to 2^28. The end of the axis is cut, or padded with zeros.
+        axis: By default the first of :class:`Samples`, and the last of a bare array.
         norm: The direction that is divided by n, "backward" by default. "ortho" divides both by sqrt(n).
         out: It may be ``x`` itself, and must not overlap it otherwise.
 
@@ -46,7 +61,7 @@ def fft(
 def ifft(
     x: Any,
     n: int | None = None,
-    axis: int = -1,
+    axis: int | None = None,
     norm: Norm = None,
     *,
     device: str | None = None,
@@ -59,7 +74,7 @@ def ifft(
 def rfft(
     x: Any,
     n: int | None = None,
-    axis: int = -1,
+    axis: int | None = None,
     norm: Norm = None,
     *,
     device: str | None = None,
@@ -72,7 +87,7 @@ def rfft(
 def irfft(
     x: Any,
     n: int | None = None,
-    axis: int = -1,
+    axis: int | None = None,
     norm: Norm = None,
     *,
     device: str | None = None,

@@ -2,26 +2,14 @@
 
 import os
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
-from .._arguments import optional_integer
+from .._arguments import integer, optional_integer
 from .._call import call
+from ._samples import Capture, Operand, Samples, Signal
 
 Path = str | os.PathLike[str]
-
-
-@dataclass(frozen=True, eq=False)
-class Signal:
-    """What :func:`read` finds in a file."""
-
-    #: Of shape (frames, channels). Integers in audio and IQ files are scaled to lie between -1 and 1.
-    samples: Any
-    #: Frames a second, if the file tells.
-    rate: float | None = None
-    #: What a receiver was tuned to, in Hz.
-    frequency: float | None = None
 
 
 def read(
@@ -34,7 +22,7 @@ def read(
 ) -> Signal:
     """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or column of numbers in text.
 
-    Time runs along the first axis of the samples, so give ``axis=0`` to the functions that work on them.
+    The samples are (frames, channels). Passed to the functions here, they or the signal run along time.
 
     Args:
         format: "cu8", "cs8", "cs16" or "cf32", for raw IQ whose name does not tell.
@@ -48,7 +36,8 @@ def read(
         bool(float64),
         optional_integer("axis", axis, 32),
     )
-    return Signal(*_core.read_signal(os.fspath(path), *options))
+    samples, rate, frequency, captures = _core.read_signal(os.fspath(path), *options)
+    return Signal(Samples(samples), rate, frequency, tuple(Capture(*each) for each in captures))
 
 
 def write(
@@ -58,20 +47,32 @@ def write(
     *,
     frequency: float | None = None,
     encoding: str | None = None,
+    axis: int | None = None,
 ) -> int:
     """Writes .wav, .flac, .npy, .sigmf-meta, .sigmf-data, .cu8, .cs8, .cs16 or .cf32.
 
     Returns how many values were clipped, and warns if there are any.
 
     Args:
-        samples: Floats or complex numbers, of shape (frames,) or (frames, channels).
+        samples: Floats or complex numbers, of shape (frames,) or (frames, channels). A :class:`Signal` also
+            gives the rate and the tuning, unless those are passed.
         encoding: "pcm8", "pcm16", "pcm24", "pcm32", "float32" or "float64". By default WAV keeps the samples'
             precision, and FLAC has "pcm24".
+        axis: That along which time runs; a .npy file keeps the layout. By default it is the first, but a
+            shape that suggests the second is refused.
     """
+    signal, captures = Operand(samples), []
+    if isinstance(samples, Signal) and frequency is None:
+        frequency = samples.frequency
+        captures = [
+            (integer("start", start), None if hz is None else float(hz)) for start, hz in samples.captures
+        ]
     options = (
-        None if rate is None else float(rate),
+        signal.timing if rate is None else (signal.is_frames, float(rate)),
         None if frequency is None else float(frequency),
+        captures,
         None if encoding is None else str(encoding),
+        optional_integer("axis", axis, 32),
     )
     clipped = 0
 
@@ -79,7 +80,7 @@ def write(
         nonlocal clipped
         clipped = _core.write_signal(gpu, arrays[0], os.fspath(path), *options)
 
-    call(save, (samples, None, None))
+    call(save, (signal.array, None, None))
     if clipped:
         warnings.warn(f"{clipped} values were clipped in {os.fspath(path)!r}; scale the signal", stacklevel=2)
     return clipped

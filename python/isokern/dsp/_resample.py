@@ -8,6 +8,7 @@ from .. import _core
 from .._arguments import device_name, integer
 from .._call import call
 from ._design import named_window
+from ._samples import Operand, with_time_first
 
 
 def _factor(name: str, value: Any) -> int:
@@ -18,17 +19,28 @@ def _factor(name: str, value: Any) -> int:
 
 
 def upfirdn(
-    h: Any, x: Any, up: int = 1, down: int = 1, axis: int = -1, *, device: str | None = None, out: Any = None
+    h: Any,
+    x: Any,
+    up: int = 1,
+    down: int = 1,
+    axis: int | None = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """Puts ``up - 1`` zeros between the samples, filters with ``h``, and keeps every ``down``-th output.
 
     >>> ik.dsp.upfirdn([1, 1], [1, 2, 3], up=2)
     array([1., 1., 2., 2., 3., 3.])
     """
-    options = _factor("up", up), _factor("down", down), integer("axis", axis, 32), device_name(device)
-    return call(
-        lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options), (x, h), out
+    signal = Operand(x)
+    options = _factor("up", up), _factor("down", down), signal.axis(axis), device_name(device)
+    result = call(
+        lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options),
+        (signal.array, Operand(h).vector_if_mono()),
+        out,
     )
+    return with_time_first(result, signal.passes_time_on(axis), out)
 
 
 def resample_poly(
@@ -49,7 +61,7 @@ def resample_poly(
     >>> ik.dsp.resample_poly([0, 1, 2, 3, 2, 1, 0], 2, 1)[:3].round(3)
     array([0.   , 0.468, 1.001])
     """
-    named = named_window(window)
+    signal, named = Operand(x), named_window(window)
     options = (
         _factor("up", up),
         _factor("down", down),
@@ -57,8 +69,9 @@ def resample_poly(
         integer("axis", axis, 32),
         device_name(device),
     )
-    return call(
+    result = call(
         lambda gpu, arrays: _core.resample_poly(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (x, None if named else window),
+        (signal.array, None if named else Operand(window).vector_if_mono()),
         out,
     )
+    return with_time_first(result, signal.passes_time_on(axis), out)

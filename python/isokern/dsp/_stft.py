@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer
+from .._arguments import device_name, optional_integer
 from .._call import call
 from .._errors import InvalidArgument
 from ._design import named_window
+from ._samples import Operand, has_time_first, with_time_first
 
 
 def _lengths(nperseg: Any, noverlap: Any, nfft: Any) -> tuple[int | None, int | None, int | None]:
@@ -27,13 +28,13 @@ def _rate(fs: Any) -> float:
 
 def stft(
     x: Any,
-    fs: float = 1.0,
+    fs: float | None = None,
     window: Any = "hann",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
     *,
-    axis: int = -1,
+    axis: int | None = None,
     device: str | None = None,
     out: Any = None,
 ) -> tuple[Any, Any, Any]:
@@ -43,6 +44,7 @@ def stft(
     frequencies and times are NumPy arrays.
 
     Args:
+        fs: By default the rate of a :class:`Signal`, and else 1.
         window: A name, ``("kaiser", beta)`` or an array.
         nperseg: The samples in a frame: 256, or the window's. It is kept for a shorter signal too.
         noverlap: Those that neighbours share; half by default.
@@ -52,8 +54,9 @@ def stft(
     >>> ik.dsp.stft(np.zeros(1000))[2].shape
     (129, 9)
     """
-    named, lengths, rate = named_window(window), _lengths(nperseg, noverlap, nfft), _rate(fs)
-    options = named or ("", None), lengths, integer("axis", axis, 32), device_name(device)
+    signal, named, lengths = Operand(x), named_window(window), _lengths(nperseg, noverlap, nfft)
+    x, rate = signal.array, _rate((signal.timing[1] or 1) if fs is None else fs)
+    options = named or ("", None), lengths, signal.axis(axis), device_name(device)
     spectra = call(
         lambda gpu, arrays: _core.stft(gpu, arrays[0], arrays[1], arrays[2], *options),
         (x, None if named else window),
@@ -63,7 +66,11 @@ def stft(
     hop = length - (length // 2 if lengths[1] is None else lengths[1])
     is_complex = "complex" in str(x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype)
     frequencies = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(lengths[2] or length, 1 / rate)
-    return frequencies, np.arange(spectra.shape[-1]) * hop / rate, spectra
+    return (
+        frequencies,
+        np.arange(spectra.shape[-1]) * hop / rate,
+        with_time_first(spectra, signal.passes_time_on(axis), out, 3),
+    )
 
 
 def istft(
@@ -76,7 +83,7 @@ def istft(
     input_onesided: bool = True,
     *,
     length: int | None = None,
-    freq_axis: int = -2,
+    freq_axis: int | None = None,
     device: str | None = None,
     out: Any = None,
 ) -> tuple[Any, Any]:
@@ -87,13 +94,15 @@ def istft(
     Args:
         nperseg: By default what the number of bins implies, which is even for one-sided spectra.
         length: Cuts the result, which may be longer than the signal was.
-        freq_axis: That of the bins, which the samples replace. The frames are on the last axis.
+        freq_axis: That of the bins, which the samples replace. The frames are on the last axis. By default
+            it is the first in the spectra of :class:`Samples`, and else the last but one.
         out: Takes the signal.
 
     >>> ik.dsp.istft(ik.dsp.stft([1, 2, 3], nperseg=4)[2], length=3)[1].round(9)
     array([1., 2., 3.])
     """
-    named, rate, axis = named_window(window), _rate(fs), integer("freq_axis", freq_axis, 32)
+    named, rate = named_window(window), _rate(fs)
+    axis = 0 if freq_axis is None and has_time_first(Zxx) else optional_integer("freq_axis", freq_axis, 32)
     options = (
         named or ("", None),
         _lengths(nperseg, noverlap, nfft),
@@ -107,4 +116,7 @@ def istft(
         (Zxx, None if named else window),
         out,
     )
-    return np.arange(signal.shape[axis + 1 if axis < 0 else axis]) / rate, signal
+    axis = (-2 if axis is None else axis) % (len(signal.shape) + 1)
+    return np.arange(signal.shape[axis]) / rate, with_time_first(
+        signal, has_time_first(Zxx) and axis == 0, out
+    )

@@ -22,7 +22,8 @@ std::unique_ptr<SignalSource> open_sigmf(const Path& path, const dsp::ReadOption
 std::unique_ptr<SignalSink> create_sigmf(const Path& path, const SignalInfo& info);
 
 std::unique_ptr<SignalSource> open_npy_signal(const Path& path, const dsp::ReadOptions& options);
-std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo& info);
+std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo& info,
+                                              const dsp::WriteOptions& options);
 
 std::unique_ptr<SignalSource> open_number_list(const Path& path);
 

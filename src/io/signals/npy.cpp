@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/channels.hpp"
 #include "core/parts.hpp"
 #include "core/text.hpp"
 #include "io/signals/formats.hpp"
@@ -9,6 +10,15 @@
 
 namespace isokern::detail {
 namespace {
+
+/// The axis of time, if a matrix's shape makes that plain.
+std::optional<int> obvious_time_axis(const Shape& shape) {
+  const int axis = shape[0] == 0 || (shape[1] != 0 && shape[0] > shape[1]) ? 0 : 1;
+  const int64_t channels = shape[1 - axis];
+  if (channels <= 1 || shape[axis] == 0) return axis;
+  if (channels <= kMostObviousChannels && shape[axis] > kMostObviousChannels) return axis;
+  return {};
+}
 
 int time_axis_of(const Path& path, const Shape& shape, std::optional<int> given) {
   const auto refuse = [&](std::string_view problem) {
@@ -20,13 +30,9 @@ int time_axis_of(const Path& path, const Shape& shape, std::optional<int> given)
   if (given && (*given < -rank || *given >= rank) && rank == 2)
     refuse(fmt::format("it has no axis {}", *given));
   if (rank == 1) return 0;
-  int axis = shape[0] == 0 || (shape[1] != 0 && shape[0] > shape[1]) ? 0 : 1;
-  if (given) {
-    axis = (*given + rank) % rank;
-  } else if (shape[1 - axis] > 1 && shape[axis] > 0 &&
-             (shape[1 - axis] > kMostObviousChannels || shape[axis] <= kMostObviousChannels)) {
-    refuse("give the axis along which time runs");
-  }
+  const std::optional<int> known = given ? (*given + rank) % rank : obvious_time_axis(shape);
+  if (!known) refuse("give the axis along which time runs");
+  const int axis = known.value_or(0);
   if (shape[1 - axis] < 1 || shape[1 - axis] > kMostChannels)
     refuse(fmt::format("it must have from 1 to {} channels", kMostChannels));
   return axis;
@@ -42,6 +48,7 @@ class NpySource final : public SignalSource {
     info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
             shape[axis]};
     if (shape.size() == 2) info.time_axis = axis;
+    info.are_integers = !is_float(part_dtype(file_.dtype()));
     is_interleaved_ = info.channels == 1 || file_.is_c_order() == (axis == 0);
   }
 
@@ -95,7 +102,16 @@ std::unique_ptr<SignalSource> open_npy_signal(const Path& path, const dsp::ReadO
   return std::make_unique<NpySource>(path, options);
 }
 
-std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo& info) {
+std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo& info,
+                                              const dsp::WriteOptions& options) {
+  const int axis = info.time_axis.value_or(0);
+  const Shape shape = axis == 0 ? Shape{info.frames, info.channels} : Shape{info.channels, info.frames};
+  if (!options.axis && info.channels > 1 && obvious_time_axis(shape) == 1 - axis) {
+    throw InvalidArgument(fmt::format(
+        "{} would have the shape {} and be read as {} frames; give the axis along which time runs, "
+        "and give it again when you read the file",
+        detail::quoted(path.string()), format_shape(shape), info.channels));
+  }
   return std::make_unique<NpySink>(path, info);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -166,6 +167,14 @@ std::unique_ptr<SignalSink> create_raw_iq(const Path& path, std::string_view for
                                       info.channels, dtype_name(info.dtype)));
   }
   const SignalInfo named = info_in_name(path.stem().string());
+  if (named.frequency && !info.frequency &&
+      std::ranges::any_of(info.captures, [&](const dsp::Capture& capture) {
+        return capture.frequency && capture.frequency != named.frequency;
+      })) {
+    throw InvalidArgument(
+        fmt::format("the name {} gives one frequency, and the recording was retuned; write SigMF",
+                    detail::quoted(path.filename().string())));
+  }
   for (const auto member : {&SignalInfo::rate, &SignalInfo::frequency}) {
     const std::optional<double> said = named.*member;
     const std::optional<double> actual = info.*member;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/dtypes.hpp"
 #include "core/json_depth.hpp"
 #include "core/text.hpp"
+#include "io/signals/checksum.hpp"
 #include "io/signals/tar.hpp"
 #include "isokern/error.hpp"
 
@@ -33,8 +35,11 @@ class Metadata {
     }
     if (!json_.contains("global") || !json_["global"].is_object())
       refuse("has no \"global\" object, so it is not SigMF");
-    if (!json_["captures"].is_array() && !json_["captures"].is_null())
-      refuse("has \"captures\" that are not a list");
+    for (const char* list : {"captures", "annotations"}) {
+      if (!json_[list].is_array() && !json_[list].is_null())
+        refuse(fmt::format("has \"{}\" that are not a list", list));
+    }
+    expect_optional_extensions();
   }
 
   SampleFormat sample_format() const {
@@ -55,7 +60,7 @@ class Metadata {
     SignalInfo info{.channels = count(global(), "core:num_channels", 1),
                     .rate = number(global(), "core:sample_rate")};
     if (info.channels < 1 || info.channels > kMostChannels)
-      refuse(fmt::format("has {} channels", info.channels));
+      refuse(fmt::format("has {} channels; the limits are 1 and {}", info.channels, kMostChannels));
     if (info.rate && *info.rate <= 0) refuse(fmt::format("has the sample rate {}", *info.rate));
     // A recording that was retuned has no one frequency.
     for (bool is_first = true; const Json& capture : captures()) {
@@ -65,6 +70,27 @@ class Metadata {
     }
     return info;
   }
+
+  /// Refuses data of `frames` that ends before a capture or an annotation starts.
+  std::vector<dsp::Capture> captures_within(int64_t frames) const {
+    for (const char* list : {"captures", "annotations"}) {
+      for (const Json& segment : json_[list]) {
+        if (const int64_t start = start_of(segment); start > 0 && start >= frames) {
+          refuse(fmt::format("has {} up to sample {}, and its data is cut off after {} samples", list, start,
+                             frames));
+        }
+      }
+    }
+    std::map<int64_t, std::optional<double>> tunings;
+    for (const Json& capture : captures()) tunings[start_of(capture)] = number(capture, "core:frequency");
+    std::vector<dsp::Capture> all;
+    if (tunings.size() == 1) return all;
+    for (const auto& [start, frequency] : tunings) all.push_back({start, frequency});
+    return all;
+  }
+
+  /// Empty if there is none.
+  std::string sha512() const { return folded(text("core:sha512").value_or("")); }
 
   std::optional<std::string> dataset() const {
     std::optional<std::string> name = text("core:dataset");
@@ -77,13 +103,12 @@ class Metadata {
   std::vector<ByteRange> ranges(ByteRange data, int64_t frame_bytes) const {
     std::vector<ByteRange> ranges;
     const int64_t end = data.first + data.count - count(global(), "core:trailing_bytes", 0);
-    const int64_t origin = count(global(), "core:offset", 0);
     int64_t position = data.first;
     int64_t frame = 0;
     for (const Json& capture : captures()) {
       const int64_t header = count(capture, "core:header_bytes", 0);
       if (header == 0) continue;
-      const int64_t frames = count(capture, "core:sample_start", origin) - origin - frame;
+      const int64_t frames = start_of(capture) - frame;
       if (frames < 0 || frames > (end - position) / frame_bytes)
         refuse("has a capture out of order, or past its data");
       ranges.push_back({position, frames * frame_bytes});
@@ -103,8 +128,31 @@ class Metadata {
   const Json& global() const { return json_["global"]; }
   const Json& captures() const { return json_["captures"]; }
 
+  void expect_optional_extensions() const {
+    if (!global().contains("core:extensions")) return;
+    const Json& extensions = global()["core:extensions"];
+    // Before version 1.0 they were an object of names, each with "optional" or the version that is required.
+    for (const auto& [key, extension] : extensions.items()) {
+      const bool is_required = extension.is_string()
+                                   ? extensions.is_object() && extension != "optional"
+                                   : extension.contains("optional") && extension["optional"] == false;
+      if (!is_required) continue;
+      const Json name = extension.is_object() ? extension.value("name", Json()) : Json(key);
+      refuse(fmt::format("requires the extension {}, which may change what its samples mean",
+                         detail::quoted(name.is_string() ? name.get<std::string>() : "")));
+    }
+  }
+
+  /// The frame at which a capture or an annotation starts. Indices include core:offset, but some programs
+  /// count from the file's start, which shows in a first capture before that.
+  int64_t start_of(const Json& segment) const {
+    int64_t origin = count(global(), "core:offset", 0);
+    if (!captures().empty() && count(captures()[0], "core:sample_start", origin) < origin) origin = 0;
+    return std::max<int64_t>(count(segment, "core:sample_start", origin) - origin, 0);
+  }
+
   std::optional<std::string> text(const char* key) const {
-    if (!global().contains(key)) return {};
+    if (!global().contains(key) || global()[key].is_null()) return {};
     if (!global()[key].is_string()) refuse(fmt::format("has a {} that is not text", key));
     return global()[key].get<std::string>();
   }
@@ -126,14 +174,17 @@ class Metadata {
   Json json_;
 };
 
-std::unique_ptr<SignalSource> source_for(const Metadata& metadata, InputFile file, ByteRange data,
-                                         const dsp::ReadOptions& options) {
+std::unique_ptr<SignalSource> source_for(const Metadata& metadata, const Path& path, InputFile file,
+                                         ByteRange data, const dsp::ReadOptions& options) {
   const SampleFormat format = metadata.sample_format();
   const SignalInfo info = metadata.info();
-  return raw_source(
-      std::move(file),
-      metadata.ranges(data, info.channels * itemsize(format.part) * (format.is_complex ? 2 : 1)), format,
-      info, options);
+  auto source =
+      raw_source(std::move(file),
+                 metadata.ranges(data, info.channels * itemsize(format.part) * (format.is_complex ? 2 : 1)),
+                 format, info, options);
+  source->info.captures = metadata.captures_within(source->info.frames);
+  if (metadata.sha512().empty()) return source;
+  return with_checksum(std::move(source), path, data, metadata.sha512());
 }
 
 std::unique_ptr<SignalSource> open_archive(const Path& path, const dsp::ReadOptions& options) {
@@ -152,7 +203,7 @@ std::unique_ptr<SignalSource> open_archive(const Path& path, const dsp::ReadOpti
   };
   const Metadata metadata(file, only(".sigmf-meta"));
   const ByteRange data = only(".sigmf-data");
-  return source_for(metadata, std::move(file), data, options);
+  return source_for(metadata, path, std::move(file), data, options);
 }
 
 /// The other file of a pair, in the same letter case.
@@ -171,13 +222,15 @@ class SigmfSink final : public SignalSink {
                    {"core:datatype", fmt::format("{}f{}_le", is_complex(info.dtype) ? 'c' : 'r',
                                                  8 * itemsize(part_dtype(info.dtype)))},
                    {"core:num_channels", info.channels}};
-    Json capture = {{"core:sample_start", 0}};
     if (info.rate) global["core:sample_rate"] = *info.rate;
-    if (info.frequency) capture["core:frequency"] = *info.frequency;
+    Json captures = Json::array();
+    for (const auto& [start, frequency] :
+         info.captures.empty() ? std::vector{dsp::Capture{0, info.frequency}} : info.captures) {
+      captures.push_back({{"core:sample_start", start}});
+      if (frequency) captures.back()["core:frequency"] = *frequency;
+    }
     const std::string text =
-        Json{{"global", global}, {"captures", Json::array({capture})}, {"annotations", Json::array()}}.dump(
-            2) +
-        "\n";
+        Json{{"global", global}, {"captures", captures}, {"annotations", Json::array()}}.dump(2) + "\n";
     metadata_.write(text.data(), std::ssize(text));
     metadata_.close();
   }
@@ -201,9 +254,10 @@ std::unique_ptr<SignalSource> open_sigmf(const Path& path, const dsp::ReadOption
   const InputFile description(sibling(path, ".sigmf-meta"));
   const Metadata metadata(description, {0, description.size()});
   const std::optional<std::string> dataset = metadata.dataset();
-  InputFile file(dataset ? path.parent_path() / *dataset : sibling(path, ".sigmf-data"));
+  const Path data_path = dataset ? path.parent_path() / *dataset : sibling(path, ".sigmf-data");
+  InputFile file(data_path);
   const ByteRange data{0, file.size()};
-  return source_for(metadata, std::move(file), data, options);
+  return source_for(metadata, data_path, std::move(file), data, options);
 }
 
 std::unique_ptr<SignalSink> create_sigmf(const Path& path, const SignalInfo& info) {

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <vector>
 
+#include "core/channels.hpp"
 #include "core/checked_range.hpp"
 #include "core/dtypes.hpp"
+#include "core/parts.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
 #include "io/formats.hpp"
@@ -55,6 +57,12 @@ Array SignalSource::read_all() {
 std::unique_ptr<SignalSource> source_of(const Array& frames) {
   auto source = std::make_unique<MemorySource>(frames);
   source->info = {frames.dtype(), frames.shape()[1], frames.shape()[0]};
+  // Text has no dtype. Past this, a number is more likely a float that was written out than a count.
+  constexpr double kLargestCount = 0x1p31;
+  visit_parts(frames, [&](auto parts) {
+    source->info.are_integers = std::ranges::all_of(
+        parts, [](double part) { return std::abs(part) <= kLargestCount && part == std::floor(part); });
+  });
   return source;
 }
 
@@ -85,6 +93,16 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
     throw InvalidArgument(fmt::format("the sample rate must be a positive number, not {}", *info.rate));
   if (info.frequency && !std::isfinite(*info.frequency))
     throw InvalidArgument(fmt::format("the frequency must be a number, not {}", *info.frequency));
+  for (int64_t earliest = 0; const dsp::Capture& capture : info.captures) {
+    if (capture.start < earliest || capture.start >= info.frames ||
+        !std::isfinite(capture.frequency.value_or(0))) {
+      throw InvalidArgument(fmt::format(
+          "the capture at frame {} must start after the one before it and within the {} frames, and its "
+          "frequency must be a number",
+          capture.start, info.frames));
+    }
+    earliest = capture.start + 1;
+  }
   const std::string extension = extension_of(path);
   if (is_among(extension, {".wav", ".flac"})) {
     if constexpr (kAudioBuilt) return create_audio(path, info, options);
@@ -93,7 +111,7 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
   if (options.encoding) throw InvalidArgument("an encoding applies only to .wav and .flac files");
   if (is_raw_iq(extension)) return create_raw_iq(path, extension.substr(1), info);
   if (is_among(extension, {".sigmf-meta", ".sigmf-data"})) return create_sigmf(path, info);
-  if (extension == ".npy") return create_npy_signal(path, info);
+  if (extension == ".npy") return create_npy_signal(path, info, options);
   throw InvalidArgument(
       fmt::format("the output {} must end in .wav, .flac, .npy, .sigmf-meta, .sigmf-data, .cu8, .cs8, "
                   ".cs16 or .cf32",
@@ -106,38 +124,45 @@ namespace isokern::dsp {
 
 Signal read(const std::filesystem::path& path, const ReadOptions& options) {
   const auto source = detail::open_signal(path, options);
-  return {source->read_all(), source->info.rate, source->info.frequency};
+  return {{source->read_all(), true}, source->info.rate, source->info.frequency, source->info.captures};
 }
 
 int64_t write(const std::filesystem::path& path, const Signal& signal, const WriteOptions& options) {
   const Shape& shape = signal.samples.shape();
-  const int64_t channels = shape.size() == 2 ? shape[1] : 1;
-  if (shape.empty() || shape.size() > 2 || channels < 1 || channels > detail::kMostChannels) {
+  const int rank = signal.samples.rank();
+  if (rank < 1 || rank > 2) {
     throw InvalidArgument(
         fmt::format("write: the samples must be of shape (frames,) or (frames, channels), not {}",
                     detail::format_shape(shape)));
   }
+  const int axis =
+      (detail::checked_range("write", "axis", options.axis.value_or(0), -rank, rank - 1) + rank) % rank;
+  const int64_t frames = shape[axis];
+  const int64_t channels = detail::checked_range<int64_t>(
+      "write", "the number of channels", rank == 2 ? shape[1 - axis] : 1, 1, detail::kMostChannels);
   if (!detail::is_float(detail::part_dtype(signal.samples.dtype()))) {
     throw InvalidArgument(fmt::format("write: the samples are {}; scale them to floats between -1 and 1",
                                       dtype_name(signal.samples.dtype())));
   }
-  if (channels > detail::kMostObviousChannels && channels > shape[0] && shape[0] > 0 &&
-      detail::extension_of(path) != ".npy") {
+  if (!options.axis && !signal.samples.has_time_first() && channels > detail::kMostObviousChannels &&
+      channels > frames && frames > 0 && detail::extension_of(path) != ".npy") {
     throw InvalidArgument(
-        fmt::format("write: the shape {} would be {} channels; transpose it to (frames, channels)",
+        fmt::format("write: the shape {} would be {} channels; transpose it to (frames, channels), or give "
+                    "the axis along which time runs",
                     detail::format_shape(shape), channels));
   }
   const auto sink =
       detail::create_signal(path,
-                            {signal.samples.dtype(), channels, shape[0], signal.rate, signal.frequency,
-                             shape.size() == 2 ? std::optional(0) : std::nullopt},
+                            {signal.samples.dtype(), channels, frames, signal.rate, signal.frequency,
+                             rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
                             options);
+  const Shape strides = signal.samples.strides();
+  const Array all = Array::wrap(signal.samples.raw_data(), {frames, channels}, signal.samples.dtype(),
+                                signal.samples.device(), {strides[axis], rank == 2 ? strides[1 - axis] : 1});
   const int64_t step = detail::kStepValues / channels + 1;
-  for (int64_t first = 0; first < shape[0]; first += step) {
+  for (int64_t first = 0; first < frames; first += step) {
     detail::InterruptScope::poll();
-    const Array part =
-        signal.samples.slice(first, std::min(first + step, shape[0])).to(Device()).contiguous();
-    sink->write(part.reshape({part.shape()[0], channels}));
+    sink->write(all.slice(first, std::min(first + step, frames)).to(Device()).contiguous());
   }
   sink->commit();
   return sink->clipped;

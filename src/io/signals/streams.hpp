@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "isokern/dsp/files.hpp"
 
@@ -12,8 +13,6 @@
 namespace isokern::detail {
 
 inline constexpr int64_t kMostChannels = 1 << 20;
-/// A longer axis is more likely to be time.
-inline constexpr int64_t kMostObviousChannels = 16;
 
 struct SignalInfo {
   /// Floats or complex numbers.
@@ -24,6 +23,10 @@ struct SignalInfo {
   std::optional<double> frequency{};
   /// For a .npy matrix, so that a result can have the same layout.
   std::optional<int> time_axis{};
+  /// As in dsp::Signal.
+  std::vector<dsp::Capture> captures{};
+  /// Whether the samples are the file's integers, unscaled.
+  bool are_integers = false;
 };
 
 class SignalSource {

@@ -10,6 +10,8 @@
 namespace isokern::detail {
 namespace {
 
+constexpr int64_t kLargestDiskBlock = 4096;
+
 class WavHeader {
  public:
   explicit WavHeader(const InputFile& file) : file_(file), is_big_endian_(tag_at(0) == "RIFX") {
@@ -25,6 +27,14 @@ class WavHeader {
       position = body.first + body.count + body.count % 2;
     }
     if (format_.count < 16) file.refuse("has a damaged format");
+    const int64_t end = data_.first + data_.count;
+    // Some writers leave out the byte that pads an odd size.
+    if (holds_no_samples(end + data_.count % 2) || holds_no_samples(end)) return;
+    file.refuse(
+        fmt::format("announces {} bytes of samples, and {} more follow that are not tags; if a recording was "
+                    "interrupted, "
+                    "`sox --ignore-length` or `ffmpeg -ignore_length 1` mends its header",
+                    data_.count, file.size() - end));
   }
 
   SignalInfo info() const {
@@ -71,9 +81,35 @@ class WavHeader {
 
   int64_t field(int64_t offset, int bytes) const { return number_at(format_.first + offset, bytes); }
 
-  bool is_chunk_at(int64_t position) const {
-    return position + 8 <= file_.size() && position + 8 + number_at(position + 4, 4) <= file_.size() &&
-           std::ranges::all_of(tag_at(position), [](char letter) { return letter >= ' ' && letter <= '~'; });
+  /// Whether the rest of the file is a tag that a program appended, or the zeros that fill a disk's block.
+  bool is_trailer(int64_t position) const {
+    const int64_t bytes = file_.size() - position;
+    if (bytes <= 0) return true;
+    std::string start(std::min(bytes, kLargestDiskBlock), '\0');
+    file_.read_at(position, start.data(), std::ssize(start));
+    if (start.find_first_not_of('\0') == std::string::npos)
+      return bytes < 8 || (bytes < kLargestDiskBlock && file_.size() % 512 == 0);
+    return (start.starts_with("TAG") && bytes == 128) || start.starts_with("APETAGEX") ||
+           (start.starts_with("ID3") && bytes >= 10 && start[3] >= 2 && start[3] <= 4 && start[4] == 0);
+  }
+
+  /// Whether the rest of the file is other chunks. Samples may look like one, but hardly like a chain of
+  /// them that ends where the file or its RIFF chunk does.
+  bool holds_no_samples(int64_t position) const {
+    const int64_t riff_end = 8 + number_at(4, 4);
+    while (!is_trailer(position)) {
+      const std::string tag = tag_at(position);
+      if (position + 8 > file_.size() || tag == "data" || tag == "RIFF" ||
+          !std::ranges::all_of(tag, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+        return false;
+      const int64_t size = number_at(position + 4, 4);
+      const int64_t end = position + 8 + size;
+      position = end + size % 2;
+      if (end == riff_end || position == riff_end) return tag_at(position) != "RIFF";
+      if (end > file_.size()) return false;
+      if (is_trailer(end)) return true;
+    }
+    return true;
   }
 
   /// A program that cannot go back to the header leaves 0 there, or a size near 2^31 or 2^32.
@@ -81,8 +117,10 @@ class WavHeader {
     const int64_t rest = file_.size() - data.first;
     const int64_t size = data.count == 0xFFFFFFFF ? long_size.value_or(-1) : data.count;
     const bool is_placeholder = size <= 0 || (!long_size && size >= 0x7FFF0000);
-    const bool is_followed = size >= 0 && size <= rest && is_chunk_at(data.first + size + size % 2);
-    if (is_placeholder && !is_followed && (size != rest - 1 || size % 2 == 0)) return {data.first, rest};
+    // Zeros after a size of 0 are silence.
+    const bool is_followed = size >= 0 && size <= rest && holds_no_samples(data.first + size + size % 2) &&
+                             (size > 0 || tag_at(data.first)[0] != '\0');
+    if (is_placeholder && !is_followed) return {data.first, rest};
     if (size > rest)
       file_.refuse(
           fmt::format("is cut off: its header announces {} bytes of samples and it has {}", size, rest));

@@ -9,7 +9,6 @@
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/dsp/fft.hpp"
 #include "math/roots.hpp"
 #include "ops/dsp/signals.hpp"
 
@@ -114,8 +113,8 @@ void design(std::span<double> taps, std::span<const double> edges, bool scale) {
 
 Array get_window(const Window& window, int64_t length, bool periodic) {
   const WindowKind kind = kind_of(window);
-  Array samples = Array::empty({checked_range<int64_t>("window", "the length", length, 1, kMaxFftLength)},
-                               DType::float64);
+  Array samples =
+      Array::empty({checked_range<int64_t>("window", "the length", length, 1, kMostTaps)}, DType::float64);
   auto* values = samples.data<double>();
   with_standard_floats([&] {
     const double beta = window.beta.value_or(0);
@@ -127,7 +126,7 @@ Array get_window(const Window& window, int64_t length, bool periodic) {
 }
 
 Array firwin(int64_t numtaps, const std::vector<double>& cutoffs, const FirwinOptions& options) {
-  checked_range<int64_t>("firwin", "numtaps", numtaps, 1, kMaxFftLength);
+  checked_range<int64_t>("firwin", "numtaps", numtaps, 1, kMostTaps);
   Array taps;
   with_standard_floats([&] {
     const std::vector<double> edges = band_edges(numtaps, cutoffs, options);

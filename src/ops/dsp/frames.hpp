@@ -17,6 +17,15 @@ struct Rows {
   int64_t parts() const { return is_complex(dtype) ? 2 : 1; }
 };
 
+/// Where a transform notes the NaNs and infinities that it reads as zeros. It writes `mark` to the table's
+/// entry 0, and to the one that mark_entry() (marks.cl) gives for `row * pitch + position`.
+struct Marking {
+  uint32_t* table = nullptr;
+  uint32_t mark = 0;
+  uint32_t mask = 0;
+  int64_t pitch = 0;
+};
+
 /// How the lines of a transform are read from rows or written to them. Distances count real numbers.
 /// What falls outside a row is read as zero, and is not written.
 struct Frames {
@@ -36,6 +45,8 @@ struct Frames {
   bool exchanged = false;
   /// Multiply the points of a line, if given.
   const void* factors = nullptr;
+  /// Without a table, every number is read as it is.
+  Marking marking{};
 
   /// `per_row` lines, the first from the sample `start` on, and `hop` samples apart.
   static Frames of(const Rows& rows, int64_t per_row = 1, int64_t start = 0, int64_t hop = 0) {
@@ -49,6 +60,13 @@ struct Frames {
     Frames later = *this;
     later.first_line += line;
     return later;
+  }
+
+  /// The same with NaNs and infinities read as zeros.
+  Frames screened(const Marking& by) const {
+    Frames finite = *this;
+    finite.marking = by;
+    return finite;
   }
 };
 

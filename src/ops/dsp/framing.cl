@@ -15,9 +15,10 @@ typedef struct {
   u32 has_factors;
   // Whether the points are whole, aligned complex numbers. The distances then count those.
   u32 in_pairs;
-  u32 unused0;
-  u32 unused1;
-  u32 unused2;
+  // Of its Marking.
+  u32 mark;
+  u32 mark_mask;
+  u32 mark_pitch;
 } Framing;
 
 // Of a line's first point.

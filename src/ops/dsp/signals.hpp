@@ -12,6 +12,9 @@
 // What the fronts of the signal operations share: dtypes, and turning any axis into rows.
 namespace isokern::detail {
 
+/// The longest filter or window.
+inline constexpr int64_t kMostTaps = 1 << 27;
+
 /// float64 for integers, else the dtype itself.
 DType signal_dtype(DType dtype);
 
@@ -26,6 +29,13 @@ Array rows_of(const Array& array, DType dtype);
 
 /// All of such a matrix, or of a vector.
 inline Rows whole_rows(const Array& rows) { return {rows.raw_data(), rows.dtype(), rows.shape().back()}; }
+
+/// Of a matrix with a row for each signal or one for all: the rows of the signals from `first` on, and the
+/// elements from one to the next.
+inline Rows rows_from(const Array& rows, int64_t first) {
+  return whole_rows(rows.shape()[0] > 1 ? rows.slice(first, first + 1) : rows);
+}
+inline int64_t pitch_of(const Array& rows) { return rows.shape()[0] > 1 ? rows.shape()[1] : 0; }
 
 /// A host vector of float64 in the precision of `dtype`.
 Array rounded_to(const Array& values, DType dtype);

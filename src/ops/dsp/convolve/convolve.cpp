@@ -1,5 +1,6 @@
 #include "isokern/dsp/convolve.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -10,6 +11,7 @@
 #include "ops/dsp/convolve/operands.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -23,6 +25,24 @@ class Reversal final : public Stencil {
                        Frames::of(piece.in), Frames::of(piece.out)});
   }
 };
+
+dsp::Method method_of(const Operands& operands, dsp::Method asked) {
+  if (asked != dsp::Method::automatic) return asked;
+  return method_for(operands.signal.shape().back(), operands.signal.dtype(), operands.taps.shape().back(),
+                    operands.taps.dtype());
+}
+
+/// The rows with what a circular convolution sees of their other ends.
+Array wrapped_around(const Array& rows, int64_t taps) {
+  const int64_t length = rows.shape()[1];
+  const int64_t after = (taps - 1) / 2;
+  const int64_t before = taps - 1 - after;
+  Array wrapped = Array::empty({rows.shape()[0], length + taps - 1}, rows.dtype(), rows.device());
+  copy(last_axis_part(wrapped, 0, before), last_axis_part(rows, length - before, length));
+  copy(last_axis_part(wrapped, before, before + length), rows);
+  copy(last_axis_part(wrapped, before + length, before + length + after), last_axis_part(rows, 0, after));
+  return wrapped;
+}
 
 }  // namespace
 
@@ -46,6 +66,46 @@ Array reversed_conjugate(const Device& device, const Array& rows) {
   return reversed;
 }
 
+std::unique_ptr<Stencil> convolution(const Device& device, dsp::Method method, const Array& taps,
+                                     const OperandTypes& types, int64_t samples) {
+  return exact_for_integers(device, taps, types, [=](const Array& rows) {
+    return method == dsp::Method::direct ? polyphase(device, rows)
+                                         : overlap_save(device, rows, types.result(), samples);
+  });
+}
+
+dsp::Samples convolved(std::string_view operation, const Operands& operands,
+                       const dsp::ConvolveOptions& options) {
+  const Array& signal = operands.signal;
+  const int64_t samples = operands.signal.shape().back();
+  const int64_t count = operands.taps.shape().back();
+  Outputs wanted = outputs_of(operation, options.mode, samples, count);
+  const dsp::Method method = method_of(operands, options.method);
+  const Device device = signal_device(options.device, signal, operands.dtype);
+  RowOutput output(operation, options.out, operands.shape_for(wanted.count), operands.axis, operands.dtype,
+                   signal.device());
+  output.forbid_overlap(signal);
+  output.forbid_overlap(operands.taps);
+  if (output.rows().size() == 0) return {std::move(output).finish(), operands.gives_frames};
+
+  // Transforms are cheaper with the shorter operand as the filter.
+  const bool swaps = method == dsp::Method::fft && count > samples;
+  Array rows = swaps ? operands.distinct_rows(operands.signal) : operands.all_rows(operands.signal);
+  Array kernel = swaps ? operands.all_rows(operands.taps) : operands.distinct_rows(operands.taps);
+  if (operation == "correlate") kernel = reversed_conjugate(device, kernel);
+  OperandTypes types = operands.types;
+  if (swaps) {
+    std::swap(rows, kernel);
+    std::swap(types.signal, types.taps);
+  }
+  if (options.mode == dsp::Mode::circular) {
+    rows = wrapped_around(rows, count);
+    wanted.first = count - 1;
+  }
+  apply(*convolution(device, method, kernel, types, rows.shape()[1]), {rows}, {output.rows(), wanted.first});
+  return {std::move(output).finish(), operands.gives_frames};
+}
+
 }  // namespace isokern::detail
 
 namespace isokern::dsp {
@@ -55,54 +115,26 @@ using namespace detail;
 
 constexpr std::array<std::string_view, 3> kMethodNames = {"auto", "direct", "fft"};
 
-Method method_of(const Operands& operands, Method asked) {
-  if (asked != Method::automatic) return asked;
-  return method_for(operands.signal.shape().back(), operands.signal.dtype(), operands.taps.shape().back(),
-                    operands.taps.dtype());
+bool is_long_on_two_axes(const Samples& operand) {
+  return !are_frames(operand) &&
+         std::ranges::count_if(operand.shape(), [](int64_t extent) { return extent > 1; }) >= 2;
 }
 
-/// The rows with what a circular convolution sees of their other ends.
-Array wrapped_around(const Array& rows, int64_t taps) {
-  const int64_t length = rows.shape()[1];
-  const int64_t after = (taps - 1) / 2;
-  const int64_t before = taps - 1 - after;
-  Array wrapped = Array::empty({rows.shape()[0], length + taps - 1}, rows.dtype(), rows.device());
-  copy(last_axis_part(wrapped, 0, before), last_axis_part(rows, length - before, length));
-  copy(last_axis_part(wrapped, before, before + length), rows);
-  copy(last_axis_part(wrapped, before + length, before + length + after), last_axis_part(rows, 0, after));
-  return wrapped;
-}
-
-Array convolved(std::string_view operation, const Array& signal, const Array& taps,
-                const ConvolveOptions& options) {
-  const Operands operands(operation, signal, taps, options.axis);
-  const int64_t samples = operands.signal.shape().back();
-  const int64_t count = operands.taps.shape().back();
-  Outputs wanted = outputs_of(operation, options.mode, samples, count);
-  checked_range<int64_t>(operation, "the number of taps", count, 1, kMostTaps);
-  const Method method = method_of(operands, options.method);
-  const Device device = signal_device(options.device, signal, operands.dtype);
-  RowOutput output(operation, options.out, operands.shape_for(wanted.count), operands.axis, operands.dtype,
-                   signal.device());
-  output.forbid_overlap(signal);
-  output.forbid_overlap(taps);
-  if (output.rows().size() == 0) return std::move(output).finish();
-
-  // Transforms are cheaper with the shorter operand as the filter.
-  const bool swaps = method == Method::fft && count > samples;
-  Array rows = swaps ? operands.distinct_rows(operands.signal) : operands.all_rows(operands.signal);
-  Array kernel = swaps ? operands.all_rows(operands.taps) : operands.distinct_rows(operands.taps);
-  if (operation == "correlate") kernel = reversed_conjugate(device, kernel);
-  if (swaps) std::swap(rows, kernel);
-  if (options.mode == Mode::circular) {
-    rows = wrapped_around(rows, count);
-    wanted.first = count - 1;
+Operands operands_of(std::string_view operation, const Samples& signal, const Samples& taps,
+                     std::optional<int> axis) {
+  if (!axis) {
+    for (const Samples* operand : {&signal, &taps}) expect_plain_time_axis(operation, *operand);
+    if (is_long_on_two_axes(signal) && is_long_on_two_axes(taps)) {
+      throw InvalidArgument(
+          fmt::format("{}: SciPy takes the shapes {} and {} over all axes, and isokern works along one; pass "
+                      "axis=-1 to go row by row",
+                      operation, format_shape(signal.shape()), format_shape(taps.shape())));
+    }
   }
-  const auto stencil = method == Method::direct
-                           ? polyphase(device, kernel)
-                           : overlap_save(device, kernel, operands.dtype, rows.shape()[1]);
-  apply(*stencil, {rows}, {output.rows(), wanted.first});
-  return std::move(output).finish();
+  Operands operands(operation, signal, taps, axis);
+  const int64_t count = operands.taps.shape().back();
+  if (count > 0) checked_range<int64_t>(operation, "the number of taps", count, 1, kMostTaps);
+  return operands;
 }
 
 }  // namespace
@@ -116,16 +148,16 @@ Method parse_method(std::string_view name) { return parse_choice<Method>("method
 
 std::string_view method_name(Method method) { return kMethodNames.at(static_cast<size_t>(method)); }
 
-Array convolve(const Array& signal, const Array& taps, const ConvolveOptions& options) {
-  return convolved("convolve", signal, taps, options);
+Samples convolve(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
+  return convolved("convolve", operands_of("convolve", signal, taps, options.axis), options);
 }
 
-Array correlate(const Array& signal, const Array& taps, const ConvolveOptions& options) {
-  return convolved("correlate", signal, taps, options);
+Samples correlate(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
+  return convolved("correlate", operands_of("correlate", signal, taps, options.axis), options);
 }
 
-Method choose_conv_method(const Array& signal, const Array& taps, const ConvolveOptions& options) {
-  const Operands operands("choose_conv_method", signal, taps, options.axis);
+Method choose_conv_method(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
+  const Operands operands = operands_of("choose_conv_method", signal, taps, options.axis);
   outputs_of("choose_conv_method", options.mode, operands.signal.shape().back(),
              operands.taps.shape().back());
   return method_of(operands, options.method);

@@ -4,11 +4,13 @@
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
+#include "isokern/detail/portability.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/dsp/convolve/continuation.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/operands.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::dsp {
 
@@ -21,13 +23,14 @@ struct Filter::State {
   struct Running {
     Shape shape;  ///< Of a chunk, with 0 for its length.
     DType dtype;
+    bool takes_frames;
     Operands operands;
     Device device;
     Device home;
     Continuation continuation;
   };
 
-  Array taps;
+  Samples taps;
   int64_t count;
   FilterOptions options;
   std::optional<Running> running{};
@@ -44,22 +47,28 @@ struct Filter::State {
 
   std::unique_ptr<Stencil> stencil_for(const Device& device, const Operands& operands, int64_t rows) const {
     const Array kernel = operands.distinct_rows(operands.taps);
-    if (rows == 0 || method_with(operands.signal.dtype()) == Method::direct) return polyphase(device, kernel);
-    if (options.latency) return partitioned(device, kernel, operands.dtype, rows, *options.latency);
-    return overlap_save(device, kernel, operands.dtype, kEndless);
+    if (rows == 0) return polyphase(device, kernel);
+    const Method method = method_with(operands.signal.dtype());
+    if (method == Method::direct || !options.latency)
+      return convolution(device, method, kernel, operands.types, kEndless);
+    const auto make = [device, rows, dtype = operands.dtype, block = *options.latency](const Array& digits) {
+      return partitioned(device, digits, dtype, rows, block);
+    };
+    return exact_for_integers(device, kernel, operands.types, make, ceil_div(count, *options.latency));
   }
 
-  Running start(const Array& chunk, Operands operands, const Shape& shape) const {
+  Running start(const Samples& chunk, Operands operands, const Shape& shape) const {
     const Device device = signal_device(options.device, chunk, operands.dtype);
     Continuation continuation(
         stencil_for(device, operands, batch_along(operands.shape_for(1), operands.axis).lines()));
     operands.signal = {};
-    return {shape, chunk.dtype(), std::move(operands), device, chunk.device(), std::move(continuation)};
+    return {shape,  chunk.dtype(),  are_frames(chunk),      std::move(operands),
+            device, chunk.device(), std::move(continuation)};
   }
 };
 
-Filter::Filter(const Array& taps, const FilterOptions& options) {
-  const int axis = taps.rank() == 1 ? 0 : resolve_axis("Filter", options.axis, taps.rank());
+Filter::Filter(const Samples& taps, const FilterOptions& options) {
+  const int axis = taps.rank() == 1 ? 0 : time_axis("Filter", taps, options.axis);
   const int64_t count =
       checked_range<int64_t>("Filter", "the number of taps", taps.shape()[axis], 1, kMostTaps);
   if (options.latency)
@@ -69,14 +78,19 @@ Filter::Filter(const Array& taps, const FilterOptions& options) {
   // On the host they are ready for any stream of any device.
   const Array own = Array::empty(taps.shape(), taps.dtype());
   copy(own, taps);
-  state_ = std::make_unique<State>(State{own, count, options});
+  state_ = std::make_unique<State>(State{{own, are_frames(taps), taps.rate()}, count, options});
 }
 
 Filter::~Filter() = default;
 Filter::Filter(Filter&&) noexcept = default;
 Filter& Filter::operator=(Filter&&) noexcept = default;
 
-Array Filter::process(const Array& chunk, const std::optional<Array>& out) {
+Samples Filter::process(const Samples& given, const std::optional<Array>& out) {
+  // Rows of taps or the first chunk settle the axis, since a short chunk's shape says nothing.
+  const bool has_rows_of_taps = !are_frames(state_->taps) && state_->taps.size() > state_->count;
+  if (!state_->running && !state_->options.axis && !has_rows_of_taps) expect_plain_time_axis("Filter", given);
+  const Samples chunk(given, are_frames(given) || (state_->running && state_->running->takes_frames),
+                      given.rate());
   const Operands operands("Filter", chunk, state_->taps, state_->options.axis);
   if (operands.taps.shape().back() != state_->count) {
     throw InvalidArgument(
@@ -107,10 +121,10 @@ Array Filter::process(const Array& chunk, const std::optional<Array>& out) {
   }
   running.home = chunk.device();
   if (fresh) state_->running = std::move(fresh);
-  return std::move(output).finish();
+  return {std::move(output).finish(), operands.gives_frames};
 }
 
-Array Filter::flush(const std::optional<Array>& out) {
+Samples Filter::flush(const std::optional<Array>& out) {
   if (!state_->running)
     return Output("Filter", out, {0}, signal_dtype(state_->taps.dtype()), Device()).finish();
   State::Running& running = *state_->running;
@@ -120,10 +134,11 @@ Array Filter::flush(const std::optional<Array>& out) {
   signal_device(running.device, state_->taps, operands.dtype);
   for (const Device& device : {running.device, running.home}) refuse_capture("Filter", device);
   RowOutput output("Filter", out, operands.shape_for(length), operands.axis, operands.dtype, running.home);
+  const bool gives_frames = operands.gives_frames;
   Continuation ending = std::move(running.continuation);
   reset();
   ending.finish(output.rows());
-  return std::move(output).finish();
+  return {std::move(output).finish(), gives_frames};
 }
 
 void Filter::reset() { state_->running.reset(); }

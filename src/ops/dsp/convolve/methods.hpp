@@ -4,19 +4,22 @@
 #include <memory>
 
 #include "isokern/dsp/convolve.hpp"
+#include "ops/dsp/convolve/integers.hpp"
 #include "ops/dsp/pieces.hpp"
 
 // The ways to convolve. `taps` is a contiguous matrix in the result's precision, with one row for all or one
 // for each, and `dtype` is the result's.
 namespace isokern::detail {
 
-inline constexpr int64_t kMostTaps = 1 << 27;
-
 /// For the signal length of a stream.
 inline constexpr int64_t kEndless = int64_t{1} << 40;
 
 /// The one rule behind `automatic`.
 dsp::Method method_for(int64_t samples, DType signal, int64_t taps, DType taps_dtype);
+
+/// The stencil of `direct` or `fft` for a signal of this length, which is exact for integers.
+std::unique_ptr<Stencil> convolution(const Device& device, dsp::Method method, const Array& taps,
+                                     const OperandTypes& types, int64_t samples);
 
 struct Rates {
   int64_t up = 1;

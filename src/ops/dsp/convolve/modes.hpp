@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "isokern/dsp/convolve.hpp"
+#include "ops/dsp/convolve/operands.hpp"
 
 // The parts of convolve() and correlate() that streams of files need too.
 namespace isokern::detail {
@@ -19,5 +20,9 @@ Outputs outputs_of(std::string_view operation, dsp::Mode mode, int64_t samples, 
 
 /// Of a contiguous matrix of floats or complex numbers, on `device`.
 Array reversed_conjugate(const Device& device, const Array& rows);
+
+/// `operation` is "convolve" or "correlate". The operands have settled the axis.
+dsp::Samples convolved(std::string_view operation, const Operands& operands,
+                       const dsp::ConvolveOptions& options);
 
 }  // namespace isokern::detail

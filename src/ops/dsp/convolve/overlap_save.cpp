@@ -6,6 +6,8 @@
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/spoil/kernels.hpp"
+#include "ops/dsp/spoil/marks.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -44,15 +46,19 @@ Blocks blocks_for(int64_t taps, DType dtype, int64_t samples) {
 
 class TapSpectra final : public Stencil {
  public:
-  TapSpectra(const Device& on, const Transform& transform) : transform_(transform) { device = on; }
+  TapSpectra(const Device& on, const Transform& transform, const Marking& marking)
+      : transform_(transform), marking_(marking) {
+    device = on;
+  }
 
   void run(const Piece& piece) override {
-    transform_.forward(piece.rows, Frames::of(piece.in), Frames::of(piece.out),
+    transform_.forward(piece.rows, Frames::of(piece.in).screened(marking_), Frames::of(piece.out),
                        1 / static_cast<double>(piece.out.length));
   }
 
  private:
   const Transform& transform_;
+  Marking marking_;
 };
 
 class OverlapSave final : public Stencil {
@@ -60,12 +66,14 @@ class OverlapSave final : public Stencil {
   OverlapSave(const Device& on, const Array& taps, DType dtype, const Blocks& blocks)
       : blocks_(blocks),
         transform_(on, blocks.length, complex_dtype(dtype)),
+        taps_(taps.to(on)),
+        tap_marks_(on, 2 * taps.shape()[1]),
         spectra_(Array::empty({taps.shape()[0], blocks.length}, complex_dtype(dtype), on)) {
     device = on;
     gearing = {blocks.period(), blocks.period(), -blocks.overlap, blocks.period()};
     row_bytes = taps.shape()[0] > 1 ? blocks.length * itemsize(spectra_.dtype()) : 0;
-    TapSpectra preparation(on, transform_);
-    apply(preparation, {taps}, {spectra_});
+    TapSpectra preparation(on, transform_, tap_marks_.marking(0));
+    apply(preparation, {taps_}, {spectra_});
   }
 
   void run(const Piece& piece) override {
@@ -76,14 +84,20 @@ class OverlapSave final : public Stencil {
     Frames to = Frames::of(piece.out, count, first * period - blocks_.overlap, period);
     if (blocks_.are_paired) from.gap = to.gap = blocks_.step();
     to.lowest = blocks_.overlap;
+    const Marks marks(device, piece.rows * from.pitch);
+    from.marking = marks.marking(from.pitch);
     transform_.convolve(piece.rows * count, from,
                         static_cast<char*>(spectra_.raw_data()) + piece.first_row * row_bytes,
                         row_bytes > 0 ? blocks_.length : 0, to);
+    spoil(device, {piece.rows, piece.in, from.marking, rows_from(taps_, piece.first_row), pitch_of(taps_),
+                   tap_marks_.marking(0), piece.out});
   }
 
  private:
   Blocks blocks_;
   Transform transform_;
+  Array taps_;
+  Marks tap_marks_;
   Array spectra_;
 };
 

@@ -13,14 +13,13 @@ class Polyphase final : public Stencil {
     const auto [up, down, offset] = rates;
     device = on;
     gearing = {down, up, floor_div(offset - count + 1, up), ((up - 1) * down + offset) / up + 1};
-    row_bytes = taps.shape()[0] > 1 ? count * itemsize(taps.dtype()) : 0;
+    row_bytes = pitch_of(taps) * itemsize(taps.dtype());
     expect_launchable(on, count * itemsize(taps.dtype()));
   }
 
   void run(const Piece& piece) override {
-    const Array taps = row_bytes > 0 ? taps_.slice(piece.first_row, piece.first_row + piece.rows) : taps_;
     kernels_for<FirKernels>(device).filter(
-        device, {piece.rows, piece.in, piece.out, whole_rows(taps), row_bytes > 0 ? taps.shape()[1] : 0,
+        device, {piece.rows, piece.in, piece.out, rows_from(taps_, piece.first_row), pitch_of(taps_),
                  rates_.up, rates_.down, rates_.offset});
   }
 

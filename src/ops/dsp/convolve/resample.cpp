@@ -8,11 +8,13 @@
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
 
-void expect_taps(std::string_view operation, const Array& taps) {
+void expect_taps(std::string_view operation, const dsp::Samples& given) {
+  const dsp::Samples taps = vector_if_mono(given);
   if (taps.rank() != 1) {
     throw InvalidArgument(
         fmt::format("{}: the taps must be a vector, not of shape {}", operation, format_shape(taps.shape())));
@@ -34,7 +36,7 @@ std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t do
                                     const dsp::ResampleOptions& options, DType dtype) {
   Array taps;
   if (options.taps) {
-    taps = amplified(rows_of(*options.taps, dtype), up);
+    taps = amplified(rows_of(vector_if_mono(*options.taps), dtype), up);
   } else {
     const int64_t factor = std::max(up, down);
     const Array designed = dsp::firwin(20 * factor + 1, {1}, {.window = options.window, .fs = 2.0 * factor});
@@ -49,11 +51,11 @@ namespace isokern::dsp {
 
 using namespace detail;
 
-Array upfirdn(const Array& taps, const Array& signal, const UpfirdnOptions& options) {
+Samples upfirdn(const Samples& taps, const Samples& signal, const UpfirdnOptions& options) {
   expect_taps("upfirdn", taps);
   const int64_t up = checked_range<int64_t>("upfirdn", "up", options.up, 1, kMaxRateFactor);
   const int64_t down = checked_range<int64_t>("upfirdn", "down", options.down, 1, kMaxRateFactor);
-  const int axis = resolve_axis("upfirdn", options.axis, signal.rank());
+  const int axis = time_axis("upfirdn", signal, options.axis);
   Shape shape = signal.shape();
   checked_range<int64_t>("upfirdn", "the signal's length", shape[axis], 1, kEndless);
   shape[axis] = ((shape[axis] - 1) * up + taps.size() - 1) / down + 1;
@@ -62,12 +64,14 @@ Array upfirdn(const Array& taps, const Array& signal, const UpfirdnOptions& opti
   RowOutput output("upfirdn", options.out, shape, axis, dtype, signal.device());
   output.forbid_overlap(signal);
   output.forbid_overlap(taps);
-  apply(*polyphase(device, rows_of(taps, dtype), {up, down}),
-        {rows_of(moved_axis(signal, axis, signal.rank() - 1), dtype)}, {output.rows()});
-  return std::move(output).finish();
+  const auto make = [&](const Array& rows) { return polyphase(device, rows, {up, down}); };
+  apply(
+      *exact_for_integers(device, rows_of(vector_if_mono(taps), dtype), {signal.dtype(), taps.dtype()}, make),
+      {rows_of(moved_axis(signal, axis, signal.rank() - 1), dtype)}, {output.rows()});
+  return made_from(signal, axis, std::move(output).finish());
 }
 
-Array resample_poly(const Array& signal, int64_t up, int64_t down, const ResampleOptions& options) {
+Samples resample_poly(const Samples& signal, int64_t up, int64_t down, const ResampleOptions& options) {
   constexpr std::string_view kName = "resample_poly";
   if (options.taps) expect_taps(kName, *options.taps);
   if (up < 1 || down < 1)
@@ -90,7 +94,7 @@ Array resample_poly(const Array& signal, int64_t up, int64_t down, const Resampl
   } else {
     apply(*resampling(device, up, down, options, dtype), {rows}, {output.rows()});
   }
-  return std::move(output).finish();
+  return made_from(signal, axis, std::move(output).finish());
 }
 
 }  // namespace isokern::dsp

@@ -40,6 +40,7 @@ __device__ __forceinline__ void bind(Kernel& kernel, const StageLaunch& launch) 
   kernel.source = static_cast<typename Kernel::real*>(launch.source);
   kernel.source_pairs = pairs(launch.source);
   kernel.source_factors = pairs(launch.source_factors);
+  kernel.source_marks = launch.source_marks;
   kernel.destination = static_cast<typename Kernel::real*>(launch.destination);
   kernel.destination_pairs = pairs(launch.destination);
   kernel.destination_factors = pairs(launch.destination_factors);

@@ -7,10 +7,10 @@
 #include "core/text.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
-#include "ops/arrays/front.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/pieces.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::dsp {
 namespace {
@@ -55,8 +55,8 @@ int64_t length_of(const Direction& direction, int64_t given, std::optional<int64
                                 n.value_or(from_bins ? 2 * (given - 1) : given), 1, kMaxFftLength);
 }
 
-Array transformed(const Direction& direction, const Array& input, const FftOptions& options) {
-  const int axis = resolve_axis(direction.operation, options.axis, input.rank());
+Samples transformed(const Direction& direction, const Samples& input, const FftOptions& options) {
+  const int axis = time_axis(direction.operation, input, options.axis);
   const int64_t length = length_of(direction, input.shape()[axis], options.n);
   if (direction.real && !direction.inverse && is_complex(input.dtype()))
     throw InvalidArgument("rfft: the input is complex; use fft, or take the real parts");
@@ -72,7 +72,7 @@ Array transformed(const Direction& direction, const Array& input, const FftOptio
   output.expect_in_place_or_apart(input);
   if (output.rows().size() == 0 || input.size() == 0) {
     zero_bytes(output.rows().device(), output.rows().raw_data(), output.rows().size_bytes());
-    return std::move(output).finish();
+    return made_from(input, axis, std::move(output).finish());
   }
   Array along_last = moved_axis(input, axis, input.rank() - 1);
   // Kernels skip what is cut off, but a GPU would have it uploaded and bound.
@@ -80,7 +80,7 @@ Array transformed(const Direction& direction, const Array& input, const FftOptio
     along_last = last_axis_part(along_last, 0, used);
   WholeRows stencil(device, length, signal, direction.inverse, options.norm);
   apply(stencil, {rows_of(along_last, signal)}, {output.rows()});
-  return std::move(output).finish();
+  return made_from(input, axis, std::move(output).finish());
 }
 
 }  // namespace
@@ -90,16 +90,16 @@ Norm parse_norm(std::string_view name) {
   return parse_choice<Norm>("norm", name, kNames);
 }
 
-Array fft(const Array& input, const FftOptions& options) {
+Samples fft(const Samples& input, const FftOptions& options) {
   return transformed({"fft", false, false}, input, options);
 }
-Array ifft(const Array& input, const FftOptions& options) {
+Samples ifft(const Samples& input, const FftOptions& options) {
   return transformed({"ifft", true, false}, input, options);
 }
-Array rfft(const Array& input, const FftOptions& options) {
+Samples rfft(const Samples& input, const FftOptions& options) {
   return transformed({"rfft", false, true}, input, options);
 }
-Array irfft(const Array& input, const FftOptions& options) {
+Samples irfft(const Samples& input, const FftOptions& options) {
   return transformed({"irfft", true, true}, input, options);
 }
 

@@ -5,6 +5,7 @@
 #include "math/complex.cl"
 #include "math/butterflies.cl"
 #include "ops/dsp/framing.cl"
+#include "ops/dsp/marks.cl"
 #include "ops/dsp/fft/stage_shape.cl"
 #include "ops/dsp/fft/lines.cl"
 // clang-format on

@@ -42,6 +42,7 @@ void transform_lines(const Device& device, const FftJob& job) {
               {{next.input.in_pairs != 0 ? "source_pairs" : "source", next.source},
                {next.output.in_pairs != 0 ? "destination_pairs" : "destination", next.destination},
                {"source_factors", next.source_factors},
+               {"source_marks", next.source_marks},
                {"destination_factors", next.destination_factors},
                {"twiddles", next.twiddles},
                {in_shared ? "schedule" : "spectrum", in_shared ? next.schedule : next.spectrum},

@@ -3,6 +3,7 @@
 BUFFER(real, source);
 BUFFER(Complex, source_pairs);
 BUFFER(Complex, source_factors);
+BUFFER(u32, source_marks);
 BUFFER(real, destination);
 BUFFER(Complex, destination_pairs);
 BUFFER(Complex, destination_factors);
@@ -61,6 +62,28 @@ PORTABLE u32 output_index(Share share, u32 first) {
   return share.column + (share.offset * (stage.length - 1) + first) * stride();
 }
 
+// Marks the NaNs and infinities in `v`, and makes them zero. Point j is `start + j * jump` of its transform.
+PORTABLE void screen(Place place, u32 start, u32 jump) {
+  bool are_finite = true;
+  UNROLL
+  for (u32 j = 0; j < 16; j++) are_finite = are_finite && is_finite(v[j].x) && is_finite(v[j].y);
+  if (are_finite) return;
+  u32 found = 0;
+  UNROLL
+  for (u32 j = 0; j < 16; j++) {
+    found = 4 * found + select(2, 0, is_finite(v[j].x)) + select(1, 0, is_finite(v[j].y));
+    if (!is_finite(v[j].x)) v[j].x = literal(0.0);
+    if (!is_finite(v[j].y)) v[j].y = literal(0.0);
+  }
+  source_marks[0] = input.mark;
+  for (u32 number = 0; found != 0; number++) {
+    const u32 position = place.position + (start + number / 2 * jump) * input.step + number % 2 * input.gap;
+    const u32 in_reals = place.row * input.mark_pitch + position * (1 + input.in_pairs);
+    if (found >= 0x80000000) source_marks[mark_entry(in_reals, input.mark_mask)] = input.mark;
+    found = found << 1;
+  }
+}
+
 // `count` points of the line, from `first` on and `apart` from each other.
 PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
   const Place place = locate(input, share.transform);
@@ -94,6 +117,7 @@ PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
         v[j].y = source[place.index + along + input.gap];
     }
   }
+  if (input.mark != 0) screen(place, start, jump);
   if (input.exchanged != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) v[j] = exchanged(v[j]);

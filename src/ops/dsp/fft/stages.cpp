@@ -113,6 +113,7 @@ StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, con
           job.scale,
           job.from.data,
           job.from.factors,
+          job.from.marking.table,
           job.to.data,
           job.to.factors,
           tables.twiddles.raw_data(),

@@ -43,6 +43,7 @@ struct StageLaunch {
   double scale;
   void* source;
   const void* source_factors;
+  uint32_t* source_marks;
   void* destination;
   const void* destination_factors;
   const void* twiddles;
@@ -50,12 +51,12 @@ struct StageLaunch {
   /// If given, the kernel goes on to the first stage of the second transform.
   const void* spectrum;
 
-  /// Whether both sides are whole rows of complex numbers, and need no factors.
+  /// Whether both sides are whole rows of complex numbers, and need no factors or marks.
   bool is_plain() const {
     const uint32_t length = stage.length * stage.stride * stage.rest;
     const auto plain = [&](const dialect::Framing& side) {
       return side.in_pairs == 1 && side.per_row == 1 && side.end == length && side.length >= length &&
-             (side.first | side.lowest | side.has_factors) == 0;
+             (side.first | side.lowest | side.has_factors | side.mark) == 0;
     };
     return length > 1 && plain(input) && plain(output);
   }

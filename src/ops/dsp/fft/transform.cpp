@@ -6,10 +6,19 @@
 #include "core/backend.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/dsp/fft/cpu_screen.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
+namespace {
+
+void run_job(const Device& device, const FftJob& job) {
+  kernels_for<FftKernels>(device).transform(device, job);
+  if (job.from.marking.table != nullptr && !device.is_gpu()) redo_spoiled_lines(device, job);
+}
+
+}  // namespace
 
 int64_t batch_bytes(const Device& device, Scratch scratch) {
   if (!device.is_gpu()) return int64_t{threads_for(device, INT32_MAX, 1)} << 19;
@@ -33,14 +42,13 @@ void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool in
     job.to.end = std::min(to.end, points);
     job.to.exchanged = !inverse;
   }
-  kernels_for<FftKernels>(device_).transform(device_, job);
+  run_job(device_, job);
 }
 
 void Transform::convolve(int64_t lines, const Frames& from, const void* spectrum, int64_t spectrum_pitch,
                          Frames to) const {
   to.exchanged = true;
-  kernels_for<FftKernels>(device_).transform(
-      device_, {plan_->tables.get(), lines, from, to, 1, spectrum, spectrum_pitch});
+  run_job(device_, {plan_->tables.get(), lines, from, to, 1, spectrum, spectrum_pitch});
 }
 
 Frames Transform::as_points(Frames signal) const {

@@ -1,5 +1,6 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/dsp/fir/kernels.hpp"
+#include "ops/dsp/framing.hpp"
 
 namespace isokern::detail {
 namespace dialect {

@@ -106,7 +106,7 @@ PORTABLE void filter_tiles() {
   }
   for (u32 i = thread_index; i < min(tile, fir.out_length - first); i += THREADS) {
     real sum = samples_at_hand[i];
-    if (sum != sum && !is_inside) sum = exact_output(row, first + i, part);
+    if (is_nan(sum) && !is_inside) sum = exact_output(row, first + i, part);
     destination[(start + i) * fir.out_parts + part] = sum;
   }
 }

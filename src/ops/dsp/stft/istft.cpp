@@ -1,5 +1,7 @@
+#include "core/channels.hpp"
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
+#include "core/text.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/front.hpp"
@@ -68,12 +70,27 @@ void expect_cover(const Segments& segments, int64_t count, int64_t samples) {
   }
 }
 
+int axis_of_bins(const Samples& spectra, const IstftOptions& options) {
+  if (options.freq_axis) return resolve_axis("istft", *options.freq_axis, spectra.rank());
+  if (spectra.has_time_first()) return 0;
+  const Shape& shape = spectra.shape();
+  // A given length is checked against the bins.
+  if (spectra.rank() == 3 && looks_like_frames(shape[0], shape[1]) && !options.nperseg && !options.nfft &&
+      !options.weights) {
+    throw InvalidArgument(
+        fmt::format("istft: the shape {} may be (bins, channels, frames); pass freq_axis=0 if it is, or else "
+                    "freq_axis=-2",
+                    format_shape(shape)));
+  }
+  return spectra.rank() - 2;
+}
+
 }  // namespace
 
-Array istft(const Array& spectra, const IstftOptions& options) {
+Samples istft(const Samples& spectra, const IstftOptions& options) {
   const int rank = spectra.rank();
   if (rank < 2) throw InvalidArgument("istft: the spectra need an axis of bins and one of frames");
-  const int axis = resolve_axis("istft", options.freq_axis, rank);
+  const int axis = axis_of_bins(spectra, options);
   if (axis == rank - 1)
     throw InvalidArgument("istft: the last axis holds the frames, so it cannot be freq_axis");
   const int64_t bins = spectra.shape()[axis];
@@ -100,7 +117,7 @@ Array istft(const Array& spectra, const IstftOptions& options) {
       stencil,
       {rows_of(moved_axis(spectra, axis, rank - 1), dtype).reshape({output.rows().shape()[0], count * bins})},
       {output.rows()});
-  return std::move(output).finish();
+  return {std::move(output).finish(), spectra.has_time_first() && axis == 0};
 }
 
 }  // namespace isokern::dsp

@@ -3,11 +3,11 @@
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/front.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/stft/segments.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -58,10 +58,10 @@ std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments
 
 }  // namespace isokern::detail
 
-isokern::Array isokern::dsp::stft(const Array& signal, const StftOptions& options) {
+isokern::dsp::Samples isokern::dsp::stft(const Samples& signal, const StftOptions& options) {
   using namespace detail;
   const int rank = signal.rank();
-  const int axis = resolve_axis("stft", options.axis, rank);
+  const int axis = time_axis("stft", signal, options.axis);
   const Segments segments("stft", options, 256);
   if (signal.shape()[axis] == 0) throw InvalidArgument("stft: the signal has no elements along the axis");
   const DType dtype = signal_dtype(signal.dtype());
@@ -80,5 +80,5 @@ isokern::Array isokern::dsp::stft(const Array& signal, const StftOptions& option
       Array::empty({rows.shape()[0], count * shape[axis]}, by_segment.dtype(), by_segment.device());
   apply(*stencil, {rows}, {spectra});
   copy(by_segment, spectra.reshape(by_segment.shape()));
-  return std::move(output).finish();
+  return made_from(signal, axis, std::move(output).finish());
 }

@@ -44,6 +44,7 @@ class VectorSweeper {
                                                                              : k;
       case WINDOW: return window(k, end);
       case MIX: return mix<1>(mix<4>(k, end), end);
+      case ADD_ROUNDED: return add_rounded(k, end);
       default: return k;
     }
   }
@@ -68,6 +69,16 @@ class VectorSweeper {
     if (read_.position + k >= sweeper_.input.length || read_.position + end > sweeper_.input.length) return k;
     for (; k + kLanes <= end; k += kLanes)
       L::store(L::load(sweeper_.source + (read_.index + k)) * L::load(sweeper_.weights + k), to_ + k);
+    return k;
+  }
+
+  u32 add_rounded(u32 k, u32 end) const {
+    const auto inner = L::literal(sweeper_.inner);
+    const auto outer = L::literal(sweeper_.outer);
+    for (; k + kLanes <= end; k += kLanes) {
+      const auto sum = sweeper_.shape.terms != 0 ? L::load(to_ + k) : L::literal(0);
+      L::store(sum + outer * hn::Round(inner * L::load(sweeper_.source + (read_.index + k))), to_ + k);
+    }
     return k;
   }
 

@@ -11,6 +11,10 @@ void launch_sweep(const Device& device, const Sweep& sweep) {
   const Divides divides = sweep.kind == SweepKind::overlap_add ? Divides::yes : Divides::no;
   const int64_t threads = batch.group_threads();
   const int64_t outputs = sweep.lines * sweep.width;
+  const auto real = [&](std::string_view name, double number) {
+    return part_dtype(sweep.dtype) == DType::float32 ? jit::Argument(name, static_cast<float>(number))
+                                                     : jit::Argument(name, number);
+  };
   batch.add({"ops/dsp/sweep/sweep.cl",
              "sweep",
              {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), sweep.dtype, divides)}}},
@@ -21,6 +25,8 @@ void launch_sweep(const Device& device, const Sweep& sweep) {
              jit::Argument::record("input", framing_of(sweep.from)),
              jit::Argument::record("output", framing_of(sweep.to)),
              jit::Argument::record("shape", sweep.shape()),
+             real("inner", sweep.inner),
+             real("outer", sweep.outer),
              {"outputs", outputs}});
   batch.submit();
 }

@@ -21,6 +21,7 @@ enum class SweepKind : uint8_t {
   window = WINDOW,            ///< Each real number times a weight.
   overlap_add = OVERLAP_ADD,  ///< Of `terms` frames of `span` numbers, which start `from.hop` apart.
   mix = MIX,                  ///< Sums a line and those before it in a ring, times `terms` spectra.
+  add_rounded = ADD_ROUNDED,  ///< `outer` round(`inner` x), added to what is there unless `terms` is 0.
 };
 
 struct Sweep {
@@ -33,6 +34,8 @@ struct Sweep {
   const void* weights = nullptr;
   int64_t terms = 0;
   int64_t span = 0;  ///< For `mix`, from one row's spectra to the next's.
+  double inner = 1;
+  double outer = 1;
 
   dialect::SweepShape shape() const {
     const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };

@@ -7,6 +7,7 @@
 #define WINDOW 5
 #define OVERLAP_ADD 6
 #define MIX 7
+#define ADD_ROUNDED 8
 
 typedef struct {
   u32 kind;

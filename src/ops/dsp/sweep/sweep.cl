@@ -13,6 +13,8 @@ BUFFER(real, weights);
 PARAMETER(Framing, input);
 PARAMETER(Framing, output);
 PARAMETER(SweepShape, shape);
+PARAMETER(real, inner);
+PARAMETER(real, outer);
 
 PORTABLE Complex point_at(u32 index) { return make_complex(source[index], source[index + 1]); }
 PORTABLE Complex weight_at(u32 k) { return make_complex(weights[2 * k], weights[2 * k + 1]); }
@@ -78,6 +80,20 @@ PORTABLE real overlapped(Place line, u32 k) {
   return sum / norm;
 }
 
+// In float64, where the numbers from 2^52 on are whole.
+PORTABLE real nearest_whole(real x) {
+  real shift = literal(4503599627370496.0);
+  if (x >= shift || x <= -shift) return x;
+  if (x < literal(0.0)) shift = -shift;
+  return (x + shift) - shift;
+}
+
+PORTABLE real plus_rounded(Place read, Place written, u32 k) {
+  real sum = literal(0.0);
+  if (shape.terms != 0) sum = destination[written.index + k];
+  return sum + outer * nearest_whole(inner * source[read.index + k]);
+}
+
 PORTABLE void put_point(Place line, u32 k, Complex z) {
   destination[line.index + 2 * k] = z.x;
   destination[line.index + 2 * k + 1] = z.y;
@@ -94,6 +110,7 @@ PORTABLE void sweep_output(u32 kind, Place read, Place written, u32 k) {
   if (kind == REVERSE) destination[written.index + k] = reversed(read, k);
   if (kind == WINDOW) destination[written.index + k] = windowed(read, k);
   if (kind == OVERLAP_ADD) destination[written.index + k] = overlapped(read, k);
+  if (kind == ADD_ROUNDED) destination[written.index + k] = plus_rounded(read, written, k);
 }
 
 PORTABLE void sweep_index(u32 index) {

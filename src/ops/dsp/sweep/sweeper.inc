@@ -10,7 +10,9 @@ struct Sweeper {
         weights(static_cast<T*>(const_cast<void*>(sweep.weights))),
         input(framing_of(sweep.from)),
         output(framing_of(sweep.to)),
-        shape(sweep.shape()) {}
+        shape(sweep.shape()),
+        inner(static_cast<T>(sweep.inner)),
+        outer(static_cast<T>(sweep.outer)) {}
 
   // clang-format off
 #include "math/complex_arithmetic.cl"

@@ -1,0 +1,171 @@
+"""Arrays that know their axis of time."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arguments import optional_integer
+from .._errors import InvalidArgument
+
+
+class Samples(np.ndarray[Any, Any]):
+    """A NumPy array of shape (frames, channels), which the functions here work on along its first axis.
+
+    :func:`read` gives one, and so does a function that is passed one. Slices of both axes, arithmetic,
+    ``astype`` and copies stay so. Anything that may move an axis, such as ``T``, gives a bare array.
+
+    >>> np.asarray(ik.dsp.convolve(ik.dsp.Samples([[1, 10], [2, 20]]), [1, 1]))
+    array([[ 1., 10.],
+           [ 3., 30.],
+           [ 2., 20.]])
+    """
+
+    # NumPy gives every view this class, so only the shape for which time was declared counts.
+    _declared_shape: tuple[int, ...] | None = None
+
+    def __new__(cls, frames: Any) -> "Samples":
+        if np.ndim(frames) != 2 or np.ma.is_masked(frames):
+            raise InvalidArgument(
+                f"Samples are (frames, channels) with no mask, not of shape {np.shape(frames)}"
+            )
+        return _declared(frames)
+
+    def _passed_on(self, array: Any) -> Any:
+        if has_time_first(self) and np.ndim(array) == self.ndim:
+            return _declared(array)
+        return np.asarray(array) if isinstance(array, Samples) else array
+
+    def __getitem__(self, key: Any) -> Any:
+        part = super().__getitem__(key)
+        keys = key if isinstance(key, tuple) else (key,)
+        if isinstance(part, Samples) and any(each is None or np.ndim(each) > 1 for each in keys):
+            return np.asarray(part)
+        return self._passed_on(part)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if array is self:
+            return self
+        if array.ndim == 0:
+            return array[()]
+        return self._passed_on(array) if len(array) == len(self) else np.asarray(array)
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        return self._passed_on(super().astype(*arguments, **options))
+
+    def copy(self, order: Any = "C") -> Any:
+        return self._passed_on(super().copy(order))
+
+    def __copy__(self) -> Any:
+        return self.copy("K")
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self.copy("K")
+
+    def __reduce__(self) -> Any:
+        # Spectra have three axes, and come back bare.
+        return (Samples if are_frames(self) else np.asarray), (np.asarray(self),)
+
+    @property
+    def real(self) -> Any:
+        return self._passed_on(np.asarray(self).real)
+
+    @real.setter
+    def real(self, values: Any) -> None:
+        np.asarray(self).real = values
+
+    @property
+    def imag(self) -> Any:
+        return self._passed_on(np.asarray(self).imag)
+
+    @imag.setter
+    def imag(self, values: Any) -> None:
+        np.asarray(self).imag = values
+
+
+def _declared(array: Any) -> Samples:
+    samples = np.asarray(array).view(Samples)
+    samples._declared_shape = samples.shape
+    return samples
+
+
+def has_time_first(array: Any) -> bool:
+    """The spectra of Samples have their bins there, and three axes."""
+    return isinstance(array, Samples) and array._declared_shape == array.shape
+
+
+def are_frames(array: Any) -> bool:
+    return has_time_first(array) and array.ndim == 2
+
+
+class Capture(NamedTuple):
+    """A stretch of a recording, up to the next one's start."""
+
+    #: Its first frame.
+    start: int
+    #: What a receiver was tuned to, in Hz.
+    frequency: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """What :func:`read` finds in a file. The functions here take it in place of its samples."""
+
+    #: :class:`Samples`. Integers in audio and IQ files are scaled to lie between -1 and 1.
+    samples: Any
+    #: Frames a second, if the file tells.
+    rate: float | None = None
+    #: What a receiver was tuned to, in Hz, unless that changed.
+    frequency: float | None = None
+    #: Those of a SigMF recording that has several.
+    captures: tuple[Capture, ...] = ()
+
+
+class Operand:
+    """An argument that may be a Signal or Samples, taken apart for the core."""
+
+    __slots__ = "array", "is_frames", "timing"
+
+    def __init__(self, given: Any) -> None:
+        self.array: Any = given
+        self.is_frames = False
+        #: Whether time is first, and the rate.
+        self.timing: tuple[bool, float | None] = False, None
+        if isinstance(given, Signal):
+            self.array = given.samples
+            self.is_frames = self.rank == 2
+            self.timing = self.is_frames, None if given.rate is None else float(given.rate)
+        elif isinstance(given, Samples):
+            self.is_frames = are_frames(given)
+            self.timing = self.is_frames, None
+
+    @property
+    def rank(self) -> int:
+        return len(self.array.shape) if hasattr(self.array, "shape") else int(np.ndim(self.array))
+
+    def axis(self, given: int | None) -> int | None:
+        """The axis to work along; the core decides for a bare array."""
+        return 0 if given is None and self.is_frames else optional_integer("axis", given, 32)
+
+    def vector_if_mono(self) -> Any:
+        return self.array[:, 0] if self.is_frames and self.array.shape[1] == 1 else self.array
+
+    def passes_time_on(self, axis: int | None) -> bool:
+        return self.is_frames and axis in (None, 0, -2)
+
+
+def convolution_gives_frames(signal: Operand, taps: Operand, axis: int | None) -> bool:
+    """Whether a result of two axes is (frames, channels)."""
+    if not signal.is_frames and not taps.is_frames:
+        return False
+    if axis is not None:
+        return signal.passes_time_on(axis) or taps.passes_time_on(axis)
+    # One channel beside a bare matrix counts as a vector.
+    return all(each.is_frames or each.rank == 1 for each in (signal, taps))
+
+
+def with_time_first(result: Any, holds: bool, out: Any, rank: int = 2) -> Any:
+    """A call's result, declared to have time first if that holds and it is a new NumPy array of this rank."""
+    if holds and out is None and isinstance(result, np.ndarray) and result.ndim == rank:
+        return _declared(result)
+    return result

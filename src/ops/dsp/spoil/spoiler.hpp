@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ops/dsp/spoil/kernels.hpp"
+
+namespace isokern::detail::dialect {
+
+/// spoil.cl as a class, for the CPU and CUDA.
+template <class T>
+struct Spoiler {
+  ISOKERN_SCALAR_ARITHMETIC(T)
+
+  Spoiler(const Spoiling& job, int64_t run)
+      : samples(static_cast<T*>(job.signal.data)),
+        sample_marks(job.signal_marking.table),
+        taps(static_cast<T*>(job.taps.data)),
+        tap_marks(job.tap_marking.table),
+        sums(static_cast<T*>(job.sums())),
+        destination(static_cast<T*>(job.destination())),
+        of_samples(job.of_samples()),
+        of_taps(job.of_taps()),
+        shape(job.shape(run)) {}
+
+#include "ops/dsp/spoil/spoil.cl"
+};
+
+}  // namespace isokern::detail::dialect

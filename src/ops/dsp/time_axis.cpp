@@ -1,0 +1,32 @@
+#include "ops/dsp/time_axis.hpp"
+
+#include <fmt/format.h>
+
+#include "core/channels.hpp"
+#include "core/text.hpp"
+#include "isokern/error.hpp"
+#include "ops/arrays/axes.hpp"
+#include "ops/arrays/front.hpp"
+
+namespace isokern::detail {
+
+void expect_plain_time_axis(std::string_view operation, const dsp::Samples& samples) {
+  const Shape& shape = samples.shape();
+  if (samples.rank() != 2 || are_frames(samples) || !looks_like_frames(shape[0], shape[1])) return;
+  throw InvalidArgument(
+      fmt::format("{}: the shape {} may be (frames, channels); pass axis=0 if it is, or axis=-1 for a batch "
+                  "of short rows",
+                  operation, format_shape(shape)));
+}
+
+int time_axis(std::string_view operation, const dsp::Samples& samples, std::optional<int> given) {
+  if (!given) expect_plain_time_axis(operation, samples);
+  return resolve_axis(operation, given.value_or(are_frames(samples) ? 0 : -1), samples.rank());
+}
+
+dsp::Samples vector_if_mono(const dsp::Samples& samples) {
+  if (!are_frames(samples) || samples.shape()[1] != 1) return samples;
+  return view_of(samples, 0, {samples.shape()[0]}, {samples.strides()[0]});
+}
+
+}  // namespace isokern::detail
