@@ -1,5 +1,6 @@
 """Exact results in parts, which can be pickled and added."""
 
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,7 +53,8 @@ class Partial:
         return cls._of(cls._core_type.from_state(NUMPY.export(state, None)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_state, (self.state(),)
+        # cloudpickle would store an inherited class method by value, with all that it refers to.
+        return methodcaller("from_state", self.state()), (type(self),)
 
 
 class PartialSum(Partial):
