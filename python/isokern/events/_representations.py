@@ -62,7 +62,9 @@ def _render(
             part._columns,
             out,
         )
-    cuts = (events.rows, events.edges_us, events.span_us) if isinstance(events, Windows) else (None,) * 3
+    rows, edges, span_us = (
+        (events.rows, events.edges_us, events.span_us) if isinstance(events, Windows) else (None, None, None)
+    )
     is_list = isinstance(events, list | tuple)
     items = (
         events
@@ -81,7 +83,7 @@ def _render(
     def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
         columns = [arrays[first : first + 4] for first in range(0, 4 * len(streams), 4)]
         return representation.render(
-            gpu, columns, sensors, windows, is_list, *cuts, messages, arrays[-1], *selection
+            gpu, columns, sensors, windows, is_list, rows, edges, span_us, messages, arrays[-1], *selection
         )
 
     result = call(work, [column for stream in streams for column in stream._columns], out)
