@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import InvalidArgument
+from ._kinds import expect_constant
 
 
 def integer(name: str, value: Any, bits: int = 64) -> int:
@@ -33,6 +34,7 @@ def initial_value(value: Any) -> int | float | None:
     """Keeps an integer exact, whichever library made it."""
     if value is None:
         return None
+    expect_constant(value)
     try:
         number = operator.index(value)
     except TypeError:

@@ -1,4 +1,4 @@
-"""Loads a conda environment's newer copies of the libraries that the core shares with other packages.
+"""Loads a conda environment's copies of the libraries that the core shares with other packages.
 
 A process gets one library of each name. The core would bring in the system's, and a package imported after it
 that was built for the environment's, such as PyTorch or SciPy, would then miss symbols.
@@ -10,7 +10,7 @@ from pathlib import Path
 
 SHARED_LIBRARIES = (
     "libstdc++.so.6",
-    "libblosc.so.1",
+    "libcrypto.so.3",
     "libhwy.so.1",
     "liblz4.so.1",
     "libpugixml.so.1",
@@ -30,9 +30,9 @@ def _load_newer_libraries(environment: Path) -> None:
     system = [Path("/usr/lib"), Path("/usr/lib64"), Path(f"/usr/lib/{os.uname().machine}-linux-gnu")]
     for name in SHARED_LIBRARIES:
         own = environment / "lib" / name
-        installed = [_version(folder / name) for folder in system if (folder / name).exists()]
+        version = _version(own)
         # An older one may lack what the core was built for.
-        if not own.exists() or not installed or _version(own) <= max(installed):
+        if not own.exists() or any(version < _version(folder / name)[: len(version)] for folder in system):
             continue
         try:
             ctypes.CDLL(name, os.RTLD_NOLOAD)

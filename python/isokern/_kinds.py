@@ -118,13 +118,13 @@ def _has_whole_strides(array: Any) -> bool:
     return all(stride % array.itemsize == 0 for stride in array.strides)
 
 
-def _expect_untraced_items(items: Any) -> None:
-    """NumPy would read a list of tensors without a word to their tracer."""
-    first = items
-    while isinstance(first, list | tuple) and first:
+def expect_constant(numbers: Any) -> None:
+    """``float`` and NumPy read a tensor, or a list of them, without a word to its tracer or gradient."""
+    first = numbers
+    while isinstance(first, (list, tuple)) and first:
         first = first[0]
-    if first is not items and isinstance(kind_of(first), _Torch | _Traced):
-        for item in items:
+    if isinstance(kind_of(first), (_Torch, _Traced)):
+        for item in [first] if first is numbers else numbers:
             kind_of(item).export(item, None)
 
 
@@ -143,7 +143,7 @@ class _NumPy(Kind):
         if type(array) is not np.ndarray:
             if hasattr(array, "filled") and hasattr(array, "mask"):
                 raise InvalidArgument("a masked array's mask would be ignored; pass array.filled(value)")
-            _expect_untraced_items(array)
+            expect_constant(array)
             array = np.asarray(array)
         dtype = array.dtype
         if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):

@@ -1,9 +1,19 @@
 import importlib
+import inspect
 
 import numpy as np
 import pytest
 
 import isokern as ik
+from gpu_libraries import LIBRARIES
+
+
+def pytest_itemcollected(item):
+    """Marks the tests that `make test-torch` runs."""
+    if "library" in getattr(item, "fixturenames", ()) and "torch" in item.name + inspect.getsource(
+        item.function
+    ):
+        item.add_marker("torch")
 
 
 @pytest.fixture
@@ -17,6 +27,11 @@ def library(missing):
             missing(name, f"{name} is not installed")
 
     return load
+
+
+@pytest.fixture(params=LIBRARIES)
+def gpu(request, cuda, library):
+    return LIBRARIES[request.param](library(request.param))
 
 
 @pytest.fixture(scope="session")

@@ -1,55 +1,18 @@
-import contextlib
 import gc
 import json
+import os
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import isokern as ik
+from gpu_libraries import CuPy, Torch, raw_stream
 
 VALUES = np.random.default_rng(3).standard_normal(3_000_001, dtype=np.float32)
-
-
-class Torch:
-    def __init__(self, torch):
-        self.module = torch
-        self.array_type = torch.Tensor
-
-    def upload(self, array):
-        return self.module.from_numpy(array).cuda()
-
-    def download(self, tensor):
-        return tensor.cpu().numpy()
-
-    @contextlib.contextmanager
-    def new_stream(self):
-        self.module.cuda.synchronize()
-        with self.module.cuda.stream(self.module.cuda.Stream()):
-            yield
-
-    def is_busy(self):
-        return not self.module.cuda.current_stream().query()
-
-
-class CuPy:
-    def __init__(self, cupy):
-        self.module = cupy
-        self.array_type = cupy.ndarray
-        self.upload = cupy.asarray
-        self.download = cupy.asnumpy
-
-    def new_stream(self):
-        self.module.cuda.Device().synchronize()
-        return self.module.cuda.Stream(non_blocking=True)
-
-    def is_busy(self):
-        return not self.module.cuda.get_current_stream().done
-
-
-@pytest.fixture(params=["torch", "cupy"])
-def gpu(request, cuda, library):
-    return {"torch": Torch, "cupy": CuPy}[request.param](library(request.param))
 
 
 def produce_late(gpu, ready):
@@ -131,6 +94,212 @@ def test_a_running_scan_outlives_its_streams(gpu):
     assert np.concatenate(parts).tobytes() == ik.scan(VALUES).tobytes()
 
 
+def test_states_outlive_streams_that_are_destroyed(gpu):
+    def states():
+        taps = VALUES[:3000]
+        return ik.RunningScan(), ik.dsp.Filter(taps), ik.dsp.Filter(taps, latency=64), ik.dsp.Filter(taps[:9])
+
+    on_gpu, total, camera = states(), ik.RunningReduce(), ik.events.Simulator()
+    on_host, reference = states(), ik.events.Simulator()
+    parts = np.array_split(VALUES, 4)
+    ready = [gpu.upload(part) for part in parts]
+    results = []
+    for part in ready:
+        with raw_stream() as handle, gpu.on_stream(handle):
+            (late,) = produce_late(gpu, [part])
+            results.append((late, [state.process(late) for state in on_gpu]))
+            total.add(late)
+    assert total.result() == ik.sum(VALUES)
+    gpu.synchronize()
+    for part, (_, outputs) in zip(parts, results, strict=True):
+        assert [*map(ik.digest, outputs)] == [ik.digest(state.process(part)) for state in on_host]
+    assert ik.digest(on_gpu[1].flush()) == ik.digest(on_host[1].flush())
+    for time_us, frame in enumerate(np.random.default_rng(0).random((3, 48, 64), np.float32)):
+        with raw_stream() as handle, gpu.on_stream(handle):
+            times = ik.digest(camera.process(gpu.upload(frame), 1000 * time_us).t)
+        assert times == ik.digest(reference.process(frame, 1000 * time_us).t)
+    with raw_stream() as handle, gpu.on_stream(handle):
+        unused_since = states()
+        outputs = [state.process(ready[0]) for state in unused_since]
+    del on_gpu, total, camera, unused_since
+    ik.shutdown()
+
+
+def test_large_scratch_is_the_callers(gpu):
+    x = gpu.upload(np.zeros(1 << 24, np.complex64))
+    ik.dsp.fft(x, out=x)
+    gpu.release_cache()
+    held, in_use = gpu.bytes_held(), gpu.bytes_in_use()
+    ik.dsp.fft(x, out=x)
+    assert gpu.bytes_held() >= held + x.nbytes
+    assert gpu.bytes_in_use() == in_use
+
+
+@pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="it fills the GPU, so run it without xdist")
+def test_work_fits_while_the_callers_cache_holds_the_free_memory(gpu):
+    calls = (
+        lambda x: ik.dsp.fft(x),
+        lambda x: ik.dsp.rfft(x, 1 << 24),
+        lambda x: ik.dsp.Filter(VALUES[:500_000]).process(x),
+        lambda x: ik.scan(x[::2]),
+    )
+    x = gpu.upload(VALUES)
+    # Loading a kernel takes the driver's own memory.
+    expected = [ik.digest(call(x)) for call in calls]
+    ik.shutdown()
+    gpu.release_cache()
+    gpu.empty_bytes(gpu.free_bytes() - (24 << 20))
+    try:
+        assert gpu.free_bytes() < 32 << 20
+        assert [ik.digest(call(x)) for call in calls] == expected
+    finally:
+        ik.shutdown()
+        gpu.release_cache()
+
+
+def test_the_per_thread_stream_of_cupy_meets_a_tensor(cuda, library):
+    torch, cupy = library("torch"), library("cupy")
+    taps = torch.from_numpy(VALUES[:100]).cuda()
+    on_gpu, on_host = ik.RunningScan(), ik.RunningScan()
+
+    def work(part):
+        with cupy.cuda.Stream.ptds:
+            x = cupy.asarray(part)
+            results = ik.dsp.convolve(x, taps), ik.dsp.convolve(taps, x), on_gpu.process(x)
+            return [ik.digest(result) for result in results]
+
+    for part in np.array_split(VALUES, 2):
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(work, part).result() == [
+                ik.digest(ik.dsp.convolve(part, VALUES[:100])),
+                ik.digest(ik.dsp.convolve(VALUES[:100], part)),
+                ik.digest(on_host.process(part)),
+            ]
+
+
+def test_a_second_librarys_stream_is_waited_for(cuda, library):
+    torch, cupy = Torch(library("torch")), CuPy(library("cupy"))
+    for first, second in ((torch, cupy), (cupy, torch)):
+        x, taps = first.upload(VALUES), second.upload(VALUES[:100])
+        with first.new_stream(), second.new_stream():
+            result = ik.dsp.convolve(x, *produce_late(second, [taps]))
+        assert ik.digest(result) == ik.digest(ik.dsp.convolve(VALUES, VALUES[:100]))
+
+
+def test_work_on_a_second_gpu_leaves_the_first_alone(cuda, library):
+    if library("torch").cuda.device_count() < 2:
+        pytest.skip("there is one GPU")
+    library("cupy")
+    code = """
+import ctypes, numpy as np, isokern as ik
+values = np.arange(1 << 20, dtype="float32")
+expected = ik.digest(ik.dsp.convolve(values, values[:99], device="cuda:1"))
+flags, is_active = ctypes.c_uint(), ctypes.c_int()
+ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(is_active))
+assert not is_active.value
+import cupy, torch
+with cupy.cuda.Device(1):
+    array = cupy.asarray(values)
+tensor = torch.from_numpy(values).to("cuda:1")
+for x, h in ((array, tensor), (tensor, array)):
+    assert ik.digest(ik.dsp.convolve(x, h[:99])) == expected
+"""
+    subprocess.run([sys.executable, "-c", code], timeout=120, check=True)
+
+
+def test_unaligned_gpu_arrays(cuda, library):
+    torch, cupy = library("torch"), library("cupy")
+    values = VALUES[:600].view(np.complex64)
+    for offset, stride in ((4, 8), (1, 16), (0, 12)):
+        memory = np.zeros(5000, np.uint8)
+        np.ndarray(300, values.dtype, memory, offset, (stride,))[...] = values
+        x = cupy.ndarray(300, values.dtype, cupy.asarray(memory).data + offset, (stride,))
+        for given in (x, torch.from_dlpack(x)) if stride % 8 == 0 else (x,):
+            assert ik.digest(ik.dsp.fft(given)) == ik.digest(ik.dsp.fft(values))
+            with pytest.raises(ik.InvalidArgument, match="aligned"):
+                ik.dsp.fft(values, out=given)
+
+
+class Foreign:
+    """An array of a library that only speaks DLPack."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class Unversioned(Foreign):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+def test_dlpack_arrays_may_be_read_only_unaligned_or_old(device):
+    values = VALUES[:600].reshape(20, 30)
+    read_only = np.frombuffer(values.tobytes(), np.float32).reshape(20, 30)
+    unaligned = np.frombuffer(b"." + values.tobytes(), np.float32, offset=1).reshape(20, 30)
+    for x in (Foreign(read_only), Foreign(unaligned), Unversioned(values)):
+        assert ik.digest(ik.scan(x, device=device)) == ik.digest(ik.scan(values, device=device))
+        assert ik.digest(ik.to_device(x, device)) == ik.digest(values)
+    assert ik.digest(Foreign(unaligned.T[::-2])) == ik.digest(values.T[::-2])
+
+
+def test_unaligned_tensors(library):
+    torch = library("torch")
+    x = torch.frombuffer(bytearray(b"." + VALUES[:600].tobytes()), dtype=torch.float32, offset=1)
+    assert ik.digest(ik.scan(x[::2])) == ik.digest(ik.scan(VALUES[:600:2]))
+    with pytest.raises(ik.InvalidArgument, match="aligned"):
+        ik.scan(VALUES[:600], out=x)
+
+
+def test_a_gpu_array_is_copied_through_dlpack_on_request(device):
+    x = ik.to_device(VALUES[:600], device)
+    assert np.array_equal(np.from_dlpack(x, device="cpu"), VALUES[:600])
+    if isinstance(x, ik.GpuArray):
+        with pytest.raises(BufferError, match="only as a copy"):
+            np.from_dlpack(x, device="cpu", copy=False)
+        with pytest.raises(BufferError, match="device type 8"):
+            x.__dlpack__(dl_device=(8, 0))
+
+
+def test_a_copy_through_dlpack_has_memory_of_its_own(gpu):
+    x = ik.to_device(VALUES[:600], "cuda")
+    copied = gpu.module.from_dlpack(x, copy=True)
+    gpu.module.from_dlpack(x, copy=False)[...] = 0
+    assert np.array_equal(gpu.download(copied), VALUES[:600])
+    assert not np.asarray(x).any()
+
+
+def test_a_result_stays_on_its_cpu_device_of_jax(library):
+    library("jax")
+    code = """
+import jax, numpy as np, pytest, isokern as ik
+x = jax.device_put(np.full(4, 0.5, "float32"), jax.devices()[1])
+for result in (ik.scan(x), ik.argmax(x), *ik.copula.gaussian_pair(x, x, 0.5)):
+    assert result.devices() == x.devices()
+assert ik.argmax(x).dtype == "int64" and ik.scan(x).tolist() == [0.5, 1, 1.5, 2]
+halves = jax.sharding.NamedSharding(jax.sharding.Mesh(jax.devices(), "i"), jax.sharding.PartitionSpec("i"))
+with pytest.raises(ik.Unsupported, match="several devices"):
+    ik.scan(jax.device_put(x, halves))
+"""
+    settings = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | settings, timeout=120, check=True)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name", ["torch", "scipy.fft", "ssl"])
+def test_a_library_may_be_imported_after_isokern(library, name):
+    """In a conda environment, they need newer libraries than the system's."""
+    library("torch")
+    library(name)
+    code = f"import isokern, {name}; assert isokern.sum([1, 2]) == 3"
+    subprocess.run([sys.executable, "-c", code], timeout=120, check=True)
+
+
 def test_a_gpu_array_goes_to_other_libraries(gpu, columns, cpu_grid):
     events = ik.events.Events(*columns, 64, 48).to("cuda")
     with gpu.new_stream():
@@ -176,5 +345,5 @@ def test_jax(request, library, platform, columns, cpu_grid):
     ]
     with pytest.raises(ik.InvalidArgument, match="mutable"):
         ik.scan(x, out=x)
-    with pytest.raises(ik.InvalidArgument, match="outside jit"):
+    with pytest.raises(ik.InvalidArgument, match="cannot be traced"):
         jax.jit(ik.scan)(x)

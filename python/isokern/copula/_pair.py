@@ -9,6 +9,7 @@ from .. import _core
 from .._arguments import device_name, dtype_name, integer
 from .._call import call, call_for_several
 from .._errors import InvalidArgument
+from .._kinds import expect_constant
 from ._fits import FitSummary, candidates, run_fit
 from ._frames import numbers_of
 
@@ -47,6 +48,7 @@ def gaussian_pair(
         not isinstance(out, tuple | list) or len(out) != 3 or any(each is None for each in out)
     ):
         raise InvalidArgument("gaussian_pair: out must be a tuple of three arrays")
+    expect_constant(rho)
     options = float(rho), float(clip_eps), dtype_name(dtype), device_name(device)
 
     def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
@@ -81,6 +83,7 @@ class Pair:
     __slots__ = ("_pair",)
 
     def __init__(self, family: str = "indep", parameters: Any = (), rotation: int = 0) -> None:
+        expect_constant(parameters)
         numbers = [float(each) for each in np.ravel(parameters)]
         self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None)
 
