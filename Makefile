@@ -2,6 +2,7 @@
 PRESET ?= release
 BUILD := build/$(PRESET)
 VENV := build/venv
+CONDA := build/conda
 PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(VENV)/bin/python
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -15,7 +16,7 @@ SANITIZED := $($(PRESET)_ENV)
 races_LEFT_OUT := -k "not test_forked_workers_read_and_render"
 FUZZ_SECONDS ?= 600
 
-.PHONY: build demo test fuzz bench lint format check-packages everything clean
+.PHONY: build demo test test-torch fuzz bench lint format check-packages everything clean
 
 build:
 	@scripts/install-packages build
@@ -30,6 +31,10 @@ test: everything
 	ctest --preset $(PRESET) --parallel $(JOBS)
 	$(SANITIZED) $(PYTHON) -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal \
 	  $(if $(SANITIZED),-m "not unsanitized") $($(PRESET)_LEFT_OUT)
+
+# PyTorch is large, so only its own tests need it. They also try the package in a conda environment.
+test-torch: everything $(CONDA)/installed
+	PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(CONDA)/bin/python -m pytest -m torch
 
 fuzz: everything
 	CXX=$(or $(CLANG),clang++) cmake --preset fuzz --log-level=WARNING
@@ -60,6 +65,10 @@ everything: $(VENV)/installed
 
 clean:
 	rm -rf build
+
+$(CONDA)/installed: $(VENV)/installed
+	scripts/install-torch $(CONDA) $(VENV)
+	touch $@
 
 $(VENV)/installed: scripts/requirements.txt
 	@scripts/install-packages python
