@@ -17,7 +17,7 @@ class Stream {
   /// A new stream. On CUDA it runs beside all others; an OpenCL or WebGPU device runs its streams in turn.
   explicit Stream(const Device& device);
 
-  /// Borrows a `cudaStream_t`. It must outlive the arrays that are allocated on it, which keep `owner` alive.
+  /// Borrows a `cudaStream_t`. It must outlive its StreamScopes. Arrays made on it keep `owner` alive.
   static Stream wrap(const Device& device, void* native_handle, std::shared_ptr<void> owner = {});
 
   /// The stream that this thread's calls use: the innermost StreamScope's, else the default one.
