@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/jit/tokens.hpp"
+#include "backends/jit/source.hpp"
 
 namespace isokern::detail::jit {
 
@@ -49,6 +49,9 @@ template <class Named>
 bool has_named(const std::vector<Named>& list, const std::string& name) {
   return find_named(list, name) != list.end();
 }
+
+/// For files that are not embedded.
+Translation translate(const KernelName& name, Language language, ReadFile read);
 
 std::string write_opencl(const Module& module);
 std::string write_wgsl(const Module& module);

@@ -3,119 +3,191 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <sstream>
+#include <stdexcept>
 
-#include "backends/jit/tokens.hpp"
+#include "backends/jit/numbers.hpp"
+#include "backends/jit/source.hpp"
+#include "core/text.hpp"
 
 namespace isokern::detail::jit {
 namespace {
 
-constexpr const char* kUnroll = "#unroll";
-
-void append(Tokens& tokens, const Tokens& more) { tokens.insert(tokens.end(), more.begin(), more.end()); }
-
-class Directives {
+/// The `#if`s that are open in one file.
+class Conditionals {
  public:
-  explicit Directives(const Constants& constants) {
-    for (const auto& [name, value] : constants) macros_[std::string(name)] = {fmt::format("{}u", value)};
+  bool is_active() const { return open_.empty() || open_.back().branch == Branch::active; }
+
+  /// Returns whether `word` is a conditional's directive. `holds` is asked only where it matters.
+  bool follow(const Token& word, FunctionRef<bool()> holds) {
+    if (is_among(word, {"if", "ifdef", "ifndef"})) {
+      open_.push_back({word, is_active() ? Branch::sought : Branch::passed});
+    } else if (!is_among(word, {"elif", "elifdef", "elifndef", "else", "endif"})) {
+      return false;
+    } else if (open_.empty() || (open_.back().latest == "else" && word != "endif")) {
+      refuse_at(word, fmt::format("this #{} has no #if", word.text));
+    }
+    if (word == "endif") {
+      open_.pop_back();
+      return true;
+    }
+    auto& [latest, branch] = open_.back();
+    latest = word;
+    if (branch != Branch::sought) {
+      branch = Branch::passed;
+    } else if (word == "else" || holds()) {
+      branch = Branch::active;
+    }
+    return true;
   }
 
-  Tokens include(const std::string& file) {
-    Tokens output;
-    if (!included_.insert(file).second) return output;
-    std::istringstream lines{std::string(embedded_source(file))};
-    for (std::string line; std::getline(lines, line);) {
-      const Tokens tokens = tokenize(line);
-      if (tokens.empty() || (tokens[0] == "#" && follow_condition(tokens)) || !is_active()) continue;
-      if (tokens[0] != "#") {
-        append(output, expanded(tokens));
-      } else if (tokens[1] == "define") {
-        macros_[tokens[2]] = expanded(slice(tokens, 3, tokens.size()));
-      } else if (tokens[1] == "include") {
-        append(output, include(line.substr(line.find('"') + 1, line.rfind('"') - line.find('"') - 1)));
-      } else {
-        output.emplace_back(kUnroll);
-      }
-    }
-    return output;
+  void expect_closed() const {
+    if (!open_.empty())
+      refuse_at(open_.back().latest, fmt::format("this #{} has no #endif", open_.back().latest.text));
   }
 
  private:
   enum class Branch : uint8_t { sought, active, passed };
 
-  bool is_active() const {
-    return std::ranges::all_of(branches_, [](Branch branch) { return branch == Branch::active; });
+  struct Open {
+    Token latest;
+    Branch branch;
+  };
+
+  std::vector<Open> open_;
+};
+
+class Directives {
+ public:
+  Directives(const Constants& constants, ReadFile read) : read_(read) {
+    for (const auto& [name, value] : constants) constants_.emplace(name, value);
   }
 
-  /// Returns whether the directive is one of a conditional's. A condition is one macro.
-  bool follow_condition(const Tokens& directive) {
-    const std::string& word = directive[1];
-    if (word != "if" && word != "elif" && word != "else" && word != "endif") return false;
-    if (word == "if") branches_.push_back(is_active() ? Branch::sought : Branch::passed);
-    if (word == "endif") {
-      branches_.pop_back();
-    } else if (branches_.back() != Branch::sought) {
-      branches_.back() = Branch::passed;
-    } else if (word == "else" || macros_.at(directive[2]) != Tokens{"0u"}) {
-      branches_.back() = Branch::active;
+  /// Each file comes in once.
+  Source include(const std::string& file, const Token& cause) {
+    Source output;
+    if (!included_.insert(file).second) return output;
+    Conditionals conditionals;
+    for (const Source& line : lines_of(file, text_of(file, cause))) {
+      if (line[0] != "#") {
+        if (conditionals.is_active()) append(output, expanded(line, "u"));
+      } else if (line.size() > 1 && !conditionals.follow(line[1], [&] { return holds(line); }) &&
+                 conditionals.is_active()) {
+        append(output, obey(line));
+      }
     }
-    return true;
+    conditionals.expect_closed();
+    return output;
   }
 
-  Tokens expanded(const Tokens& tokens) const {
-    Tokens output;
-    for (const std::string& token : tokens) {
-      const bool is_integer = token[0] >= '0' && token[0] <= '9' && token.find('.') == std::string::npos;
-      const auto macro = macros_.find(token);
-      append(output, macro != macros_.end() ? macro->second : Tokens{is_integer ? token + "u" : token});
+ private:
+  std::string_view text_of(const std::string& file, const Token& cause) const try {
+    return read_(file);
+  } catch (const std::out_of_range&) {
+    refuse_at(cause, fmt::format("there is no file {}; name it from the folder src", file));
+  }
+
+  Source obey(const Source& line) {
+    const Token& word = line[1];
+    const std::string_view operand = line.size() == 3 ? std::string_view(line[2]) : "";
+    if (word == "include" && operand.size() > 2 && operand.starts_with('"') && operand.ends_with('"'))
+      return include(std::string(operand.substr(1, operand.size() - 2)), word);
+    if (word == "pragma" && operand == "unroll") return {{kUnroll, word.place}};
+    if (word == "define") {
+      const Token& name = expect(line, 2);
+      define(name, slice(line, 3, line.size()));
+    } else if (word == "undef" && !operand.empty()) {
+      macros_.erase(line[2].text);
+      constants_.erase(line[2].text);
+    } else if (word != "pragma" || operand != "once") {
+      const std::string text = joined(Tokens(line.begin() + 1, line.end()));
+      refuse_at(word, fmt::format("{}#{}", word == "error" ? "" : "the dialect has no ", trimmed(text)));
+    }
+    return {};
+  }
+
+  void define(const Token& name, const Source& body) {
+    if (!body.empty() && body[0] == "(" && !body[0].follows_space)
+      refuse_at(name, fmt::format("the macro {} has arguments; write a function", name.text));
+    const Tokens words(body.begin(), body.end());
+    if (constants_.contains(name.text) || macros_.try_emplace(name.text, words).first->second != words)
+      refuse_at(name, fmt::format("{} is defined already", name.text));
+  }
+
+  bool is_defined(const Token& name) const {
+    return macros_.contains(name.text) || constants_.contains(name.text);
+  }
+
+  bool holds(const Source& line) {
+    if (line[1].text.ends_with("def")) return is_defined(expect(line, 2)) != line[1].text.ends_with("ndef");
+    Source condition;
+    for (size_t i = 2; i < line.size(); ++i) {
+      condition.push_back(line[i]);
+      if (line[i] != "defined") continue;
+      const bool has_brackets = expect(line, i + 1) == "(";
+      condition.back().text = is_defined(expect(line, i + (has_brackets ? 2 : 1))) ? "1" : "0";
+      if (has_brackets) expect(line, i + 3, ")");
+      i += has_brackets ? 3 : 1;
+    }
+    condition = expanded(condition, "");
+    if (const std::optional<int64_t> value = constant_value(condition, 64)) return *value != 0;
+    // C takes an unknown name for 0, but here it is a macro that the host forgot.
+    const auto unknown = std::ranges::find_if(condition, is_word);
+    refuse_at(line[1], unknown != condition.end() ? fmt::format("{} is not defined", unknown->text)
+                                                  : "this condition is not a constant integer");
+  }
+
+  /// The host's constants take `suffix`.
+  Source expanded(const Source& tokens, std::string_view suffix) {
+    Source output;
+    for (const Token& token : tokens) {
+      if (const auto constant = constants_.find(token.text); constant != constants_.end()) {
+        if (constant->second < 0 || constant->second > UINT32_MAX)
+          refuse_at(token,
+                    fmt::format("the host gives {} as {}, which is no u32", token.text, constant->second));
+        output.push_back({fmt::format("{}{}", constant->second, suffix), token.place});
+      } else if (auto macro = macros_.extract(token.text)) {
+        // It is out of the table meanwhile, since a macro is not expanded within itself.
+        Source body;
+        for (const std::string& word : macro.mapped()) body.push_back({word, token.place});
+        append(output, expanded(body, suffix));
+        macros_.insert(std::move(macro));
+      } else {
+        output.push_back(token);
+      }
     }
     return output;
   }
 
+  ReadFile read_;
+  std::map<std::string, int64_t> constants_;
   // These serve in files that C++ and CUDA compile too.
   std::map<std::string, Tokens> macros_ = {
-      {"PORTABLE", {}}, {"BULKY", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1u"}}};
+      {"PORTABLE", {}}, {"BULKY", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1"}}};
   std::set<std::string> included_;
-  std::vector<Branch> branches_;
 };
 
-Tokens with_braces(Tokens tokens) {
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const bool has_condition = tokens[i] == "if" || tokens[i] == "for" || tokens[i] == "while";
-    if (!has_condition && tokens[i] != "else") continue;
-    const auto body = static_cast<ptrdiff_t>((has_condition ? closing(tokens, i + 1) : i) + 1);
-    if (tokens[body] == "{" || tokens[body] == "if") continue;
-    tokens.insert(std::find(tokens.begin() + body, tokens.end(), ";") + 1, "}");
-    tokens.insert(tokens.begin() + body, "{");
+void expect_matching_brackets(const Source& source) {
+  constexpr std::string_view kOpening = "([{";
+  constexpr std::string_view kClosing = ")]}";
+  std::vector<const Token*> open;
+  for (const Token& token : source) {
+    if (kOpening.find(token.text[0]) != std::string_view::npos) open.push_back(&token);
+    const size_t kind = kClosing.find(token.text[0]);
+    if (kind == std::string_view::npos) continue;
+    if (open.empty() || open.back()->text[0] != kOpening[kind])
+      refuse_at(token, fmt::format("this {} closes nothing", token.text));
+    open.pop_back();
   }
-  return tokens;
-}
-
-/// WGSL has no such pragma, and wgpu guards each loop in a way that keeps drivers from unrolling it.
-Tokens unrolled(const Tokens& tokens) {
-  // The places in: #unroll for ( u32 NAME = FIRST ; NAME < END ; NAME ++ ) {
-  enum : uint8_t { kName = 4, kFirst = 6, kEnd = 10, kBody = 15 };
-  Tokens output;
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i] != kUnroll) {
-      output.push_back(tokens[i]);
-      continue;
-    }
-    const size_t end = closing(tokens, i + kBody);
-    const Tokens body = unrolled(slice(tokens, i + kBody + 1, end + 1));
-    for (int turn = std::stoi(tokens[i + kFirst]); turn < std::stoi(tokens[i + kEnd]); ++turn) {
-      append(output, {"{", "const", "u32", tokens[i + kName], "=", fmt::format("{}u", turn), ";"});
-      append(output, body);
-    }
-    i = end;
-  }
-  return output;
+  if (!open.empty()) refuse_at(*open.back(), fmt::format("this {} is not closed", open.back()->text));
 }
 
 }  // namespace
 
-Tokens preprocess(std::string_view file, const Constants& constants) {
-  return unrolled(with_braces(Directives(constants).include(std::string(file))));
+Source preprocess(std::string_view file, const Constants& constants, ReadFile read) {
+  const std::string name(file);
+  Source source = Directives(constants, read).include(name, {name, name});
+  expect_matching_brackets(source);
+  return source;
 }
 
 }  // namespace isokern::detail::jit

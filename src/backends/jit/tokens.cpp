@@ -4,18 +4,20 @@
 #include <array>
 #include <cctype>
 
+#include "core/text.hpp"
+
 namespace isokern::detail::jit {
 namespace {
 
-constexpr std::array<std::string_view, 19> kLongOperators = {
+constexpr std::array<std::string_view, 20> kLongOperators = {
     "<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
-    "++",  "--",  "+=", "-=", "*=", "/=", "&=", "|=", "^="};
+    "++",  "--",  "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="};
 
 bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (c & 0x80) != 0;
 }
 
-/// Block comments nest, as in WGSL.
+/// WGSL's block comments nest.
 size_t comment_length(std::string_view text) {
   if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
   if (!text.starts_with("/*")) return 0;
@@ -29,27 +31,32 @@ size_t comment_length(std::string_view text) {
   return length;
 }
 
-size_t token_length(std::string_view text) {
-  if (is_word_character(text[0])) {
-    const bool number = !is_word(text);
-    const size_t length =
-        std::ranges::find_if(text, [&](char c) { return !is_word_character(c) && (!number || c != '.'); }) -
-        text.begin();
-    // The sign of an exponent belongs to its number.
-    const std::string_view rest = text.substr(length - 1);
-    const bool is_fraction = text.substr(0, length).find('.') != std::string_view::npos;
-    if (!is_fraction || rest.size() < 3 || !(rest.starts_with("e-") || rest.starts_with("e+"))) return length;
-    return std::min(text.find_first_not_of("0123456789", length + 1), text.size());
+/// As C takes it: with its point, separators, suffix and the sign of its exponent.
+size_t number_length(std::string_view text) {
+  size_t length = 1;
+  for (; length < text.size(); ++length) {
+    const char c = text[length];
+    const bool follows_exponent = std::string_view("eEpP").find(text[length - 1]) != std::string_view::npos;
+    if (!is_word_character(c) && c != '.' && c != '\'' && !(follows_exponent && (c == '+' || c == '-')))
+      break;
   }
-  const auto* found =
-      std::ranges::find_if(kLongOperators, [&](std::string_view op) { return text.starts_with(op); });
-  return found != kLongOperators.end() ? found->size() : 1;
+  return length;
 }
 
 }  // namespace
 
-bool is_word(std::string_view token) {
-  return is_word_character(token[0]) && std::isdigit(static_cast<unsigned char>(token[0])) == 0;
+bool is_word(std::string_view token) { return is_word_character(token[0]) && !is_digit(token[0]); }
+
+bool is_number(std::string_view token) {
+  return is_digit(token[0]) || (token[0] == '.' && token.size() > 1 && is_digit(token[1]));
+}
+
+size_t token_length(std::string_view text) {
+  if (is_number(text)) return number_length(text);
+  if (is_word(text)) return std::ranges::find_if_not(text, is_word_character) - text.begin();
+  const auto* found =
+      std::ranges::find_if(kLongOperators, [&](std::string_view op) { return text.starts_with(op); });
+  return found != kLongOperators.end() ? found->size() : 1;
 }
 
 Tokens tokenize(std::string_view text) {
@@ -63,20 +70,6 @@ Tokens tokenize(std::string_view text) {
     text.remove_prefix(length);
   }
   return tokens;
-}
-
-size_t closing(const Tokens& tokens, size_t open) {
-  int depth = 0;
-  for (size_t i = open; i < tokens.size(); ++i) {
-    const char c = tokens[i][0];
-    if (c == '(' || c == '[' || c == '{') ++depth;
-    if ((c == ')' || c == ']' || c == '}') && --depth == 0) return i;
-  }
-  return tokens.size();
-}
-
-Tokens slice(const Tokens& tokens, size_t first, size_t end) {
-  return {tokens.begin() + static_cast<ptrdiff_t>(first), tokens.begin() + static_cast<ptrdiff_t>(end)};
 }
 
 std::string joined(const Tokens& tokens) {

@@ -1,32 +1,42 @@
 #pragma once
 
-#include <span>
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "backends/jit/dialect.hpp"
 
 namespace isokern::detail::jit {
 
 using Tokens = std::vector<std::string>;
 
-/// The words, numbers and operators of C or WGSL, without comments.
+/// Of the word, number or operator that `text` starts with.
+size_t token_length(std::string_view text);
+
+/// The words, numbers and operators of WGSL, without comments.
 Tokens tokenize(std::string_view text);
 
+bool is_word(std::string_view token);
+bool is_number(std::string_view token);
+
 /// The position of the bracket that closes the one at `open`, or the end.
-size_t closing(const Tokens& tokens, size_t open);
+template <class List>
+size_t closing(const List& tokens, size_t open) {
+  int depth = 0;
+  for (size_t i = open; i < tokens.size(); ++i) {
+    const char c = std::string_view(tokens[i])[0];
+    if (c == '(' || c == '[' || c == '{') ++depth;
+    if ((c == ')' || c == ']' || c == '}') && --depth == 0) return i;
+  }
+  return tokens.size();
+}
 
 /// Between `first` and `end`.
-Tokens slice(const Tokens& tokens, size_t first, size_t end);
-
-bool is_word(std::string_view token);
+template <class List>
+List slice(const List& tokens, size_t first, size_t end) {
+  return {tokens.begin() + static_cast<ptrdiff_t>(first), tokens.begin() + static_cast<ptrdiff_t>(end)};
+}
 
 /// With a statement on each line.
 std::string joined(const Tokens& tokens);
-
-/// An embedded file after its directives, with unsigned literals, braces around every branch, and the
-/// loops that ask for it unrolled.
-Tokens preprocess(std::string_view file, const Constants& constants);
 
 }  // namespace isokern::detail::jit
