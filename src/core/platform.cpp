@@ -1,7 +1,6 @@
 #include "core/platform.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -9,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
@@ -26,11 +26,59 @@ std::atomic<int> forks{0};
 // Registered at load time, since a fork in the middle of a lazy registration would hang the child.
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 
-/// Silences of several threads may overlap in any way.
-struct Silence {
-  std::mutex mutex;
-  int holders = 0;
-  int real_stderr = -1;
+thread_local sigjmp_buf* escape = nullptr;
+
+/// Not one that kill() sent, which may land on any thread.
+bool is_own_abort(const siginfo_t& signal) { return signal.si_pid == getpid() && signal.si_code != SI_USER; }
+
+struct sigaction displaced_handler;
+
+void on_abort(int number, siginfo_t* signal, void* context) {
+  if (is_own_abort(*signal) && escape != nullptr) siglongjmp(*escape, 1);
+  if (displaced_handler.sa_handler == SIG_IGN) return;
+  if (displaced_handler.sa_handler == SIG_DFL) {
+    sigaction(SIGABRT, &displaced_handler, nullptr);
+    raise(SIGABRT);
+  } else if ((displaced_handler.sa_flags & SA_SIGINFO) != 0) {
+    displaced_handler.sa_sigaction(number, signal, context);
+  } else {
+    displaced_handler.sa_handler(number);
+  }
+}
+
+/// Keeps on_abort() installed while one lives. Those of several threads may overlap in any way.
+class AbortHandler {
+ public:
+  AbortHandler() {
+    const std::scoped_lock lock(holders_.mutex);
+    if (holders_.count++ > 0) return;
+    struct sigaction ours{};
+    ours.sa_sigaction = on_abort;
+    ours.sa_flags = SA_SIGINFO;
+    struct sigaction found{};
+    sigaction(SIGABRT, &ours, &found);
+    if (found.sa_sigaction != on_abort) displaced_handler = found;
+  }
+
+  ~AbortHandler() {
+    const std::scoped_lock lock(holders_.mutex);
+    if (--holders_.count > 0) return;
+    struct sigaction found{};
+    sigaction(SIGABRT, &displaced_handler, &found);
+    // Another thread has installed its own meanwhile.
+    if (found.sa_sigaction != on_abort) sigaction(SIGABRT, &found, nullptr);
+  }
+
+  AbortHandler(const AbortHandler&) = delete;
+  AbortHandler& operator=(const AbortHandler&) = delete;
+
+ private:
+  struct Holders {
+    std::mutex mutex;
+    int count = 0;
+  };
+
+  Holders& holders_ = process_local<Holders>();
 };
 
 }  // namespace
@@ -67,39 +115,17 @@ int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t by
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
-SilencedStderr::SilencedStderr() {
-  auto& silence = process_local<Silence>();
-  const std::scoped_lock lock(silence.mutex);
-  if (silence.holders++ > 0) return;
-  std::fflush(stderr);
-  silence.real_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  if (silence.real_stderr < 0) return;
-  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  dup2(nowhere, STDERR_FILENO);
-  close(nowhere);
-}
-
-SilencedStderr::~SilencedStderr() {
-  auto& silence = process_local<Silence>();
-  const std::scoped_lock lock(silence.mutex);
-  if (--silence.holders > 0 || silence.real_stderr < 0) return;
-  std::fflush(stderr);
-  dup2(silence.real_stderr, STDERR_FILENO);
-  close(silence.real_stderr);
-}
-
-void before_abort(void (*hook)()) {
-  static void (*const chosen)() = hook;
-  static struct sigaction earlier;
-  [[maybe_unused]] static const int installed = [] {
-    struct sigaction action{};
-    action.sa_handler = [](int) {
-      chosen();
-      sigaction(SIGABRT, &earlier, nullptr);
-      raise(SIGABRT);
-    };
-    return sigaction(SIGABRT, &action, &earlier);
-  }();
+bool survives_abort(FunctionRef<void()> call) {
+  const AbortHandler handler;
+  sigjmp_buf here;
+  if (sigsetjmp(here, 0) != 0) {
+    escape = nullptr;
+    return false;
+  }
+  escape = &here;
+  call();
+  escape = nullptr;
+  return true;
 }
 
 void* open_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <string>
 
+#include "isokern/detail/function_ref.hpp"
+
 // Everything that asks the operating system directly.
 namespace isokern::detail::platform {
 
@@ -25,18 +27,10 @@ int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t by
 
 bool stderr_is_terminal();
 
-/// Throws away what the process writes to its standard error while this lives.
-class SilencedStderr {
- public:
-  SilencedStderr();
-  ~SilencedStderr();
-  SilencedStderr(const SilencedStderr&) = delete;
-  SilencedStderr& operator=(const SilencedStderr&) = delete;
-};
-
-/// Has `hook` run on a thread that aborts. If it returns, the abort goes on as it would have. There is
-/// one hook for the process.
-void before_abort(void (*hook)());
+/// Runs `call`, and returns false if it called abort(), which leaves its frames without unwinding them;
+/// the thread should then end. The process has a handler for SIGABRT only meanwhile, and every other abort
+/// goes on as it would have.
+bool survives_abort(FunctionRef<void()> call);
 
 /// Opens a shared library for good; null if it cannot be loaded.
 void* open_library(const char* name);

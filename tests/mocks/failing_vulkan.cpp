@@ -16,6 +16,7 @@ struct Hook {
   std::string_view prefix;
   Call real = nullptr;
   std::atomic<int32_t> result{0};
+  std::atomic<void (*)()> before{nullptr};
 };
 
 std::array<Hook, 3> hooks = {{{"vkQueueSubmit"}, {"vkGetSemaphoreCounterValue"}, {"vkAllocateMemory"}}};
@@ -23,6 +24,7 @@ Lookup real_device_lookup = nullptr;
 
 template <int Index>
 int32_t hooked(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d) {
+  if (const auto before = hooks[Index].before.load()) before();
   const int32_t result = hooks[Index].result;
   return result != 0 ? result : hooks[Index].real(a, b, c, d);
 }
@@ -46,6 +48,13 @@ void* device_lookup(void* device, const char* name) {
 extern "C" void make_fail(const char* name, int32_t result) {
   for (Hook& hook : hooks) {
     if (hook.prefix == name) hook.result = result;
+  }
+}
+
+/// From now on the call starts with `callback`, unless that is null.
+extern "C" void call_before(const char* name, void (*callback)()) {
+  for (Hook& hook : hooks) {
+    if (hook.prefix == name) hook.before = callback;
   }
 }
 

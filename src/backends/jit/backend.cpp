@@ -37,13 +37,6 @@ class JitQueue final : public Queue {
   int index_;
 };
 
-/// Drivers complain on standard error as they start, and their threads inherit the floating-point mode.
-template <class Start>
-void start_quietly(const Start& start) {
-  const platform::SilencedStderr quiet;
-  with_standard_floats(start);
-}
-
 }  // namespace
 
 std::shared_ptr<Context> Context::of(const Device& device) {
@@ -59,7 +52,8 @@ const Inventory& JitBackend::inventory() {
           title_);
       return;
     }
-    start_quietly([&] { inventory_ = discover(); });
+    // A driver's threads inherit the floating-point mode.
+    with_standard_floats([&] { inventory_ = discover(); });
   });
   return inventory_;
 }
@@ -85,7 +79,7 @@ std::shared_ptr<Context> JitBackend::context(int index) {
   if (!opened.held) opened.held = opened.alive.lock();
   if (!opened.held || opened.held->runtime().is_lost()) {
     opened = {};
-    start_quietly([&] {
+    with_standard_floats([&] {
       // A forked child must leave the parent's driver alone.
       opened.held.reset(new Context(devices.at(index), open(index)),
                         [generation = platform::fork_generation()](Context* context) {

@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "backends/dispatch.hpp"
 #include "backends/webgpu/runtime.hpp"
+#include "core/platform.hpp"
 #include "core/process_local.hpp"
 
 namespace isokern::detail {
@@ -29,6 +33,20 @@ DeviceInfo description(WGPUAdapter adapter, size_t index) {
   return info;
 }
 
+/// Mesa asks Wayland which GPU has the display. Where there is no session, Wayland's library prints an error
+/// each time; this drops that one message, and prints its others as it would.
+void excuse_missing_display() {
+  using Log = void (*)(const char*, va_list);
+  if (std::getenv("XDG_RUNTIME_DIR") != nullptr) return;
+  void* wayland = platform::open_library("libwayland-client.so.0");
+  void* set_log = wayland != nullptr ? platform::find_symbol(wayland, "wl_log_set_handler_client") : nullptr;
+  if (set_log == nullptr) return;
+  reinterpret_cast<void (*)(Log)>(set_log)([](const char* format, va_list arguments) {
+    if (!std::string_view(format).starts_with("error: XDG_RUNTIME_DIR"))
+      std::vfprintf(stderr, format, arguments);
+  });
+}
+
 std::atomic<bool> started{false};
 
 // The instance and its adapters stay for the life of the process.
@@ -38,6 +56,7 @@ class WebgpuBackend final : public jit::JitBackend {
 
  private:
   Inventory discover() override {
+    excuse_missing_display();
     WGPUInstanceExtras extras{};  // NOLINT(bugprone-invalid-enum-default-initialization)
     extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
     extras.backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal | WGPUInstanceBackend_DX12;

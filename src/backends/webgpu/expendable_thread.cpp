@@ -35,41 +35,22 @@ struct ExpendableThread::Mailbox {
   }
 };
 
-namespace {
-
 using State = ExpendableThread::Mailbox::State;
 
-thread_local ExpendableThread::Mailbox* own_mailbox = nullptr;
-
-// The thread raised the signal itself, from within a call, so it holds none of these locks.
-void sleep_if_expendable() {
-  if (own_mailbox == nullptr) return;
-  own_mailbox->set(State::aborted);
-  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-}
-
-}  // namespace
-
 ExpendableThread::ExpendableThread(std::chrono::microseconds patience)
-    : mailbox_(std::make_shared<Mailbox>()) {
+    : mailbox_(std::make_unique<Mailbox>()) {
   mailbox_->patience = patience;
-  platform::before_abort(sleep_if_expendable);
-  thread_ = std::thread([mailbox = mailbox_] {
-    own_mailbox = mailbox.get();
-    while (mailbox->wait_while(State::idle) == State::calling) {
-      (*mailbox->call)();
-      mailbox->set(State::idle);
+  thread_ = std::thread([&mailbox = *mailbox_] {
+    while (mailbox.wait_while(State::idle) == State::calling) {
+      if (!platform::survives_abort(*mailbox.call)) return mailbox.set(State::aborted);
+      mailbox.set(State::idle);
     }
   });
 }
 
 ExpendableThread::~ExpendableThread() {
-  if (mailbox_->state == State::aborted) {
-    thread_.detach();
-  } else {
-    mailbox_->set(State::closing);
-    thread_.join();
-  }
+  mailbox_->set(State::closing);
+  thread_.join();
 }
 
 bool ExpendableThread::run(FunctionRef<void()> call) {

@@ -9,7 +9,8 @@
 namespace isokern::detail::webgpu {
 
 /// wgpu-native aborts the process when a submission or a wait finds the device lost. Such calls run on
-/// this thread, where an abort only puts the thread to sleep for good. One caller at a time.
+/// this thread, which an abort ends in place of the process. The caller's would not do, since Rust takes it
+/// to be panicking from then on, and frees nothing there. One caller at a time.
 class ExpendableThread {
  public:
   /// Each side spins for `patience` before it sleeps, since waking a thread takes longer than most calls.
@@ -24,7 +25,7 @@ class ExpendableThread {
   struct Mailbox;
 
  private:
-  std::shared_ptr<Mailbox> mailbox_;
+  std::unique_ptr<Mailbox> mailbox_;
   std::thread thread_;
 };
 
