@@ -43,7 +43,9 @@ struct Slot {
 
   Kind kind;
   std::string name;
-  std::optional<DType> dtype;  ///< Of the value or the elements, unless that is a vector or a struct.
+  /// Of the value or the elements. Structs have none, nor do vectors of integers, which serve as raw words.
+  std::optional<DType> dtype;
+  bool holds_vectors = false;
 };
 
 struct Program {

@@ -24,14 +24,22 @@ int64_t attribute(const Tokens& declaration, const std::string& name) {
   return parse_integer(number->substr(0, number->find_first_of("iu"))).value_or(-1);
 }
 
-std::optional<DType> dtype_in(const Tokens& type) {
-  for (const std::string& word : type) {
-    if (word == "f32") return DType::float32;
-    if (word == "i32") return DType::int32;
-    if (word == "u32") return DType::uint32;
-    if (word != "array" && word != "atomic" && word != "<") break;
+/// Sets the slot's dtype from the type that starts at `word`, following the aliases in `module`.
+void read_type(Slot& slot, Tokens::const_iterator word, const Tokens& module) {
+  // The count ends a circle of aliases, which the compiler will refuse.
+  for (size_t steps = 0; word != module.end() && steps < module.size(); ++steps) {
+    const Tokens alias = {"alias", *word, "="};
+    const bool is_float_vector = is_among(*word, {"vec2f", "vec3f", "vec4f"});
+    if (const auto found = std::ranges::search(module, alias); !found.empty()) {
+      word = found.end();
+      continue;
+    }
+    slot.holds_vectors = slot.holds_vectors || is_float_vector || is_among(*word, {"vec2", "vec3", "vec4"});
+    if (*word == "f32" || is_float_vector) slot.dtype = DType::float32;
+    if (*word == "i32" && !slot.holds_vectors) slot.dtype = DType::int32;
+    if (*word == "u32" && !slot.holds_vectors) slot.dtype = DType::uint32;
+    if (!is_among(*word++, {"array", "atomic", "vec2", "vec3", "vec4", "<"})) return;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -57,8 +65,9 @@ std::vector<Slot> wgsl_slots(std::string_view source) {
                       "for its @binding",
                       head.back()));
     }
-    bound.emplace(attribute(head, "binding"),
-                  Slot{kind, head.back(), dtype_in(Tokens(colon + 1, declaration.end()))});
+    Slot slot{kind, head.back(), std::nullopt};
+    read_type(slot, tokens.begin() + static_cast<ptrdiff_t>(end) - (declaration.end() - colon - 1), tokens);
+    bound.emplace(attribute(head, "binding"), slot);
   }
   std::vector<Slot> slots;
   for (const auto& [binding, slot] : bound) {

@@ -39,7 +39,10 @@ jit::Slot slot_of(cl_kernel kernel, cl_uint index) {
       space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0;
   const Kind kind =
       space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? Kind::value : (constant ? Kind::read : Kind::written);
-  return {kind, name, dtype_named(query<std::string>(ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME))};
+  const auto type = query<std::string>(ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  const std::string element = type.substr(0, type.find_first_of("123468"));
+  const bool holds_vectors = element != type && is_among(element, {"float", "double"});
+  return {kind, name, dtype_named(holds_vectors ? element : type), holds_vectors};
 }
 
 }  // namespace

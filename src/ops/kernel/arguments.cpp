@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
@@ -47,7 +48,7 @@ BoundArguments::BoundArguments(std::string_view kernel, const Device& device,
     const jit::Slot& slot = slots[k];
     if (slot.kind != Kind::value) {
       values_.emplace_back(bind(slot, std::get<Array>(arguments[k]), written));
-    } else if (slot.dtype) {
+    } else if (slot.dtype && !slot.holds_vectors) {
       const uint64_t bits =
           scalar_bits(kernel, slot.name + " =", std::get<Scalar>(arguments[k]), *slot.dtype);
       values_.emplace_back(bytes_of(bits, itemsize(*slot.dtype)));
@@ -60,7 +61,7 @@ BoundArguments::BoundArguments(std::string_view kernel, const Device& device,
 
 void BoundArguments::check(const jit::Slot& slot, const Array& array) const {
   const DType stored = array.dtype() == DType::boolean ? DType::uint8 : array.dtype();
-  if (slot.dtype && slot.dtype != stored) {
+  if (slot.dtype && slot.dtype != (slot.holds_vectors ? part_dtype(stored) : stored)) {
     throw InvalidArgument(fmt::format("{}: {} must be {}, not {}", kernel_, slot.name,
                                       dtype_name(*slot.dtype), dtype_name(array.dtype())));
   }
