@@ -18,7 +18,7 @@ class FailingOpencl : public DeviceTest {
   }
 
   void mend() const { api() = real_; }
-  int32_t small_sum() const { return sum(Array::from<int32_t>({1, 2}).to(device)).item<int32_t>(); }
+  int64_t small_sum() const { return sum(Array::from<int32_t>({1, 2}).to(device)).item<int64_t>(); }
 
  private:
   detail::opencl::Api real_ = api();
@@ -31,7 +31,7 @@ TEST_P(FailingOpencl, ReportsAFullDeviceAndKeepsItsArrays) {
   EXPECT_ERROR(Array::empty({123 << 20}, DType::uint8, device), OutOfMemory,
                "CL_MEM_OBJECT_ALLOCATION_FAILURE");
   mend();
-  EXPECT_EQ(sum(kept).item<int32_t>(), 7);
+  EXPECT_EQ(sum(kept).item<int64_t>(), 7);
 }
 
 TEST_P(FailingOpencl, ReportsAFailedLaunch) {
