@@ -1,4 +1,5 @@
 # Sets ISOKERN_HDF5_BUILT, ISOKERN_AEDAT_BUILT and ISOKERN_AUDIO_BUILT, and makes isokern_formats of their libraries.
+# HDF5's are for its helper program alone.
 add_library(isokern_formats INTERFACE)
 
 # Most of these libraries ship no CMake package.
@@ -11,9 +12,6 @@ endif()
 find_path(ISOKERN_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h)
 
 isokern_decide(ISOKERN_HDF5 HDF5 "${ISOKERN_HDF5_LIBRARIES_FOUND}" "install pkg-config, HDF5, c-blosc and LibLZF")
-if(ISOKERN_HDF5_BUILT)
-  target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_HDF5_LIBRARIES)
-endif()
 
 set(has_aedat OFF)
 if(ISOKERN_AEDAT_LIBRARIES_FOUND AND ISOKERN_FLATBUFFERS_INCLUDE)

@@ -14,9 +14,9 @@ using Events = std::span<EcfEvent>;
 
 struct Damaged : std::exception {};
 
-class Input {
+class ChunkBytes {
  public:
-  explicit Input(std::span<const uint8_t> bytes) : bytes_(bytes) {}
+  explicit ChunkBytes(std::span<const uint8_t> bytes) : bytes_(bytes) {}
 
   template <class Word>
   Word take() {
@@ -34,7 +34,7 @@ class Input {
 /// Sets a field of the next `length` events, and returns those after them. A `length` of `escape` stands for
 /// the next 16 bits.
 template <class Value>
-Events fill_run(Input& input, Events events, Value EcfEvent::* field, uint64_t value, size_t length,
+Events fill_run(ChunkBytes& input, Events events, Value EcfEvent::* field, uint64_t value, size_t length,
                 size_t escape) {
   if (length == escape) length = input.take<uint16_t>();
   if (length > events.size()) throw Damaged();
@@ -43,7 +43,7 @@ Events fill_run(Input& input, Events events, Value EcfEvent::* field, uint64_t v
 }
 
 /// A byte is a step in time above a run's length. Steps of 15 instead carry a long step, lowest digit first.
-void read_times(Input& input, Events events) {
+void read_times(ChunkBytes& input, Events events) {
   auto time = input.take<uint64_t>();
   for (int shift = 0; !events.empty();) {
     const auto byte = input.take<uint8_t>();
@@ -61,7 +61,7 @@ void read_times(Input& input, Events events) {
 
 /// A word is a value above `kLengthBits` of a run's length.
 template <class Word, int kLengthBits, class Value>
-void read_runs(Input& input, Events events, Value EcfEvent::* field) {
+void read_runs(ChunkBytes& input, Events events, Value EcfEvent::* field) {
   constexpr size_t kMask = (1 << kLengthBits) - 1;
   while (!events.empty()) {
     const auto word = input.take<Word>();
@@ -70,7 +70,7 @@ void read_runs(Input& input, Events events, Value EcfEvent::* field) {
 }
 
 /// A word is a column above five bits, of which each, from the highest, adds an event one further right.
-void read_masked_columns(Input& input, Events events) {
+void read_masked_columns(ChunkBytes& input, Events events) {
   for (auto event = events.begin(); event != events.end();) {
     const auto word = input.take<uint16_t>();
     for (int right = 0; right <= 5 && event != events.end(); ++right) {
@@ -82,7 +82,7 @@ void read_masked_columns(Input& input, Events events) {
 
 /// Three words hold four addresses: from the low bits up the polarity, x and, in wide words, y.
 template <class Word>
-void read_packed(Input& input, Events events) {
+void read_packed(ChunkBytes& input, Events events) {
   constexpr int kQuarter = 2 * sizeof(Word);
   const auto low = [](uint32_t word, int quarters) { return word & ((1U << quarters * kQuarter) - 1); };
   for (size_t first = 0; first < events.size(); first += 4) {
@@ -102,10 +102,14 @@ void read_packed(Input& input, Events events) {
 
 }  // namespace
 
+uint32_t ecf_event_count(std::span<const uint8_t> chunk) {
+  return chunk.size() < sizeof(uint32_t) ? 0 : ChunkBytes(chunk).take<uint32_t>() >> 2;
+}
+
 std::optional<std::vector<EcfEvent>> decode_ecf(std::span<const uint8_t> chunk) try {
-  Input input(chunk);
+  ChunkBytes input(chunk);
   const auto head = input.take<uint32_t>();
-  if (head >> 2 > UINT16_MAX) return {};
+  if (head >> 2 > kMostEcfEvents) return {};
   std::vector<EcfEvent> events(head >> 2);
   read_times(input, events);
   if ((head & 2) != 0) {

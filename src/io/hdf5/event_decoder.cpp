@@ -1,82 +1,74 @@
 #include <algorithm>
 
-#include "io/hdf5/layouts.hpp"
+#include "io/events/guesses.hpp"
+#include "io/hdf5/time_search.hpp"
 
 namespace isokern::detail {
 namespace {
 
+using hdf5::EventTable;
+using hdf5::RowRange;
+
+void check_guesses(const EventTable& table) {
+  const auto sample = [&](EventBuffer& buffer, int64_t first, int64_t count) {
+    if (table.rules.order_is_assumed) return table.append(buffer, first, first + count);
+    table.append_times(buffer, first, first + count);
+  };
+  const auto doubt = doubt_about_table(table.rows(), table.fields[kT].dtype, table.rules, sample);
+  if (doubt && !hdf5::has_own_layout(table)) table.file->refuse(*doubt);
+}
+
 class Hdf5Decoder final : public Decoder {
  public:
   explicit Hdf5Decoder(Recording& recording)
-      : recording_(&recording),
-        table_(std::make_shared<hdf5::EventTable>(hdf5::find_events(recording))),
-        end_(table_->rows()) {}
+      : table_(std::make_shared<EventTable>(hdf5::find_events(recording))) {
+    check_guesses(*table_);
+    const events::ReadOptions& options = recording.options;
+    if (options.t_start || options.t_end)
+      in_range_ = std::make_shared<hdf5::FoundRows>(hdf5::search(*table_, options.t_start, options.t_end));
+    rows_left_ = rows_in_all_ = table_->rows();
+    current_ = {0, rows_in_all_};
+  }
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<Hdf5Decoder>(*this); }
 
   TimeSpan narrow_to_range() override {
-    if (!table_->is_sorted || end_ == 0) return {};
-    const TimeSpan times{time_at(0), time_at(end_ - 1)};
-    if (const auto start = recording_->options.t_start) row_ = first_row_from(*start);
-    if (const auto end = recording_->options.t_end) end_ = first_row_from(*end);
-    return times;
+    current_ = {};
+    later_ = in_range_->rows;
+    rows_in_all_ = 0;
+    for (const RowRange& rows : later_) rows_in_all_ += rows.end - rows.first;
+    rows_left_ = rows_in_all_;
+    return in_range_->times;
   }
 
   bool decode(EventBuffer& buffer) override {
-    int64_t count = std::min<int64_t>({events_left(), 1 << 18, (8 << 20) / table_->fields[kT].stride});
-    for (const auto& part : table_->parts) count = std::min(count, part.dataset.most_rows());
-    if (count > 0) append(buffer, row_, count);
-    row_ += count;
-    return count > 0;
+    constexpr int64_t kRowsAtOnce = 1 << 17;
+    if (rows_left_ == 0) return false;
+    if (current_.first == current_.end) {
+      current_ = later_.front();
+      later_ = later_.subspan(1);
+    }
+    const int64_t count = std::min(current_.end - current_.first, kRowsAtOnce);
+    table_->append(buffer, current_.first, current_.first + count);
+    current_.first += count;
+    rows_left_ -= count;
+    return true;
   }
 
-  double progress() const override { return share_of(row_, end_); }
-  int64_t events_left() const override { return end_ - row_; }
+  double progress() const override { return share_of(rows_in_all_ - rows_left_, rows_in_all_); }
+  int64_t events_left() const override { return rows_left_; }
 
  private:
-  void append(EventBuffer& buffer, int64_t first, int64_t count) const {
-    std::vector<Array> pieces;
-    for (const auto& [dataset, memory_type] : table_->parts) {
-      const hdf5::Access access;
-      pieces.push_back(dataset.read(first, count, memory_type));
-    }
-    std::array<Field, 4> fields = table_->fields;
-    for (const Role role : {kT, kX, kY, kP})
-      fields.at(role).data = pieces[role % pieces.size()].data<uint8_t>() + table_->offsets.at(role);
-    if (const auto problem = append_rows(buffer, fields, count, first, table_->rules))
-      recording_->file.refuse(*problem);
-  }
-
-  int64_t time_at(int64_t row) const {
-    EventBuffer probe(1);
-    append(probe, row, 1);
-    return *probe.rows().t;
-  }
-
-  int64_t first_row_from(int64_t time) const {
-    int64_t low = row_;
-    for (int64_t high = end_; low < high;) {
-      const int64_t middle = low + (high - low) / 2;
-      if (time_at(middle) < time) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
-  }
-
-  const Recording* recording_;
-  std::shared_ptr<const hdf5::EventTable> table_;
-  int64_t row_ = 0;
-  int64_t end_;
+  std::shared_ptr<const EventTable> table_;
+  std::shared_ptr<const hdf5::FoundRows> in_range_;
+  RowRange current_{};
+  std::span<const RowRange> later_;
+  int64_t rows_in_all_ = 0;
+  int64_t rows_left_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_hdf5(Recording& recording) {
-  const hdf5::Access access;
-  return std::make_unique<Hdf5Decoder>(recording);
-}
+std::unique_ptr<Decoder> open_hdf5(Recording& recording) { return std::make_unique<Hdf5Decoder>(recording); }
 
 }  // namespace isokern::detail

@@ -5,6 +5,7 @@
 
 #include "core/no_events.hpp"
 #include "io/events/encoder.hpp"
+#include "io/hdf5/layouts.hpp"
 #include "io/hdf5/output.hpp"
 
 namespace isokern::detail {
@@ -26,7 +27,10 @@ class Hdf5Encoder final : public Encoder {
   }
 
   void commit() override {
-    if (is_sorted_) file_.set_attribute("sorted", "t");
+    if (is_sorted_) {
+      file_.set_attribute("sorted", "t");
+      file_.set_attribute(hdf5::kSortedDigest, file_.digest("/events/t"));
+    }
     file_.commit();
   }
 

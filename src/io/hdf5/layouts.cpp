@@ -2,72 +2,45 @@
 
 #include <fmt/format.h>
 
-#include "core/sensor.hpp"
+#include "core/dtypes.hpp"
 #include "core/text.hpp"
 
 namespace isokern::detail::hdf5 {
 namespace {
 
-Handle object_at(hid_t file, const std::string& path) { return H5Oopen(file, path.c_str(), H5P_DEFAULT); }
+using Kind = Object::Kind;
 
-bool exists(hid_t file, const std::string& path) { return object_at(file, path) >= 0; }
-
-std::string text_attribute(hid_t file, const char* name) {
-  const Handle attribute = H5Aopen(file, name, H5P_DEFAULT);
-  const Handle type = H5Aget_type(attribute);
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1)
-    return "";
-  if (H5Tis_variable_str(type) > 0) {
-    char* letters = nullptr;
-    H5Aread(attribute, type, static_cast<void*>(&letters));
-    const std::unique_ptr<char, herr_t (*)(void*)> owner(letters, H5free_memory);
-    return letters != nullptr ? letters : "";
-  }
-  std::string text(H5Tget_size(type), '\0');
-  H5Aread(attribute, type, text.data());
-  return text.substr(0, text.find('\0'));
-}
-
-std::optional<events::Sensor> sensor_of(const InputFile& input, hid_t file) {
-  const std::string geometry = folded(text_attribute(file, "geometry"));
-  if (geometry.empty()) return {};
+std::optional<events::Sensor> sensor_of(const InputFile& input, const Input& file) {
+  const std::optional<std::string> text = file.text("geometry");
+  if (!text) return {};
+  const std::string geometry = folded(*text);
   const size_t cross = geometry.find('x');
-  const int64_t width = parse_integer(trimmed(geometry.substr(0, cross))).value_or(0);
-  const int64_t height = parse_integer(trimmed(geometry.substr(cross + 1))).value_or(0);
-  if (cross == std::string::npos || !is_valid_sensor(width, height))
-    input.refuse(fmt::format("gives the sensor size {}, but each side must be from 1 to {}",
-                             detail::quoted(geometry), kLongestSensorSide));
-  return checked_sensor(width, height);
+  if (cross == std::string::npos)
+    input.refuse(
+        fmt::format("has a geometry {} that is no sensor size such as 640x480; give the sensor (--sensor)",
+                    detail::quoted(geometry)));
+  return stated_sensor(input, geometry.substr(0, cross), geometry.substr(cross + 1));
 }
-
-DType numbers_in(const Dataset& dataset, hid_t type) {
-  const std::optional<DType> dtype = dtype_for(type);
-  if (!dtype) dataset.refuse("does not hold plain numbers");
-  return *dtype;
-}
-
-Handle copy_of(DType dtype) { return H5Tcopy(native_type(dtype)); }
 
 class Finder {
  public:
-  Finder(const Recording& recording, hid_t file) : recording_(recording), file_(file) {
-    table_.rules.time_unit = parse_time_unit(recording.options.time_unit);
-  }
+  Finder(const events::ReadOptions& options, EventTable& table)
+      : options_(options), file_(*table.file), table_(table) {}
 
-  EventTable find() {
-    const std::optional<std::string>& stream = recording_.options.stream;
+  void find() {
+    const std::optional<std::string>& stream = options_.stream;
     std::string camera = stream.value_or("left");
     camera.erase(0, camera.find_first_not_of('/'));
     std::vector<std::string> paths = {"/davis/" + camera + "/events", "/prophesee/" + camera,
                                       "/" + camera + "/events", "/" + camera};
     if (!stream) paths.insert(paths.begin(), {"/CD/events", "/events", "/"});
     for (const std::string& path : paths) {
-      const H5I_type_t kind = H5Iget_type(object_at(file_, path));
-      if (kind == H5I_DATASET) take_dataset(path);
-      if (kind == H5I_GROUP) take_group(path);
-      if (!table_.parts.empty()) return std::move(table_);
+      const Kind kind = file_.object(path).kind;
+      if (kind == Kind::dataset) take_dataset(path);
+      if (kind == Kind::group) take_group(path);
+      if (!table_.parts.empty()) return;
     }
-    recording_.file.refuse(fmt::format(
+    file_.refuse(fmt::format(
         "has no events {}; a group of columns needs one of each of these names: {}",
         stream ? "under " + detail::quoted(*stream)
                : "in /CD/events, /events, /davis/left/events or the root, so name their path as the stream",
@@ -75,99 +48,114 @@ class Finder {
   }
 
  private:
+  DType numbers_in(const Dataset& dataset, std::optional<DType> dtype) const {
+    if (!dtype) file_.refuse(dataset, "does not hold plain numbers");
+    return *dtype;
+  }
+
   void take_group(const std::string& path) {
-    std::vector<std::string> names;
-    const auto note = [](hid_t, const char* name, const H5L_info_t*, void* list) {
-      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-      return herr_t{0};
-    };
-    H5Literate(object_at(file_, path), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, note, &names);
+    const std::vector<std::string> names = file_.names_in(path);
     const std::optional<ColumnOrder> columns = find_columns(names);
     if (!columns) return;
     for (const Role role : {kT, kX, kY, kP}) {
-      const Dataset dataset(recording_.file, file_,
-                            (path == "/" ? path : path + "/") + names[columns->at(role)]);
-      if (dataset.shape().size() != 1)
-        dataset.refuse(fmt::format("must be a vector, not of shape {}", format_shape(dataset.shape())));
-      const DType dtype = numbers_in(dataset, dataset.type());
-      table_.parts.push_back({dataset, copy_of(dtype)});
-      table_.fields.at(role) = {nullptr, itemsize(dtype), dtype};
-      if (dataset.shape()[0] != table_.rows())
-        dataset.refuse(
-            fmt::format("has {} rows, where the times have {}", dataset.shape()[0], table_.rows()));
+      const Dataset& dataset = table_.parts.emplace_back(
+          file_.dataset((path == "/" ? path : path + "/") + names[columns->at(role)]));
+      if (dataset.shape.size() != 1)
+        file_.refuse(dataset, fmt::format("must be a vector, not of shape {}", format_shape(dataset.shape)));
+      table_.fields.at(role) = {nullptr, dataset.item_bytes, numbers_in(dataset, dataset.dtype)};
+      if (dataset.shape[0] != table_.rows())
+        file_.refuse(dataset,
+                     fmt::format("has {} rows, where the times have {}", dataset.shape[0], table_.rows()));
     }
-    table_.is_sorted = exists(file_, "/ms_to_idx") || text_attribute(file_, "sorted") == "t";
     for (const std::string& group : {path, path.substr(0, path.rfind('/')), std::string()}) {
-      if (exists(file_, group + "/t_offset")) return take_offset(group + "/t_offset");
+      if (file_.object(group + "/t_offset").kind != Kind::none)
+        return take_offset(file_.dataset(group + "/t_offset"));
     }
   }
 
-  void take_offset(const std::string& path) {
-    const Dataset offset(recording_.file, file_, path);
-    if ((!offset.shape().empty() && offset.shape() != Shape{1}) || H5Tget_class(offset.type()) != H5T_INTEGER)
-      offset.refuse("must be one integer, in microseconds");
-    table_.rules.time_offset = *static_cast<const int64_t*>(offset.read(0, 1, H5T_NATIVE_INT64).raw_data());
+  void take_offset(const Dataset& offset) {
+    if ((!offset.shape.empty() && offset.shape != Shape{1}) || !offset.dtype || is_float(*offset.dtype))
+      file_.refuse(offset, "must be one integer, in microseconds");
+    file_.read({&offset, 1}, 0, 1, [&](std::span<const uint8_t* const> bytes) {
+      visit_dtype(numbers_in(offset, offset.dtype), [&]<class T>(T value) {
+        std::memcpy(&value, bytes[0], sizeof(value));
+        table_.rules.time_offset = static_cast<int64_t>(value);
+      });
+    });
   }
 
   void take_dataset(const std::string& path) {
-    const Dataset dataset(recording_.file, file_, path);
-    const Shape& shape = dataset.shape();
-    if (H5Tget_class(dataset.type()) == H5T_COMPOUND && shape.size() == 1) {
-      table_.is_sorted = path == "/CD/events" && exists(file_, "/CD/indexes");
-      return take_records(dataset);
-    }
+    const Dataset& dataset = table_.parts.emplace_back(file_.dataset(path));
+    const Shape& shape = dataset.shape;
+    if (!dataset.members.empty() && shape.size() == 1) return take_records(dataset);
     if (shape.size() != 2 || shape[1] != 4)
-      dataset.refuse(
-          fmt::format("must be a vector of records or of shape (N, 4), not {}", format_shape(shape)));
+      file_.refuse(dataset, fmt::format("must be a vector of records or of shape (N, 4), not {}",
+                                        format_shape(shape)));
     const std::optional<std::string> order =
-        recording_.options.order || !path.starts_with("/davis/") ? recording_.options.order : "xytp";
-    const DType dtype = numbers_in(dataset, dataset.type());
-    table_.parts.push_back({dataset, copy_of(dtype)});
-    table_.fields.fill({nullptr, 4 * itemsize(dtype), dtype});
+        options_.order || !path.starts_with("/davis/") ? options_.order : "xytp";
+    table_.fields.fill({nullptr, 4 * dataset.item_bytes, numbers_in(dataset, dataset.dtype)});
     table_.rules.order_is_assumed = !order;
     std::ranges::transform(parse_column_order(order), table_.offsets.begin(),
-                           [&](int column) { return column * itemsize(dtype); });
+                           [&](int column) { return column * dataset.item_bytes; });
   }
 
-  /// Records are read as they are stored, which spares HDF5's slow conversion of members.
   void take_records(const Dataset& dataset) {
-    const hid_t type = dataset.type();
-    std::vector<std::string> names;
-    for (int member = 0; member < H5Tget_nmembers(type); ++member) {
-      const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(type, member), H5free_memory);
-      names.emplace_back(name ? name.get() : "");
-    }
+    std::vector<std::string> names(dataset.members.size());
+    std::ranges::transform(dataset.members, names.begin(), &Member::name);
     const std::optional<ColumnOrder> columns = find_columns(names);
-    if (!columns) dataset.refuse(fmt::format("needs one member of each of these names: {}", kColumnNames));
-    if (H5Tdetect_class(type, H5T_VLEN) > 0) dataset.refuse("has members of varying length");
-    const auto stride = static_cast<int64_t>(H5Tget_size(type));
+    if (!columns)
+      file_.refuse(dataset, fmt::format("needs one member of each of these names: {}", kColumnNames));
     for (const Role role : {kT, kX, kY, kP}) {
-      const Handle member = H5Tget_member_type(type, columns->at(role));
-      const DType dtype = numbers_in(dataset, member);
-      const auto offset = static_cast<int64_t>(H5Tget_member_offset(type, columns->at(role)));
-      if (static_cast<int64_t>(H5Tget_size(member)) != itemsize(dtype) || offset < 0 ||
-          offset > stride - itemsize(dtype))
-        dataset.refuse("has members of an unusual size");
-      table_.fields.at(role) = {nullptr, stride, dtype, H5Tget_order(member) == H5T_ORDER_BE};
-      table_.offsets.at(role) = offset;
+      const Member& member = dataset.members[columns->at(role)];
+      const DType dtype = numbers_in(dataset, member.dtype);
+      if (member.offset < 0 || member.offset > dataset.item_bytes - itemsize(dtype))
+        file_.refuse(dataset, "has a member outside its record");
+      table_.fields.at(role) = {nullptr, dataset.item_bytes, dtype, member.is_big_endian};
+      table_.offsets.at(role) = member.offset;
     }
-    table_.parts.push_back({dataset, H5Tcopy(type)});
   }
 
-  const Recording& recording_;
-  hid_t file_;
-  EventTable table_;
+  const events::ReadOptions& options_;
+  const Input& file_;
+  EventTable& table_;
 };
+
+/// From an index with an entry for each `period_us`.
+OrderClaim claim_of_index(const Object& index, uint64_t period_us, uint64_t jitter_us) {
+  if (index.kind != Kind::dataset) return {};
+  // Writers differ in what they note at either end.
+  return {Trust::stated, jitter_us, (static_cast<uint64_t>(index.elements) + 2) * period_us};
+}
 
 }  // namespace
 
 EventTable find_events(Recording& recording) {
-  register_filters();
-  // The file stays open for as long as a dataset of it does.
-  const Handle file = H5Fopen(recording.path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-  if (file < 0) recording.file.refuse(fmt::format("cannot be opened as HDF5: {}", last_error()));
-  if (!recording.options.sensor) recording.sensor = sensor_of(recording.file, file);
-  return Finder(recording, file).find();
+  const std::optional<int> time_unit = parse_time_unit(recording.options.time_unit);
+  EventTable table{.file = std::make_unique<Input>(recording.file, recording.path), .rules = {time_unit}};
+  if (!recording.options.sensor) recording.sensor = sensor_of(recording.file, *table.file);
+  Finder(recording.options, table).find();
+  return table;
+}
+
+bool has_own_layout(const EventTable& table) {
+  constexpr std::array kDtypes = {DType::int64, DType::uint16, DType::uint16, DType::uint8};
+  return std::ranges::equal(table.parts, kDtypes, {}, &Dataset::dtype) &&
+         table.parts[kT].path == "/events/t" && table.parts[kT].chunk_rows == kVectorChunk &&
+         table.file->text("geometry");
+}
+
+OrderClaim find_order_claim(const EventTable& table) {
+  // Prophesee's cameras may step back within the low 12 bits of their clock.
+  constexpr uint64_t kCameraJitter = 1 << 12;
+  const Input& file = *table.file;
+  const Dataset& times = table.parts[kT];
+  if (times.path == "/CD/events") return claim_of_index(file.object("/CD/indexes"), 2000, kCameraJitter);
+  if (table.parts.size() == 1) return {};
+  if (const std::optional<std::string> digest = file.text(kSortedDigest))
+    return {!digest->empty() && *digest == file.digest(times) ? Trust::proven : Trust::none};
+  if (const Object index = file.object("/ms_to_idx"); index.kind != Kind::none)
+    return claim_of_index(index, 1000, 0);
+  return {file.text("sorted") == "t" ? Trust::stated : Trust::none};
 }
 
 }  // namespace isokern::detail::hdf5

@@ -1,32 +1,30 @@
 #pragma once
 
-#include <vector>
-
 #include "io/events/decoder.hpp"
-#include "io/events/table.hpp"
-#include "io/hdf5/dataset.hpp"
+#include "io/hdf5/event_table.hpp"
 
 namespace isokern::detail::hdf5 {
 
-/// Where a file keeps its events: in one dataset, or in one for each role.
-struct EventTable {
-  struct Part {
-    Dataset dataset;
-    Handle memory_type;
-  };
-
-  std::vector<Part> parts;
-  /// How each role is read from its part, at these offsets into a row.
-  std::array<Field, 4> fields;
-  std::array<int64_t, 4> offsets{};
-  TableRules rules;
-  /// Whether the file promises that times never fall.
-  bool is_sorted = false;
-
-  int64_t rows() const { return parts[0].dataset.shape()[0]; }
-};
-
 /// Finds the events of any known layout, and notes the sensor if the file gives one.
 EventTable find_events(Recording& recording);
+
+/// Whether the datasets are just as isokern writes them, in microseconds.
+bool has_own_layout(const EventTable& table);
+
+/// Holds the digest that our times had when they were found to be sorted.
+inline constexpr const char* kSortedDigest = "sorted_digest";
+
+enum class Trust : uint8_t { none, stated, proven };
+
+/// What a file says of the order of its times.
+struct OrderClaim {
+  Trust trust = Trust::none;
+  /// How far they may fall.
+  uint64_t jitter_us = 0;
+  /// What its index of times has room for.
+  uint64_t longest_us = UINT64_MAX;
+};
+
+OrderClaim find_order_claim(const EventTable& table);
 
 }  // namespace isokern::detail::hdf5

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "io/events/ecf.hpp"
-#include "io/hdf5/library.hpp"
+#include "io/hdf5/helper/library.hpp"
 
 extern "C" {
 #include <lzf.h>
@@ -15,8 +15,6 @@ namespace {
 
 using Chunk = std::span<const uint8_t>;
 using Settings = std::span<const unsigned>;
-
-constexpr size_t kMostChunkBytes = 1 << 30;
 
 /// A chunk after decoding, in memory that HDF5 can take over.
 struct Decoded {
@@ -71,14 +69,12 @@ size_t filter(unsigned flags, size_t setting_count, const unsigned* settings, si
 
 void register_filters() {
   const auto add = [](H5Z_filter_t id, const char* name, H5Z_func_t function) {
-    // One that the process has already may be able to write too.
-    if (unsigned abilities = 0; H5Zget_filter_info(id, &abilities) >= 0) return;
     const H5Z_class2_t description{H5Z_CLASS_T_VERS, id, 0, 1, name, nullptr, nullptr, function};
-    H5Zregister(&description);
+    checked(H5Zregister(&description));
   };
   add(32000, "LZF", filter<from_lzf>);
   add(32001, "Blosc", filter<from_blosc>);
-  add(0x8ECF, "ECF", filter<from_ecf>);
+  add(kEcfFilter, "ECF", filter<from_ecf>);
 }
 
 }  // namespace isokern::detail::hdf5

@@ -1,0 +1,106 @@
+#include "io/hdf5/helper/objects.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace isokern::detail::hdf5 {
+namespace {
+
+struct Names {
+  std::vector<std::string> found;
+  size_t most;
+
+  template <class Info>
+  static herr_t note(hid_t, const char* name, const Info*, void* list) {
+    auto& names = *static_cast<Names*>(list);
+    names.found.emplace_back(name);
+    return names.found.size() < names.most ? 0 : 1;
+  }
+};
+
+/// Older files have no checksums, so a look-up may miss a name that is there, or that has one garbled letter.
+void check_absent(const std::string& wanted, const std::vector<std::string>& names) {
+  for (std::string name : names) {
+    const auto garbled =
+        std::ranges::find_if(name, [](unsigned char byte) { return byte < ' ' || byte > '~'; });
+    if (garbled != name.end() && name.size() == wanted.size()) *garbled = wanted[garbled - name.begin()];
+    if (name == wanted) throw Failure(fmt::format("the name {} is garbled", detail::quoted(wanted)));
+  }
+}
+
+constexpr size_t kMostNamesChecked = 256;
+
+std::string text_in(hid_t attribute, hid_t type) {
+  if (checked(H5Tget_class(type)) != H5T_STRING ||
+      checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute)))) != 1)
+    return "";
+  if (checked(H5Tis_variable_str(type)) > 0) {
+    char* letters = nullptr;
+    checked(H5Aread(attribute, type, static_cast<void*>(&letters)));
+    const std::unique_ptr<char, herr_t (*)(void*)> owner(letters, H5free_memory);
+    return letters != nullptr ? letters : "";
+  }
+  std::string text(H5Tget_size(type), '\0');
+  checked(H5Aread(attribute, type, text.data()));
+  return text.substr(0, text.find('\0'));
+}
+
+}  // namespace
+
+Handle open_file(const std::string& path) try {
+  const Handle access = H5Pcreate(H5P_FILE_ACCESS);
+  checked(H5Pset_fapl_sec2(access));
+  return H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+} catch (const Failure& failure) {
+  throw Problem(fmt::format("cannot be opened as HDF5: {}", failure.what()));
+}
+
+platform::FileVersion version_of(hid_t object) {
+  void* descriptor = nullptr;
+  const Handle file = H5Iget_file_id(object);
+  checked(H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor));
+  return platform::file_version(*static_cast<const int*>(descriptor));
+}
+
+std::optional<Handle> find_object(hid_t file, const std::string& path) {
+  Handle object = H5Oopen(file, "/", H5P_DEFAULT);
+  for (const std::string name : std::filesystem::path(path).relative_path()) {
+    if (name.empty() || name == ".") continue;
+    if (H5Iget_type(object) != H5I_GROUP) return {};
+    if (checked(H5Lexists(object, name.c_str(), H5P_DEFAULT)) == 0) {
+      check_absent(name, names_in(object, kMostNamesChecked));
+      return {};
+    }
+    object = H5Oopen(object, name.c_str(), H5P_DEFAULT);
+  }
+  return object;
+}
+
+std::vector<std::string> names_in(hid_t group, size_t most) {
+  Names names{{}, most};
+  checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, Names::note<H5L_info_t>, &names));
+  return std::move(names.found);
+}
+
+std::optional<std::string> find_text(hid_t file, const std::string& name) {
+  if (checked(H5Aexists(file, name.c_str())) == 0) {
+    Names names{{}, kMostNamesChecked};
+    checked(H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, Names::note<H5A_info_t>, &names));
+    check_absent(name, names.found);
+    return {};
+  }
+  const Handle attribute = H5Aopen(file, name.c_str(), H5P_DEFAULT);
+  const Handle type = H5Aget_type(attribute);
+  std::string text = text_in(attribute, type);
+  if (checked(H5Tis_variable_str(type)) > 0 && checked(H5Tget_strpad(type)) == kOwnPadding) {
+    const std::optional<std::string> checksum = find_text(file, checksum_name(name));
+    if (checksum && *checksum != checksum_of(text))
+      throw Failure(fmt::format("the attribute {} does not match its checksum", detail::quoted(name)));
+  }
+  return text;
+}
+
+}  // namespace isokern::detail::hdf5

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/hdf5/helper/library.hpp"
+
+// Finding things in a file. What is absent is told apart from what is damaged, which throws.
+namespace isokern::detail::hdf5 {
+
+Handle open_file(const std::string& path);
+
+/// Of the file that holds `object`.
+platform::FileVersion version_of(hid_t object);
+
+std::optional<Handle> find_object(hid_t file, const std::string& path);
+
+std::vector<std::string> names_in(hid_t group, size_t most = SIZE_MAX);
+
+/// An attribute of the root; empty if it is no text.
+std::optional<std::string> find_text(hid_t file, const std::string& name);
+
+}  // namespace isokern::detail::hdf5

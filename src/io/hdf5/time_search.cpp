@@ -1,0 +1,199 @@
+#include "io/hdf5/time_search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "core/process_local.hpp"
+#include "isokern/detail/portability.hpp"
+
+namespace isokern::detail::hdf5 {
+namespace {
+
+constexpr int64_t kBlockRows = 1 << 14;
+/// Up to here, reading every time costs about as much as sampling them.
+constexpr int64_t kMostRowsReadThrough = 1 << 22;
+constexpr int64_t kSampledBlocks = 32;
+constexpr size_t kMostRememberedBlocks = 1 << 20;
+constexpr size_t kMostRememberedFiles = 1 << 12;
+
+/// How far time goes back from `before` to `after`.
+uint64_t fall(int64_t before, int64_t after) {
+  return before > after ? static_cast<uint64_t>(before) - static_cast<uint64_t>(after) : 0;
+}
+
+struct Block {
+  /// Empty until the block has been read.
+  TimeSpan times;
+  uint64_t largest_fall = 0;
+};
+
+/// What is known of a table's times.
+struct Survey {
+  OrderClaim claim;
+  std::vector<Block> blocks;
+};
+
+/// Surveys outlive their readers, because a data loader opens a file again for each range.
+class Surveys {
+ public:
+  std::optional<Survey> find(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = surveys_.find(key);
+    return found != surveys_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  void keep(const std::string& key, Survey survey) {
+    const std::scoped_lock lock(mutex_);
+    if (!surveys_.contains(key)) {
+      if (blocks_ > kMostRememberedBlocks || surveys_.size() > kMostRememberedFiles) {
+        surveys_.clear();
+        blocks_ = 0;
+      }
+      blocks_ += survey.blocks.size();
+    }
+    surveys_[key] = std::move(survey);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Survey> surveys_;
+  size_t blocks_ = 0;
+};
+
+class Search {
+ public:
+  Search(const EventTable& table, Survey& survey, std::optional<int64_t> start, std::optional<int64_t> end)
+      : table_(table),
+        claim_(survey.claim),
+        blocks_(survey.blocks),
+        start_(start.value_or(INT64_MIN)),
+        end_(end) {}
+
+  FoundRows run() {
+    if (claim_.trust != Trust::none) {
+      const RowRange candidates = bisect();
+      if (claim_.trust == Trust::proven || holds_up(candidates)) return rows_in(candidates);
+      claim_.trust = Trust::none;
+    }
+    read_blocks(0, std::ssize(blocks_));
+    return rows_in({0, std::ssize(blocks_)});
+  }
+
+ private:
+  /// Reads the times of those blocks that are not known yet.
+  void read_blocks(int64_t first, int64_t end) {
+    constexpr int64_t kBlocksAtOnce = 8;
+    const auto is_unknown = [&](int64_t block) { return block < end && blocks_[block].times.is_empty(); };
+    for (int64_t block = first; block < end; ++block) {
+      if (!is_unknown(block)) continue;
+      int64_t count = 1;
+      while (count < kBlocksAtOnce && is_unknown(block + count)) ++count;
+      const int64_t end_row = std::min((block + count) * kBlockRows, table_.rows());
+      buffer_.truncate(0);
+      table_.append_times(buffer_, block * kBlockRows, end_row);
+      const std::span<const int64_t> times(buffer_.rows().t, buffer_.size());
+      for (size_t row = 0; row < times.size(); row += kBlockRows)
+        blocks_[block + row / kBlockRows] =
+            summary_of(times.subspan(row, std::min<size_t>(kBlockRows, times.size() - row)));
+    }
+  }
+
+  static Block summary_of(std::span<const int64_t> times) {
+    Block block;
+    for (const int64_t time : times) {
+      block.times.include({time, time});
+      block.largest_fall = std::max(block.largest_fall, fall(block.times.latest, time));
+    }
+    return block;
+  }
+
+  TimeSpan times_of(int64_t block) {
+    read_blocks(block, block + 1);
+    return blocks_[block].times;
+  }
+
+  /// The first block from `low` on whose times are not `too_early`.
+  template <class Condition>
+  int64_t first_block(int64_t low, const Condition& too_early) {
+    for (int64_t high = std::ssize(blocks_); low < high;) {
+      const int64_t middle = low + (high - low) / 2;
+      if (too_early(times_of(middle))) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  /// The blocks that may hold the range, if the claim is true.
+  RowRange bisect() {
+    const int64_t first =
+        first_block(0, [&](TimeSpan times) { return fall(start_, times.latest) > claim_.jitter_us; });
+    return {first, first_block(first, [&](TimeSpan times) {
+              return !end_ || fall(times.earliest, *end_) <= claim_.jitter_us;
+            })};
+  }
+
+  /// Whether the claim fits the blocks that would be read, and samples of the rest.
+  bool holds_up(RowRange candidates) {
+    const int64_t last = std::ssize(blocks_) - 1;
+    if (fall(times_of(last).latest, times_of(0).earliest) > claim_.longest_us) return false;
+    for (int64_t sample = 1; sample < kSampledBlocks; ++sample) times_of(last * sample / kSampledBlocks);
+    read_blocks(candidates.first, candidates.end);
+    TimeSpan before;
+    return std::ranges::all_of(blocks_, [&](const Block& block) {
+      const uint64_t largest_fall = std::max(block.largest_fall, fall(before.latest, block.times.earliest));
+      before.include(block.times);
+      return largest_fall <= claim_.jitter_us;
+    });
+  }
+
+  FoundRows rows_in(RowRange candidates) {
+    FoundRows found{{}, times_of(0)};
+    found.times.include(times_of(std::ssize(blocks_) - 1));
+    for (const Block& block : blocks_) found.times.include(block.times);
+    for (int64_t block = candidates.first; block < candidates.end; ++block) {
+      const TimeSpan times = blocks_[block].times;
+      if (!times.is_empty() && (times.latest < start_ || (end_ && times.earliest >= *end_))) continue;
+      if (found.rows.empty() || found.rows.back().end != block * kBlockRows)
+        found.rows.push_back({block * kBlockRows, 0});
+      found.rows.back().end = std::min((block + 1) * kBlockRows, table_.rows());
+    }
+    return found;
+  }
+
+  const EventTable& table_;
+  OrderClaim& claim_;
+  std::vector<Block>& blocks_;
+  int64_t start_;
+  std::optional<int64_t> end_;
+  EventBuffer buffer_{0};
+};
+
+Survey new_survey(const EventTable& table) {
+  OrderClaim claim = find_order_claim(table);
+  if (claim.trust == Trust::stated && table.rows() <= kMostRowsReadThrough) claim.trust = Trust::none;
+  return {claim, std::vector<Block>(ceil_div(table.rows(), kBlockRows))};
+}
+
+}  // namespace
+
+FoundRows search(const EventTable& table, std::optional<int64_t> t_start, std::optional<int64_t> t_end) {
+  if (table.rows() == 0) return {};
+  const Dataset& times = table.parts[kT];
+  const std::string key =
+      fmt::format("{} {} {} {} {}", times.version.value_or(""), table.offsets[kT],
+                  table.rules.time_unit.value_or(-1), table.rules.time_offset, times.path);
+  auto& surveys = process_local<Surveys>();
+  std::optional<Survey> survey = surveys.find(key);
+  if (!survey) survey = new_survey(table);
+  FoundRows found = Search(table, *survey, t_start, t_end).run();
+  if (times.version) surveys.keep(key, std::move(*survey));
+  return found;
+}
+
+}  // namespace isokern::detail::hdf5
