@@ -74,7 +74,7 @@ int run_copula_fit(const CopulaFitArguments& arguments) {
   options.names = table.names();
   detail::OutputFile output(arguments.output);
 
-  const Array u = copula::pseudo_obs(observations_in(table, arguments.table));
+  const Array u = copula::pseudo_obs(observations_to_rank(table, arguments.table));
   const Vine vine = Vine::fit(u, options);
   progress.clear();
   const std::vector<std::string> names = or_numbered(vine.names(), vine.variables(), "u");

@@ -5,77 +5,51 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "io/events/column_names.hpp"
 #include "io/events/table.hpp"
-#include "io/text_rows.hpp"
+#include "io/events/text_times.hpp"
+#include "io/tables/decimal.hpp"
 #include "isokern/npy.hpp"
 
 namespace isokern::cli {
 namespace {
 
-/// The times of a text file, in the column that a header names, or else each the only number of its line.
-class TimeColumn {
- public:
-  TimeColumn(const detail::InputFile& file, std::optional<int> unit) : lines_(file), unit_(unit) {
-    while (lines_.visit_some([&](std::string_view line) {
-      take(line);
-      return true;
-    })) {
-    }
-  }
+std::optional<size_t> column_named_time(std::span<const std::string> names) {
+  const std::vector<std::string> bare = detail::without_units(names);
+  const auto time = std::ranges::find(bare, std::optional(detail::kT), detail::role_of);
+  return time != bare.end() ? std::optional<size_t>(time - bare.begin()) : std::nullopt;
+}
 
-  std::vector<int64_t> microseconds() const {
-    const bool are_integers =
-        std::ranges::all_of(numbers_, [](const auto& entry) { return entry.first.looks_integer(); });
-    std::vector<int64_t> times;
-    for (const auto& [number, place] : numbers_) {
-      const auto time = number.scaled(unit_.value_or(are_integers ? 0 : 6));
-      if (!time) place.refuse(fmt::format("this {}", detail::fault_of(detail::kT, {})));
-      times.push_back(*time);
-    }
-    return times;
-  }
+bool is_plain_number(std::string_view field) { return detail::Decimal::parse(field).has_value(); }
 
- private:
-  void take(std::string_view line) {
-    std::vector<std::string_view> fields;
-    detail::split_by(separator_, line, 1, fields);
-    if (fields.empty()) return;
-    const auto is_number = [](std::string_view field) { return detail::Decimal::parse(field).has_value(); };
-    const auto numbers = std::ranges::count_if(fields, is_number);
-    if (detail::is_comment(fields[0])) return take_names(detail::trimmed(line).substr(1));
-    if (numbers_.empty() && !column_ && (numbers == 0 || std::ssize(fields) > numbers + 1))
-      return take_names(line);
-    if (!column_ && numbers > 1)
-      lines_.refuse("there are several numbers; give one time on each line, or name its column time");
-    const size_t column = column_.value_or(std::ranges::find_if(fields, is_number) - fields.begin());
-    const auto number = column < fields.size() ? detail::Decimal::parse(fields[column]) : std::nullopt;
-    if (!number) lines_.refuse(fmt::format("{} has no time", detail::quoted(line)));
-    if (fields[column].find(',') != std::string_view::npos && !unit_ && separator_ == 0) {
-      lines_.refuse(
-          fmt::format("{} may be one number or two; if the comma is a decimal comma, give --time-unit",
-                      detail::quoted(fields[column])));
-    }
-    numbers_.emplace_back(*number, lines_);
-  }
-
-  void take_names(std::string_view line) {
-    const detail::ColumnNames row(line);
-    const auto time = std::ranges::find_if(
-        row.names, [](const std::string& name) { return detail::role_of(name) == detail::kT; });
-    // A sentence may hold the word too.
-    if (!numbers_.empty() || time == row.names.end() || (row.separator == 0 && row.names.size() > 2)) return;
-    column_ = time - row.names.begin();
-    separator_ = row.separator;
-    if (!unit_) unit_ = row.time_unit;
-  }
-
-  detail::TextLines lines_;
-  std::optional<int> unit_;
-  std::optional<size_t> column_;
-  char separator_ = 0;
-  std::vector<std::pair<detail::Decimal, detail::TextLines>> numbers_;
-};
+/// The column that a header names, or else the only one of numbers.
+std::vector<int64_t> times_in_text(const detail::InputFile& file, std::optional<int> unit) {
+  const detail::TextTable table(file, {.knows_names = [](std::span<const std::string> row) {
+                                  return column_named_time(row).has_value();
+                                }});
+  if (!table.header.has_data) file.refuse("holds no times");
+  std::span<const std::string> names = table.header.names;
+  // A sentence may hold the word too.
+  if (table.head.separator == detail::kAnySeparator && names.size() > table.head.width()) names = {};
+  const std::optional<size_t> named = column_named_time(names);
+  const detail::Fields& sample = table.head.body[0]->fields;
+  const size_t column =
+      named.value_or((std::ranges::find_if(sample, is_plain_number) - sample.begin()) % sample.size());
+  const detail::TextTimes reader(table, column, column < names.size() ? names[column] : "", unit);
+  std::vector<int64_t> times;
+  detail::TableRows rows(table);
+  rows.visit_all([&](const detail::Fields& fields) {
+    // The surplus may be the fraction after a decimal comma.
+    if (named && table.head.separator == ',' && fields.size() > names.size()) rows.expect_width(names.size());
+    if (!named && std::ranges::count_if(fields, is_plain_number) > 1)
+      rows.refuse("there are several numbers; give one time on each line, or name its column time");
+    times.push_back(reader.read(rows, fields));
+    return true;
+  });
+  detail::TimeUnitCheck check(detail::guessed_time_unit(reader.are_integers()));
+  check.add(times);
+  if (const auto doubt = check.doubt(); doubt && !reader.known_unit()) file.refuse(*doubt);
+  return times;
+}
 
 }  // namespace
 
@@ -83,7 +57,7 @@ std::vector<int64_t> read_frame_times(const std::filesystem::path& path,
                                       const std::optional<std::string>& time_unit) {
   const std::optional<int> unit = detail::parse_time_unit(time_unit);
   const detail::InputFile file(path);
-  if (detail::extension_of(path) != ".npy") return TimeColumn(file, unit).microseconds();
+  if (detail::extension_of(path) != ".npy") return times_in_text(file, unit);
   const Array times = load_npy(path);
   if (times.rank() != 1)
     file.refuse(

@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "isokern/error.hpp"
-#include "terminal.hpp"
 
 namespace isokern::cli {
 namespace {
 
-using detail::Chronology;
 using detail::TableReader;
 
 void expect_usable(const TableReader& table, const Array& values, const TableArguments& arguments) {
@@ -38,39 +37,56 @@ void expect_usable(const TableReader& table, const Array& values, const TableArg
   }
 }
 
-Array complete_rows_of(const Array& values) {
-  const int64_t width = values.shape()[1];
-  double* cells = values.data<double>();
-  int64_t kept = 0;
-  for (const double* row = cells; row < cells + values.size(); row += width) {
-    if (std::none_of(row, row + width, [](double cell) { return std::isnan(cell); }))
-      std::copy_n(row, width, cells + width * kept++);
+/// Those without a missing number, and for returns in the order of their dates.
+std::vector<int64_t> usable_rows(const TableReader& table, const Array& values,
+                                 const TableArguments& arguments) {
+  expect_usable(table, values, arguments);
+  const int64_t count = values.shape()[0];
+  std::vector<int64_t> rows = arguments.returns ? table.rows_in_time_order() : std::vector<int64_t>();
+  const bool is_reordered = !std::ranges::is_sorted(rows);
+  if (rows.empty()) {
+    rows.resize(count);
+    std::iota(rows.begin(), rows.end(), 0);
   }
-  return values.slice(0, kept);
+  const std::span<const double> cells(values.data<double>(), values.size());
+  std::erase_if(rows, [&](int64_t row) {
+    return std::ranges::any_of(cells.subspan(row * table.width(), table.width()),
+                               [](double cell) { return std::isnan(cell); });
+  });
+  const int least = arguments.returns ? 3 : 2;
+  if (std::ssize(rows) < least)
+    table.refuse(fmt::format("needs at least {} rows of numbers, not {}", least, rows.size()));
+  report_remarks(table);
+  if (std::ssize(rows) < count)
+    fmt::print(stderr, "left out {} of {} rows, which lack a number\n", count - std::ssize(rows), count);
+  if (is_reordered) fmt::print(stderr, "took the rows in the order of their dates\n");
+  return rows;
 }
 
-/// Tells what it finds, unless the dates simply rise.
-bool is_newest_first(const Chronology* dates) {
-  if (dates == nullptr) return false;
-  const Chronology::Direction direction = dates->direction();
-  if (direction == Chronology::Direction::unknown)
-    warn("the order of the dates is not clear, so the first row is taken as the oldest");
-  if (dates->stray_line() != 0)
-    warn(
-        fmt::format("the date in line {} is out of order, and the rows are not sorted", dates->stray_line()));
-  if (direction == Chronology::Direction::backwards)
-    fmt::print(stderr, "the dates run backwards, so the rows are taken from the last\n");
-  return direction == Chronology::Direction::backwards;
+/// The cells of some rows, or with `returns` their ratios to the row before.
+Array observations_of(const Array& values, std::span<const int64_t> rows, bool returns) {
+  const int64_t width = values.shape()[1];
+  if (!returns && std::ssize(rows) == values.shape()[0]) return values;
+  const Array chosen = Array::empty({std::ssize(rows), width}, DType::float64);
+  double* cells = chosen.data<double>();
+  for (int64_t k = 0; k < std::ssize(rows); ++k)
+    std::copy_n(values.data<double>() + rows[k] * width, width, cells + k * width);
+  if (!returns) return chosen;
+  for (int64_t i = 0; i < chosen.size() - width; ++i) cells[i] = cells[i + width] / cells[i];
+  return chosen.slice(0, std::ssize(rows) - 1);
 }
 
-Array ratios_of(const Array& prices, bool is_reversed) {
-  const int64_t rows = prices.shape()[0];
-  const int64_t width = prices.shape()[1];
-  double* cells = prices.data<double>();
-  for (int64_t row = 0; is_reversed && row < rows / 2; ++row)
-    std::swap_ranges(cells + row * width, cells + (row + 1) * width, cells + (rows - 1 - row) * width);
-  for (int64_t i = 0; i < prices.size() - width; ++i) cells[i] = cells[i + width] / cells[i];
-  return prices.slice(0, rows - 1);
+/// Gives a column of integers that float64 has rounded other numbers, which rank as the exact ones do.
+void untie(const Array& observations, int64_t column, std::span<const std::array<double, 2>> exact,
+           bool returns) {
+  std::vector<std::array<double, 2>> sorted(exact.begin(), exact.end());
+  std::ranges::sort(sorted);
+  double* cells = observations.data<double>() + column;
+  for (int64_t k = 0; k < observations.shape()[0]; ++k) {
+    cells[k * observations.shape()[1]] =
+        returns ? ((exact[k + 1][0] - exact[k][0]) + (exact[k + 1][1] - exact[k][1])) / exact[k][0]
+                : static_cast<double>(std::ranges::lower_bound(sorted, exact[k]) - sorted.begin());
+  }
 }
 
 }  // namespace
@@ -87,17 +103,24 @@ void report_remarks(const TableReader& table) {
 }
 
 Array observations_in(TableReader& table, const TableArguments& arguments) {
-  const Array all = table.read();
-  expect_usable(table, all, arguments);
-  const Array values = complete_rows_of(all);
-  const int64_t rows = values.shape()[0];
-  const int least = arguments.returns ? 3 : 2;
-  if (rows < least) table.refuse(fmt::format("needs at least {} rows of numbers, not {}", least, rows));
-  report_remarks(table);
-  if (rows < all.shape()[0])
-    fmt::print(stderr, "left out {} of {} rows, which lack a number\n", all.shape()[0] - rows,
-               all.shape()[0]);
-  return arguments.returns ? ratios_of(values, is_newest_first(table.chronology())) : values;
+  const Array values = table.read();
+  return observations_of(values, usable_rows(table, values, arguments), arguments.returns);
+}
+
+Array observations_to_rank(TableReader& table, const TableArguments& arguments) {
+  const Array values = table.read();
+  const std::vector<int64_t> rows = usable_rows(table, values, arguments);
+  Array observations = observations_of(values, rows, arguments.returns);
+  for (int64_t column = 0; column < table.width() && !table.remainders().empty(); ++column) {
+    std::vector<std::array<double, 2>> exact;
+    for (const int64_t row : rows) {
+      const int64_t cell = row * table.width() + column;
+      exact.push_back({values.data<double>()[cell], table.remainders()[cell]});
+    }
+    if (std::ranges::any_of(exact, [](const auto& parts) { return parts[1] != 0; }))
+      untie(observations, column, exact, arguments.returns);
+  }
+  return observations;
 }
 
 }  // namespace isokern::cli

@@ -161,9 +161,6 @@ def test_doubts_are_settled_by_options_or_told(cli, tmp_path):
     cli("copula", "sample", "m.json", "-n", 50, "--margins", *options, "-o", "s.npy")
     assert np.load(tmp_path / "s.npy")[:, 0].min() >= 1005
 
-    (tmp_path / "t.csv").write_text(text_of(label=lambda k: iso(k if k != 30 else 3)))
-    assert "line 32 is out of order" in cli("copula", "fit", "t.csv", "--returns", "-o", "m.json").stderr
-
 
 def test_long_files_are_streamed(cli, files):
     count = 700_001
@@ -252,7 +249,6 @@ def test_names_stay_text(cli, tmp_path):
         ("a,b,c\n1,2,30 USD\n2,1,40 USD\n", '"30 USD" is not a number'),
         ("a,b,c\n1,2,N/A\n2,1,N/A\n", 'no numbers in column "c"; choose others with --columns'),
         ("a,b,c\nx,y,12\n1.5,2,3\n2.5,1,4\n3.5,3,1\n", 'line 2, column "a": "x" is not a number'),
-        ('a,"b\nc",d\n1.5,2,3\n2.5,1,4\n3.5,3,1\n', "a quote is not closed"),
         ("7203,6758\n1.5,2.5\n2.5,1.5\n", "may be numbers or the columns' names"),
         ("a,a\n1.5,2\n2.5,1\n", 'has two columns named "a"'),
         ("a,\udce4\n1.5,2\n2.5,1\n", "not UTF-8"),

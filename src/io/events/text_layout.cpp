@@ -4,127 +4,105 @@
 
 #include <algorithm>
 #include <regex>
+#include <utility>
 
 #include "core/sensor.hpp"
 #include "core/text.hpp"
-#include "io/events/column_names.hpp"
 
 namespace isokern::detail {
 namespace {
 
-using Fields = std::vector<std::string_view>;
-
-/// A damaged event must be refused, not skipped as a title.
-bool may_be_event(const Fields& fields) {
-  const auto is_number = [](std::string_view field) { return Decimal::parse(field).has_value(); };
-  const int64_t leading = std::min<int64_t>(std::ssize(fields), 4);
-  const int64_t numbers = std::count_if(fields.begin(), fields.begin() + leading, is_number);
-  return 2 * numbers + (is_number(fields[0]) ? 1 : 0) > leading;
+std::optional<ColumnOrder> columns_named(std::span<const std::string> names) {
+  return find_columns(without_units(names));
 }
 
-class Preamble {
- public:
-  Preamble(Recording& recording, TextLines& lines) : recording_(recording), lines_(lines) {}
+/// A row `W H`, or a comment such as "%geometry:W,H".
+std::optional<std::array<int64_t, 2>> size_in(const TableHead::Line& line) {
+  static const std::regex geometry(R"(geometry\s?:?\s?(\d{1,9})\s?[,;x\t ]\s?(\d{1,9}))");
+  std::vector<std::string> sides = loose_names_in(line.text);
+  const std::string lower = folded(line.text);
+  if (std::smatch match; line.fields.empty() && std::regex_search(lower, match, geometry))
+    sides = {match.str(1), match.str(2)};
+  if (sides.size() != 2 || !parse_integer(sides[0]) || !parse_integer(sides[1])) return {};
+  return {{parse_integer(sides[0]).value_or(0), parse_integer(sides[1]).value_or(0)}};
+}
 
-  /// False for the first event's line.
-  bool take(std::string_view line) {
-    if (is_comment(trimmed(line))) {
-      if (!has_names_) take_comment(trimmed(line).substr(1));
-      return true;
+void note_sensor(const TextTable& table, Recording& recording) {
+  for (const TableHead::Line* line : table.header.lines) {
+    const auto size = size_in(*line);
+    if (!size) continue;
+    const auto [width, height] = *size;
+    if (!is_valid_sensor(width, height)) {
+      table.head.refuse(line->number, fmt::format("the sensor size {}x{} must have sides from 1 to {}", width,
+                                                  height, kLongestSensorSide));
     }
-    Fields fields;
-    split_fields(line, 4, fields);
-    if (fields.empty()) return true;
-    if (has_names_) return false;
-    const ColumnNames row(line);
-    if (const auto columns = find_columns(row.names)) {
-      found_ = {*columns, false, row.time_unit, row.separator, row.names.size()};
-      return has_names_ = true;
-    }
-    if (fields.size() == 2 && !recording_.sensor && take_size(fields[0], fields[1])) return true;
-    if (may_be_event(fields)) {
-      refuse_unknown_names(fields.size());
-      return false;
-    }
-    title_ = {lines_, std::string(line), row.names};
-    return true;
+    recording.sensor = checked_sensor(width, height);
   }
+}
 
-  TextLayout layout() const {
-    const events::ReadOptions& options = recording_.options;
-    TextLayout layout = found_;
-    if (options.order) {
-      layout.order = parse_column_order(options.order);
-      layout.order_is_assumed = false;
-      if (has_names_ && layout.order != found_.order)
-        recording_.file.refuse("names its columns in another order; leave the order out");
-    }
-    if (options.time_unit) layout.time_unit = parse_time_unit(options.time_unit);
-    return layout;
+TextLayout::Names event_names(const TextTable& table) {
+  if (columns_named(table.header.names))
+    return {table.header.names, !table.header.names_line->fields.empty()};
+  // Names may stop short of the columns, and people write "# columns: x y t p".
+  TextLayout::Names found;
+  for (const TableHead::Line* line : table.header.lines) {
+    const bool is_remark = line->fields.empty();
+    const size_t start = is_remark ? line->text.find_first_not_of("#% ", line->text.find(':') + 1) : 0;
+    const auto names =
+        loose_names_in(std::string_view(line->text).substr(std::min(start, line->text.size())));
+    if (const auto columns = columns_named(names); columns && (!is_remark || std::ranges::max(*columns) == 3))
+      found = {names, !is_remark};
   }
+  return found;
+}
 
-  /// For a file in which no event was found.
-  void refuse_prose() const {
-    if (title_ && !has_names_)
-      title_->place.refuse(
-          fmt::format("{} is neither an event nor the columns' names", detail::quoted(title_->text)));
+/// A line of as many words as there are columns, or one with x and y, may give an order that we cannot read.
+void expect_no_other_names(const TextTable& table, bool has_order) {
+  const auto& lines = table.header.lines;
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const TableHead::Line* line) {
+    return !line->fields.empty() && !size_in(*line);
+  });
+  if (last == lines.rend()) return;
+  const TableHead::Line& title = **last;
+  if (!table.header.has_data) {
+    table.head.refuse(title.number, fmt::format("{} is neither an event nor the columns' names",
+                                                detail::quoted(title.text)));
   }
+  const std::vector<std::string> words = without_units(loose_names_in(title.text));
+  const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };
+  const size_t separator = title.text.find_first_of(";,\t");
+  Fields cells;
+  if (separator != std::string::npos) split_line(title.text[separator], title.text, 0, cells);
+  const bool is_as_wide = (cells.size() > 1 ? cells.size() : words.size()) == table.head.width();
+  if (has_order || (!is_as_wide && !(has("x") && has("y")))) return;
+  table.head.refuse(
+      title.number,
+      fmt::format("{} may name the columns, but the names must be {}; rename them, or give the order",
+                  detail::quoted(title.text), kColumnNames));
+}
 
- private:
-  struct Title {
-    TextLines place;
-    std::string text;
-    std::vector<std::string> words;
-  };
-
-  void take_comment(std::string_view text) {
-    static const std::regex geometry(R"(geometry\s?:?\s?(\d{1,9})\s?[,;x\t ]\s?(\d{1,9}))");
-    const std::string lower = folded(text);
-    if (std::smatch match; std::regex_search(lower, match, geometry)) take_size(match.str(1), match.str(2));
-    // NumPy's savetxt writes its header as a comment, and people write "columns: x y t p".
-    const ColumnNames row(trimmed(text.substr(text.find(':') + 1)));
-    if (const auto columns = find_columns(row.names); columns && std::ranges::max(*columns) == 3)
-      found_ = {*columns, false, row.time_unit};
-  }
-
-  bool take_size(std::string_view width_text, std::string_view height_text) {
-    const auto width = parse_integer(width_text);
-    const auto height = parse_integer(height_text);
-    if (!width || !height) return false;
-    if (!is_valid_sensor(*width, *height))
-      lines_.refuse(fmt::format("the sensor size {}x{} must have sides from 1 to {}", *width, *height,
-                                kLongestSensorSide));
-    recording_.sensor = checked_sensor(*width, *height);
-    return true;
-  }
-
-  /// A line of as many words as there are columns, or one with x and y, may give them an order that we cannot
-  /// read.
-  void refuse_unknown_names(size_t columns) const {
-    if (!title_ || recording_.options.order) return;
-    const auto has = [&](const char* word) { return std::ranges::count(title_->words, word) > 0; };
-    if (title_->words.size() != columns && !(has("x") && has("y"))) return;
-    title_->place.refuse(
-        fmt::format("{} may name the columns, but the names must be {}; rename them, or give the order",
-                    detail::quoted(title_->text), kColumnNames));
-  }
-
-  Recording& recording_;
-  TextLines& lines_;
-  TextLayout found_{parse_column_order({}), true, {}};
-  /// In a row of their own, not in a comment.
-  bool has_names_ = false;
-  std::optional<Title> title_;
-};
+ColumnOrder order_of(const TextTable& table, const TextLayout::Names& names,
+                     const std::optional<std::string>& given) {
+  const std::optional<ColumnOrder> named = columns_named(names.all);
+  if (!named) expect_no_other_names(table, given.has_value());
+  const ColumnOrder order = named && !given ? *named : parse_column_order(given);
+  if (names.is_row && order != named)
+    table.head.file.refuse("names its columns in another order; leave the order out");
+  return order;
+}
 
 }  // namespace
 
-TextLayout read_text_layout(Recording& recording, TextLines& lines) {
-  Preamble preamble(recording, lines);
-  while (lines.visit_some([&](std::string_view line) { return preamble.take(line); })) {
-  }
-  if (lines.position() == recording.file.size()) preamble.refuse_prose();
-  return preamble.layout();
+TextLayout::TextLayout(Recording& recording)
+    : table(recording.file,
+            {.least_columns = 4,
+             .knows_names = [](std::span<const std::string> row) { return columns_named(row).has_value(); }}),
+      names(event_names(table)),
+      order(order_of(table, names, recording.options.order)),
+      times(table, order[kT], std::cmp_less(order[kT], names.all.size()) ? names.all[order[kT]] : "",
+            parse_time_unit(recording.options.time_unit)),
+      rules{times.known_unit(), 0, names.all.empty() && !recording.options.order} {
+  note_sensor(table, recording);
 }
 
 }  // namespace isokern::detail

@@ -2,23 +2,24 @@
 
 #include "io/events/decoder.hpp"
 #include "io/events/table.hpp"
-#include "io/text_rows.hpp"
+#include "io/events/text_times.hpp"
 
 namespace isokern::detail {
 
-/// What the caller and the lines before the first event tell.
+/// What the caller and the lines before the first event tell. It notes the sensor if the file gives one.
 struct TextLayout {
-  ColumnOrder order{};
-  bool order_is_assumed = false;
-  std::optional<int> time_unit;
-  /// These are 0 unless there is a row of names.
-  char separator = 0;
-  size_t names = 0;
+  struct Names {
+    std::vector<std::string> all;  ///< Empty if nothing names the columns.
+    bool is_row = false;           ///< Of their own, and not in a comment.
+  };
 
-  size_t columns() const { return std::ranges::max(order) + 1; }
+  explicit TextLayout(Recording& recording);
+
+  TextTable table;
+  Names names;
+  ColumnOrder order;
+  TextTimes times;
+  TableRules rules;
 };
-
-/// Leaves `lines` before the first event, and notes the sensor if the file gives one.
-TextLayout read_text_layout(Recording& recording, TextLines& lines);
 
 }  // namespace isokern::detail

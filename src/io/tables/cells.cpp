@@ -23,6 +23,14 @@ bool is_missing(std::string_view cell) {
   return is_spreadsheet_error(cell) || std::ranges::count(kMarkers, folded(cell)) > 0;
 }
 
+/// Such as O.5, (1+2j) or full-width digits.
+bool is_mistyped(std::string_view cell) {
+  if (cell.size() < 3) return false;
+  const bool is_full_width = cell >= "\uFF0B" && cell < "\uFF1A";
+  return is_full_width || (cell[1] == '.' && !is_digit(cell[0]) && is_digit(cell[2])) ||
+         (cell[0] == '(' && (is_digit(cell[1]) || cell[1] == '-') && cell.ends_with(')'));
+}
+
 }  // namespace
 
 std::string_view take_run(std::string_view& text, std::string_view characters) {
@@ -53,9 +61,15 @@ std::optional<double> number_in(std::string_view cell, char mark) {
   return cell.empty() ? parse_number<double>(plain) : std::nullopt;
 }
 
+std::optional<double> number_under_either_mark(std::string_view cell) {
+  const auto by_point = number_in(cell, '.');
+  return by_point ? by_point : number_in(cell, ',');
+}
+
 CellKind kind_of_cell(std::string_view cell) {
   if (is_missing(cell)) return CellKind::missing;
-  if (number_in(cell, '.') || number_in(cell, ',')) return CellKind::number;
+  if (number_under_either_mark(cell)) return CellKind::number;
+  if (is_mistyped(cell)) return CellKind::garbled;
   const size_t digit = cell.find_first_of(kDigits);
   if (digit == std::string_view::npos) return CellKind::word;
   if (cell.find_first_of("$%") == std::string_view::npos && std::ranges::count(cell, '.') != 1 &&

@@ -20,6 +20,9 @@ CellKind kind_of_cell(std::string_view cell);
 /// `mark` is the decimal point or comma. Thousands may be grouped, and % divides by 100.
 std::optional<double> number_in(std::string_view cell, char mark);
 
+/// For telling a table's layout, before its mark is known.
+std::optional<double> number_under_either_mark(std::string_view cell);
+
 /// Such as #N/A, #WERT! or ####.
 bool is_spreadsheet_error(std::string_view cell);
 

@@ -1,6 +1,8 @@
 #include "io/tables/dates.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,7 +15,7 @@ namespace {
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
 
 // The places of the year, the month and the day.
-constexpr std::array<std::array<size_t, 3>, 3> kOrders = {{{0, 1, 2}, {2, 1, 0}, {2, 0, 1}}};
+constexpr std::array<std::array<size_t, 3>, kDateOrders> kOrders = {{{0, 1, 2}, {2, 1, 0}, {2, 0, 1}}};
 
 struct Part {
   double value;
@@ -65,9 +67,11 @@ Date date_in(std::string_view cell) {
   return date;
 }
 
-/// A number that grows with the day. Two parts are a year and a month or quarter.
+/// A number that grows with the day. Two parts are a year and a week, month or quarter.
 std::optional<double> day_of(std::vector<Part> parts, const std::array<size_t, 3>& order) {
   if (parts.size() < 2) return parts.empty() ? 0 : parts[0].value;
+  if (parts.size() == 2 && parts[0].digits == 4 && parts[1].value <= 53)
+    return parts[0].value * 54 + parts[1].value;
   if (parts.size() == 2) parts.insert(parts.begin() + static_cast<int64_t>(order[2]), {1, 1});
   const Part& year = parts[order[0]];
   const Part& month = parts[order[1]];
@@ -88,42 +92,37 @@ bool is_date(std::string_view cell) {
                              [&](const auto& order) { return day_of(date.parts, order).has_value(); });
 }
 
-void Chronology::add(std::string_view cell, int64_t line) {
-  const auto number = parse_number<double>(cell);
-  const Date date = number ? Date{{{*number, 1}}, {}} : date_in(cell);
-  for (size_t k = 0; k < kOrders.size(); ++k) {
-    Reading& reading = readings_.at(k);
-    const std::optional<double> day = day_of(date.parts, kOrders.at(k));
-    reading.is_possible = reading.is_possible && day && (!date.parts.empty() || date.seconds);
-    const Moment moment = {day.value_or(0), date.seconds.value_or(0)};
-    if (reading.latest && moment != *reading.latest) {
-      const size_t way = moment < *reading.latest ? 1 : 0;
-      if (reading.steps.at(way)++ == 0) reading.first_line.at(way) = line;
-    }
-    reading.latest = moment;
+bool is_packed_date(double number) {
+  if (!(number > 180'000 && number < 22'000'000) || number != std::floor(number)) return false;
+  auto digits = static_cast<int>(number);
+  if (digits > 18'000'000 && digits % 100 >= 1 && digits % 100 <= 31) digits /= 100;
+  return digits < 220'000 && digits % 100 >= 1 && digits % 100 <= 12;
+}
+
+bool may_be_date(double number) {
+  return (number >= 1800 && number < 2200) || (number >= 15'000 && number < 70'000) ||
+         is_packed_date(number) || number >= 1e8;
+}
+
+std::optional<Moment> moment_of(std::string_view cell, size_t order) {
+  // Nanoseconds since 1970 have more digits than float64.
+  if (const auto whole = parse_integer(cell))
+    return Moment{static_cast<double>(*whole >> 32 << 32), static_cast<double>(*whole & UINT32_MAX)};
+  if (const auto number = number_under_either_mark(cell)) {
+    const double high = std::floor(*number * 0x1p-32) * 0x1p32;
+    return std::isfinite(high) ? std::optional(Moment{high, *number - high}) : std::nullopt;
   }
+  const Date date = date_in(cell);
+  const std::optional<double> day = day_of(date.parts, kOrders.at(order));
+  if (!day || (date.parts.empty() && !date.seconds)) return {};
+  return Moment{*day, date.seconds.value_or(0)};
 }
 
-const Chronology::Reading* Chronology::likeliest() const {
-  const auto strays = [](const Reading& each) {
-    return each.is_possible ? each.steps.at(each.rarer()) : INT64_MAX;
-  };
-  const Reading& best = *std::ranges::min_element(readings_, {}, strays);
-  const auto is_rival = [&](const Reading& other) {
-    return strays(other) == strays(best) && other.rarer() != best.rarer();
-  };
-  return best.is_possible && std::ranges::none_of(readings_, is_rival) ? &best : nullptr;
-}
-
-Chronology::Direction Chronology::direction() const {
-  const Reading* reading = likeliest();
-  if (reading == nullptr) return Direction::unknown;
-  return reading->rarer() == 1 ? Direction::forwards : Direction::backwards;
-}
-
-int64_t Chronology::stray_line() const {
-  const Reading* reading = likeliest();
-  return reading != nullptr ? reading->first_line.at(reading->rarer()) : 0;
+bool is_absolute_date(std::string_view cell) {
+  const Date date = date_in(cell);
+  // Two parts and a word may be a day and a year around a month that we cannot read.
+  const bool is_whole = date.parts.size() != 2 || date.parts[0].digits == 0 || cell.size() <= 8;
+  return is_whole && std::ranges::any_of(date.parts, [](const Part& part) { return part.digits >= 4; });
 }
 
 }  // namespace isokern::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -10,34 +9,22 @@ namespace isokern::detail {
 /// Whether the cell is a date or a time of day in some common spelling, other than a bare number.
 bool is_date(std::string_view cell);
 
-/// Follows a column of dates, under each order of year, month and day that they allow.
-class Chronology {
- public:
-  enum class Direction : uint8_t { forwards, backwards, unknown };
+/// Such as 202402 or 20240229.
+bool is_packed_date(double number);
 
-  /// Takes a date, or a number that grows with time.
-  void add(std::string_view cell, int64_t line);
+/// Also a year, a spreadsheet's number of a day, or a Unix time.
+bool may_be_date(double number);
 
-  Direction direction() const;
-  /// A line whose date goes against the others' direction, or 0.
-  int64_t stray_line() const;
+/// Compares as the times do.
+using Moment = std::array<double, 2>;
 
- private:
-  using Moment = std::array<double, 2>;
+/// There are so many orders of year, month and day.
+inline constexpr size_t kDateOrders = 3;
 
-  struct Reading {
-    bool is_possible = true;
-    std::optional<Moment> latest;
-    std::array<int64_t, 2> steps{};  ///< Forwards and backwards.
-    std::array<int64_t, 2> first_line{};
+/// Of a date under one of those orders, if it fits it, or of a number that grows with time.
+std::optional<Moment> moment_of(std::string_view cell, size_t order);
 
-    size_t rarer() const { return steps[1] <= steps[0] ? 1 : 0; }
-  };
-
-  /// The possible one with the fewest strays, unless another is as good and runs the other way.
-  const Reading* likeliest() const;
-
-  std::array<Reading, 3> readings_;
-};
+/// Whether the cell gives its year in full, so that it can be placed without its neighbours.
+bool is_absolute_date(std::string_view cell);
 
 }  // namespace isokern::detail

@@ -1,19 +1,16 @@
 #include "io/tables/header.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "core/text.hpp"
-#include "io/text_rows.hpp"
 
 namespace isokern::detail {
 namespace {
 
 using Line = TableHead::Line;
+using Names = std::vector<std::string>;
 
 std::string name_in(std::string_view field) {
   // An apostrophe keeps a spreadsheet from taking a name for a formula.
@@ -21,130 +18,197 @@ std::string name_in(std::string_view field) {
       std::string_view("=+-@").find(field[1]) != std::string_view::npos)
     field.remove_prefix(1);
   std::string name(field);
-  for (size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos; ++at) name.erase(at, 1);
+  for (const std::string_view pair : {"\"\"", "\r\n"}) {
+    for (size_t at = 0; (at = name.find(pair, at)) != std::string::npos; ++at) name.erase(at, 1);
+  }
   return name;
 }
 
+Names names_in(char separator, std::string_view text) {
+  if (separator == kAnySeparator) return loose_names_in(text);
+  Fields fields;
+  split_line(separator, text, 0, fields);
+  Names names(fields.size());
+  std::ranges::transform(fields, names.begin(), name_in);
+  return names;
+}
+
+bool is_number(std::string_view cell) { return number_under_either_mark(cell).has_value(); }
+
+/// Of the cells that lie in columns of numbers.
+struct CellCounts {
+  CellCounts(const TableHead& head, const Fields& fields) {
+    for (size_t column = 0; column < fields.size(); ++column) {
+      if (!head.holds_numbers(column) || fields[column].empty()) continue;
+      const bool is_title =
+          fields.size() == 1 && !is_digit(fields[0][0]) && fields[0].find(' ') != std::string_view::npos;
+      const CellKind kind = is_title && !is_number(fields[0]) ? CellKind::word : kind_of_cell(fields[column]);
+      words += kind == CellKind::word || kind == CellKind::date;
+      numbers += kind == CellKind::number || kind == CellKind::missing;
+      garbled += kind == CellKind::garbled;
+      fractions += kind == CellKind::number && !parse_integer(fields[column]);
+    }
+  }
+
+  int words = 0;
+  int numbers = 0;
+  int garbled = 0;
+  int fractions = 0;
+};
+
 class HeaderSearch {
  public:
-  HeaderSearch(const TableHead& head, std::span<const std::string> expected)
-      : head_(head), expected_(expected) {}
+  explicit HeaderSearch(const TableHead& head) : head_(head) { known_ = known_header(); }
 
   TableHeader run() {
+    TableHeader header;
     for (const Line& line : head_.lines) {
-      if (is_remark(line.text)) {
-        consider_remark(line);
-      } else if (is_data(line, !candidates_.empty())) {
-        return header_above(line);
+      if (is_comment(line.text)) {
+        consider_comment(line);
+      } else if (line.number <= known_.number()) {
+        is_named_ = true;
+      } else if (is_data(line)) {
+        header.has_data = true;
+        break;
       } else {
         consider_title(line);
       }
+      header.lines.push_back(&line);
     }
-    head_.file.refuse("has no rows of numbers");
-  }
-
- private:
-  /// NumPy writes its header as a comment.
-  void consider_remark(const Line& line) {
-    const std::string_view text = trimmed(trimmed(line.text).substr(1));
-    Fields fields;
-    split_row(head_.separator, text, fields);
-    if (fields.size() == 1) split_row(0, text, fields);
-    const auto is_phrase = [](std::string_view field) { return field.find(' ') != std::string_view::npos; };
-    const bool is_prose = text.find(", ") != std::string_view::npos &&
-                          std::ranges::any_of(fields, is_phrase) && !has_expected_names(fields);
-    if (fields.size() == head_.kinds.size() && !is_prose && !number_in(fields.back(), '.'))
-      last_resort_ = fields;
-  }
-
-  void consider_title(const Line& line) {
-    if (std::ranges::count(line.text, '"') % 2 != 0 && line.fields.size() > 1)
-      head_.file.refuse(
-          fmt::format("line {}: a quote is not closed; take line breaks out of the cells", line.number));
-    const Fields fields = aligned(line.fields);
-    if (fields.size() >= head_.kinds.size()) last_resort_ = fields;
-    if (could_name_columns(fields)) candidates_.push_back(&line);
-    if (fields.size() > 1) last_title_ = &line;
-  }
-
-  /// Units and codes come below the names, and sentences above.
-  int promise_of(const Line* line) const {
-    return has_expected_names(line->fields) ? 2 : (line->text.find(", ") == std::string::npos ? 1 : 0);
-  }
-
-  TableHeader header_above(const Line& first) {
-    TableHeader header{.first_line = first.number};
-    Fields names = last_resort_;
-    if (!candidates_.empty()) {
-      if (head_.separator == 0) std::ranges::reverse(candidates_);
-      const Line* best =
-          std::ranges::max(candidates_, {}, [&](const Line* line) { return promise_of(line); });
-      names = aligned(best->fields);
-      if (candidates_.size() > 1) header.doubtful_line = best->number;
-    }
-    if (names.empty() && last_title_ != nullptr && head_.separator == ',') {
-      head_.file.refuse(fmt::format(
-          "line {}: names {} columns, but the rows have {} fields; decimal commas need quotes or semicolons",
-          last_title_->number, last_title_->fields.size(), head_.kinds.size()));
-    }
-    for (const std::string_view name : names) header.names.push_back(name_in(name));
+    // Between blanks any sentence looks like names, so there the last is the likeliest.
+    if (head_.separator == kAnySeparator) std::ranges::reverse(candidates_);
+    header.has_rivals = known_.line == nullptr && candidates_.size() > 1;
+    const Candidate best = known_.line != nullptr ? known_ : likeliest();
+    header.names = best.names;
+    header.names_line = best.line;
     return header;
   }
 
-  /// R writes no name above its row names.
-  Fields aligned(Fields names) const {
-    const auto is_named_row = [&] {
-      const Line& row = *head_.body().front();
-      return !head_.holds_numbers(0) || (row.text.starts_with('"') && !row.text.ends_with('"')) ||
-             (head_.body().size() > 2 && are_counted(head_.numbers_in(0, row.number)));
+ private:
+  struct Candidate {
+    const Line* line = nullptr;
+    Names names{};
+
+    int64_t number() const { return line != nullptr ? line->number : 0; }
+  };
+
+  /// Units and codes come below the names, and sentences above.
+  Candidate likeliest() const {
+    const auto is_terse = [](const Candidate& each) {
+      return each.line->text.find(", ") == std::string::npos;
     };
-    if (names.size() + 1 == head_.kinds.size() && is_named_row()) names.insert(names.begin(), "");
+    return candidates_.empty() ? last_resort_ : std::ranges::max(candidates_, {}, is_terse);
+  }
+
+  bool are_known(const Names& names) const {
+    return head_.hints.knows_names && head_.hints.knows_names(names);
+  }
+
+  /// A row of names that the reader knows, even if they are numbers or have another separator.
+  Candidate known_header() const {
+    for (const Line* row : head_.rows) {
+      Names names = aligned(names_in(head_.separator, row->text));
+      const bool is_loose = head_.separator == kAnySeparator || (names.size() == 1 && !are_known(names));
+      if (is_loose) names = aligned(loose_names_in(row->text));
+      if (are_known(names) && (!is_loose || names.size() <= head_.width())) return {row, names};
+      const bool is_whole_row = row->fields.size() >= head_.width();
+      if (const CellCounts counts(head_, row->fields);
+          is_whole_row && counts.numbers > 0 && counts.words == 0)
+        break;
+    }
+    return {};
+  }
+
+  /// NumPy writes its header as a comment, and a name such as %chg or #1 makes a header look like one.
+  void consider_comment(const Line& line) {
+    const std::string_view whole = trimmed(line.text);
+    const std::string_view text = trimmed(whole.substr(1));
+    Names names = names_in(head_.separator, text);
+    const bool has_separator = head_.separator != kAnySeparator && names.size() > 1;
+    if (names.size() == 1) names = loose_names_in(text);
+    if (names.empty() || names.size() != head_.width() || whole[0] == '"') return;
+    if (std::ranges::any_of(names, [](const std::string& name) { return name.ends_with(':'); })) return;
+    if (are_known(names)) {
+      candidates_ = {{&line, names}};
+    } else if (!is_sentence(text, names) && !number_in(names.back(), '.')) {
+      const bool is_attached = whole.size() == text.size() + 1;
+      const bool is_percent = is_attached || is_among(folded(names[0]), {"chg", "change", "return", "ret"});
+      const bool is_sign = whole[0] == '%' ? is_percent : names.back().starts_with('#');
+      if (is_sign) names[0].insert(0, whole.substr(0, whole.size() - text.size()));
+      last_resort_ = {&line, names};
+      if (is_sign && has_separator) candidates_.push_back(last_resort_);
+    }
+  }
+
+  void consider_title(const Line& line) {
+    Candidate title{&line, aligned(names_in(head_.separator, line.text))};
+    // Names may have another separator than the numbers.
+    if (const Names loose = loose_names_in(line.text);
+        line.fields.size() == 1 && line.text.find(' ') == std::string::npos && loose.size() == head_.width())
+      title.names = loose;
+    if (title.names.size() >= head_.width()) last_resort_ = title;
+    if (!could_name_columns(title.names)) return;
+    candidates_.push_back(title);
+    is_named_ |=
+        title.names.size() == head_.width() || (head_.separator != kAnySeparator && head_.width() > 1);
+  }
+
+  /// R writes no name above its row names.
+  Names aligned(Names names) const {
+    if (!head_.hints.is_data_frame || names.size() + 1 != head_.width()) return names;
+    const Line& row = *head_.body.front();
+    if (!head_.holds_numbers(0) || (row.text.starts_with('"') && !row.text.ends_with('"')) ||
+        (head_.body.size() > 2 && are_counted(head_.numbers_in(0, row.number))))
+      names.insert(names.begin(), "");
     return names;
   }
 
-  bool could_name_columns(const Fields& names) const {
+  bool could_name_columns(const Names& names) const {
     std::set<std::string_view> seen;
-    for (size_t column = 0; column < head_.kinds.size(); ++column) {
+    for (size_t column = 0; column < head_.width(); ++column) {
       if (column >= names.size() || (head_.holds_numbers(column) && !seen.insert(names[column]).second))
         return false;
     }
     return true;
   }
 
-  bool has_expected_names(const Fields& fields) const {
-    return !expected_.empty() && std::ranges::all_of(expected_, [&](const std::string& name) {
-      return std::ranges::any_of(
-          fields, [&](std::string_view field) { return folded(name_in(field)) == folded(name); });
-    });
+  /// A damaged row of numbers is no title or header, or it would go missing unnoticed.
+  bool is_data(const Line& line) const {
+    const Fields& fields = line.fields;
+    for (size_t column = 0; column < std::min(fields.size(), head_.width()); ++column) {
+      if (head_.kinds[column] == CellKind::date &&
+          is_named_ == (kind_of_cell(fields[column]) == CellKind::date))
+        return is_named_;
+    }
+    const CellCounts counts(head_, fields);
+    const bool is_full = fields.size() == head_.width();
+    if (is_named_ && counts.numbers > 0) {
+      // Between blanks, "order 31" may be a second title, but not if it could be a row.
+      if (is_full || known_.line != nullptr || head_.separator != kAnySeparator) return true;
+      if (counts.numbers >= counts.words && are_whole(head_.numbers_in(0, line.number))) return true;
+    }
+    if (counts.words > 0) return outweigh_words(counts, fields);
+    // A year or a sensor's size is a title.
+    if (fields.size() < std::min({head_.hints.least_columns, head_.width(), size_t{3}}))
+      return counts.fractions > 0 || (counts.numbers > 0 && !parse_integer(fields[0]));
+    if (!head_.hints.is_data_frame) return counts.numbers + counts.garbled > 0;
+    return counts.numbers > 0 && !is_numbered_header(line);
   }
 
-  /// A damaged row of numbers is no title or header, or it would go missing unnoticed.
-  bool is_data(const Line& line, bool is_named) const {
-    if (has_expected_names(line.fields)) return false;
-    std::map<CellKind, int> counts;
-    int fractions = 0;
-    for (size_t column = 0; column < line.fields.size(); ++column) {
-      const CellKind kind = kind_of_cell(line.fields[column]);
-      if (column < head_.kinds.size() && !head_.holds_numbers(column)) {
-        if (head_.kinds[column] == CellKind::date && kind == CellKind::date && is_named) return true;
-        if (head_.kinds[column] == CellKind::date && kind != CellKind::date && !is_named) return false;
-        continue;
-      }
-      if (!line.fields[column].empty()) ++counts[kind];
-      fractions += kind == CellKind::number && !parse_integer(line.fields[column]);
-    }
-    const int words = counts[CellKind::word] + counts[CellKind::date];
-    const int numbers = counts[CellKind::number] + counts[CellKind::missing];
-    if (is_named) return numbers > 0;
-    if (words > 0) return fractions > 0 && line.fields.size() == head_.kinds.size() && numbers >= words;
-    // A year alone is a title.
-    if (line.fields.size() == 1 && head_.kinds.size() > 1 && parse_integer(trimmed(line.text))) return false;
-    return numbers > 0 && !is_numbered_header(line);
+  bool outweigh_words(const CellCounts& counts, const Fields& fields) const {
+    const bool is_half = counts.numbers >= counts.words;
+    if (head_.hints.is_data_frame)
+      return is_half && counts.fractions > 0 && (fields.size() == head_.width() || is_named_);
+    const auto leading = std::ranges::find_if_not(fields, is_number) - fields.begin();
+    // A note may follow a row's numbers.
+    if (leading > 1 || (leading == 1 && is_half && fields.size() <= head_.width())) return true;
+    return fields.size() >= head_.width() &&
+           (counts.fractions >= counts.words || counts.numbers >= 3 * counts.words);
   }
 
   /// Whether whole numbers above columns of fractions are the columns' names.
   bool is_numbered_header(const Line& line) const {
-    if (!could_name_columns(line.fields) || &line == head_.rows.back()) return false;
+    if (!could_name_columns(names_in(head_.separator, line.text)) || &line == head_.rows.back()) return false;
     std::vector<int64_t> names;
     bool fits_below = false;
     for (size_t column = line.fields[0].empty() ? 1 : 0; column < head_.kinds.size(); ++column) {
@@ -164,23 +228,40 @@ class HeaderSearch {
     const bool is_quoted = line.text.starts_with('"') && !head_.rows.back()->text.ends_with('"');
     if (is_quoted || line.fields[0].empty() || (counts_up && names.size() > 2)) return true;
     if (fits_below && !counts_up) return false;
-    head_.file.refuse(
-        fmt::format("line {}: these may be numbers or the columns' names; put names in quotes, or write "
-                    "numbers with a decimal point",
-                    line.number));
+    head_.refuse(line.number,
+                 "these may be numbers or the columns' names; put names in quotes, or write numbers with a "
+                 "decimal point");
   }
 
   const TableHead& head_;
-  std::span<const std::string> expected_;
-  std::vector<const Line*> candidates_;
-  const Line* last_title_ = nullptr;
-  Fields last_resort_;  // A comment, or names that repeat.
+  Candidate known_;
+  std::vector<Candidate> candidates_;
+  Candidate last_resort_;  // A comment, or names that repeat.
+  bool is_named_ = false;
 };
 
 }  // namespace
 
-TableHeader header_of(const TableHead& head, std::span<const std::string> expected) {
-  return HeaderSearch(head, expected).run();
+TableHeader header_of(const TableHead& head) { return HeaderSearch(head).run(); }
+
+bool is_sentence(std::string_view text, std::span<const std::string> names) {
+  return text.find(", ") != std::string_view::npos && std::ranges::any_of(names, [](const std::string& name) {
+           return name.find(' ') != std::string::npos;
+         });
+}
+
+std::vector<std::string> loose_names_in(std::string_view text) {
+  Fields fields;
+  split_line(kAnySeparator, text, SIZE_MAX, fields);
+  Names names;
+  for (const std::string_view field : fields) {
+    if (!names.empty() && (field.starts_with('(') || field.starts_with('['))) {
+      (names.back() += ' ') += field;
+    } else {
+      names.push_back(name_in(field));
+    }
+  }
+  return names;
 }
 
 }  // namespace isokern::detail

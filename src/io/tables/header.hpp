@@ -4,14 +4,24 @@
 
 namespace isokern::detail {
 
+/// The lines of a text table that come before its data.
 struct TableHeader {
-  std::vector<std::string> names{};  ///< Empty if there is no header.
-  int64_t first_line = 0;            ///< Of the data.
-  int64_t doubtful_line = 0;         ///< That of the names, if other lines could have been taken for them.
+  std::vector<const TableHead::Line*> lines{};  ///< Titles, comments, names and units.
+  std::vector<std::string> names{};             ///< Empty if no line has them.
+  const TableHead::Line* names_line = nullptr;
+  bool has_rivals = false;  ///< Whether other lines could have been taken for the names.
+  bool has_data = false;
+
+  int64_t last_line() const { return lines.empty() ? 0 : lines.back()->number; }
 };
 
-/// Tells titles, names and data apart. A line with the `expected` names is the header, even if they are
-/// numbers.
-TableHeader header_of(const TableHead& head, std::span<const std::string> expected);
+/// Tells titles, names and data apart.
+TableHeader header_of(const TableHead& head);
+
+/// Whether a line that was cut into these `names` is more like "Low pass, 3 taps".
+bool is_sentence(std::string_view text, std::span<const std::string> names);
+
+/// A line or a comment as names, whatever separates them. A unit in brackets stays with its name.
+std::vector<std::string> loose_names_in(std::string_view text);
 
 }  // namespace isokern::detail

@@ -12,22 +12,28 @@
 
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
-#include "io/tables/head.hpp"
+#include "io/tables/chronology.hpp"
+#include "io/tables/dates.hpp"
+#include "io/tables/decimal.hpp"
 #include "isokern/copula/vine.hpp"
 
 namespace isokern::detail {
 namespace {
 
-/// Such as a line that names the source.
-bool is_text(const Fields& fields, const TableLayout& layout) {
-  const auto is_word = [&](std::string_view field) {
-    return kind_of_cell(field) == CellKind::word || (layout.separator == 0 && parse_integer(field));
-  };
-  if (fields.size() == layout.names.size()) return false;
-  const CellKind first = kind_of_cell(fields[0]);
-  if (fields.size() > 1) return first == CellKind::word && std::ranges::all_of(fields, is_word);
-  const bool starts_sentence = fields[0].find(' ') != std::string_view::npos && !is_digit(fields[0][0]);
-  return first == CellKind::word || (starts_sentence && first != CellKind::missing && fields[0].size() > 24);
+/// Of the names that equal this one, or else of those that do but for their case.
+std::vector<size_t> positions_of(std::span<const std::string> names, const std::string& name) {
+  const bool is_exact = std::ranges::count(names, name) > 0;
+  std::vector<size_t> positions;
+  for (size_t k = 0; k < names.size(); ++k) {
+    if (is_exact ? names[k] == name : folded(names[k]) == folded(name)) positions.push_back(k);
+  }
+  return positions;
+}
+
+constexpr double kLargestExact = 0x1p53;
+
+double remainder_of(__int128 exact, double rounded) {
+  return static_cast<double>(exact - static_cast<__int128>(rounded));
 }
 
 }  // namespace
@@ -40,14 +46,7 @@ TableReader::TableReader(const std::filesystem::path& path, std::span<const std:
   if (std::ranges::count(kPacked, extension_of(path)) > 0)
     refuse("is not plain text; unpack it, or save it as CSV");
   if (extension_of(path) != ".npy") {
-    layout_ = layout_of(file_, wanted, decimal_mark);
-    lines_ = std::make_unique<TextLines>(file_);
-    choose_columns(wanted);
-    expect_usable_names();
-    for (const ColumnRole role : {ColumnRole::numbered_date, ColumnRole::date}) {
-      const auto found = std::ranges::find(layout_.roles, role);
-      if (found != layout_.roles.end()) date_field_ = found - layout_.roles.begin();
-    }
+    open_text(wanted, decimal_mark);
     return;
   }
   array_ = std::make_unique<NpyReader>(path);
@@ -59,26 +58,49 @@ TableReader::TableReader(const std::filesystem::path& path, std::span<const std:
   }
   chosen_.resize(array.shape()[1]);
   std::iota(chosen_.begin(), chosen_.end(), 0);
-  layout_.names.resize(chosen_.size());
+}
+
+void TableReader::open_text(std::span<const std::string> wanted, std::optional<char> decimal_mark) {
+  const auto has_wanted = [expected =
+                               std::vector(wanted.begin(), wanted.end())](std::span<const std::string> row) {
+    return !expected.empty() && std::ranges::none_of(expected, [&](const std::string& name) {
+      return positions_of(row, name).empty();
+    });
+  };
+  text_ = std::make_unique<TextTable>(
+      file_, TableHints{.least_columns = 2, .knows_names = has_wanted, .is_data_frame = true});
+  const TableHead& head = text_->head;
+  if (head.rows.empty()) refuse("holds no table");
+  if (!text_->header.has_data) refuse("has no rows of numbers");
+  for (const TableHead::Line* title : text_->header.lines) {
+    if (!text_->header.names.empty() || title->fields.size() < 2 || head.separator != ',') continue;
+    head.refuse(
+        title->number,
+        fmt::format("names {} columns, but the rows have {} fields; decimal commas need quotes or semicolons",
+                    title->fields.size(), head.width()));
+  }
+  decimal_mark_ = decimal_mark ? *decimal_mark : text_->decimal_mark("give --decimal point or comma");
+  roles_ = roles_in(*text_);
+  date_fields_ = date_columns(*text_, roles_);
+  rows_ = std::make_unique<TableRows>(*text_);
+  choose_columns(wanted);
+  expect_usable_names();
 }
 
 void TableReader::choose_columns(std::span<const std::string> wanted) {
-  const std::vector<std::string>& all = layout_.names;
+  std::vector<std::string> all = text_->header.names;
+  all.resize(roles_.size());
   std::optional<std::string> absent;
   for (const std::string& name : wanted) {
-    const bool is_exact = std::ranges::count(all, name) > 0;
-    const auto matches = [&](const std::string& other) {
-      return is_exact ? other == name : folded(other) == folded(name);
-    };
-    const auto count = std::ranges::count_if(all, matches);
-    if (count > 1) refuse(fmt::format("has {} columns named {}", count, detail::quoted(name)));
-    if (count == 1) chosen_.push_back(std::ranges::find_if(all, matches) - all.begin());
-    if (count == 0 && !absent) absent = name;
+    const std::vector<size_t> found = positions_of(all, name);
+    if (found.size() > 1) refuse(fmt::format("has {} columns named {}", found.size(), detail::quoted(name)));
+    if (found.size() == 1) chosen_.push_back(found[0]);
+    if (found.empty() && !absent) absent = name;
   }
   if (absent && !chosen_.empty()) refuse(fmt::format("has no column named {}", detail::quoted(*absent)));
   has_wanted_names_ = !chosen_.empty();
   for (size_t field = 0; !has_wanted_names_ && field < all.size(); ++field) {
-    if (layout_.roles[field] <= ColumnRole::counted_variable) chosen_.push_back(field);
+    if (roles_[field] <= ColumnRole::counted_variable) chosen_.push_back(field);
   }
   if (chosen_.empty()) refuse("has no column of numbers, other than dates and row numbers");
   if (std::ranges::all_of(all, &std::string::empty)) return;
@@ -86,8 +108,7 @@ void TableReader::choose_columns(std::span<const std::string> wanted) {
 }
 
 std::string TableReader::label(size_t field) const {
-  const std::string& name = layout_.names[field];
-  return name.empty() ? fmt::format("column {}", field + 1) : "column " + detail::quoted(name);
+  return text_ ? text_->label(field) : fmt::format("column {}", field + 1);
 }
 
 void TableReader::expect_usable_names() const {
@@ -106,64 +127,50 @@ void TableReader::expect_usable_names() const {
 std::vector<std::string> TableReader::remarks() const {
   std::vector<std::string> remarks;
   std::vector<std::string> left_out;
-  for (size_t field = 0; !has_wanted_names_ && field < layout_.roles.size(); ++field) {
+  for (size_t field = 0; !has_wanted_names_ && field < roles_.size(); ++field) {
     if (std::ranges::count(chosen_, field) == 0) left_out.push_back(label(field));
-    if (layout_.roles[field] == ColumnRole::counted_variable)
+    if (roles_[field] == ColumnRole::counted_variable)
       remarks.push_back(label(field) + " looks like row numbers or dates, but is taken as a variable");
   }
   if (!left_out.empty()) remarks.push_back(fmt::format("left out {}", fmt::join(left_out, ", ")));
-  if (layout_.doubtful_header != 0)
-    remarks.push_back(fmt::format("took the names from line {}", layout_.doubtful_header));
-  if (inner_empty_line_ != 0)
-    remarks.push_back(fmt::format("skipped rows of empty cells, the first in line {}", inner_empty_line_));
-  if (footer_line_ != 0) remarks.push_back(fmt::format("skipped the text from line {} on", footer_line_));
+  if (!text_) return remarks;
+  if (text_->header.has_rivals)
+    remarks.push_back(fmt::format("took the names from line {}", text_->header.names_line->number));
+  if (empty_line_ != 0)
+    remarks.push_back(fmt::format("skipped rows of empty cells, the first in line {}", empty_line_));
+  if (rows_->footer_line() != 0)
+    remarks.push_back(fmt::format("skipped the text from line {} on", rows_->footer_line()));
   return remarks;
 }
 
-void TableReader::expect_shape(std::string_view line) {
-  const size_t width = layout_.names.size();
-  if (footer_line_ != 0)
-    refuse(fmt::format("line {}: text stands between the rows of numbers", footer_line_));
-  if (fields_.size() > width)
-    lines_->refuse(fmt::format("has {} fields, but the table has {} columns", fields_.size(), width));
-  if (fields_.size() < width &&
-      (layout_.separator == 0 ||
-       static_cast<size_t>(std::ranges::count(line, layout_.separator)) + 1 < width))
-    lines_->refuse(fmt::format("has only {} of the table's {} columns", fields_.size(), width));
-  fields_.resize(width);
-  if (!date_field_) return;
-  const std::string_view date = fields_[*date_field_];
-  // Such a row holds totals, weights or units.
-  if (date.find_first_of(kDigits) == std::string_view::npos) {
-    refuse(fmt::format("line {}, {}: {} is no date; take out rows that are no observations", lines_->number(),
-                       label(*date_field_), detail::quoted(date)));
-  }
-  chronology_.add(date, lines_->number());
+void TableReader::note_remainder(size_t cell, double remainder) {
+  if (remainder == 0) return;
+  remainders_.resize(cell + 1);
+  remainders_.back() = remainder;
 }
 
-void TableReader::take_row(std::string_view line, std::vector<double>& values) {
-  split_row(layout_.separator, line, fields_);
-  if (fields_.empty()) {
-    if (empty_line_ == 0 && !is_remark(line) && !trimmed(line).empty()) empty_line_ = lines_->number();
-    return;
-  }
-  if (is_text(fields_, layout_)) {
-    if (footer_line_ == 0) footer_line_ = lines_->number();
-    return;
-  }
-  if (inner_empty_line_ == 0) inner_empty_line_ = empty_line_;
-  expect_shape(line);
-  for (const size_t field : chosen_) {
-    const std::optional<double> value = number_in(fields_[field], layout_.decimal_mark);
-    if (!value && kind_of_cell(fields_[field]) != CellKind::missing) {
-      const bool is_other_mark = kind_of_cell(fields_[field]) == CellKind::number;
-      refuse(
-          fmt::format("line {}, {}: {} {}", lines_->number(), label(field), detail::quoted(fields_[field]),
-                      is_other_mark ? "has another decimal mark than the other numbers" : "is not a number"));
+void TableReader::take_row(const Fields& fields, std::vector<double>& values) {
+  if (empty_line_ == 0) empty_line_ = rows_->gap().first_line_of_cells;
+  rows_->expect_width(roles_.size());
+  if (!date_fields_.empty() && roles_[date_fields_[0]] == ColumnRole::date) {
+    // Such a row holds totals, weights or units.
+    const std::string_view date = cell_at(fields, date_fields_[0]);
+    if (std::ranges::none_of(date, is_digit)) {
+      rows_->refuse(date_fields_[0], fmt::format("{} is no date; take out rows that are no observations",
+                                                 detail::quoted(date)));
     }
-    values.push_back(value.value_or(NAN));
   }
-  line_numbers_.push_back(lines_->number());
+  for (const size_t field : chosen_) {
+    const double value = rows_->number_at(field, decimal_mark_).value_or(NAN);
+    if (std::abs(value) >= kLargestExact && fields[field].find_first_of("eE") == std::string_view::npos) {
+      const auto number = Decimal::parse(fields[field]);
+      std::optional<__int128> exact = number ? number->whole() : std::nullopt;
+      if (!exact) exact = parse_number<uint64_t>(fields[field]);
+      if (exact) note_remainder(values.size(), remainder_of(*exact, value));
+    }
+    values.push_back(value);
+  }
+  line_numbers_.push_back(rows_->line());
 }
 
 Array TableReader::read_array(int64_t most) {
@@ -174,27 +181,49 @@ Array TableReader::read_array(int64_t most) {
                                           : transposed_.slice(rows_before_, rows_read_).contiguous();
   Array wide = Array::empty({rows, width()}, DType::float64);
   visit_dtype(part.dtype(), [&]<class T>(T) {
-    std::copy_n(static_cast<const T*>(part.raw_data()), part.size(), wide.data<double>());
+    const std::span given(static_cast<const T*>(part.raw_data()), part.size());
+    double* const cells = wide.data<double>();
+    std::ranges::copy(given, cells);
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+      for (size_t cell = 0; cell < given.size(); ++cell)
+        note_remainder(cell, remainder_of(given[cell], cells[cell]));
+    }
   });
   return wide;
 }
 
-Array TableReader::read(int64_t most) {
-  if (array_) return read_array(most);
+Array TableReader::read_text(int64_t most) {
   std::vector<double> values;
   line_numbers_.clear();
-  while (lines_->visit_some([&](std::string_view line) {
+  rows_->visit_all([&](const Fields& fields) {
     if (std::ssize(line_numbers_) == most) return false;
-    if (lines_->number() >= layout_.first_line) take_row(line, values);
+    take_row(fields, values);
     return true;
-  })) {
-  }
+  });
   return Array::from(values).reshape({std::ssize(line_numbers_), width()});
+}
+
+Array TableReader::read(int64_t most) {
+  remainders_.clear();
+  Array values = array_ ? read_array(most) : read_text(most);
+  if (!remainders_.empty()) remainders_.resize(values.size());
+  return values;
 }
 
 double TableReader::progress() const {
   return array_ ? static_cast<double>(rows_read_) / static_cast<double>(array_->shape()[0] + 1)
-                : static_cast<double>(lines_->position()) / static_cast<double>(file_.size());
+                : static_cast<double>(rows_->position()) / static_cast<double>(file_.size());
+}
+
+std::vector<int64_t> TableReader::rows_in_time_order() const {
+  if (date_fields_.empty()) return {};
+  bool are_dates = true;
+  if (roles_[date_fields_[0]] == ColumnRole::index) {
+    TableRows(*text_).visit_all([&](const Fields& fields) {
+      return are_dates = may_be_date(number_under_either_mark(cell_at(fields, date_fields_[0])).value_or(0));
+    });
+  }
+  return are_dates ? rows_by_date(*text_, date_fields_) : std::vector<int64_t>();
 }
 
 std::string TableReader::place(int64_t row, int64_t column) const {

@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "io/npy.hpp"
-#include "io/tables/dates.hpp"
-#include "io/tables/layout.hpp"
-#include "io/text_rows.hpp"
+#include "io/tables/roles.hpp"
 
 namespace isokern::detail {
 
@@ -34,10 +32,12 @@ class TableReader {
 
   /// Up to `most` rows in float64, with NaN for empty cells; none at the end.
   Array read(int64_t most = INT64_MAX);
+  /// For each cell of the last read(), what float64 has rounded off a 64-bit integer. Empty if nothing.
+  const std::vector<double>& remainders() const { return remainders_; }
   /// The share of the file that has been read.
   double progress() const;
-  /// Of the rows so far; null if the table has no dates.
-  const Chronology* chronology() const { return date_field_ ? &chronology_ : nullptr; }
+  /// All rows from the oldest on; empty if the table has no dates. Throws FormatError if they give no order.
+  std::vector<int64_t> rows_in_time_order() const;
 
   std::string column_label(int64_t column) const { return label(chosen_[column]); }
   /// Names the file, and a row of the last read() and a column.
@@ -45,28 +45,28 @@ class TableReader {
   [[noreturn]] void refuse(std::string_view problem) const { file_.refuse(problem); }
 
  private:
+  void open_text(std::span<const std::string> wanted, std::optional<char> decimal_mark);
   void choose_columns(std::span<const std::string> wanted);
-  std::string label(size_t field) const;
-  void take_row(std::string_view line, std::vector<double>& values);
-  void expect_shape(std::string_view line);
   void expect_usable_names() const;
+  std::string label(size_t field) const;
+  void take_row(const Fields& fields, std::vector<double>& values);
+  Array read_text(int64_t most);
   Array read_array(int64_t most);
+  void note_remainder(size_t cell, double remainder);
 
   InputFile file_;
-  TableLayout layout_;
   std::vector<size_t> chosen_;
   std::vector<std::string> names_;
   bool has_wanted_names_ = false;
+  std::vector<double> remainders_;
 
-  std::unique_ptr<TextLines> lines_;
-  std::vector<std::string_view> fields_;
+  std::unique_ptr<const TextTable> text_;
+  std::unique_ptr<TableRows> rows_;
+  char decimal_mark_ = '.';
+  std::vector<ColumnRole> roles_;
+  std::vector<size_t> date_fields_;
   std::vector<int64_t> line_numbers_;
-  std::optional<size_t> date_field_;
-  Chronology chronology_;
-  // The first line of each kind since the latest row, and the first row of empty cells that lay between rows.
-  int64_t footer_line_ = 0;
-  int64_t empty_line_ = 0;
-  int64_t inner_empty_line_ = 0;
+  int64_t empty_line_ = 0;  // The first row of empty cells that lay before a row.
 
   std::unique_ptr<NpyReader> array_;
   Array transposed_;  // All of an array that is not stored by rows.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/tables/text_table.hpp"
+
+namespace isokern::detail {
+
+/// In lower case, and without units as in "t [ms]", "time_us" or "x (px)".
+std::vector<std::string> without_units(std::span<const std::string> names);
+
+/// A column of times in a text table. Its digits are converted exactly, and are never grouped.
+class TextTimes {
+ public:
+  /// The unit is `given`, else the one in its `name` or below that, else a guess from all of the column.
+  TextTimes(const TextTable& table, size_t column, std::string_view name, std::optional<int> given);
+
+  /// None if it is guessed.
+  std::optional<int> known_unit() const { return known_; }
+  bool are_integers() const { return are_integers_; }
+  /// In microseconds, of the row that is being visited.
+  int64_t read(const TableRows& rows, const Fields& fields) const;
+
+ private:
+  size_t column_;
+  std::optional<int> known_;
+  bool are_integers_;
+};
+
+}  // namespace isokern::detail

@@ -1,0 +1,86 @@
+#include "io/tables/chronology.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "io/tables/dates.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr std::string_view kSpellDates = "write the dates as 2024-01-31, or leave their column out";
+
+/// The rows' times under one order of year, month and day.
+struct DateReading {
+  std::span<const Moment> time_of(int64_t row) const {
+    return std::span(moments).subspan(row * width, width);
+  }
+  bool is_before(int64_t a, int64_t b) const {
+    return std::ranges::lexicographical_compare(time_of(a), time_of(b));
+  }
+
+  void sort() {
+    rows.resize(moments.size() / width);
+    std::iota(rows.begin(), rows.end(), 0);
+    std::array<std::vector<int64_t>, 2> steps;
+    for (int64_t row = 1; row < std::ssize(rows); ++row) {
+      if (is_before(row - 1, row)) steps[0].push_back(row);
+      if (is_before(row, row - 1)) steps[1].push_back(row);
+    }
+    strays = std::move(steps.at(steps[1].size() <= steps[0].size() ? 1 : 0));
+    std::ranges::stable_sort(rows, [&](int64_t a, int64_t b) { return is_before(a, b); });
+  }
+
+  size_t order;
+  size_t width;
+  std::vector<Moment> moments{};
+  std::vector<int64_t> rows{};
+  std::vector<int64_t> strays{};  ///< The rows that step against the others' direction.
+};
+
+}  // namespace
+
+std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t> columns) {
+  std::vector<DateReading> readings;
+  for (size_t order = 0; order < kDateOrders; ++order) readings.push_back({order, columns.size()});
+  std::vector<int64_t> lines;
+  bool are_absolute = true;
+  TableRows rows(table);
+  rows.visit_all([&](const Fields& fields) {
+    const std::string_view date = cell_at(fields, columns[0]);
+    std::erase_if(readings, [&](const DateReading& reading) { return !moment_of(date, reading.order); });
+    if (readings.empty())
+      rows.refuse(columns[0],
+                  fmt::format("{} is no date like those before it; {}", detail::quoted(date), kSpellDates));
+    for (DateReading& reading : readings) {
+      for (const size_t column : columns)
+        reading.moments.push_back(moment_of(cell_at(fields, column), reading.order).value_or(Moment()));
+    }
+    are_absolute = are_absolute && is_absolute_date(date);
+    lines.push_back(rows.line());
+    return true;
+  });
+  for (DateReading& reading : readings) reading.sort();
+  const DateReading& best = *std::ranges::min_element(
+      readings, {}, [](const DateReading& reading) { return reading.strays.size(); });
+  const auto repeat =
+      std::ranges::adjacent_find(best.rows, [&](int64_t a, int64_t b) { return !best.is_before(a, b); });
+  if (repeat != best.rows.end()) {
+    table.head.refuse(
+        lines[repeat[1]],
+        fmt::format("the date repeats that of line {}; keep one row for each date", lines[repeat[0]]));
+  }
+  const bool has_rival = std::ranges::any_of(readings, [&](const DateReading& other) {
+    return other.rows != best.rows && other.strays.empty() == best.strays.empty();
+  });
+  if (!best.strays.empty() && (has_rival || !are_absolute))
+    table.head.refuse(lines[best.strays[0]],
+                      fmt::format("the date is out of order; sort the rows, or {}", kSpellDates));
+  if (has_rival) table.head.file.refuse(fmt::format("has dates that may run either way; {}", kSpellDates));
+  return best.rows;
+}
+
+}  // namespace isokern::detail

@@ -1,0 +1,160 @@
+"""The dates, names and digits of a copula's table, and the times of frames."""
+
+import json
+
+import numpy as np
+import pytest
+
+from isokern.copula import Pair, Vine, pseudo_obs
+
+U = Vine(2, [(0, 1, [], Pair("clayton", [3]))]).sample(48)
+PRICES = (990 * np.cumprod(0.98 + 0.04 * U, axis=0)).round(2)
+MONTHS = [(2017 + k // 12, 1 + k % 12) for k in range(48)]
+NEWEST_FIRST = range(47, -1, -1)
+SHUFFLED = np.random.default_rng(1).permutation(48).tolist()
+
+
+def packed(k):
+    return "{}{:02}".format(*MONTHS[k])
+
+
+def prices(corner, label, rows):
+    header = "" if corner is None else f"{corner},a,b\n"
+    return header + "".join(f"{label(k)},{PRICES[k, 0]},{PRICES[k, 1]}\n" for k in rows)
+
+
+@pytest.fixture
+def fit(cli, tmp_path):
+    def run(text, *options):
+        (tmp_path / "t.csv").write_bytes(text.encode())
+        cli("copula", "fit", "t.csv", *options, "-o", "m.json")
+        return Vine.load(tmp_path / "m.json")
+
+    return run
+
+
+DATED = {
+    "months": ("", packed, NEWEST_FIRST),
+    "months without a header": (None, packed, NEWEST_FIRST),
+    "months under any name": ("Monat", packed, NEWEST_FIRST),
+    "shuffled months": ("", packed, SHUFFLED),
+    "years": ("", lambda k: 1970 + k, NEWEST_FIRST),
+    "fractions of years": ("Unnamed: 0", lambda k: 1991 + k / 12, NEWEST_FIRST),
+    "serials": ("", lambda k: 45_000 + k, NEWEST_FIRST),
+    "nanoseconds": ("", lambda k: 17 * 10**17 + k, NEWEST_FIRST),
+    "weeks": ("week", lambda k: f"2020-W{k + 1:02}", NEWEST_FIRST),
+    "shuffled days": ("Date", lambda k: "28/{1}/{0}".format(*MONTHS[k]), SHUFFLED),
+    "month and year": ("month,year", lambda k: "{1},{0}".format(*MONTHS[k]), NEWEST_FIRST),
+    "date and time": ("Time,Date", lambda k: f"{k % 24}:30,2024-05-0{1 + k // 24}", NEWEST_FIRST),
+    "row numbers that fall": ("", lambda k: 47 - k, range(48)),
+}
+
+
+@pytest.mark.parametrize("style", DATED)
+def test_returns_are_taken_in_time_order(fit, style):
+    wanted = Vine.fit(
+        pseudo_obs(PRICES[1:] / PRICES[:-1]), names=[] if DATED[style][0] is None else ["a", "b"]
+    )
+    assert fit(prices(*DATED[style]), "--returns").to_json() == wanted.to_json()
+
+
+@pytest.mark.parametrize(
+    ("text", "saying"),
+    [
+        (prices("", packed, [5, 4, 4, 3, 2]), "line 4: the date repeats that of line 3"),
+        (
+            prices("Date", lambda k: f"2020-01-{1 + k % 24}", range(48)),
+            "line 26: the date repeats that of line 2",
+        ),
+        (prices("Time", lambda k: f"{(22 + k) % 24}:00", range(6)), "line 4: the date is out of order"),
+        (prices("Date", lambda k: f"{1 + k}/{6 - k}/2020", range(5)), "may run either way"),
+    ],
+    ids=range(4),
+)
+def test_dates_that_give_no_order_are_refused_for_returns(fit, refused, text, saying):
+    assert fit(text).names == ["a", "b"]
+    refused("copula", "fit", "t.csv", "--returns", "-o", "m.json", saying=saying)
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ('"close\nprice",b', ["close\nprice", "b"]),
+        ('a,"say ""b""\r\nagain"', ["a", 'say "b"\nagain']),
+        ("%chg,b", ["%chg", "b"]),
+        ("% change,b\n# a remark", ["% change", "b"]),
+        ('%chg,"b\nc"\nEUR,USD', ["%chg", "b\nc"]),
+        ("#1,#2", ["#1", "#2"]),
+        ("# a,b", ["a", "b"]),
+        ("% a,b", ["a", "b"]),
+        ("a;b", ["a", "b"]),
+    ],
+)
+def test_names_are_kept(fit, cli, tmp_path, header, names):
+    model = fit(header + "\n" + "".join(f"{a},{b}\n" for a, b in U))
+    assert model.to_json() == Vine.fit(pseudo_obs(U), names=names).to_json()
+    cli("copula", "sample", "m.json", "-n", 9, "-o", "u.csv")
+    cli("copula", "fit", "u.csv", "-o", "again.json")
+    assert json.loads((tmp_path / "again.json").read_text())["var_names"] == names
+
+
+@pytest.mark.parametrize(("start", "dtype"), [(2**60, np.int64), (-(2**60), np.int64), (2**63, np.uint64)])
+def test_large_integers_keep_their_ranks(fit, cli, tmp_path, start, dtype):
+    table = U.argsort(axis=0).argsort(axis=0).astype(dtype) + dtype(start)
+    wanted = Vine.fit(pseudo_obs(U)).to_json()
+    assert fit("".join(f"{a},{b}\n" for a, b in table.tolist())).to_json() == wanted
+    np.save(tmp_path / "t.npy", table)
+    cli("copula", "fit", "t.npy", "-o", "m.json")
+    assert Vine.load(tmp_path / "m.json").to_json() == wanted
+
+
+def test_returns_of_large_integers_keep_their_ranks(fit):
+    steps = U.argsort(axis=0).argsort(axis=0)
+    table = 2**60 + np.vstack([[0, 0], steps - 20]).cumsum(axis=0)
+    text = "".join(f"{a},{b}\n" for a, b in table.tolist())
+    assert fit(text, "--returns").to_json() == Vine.fit(pseudo_obs(U)).to_json()
+
+
+SIMULATE = ("events", "simulate", "frames.npy", "--ideal")
+
+
+@pytest.fixture
+def frames(tmp_path):
+    np.save(tmp_path / "frames.npy", np.random.default_rng(1).integers(0, 255, (3, 4, 4), np.uint8))
+
+
+@pytest.mark.usefixtures("frames")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,00\n0,02\n0,04\n",
+        "time\n0\n0,02\n0,04\n",
+        "frame,time\n0,0\n1,20000\n2,40000\n",
+        "frame;time\n;ms\n0;0\n1;20\n2;40\n",
+        "frame_time_ms\n0\n20\n40\n",
+        "# time of each frame\n0.0 images/0.png\n0.02 images/1.png\n0.04 images/2.png\n",
+        "0000.png,0\n0001.png,20000\n0002.png,40000\n",
+        "#timestamp [ns],filename\n0,0.png\n20000000,1.png\n40000000,2.png\n",
+    ],
+)
+def test_frame_times_as_people_save_them(cli, tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    cli(*SIMULATE, "--fps", 50, "-o", "a.csv")
+    cli(*SIMULATE, "--times", "t.csv", "-o", "b.csv")
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+
+
+@pytest.mark.usefixtures("frames")
+@pytest.mark.parametrize(
+    ("text", "saying"),
+    [
+        ("0.0\n20000.0\n40000.0\n", "--time-unit"),
+        ("".join(f"{17 * 10**17 + k}\n" for k in range(3)), "--time-unit"),
+        ("0,0\n1,20000\n2,40000\n", "decimal commas or separators"),
+        ("time [min]\n0\n1\n2\n", "is not in s, ms, us or ns"),
+        ("frame,time\n0,0\n1,0,02\n2,0,04\n", "line 3: has 3 fields"),
+    ],
+)
+def test_doubtful_frame_times_are_refused(refused, tmp_path, text, saying):
+    (tmp_path / "t.csv").write_text(text)
+    refused(*SIMULATE, "--times", "t.csv", "-o", "b.csv", saying=saying)
