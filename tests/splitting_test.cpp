@@ -74,6 +74,9 @@ TEST_P(TinyDevice, ScansLongLines) {
   expect_scan(random_array({9001}, computable(DType::float64), 1),
               {.exclusive = true, .segments = random_flags({9001}, 700, 2)});
   expect_scan(random_array({5001}, DType::int64, 3), {.op = Op::min});
+  const Array bytes = random_array({9001}, DType::int8, 4);
+  for (const Op op : {Op::sum, Op::max})
+    EXPECT_TRUE(same_bits(scan(bytes.to(device), {.op = op}), scan(bytes, {.op = op, .device = "serial"})));
 }
 
 TEST_P(TinyDevice, ReducesLongLines) {

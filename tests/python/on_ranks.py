@@ -36,12 +36,18 @@ def numbers(count, dtype):
 
 
 def check_scans_and_sums():
-    for count, dtype in itertools.product((0, 1, 7, 1024, 70_001), ("float32", "float64", "int32", "uint64")):
+    for count, dtype in itertools.product(
+        (0, 1, 7, 1024, 70_001), ("float32", "float64", "int8", "int32", "uint64")
+    ):
         x, heads = numbers(count, dtype), rng.random(count) < 3 / (count + 3)
         for own in splits(count):
-            for exact in (False, True):
-                assert same_bits(ik.mpi.sum(x[own], comm, exact, device=DEVICE), ik.sum(x, exact=exact))
-            for options in ({}, {"op": "max", "exclusive": True}, {"initial": 3}):
+            # An exact sum of these uint64 would not fit.
+            fitting = x >> 20 if dtype == "uint64" else x
+            for terms, options in ((x, {}), (x, {"dtype": dtype}), (fitting, {"exact": True})):
+                assert same_bits(
+                    ik.mpi.sum(terms[own], comm, device=DEVICE, **options), ik.sum(terms, **options)
+                )
+            for options in ({}, {"op": "max", "exclusive": True}, {"initial": 3, "dtype": dtype}):
                 assert same_bits(
                     ik.mpi.scan(x[own], comm, device=DEVICE, **options), ik.scan(x, **options)[own]
                 )
@@ -75,6 +81,24 @@ def check_convolutions():
                 )
 
 
+def check_frames_gaps_and_integers():
+    for count, taps in [(9000, 300), (100, 700)]:
+        gapped = numbers(2 * count, "float32").reshape(count, 2)
+        gapped[[count // 2, -1], [0, 1]] = np.nan, np.inf
+        for x, h in [
+            (gapped, numbers(2 * taps, "float32").reshape(taps, 2)),
+            (numbers(count, "int32")[:, None], numbers(taps, "int8")),
+        ]:
+            whole = ik.dsp.convolve(x, h, method="fft", axis=0)
+            x, h = ik.dsp.Samples(x), ik.dsp.Samples(h) if h.ndim == 2 else h
+            for own in splits(count):
+                part = ik.mpi.convolve(x[own], h, comm, method="fft", device=DEVICE)
+                assert type(part) is ik.dsp.Samples
+                np.testing.assert_array_equal(part, whole[own.start : None if RANK == SIZE - 1 else own.stop])
+    with pytest.raises(ik.InvalidArgument, match="pass the axis"):
+        ik.mpi.convolve(np.ones((50, 2)), [1], comm)
+
+
 def check_events():
     count = 30_000
     columns = [
@@ -99,6 +123,14 @@ def check_events():
             part = ik.events.Events(*(column[own] for column in columns), 32, 20)
             got = ik.mpi.accumulate(representation, part, comm, out_of_range="drop", device=DEVICE, **options)
             assert same_bits(got, wanted), representation
+    known = whole[:-1]
+    options = {"out_of_range": "drop", "device": DEVICE}
+    window = known.windows(edges_us=[-5000, 90_000])[0]
+    shares = known.windows(edges_us=np.linspace(-5000, 90_000, comm.size + 1).astype(int))
+    own = shares[comm.rank]
+    for part, wanted in (own[:].windows(edges_us=[-5000, 90_000])[0], window), (own, known):
+        got = ik.mpi.accumulate(ik.events.voxel_grid, part, comm, **options)
+        assert same_bits(got, ik.events.voxel_grid(wanted if comm.size > 1 else window, **options))
 
 
 def check_vines():
@@ -145,7 +177,7 @@ def check_errors():
         events = ik.events.Events([0], [column], [0], [1], 4, 4)
         return lambda: ik.mpi.accumulate(ik.events.voxel_grid, events, comm, **options)
 
-    expect_error(ik.InvalidArgument, last + "scan: the dtype int8", scan(), scan(x.astype("int8")))
+    expect_error(ik.InvalidArgument, last + "scan: the dtype complex64", scan(), scan(x.astype("c8")))
     expect_error(ik.InvalidArgument, last + "scan: out overlaps", scan(), scan(x[1:], out=x[:-1]))
     expect_error(ik.InvalidArgument, "is not supported", scan(), scan(["text"]))
     expect_error(ik.DeviceUnavailable, "cuda:99", scan(), scan(device="cuda:99"))
@@ -175,6 +207,7 @@ def check_errors():
 for check in (
     check_scans_and_sums,
     check_convolutions,
+    check_frames_gaps_and_integers,
     check_events,
     check_vines,
     check_errors,

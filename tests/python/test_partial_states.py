@@ -14,7 +14,8 @@ REPRESENTATIONS = [
     (ik.events.count, {"dtype": "float64"}),
     (ik.events.polarity, {"normalize": True}),
     (ik.events.count_mask, {"pct": 70, "white": True}),
-    (ik.events.voxel_grid, {"t_end": 49_000}),
+    (ik.events.voxel_grid, {"convention": "eventcv", "t_end": 49_000}),
+    (ik.events.voxel_grid, {"t_start": 7, "t_end": 49_000}),
     (ik.events.voxel_grid, {"convention": "e2vid", "t_start": 100, "t_end": 4_000_000}),
     (ik.events.stacked_histogram, {"t_start": 0, "t_end": 50_000, "cutoff": 200}),
     (ik.events.time_surface, {"t_end": 50_000, "tau_us": 700}),
@@ -33,13 +34,13 @@ def test_parts_of_a_sum_merge_in_any_order(device, dtype):
     x = (
         np.ldexp(rng.standard_normal(5000), rng.integers(-99, 99, 5000))
         if "f" in dtype
-        else rng.integers(2**62, size=5000)
+        else rng.integers(2**51, size=5000)
     )
     parts = np.split(x.astype(dtype), [0, 1, 1, 700, 4096])
     there = device if ik.is_available(device, dtype) else "cpu"
     total = shuffled_sum([ik.PartialSum(part, device=there) for part in parts])
     assert total.count == 5000
-    assert total.result().dtype == dtype
+    assert total.result().dtype == np.zeros(1, dtype).sum().dtype
     assert same_bits(total.result(), ik.sum(x.astype(dtype), exact=True))
     assert same_bits(total.state(), ik.PartialSum(x.astype(dtype)).state())
     assert dtype != "float64" or total.result() == math.fsum(x)
@@ -82,9 +83,27 @@ def test_stored_states_keep_their_meaning():
     options = [1, 1, 1, 2, 9, 1, 0, 0, 0, 10, 0, 10, 0, 10, 0, 0, 0x4059000000000000, 0]
     grid = [0x494B475249440001, 1, *options, 7, 3]
     event = ik.events.Events([3], [0], [0], [1], 1, 1)
-    assert PartialGrid(ik.events.voxel_grid, event, bins=2, window_us=10, t_end=10).state().tolist() == grid
+    new = PartialGrid(ik.events.voxel_grid, event, bins=2, window_us=10, t_end=10)
+    # Word 13 is the last time that counts.
+    assert new.state().tolist() == [*grid[:13], 9, *grid[14:]]
     assert same_bits(PartialGrid.from_state(grid).result(), np.float32([[[0.7]], [[0.3]]]))
     assert b"_partial" not in pickle.dumps([ik.PartialSum.from_state(one), PartialGrid.from_state(grid)])
+
+
+def test_parts_that_held_their_end_add_to_new_ones():
+    """The states are of 0.1.0, for one event at t_end=10."""
+    event = ik.events.Events([5], [0], [0], [1], 1, 1)
+    head, tail = [0x494B475249440001, 1], [0, 0, 0x4059000000000000, 0]
+    voxels = PartialGrid.from_state([*head, 1, 1, 1, 2, 9, 1, 0, 0, 0, 10, 0, 10, 0, 10, *tail, 0, 10])
+    for options in {"window_us": 10}, {"t_start": 0}:
+        new = PartialGrid(ik.events.voxel_grid, event, bins=2, t_end=10, **options)
+        assert (voxels + new).result().ravel().tolist() == [0.5, 1.5]
+        assert same_bits((voxels + new).state(), (new + voxels).state())
+    counts = PartialGrid.from_state([*head, 0, 1, 1, 1, 8, 0, 0, 0, 0, 0, 0, 10, 0, 1, *tail, 1])
+    total = counts + PartialGrid(ik.events.count, event, t_start=0, t_end=11)
+    np.testing.assert_array_equal(total.result(), np.int64([[[2]]]), strict=True)
+    with pytest.raises(ik.InvalidArgument, match="the same representation"):
+        counts + PartialGrid(ik.events.count, event, t_start=0, t_end=10)
 
 
 def test_a_damaged_state_is_refused_or_harmless():
@@ -114,7 +133,7 @@ def test_parts_that_do_not_belong_together_are_refused():
     with pytest.raises(ik.InvalidArgument, match="give t_start and t_end"):
         PartialGrid(ik.events.voxel_grid, event)
     with pytest.raises(ik.InvalidArgument, match="the same representation, sensor and options"):
-        PartialGrid(ik.events.voxel_grid, event, t_end=5) + PartialGrid(ik.events.voxel_grid, event, t_end=6)
+        sum(PartialGrid(ik.events.voxel_grid, event, t_start=0, t_end=end) for end in (5, 6))
     with pytest.raises(ik.InvalidArgument, match="of int64 cannot be added to one of float64"):
         ik.PartialSum([1.0]) + ik.PartialSum([1])
     with pytest.raises(TypeError):

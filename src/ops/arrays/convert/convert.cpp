@@ -28,8 +28,6 @@ Array nonzero_flags(const Array& values) {
                                        : converted(Conversion::nonzero, values, DType::uint8);
 }
 
-Array positive_flags(const Array& values) { return converted(Conversion::positive, values, DType::uint8); }
-
 Array saturated_uint16(const Array& integers) {
   return converted(Conversion::saturate, integers, DType::uint16);
 }

@@ -9,9 +9,6 @@ namespace isokern::detail {
 /// Bytes that are non-zero where an element is.
 Array nonzero_flags(const Array& values);
 
-/// uint8 that is non-zero where an element is above zero.
-Array positive_flags(const Array& values);
-
 /// Integers as uint16; those that do not fit become 65535.
 Array saturated_uint16(const Array& integers);
 
