@@ -10,7 +10,7 @@ void launch_spoiling(const Device& device, const Spoiling& job) {
   const dialect::SpoilShape shape = job.shape(kSpoilRun);
   batch.add({"ops/dsp/spoil/spoil.cl",
              "spoil",
-             {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), job.out.dtype)}}},
+             {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), job.out.dtype, Divides::no)}}},
             ceil_div(runs_of(shape), threads),
             {{"samples", job.signal.length > 0 ? job.signal.data : nullptr},
              {"sample_marks", job.signal_marking.table},

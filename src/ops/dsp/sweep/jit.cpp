@@ -8,6 +8,9 @@ void launch_sweep(const Device& device, const Sweep& sweep) {
   jit::Batch batch(device);
   if (sweep.kind == SweepKind::mix)
     expect_loop_fits(batch.context(), sweep.terms, "this number of partitions");
+  if (sweep.kind == SweepKind::overlap_add)
+    expect_loop_fits(batch.context(), std::min(sweep.terms, sweep.span / sweep.from.hop),
+                     "an overlap this deep");
   const Divides divides = sweep.kind == SweepKind::overlap_add ? Divides::yes : Divides::no;
   const int64_t threads = batch.group_threads();
   const int64_t outputs = sweep.lines * sweep.width;
