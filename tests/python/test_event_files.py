@@ -221,6 +221,7 @@ def test_each_kind_of_ecf_chunk(tmp_path, flags, addresses, expected):
 
 
 @pytest.mark.parametrize("extension", [".h5", ".npy", ".csv", ".raw"])
+@pytest.mark.filterwarnings("ignore:.*cannot hold the sensor")
 def test_written_files_read_back_whole_and_by_range(tmp_path, columns, extension):
     t, x, y, p = columns
     events = ik.events.Events(t * 1000 + 2**33, x, y, p, 64, 48)
@@ -239,6 +240,7 @@ def test_written_files_read_back_whole_and_by_range(tmp_path, columns, extension
     assert len(ik.events.read(path)) == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*cannot hold the sensor")
 def test_other_programs_read_what_is_written(tmp_path):
     events = ik.events.Events(T, X, Y, np.uint8([7, 0, 1]), 80, 60)
     for name in ["a.h5", "a.npy", "a.csv"]:

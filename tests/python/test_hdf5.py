@@ -109,6 +109,14 @@ def test_one_changed_time_is_noticed_in_a_long_file_of_ours(tmp_path):
     check_range(tmp_path / "a.h5", edited("one far row", LONG), LONG // 2, LONG // 2 + 9)
 
 
+def test_a_range_is_refused_only_after_every_time_was_seen(tmp_path):
+    save(tmp_path / "a.h5", "flagged", steady(LONG))
+    times = np.arange(LONG)
+    times[LONG // 7] = 2 * LONG
+    set_times(tmp_path / "a.h5", times)
+    check_range(tmp_path / "a.h5", times, LONG, 3 * LONG)
+
+
 def test_a_cameras_small_steps_back_are_found(tmp_path):
     events = steady(LONG)
     times = events.t - np.arange(LONG) % 3 * 1000
@@ -138,8 +146,10 @@ def damage(path, whole, position, value):
     return path
 
 
-@pytest.mark.parametrize(("position", "value"), [(2075, 255), (2097, 14), (2051, 255)])
-def test_a_damaged_heap_is_refused(data, tmp_path, capfd, position, value):
+@pytest.mark.parametrize(
+    ("position", "value"), [(2075, 255), (2097, 14), (2051, 255), (824, 0), (825, 255), (845, 84), (6320, 6)]
+)
+def test_a_damaged_attribute_or_type_is_refused(data, tmp_path, capfd, position, value):
     source = data / "data/events/converted/prophesee_ecf.hdf5"
     with pytest.raises(ik.FormatError, match="is damaged"):
         ik.events.read(damage(tmp_path / "a.h5", source.read_bytes(), position, value))
@@ -201,6 +211,10 @@ def test_our_files_are_repeatable_and_may_be_edited(tmp_path):
         assert all(column.fletcher32 for column in file["events"].values())
         file.attrs["geometry"] = "1280x720"
     assert ik.events.read(tmp_path / "a.h5").width == 1280
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        del file.attrs["geometry"]
+        file["x_offset"] = 3
+    assert ik.events.read(tmp_path / "a.h5").width == 9
 
 
 def test_units_are_in_doubt_only_in_the_files_of_others(tmp_path):

@@ -120,6 +120,21 @@ class Finder {
   EventTable& table_;
 };
 
+bool has_own_columns(const EventTable& table) {
+  constexpr std::array kDtypes = {DType::int64, DType::uint16, DType::uint16, DType::uint8};
+  return std::ranges::equal(table.parts, kDtypes, {}, &Dataset::dtype) &&
+         table.parts[kT].path == "/events/t" && table.parts[kT].chunk_rows == kVectorChunk;
+}
+
+/// HDF5 passes over an attribute whose header is damaged. Its name is then still near the start of the file.
+void check_geometry_is_absent(const InputFile& file) {
+  using namespace std::string_view_literals;
+  std::string start(1 << 16, '\0');
+  file.read_at(0, start.data(), std::ssize(start));
+  if (start.find("geometry\0"sv) != std::string::npos)
+    file.refuse("is damaged, or has its geometry elsewhere than in the root; give the sensor (--sensor)");
+}
+
 /// From an index with an entry for each `period_us`.
 OrderClaim claim_of_index(const Object& index, uint64_t period_us, uint64_t jitter_us) {
   if (index.kind != Kind::dataset) return {};
@@ -134,14 +149,14 @@ EventTable find_events(Recording& recording) {
   EventTable table{.file = std::make_unique<Input>(recording.file, recording.path), .rules = {time_unit}};
   if (!recording.options.sensor) recording.sensor = sensor_of(recording.file, *table.file);
   Finder(recording.options, table).find();
+  const bool should_have_geometry = table.parts[kT].path == "/CD/events" || has_own_columns(table);
+  if (should_have_geometry && !recording.options.sensor && !recording.sensor)
+    check_geometry_is_absent(recording.file);
   return table;
 }
 
 bool has_own_layout(const EventTable& table) {
-  constexpr std::array kDtypes = {DType::int64, DType::uint16, DType::uint16, DType::uint8};
-  return std::ranges::equal(table.parts, kDtypes, {}, &Dataset::dtype) &&
-         table.parts[kT].path == "/events/t" && table.parts[kT].chunk_rows == kVectorChunk &&
-         table.file->text("geometry");
+  return has_own_columns(table) && table.file->text("geometry");
 }
 
 OrderClaim find_order_claim(const EventTable& table) {

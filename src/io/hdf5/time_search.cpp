@@ -142,6 +142,8 @@ class Search {
   bool holds_up(RowRange candidates) {
     const int64_t last = std::ssize(blocks_) - 1;
     if (fall(times_of(last).latest, times_of(0).earliest) > claim_.longest_us) return false;
+    // Such a range is refused with the recording's times, which must be exact.
+    if (start_ > times_of(last).latest || (end_ && *end_ <= times_of(0).earliest)) return false;
     for (int64_t sample = 1; sample < kSampledBlocks; ++sample) times_of(last * sample / kSampledBlocks);
     read_blocks(candidates.first, candidates.end);
     TimeSpan before;

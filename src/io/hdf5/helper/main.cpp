@@ -70,7 +70,7 @@ class Server {
       const std::optional<std::string> text = find_text(file_, request.at("name"));
       return text ? Message(*text) : Message();
     }
-    allow_time_for(static_cast<double>(version_of(file_).bytes) / 16);
+    allow_time_for_index(file_);
     return names_in(Handle(H5Gopen2(file_, path.c_str(), H5P_DEFAULT)));
   } catch (const Failure& failure) {
     throw Problem(fmt::format("is damaged: {}", failure.what()));

@@ -21,13 +21,23 @@ struct Names {
   }
 };
 
-/// Older files have no checksums, so a look-up may miss a name that is there, or that has one garbled letter.
+/// Whether `name` is `wanted` with one byte changed. A few such are names that people choose.
+bool is_garbled(std::string name, const std::string& wanted) {
+  if (name.size() != wanted.size() ||
+      is_among(name, {"x_offset", "y_offset", "z_offset", "T_offset", "Geometry"}))
+    return false;
+  const auto [found, expected] = std::ranges::mismatch(name, wanted);
+  if (found != name.end()) *found = *expected;
+  return name == wanted;
+}
+
+/// Older files have no checksums, so a look-up may miss a name that is there. Most are then missed aloud, but
+/// a file may do without these two.
 void check_absent(const std::string& wanted, const std::vector<std::string>& names) {
-  for (std::string name : names) {
-    const auto garbled =
-        std::ranges::find_if(name, [](unsigned char byte) { return byte < ' ' || byte > '~'; });
-    if (garbled != name.end() && name.size() == wanted.size()) *garbled = wanted[garbled - name.begin()];
-    if (name == wanted) throw Failure(fmt::format("the name {} is garbled", detail::quoted(wanted)));
+  const bool is_optional = is_among(wanted, {"geometry", "t_offset"});
+  for (const std::string& name : names) {
+    if (is_optional ? is_garbled(name, wanted) : name == wanted)
+      throw Failure(fmt::format("the name {} is garbled", detail::quoted(wanted)));
   }
 }
 
@@ -64,6 +74,8 @@ platform::FileVersion version_of(hid_t object) {
   checked(H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor));
   return platform::file_version(*static_cast<const int*>(descriptor));
 }
+
+void allow_time_for_index(hid_t object) { allow_time_for(static_cast<double>(version_of(object).bytes) / 4); }
 
 std::optional<Handle> find_object(hid_t file, const std::string& path) {
   Handle object = H5Oopen(file, "/", H5P_DEFAULT);

@@ -13,6 +13,9 @@ Handle open_file(const std::string& path);
 /// Of the file that holds `object`.
 platform::FileVersion version_of(hid_t object);
 
+/// Starts the clock on a walk through an index, which may be much of the file that holds `object`.
+void allow_time_for_index(hid_t object);
+
 std::optional<Handle> find_object(hid_t file, const std::string& path);
 
 std::vector<std::string> names_in(hid_t group, size_t most = SIZE_MAX);

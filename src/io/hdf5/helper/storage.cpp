@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 
 #include "core/text.hpp"
 #include "io/events/ecf.hpp"
@@ -17,6 +18,17 @@ double product_of(const std::vector<hsize_t>& extents) {
   double product = 1;
   for (const hsize_t extent : extents) product *= static_cast<double>(extent);
   return product;
+}
+
+/// ECF decodes to one layout, whatever the dataset says.
+void check_ecf_record(hid_t type) {
+  constexpr std::array kOffsets = {offsetof(EcfEvent, x), offsetof(EcfEvent, y), offsetof(EcfEvent, p),
+                                   offsetof(EcfEvent, t)};
+  bool fits = H5Tget_size(type) == sizeof(EcfEvent) && H5Tget_nmembers(type) == std::ssize(kOffsets) &&
+              H5Tget_order(type) == H5T_ORDER_LE;
+  for (unsigned member = 0; fits && member < kOffsets.size(); ++member)
+    fits = std::ranges::count(kOffsets, H5Tget_member_offset(type, member)) > 0;
+  if (!fits) throw Failure("its records are not those of ECF");
 }
 
 }  // namespace
@@ -42,6 +54,7 @@ Storage::Storage(const Handle& dataset, std::vector<hsize_t> shape, std::optiona
                                    format_bytes(kMostChunkBytes)));
   chunk_bytes_ = filters_.empty() ? 0 : static_cast<size_t>(bytes);
   check_chunk_count();
+  if (!filters_.empty() && filters_.back() == kEcfFilter) check_ecf_record(Handle(H5Dget_type(dataset_)));
 }
 
 void Storage::check_filters(hid_t creation) {
@@ -62,8 +75,7 @@ void Storage::check_chunk_count() {
   std::vector<hsize_t> needed(shape_.size());
   std::ranges::transform(shape_, chunk_, needed.begin(),
                          [](hsize_t extent, hsize_t chunk) { return (extent + chunk - 1) / chunk; });
-  // Counting visits the whole index, which is far less than the file.
-  allow_time_for(static_cast<double>(version_of(dataset_).bytes) / 16);
+  allow_time_for_index(dataset_);
   hsize_t stored = 0;
   checked(H5Dget_num_chunks(dataset_, Handle(H5Dget_space(dataset_)), &stored));
   if (static_cast<double>(stored) != product_of(needed))
