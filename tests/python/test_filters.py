@@ -103,8 +103,6 @@ def test_inputs_that_break_other_libraries(device):
 
 
 def test_a_bad_value_spoils_only_its_own_outputs(device):
-    if device == "webgpu":
-        pytest.skip("WGSL promises nothing of NaN and infinity")
     for n, bad in [(5000, 2500), (5000, 0), (40, 39)]:
         x, h = noise(n, "float32"), np.float32([1, 0, 0, 2, 3] * 4 + [0])
         x[bad] = np.inf
