@@ -182,11 +182,14 @@ TEST_P(Lifetime, HandsARunningStateToTheCpuAndBack) {
 }
 
 TEST_P(Lifetime, PassesTheSelftest) {
+  const std::vector<std::pair<std::string_view, std::string_view>> pinned = {
+#include "ops/selftest/digests.inc"
+  };
   const bool is_webgpu = device.kind() == DeviceKind::webgpu;
   const size_t without_float64 = is_available(device.name(), DType::float64) ? 0 : 12 + 13 + 11;
   for_each_simd_target(device, [&] {
     const SelftestReport report = selftest(device);
-    EXPECT_EQ(report.size() + report.skipped.size(), 125);
+    EXPECT_EQ(report.size() + report.skipped.size(), pinned.size());
     EXPECT_EQ(report.skipped.size(), without_float64 + (is_webgpu ? 2 : 0));
     for (const SelftestResult& result : report) {
       EXPECT_TRUE(result.passed()) << result.name;

@@ -76,18 +76,23 @@ def test_a_command_is_needed(cli, refused):
     assert "selftest" in cli("--help").stdout
 
 
-def test_selftest_passes(cli):
+@pytest.fixture
+def pinned_digests(root):
+    return (root / "src/ops/selftest/digests.inc").read_text().count('{"')
+
+
+def test_selftest_passes(cli, pinned_digests):
     # Lifetime.PassesTheSelftest runs it on every device.
     report = json.loads(cli("selftest", "--json", "--device", "cpu").stdout)
     assert report["passed"]
     assert len(report["devices"]) == 1
-    assert len(report["devices"][0]["checks"]) == 125
+    assert len(report["devices"][0]["checks"]) == pinned_digests
     assert report["devices"][0]["skipped"] == []
 
 
-def test_selftest_lists_what_it_skipped(cli, present):
+def test_selftest_lists_what_it_skipped(cli, present, pinned_digests):
     summary, *skips = cli("selftest", "--device", present("webgpu")).stdout.splitlines()
-    assert re.search("87 of 125 results .*; 38 skipped", summary)
+    assert re.search(f"{pinned_digests - 38} of {pinned_digests} results .*; 38 skipped", summary)
     assert re.search(r"skipped 2 \(WebGPU may round .*\): simulated times, simulated columns", skips[0])
     assert re.search(r"skipped 36 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
 
