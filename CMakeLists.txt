@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(isokern VERSION 0.1.0 LANGUAGES CXX
+project(isokern VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Data-parallel kernels that give the same answer on every device")
 
 include(GNUInstallDirs)
