@@ -32,8 +32,8 @@ std::vector<int64_t> times_in_text(const detail::InputFile& file, std::optional<
   if (table.head.separator == detail::kAnySeparator && names.size() > table.head.width()) names = {};
   const std::optional<size_t> named = column_named_time(names);
   const detail::Fields& sample = table.head.body[0]->fields;
-  const size_t column =
-      named.value_or((std::ranges::find_if(sample, is_plain_number) - sample.begin()) % sample.size());
+  const auto first_number = std::ranges::find_if(sample, is_plain_number);
+  const size_t column = named.value_or(first_number != sample.end() ? first_number - sample.begin() : 0);
   const detail::TextTimes reader(table, column, column < names.size() ? names[column] : "", unit);
   std::vector<int64_t> times;
   detail::TableRows rows(table);

@@ -67,7 +67,7 @@ std::vector<int64_t> usable_rows(const TableReader& table, const Array& values,
 Array observations_of(const Array& values, std::span<const int64_t> rows, bool returns) {
   const int64_t width = values.shape()[1];
   if (!returns && std::ssize(rows) == values.shape()[0]) return values;
-  const Array chosen = Array::empty({std::ssize(rows), width}, DType::float64);
+  Array chosen = Array::empty({std::ssize(rows), width}, DType::float64);
   double* cells = chosen.data<double>();
   for (int64_t k = 0; k < std::ssize(rows); ++k)
     std::copy_n(values.data<double>() + rows[k] * width, width, cells + k * width);

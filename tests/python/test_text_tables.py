@@ -170,9 +170,10 @@ STEREO = [[512, 498], [515, 502]]
         ("# 60 dB, linear phase\n# scale: 1.0\n0.25\n0.5 # the middle\n", [[0.25], [0.5]]),
         ("```\nleft,note,right\n512,fine,498\n515,,502\n```\n", STEREO),
         ("Filter v1.2\n1,2,1\n", [[1], [2], [1]]),
+        ("Lowpass\nLength: 3\n1\n2\n1\n", [[1], [2], [1]]),
         ("0\n" * 300 + "0,5\n", [[0]] * 300 + [[0.5]]),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_signals_have_the_columns_that_a_header_names(saved, text, samples):
     assert ik.dsp.read(saved(text)).samples.tolist() == samples

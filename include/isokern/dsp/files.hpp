@@ -43,7 +43,7 @@ struct ReadOptions {
   std::optional<int> axis{};
 };
 
-/// Reads WAV, FLAC, raw IQ, SigMF, a .npy file of one or two axes, or a row or column of numbers in text.
+/// Reads WAV, FLAC, raw IQ, SigMF, a .npy file of one or two axes, or a row or columns of numbers in text.
 Signal read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {

@@ -20,7 +20,7 @@ def read(
     float64: bool = False,
     axis: int | None = None,
 ) -> Signal:
-    """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or column of numbers in text.
+    """Reads WAV, FLAC, raw IQ, SigMF, .npy, or a row or columns of numbers in text.
 
     The samples are (frames, channels). Passed to the functions here, they or the signal run along time.
 

@@ -45,6 +45,7 @@ struct DateReading {
 
 std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t> columns) {
   std::vector<DateReading> readings;
+  readings.reserve(kDateOrders);
   for (size_t order = 0; order < kDateOrders; ++order) readings.push_back({order, columns.size()});
   std::vector<int64_t> lines;
   bool are_absolute = true;

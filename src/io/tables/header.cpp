@@ -126,7 +126,7 @@ class HeaderSearch {
     Names names = names_in(head_.separator, text);
     const bool has_separator = head_.separator != kAnySeparator && names.size() > 1;
     if (names.size() == 1) names = loose_names_in(text);
-    if (names.empty() || names.size() != head_.width() || whole[0] == '"') return;
+    if (names.empty() || names.size() != head_.width() || (whole[0] != '#' && whole[0] != '%')) return;
     if (std::ranges::any_of(names, [](const std::string& name) { return name.ends_with(':'); })) return;
     if (are_known(names)) {
       candidates_ = {{&line, names}};
@@ -144,7 +144,8 @@ class HeaderSearch {
     Candidate title{&line, aligned(names_in(head_.separator, line.text))};
     // Names may have another separator than the numbers.
     if (const Names loose = loose_names_in(line.text);
-        line.fields.size() == 1 && line.text.find(' ') == std::string::npos && loose.size() == head_.width())
+        line.fields.size() == 1 && line.text.find(' ') == std::string::npos && !loose.empty() &&
+        kind_of_cell(loose.back()) == CellKind::word && loose.size() == head_.width())
       title.names = loose;
     if (title.names.size() >= head_.width()) last_resort_ = title;
     if (!could_name_columns(title.names)) return;
@@ -185,7 +186,9 @@ class HeaderSearch {
     if (is_named_ && counts.numbers > 0) {
       // Between blanks, "order 31" may be a second title, but not if it could be a row.
       if (is_full || known_.line != nullptr || head_.separator != kAnySeparator) return true;
-      if (counts.numbers >= counts.words && are_whole(head_.numbers_in(0, line.number))) return true;
+      if (counts.numbers >= counts.words && !fields[0].ends_with(':') &&
+          are_whole(head_.numbers_in(0, line.number)))
+        return true;
     }
     if (counts.words > 0) return outweigh_words(counts, fields);
     // A year or a sensor's size is a title.

@@ -25,7 +25,8 @@ bool shows_decimal_comma(const Line* row) {
 TextTable::TextTable(const InputFile& file, TableHints hints)
     : head(file, std::move(hints)), header(header_of(head)) {
   if (head.separator == ',' && head.hints.least_columns == 1) settle_lone_commas();
-  if (head.separator == '\t' && header.names.empty() && is_padded_with_tabs()) use_separator(kAnySeparator);
+  if (head.separator == '\t' && header.names.size() < head.width() && is_padded_with_tabs())
+    use_separator(kAnySeparator);
 }
 
 void TextTable::use_separator(char separator) {
