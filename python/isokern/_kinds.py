@@ -350,7 +350,7 @@ def forget_contexts() -> None:
         kind.forget_contexts()
 
 
-def _recognise(array_type: type) -> Kind:
+def _recognise(array_type: Any) -> Kind:
     if issubclass(array_type, GpuArray):
         return _Own()
     if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):

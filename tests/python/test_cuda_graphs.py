@@ -3,6 +3,7 @@
 import gc
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -71,6 +72,18 @@ def test_replays_are_right_after_other_work(gpu):
         assert all((np.asarray(on_gpu) == on_host).all() for on_gpu, on_host in in_use)
 
 
+def test_a_replay_leaves_no_trace_of_an_earlier_nan(gpu):
+    values = probabilities(0)
+    x = gpu.upload(values)
+    result, replay = gpu.capture(lambda: dsp.convolve(x, taps(700)))
+    for spoilt in ([5000], [90_000], []):
+        given = values.copy()
+        given[spoilt] = np.nan
+        x[...] = gpu.upload(given)
+        replay()
+        assert np.array_equal(gpu.download(result), dsp.convolve(given, taps(700)), equal_nan=True)
+
+
 def test_a_graph_reuses_its_scratch_and_gives_it_back(gpu):
     x = gpu.upload(probabilities(0, 1 << 22))
     out = dsp.rfft(x)
@@ -81,7 +94,8 @@ def test_a_graph_reuses_its_scratch_and_gives_it_back(gpu):
     assert ik.digest(out) == ik.digest(dsp.rfft(gpu.download(x)))
     del replay
     # The driver lets go on a thread of its own.
-    for _ in range(1000):
+    for _ in range(500):
+        time.sleep(0.01)
         ik.shutdown()
         if gpu.bytes_in_use() <= before + 4096:
             return
