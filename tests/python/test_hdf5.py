@@ -103,14 +103,15 @@ def test_a_range_of_an_edited_file_has_all_its_events(tmp_path, layout, edit, co
     check_range(path, edited(edit, count), count // 2, count // 2 + 2000)
 
 
-def test_one_changed_time_is_noticed_in_a_long_file_of_ours(tmp_path):
-    save(tmp_path / "a.h5", "ours", steady(LONG))
+@pytest.mark.parametrize("layout", ["ours", "flagged"])
+def test_one_changed_time_is_noticed_in_a_long_file_of_ours(tmp_path, layout):
+    save(tmp_path / "a.h5", layout, steady(LONG))
     set_times(tmp_path / "a.h5", edited("one far row", LONG))
     check_range(tmp_path / "a.h5", edited("one far row", LONG), LONG // 2, LONG // 2 + 9)
 
 
 def test_a_range_is_refused_only_after_every_time_was_seen(tmp_path):
-    save(tmp_path / "a.h5", "flagged", steady(LONG))
+    save(tmp_path / "a.h5", "dsec", steady(LONG))
     times = np.arange(LONG)
     times[LONG // 7] = 2 * LONG
     set_times(tmp_path / "a.h5", times)
@@ -125,17 +126,13 @@ def test_a_cameras_small_steps_back_are_found(tmp_path):
         check_range(tmp_path / "a.h5", times, start, start + 1400)
 
 
-@pytest.mark.parametrize("layout", ["flagged", "dsec"])
-def test_a_long_sorted_file_is_searched_and_not_read_through(tmp_path, layout):
+def test_a_long_indexed_file_is_searched_and_not_read_through(tmp_path):
     events = steady(LONG)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         times = events.t.astype(float)
         times[LONG // 64] = np.nan
         file["t"], file["x"], file["y"], file["p"] = times, events.x, events.y, events.p
-        if layout == "dsec":
-            file["ms_to_idx"] = np.arange(0, LONG, 1000)
-        else:
-            file.attrs["sorted"] = "t"
+        file["ms_to_idx"] = np.arange(0, LONG, 1000)
     assert len(ik.events.read(tmp_path / "a.h5", sensor=SENSOR, t_start=LONG - 9, time_unit="us")) == 9
     with pytest.raises(ik.FormatError, match="t nan"):
         ik.events.read(tmp_path / "a.h5", time_unit="us")

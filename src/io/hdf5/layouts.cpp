@@ -170,7 +170,8 @@ OrderClaim find_order_claim(const EventTable& table) {
     return {!digest->empty() && *digest == file.digest(times) ? Trust::proven : Trust::none};
   if (const Object index = file.object("/ms_to_idx"); index.kind != Kind::none)
     return claim_of_index(index, 1000, 0);
-  return {file.text("sorted") == "t" ? Trust::stated : Trust::none};
+  // The attribute `sorted` alone does not tell which times it was written for.
+  return {};
 }
 
 }  // namespace isokern::detail::hdf5
