@@ -22,10 +22,6 @@ using EdgeFields = std::tuple<int, int, std::vector<int>, Pair>;
 /// The observations and the log-likelihood.
 using Goodness = std::optional<std::pair<int64_t, double>>;
 
-std::optional<DType> dtype_named(const Name& name) {
-  return name ? std::optional(parse_dtype(*name)) : std::nullopt;
-}
-
 std::vector<copula::Family> families_named(const Texts& names) {
   std::vector<copula::Family> families;
   for (const std::string& name : names) families.push_back(copula::parse_family(name));

@@ -54,6 +54,10 @@ struct Chunk {
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
                   FunctionRef<void(const Chunk&)> work, int64_t most_items = INT64_MAX);
 
+/// How many items go into a chunk: at least one, and a power of two, which keeps a long scan's chunks aligned
+/// with its tree.
+int64_t items_within(int64_t room, int64_t item_size);
+
 /// The most of a column that one chunk holds, unless a single item is larger. A `resident` column is
 /// in the device's memory.
 int64_t chunk_bytes(const Device& device, bool resident);
