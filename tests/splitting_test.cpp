@@ -175,7 +175,7 @@ TEST_P(TinyDevice, RunsAUsersKernelInParts) {
            "@group(0) @binding(0) var<storage, read_write> x: array<u32>; fn number(i: u32) { x[i] += i; }"});
   const Array numbers = Array::zeros({2000}, DType::uint32, device);
   kernel.run(Range(device, 1, 1999), {numbers});
-  EXPECT_EQ(sum(numbers).item<uint32_t>(), 1998U * 1999 / 2);
+  EXPECT_EQ(sum(numbers).item<uint64_t>(), 1998U * 1999 / 2);
   EXPECT_ERROR(kernel.run(Range(device, 1), {Array::zeros({20'000}, DType::uint32)}), InvalidArgument,
                "binds 20 KiB at most");
 }

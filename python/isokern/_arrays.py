@@ -9,9 +9,17 @@ from . import _core
 from ._arguments import device_name, dtype_name, initial_value, integer, optional_integer
 from ._call import call
 from ._kinds import NUMPY
+from .dsp._samples import are_frames
 
 ScanOp = Literal["sum", "min", "max"]
 ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
+
+
+class _Unstated(int):
+    """A default that can be told from the same number given by the caller."""
+
+
+_LAST_AXIS = _Unstated(-1)
 
 
 def scan(
@@ -20,7 +28,7 @@ def scan(
     exclusive: bool = False,
     segments: Any = None,
     initial: float | None = None,
-    axis: int = -1,
+    axis: int = _LAST_AXIS,
     *,
     dtype: Any = None,
     device: str | None = None,
@@ -36,6 +44,7 @@ def scan(
         exclusive: Leaves each element out of its own result.
         segments: Non-zero where a segment starts; of the shape of ``x``, or a vector along the axis.
         initial: Applied once, on the left of each line.
+        axis: Unless given, the last; for the samples of :func:`isokern.dsp.read`, that of time.
         dtype: That of a sum's additions and result. Unless given, floats keep theirs and integers get
             64 bits, as in NumPy. Integers wrap in it.
         device: Where to compute. Unless given: the GPU that holds ``x``, else the default device.
@@ -60,6 +69,8 @@ def scan(
             return _core.scan(None, x, None, None, op, exclusive, None, axis, None, device)
         except TypeError:
             pass
+    if axis is _LAST_AXIS and are_frames(x):
+        axis = 0
     options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32)
     names = dtype_name(dtype), device_name(device)
     return call(

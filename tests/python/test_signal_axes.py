@@ -139,3 +139,17 @@ def test_two_matrices_need_their_axis():
                 operation(x, other)
     assert np.array_equal(dsp.convolve(x, x, axis=-1), [np.convolve(row, row) for row in x])
     assert np.array_equal(dsp.convolve(x, x[:1]), [np.convolve(row, x[0]) for row in x])
+
+
+def test_a_stack_of_clips_needs_its_axis():
+    clips = np.random.default_rng(1).standard_normal((3, 100, 1))
+    for operation in (ik.dsp.fft, lambda x, **axis: ik.dsp.convolve(x, [1.0, 1.0], **axis)):
+        with pytest.raises(ik.InvalidArgument, match="pass axis=-2"):
+            operation(clips)
+        np.testing.assert_array_equal(operation(clips, axis=-2)[..., 0], operation(clips[..., 0], axis=-1))
+
+
+def test_samples_are_scanned_along_time():
+    samples = ik.dsp.Samples([[1, 10], [2, 20]])
+    assert ik.scan(samples).tolist() == [[1, 10], [3, 30]]
+    assert ik.scan(samples, axis=-1).tolist() == [[1, 11], [2, 22]]

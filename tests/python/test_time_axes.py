@@ -137,3 +137,10 @@ def test_times_that_have_left_their_window_are_refused(device):
     for given in windows, windows[0]:
         with pytest.raises(ik.InvalidArgument, match="0 to 5 us, have left the window"):
             voxel_grid(given, device=device)
+
+
+@pytest.mark.parametrize("edges", [[0, 1000, 2000], [9000, 9500]])
+def test_windows_that_miss_the_recording_say_so(device, edges):
+    events = ik.events.Events([5000, 8000], [0, 0], [0, 0], [1, 1], 1, 1).to(device)
+    with pytest.warns(UserWarning, match="from 5000 to 8000 us"):
+        events.windows(edges_us=edges)

@@ -1,5 +1,6 @@
 """Streams of events, and their windows."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
@@ -193,7 +194,13 @@ class Events:
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
         cuts: list[Any] = []
         call(lambda gpu, arrays: cuts.extend(_core.cut_windows(gpu, arrays[:4], options)), self._columns)
-        return Windows(self, cuts[0], span_us, cuts[1])
+        rows = cuts[0]
+        if len(self) > 0 and len(rows) > 0 and (rows.max() == 0 or rows.min() == len(self)):
+            first, last = (part.to("cpu").t[0] for part in (self[:1], self[-1:]))
+            warnings.warn(
+                f"the windows miss every event; their times are from {first} to {last} us", stacklevel=2
+            )
+        return Windows(self, rows, span_us, cuts[1])
 
     def __getitem__(self, rows: slice) -> "Events":
         """Consecutive rows, which share the columns and have no window."""

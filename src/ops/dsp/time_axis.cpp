@@ -12,6 +12,14 @@ namespace isokern::detail {
 
 void expect_plain_time_axis(std::string_view operation, const dsp::Samples& samples) {
   const Shape& shape = samples.shape();
+  // A stack of mono or stereo clips. Any other short last axis of such an array is more likely time.
+  if (const size_t rank = shape.size();
+      rank > 2 && (shape.back() == 1 || shape.back() == 2) && shape[rank - 2] > kMostObviousChannels) {
+    throw InvalidArgument(
+        fmt::format("{}: the shape {} may end in (frames, channels); pass axis=-2 if it does, or axis=-1 for "
+                    "a batch of short rows",
+                    operation, format_shape(shape)));
+  }
   if (samples.rank() != 2 || are_frames(samples) || !looks_like_frames(shape[0], shape[1])) return;
   throw InvalidArgument(
       fmt::format("{}: the shape {} may be (frames, channels); pass axis=0 if it is, or axis=-1 for a batch "

@@ -14,7 +14,7 @@ inline bool are_frames(const dsp::Samples& samples) {
   return samples.has_time_first() && samples.rank() == 2;
 }
 
-/// Throws InvalidArgument for a bare matrix that looks like (frames, channels).
+/// Throws InvalidArgument for a bare matrix that looks like (frames, channels), or a stack of such.
 void expect_plain_time_axis(std::string_view operation, const dsp::Samples& samples);
 
 /// Counted from the front.
