@@ -103,6 +103,7 @@ std::shared_ptr<void> keep_alive(nb::object object) {
 
 /// Scratch memory as one of the caller's arrays, or null.
 std::shared_ptr<void> borrow_bytes(const GpuContext& gpu, int64_t bytes) {
+  if (!gpu.allocate) return nullptr;
   try {
     const nb::object pair = (*gpu.allocate)(Shape{bytes}, "uint8");
     return {keep_alive(pair[0]), pointer_at(nb::cast<uintptr_t>(pair[1]))};

@@ -39,6 +39,7 @@ std::filesystem::path find_own_folder() noexcept {
 }
 
 // Found at load time, since the loader's path may be relative to a working folder that changes.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 [[maybe_unused]] const std::filesystem::path& kFolderAtLoad = own_folder();
 
 }  // namespace

@@ -31,9 +31,11 @@ class Samples : public Array {
   /// That of a Signal which was passed whole.
   std::optional<double> rate() const { return rate_; }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): they pass the axis of time on.
   Samples to(const Device& device) const { return {Array::to(device), has_time_first_}; }
   Samples contiguous() const { return {Array::contiguous(), has_time_first_}; }
   Samples slice(int64_t begin, int64_t end) const { return {Array::slice(begin, end), has_time_first_}; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool has_time_first_ = false;

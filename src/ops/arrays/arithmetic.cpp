@@ -67,7 +67,7 @@ Array Arithmetic::loadable(const Array& values) const {
 Array Arithmetic::finished(const Array& written) const { return cast(written, result, op != Op::sum); }
 
 void Arithmetic::run(const Device& device, ArrayOperands operands, int64_t outputs,
-                     FunctionRef<void(const Device&, const ArrayOperands&)> kernel) const {
+                     void (*kernel)(const Device&, const ArrayOperands&)) const {
   operands.op = op;
   operands.dtype = working;
   operands.widens = widens;

@@ -5,7 +5,6 @@
 
 #include "core/ranking.hpp"
 #include "isokern/array.hpp"
-#include "isokern/detail/function_ref.hpp"
 #include "ops/arrays/lines.hpp"
 
 namespace isokern::detail {
@@ -37,7 +36,7 @@ struct Arithmetic {
   /// Calls `kernel`, where `operands` point at the input's and the result's dtype. It writes `outputs`
   /// elements.
   void run(const Device& device, ArrayOperands operands, int64_t outputs,
-           FunctionRef<void(const Device&, const ArrayOperands&)> kernel) const;
+           void (*kernel)(const Device&, const ArrayOperands&)) const;
 
   /// What a kernel has written, in the result's dtype.
   Array finished(const Array& written) const;

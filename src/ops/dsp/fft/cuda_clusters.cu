@@ -1,7 +1,11 @@
 #include "ops/dsp/fft/cuda_stage.cuh"
 
 // CUDA 12.0 has clusters, but its assembler has no st.async.
-#define ISOKERN_HAS_ASYNC_STORES (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+#define ISOKERN_HAS_ASYNC_STORES 0
+#else
+#define ISOKERN_HAS_ASYNC_STORES 1
+#endif
 
 // From Hopper on, the 16 blocks of a cluster can write to each other's shared memory. Together they hold
 // 65536 points, so two stages need one trip through memory.
