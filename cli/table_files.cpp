@@ -22,8 +22,8 @@ void expect_usable(const TableReader& table, const Array& values, const TableArg
     int64_t i = column;
     while (i < values.size() && std::isnan(cells[i])) i += width;
     if (i >= values.size())
-      table.refuse(
-          fmt::format("has no numbers in {}; choose others with --columns", table.column_label(column)));
+      table.refuse(fmt::format("has no numbers in {}; choose others with --columns of copula fit",
+                               table.column_label(column)));
   }
   for (int64_t i = 0; i < values.size(); ++i) {
     std::string problem;

@@ -1,5 +1,6 @@
 import os
 
+import h5py
 import numpy as np
 import pytest
 
@@ -56,3 +57,14 @@ def test_no_command_writes_over_an_input(refused, tmp_path, command, victim, lin
 def test_a_file_on_standard_input_is_kept(refused, tmp_path):
     with (tmp_path / "in.wav").open("rb") as file:
         refused("dsp", "resample", "-", "--rate", "4k", "-o", "in.wav", stdin=file, saying="would replace")
+
+
+@pytest.mark.parametrize("victim", ["events.h5", "between.h5", "p.npy"])
+def test_files_that_hdf5_leads_to_are_inputs(cli, refused, tmp_path, victim):
+    with h5py.File(tmp_path / "between.h5", "w") as file:
+        file["t"] = h5py.ExternalLink("events.h5", "/events/t")
+    with h5py.File(tmp_path / "links.h5", "w") as file:
+        file.update(t=h5py.ExternalLink("between.h5", "/t"), x=np.ones(90), y=np.ones(90))
+        file.create_dataset("p", data=np.ones(90), external=str(tmp_path / "p.npy"))
+    cli("events", "render", "links.h5", "--as", "count", "-o", "counts.h5")
+    refused("events", "render", "links.h5", "--as", "count", "-o", victim, saying="would replace the input")

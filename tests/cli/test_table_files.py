@@ -1,6 +1,7 @@
 """The dates, names and digits of a copula's table, and the times of frames."""
 
 import json
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -16,6 +17,10 @@ SHUFFLED = np.random.default_rng(1).permutation(48).tolist()
 
 def packed(k):
     return "{}{:02}".format(*MONTHS[k])
+
+
+def spelled(form, start=datetime(2019, 12, 9), **step):
+    return lambda k: (start + k * timedelta(**step)).strftime(form)
 
 
 def prices(corner, label, rows):
@@ -47,6 +52,32 @@ DATED = {
     "month and year": ("month,year", lambda k: "{1},{0}".format(*MONTHS[k]), NEWEST_FIRST),
     "date and time": ("Time,Date", lambda k: f"{k % 24}:30,2024-05-0{1 + k // 24}", NEWEST_FIRST),
     "row numbers that fall": ("", lambda k: 47 - k, range(48)),
+    "shuffled ddmmyyyy": ("Tag", spelled("%d%m%Y", days=1), SHUFFLED),
+    "ddmmyyyy sorted as text": (
+        "Date",
+        spelled("%d%m%Y", days=1),
+        [*range(23, 39), *range(16), *range(39, 48), *range(16, 23)],
+    ),
+    "yymmdd without a header": (None, spelled("%y%m%d", days=1), NEWEST_FIRST),
+    **{
+        f"{form} from {year} under '{name}'": (
+            name,
+            spelled(form, datetime(year, 11, 1), days=31),
+            NEWEST_FIRST,
+        )
+        for form in ("%y%m", "%m%y", "%m%Y", "%y%m%d", "%d%m%y", "%d%m%Y", "%m%d%Y")
+        for name, year in (("", 2018), ("", 1998), ("Date", 2018))
+    },
+    **{
+        f"{names} {rows}": (names, spelled(form, **step), rows)
+        for names, form, step in (
+            ("Date,Hour", "%Y-%m-%d,%H", {"hours": 1}),
+            ("<DATE>,<TIME>", "%Y%m%d,%H%M%S", {"minutes": 70}),
+            ("year,month,day,hour", "%Y,%m,%d,%H", {"hours": 13}),
+            ("Date,hour,min,sec", "%d%m%Y,%H,%M,%S", {"seconds": 2001}),
+        )
+        for rows in (range(48), NEWEST_FIRST)
+    },
 }
 
 
@@ -68,12 +99,19 @@ def test_returns_are_taken_in_time_order(fit, style):
         ),
         (prices("Time", lambda k: f"{(22 + k) % 24}:00", range(6)), "line 4: the date is out of order"),
         (prices("Date", lambda k: f"{1 + k}/{6 - k}/2020", range(5)), "may run either way"),
+        (prices("Date", spelled("%y%m%d", days=1), SHUFFLED), "the date is out of order"),
+        (prices("Date,Hour", spelled("%F,%H", minutes=30), range(48)), "use the rows as they stand"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_dates_that_give_no_order_are_refused_for_returns(fit, refused, text, saying):
     assert fit(text).names == ["a", "b"]
     refused("copula", "fit", "t.csv", "--returns", "-o", "m.json", saying=saying)
+
+
+def test_hours_beside_distinct_dates_are_a_variable(fit):
+    rows = "".join(f"{packed(k)},{SHUFFLED[k] % 9},{U[k, 0]}\n" for k in range(48))
+    assert fit("Date,hours,pay\n" + rows).names == ["hours", "pay"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +123,9 @@ def test_dates_that_give_no_order_are_refused_for_returns(fit, refused, text, sa
         ("% change,b\n# a remark", ["% change", "b"]),
         ('%chg,"b\nc"\nEUR,USD', ["%chg", "b\nc"]),
         ("#1,#2", ["#1", "#2"]),
+        ("#trades,b", ["#trades", "b"]),
+        ("# of trades,b", ["# of trades", "b"]),
+        ("#a,b", ["a", "b"]),
         ("# a,b", ["a", "b"]),
         ("% a,b", ["a", "b"]),
         ("a;b", ["a", "b"]),

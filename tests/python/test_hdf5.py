@@ -223,6 +223,31 @@ def test_units_are_in_doubt_only_in_the_files_of_others(tmp_path):
         ik.events.read(tmp_path / "a.h5")
 
 
+def test_a_range_follows_links_and_their_changes(tmp_path):
+    events = steady(100_000)
+    save(tmp_path / "r.h5", "flagged", events)
+    with h5py.File(tmp_path / "r.h5", "a") as file:
+        file.copy("events", "other")
+        file["other/t"][:] = events.t[::-1]
+    for name in ("events", "other"):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file["events"] = h5py.ExternalLink("r.h5", name)
+    time.sleep(0.05)  # Files that have just been written are not remembered.
+    check_range(tmp_path / "events.h5", events.t, 10, 20)
+    check_range(tmp_path / "other.h5", events.t[::-1], 10, 20)
+    set_times(tmp_path / "r.h5", events.t[::-1])
+    check_range(tmp_path / "events.h5", events.t[::-1], 10, 20)
+
+
+def test_external_storage_is_found_from_the_current_folder(tmp_path, monkeypatch):
+    for start in (0, 100):
+        (tmp_path / str(start)).mkdir()
+        monkeypatch.chdir(tmp_path / str(start))
+        with h5py.File("a.h5", "w") as file:
+            file.create_dataset("events", data=[[start, 1, 2, 1]], external="rows.bin")
+        assert ik.events.read("a.h5").t.tolist() == [start]
+
+
 def test_limits_are_named(tmp_path):
     def read(note, **settings):
         with h5py.File(tmp_path / "a.h5", "w") as file:

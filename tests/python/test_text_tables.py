@@ -43,6 +43,7 @@ UNIX_US = 1_700_000_000_000_000
         (UNIX_US, 1.0, "us"),
         (UNIX_US, 1e-3, "ms"),
         (UNIX_US, 1000, "ns"),
+        (UNIX_US // 1000, 1, "us"),
         (0, 1 + 1e-9, "us"),
     ],
 )
@@ -59,6 +60,50 @@ def test_seconds_and_microseconds_need_no_unit(read_matrix, start_us):
     events = recording(3000, 300_000, start_us)
     assert np.array_equal(read_matrix(events).t, events[:, 0])
     assert np.array_equal(read_matrix(events / [1e6, 1, 1, 1]).t, events[:, 0])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.npy", "a.h5"])
+def test_our_own_files_never_hold_unix_milliseconds(tmp_path, name):
+    events = ik.events.Events(*recording(3000, 300_000, UNIX_US // 1000).T, 640, 480)
+    ik.events.write(tmp_path / name, events)
+    assert np.array_equal(ik.events.read(tmp_path / name).t, events.t)
+
+
+def read_with_attribute(path, place, name, value, **options):
+    with h5py.File(path, "w") as file:
+        file.update({f"events/{role}": [2000 if role == "t" else 1] for role in "txyp"})
+        file[place].attrs[name] = value
+    return ik.events.read(path, **options).t[0]
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "value", "time"),
+    [
+        ("events/t", "units", "ns", 2),
+        ("events/t", "unit", np.bytes_("Milliseconds since 1970"), 2_000_000),
+        ("events", "time_unit", "s", 2_000_000_000),
+        ("/", "time_unit", "nanosecond", 2),
+        ("events", "units", "pixels", 2000),
+    ],
+)
+def test_an_attribute_gives_the_unit(tmp_path, place, name, value, time):
+    assert read_with_attribute(tmp_path / "a.h5", place, name, value) == time
+
+
+@pytest.mark.parametrize(
+    "attribute", [("events/t", "unit", "ticks"), ("/", "units", "10 ns"), ("/", "time_unit", 1e-9)]
+)
+def test_an_attribute_of_another_unit_needs_the_unit(tmp_path, attribute):
+    with pytest.raises(ik.FormatError, match="give time_unit"):
+        read_with_attribute(tmp_path / "a.h5", *attribute)
+    assert read_with_attribute(tmp_path / "a.h5", *attribute, time_unit="ns") == 2
+
+
+def test_falling_times_show_their_column(read_matrix):
+    events = recording(3000, 5000)[::-1]
+    assert np.array_equal(read_matrix(events).t, events[:, 0])
+    with pytest.raises((ik.FormatError, ik.InvalidArgument), match="give their order"):
+        read_matrix(events[:, [1, 2, 0, 3]])
 
 
 def test_a_few_whole_seconds_need_no_unit(read_matrix):
@@ -160,6 +205,8 @@ STEREO = [[512, 498], [515, 502]]
         ("left,right\n512,498\n", STEREO[:1]),
         ("left,right\n0,5\n1,7\n2,9\n", [[0, 5], [1, 7], [2, 9]]),
         ("b0,b1,b2\n1,2,1\n", [[1], [2], [1]]),
+        ("level\n512,498\n515,502\n", [[512.498], [515.502]]),
+        ("# 1/3 octave, phase shift = 90, 12/05/2020\n2\n4\n", [[2], [4]]),
         ("tap\n1,5\n2,25\n", [[1.5], [2.25]]),
         ("Low pass, 2 taps\n0,25\n-0,5\n", [[0.25], [-0.5]]),
         ("Low pass, 2 taps\n0.25,\n-0.5,\n", [[0.25], [-0.5]]),
@@ -173,7 +220,7 @@ STEREO = [[512, 498], [515, 502]]
         ("Lowpass\nLength: 3\n1\n2\n1\n", [[1], [2], [1]]),
         ("0\n" * 300 + "0,5\n", [[0]] * 300 + [[0.5]]),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_signals_have_the_columns_that_a_header_names(saved, text, samples):
     assert ik.dsp.read(saved(text)).samples.tolist() == samples
@@ -190,7 +237,11 @@ def test_a_blank_line_is_no_cell_in_plain_text(tmp_path):
         ("512,498\n515,502\n", "line 1: .* decimal commas or separators"),
         ("My recording\n512,49\n515,5\n", "line 2: .* decimal commas or separators"),
         ("512,498\n515,-502\n", "line 2: the numbers form a table"),
-        ("level\n512,498\n515,502\n", "line 2: .* decimal mark or group thousands"),
+        ("level\n1,005\n1,010\n999\n1,002\n", "line 2: .* decimal mark or group thousands"),
+        *(
+            (f"# {title}\n10\n20\n", "what the numbers mean")
+            for title in ("values x 1000", "shift = 15", "/32768")
+        ),
         ("left,right\n1,2\n,4\n5,6\n", 'line 3, column "left": the cell is empty'),
         ("left,right\n1,2\n3,\n5,6\n", 'line 3, column "right": the cell is empty'),
         ("left,right\n1,\n3,\n", 'line 2, column "right": the cell is empty'),

@@ -23,7 +23,9 @@ void GuessCheck::Course::follow(std::span<const T> values) {
 }
 
 GuessCheck::GuessCheck(const TableRules& rules, bool times_are_integers)
-    : rules_(rules), unit_(rules.time_unit.value_or(guessed_time_unit(times_are_integers))), times_(unit_) {}
+    : rules_(rules),
+      unit_(rules.time_unit.value_or(guessed_time_unit(times_are_integers))),
+      times_(unit_, rules.may_be_ours) {}
 
 void GuessCheck::add(const EventBuffer& events, int64_t first) {
   const EventSink rows = events.rows().from(first);
@@ -42,10 +44,10 @@ bool GuessCheck::has_time_elsewhere() const {
   if (static_cast<double>(t.highest) >= kLongestRealSide * std::pow(10.0, unit_) ||
       (unit_ == guessed_time_unit(false) && !times_.are_whole_seconds()))
     return false;
-  const bool wanders = t.falls >= 3 && 16 * t.falls > t.rises;
+  const bool wanders = t.falls >= 3 && 16 * t.strays() > t.steps();
   const auto is_time = [&](const Course& column, const Course& other) {
-    if (column.rises > 0 && column.highest >= kLongestRealSide) return other.highest < kLongestRealSide;
-    return wanders && 8 * column.falls < std::min(column.rises, t.falls);
+    if (column.steps() > 0 && column.highest >= kLongestRealSide) return other.highest < kLongestRealSide;
+    return wanders && 8 * column.strays() < std::min(column.steps(), t.falls);
   };
   return is_time(courses_[kX], courses_[kY]) || is_time(courses_[kY], courses_[kX]);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -23,6 +24,9 @@ class GuessCheck {
   struct Course {
     template <class T>
     void follow(std::span<const T> values);
+    /// In its main direction, and against it.
+    int64_t steps() const { return std::max(rises, falls); }
+    int64_t strays() const { return std::min(rises, falls); }
 
     std::optional<int64_t> latest;
     int64_t highest = 0;

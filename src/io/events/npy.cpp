@@ -90,6 +90,11 @@ class NpyDecoder final : public Decoder {
       fields_.at(role) = {nullptr, row_bytes_, field.element->dtype, field.element->is_big_endian};
       offsets_.at(role) = field.offset;
     }
+    // Our own records hold microseconds, whatever their size.
+    constexpr std::array kOwnDtypes = {DType::int64, DType::uint16, DType::uint16, DType::int8};
+    if (names == std::vector<std::string>{"x", "y", "t", "p"} &&
+        std::ranges::equal(fields_, kOwnDtypes, {}, &Field::dtype))
+      rules_.time_unit = rules_.time_unit.value_or(0);
   }
 
   std::vector<char> read_rows(int64_t offset, int64_t first, int64_t count) const {

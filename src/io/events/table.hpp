@@ -40,6 +40,8 @@ struct TableRules {
   int64_t time_offset = 0;
   /// A polarity other than -1, 0 or 1 then shows that the columns are in another order.
   bool order_is_assumed = false;
+  /// Whether it has the header that we write.
+  bool may_be_ours = false;
 };
 
 inline constexpr std::string_view kGiveOrder =

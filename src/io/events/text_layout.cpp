@@ -101,7 +101,8 @@ TextLayout::TextLayout(Recording& recording)
       order(order_of(table, names, recording.options.order)),
       times(table, order[kT], std::cmp_less(order[kT], names.all.size()) ? names.all[order[kT]] : "",
             parse_time_unit(recording.options.time_unit)),
-      rules{times.known_unit(), 0, names.all.empty() && !recording.options.order} {
+      rules{times.known_unit(), 0, names.all.empty() && !recording.options.order,
+            table.header.names_line != nullptr && table.header.names_line->text == "t,x,y,p"} {
   note_sensor(table, recording);
 }
 

@@ -11,25 +11,6 @@
 namespace isokern::detail {
 namespace {
 
-std::optional<int> unit_called(std::string_view word) {
-  if (is_among(word, {"s", "sec", "secs", "seconds"})) return 6;
-  if (is_among(word, {"ms", "msec", "milliseconds"})) return 3;
-  if (is_among(word, {"us", "\u00b5s", "\u03bcs", "usec", "microseconds"})) return 0;
-  if (is_among(word, {"ns", "nsec", "nanoseconds"})) return -3;
-  return {};
-}
-
-/// Folded, and without brackets, underscores or a comment's sign.
-std::vector<std::string> words_in(std::string_view text) {
-  constexpr std::string_view kBreaks = " \t\n_/()[]#%:=,;.\"";
-  const std::string lower = folded(text);
-  std::vector<std::string> words;
-  for (std::string_view rest = lower; take_run(rest, kBreaks), !rest.empty();
-       rest.remove_prefix(words.back().size()))
-    words.emplace_back(rest.substr(0, rest.find_first_of(kBreaks)));
-  return words;
-}
-
 /// From the column's name, or from a row of units below it.
 std::optional<int> unit_in_header(const TextTable& table, size_t column, std::string_view name) {
   const std::vector<std::string> words = words_in(name);
@@ -63,7 +44,7 @@ void expect_no_other_unit(const TextTable& table, int guess) {
           role_of(before) == kT || is_among(before, {"times", "timestamps", "unit", "units"});
       is_about_time |= names_time;
       const bool has_value = k + 1 < words.size() && is_digit(words[k + 1][0]);
-      if (is_about_time && (names_time || before == "in") && !has_value &&
+      if (is_about_time && (names_time || before == "in") && !has_value && words[k] != "second" &&
           unit_called(words[k]).value_or(guess) != guess)
         table.head.refuse(line->number, fmt::format("the times may be in {}; {}", words[k], kGiveTimeUnit));
     }
@@ -91,9 +72,10 @@ bool are_all_integers(const TextTable& table, size_t column) {
     return true;
   });
   if (are_integers && grouped) {
-    table.head.refuse(grouped->first,
-                      fmt::format("t {} may be seconds or thousands; {}, or save plain digits",
-                                  detail::quoted(grouped->second), kGiveTimeUnit));
+    table.head.refuse(
+        grouped->first,
+        fmt::format("t {} may be seconds or thousands; {} if it has decimals, or else save plain digits",
+                    detail::quoted(grouped->second), kGiveTimeUnit));
   }
   return are_integers;
 }

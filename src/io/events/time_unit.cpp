@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "io/tables/cells.hpp"
 
 namespace isokern::detail {
 
@@ -13,6 +14,24 @@ std::optional<int> parse_time_unit(const std::optional<std::string>& unit) {
   constexpr std::array<std::string_view, 4> kUnits = {"s", "ms", "us", "ns"};
   if (!unit) return {};
   return 6 - 3 * static_cast<int>(find_choice("time unit", *unit, kUnits));
+}
+
+std::optional<int> unit_called(std::string_view word) {
+  if (is_among(word, {"s", "sec", "secs", "second", "seconds"})) return 6;
+  if (is_among(word, {"ms", "msec", "millisecond", "milliseconds"})) return 3;
+  if (is_among(word, {"us", "\u00b5s", "\u03bcs", "usec", "microsecond", "microseconds"})) return 0;
+  if (is_among(word, {"ns", "nsec", "nanosecond", "nanoseconds"})) return -3;
+  return {};
+}
+
+std::vector<std::string> words_in(std::string_view text) {
+  constexpr std::string_view kBreaks = " \t\n_/()[]#%:=,;.\"";
+  const std::string lower = folded(text);
+  std::vector<std::string> words;
+  for (std::string_view rest = lower; take_run(rest, kBreaks), !rest.empty();
+       rest.remove_prefix(words.back().size()))
+    words.emplace_back(rest.substr(0, rest.find_first_of(kBreaks)));
+  return words;
 }
 
 void TimeUnitCheck::add(std::span<const int64_t> microseconds, int64_t offset) {
@@ -40,6 +59,9 @@ std::optional<std::string> TimeUnitCheck::doubt() const {
   };
   if (lowest_ <= -kLastDate || highest_ >= kLastDate)
     return saying(fmt::format("as {} are over 300 years", are_seconds ? "seconds" : "microseconds"));
+  // From 2008 to 2036, or a clock that has run for 14 to 24 days.
+  if (!are_seconds && !may_be_ours_ && lowest_ >= 1'200'000'000'000 && highest_ < 2'100'000'000'000)
+    return saying("may be microseconds or milliseconds since 1970");
   if (!are_seconds) return {};
   const int64_t span = highest_ - lowest_;
   const bool are_dates = highest_ >= kFirstDate;

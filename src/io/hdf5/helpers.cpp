@@ -8,6 +8,7 @@
 
 #include "core/backend.hpp"
 #include "core/process_local.hpp"
+#include "io/file.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 
@@ -80,6 +81,7 @@ Message Helper::ask_interruptibly(const Message& request) {
 Message Helper::result(FunctionRef<void()> while_waiting) {
   Message reply = receive(process_, while_waiting);
   if (reply.contains("problem")) throw Problem(reply["problem"].get<std::string>());
+  for (const Message& file : reply["files"]) note_input(file.get<std::string>());
   return std::move(reply["result"]);
 }
 

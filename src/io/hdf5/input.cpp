@@ -33,6 +33,8 @@ int64_t row_bytes(const Dataset& dataset) {
 
 Input::Input(const InputFile& file, const std::filesystem::path& path)
     : file_(&file), path_(path_for_helper(path)), number_(++inputs_opened) {
+  std::error_code removed;
+  folder_ = std::filesystem::current_path(removed);
   version_ = ask({{"task", "version"}});
 }
 
@@ -50,7 +52,8 @@ Input::~Input() {
 
 Message Input::try_to_ask(Helper& helper, const Message& request) const try {
   if (helper.reader != number_) {
-    const Message version = helper.ask_interruptibly({{"task", "open"}, {"path", path_}});
+    const Message version =
+        helper.ask_interruptibly({{"task", "open"}, {"path", path_}, {"folder", folder_}});
     if (!version_.is_null() && version != version_) refuse("was changed while it was read");
     helper.reader = number_;
   }
@@ -95,8 +98,14 @@ std::vector<std::string> Input::names_in(const std::string& group) const {
   return ask({{"task", "names"}, {"path", group}}).get<std::vector<std::string>>();
 }
 
+std::vector<std::array<std::string, 3>> Input::texts(const std::vector<std::string>& paths,
+                                                     const std::vector<std::string>& names) const {
+  return ask({{"task", "texts"}, {"paths", paths}, {"names", names}});
+}
+
 std::optional<std::string> Input::text(const std::string& name) const {
-  return unless_null<std::string>(ask({{"task", "text"}, {"name", name}}));
+  const auto found = texts({"/"}, {name});
+  return found.empty() ? std::nullopt : std::optional(found[0][2]);
 }
 
 Dataset Input::dataset(const std::string& path) const {
@@ -106,13 +115,15 @@ Dataset Input::dataset(const std::string& path) const {
     members.push_back({member.at("name"), unless_null<DType>(member.at("dtype")), member.at("offset"),
                        member.at("is_big_endian")});
   }
+  std::optional<std::string> version = unless_null<std::string>(found.at("version"));
+  if (version) *version += version_.dump();
   return {.path = path,
           .shape = found.at("shape").get<Shape>(),
           .dtype = unless_null<DType>(found.at("dtype")),
           .members = std::move(members),
           .item_bytes = found.at("item_bytes"),
           .chunk_rows = found.at("chunk_rows"),
-          .version = unless_null<std::string>(found.at("version"))};
+          .version = version};
 }
 
 std::string Input::digest(const Dataset& dataset) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,7 +41,7 @@ struct Dataset {
   int64_t item_bytes;
   /// 0 without chunks.
   int64_t chunk_rows;
-  /// Changes when the file that holds it does. None if that cannot be relied on.
+  /// Changes when the file that holds it or links to it does. None if that cannot be relied on.
   std::optional<std::string> version;
 };
 
@@ -54,7 +55,10 @@ class Input {
 
   Object object(const std::string& path) const;
   std::vector<std::string> names_in(const std::string& group) const;
-  /// An attribute of the root: none if it is absent, and empty if it is no text.
+  /// The path, name and text of each of these attributes that exists. What is no text is empty.
+  std::vector<std::array<std::string, 3>> texts(const std::vector<std::string>& paths,
+                                                const std::vector<std::string>& names) const;
+  /// One of the root.
   std::optional<std::string> text(const std::string& name) const;
   Dataset dataset(const std::string& path) const;
   /// Of a dataset's shape and compressed chunks, which takes far less time than reading it.
@@ -77,6 +81,7 @@ class Input {
 
   const InputFile* file_;
   std::string path_;
+  std::string folder_;
   uint64_t number_;
   /// Of the file as it was first opened.
   Message version_;

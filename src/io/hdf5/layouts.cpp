@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
 
@@ -79,7 +81,7 @@ class Finder {
     file_.read({&offset, 1}, 0, 1, [&](std::span<const uint8_t* const> bytes) {
       visit_dtype(numbers_in(offset, offset.dtype), [&]<class T>(T value) {
         std::memcpy(&value, bytes[0], sizeof(value));
-        table_.rules.time_offset = static_cast<int64_t>(value);
+        table_.rules.time_offset = static_cast<int64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
       });
     });
   }
@@ -120,6 +122,26 @@ class Finder {
   EventTable& table_;
 };
 
+/// From an attribute of the times, else of their group, else of the file.
+std::optional<int> stated_time_unit(const EventTable& table) {
+  const std::string& times = table.parts[kT].path;
+  const std::string group = std::filesystem::path(times).parent_path();
+  for (const auto& [path, name, text] :
+       table.file->texts({times, group, "/"}, {"time_unit", "unit", "units"})) {
+    const std::vector<std::string> words = words_in(text);
+    const auto unit =
+        std::ranges::find_if(words, [](const auto& word) { return unit_called(word).has_value(); });
+    const auto is_factor = [](const std::string& word) { return is_digit(word[0]); };
+    if (unit != words.end() && std::none_of(words.begin(), unit, is_factor)) return unit_called(*unit);
+    // Elsewhere it may be the unit of something else.
+    if (unit != words.end() || name == "time_unit" || (path == times && table.parts.size() > 1)) {
+      table.file->refuse(fmt::format("has an attribute {} of {} that is not s, ms, us or ns; {}", name,
+                                     detail::quoted(path), kGiveTimeUnit));
+    }
+  }
+  return {};
+}
+
 bool has_own_columns(const EventTable& table) {
   constexpr std::array kDtypes = {DType::int64, DType::uint16, DType::uint16, DType::uint8};
   return std::ranges::equal(table.parts, kDtypes, {}, &Dataset::dtype) &&
@@ -149,6 +171,7 @@ EventTable find_events(Recording& recording) {
   EventTable table{.file = std::make_unique<Input>(recording.file, recording.path), .rules = {time_unit}};
   if (!recording.options.sensor) recording.sensor = sensor_of(recording.file, *table.file);
   Finder(recording.options, table).find();
+  if (!time_unit) table.rules.time_unit = stated_time_unit(table);
   const bool should_have_geometry = table.parts[kT].path == "/CD/events" || has_own_columns(table);
   if (should_have_geometry && !recording.options.sensor && !recording.sensor)
     check_geometry_is_absent(recording.file);

@@ -9,7 +9,7 @@
 
 // The HDF5 library crashes or hangs on some damaged files, and its lock does not survive a fork. So only the
 // program in helper/ calls it, on one file at a time. A request has a "task" and that task's arguments, and
-// its reply has a "result" or a "problem".
+// its reply has a "result" or a "problem". A result comes with the "files" that were opened for it.
 namespace isokern::detail::hdf5 {
 
 using Message = nlohmann::json;

@@ -30,10 +30,11 @@ void expect_plain_samples(const TextTable& table, std::span<const double> values
   constexpr size_t kLongest = 500;
   static const std::regex of_codes(
       R"((radix|\bbase)\W*(2|8|16)\b|\b(hex|hexadecimal|binary|octal)\b|(\b|_)q(\d+\.\d+|[7-9]|[1-6]\d)\b)"
-      R"(|fraction(al)? (bits|length))");
+      R"(|fraction(al)? (bits|length)|(^\W*|(bit|left|right|post|define)[ _]?)shift(ed)?(\W|by)+[1-9]|(>>|<<) ?\d)");
   static const std::regex of_any(
       R"(\b(scal(e|ed|ing)|multipl(y|ied|ier)|divi(de|ded|sor))(\W|_|by|factor)*(?!1(\.0*)?\W*$)\d)"
       R"(|^(#define )?(gain|offset)\W+(?![01](\.0*)?\W*$)\d|(\bx|\*) ?(1e|10\^)-?\d)"
+      R"(|(^[#% ]*|[\[(]|(values?|samples|taps|coef\w*|data|counts) ?)(x|\*|/|1/|×) ?(\d{3,}|0\.\d+|2\^-?\d+)\s*($|[\])]))"
       R"(|(^|[_\[(,;"]|[a-z] )db(fs|m)?[\])]?"?\s*($|[,;\t]))"
       R"(|\b(complex|imag|imaginary|interleaved|denominator|sos)\b)"
       R"(|^\W*(i\W+q|re\W+im|b\W+a|(mag|amp|abs)\w*\W+(phase|angle))\W*$)");
@@ -74,7 +75,7 @@ class NumberList {
   explicit NumberList(const Path& path) : file_(path), table_(file_, {.strip = unbracketed}) {
     if (!table_.header.has_data) file_.refuse("holds no numbers");
     choose_columns();
-    const char mark = table_.decimal_mark("save the numbers without grouping, and not with three decimals");
+    const char mark = table_.decimal_mark("write a fourth decimal, or take the grouping out");
     TableRows rows(table_);
     rows.visit_all([&](const Fields& fields) {
       take(rows, fields, mark);

@@ -11,7 +11,8 @@
 namespace isokern::detail {
 namespace {
 
-constexpr std::string_view kSpellDates = "write the dates as 2024-01-31, or leave their column out";
+constexpr std::string_view kSpellDates =
+    "write the dates as 2024-01-31, or take their column out of the file";
 
 /// The rows' times under one order of year, month and day.
 struct DateReading {
@@ -45,10 +46,11 @@ struct DateReading {
 
 std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t> columns) {
   std::vector<DateReading> readings;
-  readings.reserve(kDateOrders);
-  for (size_t order = 0; order < kDateOrders; ++order) readings.push_back({order, columns.size()});
+  readings.reserve(kByNumber + 1);
+  for (size_t order = 0; order <= kByNumber; ++order) readings.push_back({order, columns.size()});
   std::vector<int64_t> lines;
   bool are_absolute = true;
+  bool end_in_years = true;
   TableRows rows(table);
   rows.visit_all([&](const Fields& fields) {
     const std::string_view date = cell_at(fields, columns[0]);
@@ -57,13 +59,20 @@ std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t
       rows.refuse(columns[0],
                   fmt::format("{} is no date like those before it; {}", detail::quoted(date), kSpellDates));
     for (DateReading& reading : readings) {
-      for (const size_t column : columns)
-        reading.moments.push_back(moment_of(cell_at(fields, column), reading.order).value_or(Moment()));
+      for (const size_t column : columns) {
+        const std::string_view cell = cell_at(fields, column);
+        std::optional<Moment> moment = column == columns[0] ? std::nullopt : moment_of(cell, kByNumber);
+        if (!moment)
+          moment = moment_of(cell, column == columns[0] ? reading.order : reading.order % kByNumber);
+        reading.moments.push_back(moment.value_or(Moment()));
+      }
     }
     are_absolute = are_absolute && is_absolute_date(date);
+    end_in_years = end_in_years && has_year_last(number_under_either_mark(date).value_or(0));
     lines.push_back(rows.line());
     return true;
   });
+  if (end_in_years && readings.size() > 1) readings.pop_back();
   for (DateReading& reading : readings) reading.sort();
   const DateReading& best = *std::ranges::min_element(
       readings, {}, [](const DateReading& reading) { return reading.strays.size(); });
@@ -72,7 +81,10 @@ std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t
   if (repeat != best.rows.end()) {
     table.head.refuse(
         lines[repeat[1]],
-        fmt::format("the date repeats that of line {}; keep one row for each date", lines[repeat[0]]));
+        fmt::format(
+            "the date repeats that of line {}; tell the rows apart in a column named time, or take the "
+            "dates out of the file to use the rows as they stand",
+            lines[repeat[0]]));
   }
   const bool has_rival = std::ranges::any_of(readings, [&](const DateReading& other) {
     return other.rows != best.rows && other.strays.empty() == best.strays.empty();

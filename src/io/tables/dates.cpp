@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
 
 // The places of the year, the month and the day.
-constexpr std::array<std::array<size_t, 3>, kDateOrders> kOrders = {{{0, 1, 2}, {2, 1, 0}, {2, 0, 1}}};
+constexpr std::array<std::array<size_t, 3>, kByNumber> kOrders = {{{0, 1, 2}, {2, 1, 0}, {2, 0, 1}}};
 
 struct Part {
   double value;
@@ -83,6 +83,29 @@ std::optional<double> day_of(std::vector<Part> parts, const std::array<size_t, 3
   return ((century + year.value) * 12 + month.value) * 31 + day.value;
 }
 
+/// The same for up to eight digits that nothing separates, and that may have lost a leading zero.
+std::optional<double> packed_day_of(double number, size_t order, size_t written_digits = 0) {
+  if (!(number > 0 && number < 1e8) || number != std::floor(number)) return {};
+  const auto digits = [&](int count, int after) {
+    return Part{std::fmod(std::floor(number / std::pow(10, after)), std::pow(10, count)),
+                static_cast<size_t>(count)};
+  };
+  const int length = number < 1e4 && written_digits != 6 ? 4 : (number < 1e6 ? 6 : 8);
+  const Part year = digits(4, order == 0 ? length - 4 : 0);
+  // Six digits may be mmyyyy. As yyyymm they need no reading, since they grow with time.
+  const bool is_long = length > (order == 1 ? 4 : 6) && year.value >= 1800 && year.value < 2200;
+  if (length == 8 && !is_long) return {};
+  std::vector<Part> parts;
+  for (int left = length; left > 0; left -= static_cast<int>(parts.back().digits))
+    parts.push_back(is_long && left == (order == 0 ? length : 4) ? year : digits(2, left - 2));
+  if (parts.size() == 2) parts.insert(parts.begin() + static_cast<int64_t>(kOrders.at(order)[2]), {1, 1});
+  return day_of(parts, kOrders.at(order));
+}
+
+bool counts_time(double number) {
+  return (number >= 1800 && number < 2200) || (number >= 15'000 && number < 70'000) || number >= 1e8;
+}
+
 }  // namespace
 
 bool is_date(std::string_view cell) {
@@ -92,33 +115,52 @@ bool is_date(std::string_view cell) {
                              [&](const auto& order) { return day_of(date.parts, order).has_value(); });
 }
 
-bool is_packed_date(double number) {
+bool has_year_first(double number) {
   if (!(number > 180'000 && number < 22'000'000) || number != std::floor(number)) return false;
   auto digits = static_cast<int>(number);
   if (digits > 18'000'000 && digits % 100 >= 1 && digits % 100 <= 31) digits /= 100;
   return digits < 220'000 && digits % 100 >= 1 && digits % 100 <= 12;
 }
 
-bool may_be_date(double number) {
-  return (number >= 1800 && number < 2200) || (number >= 15'000 && number < 70'000) ||
-         is_packed_date(number) || number >= 1e8;
+bool has_year_last(double number) {
+  const double year = std::fmod(number, 1e4);
+  return number > 1e4 && year >= 1900 && year < 2100 &&
+         (packed_day_of(number, 1) || packed_day_of(number, 2));
+}
+
+bool is_packed_date(double number) {
+  return has_year_first(number) || packed_day_of(number, 0) || packed_day_of(number, 1) ||
+         packed_day_of(number, 2);
+}
+
+bool may_be_date(std::string_view cell) {
+  const double number = number_under_either_mark(cell).value_or(0);
+  return counts_time(number) || (cell.size() > 2 && is_packed_date(number));
 }
 
 std::optional<Moment> moment_of(std::string_view cell, size_t order) {
+  const std::optional<double> number = number_under_either_mark(cell);
+  if (order != kByNumber) {
+    const Date date = number ? Date() : date_in(cell);
+    const auto day =
+        number ? packed_day_of(*number, order, cell.size()) : day_of(date.parts, kOrders.at(order));
+    if (!day || (!number && date.parts.empty() && !date.seconds)) return {};
+    return Moment{*day, date.seconds.value_or(0)};
+  }
   // Nanoseconds since 1970 have more digits than float64.
   if (const auto whole = parse_integer(cell))
     return Moment{static_cast<double>(*whole >> 32 << 32), static_cast<double>(*whole & UINT32_MAX)};
-  if (const auto number = number_under_either_mark(cell)) {
-    const double high = std::floor(*number * 0x1p-32) * 0x1p32;
-    return std::isfinite(high) ? std::optional(Moment{high, *number - high}) : std::nullopt;
-  }
-  const Date date = date_in(cell);
-  const std::optional<double> day = day_of(date.parts, kOrders.at(order));
-  if (!day || (date.parts.empty() && !date.seconds)) return {};
-  return Moment{*day, date.seconds.value_or(0)};
+  if (!number || !std::isfinite(*number)) return {};
+  const double high = std::floor(*number * 0x1p-32) * 0x1p32;
+  return Moment{high, *number - high};
 }
 
 bool is_absolute_date(std::string_view cell) {
+  if (const auto number = number_under_either_mark(cell)) {
+    // Longer numbers that start like no year or Unix time may start with a day.
+    if (*number >= 1e9) return cell.starts_with('1') || cell.starts_with("20");
+    return counts_time(*number) || has_year_first(*number) || has_year_last(*number);
+  }
   const Date date = date_in(cell);
   // Two parts and a word may be a day and a year around a month that we cannot read.
   const bool is_whole = date.parts.size() != 2 || date.parts[0].digits == 0 || cell.size() <= 8;

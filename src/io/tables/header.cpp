@@ -35,6 +35,11 @@ Names names_in(char separator, std::string_view text) {
 
 bool is_number(std::string_view cell) { return number_under_either_mark(cell).has_value(); }
 
+bool is_plural(std::string_view name) {
+  return name.size() > 3 && name.ends_with('s') && !name.ends_with("ss") &&
+         !is_among(folded(name), {"dates", "times"});
+}
+
 /// Of the cells that lie in columns of numbers.
 struct CellCounts {
   CellCounts(const TableHead& head, const Fields& fields) {
@@ -119,7 +124,7 @@ class HeaderSearch {
     return {};
   }
 
-  /// NumPy writes its header as a comment, and a name such as %chg or #1 makes a header look like one.
+  /// NumPy writes its header as a comment, and a name such as %chg or #trades makes a header look like one.
   void consider_comment(const Line& line) {
     const std::string_view whole = trimmed(line.text);
     const std::string_view text = trimmed(whole.substr(1));
@@ -133,7 +138,9 @@ class HeaderSearch {
     } else if (!is_sentence(text, names) && !number_in(names.back(), '.')) {
       const bool is_attached = whole.size() == text.size() + 1;
       const bool is_percent = is_attached || is_among(folded(names[0]), {"chg", "change", "return", "ret"});
-      const bool is_sign = whole[0] == '%' ? is_percent : names.back().starts_with('#');
+      const bool is_count =
+          names[0].starts_with("of ") || (is_attached && head_.hints.is_data_frame && is_plural(names[0]));
+      const bool is_sign = whole[0] == '%' ? is_percent : is_count || names.back().starts_with('#');
       if (is_sign) names[0].insert(0, whole.substr(0, whole.size() - text.size()));
       last_resort_ = {&line, names};
       if (is_sign && has_separator) candidates_.push_back(last_resort_);

@@ -219,9 +219,8 @@ std::vector<int64_t> TableReader::rows_in_time_order() const {
   if (date_fields_.empty()) return {};
   bool are_dates = true;
   if (roles_[date_fields_[0]] == ColumnRole::index) {
-    TableRows(*text_).visit_all([&](const Fields& fields) {
-      return are_dates = may_be_date(number_under_either_mark(cell_at(fields, date_fields_[0])).value_or(0));
-    });
+    TableRows(*text_).visit_all(
+        [&](const Fields& fields) { return are_dates = may_be_date(cell_at(fields, date_fields_[0])); });
   }
   return are_dates ? rows_by_date(*text_, date_fields_) : std::vector<int64_t>();
 }

@@ -13,8 +13,8 @@ enum class ColumnRole : uint8_t {
   variable,
   counted_variable,  ///< Of whole numbers that only rise or only fall, and so perhaps no variable.
   date,
-  part_of_date,  ///< Such as a month beside a year.
-  index,         ///< Unnamed and in order: row numbers, or dates if all look like them.
+  part_of_date,  ///< Such as a month beside a year, or an hour beside a day.
+  index,         ///< Unnamed: row numbers, or dates if all look like them.
   label,
 };
 

@@ -58,11 +58,12 @@ void TextTable::settle_lone_commas() {
       !is_sentence(header.names_line->text, header.names))
     return;
   use_separator(kAnySeparator);
+  has_lone_commas_ = true;
   if (are_decimal || header.names.size() == 1) return;
   head.refuse(
       data[0]->number,
-      fmt::format("{} has commas that may be decimal commas or separators; put a row above the numbers "
-                  "that names each column",
+      fmt::format("{} has commas that may be decimal commas or separators; put one name above the numbers "
+                  "for decimal commas, or two for two columns",
                   detail::quoted(data[0]->text)));
 }
 
@@ -105,7 +106,7 @@ char TextTable::decimal_mark(std::string_view remedy) const {
   if (settled != 0) return settled;
   for (const Clues& clues : columns) {
     // Semicolons go with decimal commas, and commas with decimal points.
-    const bool is_usual = clues.mark != ',' || head.separator == ';';
+    const bool is_usual = clues.mark != ',' || head.separator == ';' || has_lone_commas_;
     if (clues.mark == 0 || (is_usual && (!clues.has_hundreds || head.separator == ','))) continue;
     head.refuse(clues.line,
                 fmt::format("the {} in {} may be a decimal mark or group thousands; {}",

@@ -25,6 +25,8 @@ struct TextTable {
   void use_separator(char separator);
   void settle_lone_commas();
   bool is_padded_with_tabs() const;
+
+  bool has_lone_commas_ = false;
 };
 
 /// A place among a table's rows, which skips comments, empty rows and a footer. A copy is a bookmark.

@@ -127,12 +127,14 @@ Message OpenDataset::describe() const {
                        {"offset", H5Tget_member_offset(type_, member)},
                        {"is_big_endian", is_plain && H5Tget_order(part) == H5T_ORDER_BE}});
   }
+  const std::optional<std::string> version = version_of(dataset_).settled;
+  const bool is_known = version && !storage_.is_in_other_files();
   return {{"shape", shape_},
           {"dtype", or_null(dtype_for(type_))},
           {"members", members},
           {"item_bytes", H5Tget_size(memory_type_)},
           {"chunk_rows", storage_.chunk_rows()},
-          {"version", storage_.is_in_other_files() ? Message() : or_null(version_of(dataset_).settled)}};
+          {"version", is_known ? Message(*version + name_from(H5Iget_name, dataset_)) : Message()}};
 }
 
 void OpenDataset::read(hsize_t first, hsize_t rows, std::span<uint8_t> destination) try {

@@ -37,6 +37,14 @@ class Handle {
   std::shared_ptr<const hid_t> id_;
 };
 
+/// From a call that fills a buffer, and returns the length that it needs.
+template <class Getter>
+std::string name_from(Getter get, hid_t object) {
+  std::string name(checked(get(object, nullptr, 0)), '\0');
+  checked(get(object, name.data(), name.size() + 1));
+  return name;
+}
+
 hid_t native_type(DType dtype);
 
 /// Starts the clock on a step that works through about so many bytes. A hang then ends the process.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/hdf5/helper/dataset.hpp"
@@ -44,7 +45,8 @@ class Server {
 
   Message reply_to(const Message& request) try {
     const std::string task = request.at("task");
-    return {{"result", new_file_ || task == "create" ? write(task, request) : read(task, request)}};
+    Message result = new_file_ || task == "create" ? write(task, request) : read(task, request);
+    return {{"result", std::move(result)}, {"files", std::exchange(files_reached, {})}};
   } catch (const std::runtime_error& error) {
     return {{"problem", error.what()}};
   } catch (const std::bad_alloc&) {
@@ -59,17 +61,17 @@ class Server {
       file_ = Handle();
       if (task == "close") return {};
       allow_memory_for(0);
+      // The names of linked files may be relative to it.
+      std::error_code removed;
+      std::filesystem::current_path(request.at("folder").get<std::string>(), removed);
       file_ = open_file(path);
     }
     if (task == "open" || task == "version") return version_of(file_).content;
     if (task == "object") return describe_object(path);
-    if (task == "describe") return with_dataset(path, &OpenDataset::describe);
+    if (task == "describe") return describe_dataset(path);
     if (task == "digest") return with_dataset(path, &OpenDataset::digest);
     if (task == "read") return read_rows(request.at("paths"), request.at("first"), request.at("rows"));
-    if (task == "text") {
-      const std::optional<std::string> text = find_text(file_, request.at("name"));
-      return text ? Message(*text) : Message();
-    }
+    if (task == "texts") return texts(request.at("paths"), request.at("names"));
     allow_time_for_index(file_);
     return names_in(Handle(H5Gopen2(file_, path.c_str(), H5P_DEFAULT)));
   } catch (const Failure& failure) {
@@ -82,6 +84,23 @@ class Server {
     if (!object) return {};
     if (H5Iget_type(*object) == H5I_GROUP) return true;
     return checked(H5Sget_simple_extent_npoints(Handle(H5Dget_space(*object))));
+  }
+
+  Message describe_dataset(const std::string& path) {
+    Message description = with_dataset(path, &OpenDataset::describe);
+    find_object(file_, path);  // It notes the files on the way.
+    return description;
+  }
+
+  Message texts(const Message& paths, const Message& names) const {
+    Message found = Message::array();
+    for (const std::string path : paths) {
+      const Handle object = H5Oopen(file_, path.c_str(), H5P_DEFAULT);
+      for (const std::string name : names) {
+        if (const auto text = find_text(object, name)) found.push_back({path, name, *text});
+      }
+    }
+    return found;
   }
 
   Message read_rows(const Message& paths, hsize_t first, hsize_t rows) {

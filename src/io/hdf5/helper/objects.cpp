@@ -58,6 +58,11 @@ std::string text_in(hid_t attribute, hid_t type) {
   return text.substr(0, text.find('\0'));
 }
 
+herr_t note_linking_file(const char* file, const char*, const char*, const char*, unsigned*, hid_t, void*) {
+  files_reached.insert(file);
+  return 0;
+}
+
 }  // namespace
 
 Handle open_file(const std::string& path) try {
@@ -78,6 +83,8 @@ platform::FileVersion version_of(hid_t object) {
 void allow_time_for_index(hid_t object) { allow_time_for(static_cast<double>(version_of(object).bytes) / 4); }
 
 std::optional<Handle> find_object(hid_t file, const std::string& path) {
+  const Handle links = H5Pcreate(H5P_LINK_ACCESS);
+  checked(H5Pset_elink_cb(links, note_linking_file, nullptr));
   Handle object = H5Oopen(file, "/", H5P_DEFAULT);
   for (const std::string name : std::filesystem::path(path).relative_path()) {
     if (name.empty() || name == ".") continue;
@@ -86,7 +93,8 @@ std::optional<Handle> find_object(hid_t file, const std::string& path) {
       check_absent(name, names_in(object, kMostNamesChecked));
       return {};
     }
-    object = H5Oopen(object, name.c_str(), H5P_DEFAULT);
+    object = H5Oopen(object, name.c_str(), links);
+    files_reached.insert(name_from(H5Fget_name, object));
   }
   return object;
 }
@@ -97,18 +105,18 @@ std::vector<std::string> names_in(hid_t group, size_t most) {
   return std::move(names.found);
 }
 
-std::optional<std::string> find_text(hid_t file, const std::string& name) {
-  if (checked(H5Aexists(file, name.c_str())) == 0) {
+std::optional<std::string> find_text(hid_t object, const std::string& name) {
+  if (checked(H5Aexists(object, name.c_str())) == 0) {
     Names names{{}, kMostNamesChecked};
-    checked(H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, Names::note<H5A_info_t>, &names));
+    checked(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, Names::note<H5A_info_t>, &names));
     check_absent(name, names.found);
     return {};
   }
-  const Handle attribute = H5Aopen(file, name.c_str(), H5P_DEFAULT);
+  const Handle attribute = H5Aopen(object, name.c_str(), H5P_DEFAULT);
   const Handle type = H5Aget_type(attribute);
   std::string text = text_in(attribute, type);
   if (checked(H5Tis_variable_str(type)) > 0 && checked(H5Tget_strpad(type)) == kOwnPadding) {
-    const std::optional<std::string> checksum = find_text(file, checksum_name(name));
+    const std::optional<std::string> checksum = find_text(object, checksum_name(name));
     if (checksum && *checksum != checksum_of(text))
       throw Failure(fmt::format("the attribute {} does not match its checksum", detail::quoted(name)));
   }

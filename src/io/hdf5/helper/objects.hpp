@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,14 @@ platform::FileVersion version_of(hid_t object);
 /// Starts the clock on a walk through an index, which may be much of the file that holds `object`.
 void allow_time_for_index(hid_t object);
 
+/// Since the last reply. Links and external storage lead to other files than the one that was named.
+inline std::set<std::string> files_reached;
+
 std::optional<Handle> find_object(hid_t file, const std::string& path);
 
 std::vector<std::string> names_in(hid_t group, size_t most = SIZE_MAX);
 
-/// An attribute of the root; empty if it is no text.
-std::optional<std::string> find_text(hid_t file, const std::string& name);
+/// An attribute; empty if it is no text.
+std::optional<std::string> find_text(hid_t object, const std::string& name);
 
 }  // namespace isokern::detail::hdf5

@@ -39,7 +39,14 @@ Storage::Storage(const Handle& dataset, std::vector<hsize_t> shape, std::optiona
   const H5D_layout_t layout = checked(H5Pget_layout(creation));
   if (layout == H5D_VIRTUAL) throw DatasetFault("is virtual; read the files that it points to, or repack it");
   if (product_of(shape_) > 0) check_filters(creation);
-  is_in_other_files_ = checked(H5Pget_external_count(creation)) > 0;
+  for (int index = 0; index < checked(H5Pget_external_count(creation)); ++index) {
+    std::array<char, 4096> name{};
+    checked(H5Pget_external(creation, index, name.size() - 1, name.data(), nullptr, nullptr));
+    const std::filesystem::path folder =
+        name_from(H5Pget_efile_prefix, Handle(H5Dget_access_plist(dataset_)));
+    files_reached.insert(folder / name.data());
+    is_in_other_files_ = true;
+  }
   if (layout != H5D_CHUNKED) {
     check_stored_bytes(product_of(shape_));
     return;
