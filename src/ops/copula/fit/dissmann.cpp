@@ -73,44 +73,77 @@ std::vector<int> with_variable(std::vector<int> variables, int added) {
   return variables;
 }
 
-/// Edge k leaves its first variable given all the others in column 2 k, and its second in the next.
-Array conditionals_of(const Selection& selection, std::span<const PairSample> samples,
-                      std::span<const copula::Pair> pairs) {
-  const int64_t rows = samples[0].rows;
-  Array columns = Array::empty({2 * std::ssize(samples), rows}, DType::float64, memory_of(selection.device));
-  for (int64_t k = 0; k < std::ssize(samples); ++k) {
+double* column_at(const Array& columns, int64_t index) {
+  return columns.data<double>() + index * columns.shape()[1];
+}
+
+/// Edge k leaves its first variable given all the others in column 2 k, and its second in the next. The
+/// variable is read from `ends` if there are any, and what is given always from `places`.
+Array conditionals_of(const Selection& selection, std::span<const ColumnPair> arguments,
+                      std::span<const copula::Pair> pairs, const Array& places, const Array* ends = nullptr) {
+  const int64_t rows = places.shape()[1];
+  Array columns = Array::empty({2 * std::ssize(pairs), rows}, DType::float64, memory_of(selection.device));
+  for (int64_t k = 0; k < std::ssize(pairs); ++k) {
     const Law& law = PairAccess::law(pairs[k]);
     const auto constants = uploaded<double>(selection.device, law.constants);
-    kernels_for<CopulaKernels>(selection.device)
-        .pair(selection.device, {.rule = law.rule(GIVE_HFUNC1 | GIVE_HFUNC2),
-                                 .clip = selection.clip,
-                                 .constants = constants.get(),
-                                 .count = rows,
-                                 .first = samples[k].first,
-                                 .second = samples[k].second,
-                                 .hfunc1 = columns.data<double>() + (2 * k + 1) * rows,
-                                 .hfunc2 = columns.data<double>() + 2 * k * rows});
+    const auto run = [&](uint32_t task, const Array& firsts, const Array& seconds) {
+      kernels_for<CopulaKernels>(selection.device)
+          .pair(selection.device, {.rule = law.rule(task),
+                                   .clip = ends != nullptr ? kBoundsClip : selection.clip,
+                                   .constants = constants.get(),
+                                   .count = rows,
+                                   .first = column_at(firsts, arguments[k].first),
+                                   .second = column_at(seconds, arguments[k].second),
+                                   .hfunc1 = task == GIVE_HFUNC2 ? nullptr : column_at(columns, 2 * k + 1),
+                                   .hfunc2 = task == GIVE_HFUNC1 ? nullptr : column_at(columns, 2 * k)});
+    };
+    if (ends == nullptr) {
+      run(GIVE_HFUNC1 | GIVE_HFUNC2, places, places);
+    } else {
+      run(GIVE_HFUNC1, places, *ends);
+      run(GIVE_HFUNC2, *ends, places);
+    }
   }
   return columns;
 }
 
-PairSample sample_of(const Array& columns, ColumnPair arguments, double tau = NAN) {
-  const int64_t rows = columns.shape()[1];
-  return {columns.data<double>() + arguments.first * rows, columns.data<double>() + arguments.second * rows,
-          rows, tau};
+/// From the columns of one tree to those of the next.
+void condition(const Selection& selection, std::span<const ColumnPair> arguments,
+               std::span<const copula::Pair> pairs, Columns& columns) {
+  if (columns.bounds) {
+    for (Array& ends : *columns.bounds)
+      ends = conditionals_of(selection, arguments, pairs, columns.places, &ends);
+  }
+  columns.places = conditionals_of(selection, arguments, pairs, columns.places);
 }
 
-/// Whatever the ties, the standard error of tau-b between independent columns is at most about rows^(-1/2).
-bool shows_dependence(const PairSample& sample) {
-  constexpr double kStandardErrors = 3.5;
-  return std::abs(sample.tau) * std::sqrt(static_cast<double>(sample.rows)) > kStandardErrors;
+PairSample sample_of(const Array& columns, ColumnPair arguments, double tau = NAN) {
+  return {column_at(columns, arguments.first), column_at(columns, arguments.second), columns.shape()[1], tau};
+}
+
+PairSample sample_of(const Columns& columns, const Link& link) {
+  PairSample sample = sample_of(columns.places, {link.first->column, link.second->column}, link.tau);
+  sample.is_tied = columns.is_tied[link.first->variable] || columns.is_tied[link.second->variable];
+  if (sample.is_tied && columns.bounds) {
+    const auto bounds_of = [&ends = *columns.bounds](const Offer* offer) {
+      return Bounds{column_at(ends[0], offer->column), column_at(ends[1], offer->column)};
+    };
+    sample.bounds = {bounds_of(link.first), bounds_of(link.second)};
+  }
+  return sample;
 }
 
 }  // namespace
 
-Trees select_trees(const Selection& selection, const Array& observed, Array columns,
-                   const std::vector<bool>& is_spread, int trees, FunctionRef<void(double)> progress) {
-  const auto variables = static_cast<int>(columns.shape()[0]);
+std::vector<copula::Pair> pairs_of(std::span<const Edge> edges) {
+  std::vector<copula::Pair> pairs(edges.size());
+  std::ranges::transform(edges, pairs.begin(), &Edge::pair);
+  return pairs;
+}
+
+Trees select_trees(const Selection& selection, const Array& observed, Columns columns, int trees,
+                   std::span<const Edge> first_tree, FunctionRef<void(double)> progress) {
+  const auto variables = static_cast<int>(observed.shape()[0]);
   const double all_edges = trees * (2.0 * variables - trees - 1) / 2;
   Junctions junctions(1);
   for (int variable = 0; variable < variables; ++variable)
@@ -121,20 +154,22 @@ Trees select_trees(const Selection& selection, const Array& observed, Array colu
   for (int tree = 0; tree < trees; ++tree) {
     const int nodes = variables - tree;
     // Tau-b allows for ties, and is surer without the noise of their spreading.
-    const std::vector<Link> links =
-        heaviest_tree(weighed_links(selection.device, junctions, tree == 0 ? observed : columns), nodes);
+    const std::vector<Link> links = heaviest_tree(
+        weighed_links(selection.device, junctions, tree == 0 ? observed : columns.places), nodes);
     std::vector<PairSample> samples;
     samples.reserve(links.size());
-    for (const auto& [first, second, tau] : links) {
-      selected.arguments.emplace_back(first->column, second->column);
-      PairSample& sample = samples.emplace_back(sample_of(columns, selected.arguments.back(), tau));
-      if (is_spread[first->variable] || is_spread[second->variable])
-        sample.independence =
-            tree == 0 && shows_dependence(sample) ? Independence::ruled_out : Independence::presumed;
+    for (const Link& link : links) {
+      selected.arguments.emplace_back(link.first->column, link.second->column);
+      samples.push_back(sample_of(columns, link));
     }
-    const std::vector<copula::Pair> pairs = select_pairs(selection, samples, [&](double share) {
-      progress((static_cast<double>(edges.size()) + share * (nodes - 1)) / all_edges);
-    });
+    std::vector<copula::Pair> pairs;
+    if (tree == 0 && !first_tree.empty()) {
+      pairs = pairs_of(first_tree);
+    } else {
+      pairs = select_pairs(selection, samples, [&](double share) {
+        progress((static_cast<double>(edges.size()) + share * (nodes - 1)) / all_edges);
+      });
+    }
 
     Junctions next(nodes);
     for (int k = 0; k < nodes - 1; ++k) {
@@ -146,7 +181,7 @@ Trees select_trees(const Selection& selection, const Array& observed, Array colu
       next[first.node].push_back(
           {k, second.variable, column + 1, with_variable(first.given, first.variable)});
     }
-    if (tree + 1 < trees) columns = conditionals_of(selection, samples, pairs);
+    if (tree + 1 < trees) condition(selection, std::span(selected.arguments).last(nodes - 1), pairs, columns);
     junctions = std::move(next);
   }
   return selected;
@@ -160,7 +195,8 @@ void revise_trees(const Selection& selection, Array columns, Trees& trees, Revis
     for (size_t k = 0; k < count; ++k) samples.push_back(sample_of(columns, trees.arguments[first + k]));
     const std::vector<copula::Pair> pairs = revision(samples, std::span(trees.edges).subspan(first, count));
     for (size_t k = 0; k < count; ++k) trees.edges[first + k].pair = pairs[k];
-    if (first + count < trees.edges.size()) columns = conditionals_of(selection, samples, pairs);
+    if (first + count < trees.edges.size())
+      columns = conditionals_of(selection, std::span(trees.arguments).subspan(first, count), pairs, columns);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,9 +19,21 @@ struct Trees {
   std::vector<ColumnPair> arguments;
 };
 
-/// The first `trees` trees. `columns` are the `observed` ones, but for those that `is_spread` marks.
-Trees select_trees(const Selection& selection, const Array& observed, Array columns,
-                   const std::vector<bool>& is_spread, int trees, FunctionRef<void(double)> progress);
+std::vector<copula::Pair> pairs_of(std::span<const copula::Edge> edges);
+
+/// What trees are chosen for.
+struct Columns {
+  Array places;
+  /// For each variable, whether it is heavily tied. The places of its tied numbers are drawn.
+  std::vector<bool> is_tied;
+  /// The lower and the upper ends of each number's range. Without them, edges are fitted to the places.
+  std::optional<std::array<Array, 2>> bounds{};
+};
+
+/// The first `trees` trees. The very first is chosen for the `observed` columns, and takes its copulas from
+/// `first_tree` unless that is empty.
+Trees select_trees(const Selection& selection, const Array& observed, Columns columns, int trees,
+                   std::span<const copula::Edge> first_tree, FunctionRef<void(double)> progress);
 
 /// The new copulas for the edges of one tree.
 using Revision =

@@ -42,28 +42,60 @@ Array spread_columns(const Selection& selection, const SpreadTies& ties) {
   return columns_of("fit", ties.table()).to(memory_of(selection.device));
 }
 
-/// Uniform places hide part of the dependence. Stochastic EM finds it again: by turns, the places are drawn
-/// from the vine and the vine is fitted to them.
-void restore_dependence(const Selection& selection, SpreadTies& ties, Trees& trees,
-                        FunctionRef<void(double)> progress) {
-  constexpr int kStepsPerRound = 2;
+void draw_places(const Selection& selection, SpreadTies& ties, const Trees& trees, int steps) {
   if (std::ranges::all_of(trees.edges, [](const Edge& edge) { return edge.pair.parameters().empty(); }))
     return;
+  const copula::Vine vine(static_cast<int>(ties.table().shape()[1]), trees.edges);
+  for (int step = 0; step < steps; ++step) {
+    ties.move_towards([&](const Array& table, const Array& out) {
+      vine.log_pdf(table, {selection.clip.least, selection.device, out});
+    });
+  }
+}
+
+void fit_to_places(const Selection& selection, const SpreadTies& ties, Trees& trees, bool keeps_first_tree) {
+  revise_trees(selection, spread_columns(selection, ties), trees,
+               [&](std::span<const PairSample> samples, std::span<const Edge> edges) {
+                 return keeps_first_tree && edges[0].given.empty() ? pairs_of(edges)
+                                                                   : refit_pairs(selection, samples, edges);
+               });
+}
+
+/// Stochastic EM: by turns, the places are drawn from the vine and its parameters are fitted to them.
+void settle(const Selection& selection, SpreadTies& ties, Trees& trees, bool keeps_first_tree,
+            FunctionRef<void(double)> progress) {
+  constexpr int kStepsPerRound = 2;
   // The more the ties hide, the less a round gains.
-  const int rounds = 8 + static_cast<int>(32 * ties.greatest_share());
+  const int rounds = 4 + static_cast<int>(16 * ties.greatest_share());
   for (int round = 0; round < rounds; ++round) {
-    const copula::Vine vine(static_cast<int>(ties.table().shape()[1]), trees.edges);
-    for (int step = 0; step < kStepsPerRound; ++step) {
-      ties.move_towards([&](const Array& table, const Array& out) {
-        vine.log_pdf(table, {selection.clip.least, selection.device, out});
-      });
-    }
-    revise_trees(selection, spread_columns(selection, ties), trees,
-                 [&](std::span<const PairSample> samples, std::span<const Edge> edges) {
-                   return refit_pairs(selection, samples, edges);
-                 });
+    draw_places(selection, ties, trees, kStepsPerRound);
+    fit_to_places(selection, ties, trees, keeps_first_tree);
     progress((round + 1.0) / rounds);
   }
+}
+
+/// Whether two edges that meet imply a clear dependence between their far ends, and the table has the
+/// opposite sign. So it is with columns that exclude each other: no later tree can make up for such edges.
+bool is_contradicted(const Selection& selection, const Array& columns, std::span<const Edge> first_tree) {
+  constexpr double kClearTau = 0.1;
+  std::vector<std::vector<std::pair<int, double>>> neighbours(columns.shape()[0]);
+  std::vector<ColumnPair> far_ends;
+  std::vector<double> implied;
+  for (const Edge& edge : first_tree) {
+    const double tau = edge.pair.tau();
+    for (const auto& [middle, end] :
+         {std::pair(edge.first, edge.second), std::pair(edge.second, edge.first)}) {
+      for (const auto& [other_end, other_tau] : neighbours[middle]) {
+        if (std::abs(tau * other_tau) < kClearTau) continue;
+        far_ends.emplace_back(end, other_end);
+        implied.push_back(tau * other_tau);
+      }
+      neighbours[middle].emplace_back(end, tau);
+    }
+  }
+  if (far_ends.empty()) return false;
+  return !std::ranges::equal(taus_of(selection.device, columns, far_ends), implied,
+                             [](double seen, double tau) { return seen * tau >= 0; });
 }
 
 /// Gives each edge the log-likelihood of these columns.
@@ -82,12 +114,42 @@ void summarise(const Selection& selection, const Array& columns, Trees& trees) {
                });
 }
 
+Trees fit_tied_trees(const Selection& selection, const Array& columns, SpreadTies& ties, int count,
+                     FunctionRef<void(double)> progress) {
+  constexpr int kFirstSteps = 8;
+  const auto places = [&] { return Columns{spread_columns(selection, ties), ties.flags()}; };
+  const auto ranges = [&] {
+    return Columns{spread_columns(selection, ties), ties.flags(), ties.bounds(columns)};
+  };
+  if (count <= 1) return select_trees(selection, columns, ranges(), count, {}, progress);
+
+  const auto stage = [&](int index) { return [=](double share) { progress((index + share) / 5); }; };
+  Trees trees = select_trees(selection, columns, ranges(), 1, {}, stage(0));
+  const size_t first_edges = trees.edges.size();
+  // If it is not kept, its parameters start weak and grow along with those of the other trees.
+  const bool keeps_first_tree = !is_contradicted(selection, columns, trees.edges);
+  if (keeps_first_tree) {
+    draw_places(selection, ties, trees, kFirstSteps);
+  } else {
+    fit_to_places(selection, ties, trees, false);
+  }
+  // The later trees are conditional on the places, which a cheap draft of the whole vine therefore settles.
+  trees = select_trees(selection, columns, places(), count, trees.edges, stage(1));
+  settle(selection, ties, trees, keeps_first_tree, stage(2));
+  trees =
+      select_trees(selection, columns, ranges(), count, std::span(trees.edges).first(first_edges), stage(3));
+  if (!keeps_first_tree) {
+    fit_to_places(selection, ties, trees, false);
+    settle(selection, ties, trees, false, stage(4));
+  }
+  progress(1);
+  return trees;
+}
+
 Trees fit_trees(const Selection& selection, const Array& columns, SpreadTies ties, int count,
                 FunctionRef<void(double)> progress) {
-  if (ties.empty()) return select_trees(selection, columns, columns, ties.flags(), count, progress);
-  Trees trees = select_trees(selection, columns, spread_columns(selection, ties), ties.flags(), count,
-                             [&](double share) { progress(share / 2); });
-  restore_dependence(selection, ties, trees, [&](double share) { progress((1 + share) / 2); });
+  if (ties.empty()) return select_trees(selection, columns, {columns, ties.flags()}, count, {}, progress);
+  Trees trees = fit_tied_trees(selection, columns, ties, count, progress);
   summarise(selection, columns, trees);
   return trees;
 }

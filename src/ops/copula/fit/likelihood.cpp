@@ -6,7 +6,7 @@
 
 #include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/reduce.hpp"
+#include "ops/copula/fit/batches.hpp"
 #include "ops/copula/fit/maximise.hpp"
 #include "ops/copula/operands.hpp"
 
@@ -41,51 +41,81 @@ std::span<const double> grid_of(Family family) {
 class Likelihood {
  public:
   Likelihood(const Device& device, const PairSample& sample, const Clip& clip)
-      : device_(device), sample_(sample), clip_(clip), terms_(column()) {}
+      : device_(device), has_ranges_(sample.bounds.has_value()) {
+    for (Batch& batch : batches_of(device, sample, clip)) {
+      Array results = column_like(batch);
+      parts_.push_back({std::move(batch), std::move(results)});
+    }
+  }
 
-  double of(const Law& law) const { return total(law, GIVE_LOG_PDF, sample_.first, sample_.second); }
+  bool has_ranges() const { return has_ranges_; }
+  /// A factor for the tolerances. Ranges make each trial dear, and leave the parameters less sure.
+  double slack() const { return has_ranges_ ? 100 : 1; }
+
+  double of(const Law& law) const { return total(law, false); }
 
   /// Keeps the quantiles under `law`, which do not depend on its correlation.
   void score(const Law& law) {
-    if (scores_[0].size() == 0) scores_ = {column(), column()};
-    run(law, GIVE_SCORES,
-        {.first = sample_.first,
-         .second = sample_.second,
-         .hfunc1 = scores_[0].raw_data(),
-         .hfunc2 = scores_[1].raw_data()});
+    for (auto& [batch, results, scores] : parts_) {
+      if (scores[0].size() == 0) scores = {column_like(batch), column_like(batch)};
+      run(law, GIVE_SCORES, batch,
+          {.first = batch.first.raw_data(),
+           .second = batch.second.raw_data(),
+           .hfunc1 = scores[0].raw_data(),
+           .hfunc2 = scores[1].raw_data()});
+    }
   }
 
   Probe best_correlation(Law& law, std::span<const double> grid) const {
     const auto at = [&](double rho) {
       set_correlation(law, rho);
-      return total(law, GIVE_LOG_PDF | TAKE_SCORES, scores_[0].raw_data(), scores_[1].raw_data());
+      return total(law, true);
     };
-    return maximise(at, grid, [](double rho) { return rho_tolerance(rho); });
+    return maximise(at, grid, [&](double rho) { return slack() * rho_tolerance(rho); });
   }
 
  private:
-  Array column() const { return Array::empty({sample_.rows}, DType::float64, memory_of(device_)); }
+  struct Part {
+    Batch batch;
+    Array results;
+    std::array<Array, 2> scores{};
+  };
 
-  void run(const Law& law, uint32_t task, PairJob job) const {
+  Array column_like(const Batch& batch) const {
+    return Array::empty(batch.first.shape(), DType::float64, memory_of(device_));
+  }
+
+  void run(const Law& law, uint32_t task, const Batch& batch, PairJob job) const {
     InterruptScope::poll();
     const auto constants = uploaded<double>(device_, law.constants);
     job.rule = law.rule(task);
-    job.clip = clip_;
+    job.clip = batch.clip;
     job.constants = constants.get();
-    job.count = sample_.rows;
+    job.count = batch.first.size();
     kernels_for<CopulaKernels>(device_).pair(device_, job);
   }
 
-  double total(const Law& law, uint32_t task, void* first, void* second) const {
-    run(law, task, {.first = first, .second = second, .log_pdf = terms_.raw_data()});
-    return sum(terms_, {.device = device_}).item<double>();
+  double total(const Law& law, bool from_scores) const {
+    double sum = -0.0;
+    for (const Part& part : parts_) {
+      const Batch& batch = part.batch;
+      const auto results_of = [&](uint32_t task) {
+        return batch.task == task ? part.results.raw_data() : nullptr;
+      };
+      run(law, from_scores ? batch.task | TAKE_SCORES : batch.task, batch,
+          {.first = (from_scores ? part.scores[0] : batch.first).raw_data(),
+           .second = (from_scores ? part.scores[1] : batch.second).raw_data(),
+           .log_pdf = results_of(GIVE_LOG_PDF),
+           .hfunc1 = results_of(GIVE_HFUNC1),
+           .hfunc2 = results_of(GIVE_HFUNC2)});
+      sum += batch.log_likelihood(device_, part.results);
+    }
+    return sum;
   }
 
   Device device_;
-  PairSample sample_;
-  Clip clip_;
-  Array terms_;
-  std::array<Array, 2> scores_;
+  bool has_ranges_;
+  std::vector<Part> parts_;
 };
 
 /// A close bracket around an earlier maximum, and the bounds.
@@ -104,7 +134,7 @@ Estimate estimate_student(Likelihood& likelihood) {
   Estimate best;
   const auto profile = [&](double inverse_nu) {
     const std::array parameters = {0.0, 1 / inverse_nu};
-    Law law = law_of(Family::student, parameters, 0, false);
+    Law law = law_of(Family::student, parameters, 0, likelihood.has_ranges());
     likelihood.score(law);
     const bool is_first = best.parameters.empty();
     const Probe peak = is_first ? likelihood.best_correlation(law, kRhoGrid)
@@ -112,7 +142,7 @@ Estimate estimate_student(Likelihood& likelihood) {
     if (is_first || peak.height > best.log_likelihood) best = {{peak.place, parameters[1]}, peak.height};
     return peak.height;
   };
-  maximise(profile, kInverseNuGrid, [](double) { return 1e-5; });
+  maximise(profile, kInverseNuGrid, [&](double) { return likelihood.slack() * 1e-5; });
   return best;
 }
 
@@ -129,8 +159,9 @@ Estimate estimate(const Device& device, const PairSample& sample, const Clip& cl
     likelihood.score(law);
     peak = likelihood.best_correlation(law, kRhoGrid);
   } else {
-    peak = maximise([&](double theta) { return likelihood.of(law_of(family, {&theta, 1}, rotation)); },
-                    grid_of(family), [](double theta) { return theta_tolerance(theta); });
+    peak =
+        maximise([&](double theta) { return likelihood.of(law_of(family, {&theta, 1}, rotation)); },
+                 grid_of(family), [&](double theta) { return likelihood.slack() * theta_tolerance(theta); });
   }
   return {{peak.place}, peak.height};
 }

@@ -14,7 +14,7 @@ struct Estimate {
 Estimate estimate(const Device& device, const PairSample& sample, const Clip& clip, copula::Family family,
                   int rotation);
 
-/// The sum of the log densities.
+/// The sum of the log densities, each averaged over its row's ranges if it has any.
 double log_likelihood_of(const Device& device, const PairSample& sample, const Clip& clip, const Law& law);
 
 }  // namespace isokern::detail

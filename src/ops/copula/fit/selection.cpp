@@ -81,16 +81,17 @@ std::vector<copula::Pair> select_pairs(const Selection& selection, std::span<con
     return FitSummary{samples[0].rows, parameter_count(candidate.family), candidate.result.log_likelihood};
   };
   const auto criterion = [&](const Candidate& candidate) {
-    return selection.criterion == copula::Criterion::aic ? summary(candidate).aic()
-                                                         : summary(candidate).bic();
+    // Ties can hide all that tells families apart, and then rounding must not choose.
+    const bool is_preferred = samples[candidate.sample].is_tied && candidate.family == Family::gaussian;
+    const FitSummary fit = summary(candidate);
+    return (selection.criterion == copula::Criterion::aic ? fit.aic() : fit.bic()) - (is_preferred ? 1 : 0);
   };
   std::vector<copula::Pair> pairs;
   for (size_t k = 0; k < samples.size(); ++k) {
-    auto rivals = std::ranges::equal_range(candidates, k, {}, &Candidate::sample);
-    const bool has_choice = rivals.size() > 1 && rivals.front().family == Family::indep;
-    if (has_choice && samples[k].independence == Independence::ruled_out) rivals.advance(1);
+    const auto rivals = std::ranges::equal_range(candidates, k, {}, &Candidate::sample);
     Candidate best = std::ranges::min(rivals, {}, criterion);
-    if (has_choice && samples[k].independence == Independence::presumed && summary(best).bic() >= 0)
+    // AIC often takes chance for dependence, which can be strong where ties hide it.
+    if (samples[k].is_tied && rivals.front().family == Family::indep && summary(best).bic() >= 0)
       best = rivals.front();
     pairs.push_back(PairAccess::with_summary(copula::Pair(best.family, best.result.parameters, best.rotation),
                                              summary(best)));

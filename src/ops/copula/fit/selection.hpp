@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,13 +11,14 @@
 
 namespace isokern::detail {
 
-/// What it takes for a pair to be independent, if that is a candidate.
-enum class Independence : uint8_t {
-  by_criterion,
-  /// It also wins if it has the lower BIC. Spread ties add noise, which AIC often takes for dependence.
-  presumed,
-  ruled_out,
+/// For each row, the ends of the range that a number is known to lie in. They are equal where it is not tied.
+struct Bounds {
+  const double* lows;
+  const double* highs;
 };
+
+/// The ends of a range may be 0 and 1, whatever the clip of a fit.
+inline constexpr Clip kBoundsClip = {0x1p-53, 0x1p-53};
 
 /// The arguments of one pair copula: contiguous float64 in the device's memory.
 struct PairSample {
@@ -23,7 +26,10 @@ struct PairSample {
   double* second;
   int64_t rows;
   double tau;  ///< NaN if one is constant.
-  Independence independence = Independence::by_criterion;
+  /// Whether one has heavy ties.
+  bool is_tied = false;
+  /// Of both arguments. With them, the likelihood is that of the ranges.
+  std::optional<std::array<Bounds, 2>> bounds{};
 };
 
 struct Selection {

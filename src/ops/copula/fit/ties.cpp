@@ -72,8 +72,10 @@ SpreadTies::SpreadTies(const Array& columns) : table_(Array::empty({0, columns.s
     greatest_share_ = std::max(greatest_share_, share);
     TiedColumn& column = tied_columns_.emplace_back(TiedColumn{index, {}});
     for (int64_t first = 0; const int64_t size : sizes) {
+      const double low = first == 0 ? 0 : (first + 0.5) / (rows + 1.0);
+      const double high = first + size == rows ? 1 : (first + size + 0.5) / (rows + 1.0);
       for (int64_t i = first; size > 1 && i < first + size; ++i)
-        column.cells.push_back({order[i], (first + 0.5) / (rows + 1.0), size / (rows + 1.0)});
+        column.cells.push_back({order[i], low, high});
       first += size;
     }
   }
@@ -91,6 +93,19 @@ std::vector<bool> SpreadTies::flags() const {
   return flags;
 }
 
+std::array<Array, 2> SpreadTies::bounds(const Array& columns) const {
+  const auto with_ends = [&](double Cell::* end) {
+    Array ends = Array::empty(columns.shape(), DType::float64);
+    copy(ends, columns.to(Device()));
+    for (const TiedColumn& column : tied_columns_) {
+      double* values = ends.data<double>() + column.index * columns.shape()[1];
+      for (const Cell& cell : column.cells) values[cell.row] = cell.*end;
+    }
+    return ends.to(columns.device());
+  };
+  return {with_ends(&Cell::low), with_ends(&Cell::high)};
+}
+
 double& SpreadTies::place_of(const TiedColumn& column, const Cell& cell) const {
   return table_.data<double>()[cell.row * table_.shape()[1] + column.index];
 }
@@ -99,7 +114,7 @@ std::pair<double, double> SpreadTies::draw(const TiedColumn& column, const Cell&
   // The last word sets these counters apart from those of samples, which a table may be made of.
   const dialect::Quad bits = dialect::philox({cell.row, column.index, steps_, 1}, 0, 0);
   const auto uniform = [](uint32_t word) { return (word + 0.5) * 0x1p-32; };
-  return {cell.low + cell.width * uniform(bits.x), uniform(bits.y)};
+  return {cell.low + (cell.high - cell.low) * uniform(bits.x), uniform(bits.y)};
 }
 
 void SpreadTies::move_towards(FunctionRef<void(const Array&, const Array&)> log_pdf) {

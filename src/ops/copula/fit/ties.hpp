@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -23,6 +24,8 @@ class SpreadTies {
   double greatest_share() const { return greatest_share_; }
   /// With a row for each observation. It has no numbers if there are no heavy ties.
   const Array& table() const { return table_; }
+  /// The `columns` with the lower end of its range for each tied number, and with the upper end.
+  std::array<Array, 2> bounds(const Array& columns) const;
 
   /// One Metropolis step for each place, towards the density whose logarithm `log_pdf(table, out)` writes.
   void move_towards(FunctionRef<void(const Array&, const Array&)> log_pdf);
@@ -32,7 +35,7 @@ class SpreadTies {
   struct Cell {
     uint32_t row;
     double low;
-    double width;
+    double high;
   };
   struct TiedColumn {
     uint32_t index;
