@@ -68,7 +68,7 @@ TEST_P(Arrays, MayBeStridedInputsAndOutputs) {
   const Array even = Array::wrap(table.raw_data(), {3}, DType::int32, device, {2});
   scan(even, {.out = even});
   EXPECT_THAT(table.to_vector<int32_t>(), ElementsAre(1, 0, 3, 0, 6, 0));
-  EXPECT_EQ(sum(even).item<int32_t>(), 10);
+  EXPECT_EQ(sum(even).item<int64_t>(), 10);
 }
 
 TEST(ArrayArguments, AreCheckedWithAReason) {

@@ -127,7 +127,7 @@ TEST_P(Lifetime, GoesOnAfterAFailedAllocation) {
   EXPECT_ERROR(Array::empty({int64_t{1} << 45}, DType::uint8, device), OutOfMemory, "32 TiB");
   EXPECT_ERROR(Array::empty({int64_t{1} << 40, int64_t{1} << 40}, DType::uint8, device), OutOfMemory,
                "too large");
-  EXPECT_EQ(sum(vector_of(DType::int32, {1, 2}).to(device)).item<int32_t>(), 3);
+  EXPECT_EQ(sum(vector_of(DType::int32, {1, 2}).to(device)).item<int64_t>(), 3);
 }
 
 TEST_P(Lifetime, OrdersWorkAcrossStreams) {
@@ -155,7 +155,7 @@ TEST_P(Lifetime, SharesArraysWithEveryOtherDevice) {
   const Array input = host.to(device);
   for (const DeviceInfo& other : devices()) {
     EXPECT_TRUE(same_bits(input.to(other.name), host)) << other.name;
-    const Array sums = scan(input.slice(0, 1000), {.device = other.name});
+    const Array sums = scan(input.slice(0, 1000), {.dtype = DType::int32, .device = other.name});
     EXPECT_EQ(sums.device(), input.device());
     EXPECT_TRUE(same_bits(sums, model_scan(host.slice(0, 1000)))) << other.name;
   }
