@@ -20,8 +20,6 @@ int resolve_axis(std::string_view operation, int axis, int rank);
 
 BatchShape batch_along(const Shape& shape, int axis);
 
-inline Demand demand_of(DType dtype) { return {.fp64 = part_dtype(dtype) == DType::float64}; }
-
 /// Whether lines reach a kernel a part at a time, each part going on from a running state.
 inline bool streams_lines(const BatchShape& shape, int64_t most_elements) {
   return shape.inner == 1 && shape.length > most_elements;
