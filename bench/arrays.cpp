@@ -37,7 +37,7 @@ Workload reduce_work(const Device& device, const Shape& shape, DType dtype, Op o
   const Array expected = reduce(host, op, options);
   const Array input = host.to(device);
   const Array output = Array::empty(expected.shape(), expected.dtype(), device);
-  const bool plain = op == Op::sum && !options.axis && expected.dtype() == dtype;
+  const bool plain = op == Op::sum && !options.axis.numbers() && expected.dtype() == dtype;
   options.device = device;
   options.out = output;
   return {input.size_bytes(),

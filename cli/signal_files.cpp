@@ -129,9 +129,7 @@ void move_captures(detail::SignalInfo& info, const std::function<int64_t(int64_t
   }
 }
 
-Array channel_rows(const Array& frames, DType dtype) {
-  return detail::rows_of(detail::moved_axis(frames, 0, 1), dtype);
-}
+Array channel_rows(const Array& frames, DType dtype) { return detail::rows_of(frames.moveaxis(0, 1), dtype); }
 
 void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stencil, int64_t channels,
             DType dtype, const Wanted& wanted, const RowVisitor& visit) {
@@ -142,7 +140,7 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
   const auto pass_on = [&](const Array& rows) {
     const int64_t first = continuation.outputs() - rows.shape()[1];
     const int64_t skipped = std::max<int64_t>(wanted.first - first, 0);
-    if (skipped < rows.shape()[1]) visit(detail::last_axis_part(rows, skipped, rows.shape()[1]));
+    if (skipped < rows.shape()[1]) visit(rows.slice(skipped, rows.shape()[1], -1));
   };
   Progress progress("filtering");
   for (int64_t count = chunk; count == chunk;) {
@@ -150,8 +148,7 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
     const Array frames = input.read(chunk);
     count = frames.shape()[0];
     const Array rows = Array::empty({channels, continuation.completed_by(count)}, dtype);
-    continuation.advance(detail::broadcast_to(channel_rows(frames, dtype), {channels, count}).contiguous(),
-                         rows);
+    continuation.advance(channel_rows(frames, dtype).broadcast_to({channels, count}).contiguous(), rows);
     pass_on(rows);
   }
   const int64_t step = detail::ceil_div(kChunkValues, channels * gearing.out_step) * gearing.out_step;
@@ -177,7 +174,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
     const int64_t step = kChunkValues / info.channels + 1;
     for (int64_t first = 0; first < rows.shape()[1]; first += step) {
       const Array frames =
-          detail::moved_axis(rows, 0, 1).slice(first, std::min(first + step, rows.shape()[1])).contiguous();
+          rows.moveaxis(0, 1).slice(first, std::min(first + step, rows.shape()[1])).contiguous();
       if (gain != 1) detail::amplify(frames, gain);
       if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
       sink->write(frames);

@@ -82,7 +82,7 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
     detail::NpyStack file(files.output, detail::npy_description(dtype),
                           Shape(shape.rbegin() + 1, shape.rend()), true);
     analyse([&](const Array& rows) {
-      file.append(detail::moved_axis(rows.reshape({info.channels, rows.shape()[1] / bins, bins}), 0, 2));
+      file.append(rows.reshape({info.channels, rows.shape()[1] / bins, bins}).moveaxis(0, 2));
     });
     file.commit();
   }

@@ -71,6 +71,55 @@ TEST_P(Arrays, MayBeStridedInputsAndOutputs) {
   EXPECT_EQ(sum(even).item<int64_t>(), 10);
 }
 
+TEST_P(Arrays, HaveViewsThatShareTheirElements) {
+  const Array table = vector_of(DType::int32, {0, 1, 2, 3, 4, 5}).reshape({2, 3}).to(device);
+  const auto elements = [](const Array& view) { return view.to_vector<int32_t>(); };
+  EXPECT_THAT(elements(table.transpose()), ElementsAre(0, 3, 1, 4, 2, 5));
+  EXPECT_THAT(elements(table.slice(0, 3, -1, 2)), ElementsAre(0, 2, 3, 5));
+  EXPECT_THAT(elements(table.flip(1).slice(1, 2)), ElementsAre(5, 4, 3));
+  EXPECT_THAT(elements(table.slice(2, 3, 1).broadcast_to({1, 2, 2})), ElementsAre(2, 2, 5, 5));
+  EXPECT_EQ(table.broadcast_to({4, 2, 3}).moveaxis(0, -1).shape(), (Shape{2, 3, 4}));
+  copy(table.transpose({1, 0}).slice(0, 1), vector_of(DType::int32, {7, 8}).reshape({1, 2}));
+  EXPECT_THAT(elements(table), ElementsAre(7, 1, 2, 8, 4, 5));
+
+  const Array totals = sum(table.broadcast_to({2, 2, 3}), {.axis = {2, 0}, .keepdims = true});
+  EXPECT_EQ(totals.shape(), (Shape{1, 2, 1}));
+  EXPECT_THAT(totals.to_vector<int64_t>(), ElementsAre(20, 34));
+}
+
+TEST(Shapes, ActAsVectorsOnBothSidesOfTheirInlineSize) {
+  Shape shape;
+  std::vector<int64_t> model;
+  for (int64_t k = 0; k < 10; ++k) {
+    shape.insert(shape.begin() + k / 2, k);
+    model.insert(model.begin() + k / 2, k);
+    ASSERT_EQ(Shape(shape), model);
+  }
+  for (int64_t k = 9; k >= 0; --k) {
+    shape.erase(shape.begin() + k / 3);
+    model.erase(model.begin() + k / 3);
+    ASSERT_EQ(std::vector<int64_t>(shape), model);
+  }
+  EXPECT_EQ(broadcast_shapes({3, 1, 0}, {4, 1}), (Shape{3, 4, 0}));
+  EXPECT_ERROR(broadcast_shapes({3, 2}, {3}), InvalidArgument, "(3, 2) and (3,) do not broadcast");
+}
+
+TEST(DTypes, PromoteAsInNumPy) {
+  using enum DType;
+  const std::array<DType, 3> rows[] = {{boolean, int8, int8},           {int8, uint8, int16},
+                                       {int64, uint16, int64},          {int8, uint64, float64},
+                                       {uint8, float16, float16},       {int16, float16, float32},
+                                       {int32, float32, float64},       {int64, float16, float64},
+                                       {int8, bfloat16, bfloat16},      {float16, bfloat16, float32},
+                                       {bfloat16, float64, float64},    {int16, complex64, complex64},
+                                       {uint32, complex64, complex128}, {float16, complex64, complex64},
+                                       {float64, complex64, complex128}};
+  for (const auto& [a, b, expected] : rows) {
+    EXPECT_EQ(result_type(a, b), expected) << dtype_name(a) << " with " << dtype_name(b);
+    EXPECT_EQ(result_type(b, a), expected);
+  }
+}
+
 TEST(ArrayArguments, AreCheckedWithAReason) {
   const Array array = Array::zeros({2, 3}, DType::float32);
   EXPECT_ERROR(Array::empty({-1}, DType::int8), InvalidArgument, "negative extent");
@@ -82,6 +131,9 @@ TEST(ArrayArguments, AreCheckedWithAReason) {
   EXPECT_ERROR(array.item<float>(), InvalidArgument, "6 elements");
   EXPECT_ERROR(array.reshape({4}), InvalidArgument, "do not fill");
   EXPECT_ERROR(array.slice(1, 3), InvalidArgument, "not within");
+  EXPECT_ERROR(array.transpose({0}), InvalidArgument, "does not name all 2 axes");
+  EXPECT_ERROR(array.broadcast_to({3}), InvalidArgument, "cannot shrink");
+  EXPECT_ERROR(sum(array, {.axis = {1, -1}}), InvalidArgument, "axis 1 is named twice");
   EXPECT_ERROR(copy(array, array.reshape({6})), InvalidArgument, "of shape (6,)");
   EXPECT_ERROR(copy(array.reshape({6}).slice(0, 4), array.reshape({6}).slice(2, 6)), InvalidArgument,
                "overlap");

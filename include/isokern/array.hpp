@@ -8,10 +8,9 @@
 
 #include "isokern/device.hpp"
 #include "isokern/dtype.hpp"
+#include "isokern/shape.hpp"
 
 namespace isokern {
-
-using Shape = std::vector<int64_t>;
 
 /// A handle to an n-dimensional array on the host or a GPU. Copies share the elements, and a const
 /// handle can still write them. New arrays are in C order.
@@ -87,8 +86,23 @@ class Array {
   Array contiguous() const;
   /// The elements of a contiguous array under another shape of the same size.
   Array reshape(Shape shape) const;
-  /// Items `begin` to `end` (excluded) of the first axis, sharing the elements.
-  Array slice(int64_t begin, int64_t end) const;
+
+  // Views share the elements and keep them alive. An axis may count from the end, as -1 does.
+
+  /// Items `begin` to `end` (excluded) of an axis, or every `step`-th of them.
+  Array slice(int64_t begin, int64_t end, int axis = 0, int64_t step = 1) const;
+  /// The axes in reverse order.
+  Array transpose() const;
+  /// Axis k of the view is `axes[k]` of this array.
+  Array transpose(const Shape& axes) const;
+  /// The axis `from` becomes axis `to`, and the others keep their order.
+  Array moveaxis(int from, int to) const;
+  /// The items of an axis in reverse order.
+  Array flip(int axis) const;
+  /// Repeats axes of one element, and adds axes at the front, as NumPy does.
+  Array broadcast_to(const Shape& shape) const;
+  /// A view from the element `offset` on, with any strides. They must stay within this array's memory.
+  Array as_strided(Shape shape, Shape strides, int64_t offset = 0) const;
 
  private:
   void expect_dtype(DType dtype) const;

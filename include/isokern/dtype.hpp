@@ -6,7 +6,7 @@
 
 namespace isokern {
 
-/// The type of an array's elements.
+/// The type of an array's elements. Saved states hold these numbers, so new ones go at the end.
 enum class DType : uint8_t {
   boolean,
   int8,
@@ -20,7 +20,9 @@ enum class DType : uint8_t {
   float32,
   float64,
   complex64,
-  complex128
+  complex128,
+  float16,
+  bfloat16
 };
 
 /// NumPy's name for the type, such as "float32".
@@ -31,6 +33,10 @@ DType parse_dtype(std::string_view name);
 
 /// The bytes in one element.
 int64_t itemsize(DType dtype);
+
+/// The dtype that NumPy gives the sum of two arrays. bfloat16 counts as float16 does, and the two together
+/// give float32.
+DType result_type(DType a, DType b);
 
 namespace detail {
 

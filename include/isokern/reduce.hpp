@@ -9,9 +9,28 @@
 
 namespace isokern {
 
+/// One axis, as in `.axis = 0`, or several, as in `.axis = {0, 2}`. Unless given, all of them.
+class Axes {
+ public:
+  Axes() = default;
+  Axes(std::nullopt_t /*all*/) {}
+  Axes(int axis) : numbers_(Shape{axis}) {}
+  Axes(std::optional<int> axis) : Axes(axis ? Axes(*axis) : Axes()) {}
+  Axes(std::initializer_list<int> axes) : numbers_(Shape(axes.begin(), axes.end())) {}
+  /// An empty list reduces no axis.
+  explicit Axes(const Shape& axes) : numbers_(axes) {}
+
+  /// As they were given; none for all.
+  const std::optional<Shape>& numbers() const { return numbers_; }
+
+ private:
+  std::optional<Shape> numbers_;
+};
+
 struct ReduceOptions {
-  /// The axis that is removed. Without one, all elements are reduced in C order to an array of no axes.
-  std::optional<int> axis{};
+  /// The axes that are removed. Their elements are taken in C order, however they lie in memory, and an index
+  /// counts them so.
+  Axes axis{};
   /// For sums: the real-number sum, rounded once to nearest even. For integers, one that does not fit throws
   /// InvalidArgument.
   bool exact = false;
@@ -20,11 +39,13 @@ struct ReduceOptions {
   std::optional<Device> device{};
   /// Of the result's shape and dtype; it must not overlap the input.
   std::optional<Array> out{};
+  /// Leaves the reduced axes in the result, with one element each.
+  bool keepdims = false;
 };
 
-/// Reduces bool, integers and floats. The result is where the input is, and has the same bits on every
-/// device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0; any other reduction of
-/// nothing throws InvalidArgument.
+/// Reduces any dtype, though complex numbers have only sums. The result is where the input is, and has the
+/// same bits on every device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0; any
+/// other reduction of nothing throws InvalidArgument.
 ///
 /// Unless `exact`, n floats are added in a binary tree fixed by the index, to within about
 /// ceil(log2 n) u sum|x|, with u = 2^-24 or 2^-53.

@@ -37,7 +37,7 @@ struct ScanOptions {
   std::optional<Array> out{};
 };
 
-/// Prefix sums, minima or maxima along an axis, for bool, integers and floats. The result is where the input
+/// Prefix sums, minima or maxima along an axis; complex numbers have only sums. The result is where the input
 /// is, and has the same bits on every device.
 ///
 /// Each output of a sum has the bits of sum() of the elements up to it, so it never falls on non-negative

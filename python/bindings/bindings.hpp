@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/detail/nb_list.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -16,6 +17,10 @@
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/scalar.hpp"
 #include "isokern/stream.hpp"
+
+/// nanobind's conversion of lists, for Shape.
+template <>
+struct nanobind::detail::type_caster<isokern::Shape> : list_caster<isokern::Shape, int64_t> {};
 
 // The private module isokern._core. The package's Python code documents it and hands it plain arrays.
 namespace isokern::python {

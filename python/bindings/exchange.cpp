@@ -21,17 +21,12 @@ namespace {
 using namespace nb::literals;
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
-  if (dtype == DType::boolean) return nb::dtype<bool>();
-  if (detail::is_complex(dtype))
-    return {static_cast<uint8_t>(nb::dlpack::dtype_code::Complex), static_cast<uint8_t>(8 * itemsize(dtype)),
-            1};
-  return detail::visit_dtype(dtype, []<class T>(T) { return nb::dtype<T>(); });
+  return {detail::info_of(dtype).dlpack_code, static_cast<uint8_t>(8 * itemsize(dtype)), 1};
 }
 
 DType from_dlpack(const nb::dlpack::dtype& given) {
-  for (int code = static_cast<int>(DType::complex128); code >= 0; --code) {
-    if (to_dlpack(static_cast<DType>(code)) == given) return static_cast<DType>(code);
-  }
+  if (const auto dtype = detail::find_dtype([&](const auto& row) { return to_dlpack(row.dtype) == given; }))
+    return *dtype;
   constexpr std::array kFamilies = {"int", "uint", "float", "handle", "bfloat", "complex"};
   throw InvalidArgument(
       fmt::format("the dtype {}{} is not supported; convert to an integer type, float32 or float64",

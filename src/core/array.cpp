@@ -90,17 +90,6 @@ Array Array::reshape(Shape shape) const {
   return wrap(data_, std::move(shape), dtype_, device_, {}, owner_);
 }
 
-Array Array::slice(int64_t begin, int64_t end) const {
-  if (rank() == 0 || begin < 0 || begin > end || end > shape_[0]) {
-    throw InvalidArgument(fmt::format("slice: {} to {} is not within the first axis of shape {}", begin, end,
-                                      detail::format_shape(shape_)));
-  }
-  Shape shape = shape_;
-  shape[0] = end - begin;
-  void* first = static_cast<char*>(data_) + begin * strides()[0] * itemsize(dtype_);
-  return wrap(first, std::move(shape), dtype_, device_, strides_, owner_);
-}
-
 void Array::expect_dtype(DType dtype) const {
   if (dtype != dtype_) {
     throw InvalidArgument(fmt::format("the array holds {}, not {}", dtype_name(dtype_), dtype_name(dtype)));

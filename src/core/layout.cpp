@@ -7,24 +7,12 @@
 #include <numeric>
 #include <utility>
 
+#include "core/dtypes.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
-
-std::pair<intptr_t, intptr_t> address_range(const Array& array) {
-  auto first = reinterpret_cast<intptr_t>(array.raw_data());
-  if (array.is_contiguous()) return {first, first + array.size_bytes()};
-  const int64_t bytes = itemsize(array.dtype());
-  intptr_t end = first + bytes;
-  const Shape strides = array.strides();
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    const int64_t reach = (array.shape()[axis] - 1) * strides[axis] * bytes;
-    (reach < 0 ? first : end) += reach;
-  }
-  return {first, end};
-}
 
 /// A stride, and the most times that it may be taken.
 using Steps = std::vector<std::pair<int64_t, int64_t>>;
@@ -65,6 +53,58 @@ int64_t checked_size(const Shape& shape, DType dtype) {
   int64_t size = 1;
   for (const int64_t extent : shape) size *= extent;
   return size;
+}
+
+int resolve_axis(std::string_view operation, int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    throw InvalidArgument(fmt::format("{}: axis {} does not exist; the input has {} {}", operation, axis,
+                                      rank, rank == 1 ? "axis" : "axes"));
+  }
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Shape resolve_axes(std::string_view operation, Shape axes, int rank) {
+  for (int64_t& axis : axes) {
+    axis = resolve_axis(operation, axis, rank);
+    if (std::find(axes.begin(), &axis, axis) != &axis)
+      throw InvalidArgument(fmt::format("{}: axis {} is named twice", operation, axis));
+  }
+  return axes;
+}
+
+Shape broadcast_strides(const Array& array, size_t rank) {
+  Shape strides = array.strides();
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.shape()[axis] == 1) strides[axis] = 0;
+  }
+  if (rank > strides.size()) strides.insert(strides.begin(), rank - strides.size(), 0);
+  return strides;
+}
+
+Array parts_of(const Array& array) { return pieces_of(array, part_dtype(array.dtype())); }
+
+Array pieces_of(const Array& array, DType dtype) {
+  const int64_t pieces = itemsize(array.dtype()) / itemsize(dtype);
+  Shape shape = array.shape();
+  Shape strides = array.strides();
+  for (int64_t& stride : strides) stride *= pieces;
+  shape.push_back(pieces);
+  strides.push_back(1);
+  return Array::wrap(array.raw_data(), std::move(shape), dtype, array.device(), std::move(strides),
+                     std::make_shared<Array>(array));
+}
+
+std::pair<intptr_t, intptr_t> address_range(const Array& array) {
+  auto first = reinterpret_cast<intptr_t>(array.raw_data());
+  if (array.is_contiguous()) return {first, first + array.size_bytes()};
+  const int64_t bytes = itemsize(array.dtype());
+  intptr_t end = first + bytes;
+  const Shape strides = array.strides();
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    const int64_t reach = (array.shape()[axis] - 1) * strides[axis] * bytes;
+    (reach < 0 ? first : end) += reach;
+  }
+  return {first, end};
 }
 
 bool same_elements(const Array& a, const Array& b) {

@@ -14,11 +14,10 @@
 namespace isokern::detail {
 
 void reverse_bytes(const Array& elements) {
-  visit_dtype(part_dtype(elements.dtype()), [&]<class T>(T) {
-    auto* bytes = static_cast<unsigned char*>(elements.raw_data());
-    for (const auto* end = bytes + elements.size_bytes(); bytes != end; bytes += sizeof(T))
-      std::reverse(bytes, bytes + sizeof(T));
-  });
+  const int64_t size = itemsize(part_dtype(elements.dtype()));
+  auto* bytes = static_cast<unsigned char*>(elements.raw_data());
+  for (const auto* end = bytes + elements.size_bytes(); bytes != end; bytes += size)
+    std::reverse(bytes, bytes + size);
 }
 
 NpyReader::NpyReader(const std::filesystem::path& path) : file_(path) {

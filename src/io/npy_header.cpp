@@ -7,7 +7,9 @@
 #include <bit>
 #include <regex>
 
+#include "core/dtypes.hpp"
 #include "core/text.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -17,10 +19,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kLongestHeader = 10'000;  // NumPy's own limit.
 constexpr int64_t kLongestRecord = 1 << 20;
-
-// In the order of DType.
-constexpr std::array<std::string_view, 13> kTypeCodes = {"b1", "i1", "u1", "i2", "u2", "i4", "u4",
-                                                         "i8", "u8", "f4", "f8", "c8", "c16"};
 
 std::string read_header(InputFile& file) {
   const std::string start = file.read_text(kMagic.size() + 2);
@@ -52,9 +50,9 @@ std::string entry(const InputFile& file, const std::string& header, std::string_
 std::optional<NpyElement> element_of(std::string_view code) {
   const bool is_big_endian = code.starts_with('>');
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
-  const auto* found = std::ranges::find(kTypeCodes, code);
-  if (found == kTypeCodes.end()) return {};
-  return NpyElement{static_cast<DType>(found - kTypeCodes.begin()), is_big_endian};
+  const auto dtype = find_dtype([&](const DTypeInfo& row) { return row.numpy_code == code; });
+  if (!dtype || code.empty()) return {};
+  return NpyElement{*dtype, is_big_endian};
 }
 
 void parse_fields(const InputFile& file, const std::string& text, NpyHeader& header) {
@@ -116,7 +114,10 @@ NpyHeader read_npy_header(InputFile& file) {
 }
 
 std::string npy_description(DType dtype) {
-  return fmt::format("'{}{}'", itemsize(dtype) == 1 ? '|' : '<', kTypeCodes.at(static_cast<size_t>(dtype)));
+  const std::string_view code = info_of(dtype).numpy_code;
+  if (code.empty())
+    throw InvalidArgument(fmt::format("a .npy file cannot hold {}; convert to float32", dtype_name(dtype)));
+  return fmt::format("'{}{}'", itemsize(dtype) == 1 ? '|' : '<', code);
 }
 
 std::string format_npy_header(std::string_view description, const Shape& shape, size_t least_bytes,

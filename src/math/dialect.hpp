@@ -36,6 +36,7 @@ PORTABLE f32 as_float(u32 bits) { return bit_cast<f32>(bits); }
 PORTABLE u32 as_uint(f32 value) { return bit_cast<u32>(value); }
 
 #include "math/decay.cl"
+#include "math/halves.cl"
 #include "math/logarithm.cl"
 #include "math/philox.cl"
 

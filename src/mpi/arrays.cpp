@@ -16,7 +16,6 @@
 #include "ops/arrays/reduce/exact_integers.hpp"
 #include "ops/arrays/running_access.hpp"
 #include "ops/output.hpp"
-#include "ops/scalar_bits.hpp"
 
 // A part is cut into the aligned blocks of detail/tree.hpp, at most two of each size. Their totals are all
 // that other ranks need of it.
@@ -104,14 +103,14 @@ Carry<typename Operator::Value> carry_after(Call& call, const Operator& op, cons
 }
 
 Array exact_integer_sum(Call& call, const Part& part) {
-  const std::vector<ExactInteger> all =
-      call.gather_all(exact_totals(part.device, part.elements, {.length = part.elements.size()}));
+  const std::vector<ExactInteger> all = call.gather_all(exact_totals(part.device, part.elements, {0}));
   const ExactInteger total[] = {std::accumulate(all.begin(), all.end(), ExactInteger{0})};
   return fitted(total, {}, part.arithmetic.result);
 }
 
 Array exact_sum(Call& call, const Part& part) {
   if (!is_float(part.arithmetic.working)) return exact_integer_sum(call, part);
+  if (is_half(part.arithmetic.result)) refuse_dtype(part.arithmetic.result);
   const std::vector<int64_t> own =
       PartialSum(cast(part.elements, part.arithmetic.working), part.device).state().to_vector<int64_t>();
   const Array all = Array::from(call.gather_all(own));
@@ -125,8 +124,7 @@ Array exact_sum(Call& call, const Part& part) {
 
 std::optional<Array> heads_of(const Array& part, const std::optional<Array>& segments) {
   if (!segments) return {};
-  if (segments->shape() != part.shape() ||
-      (segments->size() > 0 && is_float(part_dtype(segments->dtype())))) {
+  if (segments->shape() != part.shape() || (segments->size() > 0 && !is_integral(segments->dtype()))) {
     throw InvalidArgument(fmt::format(
         "scan: segments must be bool or integers of shape {}, not {} of shape {}", format_shape(part.shape()),
         dtype_name(segments->dtype()), format_shape(segments->shape())));
@@ -158,7 +156,8 @@ Array ordered_sum(Call& call, const Array& part, const Device& device) {
 Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options) {
   return Call::run(ranks, "sum", [&](Call& call) {
     const Arithmetic arithmetic = Arithmetic::of("sum", Op::sum, part.dtype(), options.dtype, options.out);
-    if (options.axis) throw InvalidArgument("sum: over ranks it takes all elements, and no axis");
+    if (options.axis.numbers() || options.keepdims)
+      throw InvalidArgument("sum: over ranks it takes all elements, and no axis or keepdims");
     const Device device = choose_device(options.device, part.device(), arithmetic.demand());
     Output output("sum", options.out, {}, arithmetic.result, part.device());
     call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
@@ -189,9 +188,7 @@ Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options) {
          {"exclusive", options.exclusive},
          {"having segments", own.heads.has_value()},
          {"having an initial value", options.initial.has_value()},
-         {"the initial value",
-          options.initial ? scalar_bits("scan", "the initial value", *options.initial, arithmetic.result)
-                          : 0}});
+         {"the initial value", options.initial ? arithmetic.initial_bits(*options.initial) : 0}});
     visit_scan_operator(arithmetic.working, options.op, own.heads.has_value(), [&](const auto& op) {
       RunningAccess::resume(running, carry_after(call, op, own, call.rank(), call.size() - 1));
     });

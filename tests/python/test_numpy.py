@@ -111,7 +111,7 @@ def test_a_bad_out_is_refused():
     assert_same(x, np.arange(6.0))
 
 
-@pytest.mark.parametrize("dtype", ["float16", "complex64", "O", "U3", "M8[s]"])
+@pytest.mark.parametrize("dtype", ["longdouble", "O", "U3", "M8[s]"])
 def test_other_dtypes_are_refused_by_name(dtype):
     x = np.ones(3).astype(int).astype(dtype)
     with pytest.raises(ik.InvalidArgument, match="is not supported") as raised:

@@ -48,7 +48,7 @@ class NpySource final : public SignalSource {
     info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
             shape[axis]};
     if (shape.size() == 2) info.time_axis = axis;
-    info.are_integers = !is_float(part_dtype(file_.dtype()));
+    info.are_integers = is_integral(file_.dtype());
     is_interleaved_ = info.channels == 1 || file_.is_c_order() == (axis == 0);
   }
 

@@ -140,7 +140,7 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
   const int64_t frames = shape[axis];
   const int64_t channels = detail::checked_range<int64_t>(
       "write", "the number of channels", rank == 2 ? shape[1 - axis] : 1, 1, detail::kMostChannels);
-  if (!detail::is_float(detail::part_dtype(signal.samples.dtype()))) {
+  if (detail::is_integral(signal.samples.dtype())) {
     throw InvalidArgument(fmt::format("write: the samples are {}; scale them to floats between -1 and 1",
                                       dtype_name(signal.samples.dtype())));
   }

@@ -33,14 +33,6 @@ void expect_same_dtype(std::string_view operation, std::optional<DType> earlier,
   }
 }
 
-int resolve_axis(std::string_view operation, int axis, int rank) {
-  if (axis < -rank || axis >= rank) {
-    throw InvalidArgument(fmt::format("{}: axis {} does not exist; the input has {} {}", operation, axis,
-                                      rank, rank == 1 ? "axis" : "axes"));
-  }
-  return axis < 0 ? axis + rank : axis;
-}
-
 BatchShape batch_along(const Shape& shape, int axis) {
   BatchShape batch{.length = shape[axis]};
   for (int other = 0; other < std::ssize(shape); ++other) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/dtypes.hpp"
+#include "core/layout.hpp"
 #include "core/ranking.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/tree.hpp"
@@ -14,9 +15,6 @@ namespace isokern::detail {
 
 /// Throws InvalidArgument unless a chunk has the dtype of the earlier ones, if there were any.
 void expect_same_dtype(std::string_view operation, std::optional<DType> earlier, DType dtype);
-
-/// The axis counted from the front; throws InvalidArgument if the array has no such axis.
-int resolve_axis(std::string_view operation, int axis, int rank);
 
 BatchShape batch_along(const Shape& shape, int axis);
 

@@ -3,31 +3,10 @@
 #include <cstdint>
 
 #include "isokern/detail/tree.hpp"
+#include "ops/arrays/operands.hpp"
 #include "ops/arrays/operators.hpp"
 
 namespace isokern::detail {
-
-/// Contiguous arrays in the working device's memory, as a kernel gets them.
-struct ArrayOperands {
-  DType dtype = DType::float32;
-  Op op = Op::sum;
-  /// Whether this is an unsegmented sum that reads `input_dtype` as widening.hpp says.
-  bool widens = false;
-  DType input_dtype = dtype;
-  BatchShape shape{};
-  const void* input = nullptr;
-  void* output = nullptr;
-  /// For one line that is continued: the elements before it, and their state, which the call advances.
-  int64_t position = 0;
-  void* state = nullptr;
-
-  // For scans alone.
-  bool exclusive = false;
-  const uint8_t* heads = nullptr;
-  bool heads_shared = false;  ///< One vector of heads serves all lines.
-  bool has_initial = false;
-  uint64_t initial_bits = 0;
-};
 
 /// One line of an array, in the form that the engines ask for.
 template <class Operator>

@@ -9,7 +9,6 @@
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/arrays/convert/convert.hpp"
 
 namespace isokern::detail {
@@ -48,7 +47,7 @@ Array column_view(std::string_view operation, const Array& table) {
     throw InvalidArgument(fmt::format("{}: {} rows are past the limit of {}", operation, table.shape()[0],
                                       kMostJobNumbers - 1));
   }
-  return table.rank() == 1 ? table.contiguous().reshape({1, table.size()}) : moved_axis(table, 0, 1);
+  return table.rank() == 1 ? table.contiguous().reshape({1, table.size()}) : table.moveaxis(0, 1);
 }
 
 Array columns_of(std::string_view operation, const Array& table) {

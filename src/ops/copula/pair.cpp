@@ -41,7 +41,7 @@ class PairCall {
     expect_same_shape(operation, u1, u2);
     const bool is_narrow = u1.dtype() == DType::float32 && u2.dtype() == DType::float32;
     dtype_ = options.dtype.value_or(is_narrow ? DType::float32 : DType::float64);
-    if (!is_float(dtype_)) {
+    if (!is_float(dtype_) || is_half(dtype_)) {
       throw InvalidArgument(
           fmt::format("{}: dtype must be float32 or float64, not {}", operation, dtype_name(dtype_)));
     }

@@ -17,13 +17,11 @@ Shape matrix_shape(const Array& array) {
 
 }  // namespace
 
-DType signal_dtype(DType dtype) { return is_float(part_dtype(dtype)) ? dtype : DType::float64; }
-
-DType common_dtype(DType a, DType b) {
-  const DType part =
-      part_dtype(a) == DType::float32 && part_dtype(b) == DType::float32 ? DType::float32 : DType::float64;
-  return is_complex(a) || is_complex(b) ? complex_dtype(part) : part;
+DType signal_dtype(DType dtype) {
+  return is_integral(dtype) ? DType::float64 : result_type(dtype, DType::float32);
 }
+
+DType common_dtype(DType a, DType b) { return result_type(signal_dtype(a), signal_dtype(b)); }
 
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype) {
   return choose_device(requested, input.device(), math_demand(dtype, Divides::no));
@@ -31,7 +29,8 @@ Device signal_device(const std::optional<Device>& requested, const Array& input,
 
 Array rows_of(const Array& array, DType dtype) {
   if (part_dtype(array.dtype()) == part_dtype(dtype)) return array.contiguous().reshape(matrix_shape(array));
-  return widened(array).reshape(matrix_shape(array));
+  return (part_dtype(dtype) == DType::float32 && is_half(array.dtype()) ? narrowed(array) : widened(array))
+      .reshape(matrix_shape(array));
 }
 
 Array rounded_to(const Array& values, DType dtype) {
@@ -55,7 +54,7 @@ double compensated_sum(std::span<const double> terms) {
 RowOutput::RowOutput(std::string_view operation, const std::optional<Array>& out, const Shape& shape,
                      int axis, DType dtype, const Device& home)
     : output_(operation, out, shape, dtype, home),
-      along_last_(moved_axis(output_.target(), axis, output_.target().rank() - 1)),
+      along_last_(output_.target().moveaxis(axis, output_.target().rank() - 1)),
       rows_(along_last_.is_contiguous()
                 ? along_last_.reshape(matrix_shape(along_last_))
                 : Array::empty(matrix_shape(along_last_), dtype, along_last_.device())) {}

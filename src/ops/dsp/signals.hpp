@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "isokern/array.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/dsp/frames.hpp"
 #include "ops/output.hpp"
 

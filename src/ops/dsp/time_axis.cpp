@@ -5,7 +5,6 @@
 #include "core/channels.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/arrays/front.hpp"
 
 namespace isokern::detail {
@@ -34,7 +33,7 @@ int time_axis(std::string_view operation, const dsp::Samples& samples, std::opti
 
 dsp::Samples vector_if_mono(const dsp::Samples& samples) {
   if (!are_frames(samples) || samples.shape()[1] != 1) return samples;
-  return view_of(samples, 0, {samples.shape()[0]}, {samples.strides()[0]});
+  return samples.as_strided({samples.shape()[0]}, {samples.strides()[0]});
 }
 
 }  // namespace isokern::detail

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
+#include "core/dtypes.hpp"
 #include "core/text.hpp"
 #include "io/hdf5/helper/objects.hpp"
 
@@ -29,8 +29,9 @@ std::optional<DType> dtype_for(hid_t type) {
   if (kind == H5T_FLOAT) return bytes <= 4 ? DType::float32 : DType::float64;
   // h5py stores a bool as an enumeration.
   if ((kind != H5T_INTEGER && kind != H5T_ENUM) || bytes == 0 || bytes > 8) return {};
-  return static_cast<DType>(static_cast<int>(DType::int8) + 2 * std::bit_width(bytes - 1) +
-                            (checked(H5Tget_sign(type)) == H5T_SGN_NONE ? 1 : 0));
+  const bool is_unsigned = checked(H5Tget_sign(type)) == H5T_SGN_NONE;
+  return dtype_holding(is_unsigned ? DTypeKind::unsigned_integer : DTypeKind::signed_integer,
+                       static_cast<int64_t>(bytes));
 }
 
 std::string member_name(hid_t type, int member) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -40,10 +40,14 @@ Handle::Handle(hid_t id)
       }) {}
 
 hid_t native_type(DType dtype) {
-  const std::array types = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16,
-                            H5T_NATIVE_UINT16, H5T_NATIVE_INT32, H5T_NATIVE_UINT32, H5T_NATIVE_INT64,
-                            H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
-  return types.at(static_cast<size_t>(dtype));
+  const std::map<DType, hid_t> types = {
+      {DType::boolean, H5T_NATIVE_UINT8}, {DType::int8, H5T_NATIVE_INT8},
+      {DType::uint8, H5T_NATIVE_UINT8},   {DType::int16, H5T_NATIVE_INT16},
+      {DType::uint16, H5T_NATIVE_UINT16}, {DType::int32, H5T_NATIVE_INT32},
+      {DType::uint32, H5T_NATIVE_UINT32}, {DType::int64, H5T_NATIVE_INT64},
+      {DType::uint64, H5T_NATIVE_UINT64}, {DType::float32, H5T_NATIVE_FLOAT},
+      {DType::float64, H5T_NATIVE_DOUBLE}};
+  return types.at(dtype);
 }
 
 // Processor time, so that a slow disk or a busy machine is not taken for a hang.

@@ -1,5 +1,6 @@
 // The conversions of kernels.hpp. Each thread writes one Output, which may be a word of several results.
 #include "math/floats.cl"
+#include "math/halves.cl"
 
 #if FROM8
 #define Input u8
@@ -46,6 +47,10 @@ u64 converted(u64 bits) {
 #else
   return make64(kept.x & (ALL_ONES >> (32 - 32 / PER_OUTPUT)), kept.y);
 #endif
+#elif HALVES && FROM16
+  return widen(select(widen_float16(bits.x), widen_bfloat16(bits.x), BFLOAT != 0));
+#elif HALVES
+  return widen(select(round_to_float16(bits.x), round_to_bfloat16(bits.x), BFLOAT != 0));
 #elif NARROW
   return widen(as_uint(f32(as_double(bits))));
 #elif WIDEN_FLOATS

@@ -16,6 +16,13 @@ Array converted(Conversion conversion, const Array& values, DType dtype) {
   return result;
 }
 
+Array cast_by(Conversion conversion, const Array& values, DType dtype) {
+  const Array packed = values.contiguous();
+  Array result = Array::empty(packed.shape(), dtype, packed.device());
+  if (packed.size() > 0) kernels_for<ConvertKernels>(packed.device()).convert(conversion, result, packed);
+  return result;
+}
+
 Array packed_beside_float64(const Array& values) {
   const bool stays = !values.device().is_gpu() || is_available(values.device().name(), DType::float64);
   return (stays ? values : values.to(Device())).contiguous();
@@ -38,7 +45,7 @@ Array saturated_int64(const Array& integers) {
 
 Array widened(const Array& values) {
   if (part_dtype(values.dtype()) == DType::float64) return values.contiguous();
-  const Array packed = packed_beside_float64(values);
+  const Array packed = packed_beside_float64(is_half(values.dtype()) ? narrowed(values) : values);
   const bool complex = is_complex(packed.dtype());
   Array result = Array::empty(packed.shape(), complex ? DType::complex128 : DType::float64, packed.device());
   const auto parts = [&](const Array& array) {
@@ -52,10 +59,8 @@ Array widened(const Array& values) {
 
 Array narrowed(const Array& values) {
   if (values.dtype() == DType::float32) return values.contiguous();
-  const Array wide = packed_beside_float64(widened(values));
-  Array result = Array::empty(wide.shape(), DType::float32, wide.device());
-  if (wide.size() > 0) kernels_for<ConvertKernels>(wide.device()).convert(Conversion::narrow, result, wide);
-  return result;
+  if (is_half(values.dtype())) return cast_by(Conversion::half, values, DType::float32);
+  return cast_by(Conversion::narrow, packed_beside_float64(widened(values)), DType::float32);
 }
 
 CastRange::CastRange(Conversion conversion, DType to, DType from) {
@@ -73,13 +78,9 @@ Array cast(const Array& values, DType dtype, bool clamps) {
   if (values.dtype() == dtype) return values.contiguous();
   if (dtype == DType::float64)
     return widened(values.dtype() == DType::boolean ? cast(values, DType::uint8) : values);
+  if (is_half(dtype)) return cast_by(Conversion::half, cast(values, DType::float32), dtype);
   if (is_float(values.dtype())) return narrowed(values);
-  const Array packed = values.contiguous();
-  Array result = Array::empty(packed.shape(), dtype, packed.device());
-  if (packed.size() > 0)
-    kernels_for<ConvertKernels>(packed.device())
-        .convert(clamps ? Conversion::clamp : Conversion::wrap, result, packed);
-  return result;
+  return cast_by(clamps ? Conversion::clamp : Conversion::wrap, values, dtype);
 }
 
 }  // namespace isokern::detail

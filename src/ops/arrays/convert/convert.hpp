@@ -22,8 +22,8 @@ Array widened(const Array& values);
 /// Real numbers as float32, by way of float64.
 Array narrowed(const Array& values);
 
-/// As NumPy's astype, though never from floats to integers. Integers that do not fit wrap, unless it
-/// `clamps`.
+/// As NumPy's astype, though never from floats to integers, and to a half by way of float32. Integers that do
+/// not fit wrap, unless it `clamps`.
 Array cast(const Array& values, DType dtype, bool clamps = false);
 
 }  // namespace isokern::detail

@@ -40,6 +40,8 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
                                 {"NARROW", conversion == Conversion::narrow},
                                 {"CASTS", conversion == Conversion::wrap || conversion == Conversion::clamp},
                                 {"TO_FLOATS", to.dtype() == DType::float32},
+                                {"HALVES", conversion == Conversion::half},
+                                {"BFLOAT", to.dtype() == DType::bfloat16 || from.dtype() == DType::bfloat16},
                                 {"NONZERO", conversion == Conversion::nonzero},
                                 {"POSITIVE", conversion == Conversion::positive}}};
   const CastRange range(conversion, to.dtype(), from.dtype());
@@ -52,7 +54,7 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
                {"sign_bit", is_signed(from.dtype()) ? uint64_t{1} << (8 * from_bytes - 1) : 0},
                {"least", range.least},
                {"most", range.most},
-               {"greatest", greatest_bits(from.dtype())}});
+               {"greatest", conversion == Conversion::positive ? greatest_bits(from.dtype()) : 0}});
     batch.submit();
   });
 }

@@ -10,10 +10,11 @@ enum class Conversion : uint8_t {
   nonzero,   ///< Integers to uint8.
   positive,  ///< Any dtype to uint8.
   saturate,  ///< Integers to uint16 or int64.
-  widen,     ///< Any real dtype to float64.
+  widen,     ///< Integers or float32 to float64.
   narrow,    ///< float64 to float32.
   wrap,      ///< Integers to other integers, whose low bits they give, or to float32.
   clamp,     ///< Integers of up to 32 bits to narrower ones.
+  half,      ///< float32 to float16 or bfloat16, or back.
 };
 
 /// The values that `wrap` and `clamp` let through, as int64.

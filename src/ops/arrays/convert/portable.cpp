@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/dtypes.hpp"
+#include "math/dialect.hpp"
 #include "ops/arrays/convert/kernels.hpp"
 #include "ops/elementwise.hpp"
 
@@ -52,6 +53,22 @@ struct Widen {
   template <class T>
   ISOKERN_FUNCTION Result operator()(T value) const {
     return static_cast<Result>(value);
+  }
+};
+
+struct WidenHalf {
+  bool is_bfloat;
+
+  ISOKERN_FUNCTION uint32_t operator()(uint16_t bits) const {
+    return is_bfloat ? dialect::widen_bfloat16(bits) : dialect::widen_float16(bits);
+  }
+};
+
+struct RoundToHalf {
+  bool is_bfloat;
+
+  ISOKERN_FUNCTION uint32_t operator()(uint32_t bits) const {
+    return is_bfloat ? dialect::round_to_bfloat16(bits) : dialect::round_to_float16(bits);
   }
 };
 
@@ -114,6 +131,10 @@ void convert_elements(Conversion conversion, const Array& to, const Array& from)
     case Conversion::positive: return convert_by<IsPositive>(to, from);
     case Conversion::widen: return convert_by<Widen>(to, from);
     case Conversion::narrow: return map_elements<float, double>(to, from, Widen{});
+    case Conversion::half:
+      if (is_half(to.dtype()))
+        return map_elements<uint16_t, uint32_t>(to, from, RoundToHalf{to.dtype() == DType::bfloat16});
+      return map_elements<uint32_t, uint16_t>(to, from, WidenHalf{from.dtype() == DType::bfloat16});
     case Conversion::wrap:
     case Conversion::clamp: return cast_integers(conversion, to, from);
     case Conversion::saturate:

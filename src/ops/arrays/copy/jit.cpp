@@ -1,16 +1,15 @@
 #include "backends/jit/memory.hpp"
+#include "core/operand_plan.hpp"
 #include "ops/arrays/copy/strided.hpp"
 
 namespace isokern::detail {
 namespace {
 
 void copy_strided(const Array& destination, const Array& source) {
-  const Shape to_strides = destination.strides();
-  const Shape from_strides = source.strides();
+  OperandPlan plan({destination, source});
+  plan.follow_memory_of(0);
   std::vector<jit::CopyAxis> axes;
-  axes.reserve(source.rank());
-  for (int axis = 0; axis < source.rank(); ++axis)
-    axes.push_back({source.shape()[axis], to_strides[axis], from_strides[axis]});
+  for (const auto& [extent, strides] : plan.axes()) axes.push_back({extent, strides[0], strides[1]});
   jit::copy_elements(*jit::Context::of(source.device()), destination.raw_data(), source.raw_data(),
                      itemsize(source.dtype()), axes);
 }

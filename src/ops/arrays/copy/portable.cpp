@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/operand_plan.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/copy/strided.hpp"
 #include "ops/elementwise.hpp"
@@ -9,8 +10,8 @@
 namespace isokern::detail {
 namespace {
 
-/// A copy as a stack of planes, whose columns are the last axis and whose rows are the axis along which
-/// the source is densest among the others.
+/// A copy as a stack of planes, whose columns are the destination's densest axis and whose rows are the axis
+/// along which the source is densest among the others.
 template <class T>
 struct StridedCopy {
   struct Axis {
@@ -31,12 +32,9 @@ struct StridedCopy {
 
   StridedCopy(const Array& destination, const Array& source)
       : to(static_cast<T*>(destination.raw_data())), from(static_cast<const T*>(source.raw_data())) {
-    const Shape to_strides = destination.strides();
-    const Shape from_strides = source.strides();
-    for (int axis = 0; axis < source.rank(); ++axis) {
-      if (source.shape()[axis] > 1)
-        outer[outer_rank++] = {source.shape()[axis], to_strides[axis], from_strides[axis]};
-    }
+    OperandPlan plan({destination, source});
+    plan.follow_memory_of(0);
+    for (const auto& [extent, strides] : plan.axes()) outer[outer_rank++] = {extent, strides[0], strides[1]};
     if (outer_rank > 0) columns = outer[--outer_rank];
     std::sort(outer, outer + outer_rank,
               [](const Axis& a, const Axis& b) { return std::abs(a.from_stride) > std::abs(b.from_stride); });

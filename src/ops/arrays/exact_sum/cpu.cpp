@@ -165,7 +165,7 @@ namespace isokern::detail {
 
 HWY_EXPORT(sum_exactly);
 
-ExactSumKernels ExactSumKernels::cpu() { return {HWY_DYNAMIC_DISPATCH(sum_exactly)}; }
+ExactSumKernels ExactSumKernels::cpu() { return {{HWY_DYNAMIC_DISPATCH(sum_exactly)}}; }
 
 }  // namespace isokern::detail
 #endif

@@ -59,6 +59,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ExactSumKernels ExactSumKernels::jit() { return {sum_exactly}; }
+ExactSumKernels ExactSumKernels::jit() { return {{sum_exactly}}; }
 
 }  // namespace isokern::detail

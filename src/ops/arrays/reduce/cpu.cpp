@@ -126,7 +126,7 @@ namespace isokern::detail {
 
 HWY_EXPORT(reduce_vectors);
 
-ReduceKernels ReduceKernels::cpu() { return {HWY_DYNAMIC_DISPATCH(reduce_vectors)}; }
+ReduceKernels ReduceKernels::cpu() { return {{HWY_DYNAMIC_DISPATCH(reduce_vectors)}}; }
 
 }  // namespace isokern::detail
 #endif

@@ -24,6 +24,6 @@ void reduce_on_gpu(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ReduceKernels ReduceKernels::cuda() { return {reduce_on_gpu}; }
+ReduceKernels ReduceKernels::cuda() { return {{reduce_on_gpu}}; }
 
 }  // namespace isokern::detail

@@ -2,40 +2,55 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
+#include "core/dtypes.hpp"
+#include "core/layout.hpp"
+#include "core/operand_plan.hpp"
+#include "core/placement.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/arrays/reduce/reduction.hpp"
 
 namespace isokern::detail {
+namespace {
 
-std::vector<ExactInteger> exact_totals(const Device& device, const Array& input, const BatchShape& shape) {
-  std::vector<ExactInteger> totals(shape.lines());
-  const DType dtype = input.dtype();
-  const DType wide = is_signed(dtype) ? DType::int64 : DType::uint64;
-  for (int64_t first = 0; first < shape.length && !totals.empty(); first += kLongestSafeLine) {
-    const BatchShape part{shape.outer, std::min(kLongestSafeLine, shape.length - first), shape.inner};
-    const Array terms = view_of(input, first * shape.inner, {part.outer, part.length, part.inner},
-                                {shape.length * shape.inner, shape.inner, 1})
-                            .contiguous();
-    const auto sums = [&](bool widens) {
-      Array result = Array::empty({shape.lines()}, wide);
-      Reduction{{Op::sum, dtype, wide, wide, widens}}.run(device, terms, part, result);
-      return result;
-    };
-    // Of 64-bit terms these are the upper halves. What the wrapped sum has beyond them is the lower halves'.
-    const Array upper = sums(true);
-    const Array wrapped = itemsize(dtype) == 8 ? sums(false) : upper;
-    const int shift = itemsize(dtype) == 8 ? 32 : 0;
-    for (int64_t line = 0; line < shape.lines(); ++line) {
-      const uint64_t bits = static_cast<const uint64_t*>(upper.raw_data())[line];
-      const ExactInteger high =
-          is_signed(dtype) ? ExactInteger{static_cast<int64_t>(bits)} : ExactInteger{bits};
-      totals[line] += high * (int64_t{1} << shift) +
-                      (static_cast<const uint64_t*>(wrapped.raw_data())[line] - (bits << shift));
-    }
+void add_totals(const Device& device, const Array& terms, const Shape& axes, std::span<ExactInteger> totals) {
+  if (terms.size() / std::ssize(totals) > kLongestSafeLine) {
+    const auto axis =
+        static_cast<int>(std::ranges::max(axes, {}, [&](int64_t each) { return terms.shape()[each]; }));
+    const int64_t extent = terms.shape()[axis];
+    add_totals(device, terms.slice(0, extent / 2, axis), axes, totals);
+    return add_totals(device, terms.slice(extent / 2, extent, axis), axes, totals);
   }
+  const bool has_sign = is_signed(terms.dtype());
+  const auto sums = [&](const Array& values) {
+    const Arithmetic arithmetic = Arithmetic::of("sum", Op::sum, values.dtype(), {});
+    Array result = Array::empty({std::ssize(totals)}, arithmetic.result, memory_of(device));
+    Reduction{arithmetic}.run(device, values, axes, result);
+    return result.to(Device());
+  };
+  // Of 64-bit terms the upper halves are summed too. What the wrapped sum has beyond them is the lower
+  // halves'.
+  const int shift = itemsize(terms.dtype()) == 8 ? 32 : 0;
+  const Array wrapped = sums(terms);
+  const Array upper =
+      shift == 0 ? wrapped : sums(pieces_of(terms, has_sign ? DType::int32 : DType::uint32).slice(1, 2, -1));
+  for (size_t line = 0; line < totals.size(); ++line) {
+    const uint64_t bits = static_cast<const uint64_t*>(upper.raw_data())[line];
+    const ExactInteger high = has_sign ? ExactInteger{static_cast<int64_t>(bits)} : ExactInteger{bits};
+    totals[line] += high * (int64_t{1} << shift) +
+                    (static_cast<const uint64_t*>(wrapped.raw_data())[line] - (bits << shift));
+  }
+}
+
+}  // namespace
+
+std::vector<ExactInteger> exact_totals(const Device& device, const Array& input, const Shape& axes) {
+  int64_t lines = 1;
+  for (const int64_t axis : all_axes(input.rank(), axes)) lines *= input.shape()[axis];
+  std::vector<ExactInteger> totals(lines);
+  if (input.size() > 0) add_totals(device, input, axes, totals);
   return totals;
 }
 

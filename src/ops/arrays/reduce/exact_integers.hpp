@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "isokern/array.hpp"
-#include "isokern/detail/tree.hpp"
 
 // Sums of integers that never wrap.
 namespace isokern::detail {
@@ -14,8 +13,8 @@ using ExactInteger = __int128;
 /// Lines up to this long cannot overflow 64 bits with terms of 32.
 inline constexpr int64_t kLongestSafeLine = int64_t{1} << 32;
 
-/// The sum of each line of a contiguous array.
-std::vector<ExactInteger> exact_totals(const Device& device, const Array& input, const BatchShape& shape);
+/// The sums along `axes`, in C order.
+std::vector<ExactInteger> exact_totals(const Device& device, const Array& input, const Shape& axes);
 
 /// A host array of the totals. Throws InvalidArgument if `dtype` cannot hold one.
 Array fitted(std::span<const ExactInteger> totals, const Shape& shape, DType dtype);

@@ -5,11 +5,9 @@
 
 namespace isokern::detail {
 
-/// Writes each line's result to `output`, or with a `state` only advances that. No extent is 0.
-using ReduceKernel = void (*)(const Device& device, const ArrayOperands& operands);
-
+/// Writes each line's result to `output`, or with a `state` only advances that.
 struct ReduceKernels {
-  ReduceKernel reduce;
+  LineKernel reduce;
 
   static ReduceKernels cpu();
   static ReduceKernels cuda();
@@ -18,7 +16,7 @@ struct ReduceKernels {
 
 /// The same for correctly rounded sums of floats, whose state is an ExactSum.
 struct ExactSumKernels {
-  ReduceKernel reduce;
+  LineKernel reduce;
 
   static ExactSumKernels cpu();
   static ExactSumKernels cuda();

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/operand_plan.hpp"
 #include "core/placement.hpp"
 #include "isokern/error.hpp"
 #include "ops/arrays/front.hpp"
+#include "ops/arrays/plans.hpp"
 #include "ops/arrays/reduce/exact_integers.hpp"
 #include "ops/arrays/reduce/reduction.hpp"
 #include "ops/arrays/running_access.hpp"
@@ -18,7 +21,6 @@ namespace isokern {
 namespace {
 
 using detail::Arithmetic;
-using detail::BatchShape;
 using detail::ExactInteger;
 
 void expect_sum_if_exact(Op op, bool exact) {
@@ -31,37 +33,53 @@ void expect_elements(Op op, int64_t count) {
     throw InvalidArgument(fmt::format("{}: there are no elements to choose from", op_name(op)));
 }
 
+// Rounding the exact sum to float32 first would round it twice.
+void expect_wide_if_exact(DType result, bool exact) {
+  if (exact && detail::is_half(result)) {
+    throw InvalidArgument(fmt::format("sum: an exact sum cannot be rounded to {}; ask for the dtype float32",
+                                      dtype_name(result)));
+  }
+}
+
 bool may_overflow(const Arithmetic& arithmetic, int64_t length) {
-  return !arithmetic.widens || length > detail::kLongestSafeLine / 2 ||
+  return itemsize(arithmetic.input) == 8 || itemsize(arithmetic.result) < 8 ||
+         length > detail::kLongestSafeLine / 2 ||
          (detail::is_signed(arithmetic.input) && !detail::is_signed(arithmetic.result));
 }
 
 }  // namespace
 
-Array reduce(const Array& input, Op op, const ReduceOptions& options) {
-  const Arithmetic arithmetic = Arithmetic::of(op_name(op), op, input.dtype(), options.dtype, options.out);
+detail::ReducePlan::ReducePlan(const ArraySpec& input, Op op, const ReduceOptions& options)
+    : arithmetic(Arithmetic::of_parts(op_name(op), op, input.dtype, options.dtype, options.out)),
+      axes(options.axis.numbers() ? resolve_axes(op_name(op), *options.axis.numbers(), input.rank())
+                                  : all_axes(input.rank())),
+      result{{}, is_complex(input.dtype) ? complex_dtype(arithmetic.result) : arithmetic.result} {
   expect_sum_if_exact(op, options.exact);
-  BatchShape shape{.length = input.size()};
-  Shape result_shape;
-  if (options.axis) {
-    const int axis = detail::resolve_axis(op_name(op), *options.axis, input.rank());
-    shape = detail::batch_along(input.shape(), axis);
-    result_shape = input.shape();
-    result_shape.erase(result_shape.begin() + axis);
+  expect_wide_if_exact(result.dtype, options.exact);
+  std::ranges::sort(axes);
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const bool is_reduced = std::ranges::count(axes, axis) != 0;
+    if (is_reduced) length *= input.shape[axis];
+    if (!is_reduced || options.keepdims) result.shape.push_back(is_reduced ? 1 : input.shape[axis]);
   }
-  expect_elements(op, shape.length);
-  const Device device = detail::choose_device(options.device, input.device(), arithmetic.demand());
-  detail::Output output(op_name(op), options.out, std::move(result_shape), arithmetic.result, input.device());
-  output.forbid_overlap(input);
+  expect_elements(op, length);
+}
 
-  const Array& target = output.target();
-  const bool floats = detail::is_float(arithmetic.working);
-  if (options.exact && !floats && may_overflow(arithmetic, shape.length)) {
-    copy(target, detail::fitted(detail::exact_totals(device, input.contiguous(), shape), target.shape(),
-                                target.dtype()));
-  } else {
-    detail::Reduction{arithmetic, options.exact && floats}.run(device, input.contiguous(), shape, target);
-  }
+void detail::ReducePlan::run(const Array& input, const ReduceOptions& options, const Array& output) const {
+  const Device device = choose_device(options.device, input.device(), arithmetic.demand());
+  const bool floats = is_float(arithmetic.working);
+  if (options.exact && !floats && may_overflow(arithmetic, length))
+    return copy(output, fitted(exact_totals(device, input, axes), output.shape(), output.dtype()));
+  const Reduction reduction{arithmetic, options.exact && floats};
+  if (is_complex(input.dtype())) return reduction.run(device, parts_of(input), axes, parts_of(output));
+  reduction.run(device, input, axes, output);
+}
+
+Array reduce(const Array& input, Op op, const ReduceOptions& options) {
+  const detail::ReducePlan plan(detail::spec_of(input), op, options);
+  detail::Output output(op_name(op), options.out, plan.result, input.device());
+  output.forbid_overlap(input);
+  plan.run(input, options, output.target());
   return std::move(output).finish();
 }
 
@@ -73,12 +91,13 @@ RunningReduce::RunningReduce(const RunningReduceOptions& options) : options_(opt
 void RunningReduce::add(const Array& chunk) {
   const Arithmetic arithmetic =
       Arithmetic::of(op_name(options_.op), options_.op, chunk.dtype(), options_.dtype);
+  expect_wide_if_exact(arithmetic.result, options_.exact);
   detail::expect_same_dtype(op_name(options_.op), dtype_, chunk.dtype());
   const Device device = detail::choose_device(options_.device, chunk.device(), arithmetic.demand());
   detail::refuse_capture("RunningReduce", device);
   if (options_.exact && !detail::is_float(arithmetic.working)) {
     const ExactInteger total = detail::RunningAccess::state_of<ExactInteger>(*this) +
-                               detail::exact_totals(device, chunk.contiguous(), {.length = chunk.size()})[0];
+                               detail::exact_totals(device, chunk, detail::all_axes(chunk.rank()))[0];
     state_ = state_.copy_to(Device());
     std::memcpy(state_.data(), &total, sizeof(total));
   } else if (chunk.size() > 0) {

@@ -1,6 +1,10 @@
 #include "ops/arrays/reduce/reduction.hpp"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "backends/dispatch.hpp"
+#include "core/operand_plan.hpp"
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
@@ -11,25 +15,54 @@
 namespace isokern::detail {
 namespace {
 
-ReduceKernel kernel_of(const Reduction& reduction, const Device& device) {
+LineKernel kernel_of(const Reduction& reduction, const Device& device) {
   return reduction.rounds_once ? kernels_for<ExactSumKernels>(device).reduce
                                : kernels_for<ReduceKernels>(device).reduce;
 }
 
+/// The input with its reduced axes side by side, packed. They stay where they are if that needs no copy.
+std::pair<Array, BatchShape> packed_lines(const Array& input, const Shape& axes) {
+  const Shape kept = all_axes(input.rank(), axes);
+  BatchShape shape{.length = 1};
+  for (const int64_t axis : axes) shape.length *= input.shape()[axis];
+  const int64_t lines = input.size() / shape.length;
+  for (size_t place = 0;; shape.outer *= input.shape()[kept[place++]]) {
+    Shape order = kept;
+    order.insert(order.begin() + place, axes);
+    const Array arranged = input.transpose(order);
+    shape.inner = lines / shape.outer;
+    if (arranged.is_contiguous() || place == kept.size()) return {arranged.contiguous(), shape};
+  }
+}
+
 }  // namespace
 
-void Reduction::run(const Device& device, const Array& input, const BatchShape& shape,
-                    const Array& output) const {
+void Reduction::run(const Device& device, const Array& input, Shape axes, const Array& output) const {
   if (input.size() == 0) return zero_bytes(output.device(), output.raw_data(), output.size_bytes());
+  if ((rounds_once || arithmetic.commutes()) && !input.is_contiguous()) {
+    const Shape strides = input.strides();
+    std::ranges::stable_sort(axes, std::greater(), [&](int64_t axis) { return std::abs(strides[axis]); });
+  }
+  Shape kept = input.shape();
+  for (const int64_t axis : axes) kept[axis] = 1;
+  if (arithmetic.run_in_place(kernel_of(*this, device), device, {}, input, axes, output.reshape(kept)))
+    return;
+  const auto [packed, shape] = packed_lines(input, axes);
+  run_packed(device, packed, shape, output);
+}
+
+void Reduction::run_packed(const Device& device, const Array& input, const BatchShape& shape,
+                           const Array& output) const {
+  const LineKernel kernel = kernel_of(*this, device);
   const bool resident = input.device() == device;
   if (const auto panels = panels_for(device, shape, arithmetic.widest_bytes(), resident); !panels.empty()) {
     for (const SlabPanel& panel : panels) {
-      run(device, panel.of(input, shape).contiguous(), {1, shape.length, panel.columns},
-          panel.of(output, {shape.outer, 1, shape.inner}).reshape({panel.columns}));
+      run_packed(device, panel.of(input, shape).contiguous(), {1, shape.length, panel.columns},
+                 panel.of(output, {shape.outer, 1, shape.inner}).reshape({panel.columns}));
     }
     return;
   }
-  const int64_t most = arithmetic.most_elements(device, resident);
+  const int64_t most = arithmetic.most_elements(kernel, device, resident);
   if (streams_lines(shape, most)) {
     for (int64_t line = 0; line < shape.outer; ++line) {
       const RunningState state = advance(device, {}, 0, input, line * shape.length, shape.length);
@@ -40,29 +73,30 @@ void Reduction::run(const Device& device, const Array& input, const BatchShape& 
   const Column columns[] = {input_column(input, 0, shape.length * shape.inner),
                             output_column(output, 0, shape.inner)};
   const auto work = [&](const Chunk& chunk) {
-    arithmetic.run(device,
-                   {.shape = {chunk.count, shape.length, shape.inner},
-                    .input = chunk.columns[0],
-                    .output = chunk.columns[1]},
-                   chunk.count * shape.inner, kernel_of(*this, device));
+    arithmetic.run_packed(kernel, device,
+                          {.shape = {chunk.count, shape.length, shape.inner},
+                           .input = chunk.columns[0],
+                           .output = chunk.columns[1]},
+                          chunk.count * shape.inner);
   };
   run_pipeline(device, shape.outer, columns, work, items_within(most, shape.length * shape.inner));
 }
 
 RunningState Reduction::advance(const Device& device, const RunningState& earlier, int64_t position,
                                 const Array& input, int64_t first, int64_t count) const {
+  const LineKernel kernel = kernel_of(*this, device);
   RunningState state = earlier.copy_to(device);
   const Column columns[] = {input_column(input, first)};
   const auto work = [&](const Chunk& chunk) {
-    arithmetic.run(device,
-                   {.shape = {1, chunk.count, 1},
-                    .input = chunk.columns[0],
-                    .position = position + chunk.first,
-                    .state = state.data()},
-                   0, kernel_of(*this, device));
+    arithmetic.run_packed(kernel, device,
+                          {.shape = {1, chunk.count, 1},
+                           .input = chunk.columns[0],
+                           .position = position + chunk.first,
+                           .state = state.data()},
+                          0);
   };
   run_pipeline(device, count, columns, work,
-               items_within(arithmetic.most_elements(device, input.device() == device), 1));
+               items_within(arithmetic.most_elements(kernel, device, input.device() == device), 1));
   return state;
 }
 

@@ -60,7 +60,7 @@ namespace isokern::detail {
 
 HWY_EXPORT(scan_vectors);
 
-ScanKernels ScanKernels::cpu() { return {HWY_DYNAMIC_DISPATCH(scan_vectors)}; }
+ScanKernels ScanKernels::cpu() { return {{HWY_DYNAMIC_DISPATCH(scan_vectors)}}; }
 
 }  // namespace isokern::detail
 #endif

@@ -6,8 +6,7 @@
 namespace isokern::detail {
 
 struct ScanKernels {
-  /// No extent is 0.
-  void (*scan)(const Device& device, const ArrayOperands& operands);
+  LineKernel scan;
 
   static ScanKernels cpu();
   static ScanKernels cuda();

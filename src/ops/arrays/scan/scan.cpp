@@ -10,12 +10,11 @@
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/arithmetic.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/front.hpp"
+#include "ops/arrays/plans.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/output.hpp"
-#include "ops/scalar_bits.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -29,26 +28,68 @@ void expect_scan_op(Op op) {
     throw InvalidArgument(fmt::format("scan: op must be sum, min or max, not {}", op_name(op)));
 }
 
-/// A scan whose arguments have been checked.
+void expect_segments(const Array& segments, const Shape& shape, int64_t length) {
+  if (segments.size() > 0 && !detail::is_integral(segments.dtype())) {
+    throw InvalidArgument(
+        fmt::format("scan: segments must be bool or integers, not {}", dtype_name(segments.dtype())));
+  }
+  if (segments.shape() != shape && segments.shape() != Shape{length}) {
+    throw InvalidArgument(fmt::format("scan: segments has shape {}; it needs the input's shape {}{}",
+                                      detail::format_shape(segments.shape()), detail::format_shape(shape),
+                                      shape.size() > 1 ? fmt::format(" or ({},)", length) : ""));
+  }
+}
+
+detail::Output scan_output(const Array& input, const ScanOptions& options, const detail::ArraySpec& result) {
+  detail::Output output("scan", options.out, result, input.device());
+  output.expect_in_place_or_apart(input);
+  if (options.segments) output.forbid_overlap(*options.segments);
+  return output;
+}
+
+/// Each part is a line of its own. The initial value is real, so it needs the parts scanned apart.
+void scan_parts(const Array& input, ScanOptions options, const Array& output) {
+  const Array parts = detail::parts_of(input);
+  const Array results = detail::parts_of(output);
+  const int64_t width = options.initial ? 1 : 2;
+  if (options.segments && options.segments->shape() == input.shape()) {
+    Shape shape = input.shape();
+    Shape strides = options.segments->strides();
+    shape.push_back(width);
+    strides.push_back(0);
+    options.segments = options.segments->as_strided(shape, strides);
+  }
+  options.dtype = results.dtype();
+  for (int64_t first = 0; first < 2; first += width) {
+    options.out = results.slice(first, first + width, -1);
+    scan(parts.slice(first, first + width, -1), options);
+    options.initial = 0;
+  }
+}
+
+/// A scan of real numbers whose arguments have been checked.
 class ScanCall {
  public:
-  ScanCall(const Array& input, const ScanOptions& options)
-      : arithmetic_(detail::Arithmetic::of("scan", options.op, input.dtype(), options.dtype, options.out,
-                                           options.segments.has_value())),
-        operands_(checked_operands(input, options)),
+  ScanCall(const detail::ScanPlan& plan, const Array& input, const ScanOptions& options, const Array& output)
+      : arithmetic_(plan.arithmetic),
+        operands_{.shape = detail::batch_along(input.shape(), plan.axis),
+                  .exclusive = options.exclusive,
+                  .heads_shared = options.segments && options.segments->shape() != input.shape(),
+                  .has_initial = options.initial.has_value(),
+                  .initial_bits = options.initial ? arithmetic_.initial_bits(*options.initial) : 0},
         device_(detail::choose_device(options.device, input.device(), arithmetic_.demand())),
-        output_("scan", options.out, input.shape(), arithmetic_.result, input.device()) {
-    output_.expect_in_place_or_apart(input);
-    if (options.segments) take_heads(*options.segments, input.shape());
-    input_ = input.contiguous();
+        kernel_(detail::kernels_for<detail::ScanKernels>(device_).scan),
+        input_(input),
+        output_(output) {
+    if (options.segments) heads_ = detail::nonzero_flags(*options.segments);
   }
 
   const Device& device() const { return device_; }
-  DType result_dtype() const { return arithmetic_.result; }
 
-  void run_batch(const ScanOptions& options) {
+  void run_batch(const ScanOptions& options, int axis) {
     const BatchShape shape = operands_.shape;
-    if (input_.size() == 0) return;
+    if (input_.size() == 0 || run_in_place(axis)) return;
+    input_ = input_.contiguous();
     if (const auto panels = detail::panels_for(device_, shape, arithmetic_.widest_bytes(), is_resident());
         !panels.empty()) {
       for (const detail::SlabPanel& panel : panels) run_panel(panel, options);
@@ -70,6 +111,7 @@ class ScanCall {
 
   /// Scans one line onward from `state`, which holds `position` elements.
   void run_line(int64_t line, int64_t position, const detail::RunningState& state) {
+    input_ = input_.contiguous();
     ArrayOperands part = operands_;
     part.state = state.data();
     run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_,
@@ -79,46 +121,22 @@ class ScanCall {
         });
   }
 
-  Array finish() && { return std::move(output_).finish(); }
-
  private:
-  ArrayOperands checked_operands(const Array& input, const ScanOptions& options) const {
-    expect_scan_op(options.op);
-    ArrayOperands operands{
-        .shape = detail::batch_along(input.shape(), detail::resolve_axis("scan", options.axis, input.rank())),
-        .exclusive = options.exclusive,
-        .has_initial = options.initial.has_value()};
-    // A narrow integer's bits come sign-extended, and so serve the working dtype too.
-    if (options.initial)
-      operands.initial_bits =
-          detail::scalar_bits("scan", "the initial value", *options.initial, arithmetic_.result);
-    return operands;
-  }
+  bool is_resident() const { return input_.device() == device_ && output_.device() == device_; }
+  int64_t most_elements() const { return arithmetic_.most_elements(kernel_, device_, is_resident()); }
 
-  bool is_resident() const { return input_.device() == device_ && output_.target().device() == device_; }
-  int64_t most_elements() const { return arithmetic_.most_elements(device_, is_resident()); }
-
-  void take_heads(const Array& segments, const Shape& shape) {
-    if (segments.size() > 0 && detail::is_float(detail::part_dtype(segments.dtype()))) {
-      throw InvalidArgument(
-          fmt::format("scan: segments must be bool or integers, not {}", dtype_name(segments.dtype())));
-    }
-    operands_.heads_shared = segments.shape() != shape;
-    if (operands_.heads_shared && segments.shape() != Shape{operands_.shape.length}) {
-      throw InvalidArgument(
-          fmt::format("scan: segments has shape {}; it needs the input's shape {}{}",
-                      detail::format_shape(segments.shape()), detail::format_shape(shape),
-                      shape.size() > 1 ? fmt::format(" or ({},)", operands_.shape.length) : ""));
-    }
-    output_.forbid_overlap(segments);
-    heads_ = detail::nonzero_flags(segments);
+  bool run_in_place(int axis) const {
+    if (heads_ && heads_->device() != input_.device()) return false;
+    ArrayOperands whole = operands_;
+    if (heads_) whole.heads = static_cast<const uint8_t*>(heads_->raw_data());
+    return arithmetic_.run_in_place(kernel_, device_, whole, input_, {axis}, output_);
   }
 
   void run_panel(const detail::SlabPanel& panel, ScanOptions options) const {
     if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, operands_.shape);
     options.axis = 0;
     options.device = device_;
-    options.out = panel.of(output_.target(), operands_.shape);
+    options.out = panel.of(output_, operands_.shape);
     scan(panel.of(input_, operands_.shape), options);
   }
 
@@ -127,8 +145,7 @@ class ScanCall {
            const std::optional<Array>& heads,
            detail::FunctionRef<void(const detail::Chunk&)> describe) const {
     const detail::Column columns[] = {
-        detail::input_column(input_, first, item_size),
-        detail::output_column(output_.target(), first, item_size),
+        detail::input_column(input_, first, item_size), detail::output_column(output_, first, item_size),
         heads ? detail::input_column(*heads, operands_.heads_shared ? 0 : first, item_size)
               : detail::Column{}};
     detail::run_pipeline(
@@ -138,8 +155,7 @@ class ScanCall {
           part.input = chunk.columns[0];
           part.output = chunk.columns[1];
           if (heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
-          arithmetic_.run(device_, part, chunk.count * item_size,
-                          detail::kernels_for<detail::ScanKernels>(device_).scan);
+          arithmetic_.run_packed(kernel_, device_, part, chunk.count * item_size);
         },
         detail::items_within(most_elements(), item_size));
   }
@@ -147,17 +163,36 @@ class ScanCall {
   detail::Arithmetic arithmetic_;
   ArrayOperands operands_;
   Device device_;
-  detail::Output output_;
+  detail::LineKernel kernel_;
   Array input_;
+  const Array& output_;
   std::optional<Array> heads_;
 };
 
 }  // namespace
 
+detail::ScanPlan::ScanPlan(const ArraySpec& input, const ScanOptions& options)
+    : arithmetic(Arithmetic::of_parts("scan", options.op, input.dtype, options.dtype, options.out,
+                                      options.segments.has_value())),
+      axis(resolve_axis("scan", options.axis, input.rank())),
+      result{input.shape, is_complex(input.dtype) ? complex_dtype(arithmetic.result) : arithmetic.result} {
+  expect_scan_op(options.op);
+  if (options.initial) arithmetic.initial_bits(*options.initial);
+  if (options.segments) expect_segments(*options.segments, input.shape, input.shape[axis]);
+}
+
+void detail::ScanPlan::run(const Array& input, const ScanOptions& options, const Array& output) const {
+  if (!is_complex(input.dtype())) return ScanCall(*this, input, options, output).run_batch(options, axis);
+  ScanOptions along = options;
+  along.axis = axis;
+  scan_parts(input, std::move(along), output);
+}
+
 Array scan(const Array& input, const ScanOptions& options) {
-  ScanCall call(input, options);
-  call.run_batch(options);
-  return std::move(call).finish();
+  const detail::ScanPlan plan(detail::spec_of(input), options);
+  detail::Output output = scan_output(input, options, plan.result);
+  plan.run(input, options, output.target());
+  return std::move(output).finish();
 }
 
 RunningScan::RunningScan(const RunningScanOptions& options) : options_(options) {
@@ -180,7 +215,10 @@ Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
                           .dtype = options_.dtype,
                           .device = options_.device,
                           .out = options.out};
-  ScanCall call(chunk, whole);
+  if (detail::is_complex(chunk.dtype())) detail::refuse_dtype(chunk.dtype());
+  const detail::ScanPlan plan(detail::spec_of(chunk), whole);
+  detail::Output output = scan_output(chunk, whole, plan.result);
+  ScanCall call(plan, chunk, whole, output.target());
   detail::refuse_capture("RunningScan", call.device());
   if (chunk.size() > 0) {
     const detail::RunningState state = state_.copy_to(call.device());
@@ -190,9 +228,9 @@ Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
   }
   dtype_ = chunk.dtype();
   // The first `out` may have chosen it.
-  if (options_.op == Op::sum) options_.dtype = call.result_dtype();
+  if (options_.op == Op::sum) options_.dtype = plan.result.dtype;
   segmented_ = options.segments.has_value();
-  return std::move(call).finish();
+  return std::move(output).finish();
 }
 
 }  // namespace isokern

@@ -292,11 +292,11 @@ void Tree::reduce() && {
 }  // namespace
 
 ScanKernels ScanKernels::jit() {
-  return {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }};
+  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }}};
 }
 
 ReduceKernels ReduceKernels::jit() {
-  return {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }};
+  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }}};
 }
 
 }  // namespace isokern::detail

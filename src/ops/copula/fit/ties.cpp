@@ -6,7 +6,6 @@
 #include <span>
 
 #include "isokern/detail/threads.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/copula/families/host_math.hpp"
 
 // The bounds and the draws decide the bits of fits, and so never change.
@@ -81,7 +80,7 @@ SpreadTies::SpreadTies(const Array& columns) : table_(Array::empty({0, columns.s
   }
   if (empty()) return;
   table_ = Array::empty({rows, columns.shape()[0]}, DType::float64);
-  copy(table_, moved_axis(columns, 0, 1));
+  copy(table_, columns.moveaxis(0, 1));
   for (const TiedColumn& column : tied_columns_) {
     for (const Cell& cell : column.cells) place_of(column, cell) = draw(column, cell).first;
   }

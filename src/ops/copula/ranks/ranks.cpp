@@ -11,7 +11,6 @@
 #include "isokern/copula/vine.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/axes.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/ranks/kernels.hpp"
 #include "parallel/pipeline.hpp"
@@ -61,7 +60,7 @@ double tau_b(const PairCounts& counts, int64_t rows) {
 void expect_finite(const Array& sorted) {
   const int64_t rows = sorted.shape()[1];
   for (const int64_t row : {int64_t{0}, rows - 1}) {
-    const std::vector<double> ends = last_axis_part(sorted, row, row + 1).to_vector<double>();
+    const std::vector<double> ends = sorted.slice(row, row + 1, -1).to_vector<double>();
     const auto bad = std::ranges::find_if_not(ends, [](double value) { return std::isfinite(value); });
     if (bad == ends.end()) continue;
     throw InvalidArgument(fmt::format(
@@ -102,7 +101,7 @@ Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
   if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
   const Array ranks =
       kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
-  copy(output.target(), table.rank() == 1 ? ranks.reshape(table.shape()) : moved_axis(ranks, 0, 1));
+  copy(output.target(), table.rank() == 1 ? ranks.reshape(table.shape()) : ranks.moveaxis(0, 1));
   return std::move(output).finish();
 }
 

@@ -43,10 +43,8 @@ Stretch Continuation::joined(const Array& chunk, int64_t first, int64_t end) con
   const Array rows = Array::empty({chunk.shape()[0], end - first}, chunk.dtype(), chunk.device());
   const int64_t seam = std::max(first, samples_);
   if (first < seam)
-    copy(last_axis_part(rows, 0, seam - first),
-         last_axis_part(tail_.rows, first - tail_.first, seam - tail_.first));
-  copy(last_axis_part(rows, seam - first, end - first),
-       last_axis_part(chunk, seam - samples_, end - samples_));
+    copy(rows.slice(0, seam - first, -1), tail_.rows.slice(first - tail_.first, seam - tail_.first, -1));
+  copy(rows.slice(seam - first, end - first, -1), chunk.slice(seam - samples_, end - samples_, -1));
   return {rows, first};
 }
 
@@ -62,10 +60,10 @@ void Continuation::run(const Array& chunk, const Array& out) {
   const Stretch seam = joined(chunk, tail_.first, std::max(seam_end, samples_));
   for (int64_t row = 0; row < chunk.shape()[0]; ++row) {
     const Array line = out.slice(row, row + 1);
-    apply(*stencil_, {seam.rows.slice(row, row + 1), seam.first},
-          {last_axis_part(line, 0, at_seam), outputs_}, row);
+    apply(*stencil_, {seam.rows.slice(row, row + 1), seam.first}, {line.slice(0, at_seam, -1), outputs_},
+          row);
     apply(*stencil_, {chunk.slice(row, row + 1), samples_},
-          {last_axis_part(line, at_seam, out.shape()[1]), outputs_ + at_seam}, row);
+          {line.slice(at_seam, out.shape()[1], -1), outputs_ + at_seam}, row);
   }
 }
 

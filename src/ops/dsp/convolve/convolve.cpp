@@ -38,9 +38,9 @@ Array wrapped_around(const Array& rows, int64_t taps) {
   const int64_t after = (taps - 1) / 2;
   const int64_t before = taps - 1 - after;
   Array wrapped = Array::empty({rows.shape()[0], length + taps - 1}, rows.dtype(), rows.device());
-  copy(last_axis_part(wrapped, 0, before), last_axis_part(rows, length - before, length));
-  copy(last_axis_part(wrapped, before, before + length), rows);
-  copy(last_axis_part(wrapped, before + length, before + length + after), last_axis_part(rows, 0, after));
+  copy(wrapped.slice(0, before, -1), rows.slice(length - before, length, -1));
+  copy(wrapped.slice(before, before + length, -1), rows);
+  copy(wrapped.slice(before + length, before + length + after, -1), rows.slice(0, after, -1));
   return wrapped;
 }
 

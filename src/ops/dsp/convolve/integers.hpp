@@ -14,7 +14,7 @@ struct OperandTypes {
   DType signal;
   DType taps;
   /// Floats that were read from files may stand for integers too.
-  bool are_integers = !is_float(part_dtype(signal)) && !is_float(part_dtype(taps));
+  bool are_integers = is_integral(signal) && is_integral(taps);
 
   DType result() const { return common_dtype(signal, taps); }
 };

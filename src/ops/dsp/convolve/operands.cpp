@@ -14,13 +14,11 @@ namespace isokern::detail {
 namespace {
 
 Array with_axis_last(const Array& array, int rank, int axis) {
-  if (array.rank() == rank) return moved_axis(array, axis, rank - 1);
+  if (array.rank() == rank) return array.moveaxis(axis, rank - 1);
   Shape shape = array.shape();
-  Shape strides = array.strides();
   shape.insert(shape.begin(), rank - array.rank(), 1);
-  strides.insert(strides.begin(), rank - array.rank(), 0);
-  const Array raised = view_of(array, 0, shape, strides);
-  return array.rank() == 1 ? raised : moved_axis(raised, axis, rank - 1);
+  const Array raised = array.broadcast_to(shape);
+  return array.rank() == 1 ? raised : raised.moveaxis(axis, rank - 1);
 }
 
 /// Gives both operands one axis of time, and returns whether that is the first.
@@ -76,7 +74,7 @@ Shape Operands::shape_for(int64_t length) const {
 Array Operands::all_rows(const Array& operand) const {
   Shape shape = batch;
   shape.push_back(operand.shape().back());
-  return rows_of(broadcast_to(operand, shape), dtype);
+  return rows_of(operand.broadcast_to(shape), dtype);
 }
 
 Array Operands::distinct_rows(const Array& operand) const {

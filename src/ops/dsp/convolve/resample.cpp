@@ -67,7 +67,7 @@ Samples upfirdn(const Samples& taps, const Samples& signal, const UpfirdnOptions
   const auto make = [&](const Array& rows) { return polyphase(device, rows, {up, down}); };
   apply(
       *exact_for_integers(device, rows_of(vector_if_mono(taps), dtype), {signal.dtype(), taps.dtype()}, make),
-      {rows_of(moved_axis(signal, axis, signal.rank() - 1), dtype)}, {output.rows()});
+      {rows_of(signal.moveaxis(axis, signal.rank() - 1), dtype)}, {output.rows()});
   return made_from(signal, axis, std::move(output).finish());
 }
 
@@ -88,7 +88,7 @@ Samples resample_poly(const Samples& signal, int64_t up, int64_t down, const Res
   const Device device = signal_device(options.device, signal, dtype);
   RowOutput output(kName, options.out, shape, axis, dtype, signal.device());
   output.forbid_overlap(signal);
-  const Array rows = rows_of(moved_axis(signal, axis, signal.rank() - 1), dtype);
+  const Array rows = rows_of(signal.moveaxis(axis, signal.rank() - 1), dtype);
   if (up == down) {
     copy(output.rows(), rows);
   } else {

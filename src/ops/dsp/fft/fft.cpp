@@ -74,10 +74,10 @@ Samples transformed(const Direction& direction, const Samples& input, const FftO
     zero_bytes(output.rows().device(), output.rows().raw_data(), output.rows().size_bytes());
     return made_from(input, axis, std::move(output).finish());
   }
-  Array along_last = moved_axis(input, axis, input.rank() - 1);
+  Array along_last = input.moveaxis(axis, input.rank() - 1);
   // Kernels skip what is cut off, but a GPU would have it uploaded and bound.
   if (const int64_t used = direction.inverse ? bins : length; input.shape()[axis] > 2 * used)
-    along_last = last_axis_part(along_last, 0, used);
+    along_last = along_last.slice(0, used, -1);
   WholeRows stencil(device, length, signal, direction.inverse, options.norm);
   apply(stencil, {rows_of(along_last, signal)}, {output.rows()});
   return made_from(input, axis, std::move(output).finish());

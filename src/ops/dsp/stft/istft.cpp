@@ -113,10 +113,9 @@ Samples istft(const Samples& spectra, const IstftOptions& options) {
   RowOutput output("istft", options.out, shape, axis, dtype, spectra.device());
   output.forbid_overlap(spectra);
   Synthesis stencil(device, segments, dtype, bins);
-  apply(
-      stencil,
-      {rows_of(moved_axis(spectra, axis, rank - 1), dtype).reshape({output.rows().shape()[0], count * bins})},
-      {output.rows()});
+  apply(stencil,
+        {rows_of(spectra.moveaxis(axis, rank - 1), dtype).reshape({output.rows().shape()[0], count * bins})},
+        {output.rows()});
   return {std::move(output).finish(), spectra.has_time_first() && axis == 0};
 }
 

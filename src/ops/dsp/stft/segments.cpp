@@ -36,9 +36,7 @@ int64_t Segments::count_for(int64_t samples) const { return ceil_div(samples - l
 
 Array Segments::weights_for(const Device& device, DType dtype) const {
   const int64_t parts = is_complex(dtype) ? 2 : 1;
-  return broadcast_to(rounded_to(window, dtype).reshape({length, 1}), {length, parts})
-      .contiguous()
-      .to(device);
+  return rounded_to(window, dtype).reshape({length, 1}).broadcast_to({length, parts}).contiguous().to(device);
 }
 
 }  // namespace isokern::detail

@@ -74,8 +74,8 @@ isokern::dsp::Samples isokern::dsp::stft(const Samples& signal, const StftOption
   Output output("stft", options.out, shape, complex_dtype(dtype), signal.device());
   output.forbid_overlap(signal);
 
-  const Array rows = rows_of(moved_axis(signal, axis, rank - 1), dtype);
-  const Array by_segment = moved_axis(output.target(), axis, rank);
+  const Array rows = rows_of(signal.moveaxis(axis, rank - 1), dtype);
+  const Array by_segment = output.target().moveaxis(axis, rank);
   const Array spectra =
       Array::empty({rows.shape()[0], count * shape[axis]}, by_segment.dtype(), by_segment.device());
   apply(*stencil, {rows}, {spectra});
