@@ -65,14 +65,16 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "reduce",
       [](const GpuContext* gpu, const Borrowed& input, const std::optional<Borrowed>& out,
-         std::string_view op, std::optional<int> axis, bool exact, Name dtype, Name device) {
+         std::string_view op, const std::optional<Shape>& axis, bool keepdims, bool exact, Name dtype,
+         Name device) {
         return compute(gpu, out, [&] {
           return reduce(borrow(input), parse_op(op),
-                        {axis, exact, dtype_named(dtype), device_named(device), borrow(out)});
+                        {axis ? Axes(*axis) : Axes(), exact, dtype_named(dtype), device_named(device),
+                         borrow(out), keepdims});
         });
       },
-      "gpu"_a.none(), "input"_a.noconvert(), "out"_a.noconvert().none(), "op"_a, "axis"_a.none(), "exact"_a,
-      "dtype"_a.none(), "device"_a.none());
+      "gpu"_a.none(), "input"_a.noconvert(), "out"_a.noconvert().none(), "op"_a, "axis"_a.none(),
+      "keepdims"_a, "exact"_a, "dtype"_a.none(), "device"_a.none());
 
   bind_running(module);
   bind_partial<PartialSum>(module, "PartialSum")

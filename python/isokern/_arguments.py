@@ -23,6 +23,12 @@ def optional_integer(name: str, value: Any, bits: int = 64) -> int | None:
     return None if value is None else integer(name, value, bits)
 
 
+def axis_numbers(axis: Any) -> list[int] | None:
+    if axis is None:
+        return None
+    return [integer("axis", number, 32) for number in (axis if isinstance(axis, tuple | list) else [axis])]
+
+
 def seed_value(seed: Any) -> int:
     number = integer("seed", seed, 128)
     if not 0 <= number < 1 << 64:

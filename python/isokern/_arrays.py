@@ -6,13 +6,14 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from . import _core
-from ._arguments import device_name, dtype_name, initial_value, integer, optional_integer
+from ._arguments import axis_numbers, device_name, dtype_name, initial_value, integer
 from ._call import call
 from ._kinds import NUMPY
 from .dsp._samples import are_frames
 
 ScanOp = Literal["sum", "min", "max"]
 ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
+Axes = int | tuple[int, ...] | None
 
 
 class _Unstated(int):
@@ -83,9 +84,10 @@ def scan(
 def reduce(
     x: Any,
     op: ReduceOp = "sum",
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     dtype: Any = None,
+    keepdims: bool = False,
     exact: bool = False,
     device: str | None = None,
     out: Any = None,
@@ -98,15 +100,16 @@ def reduce(
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    options = str(op), optional_integer("axis", axis, 32), bool(exact), dtype_name(dtype), device_name(device)
+    options = str(op), axis_numbers(axis), bool(keepdims), bool(exact), dtype_name(dtype), device_name(device)
     return call(lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], *options), (x,), out)
 
 
 def sum(
     x: Any,
-    axis: int | None = None,
+    axis: Axes = None,
     dtype: Any = None,
     out: Any = None,
+    keepdims: bool = False,
     *,
     exact: bool = False,
     device: str | None = None,
@@ -119,27 +122,35 @@ def sum(
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return reduce(x, "sum", axis, dtype=dtype, exact=exact, device=device, out=out)
+    return reduce(x, "sum", axis, dtype=dtype, keepdims=keepdims, exact=exact, device=device, out=out)
 
 
-def min(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
+def min(
+    x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
+) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return reduce(x, "min", axis, device=device, out=out)
+    return reduce(x, "min", axis, keepdims=keepdims, device=device, out=out)
 
 
-def max(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
+def max(
+    x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
+) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return reduce(x, "max", axis, device=device, out=out)
+    return reduce(x, "max", axis, keepdims=keepdims, device=device, out=out)
 
 
-def argmin(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
+def argmin(
+    x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
+) -> Any:
     """The index of :func:`min`."""
-    return reduce(x, "argmin", axis, device=device, out=out)
+    return reduce(x, "argmin", axis, keepdims=keepdims, device=device, out=out)
 
 
-def argmax(x: Any, axis: int | None = None, out: Any = None, *, device: str | None = None) -> Any:
+def argmax(
+    x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
+) -> Any:
     """The index of :func:`max`."""
-    return reduce(x, "argmax", axis, device=device, out=out)
+    return reduce(x, "argmax", axis, keepdims=keepdims, device=device, out=out)
 
 
 def digest(x: Any) -> str:
