@@ -131,6 +131,10 @@ void write_png(const std::filesystem::path& path, const Array& representation,
     throw InvalidArgument(
         fmt::format("write_png: there are {} labels for {} channels", options.labels.size(), shape[0]));
   }
+  if (const DType dtype = representation.dtype(); detail::is_half(dtype) || detail::is_complex(dtype)) {
+    throw InvalidArgument(
+        fmt::format("write_png: the values must be integers, float32 or float64, not {}", dtype_name(dtype)));
+  }
   const Array host = representation.to(Device()).contiguous();
   if (options.rgb) return save_rgb(path, host);
   const Layout layout{shape[0], shape[1], shape[2]};

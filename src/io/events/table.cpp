@@ -102,6 +102,10 @@ std::string fault_of(Role role, const TableRules& rules) {
 
 std::optional<std::string> append_rows(EventBuffer& buffer, const std::array<Field, 4>& fields, int64_t count,
                                        int64_t first_row, const TableRules& rules) {
+  for (const Role role : {kT, kX, kY, kP}) {
+    if (const DType dtype = fields.at(role).dtype; is_half(dtype) || is_complex(dtype))
+      return fmt::format("{} must be integers, float32 or float64, not {}", kRoles[role], dtype_name(dtype));
+  }
   const EventSink sink = buffer.reserve(count);
   std::optional<std::string> problem;
   const auto convert = [&](Role role, const auto& rule) {

@@ -4,12 +4,13 @@
 #include <string_view>
 
 #include "isokern/events/events.hpp"
+#include "ops/events/plans.hpp"
 
 // The columns of Events, which go by the names 't', 'x', 'y' and 'p'.
 namespace isokern::detail {
 
 /// Throws InvalidArgument unless `column` can stand beside the times `t`.
-void check_event_column(char name, const Array& column, const Array& t);
+EventColumnPlan check_event_column(char name, const Array& column, const Array& t);
 
 /// Whether Events would share the column.
 bool is_stored_event_column(char name, const Array& column);

@@ -13,7 +13,6 @@
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/convert/kernels.hpp"
 #include "ops/events/columns.hpp"
-#include "ops/output.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -34,36 +33,46 @@ bool is_known_to_be_bits(const Array& p) {
   return std::accumulate(bytes, bytes + p.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1;
 }
 
-Array polarities_of(const Array& values) {
-  const Device& device = values.device();
-  Array p = ResultAllocator::new_result(values.shape(), DType::int8, device);
-  if (p.size() > 0) {
-    kernels_for<ConvertKernels>(device).convert(Conversion::positive,
-                                                Array::wrap(p.raw_data(), p.shape(), DType::uint8, device),
-                                                values.contiguous());
-  }
-  return p;
-}
-
 }  // namespace
 
-void check_event_column(char name, const Array& column, const Array& t) {
+EventColumnPlan::EventColumnPlan(char column_name, const ArraySpec& column, int64_t rows)
+    : name(column_name), result{column.shape, event_column_dtype(column_name)} {
   if (column.rank() != 1) {
     throw InvalidArgument(
-        fmt::format("events: {} must be a vector, not of shape {}", name, format_shape(column.shape())));
+        fmt::format("events: {} must be a vector, not of shape {}", name, format_shape(column.shape)));
   }
-  if (column.size() != t.size()) {
-    throw InvalidArgument(fmt::format("events: t has {} rows and {} has {}", t.size(), name, column.size()));
+  if (column.shape[0] != rows)
+    throw InvalidArgument(fmt::format("events: t has {} rows and {} has {}", rows, name, column.shape[0]));
+  if (name == 'p' && is_complex(column.dtype))
+    throw InvalidArgument(fmt::format("events: p must be real, not {}", dtype_name(column.dtype)));
+  // A list with no elements has no dtype of its own, and NumPy calls it float64.
+  if (name != 'p' && rows > 0 && !is_integral(column.dtype)) {
+    throw InvalidArgument(fmt::format("events: {} must be integers{}, not {}", name,
+                                      name == 't' ? " (microseconds)" : "", dtype_name(column.dtype)));
   }
+}
+
+void EventColumnPlan::run(const Array& column, const Array& output) const {
+  if (output.size() == 0) return;
+  const Device& device = column.device();
+  const auto convert = kernels_for<ConvertKernels>(device).convert;
+  if (name == 'p') {
+    convert(Conversion::positive, Array::wrap(output.raw_data(), output.shape(), DType::uint8, device),
+            is_half(column.dtype()) ? narrowed(column) : column.contiguous());
+  } else if (column.dtype() == output.dtype()) {
+    copy(output, column);
+  } else {
+    convert(Conversion::saturate, output, column.contiguous());
+  }
+}
+
+EventColumnPlan check_event_column(char name, const Array& column, const Array& t) {
+  EventColumnPlan plan(name, spec_of(column), t.size());
   if (column.device() != t.device()) {
     throw InvalidArgument(fmt::format("events: t is on {} and {} on {}; put all columns on one device",
                                       t.device().name(), name, column.device().name()));
   }
-  // A list with no elements has no dtype of its own, and NumPy calls it float64.
-  if (name != 'p' && column.size() > 0 && is_float(column.dtype())) {
-    throw InvalidArgument(fmt::format("events: {} must be integers{}, not {}", name,
-                                      name == 't' ? " (microseconds)" : "", dtype_name(column.dtype())));
-  }
+  return plan;
 }
 
 bool is_stored_event_column(char name, const Array& column) {
@@ -72,8 +81,10 @@ bool is_stored_event_column(char name, const Array& column) {
 
 Array stored_event_column(char name, const Array& column) {
   if (is_stored_event_column(name, column)) return column;
-  if (name == 't') return saturated_int64(column);
-  return name == 'p' ? polarities_of(column) : saturated_uint16(column);
+  const EventColumnPlan plan(name, spec_of(column), column.size());
+  Array stored = Array::empty(plan.result.shape, plan.result.dtype, column.device());
+  plan.run(column, stored);
+  return stored;
 }
 
 void check_alike(std::string_view operation, std::span<const events::Events> streams) {

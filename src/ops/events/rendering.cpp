@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/placement.hpp"
-#include "core/text.hpp"
 #include "core/warning.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
@@ -64,44 +63,40 @@ int64_t end_of_one_span(const Batch& items, int64_t first, int64_t end) {
 
 }  // namespace
 
-Rendering::Rendering(Recipe recipe, const events::Input& input, const std::optional<Device>& device)
-    : recipe_(std::move(recipe)),
+Rendering::Rendering(const Recipe& recipe, const events::Input& input, const std::optional<Device>& device)
+    : recipe_(recipe),
       source_(input.source_),
       diversion_(input.diversion_),
       on_warning_(input.on_warning_),
       items_(input.batch_),
       is_batch_(items_) {
-  if (recipe_.t_start > recipe_.t_end && recipe_.t_end) {
-    throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe_.operation,
-                                      recipe_.t_start.value_or(0), *recipe_.t_end));
-  }
   if (input.events_ != nullptr) items_.emplace(std::vector{*input.events_});
   if (items_) home_ = items_->device();
-  const events::Sensor sensor = items_ ? items_->sensor() : source_->sensor();
-  recipe_.binning.width = sensor.width;
-  recipe_.binning.height = sensor.height;
   const int64_t cells = recipe_.output_channels() * recipe_.binning.pixels();
-  if (cells > kMostCells) {
-    throw InvalidArgument(
-        fmt::format("{}: an output of shape {} is too large; the limit is {} cells", recipe_.operation,
-                    format_shape(Shape{recipe_.output_channels(), sensor.height, sensor.width}), kMostCells));
-  }
   device_ = choose_device(device, home_, items_ ? demand_of(*items_, cells) : Demand{});
 }
 
-Array Rendering::run(const std::optional<Array>& out) const {
+EventsSpec Rendering::spec_of(const events::Input& input) {
+  if (input.batch_) return {input.batch_->sensor(), input.batch_->size()};
+  return {input.events_ != nullptr ? input.events_->sensor() : input.source_->sensor()};
+}
+
+Array Rendering::run(const ArraySpec& result, const std::optional<Array>& out) const {
   if (diversion_ != nullptr) return diversion_->run(recipe_, device_, out);
-  const Shape shape{items_ ? items_->size() : 1, recipe_.output_channels(), recipe_.binning.height,
-                    recipe_.binning.width};
-  Output output(recipe_.operation, out, Shape(shape.begin() + (is_batch_ ? 0 : 1), shape.end()),
-                recipe_.output_dtype(), home_);
+  Output output(recipe_.operation, out, result, home_);
   for (int64_t item = 0; out && items_ && item < items_->size(); ++item) {
     const Events& stream = items_->stream_of(item);
     if (item > 0 && &stream == &items_->stream_of(0)) break;
     for (const Array* column : {&stream.t(), &stream.x(), &stream.y(), &stream.p()})
       output.forbid_overlap(*column);
   }
-  const Array target = output.target().reshape(shape);
+  run(output.target());
+  return std::move(output).finish();
+}
+
+void Rendering::run(const Array& output) const {
+  const Array target = output.reshape({items_ ? items_->size() : 1, recipe_.output_channels(),
+                                       recipe_.binning.height, recipe_.binning.width});
   if (!items_) {
     render_alone(0, *source_, device_, target);
   } else if (!is_batch_ && home_ != device_) {
@@ -112,7 +107,6 @@ Array Rendering::run(const std::optional<Array>& out) const {
   } else {
     render_on_cpu(*items_, target);
   }
-  return std::move(output).finish();
 }
 
 void Rendering::warn_if_missed(const TimeRange& times) const {

@@ -4,7 +4,7 @@
 
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/events/representations.hpp"
-#include "ops/events/recipe.hpp"
+#include "ops/events/plans.hpp"
 
 namespace isokern::detail {
 
@@ -14,12 +14,18 @@ struct Diversion {
   FunctionRef<Array(const Recipe& recipe, const Device& device, const std::optional<Array>& out)> run;
 };
 
-/// What all representations do alike: the checks, the choice of device and method, and the output.
+/// What all representations do alike: the choice of device and method, and the output.
 class Rendering {
  public:
-  Rendering(Recipe recipe, const events::Input& input, const std::optional<Device>& device);
+  /// It refers to `recipe`.
+  Rendering(const Recipe& recipe, const events::Input& input, const std::optional<Device>& device);
 
-  Array run(const std::optional<Array>& out) const;
+  /// Fills a contiguous array of the plan's description.
+  void run(const Array& output) const;
+  /// The same into `out` or a new array, unless the input is diverted.
+  Array run(const ArraySpec& result, const std::optional<Array>& out) const;
+
+  static EventsSpec spec_of(const events::Input& input);
 
   /// Events whose representation is left to `diversion`.
   static events::Input diverted(const events::Events& events, const Diversion& diversion) {
@@ -45,7 +51,7 @@ class Rendering {
   void render_on_gpu(const events::Batch& items, const Array& target) const;
   void render_group(const events::Batch& all, int64_t first, int64_t end, const Array& target) const;
 
-  Recipe recipe_;
+  const Recipe& recipe_;
   events::Source* source_;
   const Diversion* diversion_;
   events::Input::OnWarning on_warning_;

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "ops/arrays/convert/convert.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -79,6 +80,7 @@ Array Luma::of(const Array& frame) {
     throw InvalidArgument(fmt::format(
         "simulate: frames must be linear floats, or uint8 or uint16 sRGB, not {}", dtype_name(dtype)));
   }
+  if (is_half(dtype)) return of(narrowed(frame));
   const double white = white_.value_or(1);
   if (dtype == DType::float32 && channels == 1 && white == 1)
     return frame.contiguous().reshape({shape[0], shape[1]});

@@ -1,0 +1,139 @@
+#include "ops/events/plans.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "core/checked_range.hpp"
+#include "core/dtypes.hpp"
+#include "core/text.hpp"
+#include "isokern/error.hpp"
+#include "ops/events/rendering.hpp"
+
+namespace isokern::detail {
+namespace {
+
+using events::Convention;
+
+constexpr int kMostBins = 65536;
+
+/// Adds the sensor and the options that all representations have.
+template <class Options>
+RepresentationPlan completed(Recipe recipe, const EventsSpec& input, const Options& options) {
+  recipe.drops_off_sensor = options.out_of_range == events::OutOfRange::drop;
+  recipe.t_start = options.t_start;
+  recipe.t_end = options.t_end;
+  if (recipe.t_start > recipe.t_end && recipe.t_end) {
+    throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe.operation,
+                                      recipe.t_start.value_or(0), *recipe.t_end));
+  }
+  const auto [width, height] = input.sensor;
+  recipe.binning.width = width;
+  recipe.binning.height = height;
+  const int64_t channels = recipe.output_channels();
+  const Shape item{channels, height, width};
+  if (channels * recipe.binning.pixels() > kMostCells) {
+    throw InvalidArgument(fmt::format("{}: an output of shape {} is too large; the limit is {} cells",
+                                      recipe.operation, format_shape(item), kMostCells));
+  }
+  ArraySpec result{input.items ? Shape{*input.items, channels, height, width} : item, recipe.output_dtype()};
+  return {std::move(recipe), std::move(result)};
+}
+
+void choose_duration(Recipe& recipe, std::optional<int64_t> given_us) {
+  recipe.set_duration(given_us.value_or(30'000));
+  recipe.takes_span = !given_us;
+}
+
+RepresentationPlan plan_counts(const char* operation, const EventsSpec& input,
+                               const events::CountOptions& options, int channels) {
+  const DType dtype = options.dtype.value_or(options.normalize ? DType::uint8 : DType::int64);
+  if (options.normalize ? dtype != DType::uint8 : itemsize(dtype) < 4 || is_complex(dtype)) {
+    throw InvalidArgument(fmt::format(
+        "{}: {}, not {}", operation,
+        options.normalize ? "normalised counts are uint8" : "counts need a real 32- or 64-bit dtype",
+        dtype_name(dtype)));
+  }
+  Recipe recipe{operation, {.channels = channels, .dtype = options.normalize ? DType::uint64 : dtype}};
+  if (options.normalize) recipe.shading = Shading{};
+  return completed(std::move(recipe), input, options);
+}
+
+RepresentationPlan plan_surface(const char* operation, Rule rule, const EventsSpec& input,
+                                const events::SurfaceOptions& options) {
+  Recipe recipe{.operation = operation, .binning = {.rule = rule, .channels = 2}, .takes_edges = true};
+  choose_duration(recipe, options.tau_us);
+  return completed(std::move(recipe), input, options);
+}
+
+}  // namespace
+
+EventsSpec spec_of(const events::Input& input) { return Rendering::spec_of(input); }
+
+RepresentationPlan RepresentationPlan::count(const EventsSpec& input, const events::CountOptions& options) {
+  return plan_counts("count", input, options, 1);
+}
+
+RepresentationPlan RepresentationPlan::polarity(const EventsSpec& input,
+                                                const events::CountOptions& options) {
+  return plan_counts("polarity", input, options, 2);
+}
+
+RepresentationPlan RepresentationPlan::voxel_grid(const EventsSpec& input,
+                                                  const events::VoxelOptions& options) {
+  constexpr const char* kName = "voxel_grid";
+  constexpr std::array kDefaultBins = {9, 5, 10};
+  const Convention convention = options.convention.value_or(Convention::eventcv);
+  const int bins = checked_range(
+      kName, "bins", options.bins.value_or(kDefaultBins.at(static_cast<size_t>(convention))), 1, kMostBins);
+  const int steps = convention == Convention::tonic ? bins : bins - 1;
+  // A library's convention takes its times from the events, as that library does.
+  const bool is_ours = !options.convention && !options.window_us;
+  Recipe recipe{.operation = kName,
+                .binning = {.rule = Rule::voxel, .channels = bins, .steps = steps},
+                .takes_edges = is_ours};
+  if (!is_ours && convention == Convention::eventcv) choose_duration(recipe, options.window_us);
+  return completed(std::move(recipe), input, options);
+}
+
+RepresentationPlan RepresentationPlan::count_mask(const EventsSpec& input,
+                                                  const events::CountMaskOptions& options) {
+  constexpr const char* kName = "count_mask";
+  const Shading shading{.is_mask = true,
+                        .percentile = checked_range(kName, "pct", options.pct, 0.0, 100.0),
+                        .white = options.white};
+  return completed(
+      {.operation = kName, .binning = {.channels = 2, .dtype = DType::uint64}, .shading = shading}, input,
+      options);
+}
+
+RepresentationPlan RepresentationPlan::stacked_histogram(const EventsSpec& input,
+                                                         const events::HistogramOptions& options) {
+  constexpr const char* kName = "stacked_histogram";
+  const int bins = checked_range(kName, "bins", options.bins, 1, kMostBins);
+  const Binning binning{.rule = Rule::histogram,
+                        .channels = 2 * bins,
+                        .dtype = DType::uint8,
+                        .steps = bins,
+                        .cutoff = checked_range(kName, "cutoff", options.cutoff, 1, 255),
+                        .exact = options.exact};
+  return completed({.operation = kName, .binning = binning, .takes_edges = true}, input, options);
+}
+
+RepresentationPlan RepresentationPlan::time_surface(const EventsSpec& input,
+                                                    const events::SurfaceOptions& options) {
+  return plan_surface("time_surface", Rule::latest, input, options);
+}
+
+RepresentationPlan RepresentationPlan::averaged_time_surface(const EventsSpec& input,
+                                                             const events::SurfaceOptions& options) {
+  return plan_surface("averaged_time_surface", Rule::mean, input, options);
+}
+
+void RepresentationPlan::run(const events::Input& input, const std::optional<Device>& device,
+                             const Array& output) const {
+  Rendering(recipe, input, device).run(output);
+}
+
+}  // namespace isokern::detail
