@@ -44,6 +44,7 @@ fuzz: everything
 
 bench: everything
 	$(PYTHON) bench/python
+	$(PYTHON) bench/python/sweep.py
 	$(PYTHON) bench/python/scaling.py
 
 lint: everything

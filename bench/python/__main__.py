@@ -15,10 +15,7 @@ import isokern as ik
 import report
 import signal_rows
 import window_rows
-from measure import RowResult, measure
-
-ROOT = Path(__file__).resolve().parents[2]
-DATA = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
+from measure import DATA, ROOT, RowResult, measure
 
 
 def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[RowResult]:

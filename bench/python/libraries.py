@@ -32,10 +32,13 @@ class Library:
         return Contender(name, run, self.to_numpy)
 
 
-def libraries_on(device: str) -> list[Library]:
+NUMPY = Library("numpy", np, np.asarray)
+
+
+def libraries_on(device: str, with_jax: bool = True) -> list[Library]:
     """`serial` meets NumPy, which uses one thread, and `cpu` those that use all."""
     if device == "serial":
-        return [Library("numpy", np, np.asarray)]
+        return [NUMPY]
     found = []
     on_gpu = device == "cuda"
     if (torch := installed("torch")) and (not on_gpu or torch.cuda.is_available()):
@@ -52,7 +55,7 @@ def libraries_on(device: str) -> list[Library]:
         found.append(
             Library("cupy", cupy, cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.runtime.deviceSynchronize())
         )
-    if (jax := installed("jax")) and (not on_gpu or jax.default_backend() == "gpu"):
+    if with_jax and (jax := installed("jax")) and (not on_gpu or jax.default_backend() == "gpu"):
         place = jax.devices(device)[0]
         found.append(
             Library(

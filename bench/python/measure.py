@@ -1,15 +1,20 @@
 """Checks and times one row: isokern and its peers on the same input."""
 
 import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
 
 import isokern as ik
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
 
 TURNS = 5
 SECONDS_PER_TURN = 0.05
@@ -105,7 +110,9 @@ def distinct_results(row: Row, contender: Contender) -> int:
     )
 
 
-def median_milliseconds(contenders: list[Contender], calls: int) -> list[float]:
+def median_milliseconds(
+    contenders: list[Contender], calls: int, seconds_per_turn: float = SECONDS_PER_TURN
+) -> list[float]:
     """The contenders take turns, so that drift hits all alike."""
 
     def sample(run: Callable[[], Any]) -> float:
@@ -120,7 +127,7 @@ def median_milliseconds(contenders: list[Contender], calls: int) -> list[float]:
             if len(seconds) >= 3 and min(seconds) > SLOW_SECONDS:
                 continue
             first = sample(contender.run)
-            repeats = min(max(int(SECONDS_PER_TURN / first), 2), 50)
+            repeats = min(max(int(seconds_per_turn / first), 2), 50)
             seconds.extend(
                 [first] if first > SLOW_SECONDS else (sample(contender.run) for _ in range(repeats))
             )
