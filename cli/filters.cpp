@@ -44,9 +44,8 @@ void convolve_input(const SignalArguments& arguments, const SignalInput& input, 
   write_signal(arguments, info, [&](const RowVisitor& visit) {
     const Source source = input.open();
     if (mode && (mode == dsp::Mode::circular || taps > samples)) {
-      detail::Operands operands(operation, channel_rows(source->read_all(), info.dtype), kernel, -1);
-      operands.types = types;
-      return visit(detail::convolved(operation, operands, {.mode = *mode, .method = method}));
+      return visit(detail::convolved(operation, channel_rows(source->read_all(), info.dtype), kernel, types,
+                                     {.mode = *mode, .method = method}));
     }
     const Array filter = correlates ? detail::reversed_conjugate(device, kernel) : kernel;
     stream(*source, detail::convolution(device, method, filter, types, samples), info.channels, info.dtype,

@@ -56,15 +56,16 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
   const bool draws = output_format(files.output, {".png", ".npy"}) == ".png";
   const double range =
       detail::checked_range("spectrogram", "--range", arguments.range.value_or(80), 1.0, 300.0);
-  const detail::Segments segments("spectrogram",
-                                  dsp::StftOptions{.window = parse_window(arguments.window),
-                                                   .nperseg = arguments.nperseg,
-                                                   .noverlap = arguments.noverlap,
-                                                   .nfft = arguments.nfft},
-                                  draws ? 1024 : 256);
+  const dsp::StftOptions options{.window = parse_window(arguments.window),
+                                 .nperseg = arguments.nperseg,
+                                 .noverlap = arguments.noverlap,
+                                 .nfft = arguments.nfft};
+  const detail::Segments segments("spectrogram", options, 256);
+  const detail::Taper taper("spectrogram", options.window, {}, segments.length);
   const SignalInput input(files);
   const detail::SignalInfo& info = input.info();
-  auto stencil = detail::analysis(detail::signal_device({}, Array(), info.dtype), segments, info.dtype);
+  auto stencil =
+      detail::analysis(detail::signal_device({}, Array(), info.dtype), segments, taper, info.dtype);
   const DType dtype = detail::complex_dtype(info.dtype);
   const int64_t bins = stencil->gearing.out_step;
   const int64_t frames = segments.count_for(info.frames);

@@ -77,10 +77,9 @@ Array row_of(const Array& rows, int64_t row) {
 Array convolve_gathered(Call& call, const Split& split, const Array& samples, const Array& taps,
                         const OperandTypes& types, const dsp::ConvolveOptions& options) {
   const auto all = [&](int) { return std::vector<Interval>{{0, split.starts.back()}}; };
-  Operands whole("convolve", fetch(call, samples, split.starts, all)[0], taps, -1);
-  whole.types = types;
+  const Array whole = fetch(call, samples, split.starts, all)[0];
   const Interval place = split.outputs_of(call.rank()).shifted(-split.wanted.first);
-  return convolved("convolve", whole, options).slice(place.first, place.end);
+  return convolved("convolve", whole, taps, types, options).slice(place.first, place.end);
 }
 
 dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::ConvolveOptions& options) {
@@ -89,7 +88,7 @@ dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::Conv
       checked_range<int64_t>("convolve", "the number of taps", operands.taps.shape().back(), 1, kMostTaps);
   const Device device = signal_device(options.device, part, operands.dtype);
   call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
-                     {"the channels", hash_of(format_shape(operands.shape_for(0)))},
+                     {"the channels", hash_of(format_shape(operands.result_for(0).shape))},
                      {"the taps' dtype", static_cast<uint64_t>(operands.taps.dtype())},
                      {"the taps", hash_of(digest(operands.taps))},
                      {"the mode", static_cast<uint64_t>(options.mode)},
@@ -98,9 +97,10 @@ dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::Conv
   const int64_t total = starts.back();
   Split split{starts, outputs_of("convolve", options.mode, total, count), 0, total};
   if (options.mode == dsp::Mode::circular) split = {starts, {count - 1, total}, count / 2, total + count - 1};
-  RowOutput output("convolve", options.out, operands.shape_for(split.outputs_of(call.rank()).size()),
-                   operands.axis, operands.dtype, part.device());
+  Output output("convolve", options.out, operands.result_for(split.outputs_of(call.rank()).size()),
+                part.device());
   for (const Array& input : {part, operands.taps}) output.forbid_overlap(input);
+  const RowOutput sums(output.target(), operands.axis);
 
   const dsp::Method method = options.method != dsp::Method::automatic
                                  ? options.method
@@ -110,7 +110,7 @@ dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::Conv
   const bool gathers = method == dsp::Method::fft && count > total;
   const auto stencil = gathers ? nullptr : convolution(device, method, kernel, operands.types, split.padded);
   for (int64_t row = 0; row < rows.shape()[0]; ++row) {
-    const Array target = row_of(output.rows(), row);
+    const Array target = row_of(sums.rows(), row);
     if (gathers) {
       copy(target, convolve_gathered(call, split, row_of(rows, row), row_of(kernel, row), operands.types,
                                      {options.mode, method, -1, device}));
@@ -118,6 +118,7 @@ dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::Conv
       convolve_with_halos(call, split, *stencil, row, row_of(rows, row), target);
     }
   }
+  sums.finish();
   return {std::move(output).finish(), operands.gives_frames};
 }
 

@@ -6,6 +6,10 @@
 
 #include "isokern/dsp/convolve.hpp"
 
+namespace isokern::detail {
+struct FilterPlan;
+}
+
 namespace isokern::dsp {
 
 struct FilterOptions {
@@ -45,6 +49,7 @@ class Filter {
   int64_t block() const;
 
  private:
+  friend struct detail::FilterPlan;
   struct State;
   std::unique_ptr<State> state_;
 };

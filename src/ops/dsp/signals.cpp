@@ -51,17 +51,14 @@ double compensated_sum(std::span<const double> terms) {
   return sum;
 }
 
-RowOutput::RowOutput(std::string_view operation, const std::optional<Array>& out, const Shape& shape,
-                     int axis, DType dtype, const Device& home)
-    : output_(operation, out, shape, dtype, home),
-      along_last_(output_.target().moveaxis(axis, output_.target().rank() - 1)),
+RowOutput::RowOutput(const Array& target, int axis)
+    : along_last_(target.moveaxis(axis, -1)),
       rows_(along_last_.is_contiguous()
                 ? along_last_.reshape(matrix_shape(along_last_))
-                : Array::empty(matrix_shape(along_last_), dtype, along_last_.device())) {}
+                : Array::empty(matrix_shape(along_last_), target.dtype(), target.device())) {}
 
-Array RowOutput::finish() && {
+void RowOutput::finish() const {
   if (!along_last_.is_contiguous()) copy(along_last_, rows_.reshape(along_last_.shape()));
-  return std::move(output_).finish();
 }
 
 }  // namespace isokern::detail

@@ -42,19 +42,15 @@ Array rounded_to(const Array& values, DType dtype);
 /// The sum of host numbers, nearly as if it were rounded once.
 double compensated_sum(std::span<const double> terms);
 
-/// An Output that is filled as rows along one of its axes.
+/// A contiguous array that is filled as rows along one of its axes.
 class RowOutput {
  public:
-  RowOutput(std::string_view operation, const std::optional<Array>& out, const Shape& shape, int axis,
-            DType dtype, const Device& home);
+  RowOutput(const Array& target, int axis);
 
-  void forbid_overlap(const Array& input) const { output_.forbid_overlap(input); }
-  void expect_in_place_or_apart(const Array& input) const { output_.expect_in_place_or_apart(input); }
   const Array& rows() const { return rows_; }
-  Array finish() &&;
+  void finish() const;
 
  private:
-  Output output_;
   Array along_last_;
   Array rows_;
 };

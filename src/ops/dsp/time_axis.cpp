@@ -9,8 +9,8 @@
 
 namespace isokern::detail {
 
-void expect_plain_time_axis(std::string_view operation, const dsp::Samples& samples) {
-  const Shape& shape = samples.shape();
+void expect_plain_time_axis(std::string_view operation, const SignalSpec& samples) {
+  const Shape& shape = samples.shape;
   // A stack of mono or stereo clips. Any other short last axis of such an array is more likely time.
   if (const size_t rank = shape.size();
       rank > 2 && (shape.back() == 1 || shape.back() == 2) && shape[rank - 2] > kMostObviousChannels) {
@@ -26,14 +26,14 @@ void expect_plain_time_axis(std::string_view operation, const dsp::Samples& samp
                   operation, format_shape(shape)));
 }
 
-int time_axis(std::string_view operation, const dsp::Samples& samples, std::optional<int> given) {
+int time_axis(std::string_view operation, const SignalSpec& samples, std::optional<int> given) {
   if (!given) expect_plain_time_axis(operation, samples);
   return resolve_axis(operation, given.value_or(are_frames(samples) ? 0 : -1), samples.rank());
 }
 
-dsp::Samples vector_if_mono(const dsp::Samples& samples) {
-  if (!are_frames(samples) || samples.shape()[1] != 1) return samples;
-  return samples.as_strided({samples.shape()[0]}, {samples.strides()[0]});
+SignalSpec vector_if_mono(const SignalSpec& samples) {
+  if (!are_frames(samples) || samples.shape[1] != 1) return samples;
+  return SignalSpec({{samples.shape[0]}, samples.dtype});
 }
 
 }  // namespace isokern::detail

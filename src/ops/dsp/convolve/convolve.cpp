@@ -7,11 +7,9 @@
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "ops/dsp/convolve/methods.hpp"
-#include "ops/dsp/convolve/modes.hpp"
-#include "ops/dsp/convolve/operands.hpp"
+#include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
-#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -26,10 +24,26 @@ class Reversal final : public Stencil {
   }
 };
 
-dsp::Method method_of(const Operands& operands, dsp::Method asked) {
-  if (asked != dsp::Method::automatic) return asked;
-  return method_for(operands.signal.shape().back(), operands.signal.dtype(), operands.taps.shape().back(),
-                    operands.taps.dtype());
+bool is_long_on_two_axes(const SignalSpec& operand) {
+  return !are_frames(operand) &&
+         std::ranges::count_if(operand.shape, [](int64_t extent) { return extent > 1; }) >= 2;
+}
+
+Pairing plain_pairing(std::string_view operation, const SignalSpec& signal, const SignalSpec& taps,
+                      std::optional<int> axis) {
+  if (!axis) {
+    for (const SignalSpec* operand : {&signal, &taps}) expect_plain_time_axis(operation, *operand);
+    if (is_long_on_two_axes(signal) && is_long_on_two_axes(taps)) {
+      throw InvalidArgument(
+          fmt::format("{}: SciPy takes the shapes {} and {} over all axes, and isokern works along one; pass "
+                      "axis=-1 to go row by row",
+                      operation, format_shape(signal.shape), format_shape(taps.shape)));
+    }
+  }
+  Pairing pairing(operation, signal, taps, axis);
+  const int64_t count = pairing.taps_shape.back();
+  if (count > 0) checked_range<int64_t>(operation, "the number of taps", count, 1, kMostTaps);
+  return pairing;
 }
 
 /// The rows with what a circular convolution sees of their other ends.
@@ -74,36 +88,53 @@ std::unique_ptr<Stencil> convolution(const Device& device, dsp::Method method, c
   });
 }
 
-dsp::Samples convolved(std::string_view operation, const Operands& operands,
-                       const dsp::ConvolveOptions& options) {
-  const Array& signal = operands.signal;
-  const int64_t samples = operands.signal.shape().back();
-  const int64_t count = operands.taps.shape().back();
-  Outputs wanted = outputs_of(operation, options.mode, samples, count);
-  const dsp::Method method = method_of(operands, options.method);
-  const Device device = signal_device(options.device, signal, operands.dtype);
-  RowOutput output(operation, options.out, operands.shape_for(wanted.count), operands.axis, operands.dtype,
-                   signal.device());
-  output.forbid_overlap(signal);
-  output.forbid_overlap(operands.taps);
-  if (output.rows().size() == 0) return {std::move(output).finish(), operands.gives_frames};
+ConvolvePlan::ConvolvePlan(std::string_view operation, const SignalSpec& signal, const SignalSpec& taps,
+                           const dsp::ConvolveOptions& options)
+    : ConvolvePlan(operation, plain_pairing(operation, signal, taps, options.axis), options) {}
+
+ConvolvePlan::ConvolvePlan(std::string_view operation, Pairing settled, const dsp::ConvolveOptions& options)
+    : correlates(operation == "correlate"),
+      pairing(std::move(settled)),
+      wanted(outputs_of(operation, options.mode, pairing.signal_shape.back(), pairing.taps_shape.back())),
+      method(options.method != dsp::Method::automatic
+                 ? options.method
+                 : method_for(pairing.signal_shape.back(), pairing.types.signal, pairing.taps_shape.back(),
+                              pairing.types.taps)),
+      result(pairing.result_for(wanted.count)) {}
+
+void ConvolvePlan::run(const Array& signal, const Array& taps, const dsp::ConvolveOptions& options,
+                       const Array& output) const {
+  const Device device = signal_device(options.device, signal, result.dtype);
+  if (output.size() == 0) return;
+  const Operands operands(pairing, signal, taps);
+  const int64_t count = pairing.taps_shape.back();
 
   // Transforms are cheaper with the shorter operand as the filter.
-  const bool swaps = method == dsp::Method::fft && count > samples;
+  const bool swaps = method == dsp::Method::fft && count > pairing.signal_shape.back();
   Array rows = swaps ? operands.distinct_rows(operands.signal) : operands.all_rows(operands.signal);
   Array kernel = swaps ? operands.all_rows(operands.taps) : operands.distinct_rows(operands.taps);
-  if (operation == "correlate") kernel = reversed_conjugate(device, kernel);
+  if (correlates) kernel = reversed_conjugate(device, kernel);
   OperandTypes types = operands.types;
   if (swaps) {
     std::swap(rows, kernel);
     std::swap(types.signal, types.taps);
   }
-  if (options.mode == dsp::Mode::circular) {
-    rows = wrapped_around(rows, count);
-    wanted.first = count - 1;
-  }
-  apply(*convolution(device, method, kernel, types, rows.shape()[1]), {rows}, {output.rows(), wanted.first});
-  return {std::move(output).finish(), operands.gives_frames};
+  const bool wraps = options.mode == dsp::Mode::circular;
+  if (wraps) rows = wrapped_around(rows, count);
+  const RowOutput sums(output, pairing.axis);
+  apply(*convolution(device, method, kernel, types, rows.shape()[1]), {rows},
+        {sums.rows(), wraps ? count - 1 : wanted.first});
+  sums.finish();
+}
+
+Array convolved(std::string_view operation, const Array& signal, const Array& taps, const OperandTypes& types,
+                const dsp::ConvolveOptions& options) {
+  Pairing pairing(operation, SignalSpec(spec_of(signal)), SignalSpec(spec_of(taps)), -1);
+  pairing.types = types;
+  const ConvolvePlan plan(operation, std::move(pairing), options);
+  Array output = Array::empty(plan.result.shape, plan.result.dtype, signal.device());
+  plan.run(signal, taps, options, output);
+  return output;
 }
 
 }  // namespace isokern::detail
@@ -115,26 +146,14 @@ using namespace detail;
 
 constexpr std::array<std::string_view, 3> kMethodNames = {"auto", "direct", "fft"};
 
-bool is_long_on_two_axes(const Samples& operand) {
-  return !are_frames(operand) &&
-         std::ranges::count_if(operand.shape(), [](int64_t extent) { return extent > 1; }) >= 2;
-}
-
-Operands operands_of(std::string_view operation, const Samples& signal, const Samples& taps,
-                     std::optional<int> axis) {
-  if (!axis) {
-    for (const Samples* operand : {&signal, &taps}) expect_plain_time_axis(operation, *operand);
-    if (is_long_on_two_axes(signal) && is_long_on_two_axes(taps)) {
-      throw InvalidArgument(
-          fmt::format("{}: SciPy takes the shapes {} and {} over all axes, and isokern works along one; pass "
-                      "axis=-1 to go row by row",
-                      operation, format_shape(signal.shape()), format_shape(taps.shape())));
-    }
-  }
-  Operands operands(operation, signal, taps, axis);
-  const int64_t count = operands.taps.shape().back();
-  if (count > 0) checked_range<int64_t>(operation, "the number of taps", count, 1, kMostTaps);
-  return operands;
+Samples filtered(std::string_view operation, const Samples& signal, const Samples& taps,
+                 const ConvolveOptions& options) {
+  const ConvolvePlan plan(operation, signal, taps, options);
+  Output output(operation, options.out, plan.result, signal.device());
+  output.forbid_overlap(signal);
+  output.forbid_overlap(taps);
+  plan.run(signal, taps, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
 }
 
 }  // namespace
@@ -149,18 +168,15 @@ Method parse_method(std::string_view name) { return parse_choice<Method>("method
 std::string_view method_name(Method method) { return kMethodNames.at(static_cast<size_t>(method)); }
 
 Samples convolve(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
-  return convolved("convolve", operands_of("convolve", signal, taps, options.axis), options);
+  return filtered("convolve", signal, taps, options);
 }
 
 Samples correlate(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
-  return convolved("correlate", operands_of("correlate", signal, taps, options.axis), options);
+  return filtered("correlate", signal, taps, options);
 }
 
 Method choose_conv_method(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
-  const Operands operands = operands_of("choose_conv_method", signal, taps, options.axis);
-  outputs_of("choose_conv_method", options.mode, operands.signal.shape().back(),
-             operands.taps.shape().back());
-  return method_of(operands, options.method);
+  return ConvolvePlan("choose_conv_method", signal, taps, options).method;
 }
 
 Array correlation_lags(int64_t signal_length, int64_t taps_length, Mode mode) {

@@ -21,8 +21,9 @@ Outputs outputs_of(std::string_view operation, dsp::Mode mode, int64_t samples, 
 /// Of a contiguous matrix of floats or complex numbers, on `device`.
 Array reversed_conjugate(const Device& device, const Array& rows);
 
-/// `operation` is "convolve" or "correlate". The operands have settled the axis.
-dsp::Samples convolved(std::string_view operation, const Operands& operands,
-                       const dsp::ConvolveOptions& options);
+/// A new result, for operands whose types were given apart from them. `operation` is "convolve" or
+/// "correlate", and the axis is the last.
+Array convolved(std::string_view operation, const Array& signal, const Array& taps, const OperandTypes& types,
+                const dsp::ConvolveOptions& options);
 
 }  // namespace isokern::detail

@@ -3,21 +3,38 @@
 #include <optional>
 #include <string_view>
 
-#include "isokern/dsp/samples.hpp"
 #include "ops/dsp/convolve/integers.hpp"
+#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 
-/// A signal and its taps as views of one rank, with the axis last.
-struct Operands {
+/// How a signal and its taps meet.
+struct Pairing {
+  Pairing() = default;
   /// A vector lies along the axis; otherwise missing axes go in front, as in NumPy. Throws InvalidArgument
   /// unless the other axes broadcast. Without an axis, bare operands are taken to have time last, so the
   /// caller must have checked that this is plain.
-  Operands(std::string_view operation, dsp::Samples given_signal, dsp::Samples given_taps,
-           std::optional<int> given_axis);
+  Pairing(std::string_view operation, SignalSpec signal, SignalSpec taps, std::optional<int> given_axis);
 
-  /// The result's, for `length` outputs.
-  Shape shape_for(int64_t length) const;
+  /// For `length` outputs.
+  SignalSpec result_for(int64_t length) const;
+
+  /// The operands' shapes at one rank, with the axis last.
+  Shape signal_shape;
+  Shape taps_shape;
+  int axis = 0;
+  Shape batch;  ///< The result's other axes.
+  OperandTypes types{};
+  DType dtype{};  ///< The result's.
+  bool gives_frames = false;
+};
+
+/// A signal and its taps as views of those shapes.
+struct Operands : Pairing {
+  Operands(Pairing pairing, const Array& given_signal, const Array& given_taps);
+  Operands(std::string_view operation, const dsp::Samples& given_signal, const dsp::Samples& given_taps,
+           std::optional<int> given_axis)
+      : Operands({operation, given_signal, given_taps, given_axis}, given_signal, given_taps) {}
 
   /// An operand as a row for each line of the result, in the result's precision.
   Array all_rows(const Array& operand) const;
@@ -26,11 +43,6 @@ struct Operands {
 
   Array signal;
   Array taps;
-  int axis;
-  Shape batch;  ///< The result's other axes.
-  OperandTypes types;
-  DType dtype;  ///< The result's.
-  bool gives_frames;
 };
 
 }  // namespace isokern::detail

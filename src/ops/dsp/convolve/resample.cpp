@@ -7,19 +7,19 @@
 #include "ops/arrays/front.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
+#include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
 
-void expect_taps(std::string_view operation, const dsp::Samples& given) {
-  const dsp::Samples taps = vector_if_mono(given);
+void expect_taps(std::string_view operation, const SignalSpec& given) {
+  const SignalSpec taps = vector_if_mono(given);
   if (taps.rank() != 1) {
     throw InvalidArgument(
-        fmt::format("{}: the taps must be a vector, not of shape {}", operation, format_shape(taps.shape())));
+        fmt::format("{}: the taps must be a vector, not of shape {}", operation, format_shape(taps.shape)));
   }
-  checked_range<int64_t>(operation, "the number of taps", taps.size(), 1, kMostTaps);
+  checked_range<int64_t>(operation, "the number of taps", taps.shape[0], 1, kMostTaps);
 }
 
 /// A new host matrix.
@@ -36,13 +36,68 @@ std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t do
                                     const dsp::ResampleOptions& options, DType dtype) {
   Array taps;
   if (options.taps) {
-    taps = amplified(rows_of(vector_if_mono(*options.taps), dtype), up);
+    taps = amplified(rows_of(first_column(*options.taps), dtype), up);
   } else {
     const int64_t factor = std::max(up, down);
     const Array designed = dsp::firwin(20 * factor + 1, {1}, {.window = options.window, .fs = 2.0 * factor});
     taps = rounded_to(amplified(rows_of(designed, DType::float64), up), dtype);
   }
   return polyphase(device, taps, {up, down, (taps.size() - 1) / 2});
+}
+
+UpfirdnPlan::UpfirdnPlan(const SignalSpec& taps, const SignalSpec& signal,
+                         const dsp::UpfirdnOptions& options) {
+  expect_taps("upfirdn", taps);
+  const int64_t up = checked_range<int64_t>("upfirdn", "up", options.up, 1, dsp::kMaxRateFactor);
+  const int64_t down = checked_range<int64_t>("upfirdn", "down", options.down, 1, dsp::kMaxRateFactor);
+  axis = time_axis("upfirdn", signal, options.axis);
+  const int64_t length =
+      checked_range<int64_t>("upfirdn", "the signal's length", signal.shape[axis], 1, kEndless);
+  result = made_from(signal, axis, {signal.shape, common_dtype(signal.dtype, taps.dtype)});
+  result.shape[axis] = ((length - 1) * up + taps.shape[0] - 1) / down + 1;
+}
+
+void UpfirdnPlan::run(const Array& taps, const Array& signal, const dsp::UpfirdnOptions& options,
+                      const Array& output) const {
+  const Device device = signal_device(options.device, signal, result.dtype);
+  const auto make = [&](const Array& rows) { return polyphase(device, rows, {options.up, options.down}); };
+  const RowOutput sums(output, axis);
+  apply(*exact_for_integers(device, rows_of(first_column(taps), result.dtype), {signal.dtype(), taps.dtype()},
+                            make),
+        {rows_of(signal.moveaxis(axis, -1), result.dtype)}, {sums.rows()});
+  sums.finish();
+}
+
+ResamplePlan::ResamplePlan(const SignalSpec& signal, int64_t given_up, int64_t given_down,
+                           const dsp::ResampleOptions& options) {
+  constexpr std::string_view kName = "resample_poly";
+  if (options.taps) expect_taps(kName, *options.taps);
+  if (given_up < 1 || given_down < 1) {
+    throw InvalidArgument(
+        fmt::format("{}: up and down must be at least 1, not {} and {}", kName, given_up, given_down));
+  }
+  const int64_t divisor = std::gcd(given_up, given_down);
+  up = checked_range<int64_t>(kName, "up, in lowest terms,", given_up / divisor, 1, dsp::kMaxRateFactor);
+  down =
+      checked_range<int64_t>(kName, "down, in lowest terms,", given_down / divisor, 1, dsp::kMaxRateFactor);
+  axis = resolve_axis(kName, options.axis, signal.rank());
+  const int64_t length =
+      checked_range<int64_t>(kName, "the signal's length", signal.shape[axis], 0, kEndless);
+  const DType taps = options.taps && up != down ? options.taps->dtype() : signal.dtype;
+  result = made_from(signal, axis, {signal.shape, common_dtype(signal.dtype, taps)});
+  result.shape[axis] = ceil_div(length * up, down);
+}
+
+void ResamplePlan::run(const Array& signal, const dsp::ResampleOptions& options, const Array& output) const {
+  const Device device = signal_device(options.device, signal, result.dtype);
+  const Array rows = rows_of(signal.moveaxis(axis, -1), result.dtype);
+  const RowOutput sums(output, axis);
+  if (up == down) {
+    copy(sums.rows(), rows);
+  } else {
+    apply(*resampling(device, up, down, options, result.dtype), {rows}, {sums.rows()});
+  }
+  sums.finish();
 }
 
 }  // namespace isokern::detail
@@ -52,49 +107,20 @@ namespace isokern::dsp {
 using namespace detail;
 
 Samples upfirdn(const Samples& taps, const Samples& signal, const UpfirdnOptions& options) {
-  expect_taps("upfirdn", taps);
-  const int64_t up = checked_range<int64_t>("upfirdn", "up", options.up, 1, kMaxRateFactor);
-  const int64_t down = checked_range<int64_t>("upfirdn", "down", options.down, 1, kMaxRateFactor);
-  const int axis = time_axis("upfirdn", signal, options.axis);
-  Shape shape = signal.shape();
-  checked_range<int64_t>("upfirdn", "the signal's length", shape[axis], 1, kEndless);
-  shape[axis] = ((shape[axis] - 1) * up + taps.size() - 1) / down + 1;
-  const DType dtype = common_dtype(signal.dtype(), taps.dtype());
-  const Device device = signal_device(options.device, signal, dtype);
-  RowOutput output("upfirdn", options.out, shape, axis, dtype, signal.device());
+  const UpfirdnPlan plan(taps, signal, options);
+  Output output("upfirdn", options.out, plan.result, signal.device());
   output.forbid_overlap(signal);
   output.forbid_overlap(taps);
-  const auto make = [&](const Array& rows) { return polyphase(device, rows, {up, down}); };
-  apply(
-      *exact_for_integers(device, rows_of(vector_if_mono(taps), dtype), {signal.dtype(), taps.dtype()}, make),
-      {rows_of(signal.moveaxis(axis, signal.rank() - 1), dtype)}, {output.rows()});
-  return made_from(signal, axis, std::move(output).finish());
+  plan.run(taps, signal, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
 }
 
 Samples resample_poly(const Samples& signal, int64_t up, int64_t down, const ResampleOptions& options) {
-  constexpr std::string_view kName = "resample_poly";
-  if (options.taps) expect_taps(kName, *options.taps);
-  if (up < 1 || down < 1)
-    throw InvalidArgument(fmt::format("{}: up and down must be at least 1, not {} and {}", kName, up, down));
-  const int64_t divisor = std::gcd(up, down);
-  up = checked_range<int64_t>(kName, "up, in lowest terms,", up / divisor, 1, kMaxRateFactor);
-  down = checked_range<int64_t>(kName, "down, in lowest terms,", down / divisor, 1, kMaxRateFactor);
-  const int axis = resolve_axis(kName, options.axis, signal.rank());
-  Shape shape = signal.shape();
-  shape[axis] =
-      ceil_div(checked_range<int64_t>(kName, "the signal's length", shape[axis], 0, kEndless) * up, down);
-  const DType dtype =
-      common_dtype(signal.dtype(), (options.taps && up != down ? *options.taps : signal).dtype());
-  const Device device = signal_device(options.device, signal, dtype);
-  RowOutput output(kName, options.out, shape, axis, dtype, signal.device());
+  const ResamplePlan plan(signal, up, down, options);
+  Output output("resample_poly", options.out, plan.result, signal.device());
   output.forbid_overlap(signal);
-  const Array rows = rows_of(signal.moveaxis(axis, signal.rank() - 1), dtype);
-  if (up == down) {
-    copy(output.rows(), rows);
-  } else {
-    apply(*resampling(device, up, down, options, dtype), {rows}, {output.rows()});
-  }
-  return made_from(signal, axis, std::move(output).finish());
+  plan.run(signal, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
 }
 
 }  // namespace isokern::dsp

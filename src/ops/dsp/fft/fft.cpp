@@ -9,28 +9,26 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/pieces.hpp"
+#include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/time_axis.hpp"
 
-namespace isokern::dsp {
+namespace isokern::detail {
 namespace {
 
-using namespace detail;
-
-struct Direction {
-  std::string_view operation;
-  bool inverse;
-  bool real;
-};
+std::string_view name_of(Fourier kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"fft", "ifft", "rfft", "irfft"};
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 class WholeRows final : public Stencil {
  public:
-  WholeRows(const Device& on, int64_t length, DType dtype, bool inverse, Norm norm)
+  WholeRows(const Device& on, int64_t length, DType dtype, bool inverse, dsp::Norm norm)
       : transform_(on, length, dtype), inverse_(inverse) {
     device = on;
     with_standard_floats([&] {
-      if (norm == Norm::ortho) scale_ = 1 / std::sqrt(static_cast<double>(length));
-      if (norm == (inverse ? Norm::backward : Norm::forward)) scale_ = 1 / static_cast<double>(length);
+      if (norm == dsp::Norm::ortho) scale_ = 1 / std::sqrt(static_cast<double>(length));
+      if (norm == (inverse ? dsp::Norm::backward : dsp::Norm::forward))
+        scale_ = 1 / static_cast<double>(length);
     });
   }
 
@@ -45,45 +43,57 @@ class WholeRows final : public Stencil {
   double scale_ = 1;
 };
 
-int64_t length_of(const Direction& direction, int64_t given, std::optional<int64_t> n) {
-  const bool from_bins = direction.real && direction.inverse;
+int64_t length_of(Fourier kind, int64_t given, std::optional<int64_t> n) {
+  const bool from_bins = kind == Fourier::irfft;
   if (!n && given < (from_bins ? 2 : 1)) {
-    throw InvalidArgument(fmt::format("{}: the axis has {}, which gives no length; pass n",
-                                      direction.operation, given == 0 ? "no elements" : "one bin"));
+    throw InvalidArgument(fmt::format("{}: the axis has {}, which gives no length; pass n", name_of(kind),
+                                      given == 0 ? "no elements" : "one bin"));
   }
-  return checked_range<int64_t>(direction.operation, "the length n",
-                                n.value_or(from_bins ? 2 * (given - 1) : given), 1, kMaxFftLength);
+  return checked_range<int64_t>(name_of(kind), "the length n",
+                                n.value_or(from_bins ? 2 * (given - 1) : given), 1, dsp::kMaxFftLength);
 }
 
-Samples transformed(const Direction& direction, const Samples& input, const FftOptions& options) {
-  const int axis = time_axis(direction.operation, input, options.axis);
-  const int64_t length = length_of(direction, input.shape()[axis], options.n);
-  if (direction.real && !direction.inverse && is_complex(input.dtype()))
-    throw InvalidArgument("rfft: the input is complex; use fft, or take the real parts");
-  const DType spectrum = complex_dtype(signal_dtype(input.dtype()));
-  const DType signal = direction.real ? part_dtype(spectrum) : spectrum;
-  const int64_t bins = direction.real ? length / 2 + 1 : length;
-  const Device device = signal_device(options.device, input, signal);
-
-  Shape shape = input.shape();
-  shape[axis] = direction.inverse ? length : bins;
-  RowOutput output(direction.operation, options.out, shape, axis, direction.inverse ? signal : spectrum,
-                   input.device());
+dsp::Samples transformed(Fourier kind, const dsp::Samples& input, const dsp::FftOptions& options) {
+  const FourierPlan plan(kind, input, options);
+  Output output(name_of(kind), options.out, plan.result, input.device());
   output.expect_in_place_or_apart(input);
-  if (output.rows().size() == 0 || input.size() == 0) {
-    zero_bytes(output.rows().device(), output.rows().raw_data(), output.rows().size_bytes());
-    return made_from(input, axis, std::move(output).finish());
-  }
-  Array along_last = input.moveaxis(axis, input.rank() - 1);
-  // Kernels skip what is cut off, but a GPU would have it uploaded and bound.
-  if (const int64_t used = direction.inverse ? bins : length; input.shape()[axis] > 2 * used)
-    along_last = along_last.slice(0, used, -1);
-  WholeRows stencil(device, length, signal, direction.inverse, options.norm);
-  apply(stencil, {rows_of(along_last, signal)}, {output.rows()});
-  return made_from(input, axis, std::move(output).finish());
+  plan.run(input, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
 }
 
 }  // namespace
+
+FourierPlan::FourierPlan(Fourier which, const SignalSpec& input, const dsp::FftOptions& options)
+    : kind(which),
+      axis(time_axis(name_of(kind), input, options.axis)),
+      length(length_of(kind, input.shape[axis], options.n)) {
+  if (kind == Fourier::rfft && is_complex(input.dtype))
+    throw InvalidArgument("rfft: the input is complex; use fft, or take the real parts");
+  const DType spectrum = complex_dtype(signal_dtype(input.dtype));
+  result = made_from(input, axis, {input.shape, kind == Fourier::irfft ? part_dtype(spectrum) : spectrum});
+  result.shape[axis] = kind == Fourier::rfft ? length / 2 + 1 : length;
+}
+
+void FourierPlan::run(const Array& input, const dsp::FftOptions& options, const Array& output) const {
+  const DType signal = kind == Fourier::rfft ? part_dtype(result.dtype) : result.dtype;
+  const Device device = signal_device(options.device, input, signal);
+  if (output.size() == 0 || input.size() == 0)
+    return zero_bytes(output.device(), output.raw_data(), output.size_bytes());
+  Array along_last = input.moveaxis(axis, -1);
+  // Kernels skip what is cut off, but a GPU would have it uploaded and bound.
+  if (const int64_t used = kind == Fourier::irfft ? length / 2 + 1 : length; input.shape()[axis] > 2 * used)
+    along_last = along_last.slice(0, used, -1);
+  WholeRows stencil(device, length, signal, kind == Fourier::ifft || kind == Fourier::irfft, options.norm);
+  const RowOutput rows(output, axis);
+  apply(stencil, {rows_of(along_last, signal)}, {rows.rows()});
+  rows.finish();
+}
+
+}  // namespace isokern::detail
+
+namespace isokern::dsp {
+
+using namespace detail;
 
 Norm parse_norm(std::string_view name) {
   constexpr std::array<std::string_view, 3> kNames = {"backward", "ortho", "forward"};
@@ -91,16 +101,16 @@ Norm parse_norm(std::string_view name) {
 }
 
 Samples fft(const Samples& input, const FftOptions& options) {
-  return transformed({"fft", false, false}, input, options);
+  return transformed(Fourier::fft, input, options);
 }
 Samples ifft(const Samples& input, const FftOptions& options) {
-  return transformed({"ifft", true, false}, input, options);
+  return transformed(Fourier::ifft, input, options);
 }
 Samples rfft(const Samples& input, const FftOptions& options) {
-  return transformed({"rfft", false, true}, input, options);
+  return transformed(Fourier::rfft, input, options);
 }
 Samples irfft(const Samples& input, const FftOptions& options) {
-  return transformed({"irfft", true, true}, input, options);
+  return transformed(Fourier::irfft, input, options);
 }
 
 }  // namespace isokern::dsp

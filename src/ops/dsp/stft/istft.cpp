@@ -6,26 +6,24 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/dsp/fft/transform.hpp"
+#include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/stft/segments.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 
-namespace isokern::dsp {
+namespace isokern::detail {
 namespace {
-
-using namespace detail;
 
 class Synthesis final : public Stencil {
  public:
-  Synthesis(const Device& on, const Segments& segments, DType dtype, int64_t bins)
+  Synthesis(const Device& on, const Segments& segments, const Taper& taper, DType dtype, int64_t bins)
       : transform_(on, segments.nfft, dtype),
         length_(segments.length),
-        weights_(segments.weights_for(on, dtype)) {
+        weights_(taper.weights_for(on, dtype)) {
     const int64_t hop = segments.hop;
     device = on;
     gearing = {bins, hop, floor_div(length_ / 2 - length_ + 1, hop) * bins,
                ((hop - 1 + length_ / 2) / hop + 1) * bins};
-    with_standard_floats([&] { scale_ = segments.window_sum / static_cast<double>(segments.nfft); });
+    with_standard_floats([&] { scale_ = taper.sum / static_cast<double>(segments.nfft); });
   }
 
   void run(const Piece& piece) override {
@@ -50,8 +48,8 @@ class Synthesis final : public Stencil {
 };
 
 /// The windows' cover repeats in the middle, so the ends show all of it.
-void expect_cover(const Segments& segments, int64_t count, int64_t samples) {
-  const auto* window = segments.window.data<double>();
+void expect_cover(const Segments& segments, const Taper& taper, int64_t count, int64_t samples) {
+  const auto* window = taper.window.data<double>();
   const int64_t ends = segments.length + segments.hop;
   for (int64_t sample = 0; sample < samples;
        sample = sample == ends ? std::max(samples - ends, ends + 1) : sample + 1) {
@@ -70,10 +68,11 @@ void expect_cover(const Segments& segments, int64_t count, int64_t samples) {
   }
 }
 
-int axis_of_bins(const Samples& spectra, const IstftOptions& options) {
+int axis_of_bins(const SignalSpec& spectra, const dsp::IstftOptions& options) {
+  if (spectra.rank() < 2) throw InvalidArgument("istft: the spectra need an axis of bins and one of frames");
   if (options.freq_axis) return resolve_axis("istft", *options.freq_axis, spectra.rank());
-  if (spectra.has_time_first()) return 0;
-  const Shape& shape = spectra.shape();
+  if (spectra.has_time_first) return 0;
+  const Shape& shape = spectra.shape;
   // A given length is checked against the bins.
   if (spectra.rank() == 3 && looks_like_frames(shape[0], shape[1]) && !options.nperseg && !options.nfft &&
       !options.weights) {
@@ -85,17 +84,11 @@ int axis_of_bins(const Samples& spectra, const IstftOptions& options) {
   return spectra.rank() - 2;
 }
 
-}  // namespace
-
-Samples istft(const Samples& spectra, const IstftOptions& options) {
-  const int rank = spectra.rank();
-  if (rank < 2) throw InvalidArgument("istft: the spectra need an axis of bins and one of frames");
-  const int axis = axis_of_bins(spectra, options);
-  if (axis == rank - 1)
+Segments segments_of(const Shape& spectra, int axis, const dsp::IstftOptions& options) {
+  if (axis + 1 == std::ssize(spectra))
     throw InvalidArgument("istft: the last axis holds the frames, so it cannot be freq_axis");
-  const int64_t bins = spectra.shape()[axis];
-  const int64_t count = spectra.shape().back();
-  if (bins == 0 || count == 0) throw InvalidArgument("istft: the spectra have no bins or no frames");
+  const int64_t bins = spectra[axis];
+  if (bins == 0 || spectra.back() == 0) throw InvalidArgument("istft: the spectra have no bins or no frames");
   const int64_t implied = options.input_onesided ? 2 * (bins - 1) : bins;
   const Segments segments("istft", options, implied, implied);
   if ((options.input_onesided ? segments.nfft / 2 + 1 : segments.nfft) != bins) {
@@ -103,20 +96,42 @@ Samples istft(const Samples& spectra, const IstftOptions& options) {
         "istft: {} bins are not the {} spectrum of {} points; check nperseg, nfft and input_onesided", bins,
         options.input_onesided ? "one-sided" : "two-sided", segments.nfft));
   }
-  const int64_t longest = (count - 1) * segments.hop + segments.length % 2;
-  Shape shape(spectra.shape().begin(), spectra.shape().end() - 1);
-  shape[axis] = checked_range<int64_t>("istft", "length", options.length.value_or(longest), 0, longest);
-  expect_cover(segments, count, shape[axis]);
-  const DType complex = complex_dtype(signal_dtype(spectra.dtype()));
-  const DType dtype = options.input_onesided ? part_dtype(complex) : complex;
-  const Device device = choose_device(options.device, spectra.device(), math_demand(dtype, Divides::yes));
-  RowOutput output("istft", options.out, shape, axis, dtype, spectra.device());
-  output.forbid_overlap(spectra);
-  Synthesis stencil(device, segments, dtype, bins);
-  apply(stencil,
-        {rows_of(spectra.moveaxis(axis, rank - 1), dtype).reshape({output.rows().shape()[0], count * bins})},
-        {output.rows()});
-  return {std::move(output).finish(), spectra.has_time_first() && axis == 0};
+  return segments;
 }
 
-}  // namespace isokern::dsp
+}  // namespace
+
+IstftPlan::IstftPlan(const SignalSpec& spectra, const dsp::IstftOptions& options)
+    : axis(axis_of_bins(spectra, options)), segments(segments_of(spectra.shape, axis, options)) {
+  const int64_t longest = (spectra.shape.back() - 1) * segments.hop + segments.length % 2;
+  Shape shape(spectra.shape.begin(), spectra.shape.end() - 1);
+  shape[axis] = checked_range<int64_t>("istft", "length", options.length.value_or(longest), 0, longest);
+  const DType complex = complex_dtype(signal_dtype(spectra.dtype));
+  result = SignalSpec({shape, options.input_onesided ? part_dtype(complex) : complex},
+                      spectra.has_time_first && axis == 0);
+}
+
+void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, const Array& output) const {
+  const int64_t bins = spectra.shape()[axis];
+  const int64_t count = spectra.shape().back();
+  const Taper taper("istft", options.window, options.weights, segments.length);
+  expect_cover(segments, taper, count, result.shape[axis]);
+  const Device device =
+      choose_device(options.device, spectra.device(), math_demand(result.dtype, Divides::yes));
+  Synthesis stencil(device, segments, taper, result.dtype, bins);
+  const RowOutput rows(output, axis);
+  apply(stencil,
+        {rows_of(spectra.moveaxis(axis, -1), result.dtype).reshape({rows.rows().shape()[0], count * bins})},
+        {rows.rows()});
+  rows.finish();
+}
+
+}  // namespace isokern::detail
+
+isokern::dsp::Samples isokern::dsp::istft(const Samples& spectra, const IstftOptions& options) {
+  const detail::IstftPlan plan(spectra, options);
+  detail::Output output("istft", options.out, plan.result, spectra.device());
+  output.forbid_overlap(spectra);
+  plan.run(spectra, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
+}

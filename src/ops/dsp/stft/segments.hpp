@@ -10,33 +10,42 @@
 
 namespace isokern::detail {
 
-/// How a short-time transform cuts and weighs a signal. Segment t starts at sample t hop - length / 2.
+/// How a short-time transform cuts a signal. Segment t starts at sample t hop - length / 2.
 struct Segments {
   /// Checks the options, and gives them their defaults.
   template <class Options>
   Segments(std::string_view operation, const Options& options, int64_t default_length,
            int64_t default_nfft = 0)
-      : Segments(operation, options.window, options.weights, options.nperseg, options.noverlap, options.nfft,
-                 default_length, default_nfft) {}
+      : Segments(operation, options.weights, options.nperseg, options.noverlap, options.nfft, default_length,
+                 default_nfft) {}
 
   int64_t count_for(int64_t samples) const;
-
-  /// The window on `device`, with a weight for each part of a sample of `dtype`.
-  Array weights_for(const Device& device, DType dtype) const;
 
   int64_t length;
   int64_t hop;
   int64_t nfft;
-  Array window;  ///< float64, on the host.
-  double window_sum = 0;
 
  private:
-  Segments(std::string_view operation, const dsp::Window& named, const std::optional<Array>& weights,
-           std::optional<int64_t> nperseg, std::optional<int64_t> noverlap, std::optional<int64_t> given_nfft,
-           int64_t default_length, int64_t default_nfft);
+  Segments(std::string_view operation, const std::optional<Array>& weights, std::optional<int64_t> nperseg,
+           std::optional<int64_t> noverlap, std::optional<int64_t> given_nfft, int64_t default_length,
+           int64_t default_nfft);
+};
+
+/// A segment's weights.
+struct Taper {
+  /// The `weights` if they are given, else the named window.
+  Taper(std::string_view operation, const dsp::Window& named, const std::optional<Array>& weights,
+        int64_t length);
+
+  /// On `device`, with a weight for each part of a sample of `dtype`.
+  Array weights_for(const Device& device, DType dtype) const;
+
+  Array window;  ///< float64, on the host.
+  double sum;
 };
 
 /// The stencil of stft() for a signal of `dtype`. A period is the bins of one segment.
-std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, DType dtype);
+std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, const Taper& taper,
+                                  DType dtype);
 
 }  // namespace isokern::detail

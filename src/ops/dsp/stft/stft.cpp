@@ -4,23 +4,22 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/dsp/fft/transform.hpp"
+#include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/stft/segments.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
-#include "ops/dsp/time_axis.hpp"
 
 namespace isokern::detail {
 namespace {
 
 class Analysis final : public Stencil {
  public:
-  Analysis(const Device& on, const Segments& segments, DType dtype)
+  Analysis(const Device& on, const Segments& segments, const Taper& taper, DType dtype)
       : transform_(on, segments.nfft, dtype),
         length_(segments.length),
-        weights_(segments.weights_for(on, dtype)) {
+        weights_(taper.weights_for(on, dtype)) {
     device = on;
     gearing = {segments.hop, transform_.bins(), -(length_ / 2), length_ - length_ / 2};
-    with_standard_floats([&] { scale_ = 1 / segments.window_sum; });
+    with_standard_floats([&] { scale_ = 1 / taper.sum; });
   }
 
   void run(const Piece& piece) override {
@@ -52,33 +51,39 @@ class Analysis final : public Stencil {
 
 }  // namespace
 
-std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, DType dtype) {
-  return std::make_unique<Analysis>(device, segments, dtype);
+std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, const Taper& taper,
+                                  DType dtype) {
+  return std::make_unique<Analysis>(device, segments, taper, dtype);
+}
+
+StftPlan::StftPlan(const SignalSpec& signal, const dsp::StftOptions& options)
+    : axis(time_axis("stft", signal, options.axis)),
+      segments("stft", options, 256),
+      result(made_from(signal, axis, {signal.shape, complex_dtype(signal_dtype(signal.dtype))})) {
+  if (signal.shape[axis] == 0) throw InvalidArgument("stft: the signal has no elements along the axis");
+  result.shape[axis] = is_complex(signal.dtype) ? segments.nfft : segments.nfft / 2 + 1;
+  result.shape.push_back(segments.count_for(signal.shape[axis]));
+}
+
+void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const Array& output) const {
+  const DType dtype = signal_dtype(signal.dtype());
+  const Device device = signal_device(options.device, signal, dtype);
+  const auto stencil =
+      analysis(device, segments, {"stft", options.window, options.weights, segments.length}, dtype);
+  const Array rows = rows_of(signal.moveaxis(axis, -1), dtype);
+  const Array by_segment = output.moveaxis(axis, -1);
+  const Array spectra = Array::empty({rows.shape()[0], result.shape.back() * result.shape[axis]},
+                                     output.dtype(), output.device());
+  apply(*stencil, {rows}, {spectra});
+  copy(by_segment, spectra.reshape(by_segment.shape()));
 }
 
 }  // namespace isokern::detail
 
 isokern::dsp::Samples isokern::dsp::stft(const Samples& signal, const StftOptions& options) {
-  using namespace detail;
-  const int rank = signal.rank();
-  const int axis = time_axis("stft", signal, options.axis);
-  const Segments segments("stft", options, 256);
-  if (signal.shape()[axis] == 0) throw InvalidArgument("stft: the signal has no elements along the axis");
-  const DType dtype = signal_dtype(signal.dtype());
-  const Device device = signal_device(options.device, signal, dtype);
-  const auto stencil = analysis(device, segments, dtype);
-  const int64_t count = segments.count_for(signal.shape()[axis]);
-  Shape shape = signal.shape();
-  shape[axis] = stencil->gearing.out_step;
-  shape.push_back(count);
-  Output output("stft", options.out, shape, complex_dtype(dtype), signal.device());
+  const detail::StftPlan plan(signal, options);
+  detail::Output output("stft", options.out, plan.result, signal.device());
   output.forbid_overlap(signal);
-
-  const Array rows = rows_of(signal.moveaxis(axis, rank - 1), dtype);
-  const Array by_segment = output.target().moveaxis(axis, rank);
-  const Array spectra =
-      Array::empty({rows.shape()[0], count * shape[axis]}, by_segment.dtype(), by_segment.device());
-  apply(*stencil, {rows}, {spectra});
-  copy(by_segment, spectra.reshape(by_segment.shape()));
-  return made_from(signal, axis, std::move(output).finish());
+  plan.run(signal, options, output.target());
+  return {std::move(output).finish(), plan.result.has_time_first};
 }
