@@ -12,8 +12,9 @@
 #include "isokern/copula/pair.hpp"
 
 namespace isokern::detail {
+struct VineAccess;
 struct VineModel;
-}
+}  // namespace isokern::detail
 
 namespace isokern::copula {
 
@@ -104,6 +105,8 @@ class Vine {
   Array sample(int64_t count, const SampleOptions& options = {}) const;
 
  private:
+  friend struct detail::VineAccess;
+
   explicit Vine(detail::VineModel model);
 
   std::shared_ptr<const detail::VineModel> model_;

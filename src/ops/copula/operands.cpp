@@ -31,48 +31,57 @@ Clip clip_of(std::string_view operation, double clip_eps, DType dtype) {
   return clip;
 }
 
-Array real_numbers(std::string_view operation, const Array& array, DType dtype) {
-  if (is_complex(array.dtype()))
-    throw InvalidArgument(
-        fmt::format("{}: needs real numbers, not {}", operation, dtype_name(array.dtype())));
-  return dtype == DType::float32 ? narrowed(array) : widened(array);
+void expect_real(std::string_view operation, const ArraySpec& array) {
+  if (is_complex(array.dtype))
+    throw InvalidArgument(fmt::format("{}: needs real numbers, not {}", operation, dtype_name(array.dtype)));
 }
 
-Array column_view(std::string_view operation, const Array& table) {
-  if (table.rank() != 1 && table.rank() != 2) {
-    throw InvalidArgument(fmt::format("{}: needs a vector or a table of rows and columns, not the shape {}",
-                                      operation, format_shape(table.shape())));
+void expect_same_shape(std::string_view operation, const ArraySpec& first, const ArraySpec& second) {
+  if (first.shape != second.shape) {
+    throw InvalidArgument(fmt::format("{}: the arguments must have the same length and shape, not {} and {}",
+                                      operation, format_shape(first.shape), format_shape(second.shape)));
   }
-  if (table.shape()[0] >= kMostJobNumbers) {
-    throw InvalidArgument(fmt::format("{}: {} rows are past the limit of {}", operation, table.shape()[0],
-                                      kMostJobNumbers - 1));
-  }
-  return table.rank() == 1 ? table.contiguous().reshape({1, table.size()}) : table.moveaxis(0, 1);
+  expect_real(operation, first);
+  expect_real(operation, second);
 }
 
-Array columns_of(std::string_view operation, const Array& table) {
-  return real_numbers(operation, column_view(operation, table));
-}
-
-void expect_two_vectors(std::string_view operation, const Array& first, const Array& second) {
+void expect_two_vectors(std::string_view operation, const ArraySpec& first, const ArraySpec& second) {
   expect_same_shape(operation, first, second);
   if (first.rank() != 1) {
     throw InvalidArgument(
-        fmt::format("{}: needs two vectors, not the shape {}", operation, format_shape(first.shape())));
+        fmt::format("{}: needs two vectors, not the shape {}", operation, format_shape(first.shape)));
   }
+  checked_width(operation, first);
 }
+
+int64_t checked_width(std::string_view operation, const ArraySpec& table) {
+  if (table.rank() != 1 && table.rank() != 2) {
+    throw InvalidArgument(fmt::format("{}: needs a vector or a table of rows and columns, not the shape {}",
+                                      operation, format_shape(table.shape)));
+  }
+  if (table.shape[0] >= kMostJobNumbers) {
+    throw InvalidArgument(
+        fmt::format("{}: {} rows are past the limit of {}", operation, table.shape[0], kMostJobNumbers - 1));
+  }
+  expect_real(operation, table);
+  return table.rank() == 1 ? 1 : table.shape[1];
+}
+
+Array real_numbers(const Array& array, DType dtype) {
+  return dtype == DType::float32 ? narrowed(array) : widened(array);
+}
+
+Array column_view(const Array& table) {
+  return table.rank() == 1 ? table.contiguous().reshape({1, table.size()}) : table.moveaxis(0, 1);
+}
+
+Array columns_of(const Array& table) { return real_numbers(column_view(table)); }
 
 Array joined_columns(const Array& first, const Array& second, const Device& device) {
   Array both = Array::empty({2, first.size()}, DType::float64, memory_of(device));
   copy(both.slice(0, 1), first);
   copy(both.slice(1, 2), second);
   return both;
-}
-
-void expect_same_shape(std::string_view operation, const Array& first, const Array& second) {
-  if (first.shape() == second.shape()) return;
-  throw InvalidArgument(fmt::format("{}: the arguments must have the same length and shape, not {} and {}",
-                                    operation, format_shape(first.shape()), format_shape(second.shape())));
 }
 
 Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes) {

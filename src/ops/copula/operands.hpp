@@ -13,26 +13,25 @@
 // What the fronts of the copula operations share.
 namespace isokern::detail {
 
-/// Throws InvalidArgument unless `clip_eps` lies between 0 and 0.5.
+/// These checks throw InvalidArgument: `clip_eps` must lie between 0 and 0.5, and no array may be complex.
 Clip clip_of(std::string_view operation, double clip_eps, DType dtype = DType::float64);
+void expect_real(std::string_view operation, const ArraySpec& array);
+void expect_same_shape(std::string_view operation, const ArraySpec& first, const ArraySpec& second);
+void expect_two_vectors(std::string_view operation, const ArraySpec& first, const ArraySpec& second);
+/// The number of columns of a table, or 1 for a vector.
+int64_t checked_width(std::string_view operation, const ArraySpec& table);
 
-/// Contiguous, in float32 or float64. Throws InvalidArgument for complex numbers.
-Array real_numbers(std::string_view operation, const Array& array, DType dtype = DType::float64);
+/// Contiguous, in float32 or float64.
+Array real_numbers(const Array& array, DType dtype = DType::float64);
 
 /// A view of a table's columns, or of a vector, as the rows of a matrix.
-Array column_view(std::string_view operation, const Array& table);
+Array column_view(const Array& table);
 
 /// The same, contiguous and in float64.
-Array columns_of(std::string_view operation, const Array& table);
-
-/// Throws InvalidArgument unless they are two vectors of one length.
-void expect_two_vectors(std::string_view operation, const Array& first, const Array& second);
+Array columns_of(const Array& table);
 
 /// Two float64 matrices of one row as one of two, in the device's memory.
 Array joined_columns(const Array& first, const Array& second, const Device& device);
-
-/// Throws InvalidArgument unless the shapes are equal.
-void expect_same_shape(std::string_view operation, const Array& first, const Array& second);
 
 /// The device for work in float64. `upload_bytes` is that of a Demand.
 Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes = 0);

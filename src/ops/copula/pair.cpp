@@ -14,12 +14,28 @@
 #include "ops/copula/families/families.hpp"
 #include "ops/copula/families/tau.hpp"
 #include "ops/copula/operands.hpp"
+#include "ops/copula/plans.hpp"
 #include "parallel/pipeline.hpp"
 
-namespace isokern::copula {
+namespace isokern {
+namespace detail {
 namespace {
 
-using namespace detail;
+using copula::Family;
+
+struct PairFunctionInfo {
+  std::string_view name;
+  uint32_t task;
+};
+
+PairFunctionInfo info_of(PairFunction function) {
+  constexpr std::array<PairFunctionInfo, 5> kFunctions = {{{"log_pdf", GIVE_LOG_PDF},
+                                                           {"hfunc1", GIVE_HFUNC1},
+                                                           {"hfunc2", GIVE_HFUNC2},
+                                                           {"hinv1", GIVE_HFUNC1 | INVERTED},
+                                                           {"hinv2", GIVE_HFUNC2 | INVERTED}}};
+  return kFunctions.at(static_cast<size_t>(function));
+}
 
 bool negates_tau(int rotation) { return rotation == 90 || rotation == 270; }
 
@@ -33,104 +49,125 @@ Law checked_law(Family family, std::span<const double> parameters, int rotation)
   return law;
 }
 
-/// The checked arguments of a call, and the precision and device that they lead to.
-class PairCall {
- public:
-  PairCall(std::string_view operation, const Array& u1, const Array& u2, const PairOptions& options)
-      : operation_(operation), u1_(u1), u2_(u2) {
-    expect_same_shape(operation, u1, u2);
-    const bool is_narrow = u1.dtype() == DType::float32 && u2.dtype() == DType::float32;
-    dtype_ = options.dtype.value_or(is_narrow ? DType::float32 : DType::float64);
-    if (!is_float(dtype_) || is_half(dtype_)) {
-      throw InvalidArgument(
-          fmt::format("{}: dtype must be float32 or float64, not {}", operation, dtype_name(dtype_)));
-    }
-    clip_ = clip_of(operation, options.clip_eps, dtype_);
-    device_ = choose_device(options.device, u1.device().is_gpu() ? u1.device() : u2.device(),
-                            math_demand(dtype_, Divides::yes));
+ArraySpec pair_result(std::string_view operation, const ArraySpec& u1, const ArraySpec& u2,
+                      std::optional<DType> requested) {
+  expect_same_shape(operation, u1, u2);
+  const bool is_narrow = u1.dtype == DType::float32 && u2.dtype == DType::float32;
+  const DType dtype = requested.value_or(is_narrow ? DType::float32 : DType::float64);
+  if (!is_float(dtype) || is_half(dtype)) {
+    throw InvalidArgument(
+        fmt::format("{}: dtype must be float32 or float64, not {}", operation, dtype_name(dtype)));
   }
+  return {u1.shape, dtype};
+}
 
-  Output output(const std::optional<Array>& out) const {
-    Output output(operation_, out, u1_.shape(), dtype_, u1_.device());
-    for (const Array& input : {u1_, u2_}) output.expect_in_place_or_apart(input);
-    return output;
-  }
+Output pair_output(std::string_view operation, const std::optional<Array>& out, const ArraySpec& result,
+                   const Array& u1, const Array& u2) {
+  Output output(operation, out, result, u1.device());
+  output.expect_in_place_or_apart(u1);
+  output.expect_in_place_or_apart(u2);
+  return output;
+}
 
-  void run_one(const Law& law, uint32_t task, const Array& target) const {
-    const Array host = real_numbers(operation_, Array::from(law.constants), dtype_);
-    const Array constants = host.to(memory_of(device_));
-    for_each_job({target}, [&](PairJob job, std::span<void* const> outputs) {
-      job.rule = law.rule(task);
-      job.constants = constants.raw_data();
-      ((task & GIVE_LOG_PDF) != 0 ? job.log_pdf : ((task & GIVE_HFUNC1) != 0 ? job.hfunc1 : job.hfunc2)) =
-          outputs[0];
-      kernels_for<CopulaKernels>(device_).pair(device_, job);
-    });
-  }
+Device pair_device(const std::optional<Device>& requested, const Array& u1, const Array& u2, DType dtype) {
+  return choose_device(requested, u1.device().is_gpu() ? u1.device() : u2.device(),
+                       math_demand(dtype, Divides::yes));
+}
 
-  void run_gaussian(const Law& law, const GaussianPairResult& targets) const {
-    for_each_job({targets.log_pdf, targets.cond_on_second, targets.cond_on_first},
-                 [&](PairJob job, std::span<void* const> outputs) {
-                   job.log_pdf = outputs[0];
-                   job.hfunc1 = outputs[1];
-                   job.hfunc2 = outputs[2];
-                   kernels_for<CopulaKernels>(device_).gaussian(device_, job, law.constants);
-                 });
-  }
+void for_each_job(const Device& device, const Clip& clip, const Array& u1, const Array& u2,
+                  std::initializer_list<Array> targets,
+                  FunctionRef<void(PairJob, std::span<void* const>)> work) {
+  const DType dtype = targets.begin()->dtype();
+  const Array first = real_numbers(u1, dtype);
+  const Array second = real_numbers(u2, dtype);
+  std::vector<Column> columns = {input_column(first), input_column(second)};
+  for (const Array& target : targets) columns.push_back(output_column(target));
+  const auto run_chunk = [&](const Chunk& chunk) {
+    work({.dtype = dtype,
+          .clip = clip,
+          .count = chunk.count,
+          .first = chunk.columns[0],
+          .second = chunk.columns[1]},
+         chunk.columns.subspan(2));
+  };
+  run_pipeline(device, first.size(), columns, run_chunk, device.is_gpu() ? kMostJobNumbers : 1 << 24);
+}
 
- private:
-  void for_each_job(std::initializer_list<Array> targets,
-                    FunctionRef<void(PairJob, std::span<void* const>)> work) const {
-    const Array first = real_numbers(operation_, u1_, dtype_);
-    const Array second = real_numbers(operation_, u2_, dtype_);
-    std::vector<Column> columns = {input_column(first), input_column(second)};
-    for (const Array& target : targets) columns.push_back(output_column(target));
-    const auto run_chunk = [&](const Chunk& chunk) {
-      work({.dtype = dtype_,
-            .clip = clip_,
-            .count = chunk.count,
-            .first = chunk.columns[0],
-            .second = chunk.columns[1]},
-           chunk.columns.subspan(2));
-    };
-    run_pipeline(device_, first.size(), columns, run_chunk, device_.is_gpu() ? kMostJobNumbers : 1 << 24);
-  }
-
-  std::string_view operation_;
-  const Array& u1_;
-  const Array& u2_;
-  DType dtype_;
-  Clip clip_{};
-  Device device_;
-};
-
-Array evaluated(std::string_view operation, const Law& law, uint32_t task, const Array& u1, const Array& u2,
-                const PairOptions& options) {
-  const PairCall call(operation, u1, u2, options);
-  Output output = call.output(options.out);
-  call.run_one(law, task, output.target());
+Array evaluated(const copula::Pair& pair, PairFunction function, const Array& u1, const Array& u2,
+                const copula::PairOptions& options) {
+  const PairPlan plan(function, spec_of(u1), spec_of(u2), options);
+  Output output = pair_output(info_of(function).name, options.out, plan.result, u1, u2);
+  plan.run(pair, u1, u2, options, output.target());
   return std::move(output).finish();
 }
 
 }  // namespace
 
+PairPlan::PairPlan(PairFunction wanted, const ArraySpec& u1, const ArraySpec& u2,
+                   const copula::PairOptions& options)
+    : function(wanted),
+      result(pair_result(info_of(function).name, u1, u2, options.dtype)),
+      clip(clip_of(info_of(function).name, options.clip_eps, result.dtype)) {}
+
+void PairPlan::run(const copula::Pair& pair, const Array& u1, const Array& u2,
+                   const copula::PairOptions& options, const Array& output) const {
+  const Law& law = PairAccess::law(pair);
+  const uint32_t task = info_of(function).task;
+  const Device device = pair_device(options.device, u1, u2, result.dtype);
+  const Array constants = real_numbers(Array::from(law.constants), result.dtype).to(memory_of(device));
+  for_each_job(device, clip, u1, u2, {output}, [&](PairJob job, std::span<void* const> outputs) {
+    job.rule = law.rule(task);
+    job.constants = constants.raw_data();
+    ((task & GIVE_LOG_PDF) != 0 ? job.log_pdf : ((task & GIVE_HFUNC1) != 0 ? job.hfunc1 : job.hfunc2)) =
+        outputs[0];
+    kernels_for<CopulaKernels>(device).pair(device, job);
+  });
+}
+
+GaussianPairPlan::GaussianPairPlan(const ArraySpec& u1, const ArraySpec& u2, double rho,
+                                   const copula::GaussianPairOptions& options)
+    : law(checked_law(Family::gaussian, {&rho, 1}, 0)) {
+  results.fill(pair_result("gaussian_pair", u1, u2, options.dtype));
+  clip = clip_of("gaussian_pair", options.clip_eps, results[0].dtype);
+}
+
+void GaussianPairPlan::run(const Array& u1, const Array& u2, const copula::GaussianPairOptions& options,
+                           const copula::GaussianPairResult& outputs) const {
+  const Device device = pair_device(options.device, u1, u2, results[0].dtype);
+  for_each_job(device, clip, u1, u2, {outputs.log_pdf, outputs.cond_on_second, outputs.cond_on_first},
+               [&](PairJob job, std::span<void* const> targets) {
+                 job.log_pdf = targets[0];
+                 job.hfunc1 = targets[1];
+                 job.hfunc2 = targets[2];
+                 kernels_for<CopulaKernels>(device).gaussian(device, job, law.constants);
+               });
+}
+
+}  // namespace detail
+
+namespace copula {
+
+using namespace detail;
+
 GaussianPairResult gaussian_pair(const Array& u1, const Array& u2, double rho,
                                  const GaussianPairOptions& options) {
-  const Law law = checked_law(Family::gaussian, {&rho, 1}, 0);
-  const PairCall call("gaussian_pair", u1, u2, {options.clip_eps, options.dtype, options.device});
+  const GaussianPairPlan plan(spec_of(u1), spec_of(u2), rho, options);
   std::array<std::optional<Array>, 3> outs;
   if (options.out) {
     const auto& [log_pdf, first, second] = *options.out;
     outs = {log_pdf, first, second};
   }
-  std::array outputs = {call.output(outs[0]), call.output(outs[1]), call.output(outs[2])};
+  const auto output = [&](size_t k) {
+    return pair_output("gaussian_pair", outs[k], plan.results[k], u1, u2);
+  };
+  std::array outputs = {output(0), output(1), output(2)};
   for (size_t k = 0; k < outs.size(); ++k) {
     const std::optional<Array>& own = outs[k];
     const std::optional<Array>& next = outs[(k + 1) % outs.size()];
     if (own && next && share_elements(*own, *next))
       throw InvalidArgument("gaussian_pair: two of the outputs overlap; give each memory of its own");
   }
-  call.run_gaussian(law, {outputs[0].target(), outputs[1].target(), outputs[2].target()});
+  plan.run(u1, u2, options, {outputs[0].target(), outputs[1].target(), outputs[2].target()});
   return {std::move(outputs[0]).finish(), std::move(outputs[1]).finish(), std::move(outputs[2]).finish()};
 }
 
@@ -174,23 +211,24 @@ Pair Pair::swapped() const {
 }
 
 Array Pair::log_pdf(const Array& u1, const Array& u2, const PairOptions& options) const {
-  return evaluated("log_pdf", *law_, GIVE_LOG_PDF, u1, u2, options);
+  return evaluated(*this, PairFunction::log_pdf, u1, u2, options);
 }
 
 Array Pair::hfunc1(const Array& u1, const Array& u2, const PairOptions& options) const {
-  return evaluated("hfunc1", *law_, GIVE_HFUNC1, u1, u2, options);
+  return evaluated(*this, PairFunction::hfunc1, u1, u2, options);
 }
 
 Array Pair::hfunc2(const Array& u1, const Array& u2, const PairOptions& options) const {
-  return evaluated("hfunc2", *law_, GIVE_HFUNC2, u1, u2, options);
+  return evaluated(*this, PairFunction::hfunc2, u1, u2, options);
 }
 
 Array Pair::hinv1(const Array& u1, const Array& p, const PairOptions& options) const {
-  return evaluated("hinv1", *law_, GIVE_HFUNC1 | INVERTED, u1, p, options);
+  return evaluated(*this, PairFunction::hinv1, u1, p, options);
 }
 
 Array Pair::hinv2(const Array& p, const Array& u2, const PairOptions& options) const {
-  return evaluated("hinv2", *law_, GIVE_HFUNC2 | INVERTED, p, u2, options);
+  return evaluated(*this, PairFunction::hinv2, p, u2, options);
 }
 
-}  // namespace isokern::copula
+}  // namespace copula
+}  // namespace isokern

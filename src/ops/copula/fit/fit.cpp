@@ -39,7 +39,7 @@ void check_observations(const Array& columns, const FitReports& reports) {
 }
 
 Array spread_columns(const Selection& selection, const SpreadTies& ties) {
-  return columns_of("fit", ties.table()).to(memory_of(selection.device));
+  return columns_of(ties.table()).to(memory_of(selection.device));
 }
 
 void draw_places(const Selection& selection, SpreadTies& ties, const Trees& trees, int steps) {
@@ -179,8 +179,8 @@ Pair Pair::fit(const Array& u1, const Array& u2, const PairFitOptions& options) 
   for (const int rotation : options.rotations) expect_valid_rotation(Family::clayton, rotation);
   const Selection selection{options.families, options.rotations, options.criterion,
                             clip_of("fit", options.clip_eps), wide_device(options.device, u1.device())};
-  expect_two_vectors("fit", u1, u2);
-  const Array columns = joined_columns(columns_of("fit", u1), columns_of("fit", u2), selection.device);
+  expect_two_vectors("fit", spec_of(u1), spec_of(u2));
+  const Array columns = joined_columns(columns_of(u1), columns_of(u2), selection.device);
   const auto label = [](int64_t column) { return fmt::format("u{}", column + 1); };
   return fit_edges(selection, columns, 1, {label, options.on_warning, [](double) {}})[0].pair;
 }

@@ -12,6 +12,7 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/copula/operands.hpp"
+#include "ops/copula/plans.hpp"
 #include "ops/copula/ranks/kernels.hpp"
 #include "parallel/pipeline.hpp"
 
@@ -36,12 +37,12 @@ bool fit_float64(const Array& integers) {
 }
 
 /// As columns_of, but integers that float64 might round give way to numbers in the same order.
-Array comparable_columns(std::string_view operation, const Array& table, const Device& device) {
+Array comparable_columns(const Array& table, const Device& device) {
   if (table.size() == 0 || (table.dtype() != DType::int64 && table.dtype() != DType::uint64))
-    return columns_of(operation, table);
-  const Array integers = column_view(operation, table).contiguous();
+    return columns_of(table);
+  const Array integers = column_view(table).contiguous();
   // To look at those on a GPU would be to wait for it.
-  if (!integers.device().is_gpu() && fit_float64(integers)) return real_numbers(operation, integers);
+  if (!integers.device().is_gpu() && fit_float64(integers)) return real_numbers(integers);
   if (device.is_gpu()) expect_within_launch(device, integers.slice(0, 1));
   return kernels_for<RankKernels>(device).ordinals(device, integers.to(memory_of(device)));
 }
@@ -82,6 +83,91 @@ std::vector<double> taus_of(const Device& device, const Array& columns, std::spa
   return taus;
 }
 
+PseudoObsPlan::PseudoObsPlan(const ArraySpec& table) : result{table.shape, DType::float64} {
+  checked_width("pseudo_obs", table);
+}
+
+void PseudoObsPlan::run(const Array& table, const copula::PseudoObsOptions& options,
+                        const Array& output) const {
+  const Device device = wide_device(options.device, table.device());
+  if (table.size() == 0) return;
+  const Array columns = comparable_columns(table, device);
+  if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
+  const Array ranks =
+      kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
+  copy(output, result.rank() == 1 ? ranks.reshape(result.shape) : ranks.moveaxis(0, 1));
+}
+
+EmpiricalQuantilePlan::EmpiricalQuantilePlan(const ArraySpec& table, const ArraySpec& u)
+    : width(checked_width("empirical_quantile", table)), result{u.shape, DType::float64} {
+  if (width == 0 || table.shape[0] == 0) throw InvalidArgument("empirical_quantile: the table is empty");
+  if (table.rank() == 2 && (u.rank() == 0 || u.shape.back() != width)) {
+    throw InvalidArgument(fmt::format("empirical_quantile: the table has {} columns, but u has the shape {}",
+                                      width, format_shape(u.shape)));
+  }
+  expect_real("empirical_quantile", u);
+}
+
+void EmpiricalQuantilePlan::run(const Array& table, const Array& u, const copula::RankOptions& options,
+                                const Array& output) const {
+  const Device device = wide_device(options.device, u.device());
+  const Array columns = columns_of(table).to(memory_of(device));
+  expect_within_launch(device, columns);
+  const RankKernels kernels = kernels_for<RankKernels>(device);
+  const Array sorted = kernels.sorted(device, columns);
+  expect_finite(sorted);
+
+  const Array probabilities = real_numbers(u);
+  const Column parts[] = {input_column(probabilities, 0, width), output_column(output, 0, width)};
+  const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
+  const auto look_up = [&](const Chunk& chunk) {
+    kernels.step(device, {.shape = {LOOK_UP_QUANTILES, word(chunk.count * width), word(columns.shape()[1]),
+                                    word(width)},
+                          .source = static_cast<double*>(chunk.columns[0]),
+                          .companions = sorted.data<double>(),
+                          .destination = static_cast<double*>(chunk.columns[1])});
+  };
+  run_pipeline(device, u.size() / width, parts, look_up, ceil_div(kMostJobNumbers, width));
+}
+
+KendallTauPlan::KendallTauPlan(const ArraySpec& x, const ArraySpec& y) {
+  expect_two_vectors("kendall_tau", x, y);
+}
+
+void KendallTauPlan::run(const Array& x, const Array& y, const copula::RankOptions& options,
+                         const Array& output) const {
+  const Device device = wide_device(options.device, x.device());
+  const Array columns = joined_columns(comparable_columns(x, device), comparable_columns(y, device), device);
+  const ColumnPair both{0, 1};
+  copy(output, Array::from(taus_of(device, columns, {&both, 1})).reshape(result.shape));
+}
+
+KendallTauMatrixPlan::KendallTauMatrixPlan(const ArraySpec& table)
+    : width(checked_width("kendall_tau_matrix", table)), result{{width, width}, DType::float64} {
+  if (width > copula::Vine::kMaxVariables) {
+    throw InvalidArgument(
+        fmt::format("kendall_tau_matrix: {} columns are past the limit of {}; rows are observations", width,
+                    copula::Vine::kMaxVariables));
+  }
+}
+
+void KendallTauMatrixPlan::run(const Array& table, const copula::RankOptions& options,
+                               const Array& output) const {
+  const Device device = wide_device(options.device, table.device());
+  std::vector<ColumnPair> pairs;
+  for (uint32_t x = 0; x < width; ++x) {
+    for (uint32_t y = x; y < width; ++y) pairs.emplace_back(x, y);
+  }
+  const std::vector<double> taus = taus_of(device, comparable_columns(table, device), pairs);
+  const Array matrix = Array::empty(result.shape, result.dtype);
+  double* cells = matrix.data<double>();
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    const auto [x, y] = pairs[k];
+    cells[x * width + y] = cells[y * width + x] = taus[k];
+  }
+  copy(output, matrix);
+}
+
 }  // namespace detail
 
 namespace copula {
@@ -94,81 +180,31 @@ Ties parse_ties(std::string_view name) {
 }
 
 Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
-  const Device device = wide_device(options.device, table.device());
-  const Array columns = comparable_columns("pseudo_obs", table, device);
-  Output output("pseudo_obs", options.out, table.shape(), DType::float64, table.device());
-  if (columns.size() == 0) return std::move(output).finish();
-  if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
-  const Array ranks =
-      kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
-  copy(output.target(), table.rank() == 1 ? ranks.reshape(table.shape()) : ranks.moveaxis(0, 1));
+  const PseudoObsPlan plan(spec_of(table));
+  Output output("pseudo_obs", options.out, plan.result, table.device());
+  plan.run(table, options, output.target());
   return std::move(output).finish();
 }
 
 Array empirical_quantile(const Array& table, const Array& u, const RankOptions& options) {
-  constexpr std::string_view kName = "empirical_quantile";
-  const Device device = wide_device(options.device, u.device());
-  const Array columns = columns_of(kName, table).to(memory_of(device));
-  const int64_t width = columns.shape()[0];
-  if (columns.size() == 0) throw InvalidArgument("empirical_quantile: the table is empty");
-  if (table.rank() == 2 && (u.rank() == 0 || u.shape().back() != width)) {
-    throw InvalidArgument(fmt::format("empirical_quantile: the table has {} columns, but u has the shape {}",
-                                      width, format_shape(u.shape())));
-  }
-  expect_within_launch(device, columns);
-  Output output(kName, options.out, u.shape(), DType::float64, u.device());
+  const EmpiricalQuantilePlan plan(spec_of(table), spec_of(u));
+  Output output("empirical_quantile", options.out, plan.result, u.device());
   output.expect_in_place_or_apart(u);
-  const RankKernels kernels = kernels_for<RankKernels>(device);
-  const Array sorted = kernels.sorted(device, columns);
-  expect_finite(sorted);
-
-  const Array probabilities = real_numbers(kName, u);
-  const Column parts[] = {input_column(probabilities, 0, width), output_column(output.target(), 0, width)};
-  const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
-  const auto look_up = [&](const Chunk& chunk) {
-    kernels.step(device, {.shape = {LOOK_UP_QUANTILES, word(chunk.count * width), word(columns.shape()[1]),
-                                    word(width)},
-                          .source = static_cast<double*>(chunk.columns[0]),
-                          .companions = sorted.data<double>(),
-                          .destination = static_cast<double*>(chunk.columns[1])});
-  };
-  run_pipeline(device, u.size() / width, parts, look_up, ceil_div(kMostJobNumbers, width));
+  plan.run(table, u, options, output.target());
   return std::move(output).finish();
 }
 
 Array kendall_tau(const Array& x, const Array& y, const RankOptions& options) {
-  const Device device = wide_device(options.device, x.device());
-  expect_two_vectors("kendall_tau", x, y);
-  const Array columns = joined_columns(comparable_columns("kendall_tau", x, device),
-                                       comparable_columns("kendall_tau", y, device), device);
-  Output output("kendall_tau", options.out, {}, DType::float64, x.device());
-  const ColumnPair both{0, 1};
-  copy(output.target(), Array::from(taus_of(device, columns, {&both, 1})).reshape({}));
+  const KendallTauPlan plan(spec_of(x), spec_of(y));
+  Output output("kendall_tau", options.out, plan.result, x.device());
+  plan.run(x, y, options, output.target());
   return std::move(output).finish();
 }
 
 Array kendall_tau_matrix(const Array& table, const RankOptions& options) {
-  const Device device = wide_device(options.device, table.device());
-  const Array columns = comparable_columns("kendall_tau_matrix", table, device);
-  const int64_t width = columns.shape()[0];
-  if (width > Vine::kMaxVariables) {
-    throw InvalidArgument(
-        fmt::format("kendall_tau_matrix: {} columns are past the limit of {}; rows are observations", width,
-                    Vine::kMaxVariables));
-  }
-  Output output("kendall_tau_matrix", options.out, {width, width}, DType::float64, table.device());
-  std::vector<ColumnPair> pairs;
-  for (uint32_t x = 0; x < width; ++x) {
-    for (uint32_t y = x; y < width; ++y) pairs.emplace_back(x, y);
-  }
-  const std::vector<double> taus = taus_of(device, columns, pairs);
-  const Array matrix = Array::empty({width, width}, DType::float64);
-  double* cells = matrix.data<double>();
-  for (size_t k = 0; k < pairs.size(); ++k) {
-    const auto [x, y] = pairs[k];
-    cells[x * width + y] = cells[y * width + x] = taus[k];
-  }
-  copy(output.target(), matrix);
+  const KendallTauMatrixPlan plan(spec_of(table));
+  Output output("kendall_tau_matrix", options.out, plan.result, table.device());
+  plan.run(table, options, output.target());
   return std::move(output).finish();
 }
 

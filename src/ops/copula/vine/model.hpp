@@ -31,6 +31,10 @@ struct VineModel {
   copula::Edge edge(int tree, int column) const;
 };
 
+struct VineAccess {
+  static const VineModel& model(const copula::Vine& vine) { return *vine.model_; }
+};
+
 /// These throw InvalidArgument, with the place of the fault.
 void expect_variable_count(int64_t variables);
 void expect_valid_names(std::span<const std::string> names, int64_t variables);
