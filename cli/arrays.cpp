@@ -8,7 +8,8 @@
 #include "io/npy.hpp"
 #include "isokern/npy.hpp"
 #include "isokern/reduce.hpp"
-#include "ops/arrays/arithmetic.hpp"
+#include "ops/arrays/convert/convert.hpp"
+#include "ops/arrays/plans.hpp"
 #include "terminal.hpp"
 
 namespace isokern::cli {
@@ -25,23 +26,31 @@ void for_each_chunk(detail::NpyReader& file, std::string_view activity, const Bo
   }
 }
 
-bool is_along_vector(const detail::NpyReader& file, int axis) {
-  return file.shape().size() == 1 && (axis == 0 || axis == -1);
+/// Whether a running scan or reduction can take the file in chunks.
+bool comes_in_order(const detail::NpyReader& file, std::optional<int> axis) {
+  if (detail::is_complex(file.dtype())) return false;
+  return axis ? file.shape().size() == 1 && (axis == 0 || axis == -1) : file.is_c_order();
 }
 
-/// The shortest digits that read back as the same value, with a line for each row.
-void print_values(const Array& values) {
+/// The shortest digits that read back as the same value. The sign of a NaN may differ between devices.
+template <class T>
+std::string digits_of(T value) {
+  return std::isnan(value) ? "nan" : fmt::format("{}", value);
+}
+
+/// A line for each row. Halves print as the float32 that they equal, and complex numbers as in Python.
+void print_values(const Array& result) {
+  const Array values = detail::is_half(result.dtype()) ? detail::narrowed(result) : result;
   const int64_t row = values.rank() < 2 ? 1 : values.shape().back();
-  detail::visit_dtype(values.dtype(), [&]<class T>(T) {
+  detail::visit_dtype(detail::part_dtype(values.dtype()), [&]<class T>(T) {
+    const auto* next = static_cast<const T*>(values.raw_data());
     for (int64_t i = 0; i < values.size(); ++i) {
-      const T value = static_cast<const T*>(values.raw_data())[i];
-      const char end = (i + 1) % row == 0 ? '\n' : ' ';
-      // The sign of a NaN may differ between devices.
-      if (std::isnan(value)) {
-        fmt::print("nan{}", end);
-      } else {
-        fmt::print("{}{}", value, end);
+      std::string text = digits_of(*next++);
+      if (detail::is_complex(values.dtype())) {
+        const std::string imaginary = digits_of(*next++);
+        text += fmt::format("{}{}j", imaginary.starts_with('-') ? "" : "+", imaginary);
       }
+      fmt::print("{}{}", text, (i + 1) % row == 0 ? '\n' : ' ');
     }
   });
 }
@@ -53,7 +62,7 @@ std::optional<DType> dtype_named(const std::optional<std::string>& name) {
 Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
   const Op op = parse_op(arguments.op);
   const std::optional<DType> dtype = dtype_named(arguments.dtype);
-  if (!input.is_c_order() || (arguments.axis && !is_along_vector(input, *arguments.axis))) {
+  if (!comes_in_order(input, arguments.axis)) {
     return reduce(input.read_all(), op, {.axis = arguments.axis, .exact = arguments.exact, .dtype = dtype});
   }
   RunningReduce running({.op = op, .exact = arguments.exact, .dtype = dtype});
@@ -70,13 +79,15 @@ int run_scan(const ScanArguments& arguments) {
   std::optional<detail::NpyReader> heads;
   if (arguments.segments) heads.emplace(*arguments.segments);
   const std::optional<DType> dtype = dtype_named(arguments.dtype);
-  const DType result = detail::Arithmetic::of("scan", op, input.dtype(), dtype).result;
+  const DType result =
+      detail::ScanPlan({input.shape(), input.dtype()}, {.op = op, .axis = arguments.axis, .dtype = dtype})
+          .result.dtype;
   const auto in_place = [&](const Array& values) {
     return result == input.dtype() ? std::optional(values) : std::nullopt;
   };
   detail::NpyWriter output(arguments.output, input.shape(), result);
 
-  if (is_along_vector(input, arguments.axis) && (!heads || heads->shape() == input.shape())) {
+  if (comes_in_order(input, arguments.axis) && (!heads || heads->shape() == input.shape())) {
     RunningScan running({.op = op, .exclusive = arguments.exclusive, .dtype = dtype});
     for_each_chunk(input, "scanning", [&](const Array& chunk) {
       output.write(

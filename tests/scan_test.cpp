@@ -243,7 +243,7 @@ TEST(ScanThreads, DoNotChangeTheBits) {
 TEST(ScanArguments, AreCheckedWithAReason) {
   const Array input = Array::zeros({2, 3}, DType::int32);
   const Array flat = input.reshape({6});
-  EXPECT_ERROR(scan(Array::zeros({2}, DType::complex64)), InvalidArgument,
+  EXPECT_ERROR(scan(Array::zeros({2}, DType::complex64), {.op = Op::max}), InvalidArgument,
                "the dtype complex64 is not supported");
   EXPECT_ERROR(scan(input, {.axis = 2}), InvalidArgument, "axis 2 does not exist; the input has 2 axes");
   EXPECT_ERROR(scan(input, {.op = Op::argmin}), InvalidArgument, "sum, min or max");

@@ -197,7 +197,7 @@ class Draw:
             # A window may be longer than the recording, which then repeats.
             turn, row = np.divmod(int(start * len(once)) + np.arange(count), len(once))
             t, x, y, p = once.t[row] + turn * (np.ptp(once.t) + 1), once.x[row], once.y[row], once.p[row]
-            events = ik.events.Events(*map(upload, (t, x, y, p)), once.width, once.height)
+            events = ik.events.Events(upload(t), upload(x), upload(y), upload(p), once.width, once.height)
             return [events, *map(upload, (t, x.astype(np.int32), y.astype(np.int32), p))]
 
         return Case(

@@ -36,12 +36,12 @@ struct Part {
   std::optional<DType> working_dtype() const {
     return arithmetic.op == Op::sum ? std::optional(arithmetic.working) : std::nullopt;
   }
+  DType totals_dtype() const { return working_dtype().value_or(elements.dtype()); }
 };
 
 template <class Value>
 std::vector<Value> plain_totals(const Part& part, const BlockCover& cover) {
-  const DType dtype = part.working_dtype().value_or(part.elements.dtype());
-  const Array totals = Array::empty({cover.count()}, dtype, memory_of(part.device));
+  const Array totals = Array::empty({cover.count()}, part.totals_dtype(), memory_of(part.device));
   for (int64_t k = 0; k < totals.size(); ++k) {
     const auto [offset, size] = cover[k];
     reduce(part.elements.slice(offset, offset + size), part.arithmetic.op,
@@ -59,10 +59,9 @@ std::vector<Value> segmented_totals(const Part& part, const Array& heads, const 
   for (int64_t k = 0; k < cover.count(); ++k) {
     const auto [offset, size] = cover[k];
     RunningScan running({.op = part.arithmetic.op, .dtype = part.working_dtype(), .device = part.device});
-    running.process(
-        part.elements.slice(offset, offset + size),
-        {heads.slice(offset, offset + size),
-         Array::empty({size}, part.working_dtype().value_or(part.elements.dtype()), memory_of(part.device))});
+    running.process(part.elements.slice(offset, offset + size),
+                    {heads.slice(offset, offset + size),
+                     Array::empty({size}, part.totals_dtype(), memory_of(part.device))});
     Value& total =
         totals.emplace_back(RunningAccess::state_of<Carry<Value>>(running).totals[lowest_bit(size)]);
     // A scan never takes its own first element for a head.

@@ -80,7 +80,9 @@ def test_bad_input_is_refused(refused, tmp_path):
     refused("scan", "cut.npy", "-o", "out.npy", saying="is cut off")
     refused("scan", "absent.npy", "-o", "out.npy", saying="No such file")
     refused("scan", "good.npy", "-o", "out.npy", "--dtype", "int32", saying="dtype must be a float")
-    refused("scan", "complex.npy", "-o", "out.npy", saying="the dtype complex64 is not supported")
+    refused(
+        "scan", "complex.npy", "-o", "out.npy", "--op", "max", saying="the dtype complex64 is not supported"
+    )
     refused("scan", "good.npy", "-o", "out.npy", "--axis", 2, saying="axis 2 does not exist")
     refused("scan", "good.npy", "-o", "out.npy", "--op", "mean", saying="unknown op")
     refused("scan", "good.npy", "-o", "out.csv", saying="must end in .npy")
@@ -112,3 +114,15 @@ def test_a_signal_leaves_no_partial_file(build, tmp_path, stop):
         scan.send_signal(stop)
     assert scan.returncode == -stop
     assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]
+
+
+@pytest.mark.parametrize(
+    ("values", "printed"),
+    [(np.float16([2048, 1, 1]), "2050\n"), (np.complex64([1 + 2j, 0.5 - 3j]), "1.5-1j\n")],
+)
+def test_halves_and_complex_numbers_are_summed(cli, tmp_path, values, printed):
+    np.save(tmp_path / "x.npy", values.astype(values.dtype.newbyteorder(">")))
+    assert cli("reduce", tmp_path / "x.npy").stdout == printed
+    cli("scan", tmp_path / "x.npy", "-o", tmp_path / "sums.npy")
+    sums = np.load(tmp_path / "sums.npy")
+    assert (sums.dtype, sums[-1]) == (values.dtype, complex(printed))

@@ -42,6 +42,7 @@ def test_halves_are_summed_in_float32_and_rounded_once(device):
         assert_same(ik.argmin(x, axis, device=device), x.argmin(axis))
     assert ik.scan(x, "min", exclusive=True, device=device)[0, 0] == np.inf
     assert_same(ik.sum(x, dtype=np.float32, exact=True, device=device), ik.sum(wide, exact=True))
+    assert_same(ik.PartialSum(x, device=device).result(), ik.sum(wide, exact=True))
     with pytest.raises(ik.InvalidArgument, match="ask for the dtype float32"):
         ik.sum(x, exact=True)
 

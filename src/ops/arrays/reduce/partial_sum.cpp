@@ -81,17 +81,18 @@ bool is_valid(const std::vector<int64_t>& words) {
 
 }  // namespace
 
-PartialSum::PartialSum(const Array& part, const std::optional<Device>& device)
-    : words_{kFirstTag, static_cast<int64_t>(part.dtype()), part.size(), 0} {
-  RunningReduce running({.exact = true, .device = device});
+PartialSum::PartialSum(const Array& part, const std::optional<Device>& device) {
+  const auto widened = detail::is_half(part.dtype()) ? std::optional(DType::float32) : std::nullopt;
+  const DType dtype = widened.value_or(part.dtype());
+  words_ = {kFirstTag, static_cast<int64_t>(dtype), part.size(), 0};
+  RunningReduce running({.exact = true, .dtype = widened, .device = device});
   running.add(part);
-  if (!detail::is_float(part.dtype())) {
+  if (!detail::is_float(dtype)) {
     put_integer(detail::RunningAccess::state_of<ExactInteger>(running), words_);
     return;
   }
-  detail::visit_float(part.dtype(), [&]<class T>(T) {
-    put_sum(detail::RunningAccess::state_of<ExactSum<T>>(running), words_);
-  });
+  detail::visit_float(
+      dtype, [&]<class T>(T) { put_sum(detail::RunningAccess::state_of<ExactSum<T>>(running), words_); });
 }
 
 PartialSum PartialSum::operator+(const PartialSum& other) const {
