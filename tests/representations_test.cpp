@@ -2,6 +2,8 @@
 #include <numeric>
 #include <random>
 
+#include "ops/arrays/convert/convert.hpp"
+#include "ops/events/plans.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "support/events.hpp"
@@ -179,6 +181,57 @@ TEST_P(Representations, HoldMillionsOfEventsAndHotPixels) {
   }
 }
 
+TEST_P(Representations, OfShortWindowsHaveTheBitsOfAStream) {
+  // The CPU lists so few events by tile, and sums those of a Source in whole planes.
+  const std::array<std::pair<int64_t, int64_t>, 5> windows = {
+      {{0, 1}, {700, 3}, {20'011, 50'000}, {20'011, 4'000'000}, {9000, 2'000'000'000}}};
+  for (const auto& [count, span] : windows) {
+    // Software adapters are slow to write grids of this size.
+    if (device.kind() == DeviceKind::webgpu && span != 50'000) continue;
+    const Events host = detail::random_events(count, {331, 250}, span, count);
+    auto* t = host.t().data<int64_t>();
+    auto* x = host.x().data<uint16_t>();
+    auto* y = host.y().data<uint16_t>();
+    for (int64_t i = 0; i < count; ++i) {
+      // A crowded edge, with a hot pixel at its end whose sums pass 2^24 or 2^31.
+      if (i % 4 != 0) y[i] = 249;
+      if (i % 2 != 0) {
+        x[i] = 330;
+        host.p().data<int8_t>()[i] = 1;
+      }
+      if (i % 5000 == 600) x[i] = 331;
+    }
+    if (span == 4'000'000) std::shuffle(t, t + count, std::minstd_rand());
+    const Events stream = host.to(device);
+    for (json record : every_representation()) {
+      record["params"]["out_of_range"] = "drop";
+      json in_planes = record;
+      in_planes["device"] = "serial";
+      Halves halves(host);
+      const Array expected = render(halves, in_planes);
+      for_each_simd_target(
+          device, [&] { EXPECT_TRUE(same_bits(render(stream, record), expected)) << record << span; });
+    }
+    const events::SurfaceOptions options{.out_of_range = OutOfRange::drop, .t_end = span};
+    EXPECT_TRUE(same_bits(events::PartialGrid(events::averaged_time_surface, stream, options).result(),
+                          events::averaged_time_surface(stream, options)));
+    for (const DType dtype : {DType::int32, DType::float32, DType::float64}) {
+      const Array counts = events::polarity(stream, {.dtype = dtype, .out_of_range = OutOfRange::drop});
+      EXPECT_TRUE(same_bits(
+          counts, detail::cast(events::polarity(host, {.out_of_range = OutOfRange::drop, .device = "serial"}),
+                               dtype)));
+    }
+  }
+}
+
+TEST_P(Representations, TakePolaritiesInHalves) {
+  const Array zeros = Array::zeros({5}, DType::int32, device);
+  for (const DType dtype : {DType::float16, DType::bfloat16}) {
+    const Array p = detail::cast(vector_of(DType::float32, {1, -1, 0, -0.0, 0.001}), dtype).to(device);
+    EXPECT_THAT(Events(zeros, zeros, zeros, p, {1, 1}).p().to_vector<int8_t>(), ElementsAre(1, 0, 0, 0, 1));
+  }
+}
+
 TEST_P(Representations, TakeAnExplicitTimeRange) {
   const Events stream =
       events_of({{0, 0, 0, 1}, {10, 0, 0, 1}, {15, 0, 0, 0}, {30, 0, 0, 1}, {31, 0, 0, 1}}, {1, 1})
@@ -278,6 +331,25 @@ TEST(RepresentationArguments, AreCheckedWithAReason) {
   EXPECT_ERROR(Events(one, one, one.slice(0, 0), one, {1, 1}), InvalidArgument, "t has 1 rows and y has 0");
   EXPECT_ERROR(Events(vector_of(DType::float64, {0.5}), one, one, one, {1, 1}), InvalidArgument,
                "integers (microseconds)");
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::complex64, DType::complex128}) {
+    const std::string named = "not " + std::string(dtype_name(dtype));
+    const Array odd = Array::zeros({1}, dtype);
+    EXPECT_ERROR(events::count(stream, {.dtype = dtype}), InvalidArgument, named);
+    EXPECT_ERROR(Events(one, odd, one, one, {1, 1}), InvalidArgument, "x must be integers, " + named);
+    EXPECT_ERROR(events::write_png("unwritten.png", odd.reshape({1, 1, 1})), InvalidArgument, named);
+  }
+  EXPECT_ERROR(Events(one, one, one, Array::zeros({1}, DType::complex64), {1, 1}), InvalidArgument,
+               "p must be real");
+}
+
+TEST(RepresentationPlans, TellTheResultWithoutEventsAndFillIt) {
+  using detail::RepresentationPlan;
+  EXPECT_EQ(RepresentationPlan::stacked_histogram({{4, 3}, 7}, {.bins = 5}).result.shape,
+            (Shape{7, 10, 3, 4}));
+  const auto plan = RepresentationPlan::polarity({{2, 1}}, {.dtype = DType::int32});
+  const Array output = Array::empty(plan.result.shape, plan.result.dtype);
+  plan.run(events_of({{0, 1, 0, 1}, {5, 0, 0, 0}}, {2, 1}), {}, output);
+  EXPECT_THAT(output.to_vector<int32_t>(), ElementsAre(0, 1, 1, 0));
 }
 
 }  // namespace

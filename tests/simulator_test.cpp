@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "math/dialect.hpp"
+#include "ops/arrays/convert/convert.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 #include "support/events.hpp"
@@ -35,6 +36,14 @@ Rows by_pixel(Rows rows) {
 
 class Simulation : public DeviceTest {};
 ISOKERN_ON_EVERY_DEVICE(Simulation);
+
+TEST_P(Simulation, TakesFramesOfHalvesAtTheirValues) {
+  const Array frames = greys({0.25F, 0.75F}, 2, 5).to(device);
+  const Rows expected = rows_of(events::simulate(frames, Times{0, 1000}, kIdeal));
+  ASSERT_FALSE(expected.empty());
+  for (const DType dtype : {DType::float16, DType::bfloat16})
+    EXPECT_EQ(rows_of(events::simulate(detail::cast(frames, dtype), Times{0, 1000}, kIdeal)), expected);
+}
 
 TEST_P(Simulation, MatchesTheReference) {
   ISOKERN_NEEDS_DATA();

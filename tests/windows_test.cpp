@@ -88,6 +88,20 @@ TEST_P(Windows, AreCutAtGivenTimesAndByCount) {
   EXPECT_ERROR(cut(times, {.edges_us = Times{2, 1}}), InvalidArgument, "edges_us falls at index 1");
 }
 
+TEST_P(Windows, AreCutInAnyNumber) {
+  // A GPU looks for 512 before it knows how many there are.
+  for (const int64_t count : {511, 512, 513}) {
+    Times times;
+    Cuts pairs;
+    for (int64_t k = 0; k < count; ++k) {
+      times.insert(times.end(), {3 * k - 700, 3 * k - 698});
+      pairs.push_back({2 * k, 2 * k + 2});
+    }
+    EXPECT_EQ(cut(times, {.span_us = 3}), pairs);
+    EXPECT_EQ(cut(times, {.span_us = 3, .start_us = -697}), Cuts(pairs.begin() + 1, pairs.end()));
+  }
+}
+
 TEST_P(Windows, EachHaveTheBitsOfACallOfTheirOwn) {
   for (const events::Sensor sensor : {events::Sensor{33, 19}, events::Sensor{128, 96}}) {
     const Events stream = detail::random_events(50'001, sensor, 40'000, 1);

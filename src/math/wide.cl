@@ -8,6 +8,7 @@ u64 widen_signed(u32 word) { return make64(word, select(0, ALL_ONES, word >= SIG
 bool is_zero64(u64 a) { return (a.x | a.y) == 0; }
 bool is_negative64(u64 a) { return a.y >= SIGN; }
 bool less64(u64 a, u64 b) { return select(a.y < b.y, a.x < b.x, a.y == b.y); }
+bool signed_less64(u64 a, u64 b) { return less64(a ^ make64(0, SIGN), b ^ make64(0, SIGN)); }
 
 u64 add64(u64 a, u64 b) {
   const u32 low = a.x + b.x;

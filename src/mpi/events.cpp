@@ -29,8 +29,7 @@ Array accumulated(Call& call, Recipe recipe, const events::Events& part, const D
                      {"t_start", hash_of_time(recipe.t_start)},
                      {"t_end", hash_of_time(recipe.t_end)}});
   Extent whole;
-  SingleChunk source(part);
-  const Accumulated sums = detail::accumulate(recipe, source, device, [&](const Extent& own) {
+  const Accumulated sums = detail::accumulate(recipe, part, device, [&](const Extent& own) {
     whole = {};
     for (const Extent& each : call.gather_all(std::vector{own})) {
       whole.times.include(each.times);

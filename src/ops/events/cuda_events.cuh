@@ -10,25 +10,37 @@ __device__ inline Event load_event(const EventColumns& events, int64_t row) {
   return {__ldcs(events.t + row), __ldcs(events.x + row), __ldcs(events.y + row), __ldcs(events.p + row)};
 }
 
+/// The last lane gets the warp's survey.
+__device__ inline Survey merged_in_warp(const Survey& survey) {
+  const auto merge = [](Survey earlier, const Survey& later) {
+    earlier.include(later);
+    return earlier;
+  };
+  return warp_sweep_up(merge, survey);
+}
+
+/// One thread calls `publish` with the block's survey. The whole block calls this, and it is a barrier.
+template <class Publish>
+__device__ __forceinline__ void merge_in_block(Survey survey, const Publish& publish) {
+  __shared__ Words<Survey> of_warps[kWarpSize];
+  survey = merged_in_warp(survey);
+  if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = Words<Survey>::of(survey);
+  __syncthreads();
+  if (warp_index() != 0) return;
+  survey = merged_in_warp(of_warps[lane_index() % warp_count()].value());
+  if (lane_index() == kWarpSize - 1) publish(survey);
+}
+
 /// The keys, which blocks update with atomicMax.
 struct AtomicSurvey : SurveyKeys {
   /// Merges the threads' surveys into this one. The whole block calls this.
-  __device__ void include(Survey survey) {
-    __shared__ Words<Survey> of_warps[kWarpSize];
-    const auto merge = [](Survey earlier, const Survey& later) {
-      earlier.include(later);
-      return earlier;
-    };
-    survey = warp_sweep_up(merge, survey);
-    if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = Words<Survey>::of(survey);
-    __syncthreads();
-    if (warp_index() != 0) return;
-    survey = warp_sweep_up(merge, of_warps[lane_index() % warp_count()].value());
-    if (lane_index() != kWarpSize - 1) return;
-    atomicMax(&earliest, ~(survey.times.first ^ kSign));
-    atomicMax(&latest, survey.times.last ^ kSign);
-    if (survey.first_off_sensor != INT64_MAX)
-      atomicMax(&first_off_sensor, INT64_MAX - survey.first_off_sensor);
+  __device__ void include(const Survey& own) {
+    merge_in_block(own, [&](const Survey& survey) {
+      atomicMax(&earliest, ~(survey.times.first ^ kSign));
+      atomicMax(&latest, survey.times.last ^ kSign);
+      if (survey.first_off_sensor != INT64_MAX)
+        atomicMax(&first_off_sensor, INT64_MAX - survey.first_off_sensor);
+    });
   }
 };
 

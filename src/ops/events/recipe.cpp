@@ -25,34 +25,6 @@ Decay decay_with(int64_t tau) {
           static_cast<uint32_t>((factor + 1) / 2)};
 }
 
-/// A binning that accepts every time on its axis, the last one too.
-Binning lay_axis(const Recipe& recipe, const TimeRange& times) {
-  const Binning& binning = recipe.binning;
-  const int64_t window_us = recipe.window_us;
-  Binning planned = binning;
-  TimeRange& accepted = planned.accepted;
-  accepted.first = recipe.t_start.value_or(starts_at_oldest(recipe) ? times.first : INT64_MIN);
-  accepted.last = recipe.t_end.value_or(binning.rule == Rule::count ? INT64_MAX : times.last);
-  if (binning.rule == Rule::count) return planned;
-
-  const auto last = static_cast<uint64_t>(accepted.last);
-  const uint64_t range = accepted.is_empty() ? 0 : last - accepted.first;
-  if (window_us != 0 && range > static_cast<uint64_t>(window_us))
-    accepted.first = static_cast<int64_t>(last - window_us);
-  planned.origin = accepted.last;
-  if (binning.rule == Rule::latest || binning.rule == Rule::mean) return planned;
-
-  const uint64_t span = window_us != 0 ? window_us : std::max<uint64_t>(range, 1);
-  if (span > static_cast<uint64_t>(INT64_MAX / (binning.steps + 2))) {
-    throw InvalidArgument(fmt::format("{}: {} us is too long a time span for {} bins", recipe.operation, span,
-                                      binning.rule == Rule::voxel ? binning.channels : binning.steps));
-  }
-  planned.span = static_cast<int64_t>(span);
-  planned.inverse_span = 1 / static_cast<float>(span);
-  planned.origin = window_us != 0 ? static_cast<int64_t>(last - span) : accepted.first;
-  return planned;
-}
-
 }  // namespace
 
 void Recipe::set_duration(int64_t duration_us) {
@@ -86,8 +58,20 @@ Recipe Recipe::over(const events::Window& window) const {
   return fitted;
 }
 
+AxisRule Recipe::axis_rule() const {
+  const bool has_bins = binning.rule == Rule::voxel || binning.rule == Rule::histogram;
+  return {.first = t_start.value_or(INT64_MIN),
+          .last = t_end.value_or(INT64_MAX),
+          .window_us = static_cast<uint64_t>(window_us),
+          .longest_span = static_cast<uint64_t>(has_bins ? INT64_MAX / (binning.steps + 2) : 0),
+          .takes_oldest = !t_start && starts_at_oldest(*this),
+          .takes_newest = !t_end && binning.rule != Rule::count,
+          .excludes_last = t_end.has_value()};
+}
+
 bool Recipe::needs_times() const {
-  return binning.rule != Rule::count && (!t_end || (!t_start && starts_at_oldest(*this)));
+  const AxisRule rule = axis_rule();
+  return rule.takes_oldest != 0 || rule.takes_newest != 0;
 }
 
 Binning Recipe::plan(const TimeRange& times) const {
@@ -97,9 +81,17 @@ Binning Recipe::plan(const TimeRange& times) const {
         "Events of the columns, or give t_start and t_end",
         operation, times.first, times.last));
   }
-  Binning planned = lay_axis(*this, times);
-  if (t_end)
-    planned.accepted = *t_end == INT64_MIN ? TimeRange{} : TimeRange{planned.accepted.first, *t_end - 1};
+  const AxisRule rule = axis_rule();
+  const TimeAxis axis = rule.over(times);
+  if (rule.is_too_long(axis)) {
+    throw InvalidArgument(fmt::format("{}: {} us is too long a time span for {} bins", operation, axis.span,
+                                      binning.rule == Rule::voxel ? binning.channels : binning.steps));
+  }
+  Binning planned = binning;
+  planned.accepted = axis.accepted;
+  if (binning.rule != Rule::count) planned.origin = axis.origin;
+  planned.span = static_cast<int64_t>(axis.span);
+  planned.inverse_span = 1 / static_cast<float>(axis.span);
   return planned;
 }
 

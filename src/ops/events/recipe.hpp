@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "ops/events/axis.hpp"
 #include "ops/events/binning.hpp"
 #include "ops/events/shading/shading.hpp"
 
@@ -37,6 +38,7 @@ struct Recipe {
   int output_channels() const { return shading ? shading->channels(binning.channels) : binning.channels; }
   DType output_dtype() const { return shading ? DType::uint8 : binning.dtype; }
 
+  AxisRule axis_rule() const;
   /// Whether `plan` looks at the times.
   bool needs_times() const;
   /// Lays the time axis over the range of the events' times. Throws InvalidArgument if the axis is too

@@ -10,7 +10,6 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/events/batch/group.hpp"
-#include "ops/events/grid/accumulate.hpp"
 #include "ops/output.hpp"
 
 namespace isokern::detail {
@@ -18,6 +17,9 @@ namespace {
 
 using events::Batch;
 using events::Events;
+
+/// Fewer events are uploaded in one piece anyway.
+constexpr int64_t kFewestStreamed = 1 << 17;
 
 int64_t events_in(const Batch& batch) {
   int64_t total = 0;
@@ -98,8 +100,8 @@ void Rendering::run(const Array& output) const {
   const Array target = output.reshape({items_ ? items_->size() : 1, recipe_.output_channels(),
                                        recipe_.binning.height, recipe_.binning.width});
   if (!items_) {
-    render_alone(0, *source_, device_, target);
-  } else if (!is_batch_ && home_ != device_) {
+    write_sums(accumulate(recipe_for(0), *source_, device_), device_, target);
+  } else if (!is_batch_ && home_ != device_ && events_in(*items_) >= kFewestStreamed) {
     // A Grid takes events while they are still being uploaded.
     render_alone(*items_, 0, device_, target);
   } else if (device_.is_gpu()) {
@@ -117,9 +119,7 @@ void Rendering::warn_if_missed(const TimeRange& times) const {
                            recipe_.operation, times.first, times.last));
 }
 
-void Rendering::render_alone(int64_t item, events::Source& source, const Device& device,
-                             const Array& target) const {
-  const Accumulated sums = accumulate(recipe_for(item), source, device);
+void Rendering::write_sums(const Accumulated& sums, const Device& device, const Array& target) const {
   warn_if_missed(sums.survey.times);
   deliver(recipe_, device, target, [&](const Array& cells) {
     sums.grid->write(cells.raw_data());
@@ -129,8 +129,7 @@ void Rendering::render_alone(int64_t item, events::Source& source, const Device&
 
 void Rendering::render_alone(const Batch& items, int64_t item, const Device& device,
                              const Array& target) const {
-  SingleChunk source(items[item]);
-  render_alone(item, source, device, target);
+  write_sums(accumulate(recipe_for(item), items[item], device), device, target);
 }
 
 void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
@@ -150,7 +149,7 @@ void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
   for (int64_t first = 0; first < items.size();) {
     InterruptScope::poll();
     const int64_t end =
-        end_of_one_span(items, first, Group::end_from(items, first, recipe_.binning, device_, in_place));
+        end_of_one_span(items, first, end_of_group(items, first, recipe_.binning, device_, in_place));
     if (end > first) {
       render_group(items, first, end, target.slice(first, end));
     } else {
@@ -161,29 +160,31 @@ void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
 }
 
 void Rendering::render_group(const Batch& all, int64_t first, int64_t end, const Array& target) const {
-  const Batch items = all.slice(first, end);
-  const Binning shared = recipe_.over(items.window_of(0)).binning;
-  const Group group(items, shared, device_);
-  std::vector<Binning> plans;
-  std::vector<int64_t> left_out;
-  for (int64_t item = 0; item < items.size(); ++item) {
-    const Survey& survey = group.survey(item);
-    if (const int64_t row = survey.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
-      recipe_for(first + item).refuse_event(items[item], row, row);
-    if (Group::holds(survey.times)) {
-      plans.push_back(recipe_.over(items.window_of(item)).plan(survey.times));
-      recipe_.check_capacity(plans.back(), items.rows()[item].size());
-      warn_if_missed(survey.times);
-    } else {
-      plans.push_back(shared);
-      left_out.push_back(item);
-    }
-  }
+  const Batch items = end - first == all.size() ? all : all.slice(first, end);
+  std::vector<Recipe> recipes;
+  std::vector<AxisRule> axes;
+  recipes.reserve(items.size());
+  axes.reserve(items.size());
+  for (int64_t item = 0; item < items.size(); ++item)
+    axes.push_back(recipes.emplace_back(recipe_.over(items.window_of(item))).axis_rule());
+  std::unique_ptr<PendingSurveys> pending;
   deliver(recipe_, device_, target, [&](const Array& cells) {
-    group.write(plans, cells);
+    pending = start_group(items, recipes[0].binning, axes, cells);
     return events_in(items);
   });
-  for (const int64_t item : left_out) render_alone(all, first + item, device_, target.slice(item, item + 1));
+
+  const std::vector<Survey> surveys = pending->wait();
+  for (int64_t item = 0; item < items.size(); ++item) {
+    const Survey& survey = surveys[item];
+    if (const int64_t row = survey.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
+      recipe_for(first + item).refuse_event(items[item], row, row);
+    if (records_hold(survey.times)) {
+      recipe_.check_capacity(recipes[item].plan(survey.times), items.rows()[item].size());
+      warn_if_missed(survey.times);
+    } else {
+      render_alone(all, first + item, device_, target.slice(item, item + 1));
+    }
+  }
 }
 
 }  // namespace isokern::detail

@@ -4,6 +4,7 @@
 
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/events/representations.hpp"
+#include "ops/events/grid/accumulate.hpp"
 #include "ops/events/plans.hpp"
 
 namespace isokern::detail {
@@ -44,7 +45,7 @@ class Rendering {
   void warn_if_missed(const TimeRange& times) const;
 
   /// Each `target` is contiguous and of shape (items, channels, height, width).
-  void render_alone(int64_t item, events::Source& source, const Device& device, const Array& target) const;
+  void write_sums(const Accumulated& sums, const Device& device, const Array& target) const;
   void render_alone(const events::Batch& items, int64_t item, const Device& device,
                     const Array& target) const;
   void render_on_cpu(const events::Batch& items, const Array& target) const;

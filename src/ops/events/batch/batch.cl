@@ -1,4 +1,5 @@
-// The two kernels of kernels.hpp. A record is the time's low word, and the pixel above the polarity.
+// The kernels of kernels.hpp. A record is the time's low word, and the pixel above the polarity.
+#include "ops/events/axis.cl"
 #include "ops/events/binning.cl"
 #include "ops/events/sort.cl"
 
@@ -37,8 +38,42 @@ void sort_pieces() {
   finish_sort(survey);
 }
 
-// Four to an ItemPlan.
+// Four to an ItemOrder, and to an ItemPlan.
+BUFFER(Quad, orders);
 BUFFER(Quad, plans);
+// Each item's survey, whose last word counts rows back from ALL_ONES.
+BUFFER(u32, findings);
+
+// A group for each item.
+void plan_items() {
+  const u32 order = 4 * group_index;
+  const Quad own = orders[order + 3];
+  Survey survey = empty_survey();
+  for (u32 piece = own.x + thread_index; piece < own.y; piece += THREADS) {
+    const u32 word = piece * SURVEY_WORDS;
+    Survey part;
+    part.earliest = make64(surveys[word], surveys[word + 1]);
+    part.latest = make64(surveys[word + 2], surveys[word + 3]);
+    part.off_sensor = surveys[word + 4];
+    if (part.off_sensor != 0) part.off_sensor += ALL_ONES - (piece - own.x + 1) * BATCH;
+    survey = merged(survey, part);
+  }
+  merge_surveys(survey);
+  for (u32 i = thread_index; i < SURVEY_WORDS; i += THREADS)
+    findings[group_index * SURVEY_WORDS + i] = workspace[i];
+  if (thread_index != 0) return;
+  survey = shared_survey(0);
+  const u64 oldest = survey.earliest ^ make64(ALL_ONES, ~SIGN);
+  const u64 newest = survey.latest ^ make64(0, SIGN);
+  const TimeAxis axis = axis_over(orders[order], orders[order + 1], orders[order + 2], oldest, newest);
+  const bool is_rendered = axis.is_usable && subtract64(newest, oldest).y == 0;
+  plans[order] = make_quad(axis.first.x, axis.first.y, axis.last.x, axis.last.y);
+  plans[order + 1] = make_quad(axis.origin.x, axis.origin.y, axis.span.x, axis.span.y);
+  plans[order + 2] = make_quad(oldest.x, oldest.y, own.x, select(own.x, own.y, is_rendered));
+  plans[order + 3] =
+      make_quad(as_uint(1.0f / (f32(axis.span.y) * 4294967296.0f + f32(axis.span.x))), 0, 0, 0);
+}
+
 #if HISTOGRAM
 BUFFER(u32, output);
 #else

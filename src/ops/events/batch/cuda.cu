@@ -1,3 +1,6 @@
+#include <memory>
+
+#include "core/backend.hpp"
 #include "isokern/detail/memory.hpp"
 #include "ops/events/batch/kernels.hpp"
 #include "ops/events/cuda_events.cuh"
@@ -15,11 +18,10 @@ using Sort = TileSort<Record, kPerThread>;
 
 struct Item {
   EventColumns events;
-  int first_piece;
-  AtomicSurvey survey;
+  ItemOrder order;
 };
 
-/// BatchLayout for a kernel.
+/// BatchLayout for a kernel, and what the kernels leave for each other.
 struct Tiling {
   int slab_pixels;
   int slabs_per_tile;
@@ -29,16 +31,7 @@ struct Tiling {
   int pieces;
   Record* records;
   uint16_t* starts;  ///< (tiles + 1, pieces)
-
-  Tiling(const BatchLayout& layout, const SortedBatch& sorted)
-      : slab_pixels(layout.slab_pixels),
-        slabs_per_tile(layout.slabs_per_tile),
-        tiles(layout.tiles),
-        lanes(layout.lanes),
-        items(layout.items()),
-        pieces(layout.pieces()),
-        records(static_cast<Record*>(sorted.records.get())),
-        starts(static_cast<uint16_t*>(sorted.starts.get())) {}
+  Survey* surveys;   ///< One for each piece.
 };
 
 /// The last item that starts at or before this block's piece. A warp looks at 32 items at a time.
@@ -47,7 +40,8 @@ __device__ int find_item(const Item* items, int count) {
   while (count > 1) {
     const int stride = static_cast<int>(ceil_div(count, kWarpSize));
     const int probe = lane_index() * stride;
-    const bool is_before = probe < count && items[first + probe].first_piece <= static_cast<int>(blockIdx.x);
+    const bool is_before =
+        probe < count && items[first + probe].order.first_piece <= static_cast<int>(blockIdx.x);
     const int skipped = (__popc(__ballot_sync(kAllLanes, is_before)) - 1) * stride;
     first += skipped;
     count = ::min(stride, count - skipped);
@@ -55,13 +49,18 @@ __device__ int find_item(const Item* items, int count) {
   return first;
 }
 
-__global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int height, Item* items,
-                                                               Tiling tiling) {
+__device__ const Item& item_of_piece(const Item* items, int count) { return items[find_item(items, count)]; }
+__device__ const Item& item_of_piece(const Item& only, int) { return only; }
+
+/// `Items` is a table, or one item, which as an argument needs no upload. `findings` is in the host's memory.
+template <class Items>
+__global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int height, Items items,
+                                                               Tiling tiling, Survey* findings) {
   __shared__ Sort sort;
-  Item& item = items[find_item(items, tiling.items)];
+  const Item& item = item_of_piece(items, tiling.items);
   const EventColumns events = item.events;
-  const int first =
-      (static_cast<int>(blockIdx.x) - item.first_piece) * Sort::kRecords + static_cast<int>(threadIdx.x);
+  const int first = (static_cast<int>(blockIdx.x) - item.order.first_piece) * Sort::kRecords +
+                    static_cast<int>(threadIdx.x);
   const auto count = static_cast<int>(events.count);
   Event loaded[kPerThread];
   ISOKERN_UNROLL
@@ -82,9 +81,49 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
     places[k] = row < count && event.admit(width, height, row, survey) ? sort.take_place(pixel / tile_pixels)
                                                                        : kLeftOut;
   }
-  item.survey.include(survey);
+  merge_in_block(survey, [&](const Survey& whole) {
+    tiling.surveys[blockIdx.x] = whole;
+    findings[blockIdx.x] = whole;
+  });
   sort.finish(records, places, tiling.tiles, tiling.starts + blockIdx.x, tiling.pieces,
               tiling.records + int64_t{blockIdx.x} * Sort::kRecords);
+}
+
+/// A whole warp calls this, and its last lane writes the plan.
+__device__ void plan_item(const ItemOrder& order, const Survey* surveys, ItemPlan* plan) {
+  Survey own;
+#pragma unroll 4
+  for (int piece = order.first_piece + lane_index(); piece < order.end_piece; piece += kWarpSize)
+    own.times.include(surveys[piece].times);
+  const TimeRange times = merged_in_warp(own).times;
+  if (lane_index() != kWarpSize - 1) return;
+  const TimeAxis axis = order.axis.over(times);
+  const bool is_rendered = records_hold(times) && !axis.accepted.is_empty() && !order.axis.is_too_long(axis);
+  *plan = {axis.accepted,
+           axis.origin,
+           is_rendered ? static_cast<int64_t>(axis.span) : 1,
+           times.first,
+           order.first_piece,
+           is_rendered ? order.end_piece : order.first_piece,
+           1 / static_cast<float>(axis.span)};
+}
+
+__global__ __launch_bounds__(kWarpSize) void plan_items(const Item* items, const Survey* surveys,
+                                                        ItemPlan* plans) {
+  plan_item(items[blockIdx.x].order, surveys, plans + blockIdx.x);
+}
+
+__device__ ItemPlan plan_of(const ItemPlan* plans, int item, const Survey*, int4*) { return plans[item]; }
+
+/// Each block plans a single item for itself, which costs less than a launch. The `quads` are free
+/// afterwards.
+__device__ ItemPlan plan_of(const ItemOrder& only, int, const Survey* surveys, int4* quads) {
+  auto* shared = reinterpret_cast<ItemPlan*>(quads);
+  if (warp_index() == 0) plan_item(only, surveys, shared);
+  __syncthreads();
+  const ItemPlan plan = *shared;
+  __syncthreads();
+  return plan;
 }
 
 /// A slab's cells in shared memory: the planes of low words, then those of high words.
@@ -159,17 +198,17 @@ __device__ void store_four(char* output, int64_t cell, int bytes, const uint64_t
   }
 }
 
-template <Rule kRule>
-__global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling,
-                                                               const ItemPlan* plans, char* output, int pitch,
-                                                               int count_bytes) {
+/// `Plans` is a table, or the order of a single item.
+template <Rule kRule, class Plans>
+__global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling, Plans plans,
+                                                               char* output, int pitch, int count_bytes) {
   constexpr int kInFlight = 4;
   extern __shared__ int4 quads[];
   const int slabs = tiling.tiles * tiling.slabs_per_tile;
   const int item = blockIdx.x / slabs;
   const int first_pixel = blockIdx.x % slabs * tiling.slab_pixels;
   const uint16_t* starts = tiling.starts + blockIdx.x % slabs / tiling.slabs_per_tile * tiling.pieces;
-  const ItemPlan plan = plans[item];
+  const ItemPlan plan = plan_of(plans, item, tiling.surveys, quads);
   binning.rule = kRule;
   binning.origin = plan.origin;
   binning.span = plan.span;
@@ -227,39 +266,121 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
 
 BatchLimits limits_of(const Device&) { return {Sort::kRecords, kMostTiles, kSharedWords, kSumThreads}; }
 
-SortedBatch sort_items(const Device& device, const Binning& binning, const BatchLayout& layout,
-                       std::span<const EventColumns> columns) {
-  const CudaScope scope(device);
-  SortedBatch sorted{scratch<Record>(device, int64_t{layout.pieces()} * Sort::kRecords),
-                     scratch<uint16_t>(device, int64_t{layout.tiles + 1} * layout.pieces()),
-                     {}};
-  std::vector<Item> items(columns.size());
-  for (size_t k = 0; k < items.size(); ++k) items[k] = {columns[k], layout.first_pieces[k], {}};
-  if (layout.pieces() > 0) {
-    const auto table = scratch<Item>(device, layout.items());
-    const int64_t bytes = layout.items() * int64_t{sizeof(Item)};
-    transfer(device, table.get(), Device(), items.data(), bytes);
-    launch(scope, sort_pieces, {layout.pieces(), kSortThreads}, binning.width, binning.height, table.get(),
-           Tiling(layout, sorted));
-    transfer(Device(), items.data(), device, table.get(), bytes);
+/// The pieces' surveys, which the first kernel writes to pinned memory. The host reads them beside the last
+/// one.
+class PinnedSurveys final : public PendingSurveys {
+ public:
+  PinnedSurveys(const Stream& stream, const BatchLayout& layout)
+      : stream_(stream),
+        first_pieces_(layout.first_pieces),
+        memory_(backend_of(stream.device())
+                    .allocate_pinned(layout.items() * int64_t{sizeof(Item)} +
+                                     layout.pieces() * int64_t{sizeof(Survey)})) {
+    check_cuda(cudaEventCreateWithFlags(&written_, cudaEventDisableTiming), "create an event");
   }
-  for (const Item& item : items) sorted.surveys.push_back(item.survey.decoded());
-  return sorted;
+  ~PinnedSurveys() override {
+    // After a failure the GPU may still be using the memory.
+    try {
+      if (!has_waited_) stream_.synchronize();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is already on its way.
+    }
+    cudaEventDestroy(written_);
+  }
+  PinnedSurveys(const PinnedSurveys&) = delete;
+  PinnedSurveys& operator=(const PinnedSurveys&) = delete;
+
+  /// Room for the table on its way to the GPU.
+  Item* items() const { return static_cast<Item*>(memory_.get()); }
+  Survey* pieces() const { return reinterpret_cast<Survey*>(items() + first_pieces_.size() - 1); }
+
+  void mark_written(const CudaScope& scope) {
+    check_cuda(cudaEventRecord(written_, scope.stream()), "record an event");
+  }
+
+  std::vector<Survey> wait() override {
+    check_cuda(cudaEventSynchronize(written_), "finish its work");
+    has_waited_ = true;
+    std::vector<Survey> surveys(first_pieces_.size() - 1);
+    for (size_t item = 0; item < surveys.size(); ++item) {
+      for (int piece = first_pieces_[item]; piece < first_pieces_[item + 1]; ++piece)
+        surveys[item].include(pieces()[piece]);
+    }
+    return surveys;
+  }
+
+ private:
+  Stream stream_;
+  std::vector<int> first_pieces_;
+  std::shared_ptr<void> memory_;
+  cudaEvent_t written_ = nullptr;
+  bool has_waited_ = false;
+};
+
+template <class Items>
+void queue_sort(const CudaScope& scope, const Binning& binning, const Items& items, const Tiling& tiling,
+                PinnedSurveys& pending) {
+  if (tiling.pieces > 0) {
+    launch(scope, sort_pieces<Items>, {tiling.pieces, kSortThreads}, binning.width, binning.height, items,
+           tiling, pending.pieces());
+  }
+  pending.mark_written(scope);
 }
 
-void write_items(const Device& device, const Binning& binning, const BatchLayout& layout,
-                 const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch) {
+template <class Plans>
+void queue_slabs(const CudaScope& scope, const BatchWork& work, const Plans& plans, const Tiling& tiling) {
   const auto kernel =
-      visit_rule(binning.rule, [](auto rule) { return &render_slabs<decltype(rule)::value>; });
-  const LaunchShape shape{
-      int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile, kSumThreads,
-      static_cast<int>(ceil_div(slab_words(binning, layout.slab_pixels), 4) * sizeof(int4))};
-  launch(CudaScope(device), kernel, shape, binning, Tiling(layout, sorted), plans, static_cast<char*>(output),
-         static_cast<int>(pitch), static_cast<int>(itemsize(binning.dtype)));
+      visit_rule(work.binning.rule, [](auto rule) { return &render_slabs<decltype(rule)::value, Plans>; });
+  const size_t slab_bytes = ceil_div(slab_words(work.binning, tiling.slab_pixels), 4) * sizeof(int4);
+  const LaunchShape shape{int64_t{tiling.items} * tiling.tiles * tiling.slabs_per_tile, kSumThreads,
+                          static_cast<int>(std::max(slab_bytes, sizeof(ItemPlan)))};
+  launch(scope, kernel, shape, work.binning, tiling, plans, static_cast<char*>(work.output),
+         static_cast<int>(work.pitch), static_cast<int>(itemsize(work.binning.dtype)));
+}
+
+std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWork& work) {
+  const CudaScope scope(device);
+  const Stream stream = Stream::current(device);
+  // The wait is refused in a graph, and that must come before the graph holds the pinned memory's address.
+  if (Queue::of(stream).is_capturing()) stream.synchronize();
+  const BatchLayout& layout = work.layout;
+  const int items = layout.items();
+  const int pieces = layout.pieces();
+
+  // One allocation, with the most strictly aligned parts first.
+  const size_t piece_bytes =
+      Sort::kRecords * sizeof(Record) + sizeof(Survey) + (layout.tiles + 1) * sizeof(uint16_t);
+  const auto memory = scratch_bytes(device, pieces * piece_bytes + items * (sizeof(ItemPlan) + sizeof(Item)));
+  auto* records = static_cast<Record*>(memory.get());
+  auto* plans = reinterpret_cast<ItemPlan*>(records + int64_t{pieces} * Sort::kRecords);
+  auto* table = reinterpret_cast<Item*>(plans + items);
+  auto* surveys = reinterpret_cast<Survey*>(table + items);
+  auto* starts = reinterpret_cast<uint16_t*>(surveys + pieces);
+  const Tiling tiling{layout.slab_pixels,
+                      layout.slabs_per_tile,
+                      layout.tiles,
+                      layout.lanes,
+                      items,
+                      pieces,
+                      records,
+                      starts,
+                      surveys};
+
+  auto pending = std::make_unique<PinnedSurveys>(stream, layout);
+  if (items == 1) {
+    queue_sort(scope, work.binning, Item{work.items[0], work.order_of(0)}, tiling, *pending);
+    queue_slabs(scope, work, work.order_of(0), tiling);
+    return pending;
+  }
+  for (int item = 0; item < items; ++item) pending->items()[item] = {work.items[item], work.order_of(item)};
+  Queue::of(stream).copy(table, pending->items(), items * sizeof(Item));
+  queue_sort<const Item*>(scope, work.binning, table, tiling, *pending);
+  launch(scope, plan_items, {items, kWarpSize}, table, surveys, plans);
+  queue_slabs<const ItemPlan*>(scope, work, plans, tiling);
+  return pending;
 }
 
 }  // namespace
 
-BatchKernels BatchKernels::cuda() { return {limits_of, sort_items, write_items, true}; }
+BatchKernels BatchKernels::cuda() { return {limits_of, render_items, true}; }
 
 }  // namespace isokern::detail

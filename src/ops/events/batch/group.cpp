@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "backends/dispatch.hpp"
-#include "isokern/detail/memory.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -78,8 +77,8 @@ Batch packed(const Batch& items, const Device& gpu) {
 
 }  // namespace
 
-int64_t Group::end_from(const Batch& items, int64_t first, const Binning& binning, const Device& gpu,
-                        bool in_place) {
+int64_t end_of_group(const Batch& items, int64_t first, const Binning& binning, const Device& gpu,
+                     bool in_place) {
   const BatchLimits limits = kernels_for<BatchKernels>(gpu).limits(gpu);
   if (widest_slab(binning, limits) * kMostSlabsPerTile * limits.most_tiles < binning.pixels()) return first;
   const int64_t launch_bytes = chunk_bytes(gpu, true);
@@ -105,42 +104,31 @@ int64_t Group::end_from(const Batch& items, int64_t first, const Binning& binnin
   return end;
 }
 
-Group::Group(const Batch& items, const Binning& binning, const Device& gpu)
-    : gpu_(gpu),
-      binning_(binning),
-      kernels_(kernels_for<BatchKernels>(gpu)),
-      layout_(lay_out(items, binning, kernels_.limits(gpu))) {
-  const bool ready = items.device() == gpu && (kernels_.takes_separate_arrays || has_one_stream(items));
+std::unique_ptr<PendingSurveys> start_group(const Batch& items, const Binning& binning,
+                                            std::span<const AxisRule> axes, const Array& cells) {
+  const Device& gpu = cells.device();
+  const auto kernels = kernels_for<BatchKernels>(gpu);
+  const BatchLayout layout = lay_out(items, binning, kernels.limits(gpu));
+  const bool ready = items.device() == gpu && (kernels.takes_separate_arrays || has_one_stream(items));
   const Batch resident = ready ? items : packed(items, gpu);
   std::vector<EventColumns> columns;
+  columns.reserve(items.size());
   for (const Rows& rows : resident.rows())
     columns.push_back(
         EventColumns::of(resident.stream_of(std::ssize(columns))).slice(rows.begin, rows.size()));
-  sorted_ = kernels_.sort(gpu, binning, layout_, columns);
-}
 
-void Group::write(std::span<const Binning> plans, const Array& cells) const {
-  std::vector<ItemPlan> table(plans.size());
-  for (size_t item = 0; item < plans.size(); ++item) {
-    const Binning& plan = plans[item];
-    const int first_piece = layout_.first_pieces[item];
-    table[item] = {plan.accepted,    plan.origin,
-                   plan.span,        sorted_.surveys[item].times.first,
-                   first_piece,      plan.accepted.is_empty() ? first_piece : layout_.first_pieces[item + 1],
-                   plan.inverse_span};
-  }
-  const auto on_gpu = scratch<ItemPlan>(gpu_, layout_.items());
-  transfer(gpu_, on_gpu.get(), Device(), table.data(), layout_.items() * int64_t{sizeof(ItemPlan)});
-
-  const int64_t pixels = binning_.pixels();
+  const int64_t pixels = binning.pixels();
   const int64_t pitch = round_to_fours(pixels);
-  if (pitch == pixels && reinterpret_cast<uintptr_t>(cells.raw_data()) % 16 == 0)
-    return kernels_.write(gpu_, binning_, layout_, sorted_, on_gpu.get(), cells.raw_data(), pitch);
+  const auto render_into = [&](const Array& output) {
+    return kernels.render(gpu, {binning, layout, columns, axes, output.raw_data(), pitch});
+  };
+  if (pitch == pixels && reinterpret_cast<uintptr_t>(cells.raw_data()) % 16 == 0) return render_into(cells);
   const int64_t planes = cells.size() / pixels;
-  const Array padded = Array::empty({planes, pitch}, cells.dtype(), gpu_);
-  kernels_.write(gpu_, binning_, layout_, sorted_, on_gpu.get(), padded.raw_data(), pitch);
+  const Array padded = Array::empty({planes, pitch}, cells.dtype(), gpu);
+  std::unique_ptr<PendingSurveys> pending = render_into(padded);
   copy(cells.reshape({planes, pixels}),
-       Array::wrap(padded.raw_data(), {planes, pixels}, cells.dtype(), gpu_, {pitch, 1}));
+       Array::wrap(padded.raw_data(), {planes, pixels}, cells.dtype(), gpu, {pitch, 1}));
+  return pending;
 }
 
 }  // namespace isokern::detail

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kPerThread = 8;
 
-static_assert(sizeof(ItemPlan) == 64);
+static_assert(sizeof(ItemPlan) == 64 && sizeof(ItemOrder) == 64);
 
 BatchLimits limits_of(const Device& device) {
   const jit::Batch batch(device);
@@ -33,86 +33,106 @@ jit::KernelName kernel(const char* function, int64_t threads, Rule rule, const B
                            {"SHARED_WORDS", limits.shared_words}})};
 }
 
-jit::Arguments shared_arguments(const Binning& binning, const BatchLayout& layout,
-                                const SortedBatch& sorted) {
-  return rule_arguments(binning) + jit::Arguments{{"records", sorted.records.get()},
-                                                  {"starts", sorted.starts.get()},
-                                                  {"tiles", layout.tiles},
-                                                  {"batches", layout.pieces()},
-                                                  {"slab_pixels", layout.slab_pixels},
-                                                  {"slabs_per_tile", layout.slabs_per_tile}};
-}
-
 using SurveyWords = std::array<uint32_t, kSurveyWords>;
 
-/// The last word counts rows back from `end_row`.
-Survey survey_from(const SurveyWords& words, int64_t end_row) {
-  SurveyKeys keys{};
-  std::memcpy(&keys, words.data(), 2 * sizeof(uint64_t));
-  Survey survey = keys.decoded();
-  if (words.back() != 0) survey.first_off_sensor = end_row - words.back();
-  return survey;
+class Findings final : public PendingSurveys {
+ public:
+  Findings(jit::Context& context, int items)
+      : context_(context.shared_from_this()), items_(items), words_(context.allocate(bytes())) {}
+
+  void* words() const { return words_.get(); }
+
+  std::vector<Survey> wait() override {
+    std::vector<SurveyWords> found(items_);
+    jit::copy_bytes(*context_, found.data(), words(), bytes());
+    std::vector<Survey> surveys;
+    surveys.reserve(items_);
+    for (const SurveyWords& item : found) {
+      SurveyKeys keys{};
+      std::memcpy(&keys, item.data(), 2 * sizeof(uint64_t));
+      surveys.push_back(keys.decoded());
+      if (item.back() != 0) surveys.back().first_off_sensor = UINT32_MAX - item.back();
+    }
+    return surveys;
+  }
+
+ private:
+  int64_t bytes() const { return items_ * int64_t{sizeof(SurveyWords)}; }
+
+  std::shared_ptr<jit::Context> context_;
+  int items_;
+  std::shared_ptr<void> words_;
+};
+
+template <class Row>
+void* upload_table(jit::Batch& batch, const std::vector<Row>& rows) {
+  const int64_t bytes = std::ssize(rows) * int64_t{sizeof(Row)};
+  void* table = batch.scratch(bytes);
+  jit::copy_bytes(batch.context(), table, rows.data(), bytes);
+  return table;
 }
 
-SortedBatch sort_items(const Device& device, const Binning& binning, const BatchLayout& layout,
-                       std::span<const EventColumns> items) {
-  jit::Batch batch(device);
-  const BatchLimits limits = limits_of(device);
-  const int64_t count = layout.pieces();
-  SortedBatch sorted{batch.context().allocate(count * limits.piece_events * 8),
-                     batch.context().allocate((layout.tiles + 1) * count * 4),
-                     std::vector<Survey>(items.size())};
-  if (count == 0) return sorted;
-
+/// Where sort_pieces finds its events.
+jit::Arguments piece_arguments(jit::Batch& batch, std::span<const EventColumns> items, int64_t piece_events) {
   const EventColumns& base = *std::ranges::min_element(items, {}, &EventColumns::first_index);
   std::vector<std::array<uint32_t, 2>> pieces;
   for (const EventColumns& item : items) {
-    for (int64_t row = 0; row < item.count; row += limits.piece_events) {
+    for (int64_t row = 0; row < item.count; row += piece_events) {
       pieces.push_back({static_cast<uint32_t>(item.first_index - base.first_index + row),
-                        static_cast<uint32_t>(std::min(limits.piece_events, item.count - row))});
+                        static_cast<uint32_t>(std::min(piece_events, item.count - row))});
     }
   }
-  void* table = batch.scratch(count * 8);
-  void* surveys = batch.scratch(count * int64_t{sizeof(SurveyWords)});
-  jit::copy_bytes(batch.context(), table, pieces.data(), count * 8);
-  batch.add(kernel("sort_pieces", limits.piece_events / kPerThread, Rule::count, limits), count,
-            shared_arguments(binning, layout, sorted) + jit::Arguments{{"times", base.t},
-                                                                       {"xs", base.x},
-                                                                       {"ys", base.y},
-                                                                       {"polarities", base.p},
-                                                                       {"pieces", table},
-                                                                       {"surveys", surveys},
-                                                                       {"count", limits.piece_events}});
-  batch.submit();
-
-  std::vector<SurveyWords> found(count);
-  jit::copy_bytes(batch.context(), found.data(), surveys, count * int64_t{sizeof(SurveyWords)});
-  for (int item = 0; item < layout.items(); ++item) {
-    const int first = layout.first_pieces[item];
-    for (int piece = first; piece < layout.first_pieces[item + 1]; ++piece)
-      sorted.surveys[item].include(survey_from(found[piece], (piece - first + 1) * limits.piece_events));
-  }
-  return sorted;
+  return {{"times", base.t},
+          {"xs", base.x},
+          {"ys", base.y},
+          {"polarities", base.p},
+          {"pieces", upload_table(batch, pieces)},
+          {"count", piece_events}};
 }
 
-void write_items(const Device& device, const Binning& binning, const BatchLayout& layout,
-                 const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch) {
+std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWork& work) {
   jit::Batch batch(device);
+  const Binning& binning = work.binning;
+  const BatchLayout& layout = work.layout;
   const BatchLimits limits = limits_of(device);
+  const int64_t pieces = layout.pieces();
+  std::vector<ItemOrder> orders(layout.items());
+  for (int item = 0; item < layout.items(); ++item) orders[item] = work.order_of(item);
+  auto findings = std::make_unique<Findings>(batch.context(), layout.items());
+  void* surveys = batch.scratch(pieces * int64_t{sizeof(SurveyWords)});
+  void* plans = batch.scratch(layout.items() * int64_t{sizeof(ItemPlan)});
+  const jit::Arguments sorted =
+      rule_arguments(binning) + jit::Arguments{{"records", batch.scratch(pieces * limits.piece_events * 8)},
+                                               {"starts", batch.scratch((layout.tiles + 1) * pieces * 4)},
+                                               {"tiles", layout.tiles},
+                                               {"batches", pieces},
+                                               {"slab_pixels", layout.slab_pixels},
+                                               {"slabs_per_tile", layout.slabs_per_tile}};
+  const int64_t sort_threads = limits.piece_events / kPerThread;
+  if (pieces > 0) {
+    batch.add(kernel("sort_pieces", sort_threads, Rule::count, limits), pieces,
+              sorted + piece_arguments(batch, work.items, limits.piece_events) +
+                  jit::Arguments{{"surveys", surveys}});
+  }
+  batch.add(kernel("plan_items", sort_threads, Rule::count, limits), layout.items(),
+            {{"orders", upload_table(batch, orders)},
+             {"surveys", surveys},
+             {"plans", plans},
+             {"findings", findings->words()}});
   batch.add(kernel("render_slabs", limits.sum_threads, binning.rule, limits),
             int64_t{layout.items()} * layout.tiles * layout.slabs_per_tile,
-            shared_arguments(binning, layout, sorted) +
-                jit::Arguments{{"plans", plans},
-                               {"output", output},
-                               {"pitch", pitch},
-                               {"lanes", layout.lanes},
-                               {"high_words", binning.planes() * layout.slab_pixels},
-                               {"slab_words", slab_words(binning, layout.slab_pixels)}});
+            sorted + jit::Arguments{{"plans", plans},
+                                    {"output", work.output},
+                                    {"pitch", work.pitch},
+                                    {"lanes", layout.lanes},
+                                    {"high_words", binning.planes() * layout.slab_pixels},
+                                    {"slab_words", slab_words(binning, layout.slab_pixels)}});
   batch.submit();
+  return findings;
 }
 
 }  // namespace
 
-BatchKernels BatchKernels::jit() { return {limits_of, sort_items, write_items, false}; }
+BatchKernels BatchKernels::jit() { return {limits_of, render_items, false}; }
 
 }  // namespace isokern::detail

@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "isokern/device.hpp"
+#include "ops/events/axis.hpp"
 #include "ops/events/binning.hpp"
 
 // How a GPU renders many items at once. A first kernel surveys each piece of each item and sorts it by tile
-// of pixels, as records of the pixel, the polarity and the time's low word. A second sums each slab of a
-// tile in shared memory and writes the finished cells, so that no other memory holds sums.
+// of pixels, as records of the pixel, the polarity and the time's low word. Each item's time axis is
+// laid over its surveys, on the device. A last kernel sums each slab of a tile in shared memory and writes
+// the finished cells, so that no other memory holds sums. The host reads the surveys only to raise errors.
 namespace isokern::detail {
 
 struct BatchLimits {
@@ -33,14 +35,26 @@ struct BatchLayout {
   int tile_pixels() const { return slab_pixels * slabs_per_tile; }
 };
 
-/// An item as the second kernel sees it; batch.cl reads this layout too.
+/// What an item's plan is made from, beside its pieces' surveys; batch.cl reads this layout too.
+struct ItemOrder {
+  AxisRule axis;
+  int first_piece;
+  int end_piece;
+};
+
+/// Whether the records of an item with these times tell them apart. If not, it comes out as zeros.
+ISOKERN_INLINE bool records_hold(const TimeRange& times) {
+  return times.is_empty() || static_cast<uint64_t>(times.last) - times.first <= UINT32_MAX;
+}
+
+/// An item as the last kernel sees it; batch.cl reads this layout too.
 struct alignas(16) ItemPlan {
   TimeRange accepted;
   int64_t origin;
   int64_t span;
   int64_t oldest;  ///< Every time is less than 2^32 after it.
   int first_piece;
-  int end_piece;
+  int end_piece;  ///< The first again, if the item is to be all zeros.
   float inverse_span;
 };
 
@@ -52,23 +66,33 @@ ISOKERN_INLINE int slab_words(const Binning& binning, int pixels) {
   return (binning.planes() + (sums ? binning.channels : 0)) * pixels;
 }
 
-/// The first kernel's work.
-struct SortedBatch {
-  std::shared_ptr<void> records;
-  std::shared_ptr<void> starts;
-  std::vector<Survey> surveys;
+/// The surveys of items whose kernels are queued.
+class PendingSurveys {
+ public:
+  virtual ~PendingSurveys() = default;
+
+  /// One for each item, with rows counted from its first.
+  virtual std::vector<Survey> wait() = 0;
+};
+
+struct BatchWork {
+  const Binning& binning;
+  const BatchLayout& layout;
+  /// Unless `takes_separate_arrays`, the items lie in one stream, within what a launch can see.
+  std::span<const EventColumns> items;
+  std::span<const AxisRule> axes;
+  /// Its planes are `pitch` cells apart, a multiple of 4, and aligned to 16 bytes.
+  void* output;
+  int64_t pitch;
+
+  ItemOrder order_of(int item) const {
+    return {axes[item], layout.first_pieces[item], layout.first_pieces[item + 1]};
+  }
 };
 
 struct BatchKernels {
   BatchLimits (*limits)(const Device& device);
-  /// Waits for the surveys, which count rows from each item's first. Unless `takes_separate_arrays`, the
-  /// items lie in one stream, within what a launch can see.
-  SortedBatch (*sort)(const Device& device, const Binning& binning, const BatchLayout& layout,
-                      std::span<const EventColumns> items);
-  /// `plans` is on the device. The output's planes are `pitch` cells apart, a multiple of 4, and aligned to
-  /// 16 bytes.
-  void (*write)(const Device& device, const Binning& binning, const BatchLayout& layout,
-                const SortedBatch& sorted, const ItemPlan* plans, void* output, int64_t pitch);
+  std::unique_ptr<PendingSurveys> (*render)(const Device& device, const BatchWork& work);
   bool takes_separate_arrays;
 
   static BatchKernels cuda();

@@ -1,6 +1,8 @@
 #include "ops/events/grid/accumulate.hpp"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "backends/dispatch.hpp"
 #include "core/placement.hpp"
@@ -10,6 +12,22 @@
 
 namespace isokern::detail {
 namespace {
+
+/// Events in memory, as a Source of one chunk.
+class SingleChunk final : public events::Source {
+ public:
+  explicit SingleChunk(events::Events events) : events_(std::move(events)) {}
+
+  events::Sensor sensor() const override { return events_.sensor(); }
+  std::optional<events::Events> next() override {
+    return std::exchange(taken_, true) ? std::nullopt : std::optional(events_);
+  }
+  void rewind() override { taken_ = false; }
+
+ private:
+  events::Events events_;
+  bool taken_ = false;
+};
 
 template <class Body>
 void for_each_chunk(events::Source& source, const Body& body) {
@@ -21,8 +39,8 @@ void for_each_chunk(events::Source& source, const Body& body) {
 }
 
 Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device& device,
-                      const Binning& binning) {
-  Accumulated pass{kernels_for<GridKernels>(device).make(device, binning), {}, 0, binning};
+                      const Binning& binning, int64_t most_events) {
+  Accumulated pass{kernels_for<GridKernels>(device).make(device, binning, most_events), {}, 0, binning};
   for_each_chunk(source, [&](const events::Events& chunk) {
     if (chunk.size() == 0) return;
     const Column columns[] = {input_column(chunk.t()), input_column(chunk.x()), input_column(chunk.y()),
@@ -42,19 +60,31 @@ Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device
   return pass;
 }
 
-/// The range of `times`, from a sample if that looks sorted. Host times are examined on `host`.
-TimeRange guess_range(const Array& times, const Device& host) {
+/// `each` times spread over the whole, and as many first and last ones, since cameras jitter a little.
+std::vector<int64_t> sample_times(const Array& times, int64_t each) {
   const int64_t count = times.size();
-  if (count == 0) return {};
-  // Times spread over the whole, and the first and last ones too, since cameras jitter a little.
-  const int64_t each = std::min<int64_t>(count, 128);
+  if (!times.device().is_gpu()) {
+    const auto* all = times.data<int64_t>();
+    std::vector<int64_t> samples(3 * each);
+    for (int64_t k = 0; k < each; ++k) samples[k] = all[count / each * k];
+    std::copy_n(all + count - each, each, std::copy_n(all, each, samples.begin() + each));
+    return samples;
+  }
   const auto view = [&](Shape shape, Shape strides) {
     return Array::wrap(times.raw_data(), std::move(shape), DType::int64, times.device(), std::move(strides));
   };
   const Array gathered = Array::empty({3, each}, DType::int64, times.device());
   copy(gathered.slice(0, 1), view({1, each}, {0, count / each}));
   copy(gathered.slice(1, 3), view({2, each}, {count - each, 1}));
-  const std::vector<int64_t> samples = gathered.to_vector<int64_t>();
+  return gathered.to_vector<int64_t>();
+}
+
+/// The range of `times`, from a sample if that looks sorted. Host times are examined on `host`.
+TimeRange guess_range(const Array& times, const Device& host) {
+  const int64_t count = times.size();
+  if (count == 0) return {};
+  const int64_t each = std::min<int64_t>(count, 128);
+  const std::vector<int64_t> samples = sample_times(times, each);
   if (std::is_sorted(samples.begin(), samples.begin() + each)) {
     const auto [first, last] = std::ranges::minmax(samples);
     return {first, last};
@@ -79,22 +109,32 @@ Binning first_plan(const Recipe& recipe, events::Source& source, const Device& d
   }
 }
 
-}  // namespace
-
-Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device) {
-  return accumulate(recipe, source, device, [](const Extent& own) { return own; });
-}
-
-Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device,
-                       FunctionRef<Extent(const Extent&)> of_whole) {
+Accumulated fill_verified(const Recipe& recipe, events::Source& source, int64_t most_events,
+                          const Device& device, FunctionRef<Extent(const Extent&)> of_whole) {
   const Binning guessed = first_plan(recipe, source, device, of_whole);
-  Accumulated pass = fill_grid(recipe, source, device, guessed);
+  Accumulated pass = fill_grid(recipe, source, device, guessed, most_events);
   const Extent whole = of_whole({pass.survey.times, pass.events});
   const Binning binning = recipe.plan(whole.times);
   recipe.check_capacity(binning, whole.events);
   if (binning == guessed) return pass;
   pass.grid.reset();
-  return fill_grid(recipe, source, device, binning);
+  return fill_grid(recipe, source, device, binning, most_events);
+}
+
+}  // namespace
+
+Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device) {
+  return fill_verified(recipe, source, INT64_MAX, device, [](const Extent& own) { return own; });
+}
+
+Accumulated accumulate(const Recipe& recipe, const events::Events& events, const Device& device) {
+  return accumulate(recipe, events, device, [](const Extent& own) { return own; });
+}
+
+Accumulated accumulate(const Recipe& recipe, const events::Events& part, const Device& device,
+                       FunctionRef<Extent(const Extent&)> of_whole) {
+  SingleChunk source(part);
+  return fill_verified(recipe, source, part.size(), device, of_whole);
 }
 
 }  // namespace isokern::detail

@@ -6,16 +6,18 @@
 #include "core/dtypes.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/events/grid/kernels.hpp"
-#include "ops/events/grid/runs.hpp"
+#include "ops/events/grid/placing.hpp"
+#include "ops/events/grid/sparse.hpp"
 #include "ops/events/grid/tally.hpp"
 
 namespace isokern::detail {
 namespace {
 
+/// Each thread sums into whole planes of its own.
 template <Rule kRule, class Cell>
-class CpuGrid final : public Grid {
+class DenseGrid final : public Grid {
  public:
-  CpuGrid(const Device& device, const Binning& binning) : device_(device), binning_(binning) {}
+  DenseGrid(const Device& device, const Binning& binning) : device_(device), binning_(binning) {}
 
   void add(const EventColumns& events) override {
     // Each thread has cells of its own; together they may be as large as this, or as the events.
@@ -25,15 +27,8 @@ class CpuGrid final : public Grid {
     const auto threads =
         static_cast<int>(std::clamp<int64_t>(affordable, 1, threads_for(device_, events.count, grain)));
     while (std::ssize(tallies_) < threads) tallies_.push_back(std::make_unique<OwnTally>(binning_));
-    const int64_t share = ceil_div(events.count, threads * kRun) * kRun;
-    for_each_task(threads, threads, [&](int64_t task, int) {
-      const int64_t end = std::min((task + 1) * share, events.count);
-      for (int64_t first = task * share; first < end; first += kRun) {
-        if (first % (1 << 20) == 0) InterruptScope::poll();
-        const EventColumns run = events.slice(first, std::min(kRun, end - first));
-        if (run.count < kRun || !add_plain_run(run, *tallies_[task])) tallies_[task]->add_one_by_one(run);
-      }
-    });
+    for_each_task(threads, threads,
+                  [&](int64_t task, int) { add_to(*tallies_[task], share_of(events, task, threads)); });
   }
 
   Survey survey() override {
@@ -65,32 +60,20 @@ class CpuGrid final : public Grid {
 
   static constexpr int64_t kBand = 1 << 15;
 
-  bool fits_32_bits(const TimeRange& times) const {
-    if (kRule != Rule::latest && kRule != Rule::mean) return binning_.is_narrow();
-    return binning_.decay.right == 0 && static_cast<uint64_t>(binning_.origin) - times.first <= INT32_MAX;
-  }
-
-  /// Takes a run that is wholly on the sensor and wholly in or out of the accepted times; else false.
-  bool add_plain_run(const EventColumns& run, OwnTally& tally) const {
-    if (runs_.greatest(run.x) >= binning_.width || runs_.greatest(run.y) >= binning_.height) return false;
-    const TimeRange times = runs_.range(run.t);
-    const TimeRange& accepted = binning_.accepted;
-    tally.survey.times.include(times);
-    if (times.last < accepted.first || times.first > accepted.last) return true;
-    if (!accepted.contains(times.first) || !accepted.contains(times.last) || !fits_32_bits(times))
-      return false;
-
-    PlacedRun placed;
-    runs_.place(binning_, run, placed);
-    Cell* cells = tally.open(times);
+  void add_to(OwnTally& tally, const EventColumns& events) const {
     const int64_t pixels = binning_.pixels();
-    for (int64_t i = 0; i < kRun; ++i) {
-      Cell* cell = cells + placed.cells[i];
-      tally.add(cell, static_cast<Cell>(placed.firsts[i]));
-      if constexpr (kRule == Rule::voxel) tally.add(cell + pixels, placed.seconds[i]);
-      if constexpr (kRule == Rule::mean) tally.add(cell + 2 * pixels, 1);
-    }
-    return true;
+    const auto add_run = [&tally, pixels](const PlacedRun& placed, const TimeRange& times) {
+      Cell* cells = tally.open(times);
+      for (int64_t i = 0; i < kRun; ++i) {
+        Cell* cell = cells + placed.cells[i];
+        tally.add(cell, static_cast<Cell>(placed.firsts[i]));
+        if constexpr (kRule == Rule::voxel) tally.add(cell + pixels, placed.seconds[i]);
+        if constexpr (kRule == Rule::mean) tally.add(cell + 2 * pixels, 1);
+      }
+    };
+    tally.survey.include(
+        place_events(binning_, pixels, events, add_run,
+                     [&](int64_t pixel, int64_t offset, bool on) { tally.add_event(pixel, offset, on); }));
   }
 
   template <class Out>
@@ -188,19 +171,17 @@ TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
   return range;
 }
 
-std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning) {
+std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning, int64_t most_events) {
+  if (auto sparse = make_sparse_grid(device, binning, most_events)) return sparse;
   switch (binning.rule) {
-    case Rule::count: return std::make_unique<CpuGrid<Rule::count, int32_t>>(device, binning);
-    case Rule::histogram: return std::make_unique<CpuGrid<Rule::histogram, uint8_t>>(device, binning);
-    case Rule::latest: return std::make_unique<CpuGrid<Rule::latest, int32_t>>(device, binning);
-    case Rule::mean: return std::make_unique<CpuGrid<Rule::mean, int64_t>>(device, binning);
+    case Rule::count: return std::make_unique<DenseGrid<Rule::count, int32_t>>(device, binning);
+    case Rule::histogram: return std::make_unique<DenseGrid<Rule::histogram, uint8_t>>(device, binning);
+    case Rule::latest: return std::make_unique<DenseGrid<Rule::latest, int32_t>>(device, binning);
+    case Rule::mean: return std::make_unique<DenseGrid<Rule::mean, int64_t>>(device, binning);
     case Rule::voxel: break;
   }
-  // Narrow cells halve the memory that events scatter over, while a wrap is rare enough to be cheap.
-  constexpr int64_t kLongestNarrowSpan = 1 << 22;
-  if (binning.is_narrow() && binning.span <= kLongestNarrowSpan)
-    return std::make_unique<CpuGrid<Rule::voxel, int32_t>>(device, binning);
-  return std::make_unique<CpuGrid<Rule::voxel, int64_t>>(device, binning);
+  if (has_narrow_voxels(binning)) return std::make_unique<DenseGrid<Rule::voxel, int32_t>>(device, binning);
+  return std::make_unique<DenseGrid<Rule::voxel, int64_t>>(device, binning);
 }
 
 }  // namespace

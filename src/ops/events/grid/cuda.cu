@@ -110,7 +110,7 @@ class CudaGrid final : public Grid {
   std::shared_ptr<int64_t> memory_;
 };
 
-std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning) {
+std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning, int64_t /*most_events*/) {
   return std::make_unique<CudaGrid>(device, binning);
 }
 

@@ -253,7 +253,7 @@ class JitGrid final : public Grid {
   std::vector<Part> parts_;
 };
 
-std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning) {
+std::unique_ptr<Grid> make_grid(const Device& device, const Binning& binning, int64_t /*most_events*/) {
   return std::make_unique<JitGrid>(device, binning);
 }
 

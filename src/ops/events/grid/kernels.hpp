@@ -23,7 +23,8 @@ class Grid {
 };
 
 struct GridKernels {
-  std::unique_ptr<Grid> (*make)(const Device& device, const Binning& binning);
+  /// The grid is given `most_events` at most.
+  std::unique_ptr<Grid> (*make)(const Device& device, const Binning& binning, int64_t most_events);
 
   /// The extremes of `count` times, at least one, in the device's memory.
   TimeRange (*range)(const Device& device, const int64_t* times, int64_t count);

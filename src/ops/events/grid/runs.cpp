@@ -40,7 +40,7 @@ TimeRange range_of_run(const int64_t* times) {
 }
 
 /// Binning::place on vectors.
-void place_voxels(const Binning binning, const EventColumns run, PlacedRun& placed) {
+void place_voxels(const Binning binning, uint32_t pitch, const EventColumns run, PlacedRun& placed) {
   const hn::ScalableTag<int32_t> d;
   const hn::RebindToFloat<decltype(d)> floats;
   const hn::RebindToUnsigned<decltype(d)> unsigneds;
@@ -67,45 +67,94 @@ void place_voxels(const Binning binning, const EventColumns run, PlacedRun& plac
     hn::Store(hn::Sub(hn::IfThenElse(off, hn::Neg(span), span), second), d, placed.firsts + i);
     hn::Store(second, d, placed.seconds + i);
     const auto pixel = hn::BitCast(unsigneds, hn::Add(hn::Mul(y, hn::Set(d, binning.width)), x));
-    const auto plane =
-        hn::Mul(hn::BitCast(unsigneds, bin), hn::Set(unsigneds, static_cast<uint32_t>(binning.pixels())));
+    const auto plane = hn::Mul(hn::BitCast(unsigneds, bin), hn::Set(unsigneds, pitch));
     hn::Store(hn::Add(plane, pixel), unsigneds, placed.cells + i);
   }
 }
 
 /// The compiler vectorises this, once a histogram's choice of rule is a constant.
 template <Rule kRule, bool kExact = false>
-void place_by_rule(Binning binning, const EventColumns run, PlacedRun& __restrict placed) {
+void place_by_rule(Binning binning, uint32_t pitch, const EventColumns run, PlacedRun& __restrict placed) {
   binning.exact = kExact;
-  const auto pixels = static_cast<uint32_t>(binning.pixels());
   for (int64_t i = 0; i < kRun; ++i) {
     const auto offset =
         static_cast<int32_t>(static_cast<uint32_t>(run.t[i]) - static_cast<uint32_t>(binning.origin));
     bool is_first = true;
     share_out<kRule>(binning, offset, run.p[i] > 0, [&](uint32_t plane, int32_t amount) {
       if (!std::exchange(is_first, false)) return;
-      placed.cells[i] = plane * pixels + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
+      placed.cells[i] = plane * pitch + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
       placed.firsts[i] = amount;
     });
   }
 }
 
-HWY_FLATTEN void place_run(const Binning& binning, const EventColumns& run, PlacedRun& placed) {
+HWY_FLATTEN void place_run(const Binning& binning, uint32_t pitch, const EventColumns& run,
+                           PlacedRun& placed) {
   switch (binning.rule) {
-    case Rule::count: return place_by_rule<Rule::count>(binning, run, placed);
-    case Rule::voxel: return place_voxels(binning, run, placed);
-    case Rule::latest: return place_by_rule<Rule::latest>(binning, run, placed);
-    case Rule::mean: return place_by_rule<Rule::mean>(binning, run, placed);
+    case Rule::count: return place_by_rule<Rule::count>(binning, pitch, run, placed);
+    case Rule::voxel: return place_voxels(binning, pitch, run, placed);
+    case Rule::latest: return place_by_rule<Rule::latest>(binning, pitch, run, placed);
+    case Rule::mean: return place_by_rule<Rule::mean>(binning, pitch, run, placed);
     case Rule::histogram: break;
   }
-  if (binning.exact) return place_by_rule<Rule::histogram, true>(binning, run, placed);
-  place_by_rule<Rule::histogram>(binning, run, placed);
+  if (binning.exact) return place_by_rule<Rule::histogram, true>(binning, pitch, run, placed);
+  place_by_rule<Rule::histogram>(binning, pitch, run, placed);
+}
+
+/// Divides integers up to 2^24 by another, correctly rounded.
+struct Quotient {
+  using Floats = hn::ScalableTag<float>;
+
+  float divisor;
+  float inverse = 1 / divisor;
+
+  explicit Quotient(int64_t span) : divisor(static_cast<float>(span)) {}
+
+  HWY_INLINE hn::Vec<Floats> operator()(hn::Vec<hn::ScalableTag<int32_t>> sums) const {
+    const auto dividend = hn::ConvertTo(Floats(), sums);
+#if HWY_NATIVE_FMA
+    // One fused correction always gives the division's bits (Brisebarre, Muller and Raina, 2004), and unlike
+    // the division it keeps up with memory.
+    const auto estimate = hn::Mul(dividend, hn::Set(Floats(), inverse));
+    const auto rest = hn::NegMulAdd(estimate, hn::Set(Floats(), divisor), dividend);
+    return hn::MulAdd(rest, hn::Set(Floats(), inverse), estimate);
+#else
+    return hn::Div(dividend, hn::Set(Floats(), divisor));
+#endif
+  }
+};
+
+void drain_voxels(int32_t* sums, int64_t count, int32_t span, float* voxels) {
+  constexpr int64_t kLine = 16;
+  constexpr int64_t kAhead = 512;
+  const hn::ScalableTag<int32_t> d;
+  const Quotient divide(span);
+  const auto divide_widely = [&](int64_t first, int64_t length) {
+    for (int64_t i = first; i < first + length; ++i)
+      voxels[i] = static_cast<float>(static_cast<double>(sums[i]) / static_cast<double>(span));
+  };
+  int64_t first = 0;
+  for (; first + kLine <= count; first += kLine) {
+    __builtin_prefetch(voxels + std::min(first + kAhead, count), 1);
+    auto magnitudes = hn::Zero(d);
+    for (int64_t i = 0; i < kLine; i += hn::MaxLanes(d)) {
+      const auto cells = hn::LoadU(d, sums + first + i);
+      magnitudes = hn::Or(magnitudes, hn::Abs(cells));
+      hn::StoreU(divide(cells), Quotient::Floats(), voxels + first + i);
+    }
+    if (HWY_UNLIKELY(!hn::AllTrue(d, hn::Eq(hn::ShiftRight<24>(magnitudes), hn::Zero(d)))))
+      divide_widely(first, kLine);
+    for (int64_t i = 0; i < kLine; i += hn::MaxLanes(d)) hn::StoreU(hn::Zero(d), d, sums + first + i);
+  }
+  divide_widely(first, count - first);
+  std::fill(sums + first, sums + count, 0);
 }
 
 bool divide_small_sums(std::span<const int32_t* const> rows, int64_t count, int64_t span, float* quotients) {
   const hn::ScalableTag<int32_t> d;
   const hn::RebindToFloat<decltype(d)> floats;
   if (count % hn::MaxLanes(d) != 0) return false;
+  const Quotient divide(span);
   auto magnitudes = hn::Zero(d);
   for (int64_t i = 0; i < count; i += hn::MaxLanes(d)) {
     auto sums = hn::Zero(d);
@@ -114,8 +163,7 @@ bool divide_small_sums(std::span<const int32_t* const> rows, int64_t count, int6
       sums = hn::Add(sums, cells);
       magnitudes = hn::Or(magnitudes, hn::Or(hn::Abs(cells), hn::Abs(sums)));
     }
-    hn::StoreU(hn::Div(hn::ConvertTo(floats, sums), hn::Set(floats, static_cast<float>(span))), floats,
-               quotients + i);
+    hn::StoreU(divide(sums), floats, quotients + i);
   }
   return hn::AllTrue(d, hn::Eq(hn::ShiftRight<24>(magnitudes), hn::Zero(d)));
 }
@@ -151,7 +199,7 @@ void finish_keys(std::span<const int32_t* const> rows, uint32_t* bits) {
 }  // namespace
 
 RunKernels run_kernels() {
-  return {greatest_of_run, range_of_run, place_run, divide_small_sums, finish_keys};
+  return {greatest_of_run, range_of_run, place_run, divide_small_sums, drain_voxels, finish_keys};
 }
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -23,12 +23,14 @@ struct alignas(64) PlacedRun {
 struct RunKernels {
   uint16_t (*greatest)(const uint16_t* run);
   TimeRange (*range)(const int64_t* run);
-  /// For accepted events whose offsets and positions fit 32 bits.
-  void (*place)(const Binning& binning, const EventColumns& run, PlacedRun& placed);
+  /// For accepted events whose offsets and positions fit 32 bits. Planes are `pitch` cells apart.
+  void (*place)(const Binning& binning, uint32_t pitch, const EventColumns& run, PlacedRun& placed);
   /// Divides the sum of the `rows` by `span`, if float32 holds every sum exactly; else false.
   /// Rounding that quotient once is then the same as rounding it to float64 first.
   bool (*divide_small_sums)(std::span<const int32_t* const> rows, int64_t count, int64_t span,
                             float* quotients);
+  /// Finishes voxels of a span below 2^24, and leaves their sums zero.
+  void (*drain_voxels)(int32_t* sums, int64_t count, int32_t span, float* voxels);
   /// Finishes a whole piece of Rule::latest from the greatest keys of the `rows`.
   void (*finish_keys)(std::span<const int32_t* const> rows, uint32_t* bits);
 

@@ -51,19 +51,11 @@ class Tally {
     }
   }
 
-  void add_one_by_one(const EventColumns events) {
-    const Binning binning = binning_;
-    Survey seen = survey;
-    for (int64_t row = 0; row < events.count; ++row) {
-      const Event event{events.t[row], events.x[row], events.y[row], events.p[row]};
-      if (!binning.admit(event, events.first_index + row, seen)) continue;
-      Cell* pixel = cells_.get() + int64_t{event.y} * binning.width + event.x;
-      share_out<kRule>(binning, binning.offset_of(event.t), event.p > 0, [&](int plane, int64_t amount) {
-        open_plane(plane);
-        add(pixel + plane * binning.pixels(), static_cast<Cell>(amount));
-      });
-    }
-    survey = seen;
+  ISOKERN_INLINE void add_event(int64_t pixel, int64_t offset, bool on) {
+    share_out<kRule>(binning_, offset, on, [&](int plane, int64_t amount) {
+      open_plane(plane);
+      add(cells_.get() + plane * binning_.pixels() + pixel, static_cast<Cell>(amount));
+    });
   }
 
   /// The cell, or null if its plane got no events.

@@ -92,8 +92,7 @@ PartialGrid::PartialGrid(Render render, const Events& events) {
       throw InvalidArgument(
           fmt::format("{}: parts must share one time axis; give t_start and t_end", recipe.operation));
     }
-    SingleChunk source(events);
-    const Accumulated sums = accumulate(recipe, source, device);
+    const Accumulated sums = accumulate(recipe, events, device);
     words_ = new_words({kTag, sums.events, words_of(recipe, sums.binning)}, cell_count(sums.binning));
     read_cells(sums, cells_of(words_));
     return Array();

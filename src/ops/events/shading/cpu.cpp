@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <mutex>
+#include <numeric>
 
 #include "isokern/detail/threads.hpp"
 #include "ops/events/shading/kernels.hpp"
@@ -18,6 +20,13 @@ void for_each_band(const Device& device, int64_t items, int64_t length, const Bo
   });
 }
 
+constexpr int64_t kStretch = 16;
+
+/// Most of a short window's cells are empty, and are passed over a stretch at a time.
+bool is_empty_stretch(const uint64_t* counts) {
+  return std::accumulate(counts, counts + kStretch, uint64_t{0}, std::bit_or<>()) == 0;
+}
+
 void count_on_cpu(const Device& device, const Census& census) {
   std::mutex mutex;
   for_each_band(device, census.items, census.item_cells, [&](int64_t item, int64_t first, int64_t end) {
@@ -25,6 +34,9 @@ void count_on_cpu(const Device& device, const Census& census) {
     std::array<std::array<uint32_t, kSmallCounts>, 8> frequencies{};
     uint64_t* counts = census.counts + item * census.item_cells;
     for (auto cell = static_cast<uint64_t>(first); cell < static_cast<uint64_t>(end); ++cell) {
+      while (cell % kStretch == 0 && cell + kStretch < static_cast<uint64_t>(end) &&
+             is_empty_stretch(counts + cell))
+        cell += kStretch;
       if (counts[cell] < kSmallCounts) [[likely]] {
         ++frequencies[cell % frequencies.size()][counts[cell]];
         continue;
@@ -46,7 +58,16 @@ void look_up_on_cpu(const Device& device, const Lookup& lookup) {
   for_each_band(device, lookup.items, lookup.pixels, [&](int64_t item, int64_t first, int64_t end) {
     // The bytes that are written could alias a shared one.
     const Lookup own = lookup;
-    for (int64_t pixel = first; pixel < end; ++pixel) own(item, pixel);
+    const uint64_t* on = own.codes + item * own.counted_channels * own.pixels;
+    const uint64_t* off = on + (own.counted_channels - 1) * own.pixels;
+    for (int channel = 0; channel < own.channels(); ++channel) {
+      std::fill_n(own.output + (item * own.channels() + channel) * own.pixels + first, end - first,
+                  own.table[item * kSmallCounts]);
+    }
+    for (; first < end; first += kStretch) {
+      if (first + kStretch <= end && is_empty_stretch(on + first) && is_empty_stretch(off + first)) continue;
+      for (int64_t pixel = first; pixel < std::min(first + kStretch, end); ++pixel) own(item, pixel);
+    }
   });
 }
 

@@ -1,5 +1,6 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/events/shading/kernels.hpp"
+#include "ops/events/shading/scale.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -33,6 +34,50 @@ __global__ __launch_bounds__(kThreads) void count_bands(Census census, int bands
     atomicAdd(census.frequencies + item * kSmallCounts + threadIdx.x, frequencies[threadIdx.x]);
 }
 
+/// The whole block calls this, and every thread gets the sum.
+__device__ uint32_t block_sum(uint32_t own) {
+  __shared__ uint32_t sum;
+  __syncthreads();
+  if (threadIdx.x == 0) sum = 0;
+  __syncthreads();
+  if (own != 0) atomicAdd(&sum, own);
+  __syncthreads();
+  return sum;
+}
+
+/// A block for each item, and a thread for each small count.
+__global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, Census census, uint64_t largest,
+                                                        uint8_t* table) {
+  const uint64_t item = blockIdx.x;
+  const uint32_t frequency = threadIdx.x == 0 ? 0 : census.frequencies[item * kSmallCounts + threadIdx.x];
+  const uint32_t listed = census.frequencies[census.items * kSmallCounts];
+  const auto cells_up_to = [&](uint64_t count) -> int64_t {
+    uint32_t own = threadIdx.x <= count ? frequency : 0;
+    for (uint32_t i = threadIdx.x; i < listed && count >= kSmallCounts; i += kThreads)
+      own += census.list[i].item == item && census.list[i].count <= count ? 1 : 0;
+    return block_sum(own);
+  };
+  const int64_t small_cells = cells_up_to(kSmallCounts - 1);
+  const auto count_at = [&](int64_t rank) {
+    uint64_t low = 1;
+    for (uint64_t high = rank < small_cells ? kSmallCounts - 1 : largest; low < high;) {
+      const uint64_t middle = (low + high) / 2;
+      if (cells_up_to(middle) > rank) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return low;
+  };
+  const double full = percentile_of(cells_up_to(largest), count_at, shading.percentile);
+  table[item * kSmallCounts + threadIdx.x] = byte_for(shading, threadIdx.x, full);
+  for (uint32_t i = threadIdx.x; i < listed; i += kThreads) {
+    if (census.list[i].item == item)
+      table[census.items * kSmallCounts + i] = byte_for(shading, census.list[i].count, full);
+  }
+}
+
 __global__ __launch_bounds__(kThreads) void look_up_bands(Lookup lookup, int bands) {
   const int64_t pixel = blockIdx.x % bands * kThreads + threadIdx.x;
   if (pixel < lookup.pixels) lookup(blockIdx.x / bands, pixel);
@@ -43,6 +88,12 @@ void count_on_gpu(const Device& device, const Census& census) {
   launch(CudaScope(device), count_bands, {census.items * bands, kThreads}, census, bands);
 }
 
+void fill_on_gpu(const Device& device, const Shading& shading, const Census& census, int64_t largest,
+                 uint8_t* table) {
+  launch(CudaScope(device), fill_tables, {census.items, kThreads}, shading, census,
+         static_cast<uint64_t>(largest), table);
+}
+
 void look_up_on_gpu(const Device& device, const Lookup& lookup) {
   const auto bands = static_cast<int>(ceil_div(lookup.pixels, kThreads));
   launch(CudaScope(device), look_up_bands, {lookup.items * bands, kThreads}, lookup, bands);
@@ -50,6 +101,6 @@ void look_up_on_gpu(const Device& device, const Lookup& lookup) {
 
 }  // namespace
 
-ShadingKernels ShadingKernels::cuda() { return {count_on_gpu, look_up_on_gpu}; }
+ShadingKernels ShadingKernels::cuda() { return {count_on_gpu, look_up_on_gpu, fill_on_gpu}; }
 
 }  // namespace isokern::detail

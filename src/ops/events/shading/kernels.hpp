@@ -4,8 +4,9 @@
 
 #include "isokern/detail/portability.hpp"
 #include "isokern/device.hpp"
+#include "ops/events/shading/shading.hpp"
 
-// A device takes a census of the counts, the host gives each count that occurs its byte, and the device
+// A device takes a census of the counts, each count that occurs is given its byte, and the device
 // looks those up. Few counts can be large, so these are listed, and replaced by kSmallCounts + their place.
 namespace isokern::detail {
 
@@ -57,6 +58,9 @@ struct Lookup {
 struct ShadingKernels {
   void (*take_census)(const Device& device, const Census& census);
   void (*look_up)(const Device& device, const Lookup& lookup);
+  /// Makes the Lookup's table for counts up to `largest`. If null the host does, since that takes float64.
+  void (*fill_table)(const Device& device, const Shading& shading, const Census& census, int64_t largest,
+                     uint8_t* table) = nullptr;
 
   static ShadingKernels cpu();
   static ShadingKernels cuda();

@@ -16,6 +16,7 @@ void search_times(const Device& device, const TimeSearch& search) {
              {"count", search.count},
              {"limits", search.limits},
              {"limit_count", search.limit_count},
+             {"counts_from_first", search.counts_from_first},
              {"results", search.results}});
   batch.submit();
 }

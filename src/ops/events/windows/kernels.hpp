@@ -12,9 +12,13 @@ struct TimeSearch {
   int64_t count;
   const int64_t* limits;
   int64_t limit_count;
+  /// Whether the first time is added to each limit, modulo 2^64.
+  bool counts_from_first;
   /// Zeros at first. For each limit, how many times are not after it; then `count` less the first row whose
-  /// time falls, if there is one.
+  /// time falls, if there is one; then the words of the first and the last time, if there is a limit.
   uint32_t* results;
+
+  static constexpr int64_t kMoreResults = 5;
 };
 
 struct WindowKernels {
