@@ -4,7 +4,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# Optimising for size would slow a small call, and -O3 only lengthens the build.
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 isokern_compile_together(_core)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 target_link_libraries(_core PRIVATE isokern isokern_internal)

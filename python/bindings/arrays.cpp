@@ -1,47 +1,78 @@
 #include "bindings.hpp"
-#include "isokern/reduce.hpp"
+#include "ops/arrays/plans.hpp"
+#include "ops/arrays/running_access.hpp"
 
 namespace isokern::python {
 namespace {
 
-using namespace nb::literals;
+nb::object run_scan(Given x, Given op, Given exclusive, Given segments, Given initial, Given axis,
+                    Given dtype, Given device, Given out) {
+  Call call;
+  const Array input = call.read(x);
+  const ScanOptions options{.op = parse_op(text(op)),
+                            .exclusive = flag(exclusive),
+                            .segments = call.read_optional(segments),
+                            .initial = initial_of(initial),
+                            .axis = integer<int>("axis", axis),
+                            .dtype = dtype_named(dtype),
+                            .device = device_named(device),
+                            .out = call.write(out)};
+  call.keep_gil_if_brief(input.size(), options.device);
+  return call.perform(scan, detail::ScanPlan(detail::spec_of(input), options), input, options);
+}
+
+nb::object run_reduce(Given x, Given op, Given axis, Given dtype, Given keepdims, Given exact, Given device,
+                      Given out) {
+  Call call;
+  const Array input = call.read(x);
+  const Op which = parse_op(text(op));
+  const ReduceOptions options{.axis = axes_of(axis),
+                              .exact = flag(exact),
+                              .dtype = dtype_named(dtype),
+                              .device = device_named(device),
+                              .out = call.write(out),
+                              .keepdims = flag(keepdims)};
+  // An empty input may have a result of any size.
+  if (input.size() > 0) call.keep_gil_if_brief(input.size(), options.device);
+  return call.perform([&](const auto&...) { reduce(input, which, options); },
+                      detail::ReducePlan(detail::spec_of(input), which, options), input, options);
+}
+
+nb::object scan_chunk(RunningScan& self, Given chunk, Given segments, Given out) {
+  Call call;
+  const Array input = call.read(chunk);
+  const std::optional<Array> heads = call.read_optional(segments);
+  const RunningScanOptions& options = detail::RunningAccess::options_of(self);
+  // What is wrong with a chunk is told by process(), which looks at more.
+  const detail::ScanPlan plan({{input.size()}, input.dtype()},
+                              {.op = options.op, .dtype = options.dtype, .out = call.write(out)});
+  return call.fill(plan.result, [&](const Array& output) { self.process(input, {heads, output}); });
+}
 
 void bind_running(nb::module_& module) {
   nb::class_<RunningScan>(module, "RunningScan")
-      .def(
-          "__init__",
-          [](RunningScan* self, std::string_view op, bool exclusive, const Number& initial, Name dtype,
-             Name device) {
-            new (self) RunningScan(
-                {parse_op(op), exclusive, scalar_of(initial), dtype_named(dtype), device_named(device)});
-          },
-          "op"_a, "exclusive"_a, "initial"_a.none(), "dtype"_a.none(), "device"_a.none())
-      .def(
-          "process",
-          [](RunningScan& self, const GpuContext* gpu, const Borrowed& chunk,
-             const std::optional<Borrowed>& segments, const std::optional<Borrowed>& out) {
-            return compute(gpu, out,
-                           [&] { return self.process(borrow(chunk), {borrow(segments), borrow(out)}); });
-          },
-          "gpu"_a.none(), "chunk"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none())
+      .def("__init__",
+           [](RunningScan* self, Given op, Given exclusive, Given initial, Given dtype, Given device) {
+             new (self) RunningScan({parse_op(text(op)), flag(exclusive), initial_of(initial),
+                                     dtype_named(dtype), device_named(device)});
+           })
+      .def("process", scan_chunk)
       .def("copy", [](const RunningScan& self) { return self; })
       .def_prop_ro("count", &RunningScan::count);
 
   nb::class_<RunningReduce>(module, "RunningReduce")
-      .def(
-          "__init__",
-          [](RunningReduce* self, std::string_view op, bool exact, Name dtype, Name device) {
-            new (self) RunningReduce({parse_op(op), exact, dtype_named(dtype), device_named(device)});
-          },
-          "op"_a, "exact"_a, "dtype"_a.none(), "device"_a.none())
-      .def(
-          "add",
-          [](RunningReduce& self, const GpuContext* gpu, const Borrowed& chunk) {
-            run_released(gpu, [&] { self.add(borrow(chunk)); });
-          },
-          "gpu"_a.none(), "chunk"_a.noconvert())
-      .def("result",
-           [](const RunningReduce& self) { return compute(nullptr, {}, [&] { return self.result(); }); })
+      .def("__init__",
+           [](RunningReduce* self, Given op, Given exact, Given dtype, Given device) {
+             new (self)
+                 RunningReduce({parse_op(text(op)), flag(exact), dtype_named(dtype), device_named(device)});
+           })
+      .def("add",
+           [](RunningReduce& self, Given chunk) {
+             Call call;
+             const Array input = call.read(chunk);
+             call.run([&] { self.add(input); });
+           })
+      .def("result", [](const RunningReduce& self) { return Call().compute([&] { return self.result(); }); })
       .def("copy", [](const RunningReduce& self) { return self; })
       .def_prop_ro("count", &RunningReduce::count);
 }
@@ -49,41 +80,21 @@ void bind_running(nb::module_& module) {
 }  // namespace
 
 void bind_arrays(nb::module_& module) {
-  module.def(
-      "scan",
-      [](const GpuContext* gpu, const Borrowed& input, const std::optional<Borrowed>& segments,
-         const std::optional<Borrowed>& out, std::string_view op, bool exclusive, const Number& initial,
-         int axis, Name dtype, Name device) {
-        return compute(gpu, out, [&] {
-          return scan(borrow(input), {parse_op(op), exclusive, borrow(segments), scalar_of(initial), axis,
-                                      dtype_named(dtype), device_named(device), borrow(out)});
-        });
-      },
-      "gpu"_a.none(), "input"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none(),
-      "op"_a, "exclusive"_a, "initial"_a.none(), "axis"_a, "dtype"_a.none(), "device"_a.none());
-
-  module.def(
-      "reduce",
-      [](const GpuContext* gpu, const Borrowed& input, const std::optional<Borrowed>& out,
-         std::string_view op, const std::optional<Shape>& axis, bool keepdims, bool exact, Name dtype,
-         Name device) {
-        return compute(gpu, out, [&] {
-          return reduce(borrow(input), parse_op(op),
-                        {axis ? Axes(*axis) : Axes(), exact, dtype_named(dtype), device_named(device),
-                         borrow(out), keepdims});
-        });
-      },
-      "gpu"_a.none(), "input"_a.noconvert(), "out"_a.noconvert().none(), "op"_a, "axis"_a.none(),
-      "keepdims"_a, "exact"_a, "dtype"_a.none(), "device"_a.none());
+  module.def("scan", run_scan);
+  module.def("reduce", run_reduce);
+  module.def("digest", [](Given x) {
+    Call call;
+    const Array input = call.read(x);
+    return call.made([&] { return digest(input); });
+  });
 
   bind_running(module);
-  bind_partial<PartialSum>(module, "PartialSum")
-      .def_static(
-          "of",
-          [](const GpuContext* gpu, const Borrowed& part, Name device) {
-            return made_released(gpu, [&] { return PartialSum(borrow(part), device_named(device)); });
-          },
-          "gpu"_a.none(), "part"_a.noconvert(), "device"_a.none());
+  bind_partial<PartialSum>(module, "PartialSum").def_static("of", [](Given x, Given device) {
+    Call call;
+    const Array part = call.read(x);
+    const std::optional<Device> named = device_named(device);
+    return call.made([&] { return PartialSum(part, named); });
+  });
 }
 
 }  // namespace isokern::python

@@ -5,7 +5,6 @@
 namespace isokern::python {
 namespace {
 
-using namespace nb::literals;
 using Path = std::filesystem::path;
 using Text = std::optional<std::string>;
 
@@ -22,7 +21,7 @@ class Recording {
                                       t_end,
                                       order,
                                       time_unit};
-    run_released(nullptr, [&] { reader_ = std::make_unique<events::Reader>(path, options); });
+    Call().run([&] { reader_ = std::make_unique<events::Reader>(path, options); });
   }
 
   void cut(const events::WindowOptions& options) {
@@ -31,14 +30,14 @@ class Recording {
 
   std::optional<LentEvents> read(bool all) {
     std::optional<events::Events> events;
-    run_released(nullptr, [&] {
+    Call().run([&] {
       if (!windows_) {
         events = all ? reader_->read_all() : reader_->next();
       } else if (windows_->advance()) {
         events = windows_->read_all();
       }
     });
-    return events ? std::optional(lend(*events)) : std::nullopt;
+    return events ? std::optional(lend(*events, numpy::share)) : std::nullopt;
   }
 
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
@@ -53,8 +52,7 @@ class Recording {
 struct Output {
   Output(const Path& path, const Size& sensor) {
     const events::WriteOptions options{[this](const std::string& warning) { warnings.push_back(warning); }};
-    run_released(nullptr,
-                 [&] { writer = std::make_unique<events::Writer>(path, sensor_of(sensor), options); });
+    Call().run([&] { writer = std::make_unique<events::Writer>(path, sensor_of(sensor), options); });
   }
 
   std::vector<std::string> warnings;
@@ -65,33 +63,29 @@ struct Output {
 
 void bind_event_files(nb::module_& module) {
   nb::class_<Recording>(module, "Recording")
-      .def(nb::init<Path, Text, std::optional<Size>, Text, Time, Time, Text, Text>(), "path"_a,
-           "format"_a.none(), "sensor"_a.none(), "stream"_a.none(), "t_start"_a.none(), "t_end"_a.none(),
-           "order"_a.none(), "time_unit"_a.none())
-      .def("cut", &Recording::cut, "options"_a)
-      .def("read", &Recording::read, "all"_a)
+      .def(nb::init<Path, Text, std::optional<Size>, Text, Time, Time, Text, Text>())
+      .def("cut", &Recording::cut)
+      .def("read", &Recording::read)
       .def("take_warnings", &Recording::take_warnings);
 
   nb::class_<Output>(module, "EventOutput")
-      .def(nb::init<Path, Size>(), "path"_a, "sensor"_a)
-      .def(
-          "write",
-          [](Output& self, const GpuContext* gpu, const Columns& columns, const Size& sensor) {
-            run_released(gpu, [&] { self.writer->write(events_of(columns, sensor)); });
-          },
-          "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a)
-      .def("commit", [](Output& self) { run_released(nullptr, [&] { self.writer->commit(); }); })
+      .def(nb::init<Path, Size>())
+      .def("write",
+           [](Output& self, const GivenEvents& stream) {
+             Call call;
+             const events::Events chunk = read_events(call, stream);
+             call.run([&] { self.writer->write(chunk); });
+           })
+      .def("commit", [](Output& self) { Call().run([&] { self.writer->commit(); }); })
       .def("take_warnings", [](Output& self) { return std::exchange(self.warnings, {}); })
       .def("close", [](Output& self) { self.writer.reset(); });
 
-  module.def(
-      "write_png",
-      [](const GpuContext* gpu, const Borrowed& representation, const Path& path,
-         const std::vector<std::string>& labels, bool rgb, bool magnitudes) {
-        run_released(gpu,
-                     [&] { events::write_png(path, borrow(representation), {labels, rgb, magnitudes}); });
-      },
-      "gpu"_a.none(), "representation"_a.noconvert(), "path"_a, "labels"_a, "rgb"_a, "magnitudes"_a);
+  module.def("write_png", [](const Path& path, Given representation, const std::vector<std::string>& labels,
+                             bool rgb, bool magnitudes) {
+    Call call;
+    const Array channels = call.read(representation);
+    call.run([&] { events::write_png(path, channels, {labels, rgb, magnitudes}); });
+  });
 }
 
 }  // namespace isokern::python

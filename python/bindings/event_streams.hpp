@@ -15,22 +15,31 @@ namespace isokern::python {
 
 using Size = std::pair<int64_t, int64_t>;
 using Time = std::optional<int64_t>;
-using Columns = std::array<Borrowed, 4>;
+using Columns = std::array<Given, 4>;
 using WindowTimes = std::tuple<Time, Time, Time>;
+using GivenEvents = std::tuple<Columns, Size, WindowTimes>;
 using LentEvents = std::tuple<std::array<nb::object, 4>, Size, WindowTimes>;
 
 inline events::Sensor sensor_of(const Size& size) { return detail::checked_sensor(size.first, size.second); }
 
-inline events::Events events_of(const Columns& columns, const Size& sensor, const WindowTimes& window = {}) {
-  const auto& [t, x, y, p] = columns;
-  const auto& [t_start, t_end, span_us] = window;
-  return {detail::KnownPolarity{},  borrow(t), borrow(x), borrow(y), borrow(p), sensor_of(sensor),
+/// The columns have their stored form, so this is no work for a device.
+inline events::Events read_events(Call& call, const GivenEvents& given) {
+  const auto& [t, x, y, p] = get<0>(given);
+  const auto& [t_start, t_end, span_us] = get<2>(given);
+  return {detail::KnownPolarity{},
+          call.read(t),
+          call.read(x),
+          call.read(y),
+          call.read(p),
+          sensor_of(get<1>(given)),
           {t_start, t_end, span_us}};
 }
 
-inline LentEvents lend(const events::Events& stream) {
+/// `convert` makes Python's array of a column.
+template <class Convert>
+LentEvents lend(const events::Events& stream, const Convert& convert) {
   const auto& [t_start, t_end, span_us] = stream.window();
-  return {{lend(stream.t()), lend(stream.x()), lend(stream.y()), lend(stream.p())},
+  return {{convert(stream.t()), convert(stream.x()), convert(stream.y()), convert(stream.p())},
           {stream.sensor().width, stream.sensor().height},
           {t_start, t_end, span_us}};
 }

@@ -42,8 +42,11 @@ NB_MODULE(_core, module) {
   // Arrays that are still alive at exit are no leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  numpy::load();
   module.def("version", version);
-  bind_exchange(module);
+  module.def("integer",
+             [](const char* name, Given value, int bits) { return integer_of_bits(name, value, bits); });
+  bind_buffers(module);
   bind_devices(module);
   bind_arrays(module);
   bind_events(module);
@@ -51,6 +54,7 @@ NB_MODULE(_core, module) {
   bind_representations(module);
   bind_simulator(module);
   bind_signals(module);
+  bind_signal_files(module);
   bind_copulas(module);
   bind_mpi(module);
   bind_kernels(module);

@@ -6,7 +6,6 @@
 namespace isokern::python {
 namespace {
 
-using namespace nb::literals;
 namespace distributed = detail::distributed;
 
 std::exception_ptr error_of(std::string_view kind, const std::string& message) {
@@ -17,77 +16,70 @@ std::exception_ptr error_of(std::string_view kind, const std::string& message) {
   return std::make_exception_ptr(InvalidArgument(message));
 }
 
+nb::object scan_parts(const PythonRanks& ranks, Given part, Given op, Given exclusive, Given segments,
+                      Given initial, Given dtype, Given device, Given out) {
+  Call call;
+  const Array input = call.read(part);
+  const ScanOptions options{.op = parse_op(text(op)),
+                            .exclusive = flag(exclusive),
+                            .segments = call.read_optional(segments),
+                            .initial = initial_of(initial),
+                            .dtype = dtype_named(dtype),
+                            .device = device_named(device),
+                            .out = call.write(out)};
+  return call.compute([&] { return distributed::scan(ranks, input, options); });
+}
+
+nb::object sum_parts(const PythonRanks& ranks, Given part, Given dtype, Given exact, Given device,
+                     Given out) {
+  Call call;
+  const Array input = call.read(part);
+  const ReduceOptions options{.exact = flag(exact),
+                              .dtype = dtype_named(dtype),
+                              .device = device_named(device),
+                              .out = call.write(out)};
+  return call.compute([&] { return distributed::sum(ranks, input, options); });
+}
+
+nb::object convolve_parts(const PythonRanks& ranks, Given part, const Timing& of_part, Given h,
+                          const Timing& of_h, Given mode, Given method, Given axis, Given device, Given out) {
+  Call call;
+  const dsp::Samples signal = read_samples(call, part, of_part);
+  const dsp::Samples taps = read_samples(call, h, of_h);
+  const dsp::ConvolveOptions options = convolve_options(call, mode, method, axis, device, out);
+  return call.compute([&] { return distributed::convolve(ranks, signal, taps, options); });
+}
+
+nb::object log_likelihood_of_parts(const PythonRanks& ranks, const copula::Vine& vine, Given part,
+                                   Given clip_eps, Given device, Given out) {
+  Call call;
+  const Array table = call.read(part);
+  const copula::VineOptions options{real(clip_eps), device_named(device), call.write(out)};
+  return call.compute([&] { return distributed::log_likelihood(ranks, vine, table, options); });
+}
+
+nb::object sample_part(const PythonRanks& ranks, const copula::Vine& vine, Given n, Given seed, Given start,
+                       Given clip_eps, Given device, Given out) {
+  Call call;
+  const int64_t count = integer("n", n);
+  const copula::SampleOptions options{seed_of(seed), integer("start", start), real(clip_eps),
+                                      device_named(device), call.write(out)};
+  return call.compute([&] { return distributed::sample(ranks, vine, count, options); });
+}
+
 }  // namespace
 
 void bind_mpi(nb::module_& module) {
   nb::class_<PythonRanks>(module, "Ranks")
-      .def(nb::init<nb::object>(), "comm"_a)
+      .def(nb::init<nb::object>())
       .def_prop_ro("has_begun", &PythonRanks::has_begun)
-      .def(
-          "abandon",
-          [](const PythonRanks& self, std::string_view kind, const std::string& message) {
-            distributed::abandon(self, error_of(kind, message));
-          },
-          "kind"_a, "message"_a)
-      .def(
-          "scan",
-          [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Optional& segments,
-             const Optional& out, std::string_view op, bool exclusive, const Number& initial, Name dtype,
-             Name device) {
-            return compute(gpu, out, [&] {
-              return distributed::scan(self, borrow(part),
-                                       {parse_op(op), exclusive, borrow(segments), scalar_of(initial), -1,
-                                        dtype_named(dtype), device_named(device), borrow(out)});
-            });
-          },
-          "gpu"_a.none(), "part"_a.noconvert(), "segments"_a.noconvert().none(), "out"_a.noconvert().none(),
-          "op"_a, "exclusive"_a, "initial"_a.none(), "dtype"_a.none(), "device"_a.none())
-      .def(
-          "sum",
-          [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Optional& out,
-             bool exact, Name dtype, Name device) {
-            return compute(gpu, out, [&] {
-              return distributed::sum(self, borrow(part),
-                                      {{}, exact, dtype_named(dtype), device_named(device), borrow(out)});
-            });
-          },
-          "gpu"_a.none(), "part"_a.noconvert(), "out"_a.noconvert().none(), "exact"_a, "dtype"_a.none(),
-          "device"_a.none())
-      .def(
-          "convolve",
-          [](const PythonRanks& self, const GpuContext* gpu, const Borrowed& part, const Borrowed& taps,
-             const Optional& out, const Timing& of_part, const Timing& of_taps, std::string_view mode,
-             std::string_view method, std::optional<int> axis, Name device) {
-            return compute(gpu, out, [&] {
-              return distributed::convolve(self, borrow(part, of_part), borrow(taps, of_taps),
-                                           {dsp::parse_mode(mode), dsp::parse_method(method), axis,
-                                            device_named(device), borrow(out)});
-            });
-          },
-          "gpu"_a.none(), "part"_a.noconvert(), "taps"_a.noconvert(), "out"_a.noconvert().none(), "of_part"_a,
-          "of_taps"_a, "mode"_a, "method"_a, "axis"_a.none(), "device"_a.none())
-      .def(
-          "log_likelihood",
-          [](const PythonRanks& self, const copula::Vine& vine, const GpuContext* gpu, const Borrowed& part,
-             const Optional& out, double clip_eps, Name device) {
-            return compute(gpu, out, [&] {
-              return distributed::log_likelihood(self, vine, borrow(part),
-                                                 {clip_eps, device_named(device), borrow(out)});
-            });
-          },
-          "vine"_a, "gpu"_a.none(), "part"_a.noconvert(), "out"_a.noconvert().none(), "clip_eps"_a,
-          "device"_a.none())
-      .def(
-          "sample",
-          [](const PythonRanks& self, const copula::Vine& vine, const GpuContext* gpu, const Optional& out,
-             int64_t count, uint64_t seed, int64_t start, double clip_eps, Name device) {
-            return compute(gpu, out, [&] {
-              return distributed::sample(self, vine, count,
-                                         {seed, start, clip_eps, device_named(device), borrow(out)});
-            });
-          },
-          "vine"_a, "gpu"_a.none(), "out"_a.noconvert().none(), "count"_a, "seed"_a, "start"_a, "clip_eps"_a,
-          "device"_a.none());
+      .def("abandon", [](const PythonRanks& self, std::string_view kind,
+                         const std::string& message) { distributed::abandon(self, error_of(kind, message)); })
+      .def("scan", scan_parts)
+      .def("sum", sum_parts)
+      .def("convolve", convolve_parts)
+      .def("log_likelihood", log_likelihood_of_parts)
+      .def("sample", sample_part);
 }
 
 }  // namespace isokern::python

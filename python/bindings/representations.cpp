@@ -1,15 +1,15 @@
-#include "isokern/events/representations.hpp"
-
 #include <functional>
 
 #include "event_streams.hpp"
 #include "ops/events/partial/cells.hpp"
+#include "ops/events/plans.hpp"
 #include "ranks.hpp"
 
 namespace isokern::python {
 namespace {
 
-using namespace nb::literals;
+using detail::RepresentationPlan;
+using GivenSelection = std::array<Given, 5>;
 
 /// The options that all representations have.
 struct Selection {
@@ -18,85 +18,107 @@ struct Selection {
   Time t_end;
   std::optional<Device> device;
   std::optional<Array> out;
+
+  Selection(Call& call, const GivenSelection& given)
+      : out_of_range(events::parse_out_of_range(text(given[0]))),
+        t_start(optional_integer("t_start", given[1])),
+        t_end(optional_integer("t_end", given[2])),
+        device(device_named(given[3])),
+        out(call.write(given[4])) {}
+
+  template <class Options>
+  Options beside(Options own) const {
+    own.out_of_range = out_of_range;
+    own.t_start = t_start;
+    own.t_end = t_end;
+    own.device = device;
+    own.out = out;
+    return own;
+  }
 };
 
-/// A function with its own options set.
+/// A public function and its plan, with their own options set.
 struct Representation {
   std::function<Array(const events::Input&, const Selection&)> render;
+  std::function<RepresentationPlan(const events::Input&, const Selection&)> plan;
 };
 
 template <class Options>
-Representation with(Array (*function)(const events::Input&, const Options&), const Options& own) {
+Representation with(Array (*function)(const events::Input&, const Options&),
+                    RepresentationPlan (*plan)(const detail::EventsSpec&, const Options&),
+                    const Options& own) {
   return {[=](const events::Input& input, const Selection& selection) {
-    Options options = own;
-    options.out_of_range = selection.out_of_range;
-    options.t_start = selection.t_start;
-    options.t_end = selection.t_end;
-    options.device = selection.device;
-    options.out = selection.out;
-    return function(input, options);
-  }};
+            return function(input, selection.beside(own));
+          },
+          [=](const events::Input& input, const Selection& selection) {
+            return plan(detail::spec_of(input), selection.beside(own));
+          }};
+}
+
+nb::object render(const Representation& self, Call& call, const events::Input& input,
+                  const GivenSelection& given) {
+  const Selection selection(call, given);
+  return call.perform([&](const auto&...) { self.render(input, selection); }, self.plan(input, selection),
+                      input, selection.device);
+}
+
+/// Also gives the warning, if there is one.
+std::pair<nb::object, std::string> render_stream(const Representation& self, const GivenEvents& stream,
+                                                 const GivenSelection& given) {
+  Call call;
+  std::string warning;
+  nb::object result = render(
+      self, call, {read_events(call, stream), [&](const std::string& message) { warning = message; }}, given);
+  return {std::move(result), std::move(warning)};
 }
 
 /// Rows or edges from int64 of shape (windows, 2).
 template <class Pair>
-std::vector<Pair> pairs_in(const std::optional<Borrowed>& given) {
-  if (!given) return {};
-  const Array table = borrow(*given).contiguous();
+std::vector<Pair> pairs_in(nb::handle given) {
+  if (given.is_none()) return {};
+  Call call;
+  const Array table = call.read(given).to(Device()).contiguous();
   const auto* first = reinterpret_cast<const Pair*>(table.data<int64_t>());
   return {first, first + table.size() / 2};
 }
 
-/// One stream, its windows if there are `rows`, or else a list of streams.
-nb::object render(const Representation& representation, const GpuContext* gpu,
-                  const std::vector<Columns>& columns, const std::vector<Size>& sensors,
-                  const std::vector<WindowTimes>& windows, bool is_list, const std::optional<Borrowed>& rows,
-                  const std::optional<Borrowed>& edges, Time span_us, nb::list warnings,
-                  const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start, Time t_end,
-                  Name device) {
-  std::string warning;
-  nb::object result = compute(gpu, out, [&] {
-    const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
-                              borrow(out)};
-    std::vector<events::Events> streams;
-    streams.reserve(columns.size());
-    for (const Columns& stream : columns)
-      streams.push_back(events_of(stream, sensors.at(streams.size()), windows.at(streams.size())));
-    if (is_list) return representation.render(streams, selection);
-    if (!rows)
-      return representation.render({streams.at(0), [&](const std::string& text) { warning = text; }},
-                                   selection);
-    return representation.render(
-        events::Batch(streams.at(0), pairs_in<events::Rows>(rows), span_us, pairs_in<events::Edges>(edges)),
-        selection);
-  });
-  if (!warning.empty()) warnings.append(warning);
-  return result;
+nb::object render_windows(const Representation& self, const GivenEvents& stream, Given rows, Time span_us,
+                          Given edges, const GivenSelection& given) {
+  Call call;
+  const events::Events whole = read_events(call, stream);
+  return render(self, call,
+                events::Batch(whole, pairs_in<events::Rows>(rows), span_us, pairs_in<events::Edges>(edges)),
+                given);
 }
 
-events::PartialGrid partial(const Representation& representation, const GpuContext* gpu,
-                            const Columns& columns, const Size& sensor, const WindowTimes& window,
-                            const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start,
-                            Time t_end, Name device) {
-  return made_released(gpu, [&] {
-    const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
-                              borrow(out)};
+nb::object render_list(const Representation& self, const std::vector<GivenEvents>& streams,
+                       const GivenSelection& given) {
+  Call call;
+  std::vector<events::Events> recordings;
+  recordings.reserve(streams.size());
+  for (const GivenEvents& stream : streams) recordings.push_back(read_events(call, stream));
+  return render(self, call, recordings, given);
+}
+
+events::PartialGrid partial(const Representation& self, const GivenEvents& stream,
+                            const GivenSelection& given) {
+  Call call;
+  const events::Events part = read_events(call, stream);
+  const Selection selection(call, given);
+  return call.made([&] {
     return detail::PartialGridAccess::make(
-        [&](const events::Input& input) { return representation.render(input, selection); },
-        events_of(columns, sensor, window));
+        [&](const events::Input& input) { return self.render(input, selection); }, part);
   });
 }
 
-nb::object accumulate(const Representation& representation, const PythonRanks& ranks, const GpuContext* gpu,
-                      const Columns& columns, const Size& sensor, const WindowTimes& window,
-                      const std::optional<Borrowed>& out, std::string_view out_of_range, Time t_start,
-                      Time t_end, Name device) {
-  return compute(gpu, out, [&] {
-    const Selection selection{events::parse_out_of_range(out_of_range), t_start, t_end, device_named(device),
-                              borrow(out)};
+nb::object accumulate(const Representation& self, const PythonRanks& ranks, const GivenEvents& stream,
+                      const GivenSelection& given) {
+  Call call;
+  const events::Events part = read_events(call, stream);
+  const Selection selection(call, given);
+  return call.compute([&] {
     return detail::distributed::accumulate(
-        ranks, [&](const events::Input& input) { return representation.render(input, selection); },
-        events_of(columns, sensor, window));
+        ranks, [&](const events::Input& input) { return self.render(input, selection); }, part);
   });
 }
 
@@ -104,45 +126,38 @@ nb::object accumulate(const Representation& representation, const PythonRanks& r
 
 void bind_representations(nb::module_& module) {
   nb::class_<Representation>(module, "Representation")
-      .def("render", render, "gpu"_a.none(), "columns"_a.noconvert(), "sensors"_a, "windows"_a, "is_list"_a,
-           "rows"_a.noconvert().none(), "edges"_a.noconvert().none(), "span_us"_a.none(), "warnings"_a,
-           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
-           "device"_a.none())
-      .def("partial", partial, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a, "window"_a,
-           "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
-           "device"_a.none())
-      .def("accumulate", accumulate, "ranks"_a, "gpu"_a.none(), "columns"_a.noconvert(), "sensor"_a,
-           "window"_a, "out"_a.noconvert().none(), "out_of_range"_a, "t_start"_a.none(), "t_end"_a.none(),
-           "device"_a.none());
+      .def("render_stream", render_stream)
+      .def("render_windows", render_windows)
+      .def("render_list", render_list)
+      .def("partial", partial)
+      .def("accumulate", accumulate);
   bind_partial<events::PartialGrid>(module, "PartialGrid");
-  module.def(
-      "count",
-      [](bool by_polarity, bool normalize, Name dtype) {
-        return with(by_polarity ? events::polarity : events::count,
-                    {normalize, dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt});
-      },
-      "by_polarity"_a, "normalize"_a, "dtype"_a.none());
-  module.def(
-      "voxel_grid",
-      [](std::optional<int> bins, Time window_us, Name convention) {
-        return with(events::voxel_grid,
-                    {bins, window_us,
-                     convention ? std::optional(events::parse_convention(*convention)) : std::nullopt});
-      },
-      "bins"_a.none(), "window_us"_a.none(), "convention"_a.none());
-  module.def(
-      "count_mask", [](double pct, bool white) { return with(events::count_mask, {pct, white}); }, "pct"_a,
-      "white"_a);
-  module.def(
-      "stacked_histogram",
-      [](int bins, int cutoff, bool exact) { return with(events::stacked_histogram, {bins, cutoff, exact}); },
-      "bins"_a, "cutoff"_a, "exact"_a);
-  module.def(
-      "time_surface",
-      [](bool averaged, Time tau_us) {
-        return with(averaged ? events::averaged_time_surface : events::time_surface, {tau_us});
-      },
-      "averaged"_a, "tau_us"_a.none());
+  module.def("count", [](Given normalize, Given dtype) {
+    return with(events::count, RepresentationPlan::count, {flag(normalize), dtype_named(dtype)});
+  });
+  module.def("polarity", [](Given normalize, Given dtype) {
+    return with(events::polarity, RepresentationPlan::polarity, {flag(normalize), dtype_named(dtype)});
+  });
+  module.def("voxel_grid", [](Given bins, Given window_us, Given convention) {
+    return with(
+        events::voxel_grid, RepresentationPlan::voxel_grid,
+        {optional_integer<int>("bins", bins), optional_integer("window_us", window_us),
+         convention.is_none() ? std::nullopt : std::optional(events::parse_convention(text(convention)))});
+  });
+  module.def("count_mask", [](Given pct, Given white) {
+    return with(events::count_mask, RepresentationPlan::count_mask, {real(pct), flag(white)});
+  });
+  module.def("stacked_histogram", [](Given bins, Given cutoff, Given exact) {
+    return with(events::stacked_histogram, RepresentationPlan::stacked_histogram,
+                {integer<int>("bins", bins), integer<int>("cutoff", cutoff), flag(exact)});
+  });
+  module.def("time_surface", [](Given tau_us) {
+    return with(events::time_surface, RepresentationPlan::time_surface, {optional_integer("tau_us", tau_us)});
+  });
+  module.def("averaged_time_surface", [](Given tau_us) {
+    return with(events::averaged_time_surface, RepresentationPlan::averaged_time_surface,
+                {optional_integer("tau_us", tau_us)});
+  });
 }
 
 }  // namespace isokern::python

@@ -44,6 +44,7 @@ from ._kernel import Kernel
 from ._partial import PartialSum
 from ._placement import to_device
 from ._public import publish as _publish
+from ._tracers import keep_methods_bound as _keep_methods_bound
 
 __all__ = [
     "Availability",
@@ -94,4 +95,5 @@ __version__: str = _core.version()
 
 atexit.register(shutdown)
 
+_keep_methods_bound(_core)
 _publish(globals())

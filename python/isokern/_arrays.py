@@ -3,13 +3,8 @@
 import threading
 from typing import Any, Literal, TypeVar
 
-import numpy as np
-
 from . import _core
-from ._arguments import axis_numbers, device_name, dtype_name, initial_value, integer
-from ._call import call
-from ._kinds import NUMPY
-from .dsp._samples import are_frames
+from .dsp._samples import Samples, are_frames
 
 ScanOp = Literal["sum", "min", "max"]
 ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
@@ -41,13 +36,15 @@ def scan(
     non-negative floats. In minima and maxima NaN wins.
 
     Args:
-        x: Booleans, integers or floats. The result is of its kind, and on its device.
+        x: Booleans, integers or floats, and for sums complex numbers. The result is of its kind, and on its
+            device.
         exclusive: Leaves each element out of its own result.
         segments: Non-zero where a segment starts; of the shape of ``x``, or a vector along the axis.
         initial: Applied once, on the left of each line.
         axis: Unless given, the last; for the samples of :func:`isokern.dsp.read`, that of time.
         dtype: That of a sum's additions and result. Unless given, floats keep theirs and integers get
-            64 bits, as in NumPy. Integers wrap in it.
+            64 bits, as in NumPy. Integers wrap in it. float16 and bfloat16 are added in float32 and rounded
+            once.
         device: Where to compute. Unless given: the GPU that holds ``x``, else the default device.
         out: Takes the result. It may be ``x`` itself, and must not overlap it otherwise. If it has the
             dtype of ``x``, that stands for ``dtype``.
@@ -57,28 +54,9 @@ def scan(
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
-    if (
-        type(x) is np.ndarray
-        and segments is None
-        and initial is None
-        and out is None
-        and dtype is None
-        and x.flags.aligned
-    ):
-        # The core takes plain arguments as they are. Converting them costs more than a short scan.
-        try:
-            return _core.scan(None, x, None, None, op, exclusive, None, axis, None, device)
-        except TypeError:
-            pass
-    if axis is _LAST_AXIS and are_frames(x):
+    if axis is _LAST_AXIS and isinstance(x, Samples) and are_frames(x):
         axis = 0
-    options = str(op), bool(exclusive), initial_value(initial), integer("axis", axis, 32)
-    names = dtype_name(dtype), device_name(device)
-    return call(
-        lambda gpu, arrays: _core.scan(gpu, arrays[0], arrays[1], arrays[2], *options, *names),
-        (x, segments),
-        out,
-    )
+    return _core.scan(x, op, exclusive, segments, initial, axis, dtype, device, out)
 
 
 def reduce(
@@ -92,16 +70,17 @@ def reduce(
     device: str | None = None,
     out: Any = None,
 ) -> Any:
-    """Reduces along an axis, or all elements in C order, with the same bits on every device.
+    """Reduces along one axis, a tuple of them, or all, with the same bits on every device.
 
-    Extremes keep the dtype, and indices are int64. ``x``, ``dtype``, ``device`` and ``out`` are as in
-    :func:`scan`, but ``out`` must not overlap ``x``.
+    The elements of the reduced axes are taken in C order, however they lie in memory, and an index counts
+    them so. ``keepdims`` leaves those axes in the result, with one element each. Extremes keep the dtype, and
+    indices are int64. ``x``, ``dtype``, ``device`` and ``out`` are as in :func:`scan`, but ``out`` must not
+    overlap ``x``.
 
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    options = str(op), axis_numbers(axis), bool(keepdims), bool(exact), dtype_name(dtype), device_name(device)
-    return call(lambda gpu, arrays: _core.reduce(gpu, arrays[0], arrays[1], *options), (x,), out)
+    return _core.reduce(x, op, axis, dtype, keepdims, exact, device, out)
 
 
 def sum(
@@ -122,35 +101,35 @@ def sum(
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return reduce(x, "sum", axis, dtype=dtype, keepdims=keepdims, exact=exact, device=device, out=out)
+    return _core.reduce(x, "sum", axis, dtype, keepdims, exact, device, out)
 
 
 def min(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return reduce(x, "min", axis, keepdims=keepdims, device=device, out=out)
+    return _core.reduce(x, "min", axis, None, keepdims, False, device, out)
 
 
 def max(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return reduce(x, "max", axis, keepdims=keepdims, device=device, out=out)
+    return _core.reduce(x, "max", axis, None, keepdims, False, device, out)
 
 
 def argmin(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`min`."""
-    return reduce(x, "argmin", axis, keepdims=keepdims, device=device, out=out)
+    return _core.reduce(x, "argmin", axis, None, keepdims, False, device, out)
 
 
 def argmax(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`max`."""
-    return reduce(x, "argmax", axis, keepdims=keepdims, device=device, out=out)
+    return _core.reduce(x, "argmax", axis, None, keepdims, False, device, out)
 
 
 def digest(x: Any) -> str:
@@ -159,9 +138,7 @@ def digest(x: Any) -> str:
     >>> ik.digest([0.0]) == ik.digest([-0.0])
     False
     """
-    digits: list[str] = []
-    call(lambda gpu, arrays: digits.append(_core.digest(gpu, arrays[0])), (x,))
-    return digits[0]
+    return _core.digest(x)
 
 
 _Self = TypeVar("_Self", bound="_Running")
@@ -206,16 +183,12 @@ class RunningScan(_Running):
         dtype: Any = None,
         device: str | None = None,
     ) -> None:
-        super().__init__(
-            _core.RunningScan(
-                str(op), bool(exclusive), initial_value(initial), dtype_name(dtype), device_name(device)
-            )
-        )
+        super().__init__(_core.RunningScan(op, exclusive, initial, dtype, device))
 
     def process(self, chunk: Any, *, segments: Any = None, out: Any = None) -> Any:
         """Scans the next chunk. Give ``segments`` with every chunk or with none."""
         with self._lock:
-            return call(lambda gpu, arrays: self._running.process(gpu, *arrays), (chunk, segments), out)
+            return self._running.process(chunk, segments, out)
 
 
 class RunningReduce(_Running):
@@ -231,14 +204,14 @@ class RunningReduce(_Running):
     def __init__(
         self, op: ReduceOp = "sum", *, dtype: Any = None, exact: bool = False, device: str | None = None
     ) -> None:
-        super().__init__(_core.RunningReduce(str(op), bool(exact), dtype_name(dtype), device_name(device)))
+        super().__init__(_core.RunningReduce(op, exact, dtype, device))
 
     def add(self, chunk: Any) -> None:
         """Takes the chunk's elements in C order."""
         with self._lock:
-            call(lambda gpu, arrays: self._running.add(gpu, arrays[0]), (chunk,))
+            self._running.add(chunk)
 
     def result(self) -> Any:
         """The result so far, as a NumPy scalar."""
         with self._lock:
-            return NUMPY.adopt(self._running.result())
+            return self._running.result()

@@ -7,8 +7,6 @@ from typing import NamedTuple, TypedDict
 import numpy.typing as npt
 
 from . import _core
-from ._arguments import device_name, dtype_name, optional_integer
-from ._kinds import forget_contexts
 
 
 class _EveryDevice(TypedDict):
@@ -97,7 +95,7 @@ def availability(name: str, dtype: npt.DTypeLike | None = None) -> Availability:
     >>> ik.availability("cpu")
     Availability(available=True, reason='')
     """
-    return Availability(*_core.availability(str(name), dtype_name(dtype)))
+    return Availability(*_core.availability(str(name), dtype))
 
 
 def is_available(name: str, dtype: npt.DTypeLike | None = None) -> bool:
@@ -125,7 +123,7 @@ def set_default_device(name: str | None) -> None:
     'serial'
     >>> ik.set_default_device(None)
     """
-    _core.set_default_device(device_name(name))
+    _core.set_default_device(name)
 
 
 def last_device() -> str | None:
@@ -145,7 +143,7 @@ def threads() -> int:
 
 def set_threads(count: int | None) -> None:
     """Sets the thread count, from 1 to 1024. None clears it. No result depends on it."""
-    _core.set_threads(optional_integer("the thread count", count, 32))
+    _core.set_threads(count)
 
 
 def fence(device: str) -> None:
@@ -161,7 +159,6 @@ def shutdown() -> None:
 
     It runs at exit. Arrays stay valid, and a later call reopens what it needs.
     """
-    forget_contexts()
     _core.shutdown()
 
 

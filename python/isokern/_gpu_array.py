@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
+from ._dtypes import numpy_dtype
 
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
@@ -23,7 +24,7 @@ class GpuArray:
 
     __slots__ = ("_buffer",)
 
-    def __init__(self, buffer: _core.GpuBuffer) -> None:
+    def __init__(self, buffer: _core.Buffer) -> None:
         self._buffer = buffer
 
     @property
@@ -32,18 +33,17 @@ class GpuArray:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._buffer.dtype)
+        return numpy_dtype(self._buffer.dtype)
 
     @property
     def device(self) -> str:
         return self._buffer.device
 
     def __repr__(self) -> str:
-        return f"GpuArray(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
+        return f"GpuArray(shape={self.shape}, dtype={self._buffer.dtype}, device={self.device!r})"
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        self._expect_cuda()
-        return DLPACK_CUDA, self._buffer.index
+        return DLPACK_CUDA, _cuda_index(self._buffer)
 
     def __dlpack__(
         self,
@@ -56,35 +56,24 @@ class GpuArray:
         target = self.device if dl_device is None else _device_named(*dl_device)
         if target != self.device and copy is False:
             raise BufferError(f"an array on {self.device} reaches {target} only as a copy")
-        if target == "cpu":
-            # NumPy 1 knows no versions.
-            host: Any = self._copy_to("cpu")
-            return host.__dlpack__() if max_version is None else host.__dlpack__(max_version=max_version)
-        array = GpuArray(self._copy_to(target)) if copy or target != self.device else self
-        array._expect_cuda()
-        if stream != NO_ORDERING:
-            array._buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
-        return array._capsule(max_version)
+        buffer = _core.copy_to(self, target) if copy or target != self.device else self._buffer
+        if target != "cpu":
+            _cuda_index(buffer)
+            if stream != NO_ORDERING:
+                buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
+        exporter: Any = buffer.exporter()
+        return exporter.__dlpack__(max_version=max_version)
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False:
             raise ValueError("a GpuArray reaches NumPy only as a copy")
-        return np.asarray(self._copy_to("cpu"), dtype=dtype)
+        return np.asarray(_core.copy_to(self, "cpu").numpy(), dtype=dtype)
 
-    def _copy_to(self, device: str) -> Any:
-        return _core.copy_to(self.__dlpack__() if self._is_on_cuda else self._capsule(), device)
 
-    @property
-    def _is_on_cuda(self) -> bool:
-        return self.device.startswith("cuda")
-
-    def _expect_cuda(self) -> None:
-        if not self._is_on_cuda:
-            raise BufferError(f"no other library can use an array on {self.device}; call numpy.asarray on it")
-
-    def _capsule(self, max_version: tuple[int, int] | None = None) -> Any:
-        exporter: Any = self._buffer.exporter()
-        return exporter.__dlpack__(max_version=max_version)
+def _cuda_index(buffer: _core.Buffer) -> int:
+    if buffer.cuda_index is None:
+        raise BufferError(f"no other library can use an array on {buffer.device}; call numpy.asarray on it")
+    return buffer.cuda_index
 
 
 def _device_named(device_type: int, index: int) -> str:

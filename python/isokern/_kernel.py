@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arguments import device_name
-from ._call import call
 from ._errors import InvalidArgument
 from ._kinds import kind_of
 
@@ -47,22 +45,8 @@ class Kernel:
             raise InvalidArgument(f"the indices must have step 1 and fit 64 bits, unlike {indices}")
         numbers = [_number(argument) for argument in arguments]
         arrays = [argument for argument, number in zip(arguments, numbers, strict=True) if number is None]
-
-        def work(gpu: _core.GpuContext | None, exported: list[Any]) -> None:
-            self._kernel.run(
-                gpu,
-                indices.start,
-                indices.stop,
-                numbers,
-                exported[: len(arrays)],
-                [_is_writable(array) for array in arrays],
-                device_name(device),
-            )
-
-        if arrays:
-            call(work, arrays)
-        else:
-            work(None, [])
+        writable = [_is_writable(array) for array in arrays]
+        self._kernel.run(indices.start, indices.stop, numbers, arrays, writable, device)
 
 
 def _number(argument: Any) -> int | float | None:

@@ -1,43 +1,36 @@
-"""What differs between the libraries whose arrays are accepted. None is imported before its user has."""
+"""What differs between the libraries whose arrays are accepted. None is imported before its user has.
+
+The core calls these methods, except on plain arrays of NumPy and PyTorch.
+"""
 
 import sys
-import threading
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._dtypes import numpy_dtype
 from ._errors import DeviceUnavailable, InvalidArgument, Unsupported
 from ._gpu_array import DLPACK_CUDA, LEGACY_DEFAULT_STREAM, NO_ORDERING, GpuArray
 from ._tracers import expect_no_capture, expect_untraced, refuse_tracer
 
 DLPACK_CUDA_MANAGED = 13
-
-Allocate = Callable[[list[int], str], tuple[Any, int]]
+_NUMPY_CODES = "?bBhHiIlLqQefdFD"
 
 
 class Kind:
-    """Any array that speaks DLPack. Its results are NumPy arrays on the host and GpuArrays on a GPU."""
+    """Any array that speaks DLPack. Its results are NumPy arrays on the host and GpuArrays on a GPU.
 
+    A subclass may have ``allocate(index, shape, dtype)``, which makes one of the library's arrays on a CUDA
+    GPU and returns it with its address.
+    """
+
+    is_numpy = False
     #: Whether memory that the library frees stays untouched until the work on its stream is done.
     frees_in_stream_order = False
-
-    def __init__(self) -> None:
-        self.forget_contexts()
-
-    def forget_contexts(self) -> None:
-        # CUDA's per-thread stream has the same handle on every thread.
-        self._latest = threading.local()
-
-    def context(self, index: int) -> tuple[int, _core.GpuContext]:
-        """The caller's current stream on a GPU, and the core's context for it."""
-        stream, owner = self.current_stream(index)
-        latest = getattr(self._latest, "context", None)
-        if latest is None or latest[0] != index or latest[1] != stream:
-            made = _core.GpuContext(index, stream, owner, self.allocator(index), self.frees_in_stream_order)
-            latest = self._latest.context = index, stream, made
-        return stream, latest[2]
+    #: Whether the core orders other streams after ``current_stream``, so that ``export`` need not. The
+    #: library's own way works on its current GPU alone.
+    has_streams = False
 
     def gpu_index(self, array: Any) -> int | None:
         """The CUDA GPU that holds the array. No other device has streams to follow."""
@@ -53,10 +46,6 @@ class Kind:
         expect_no_capture(index)
         return LEGACY_DEFAULT_STREAM, None
 
-    def allocator(self, index: int) -> Allocate | None:
-        """Makes one of the library's arrays on a GPU, and returns it with its address."""
-        return None
-
     def export(self, array: Any, stream: int | None) -> Any:
         """The array as the core takes it, ready on ``stream``; None if it needs no ordering."""
         ordering = {} if stream is None else {"stream": stream}
@@ -66,12 +55,6 @@ class Kind:
         except TypeError:
             return array.__dlpack__(**ordering)
 
-    def order_before(self, array: Any, stream: int) -> None:
-        """Has ``stream`` wait for the caller's. A library's own way works on its current GPU alone."""
-        index = self.gpu_index(array)
-        if index is not None:
-            self.context(index)[1].precede(stream)
-
     def claim_output(self, array: Any) -> None:
         """Raises unless ``array`` may be written in place."""
         if not isinstance(array, GpuArray):
@@ -79,9 +62,9 @@ class Kind:
                 f"out must be a mutable NumPy, PyTorch or CuPy array, not {type(array).__name__}"
             )
 
-    def adopt(self, result: Any, like: Any = None) -> Any:
-        """A result of the core as this kind of array, beside the input ``like``."""
-        return GpuArray(result) if isinstance(result, _core.GpuBuffer) else result
+    def adopt(self, result: _core.Buffer, like: Any) -> Any:
+        """A result in isokern's memory as this kind of array, beside the input ``like``."""
+        return result.numpy() if result.device == "cpu" else GpuArray(result)
 
     def part(self, array: Any, begin: int, end: int) -> Any:
         """Items ``begin`` to ``end`` of the first axis."""
@@ -89,27 +72,24 @@ class Kind:
 
     def move(self, array: Any, device: str) -> Any:
         """A copy on another device, which is ``cpu`` or ``cuda:N``."""
-        return self.adopt(self.copy(array, device))
-
-    def copy(self, array: Any, device: str) -> Any:
-        """The core's copy on any device."""
-        stream = None if self.gpu_index(array) is None else LEGACY_DEFAULT_STREAM
-        return _core.copy_to(self.export(array, stream), device)
+        return self.adopt(_core.copy_to(array, device), array)
 
 
 class _Own(Kind):
     frees_in_stream_order = True
 
-    def gpu_index(self, array: Any) -> int | None:
-        return super().gpu_index(array) if array._is_on_cuda else None
+    def gpu_index(self, array: GpuArray) -> int | None:
+        return array._buffer.cuda_index
 
-    def device(self, array: Any) -> str:
-        return str(array.device)
+    def device(self, array: GpuArray) -> str:
+        return array.device
 
-    def export(self, array: Any, stream: int | None) -> Any:
-        return array.__dlpack__(stream=stream) if array._is_on_cuda else array._capsule()
+    def export(self, array: GpuArray, stream: int | None) -> Any:
+        if array._buffer.cuda_index is not None:
+            array._buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
+        return array._buffer
 
-    def part(self, array: Any, begin: int, end: int) -> Any:
+    def part(self, array: GpuArray, begin: int, end: int) -> Any:
         return GpuArray(array._buffer.slice(begin, end))
 
 
@@ -136,6 +116,8 @@ def _expect_aligned_output(is_aligned: bool) -> None:
 class _NumPy(Kind):
     """NumPy's arrays, and whatever it can make one of."""
 
+    is_numpy = True
+
     def gpu_index(self, array: Any) -> None:
         return None
 
@@ -146,7 +128,7 @@ class _NumPy(Kind):
             expect_constant(array)
             array = np.asarray(array)
         dtype = array.dtype
-        if dtype.kind not in "biufc" or dtype.itemsize > (16 if dtype.kind == "c" else 8):
+        if dtype.char not in _NUMPY_CODES and dtype.name != "bfloat16":
             raise InvalidArgument(
                 f"the dtype {dtype} is not supported; convert to an integer type, float32 or float64"
             )
@@ -161,17 +143,11 @@ class _NumPy(Kind):
             raise InvalidArgument("out is read-only")
         _expect_aligned_output(array.dtype.isnative and array.flags.aligned and _has_whole_strides(array))
 
-    def adopt(self, result: Any, like: Any = None) -> Any:
-        if type(result) is not np.ndarray:
-            return super().adopt(result)
-        return result if result.ndim else result[()]
-
 
 class _Traced(Kind):
     """What stands for an array in a trace, and has no elements to read."""
 
     def __init__(self, tracer: str) -> None:
-        super().__init__()
         self._tracer = tracer
 
     def gpu_index(self, array: Any) -> None:
@@ -185,11 +161,10 @@ class _Traced(Kind):
 
 
 class _Torch(Kind):
-    frees_in_stream_order = True
+    frees_in_stream_order = has_streams = True
 
     def __init__(self, torch: Any) -> None:
-        super().__init__()
-        self._torch = torch
+        self.torch = torch
 
     def gpu_index(self, array: Any) -> int | None:
         if array.is_cuda:
@@ -201,48 +176,42 @@ class _Torch(Kind):
     def current_stream(self, index: int) -> tuple[int, object]:
         # The call that Triton uses: making a Stream object costs more than a small scan.
         # PyTorch never destroys a stream, so none needs an owner.
-        return self._torch._C._cuda_getCurrentRawStream(index), None
+        return self.torch._C._cuda_getCurrentRawStream(index), None
 
-    def allocator(self, index: int) -> Allocate:
-        torch, device = self._torch, self._torch.device("cuda", index)
-
-        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
-            tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
-            return tensor, tensor.data_ptr()
-
-        return allocate
+    def allocate(self, index: int, shape: list[int], dtype: str) -> tuple[Any, int]:
+        torch = self.torch
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=torch.device("cuda", index))
+        return tensor, tensor.data_ptr()
 
     def export(self, array: Any, stream: int | None) -> Any:
-        expect_untraced(self._torch, array)
+        expect_untraced(self.torch, array)
         if array.requires_grad:
             array = array.detach()
         if array.is_neg() or array.is_conj():
             array = array.resolve_neg().resolve_conj()
-        if stream is not None:
-            self.order_before(array, stream)
-        return self._torch.to_dlpack(array)
+        return self.torch.to_dlpack(array)
 
     def claim_output(self, array: Any) -> None:
-        expect_untraced(self._torch, array)
+        expect_untraced(self.torch, array)
         parts = 2 if array.is_complex() and array.is_cpu else 1
         _expect_aligned_output(array.data_ptr() % (array.element_size() // parts) == 0)
         if array.is_neg() or array.is_conj():
             raise InvalidArgument("out is a negated or conjugated view; give it memory of its own")
         if not array.is_inference():
-            self._torch.autograd.graph.increment_version(array)
+            self.torch.autograd.graph.increment_version(array)
 
-    def adopt(self, result: Any, like: Any = None) -> Any:
-        return self._torch.from_numpy(result) if isinstance(result, np.ndarray) else result
+    def adopt(self, result: _core.Buffer, like: Any) -> Any:
+        exporter: Any = result.exporter()
+        return self.torch.from_dlpack(exporter.__dlpack__())
 
     def move(self, array: Any, device: str) -> Any:
         return array.to(device)
 
 
 class _CuPy(Kind):
-    frees_in_stream_order = True
+    frees_in_stream_order = has_streams = True
 
     def __init__(self, cupy: Any) -> None:
-        super().__init__()
         self._cupy = cupy
 
     def gpu_index(self, array: Any) -> int:
@@ -252,21 +221,18 @@ class _CuPy(Kind):
         stream = self._cupy.cuda.get_current_stream(index)
         return stream.ptr, stream
 
-    def allocator(self, index: int) -> Allocate:
-        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
+    def allocate(self, index: int, shape: list[int], dtype: str) -> tuple[Any, int]:
+        if self._cupy.cuda.runtime.getDevice() != index:
             with self._cupy.cuda.Device(index):
-                array = self._cupy.empty(shape, dtype)
-            return array, array.data.ptr
-
-        return allocate
+                return self.allocate(index, shape, dtype)
+        array = self._cupy.ndarray(shape, numpy_dtype(dtype))
+        return array, array.data.ptr
 
     def export(self, array: Any, stream: int | None) -> Any:
         if not array.dtype.isnative:
             raise InvalidArgument("a CuPy array must be in this machine's byte order")
         if not array.flags.c_contiguous and not _has_whole_strides(array):
             array = self._packed(array)
-        if stream is not None:
-            self.order_before(array, stream)
         return array.__dlpack__(stream=NO_ORDERING)
 
     def _packed(self, array: Any) -> Any:
@@ -288,7 +254,6 @@ class _CuPy(Kind):
 
 class _Jax(Kind):
     def __init__(self, jax: Any) -> None:
-        super().__init__()
         self._jax = jax
 
     def gpu_index(self, array: Any) -> int | None:
@@ -296,22 +261,16 @@ class _Jax(Kind):
             raise Unsupported("the array is spread over several devices; gather it with jax.device_put")
         return super().gpu_index(array)
 
-    def allocator(self, index: int) -> Allocate:
+    def allocate(self, index: int, shape: list[int], dtype: str) -> tuple[Any, int]:
         place = self._device("gpu", index)
+        # Nothing else sees this array until it has been written and waited for.
+        with self._keeping_64_bits(), self._jax.ensure_compile_time_eval():
+            array = self._jax.numpy.empty(shape, dtype, device=place).block_until_ready()
+        return array, array.unsafe_buffer_pointer()
 
-        def allocate(shape: list[int], dtype: str) -> tuple[Any, int]:
-            # Nothing else sees this array until it has been written and waited for.
-            with self._keeping_64_bits(), self._jax.ensure_compile_time_eval():
-                array = self._jax.numpy.empty(shape, dtype, device=place).block_until_ready()
-            return array, array.unsafe_buffer_pointer()
-
-        return allocate
-
-    def adopt(self, result: Any, like: Any = None) -> Any:
-        if not isinstance(result, np.ndarray):
-            return result
+    def adopt(self, result: _core.Buffer, like: Any) -> Any:
         with self._keeping_64_bits():
-            array = self._jax.dlpack.from_dlpack(result)
+            array = self._jax.dlpack.from_dlpack(result.exporter())
             # DLPack knows one CPU, and JAX may divide it into several devices.
             (place,) = like.sharding.device_set
             return array if place.id == 0 else self._jax.device_put(array, place)
@@ -345,25 +304,27 @@ def kind_of(array: object) -> Kind:
     return _kinds.get(array_type) or _kinds.setdefault(array_type, _recognise(array_type))
 
 
-def forget_contexts() -> None:
-    for kind in list(_kinds.values()):
-        kind.forget_contexts()
+def _only(kind: type[Kind], *library: Any) -> Kind:
+    """A library's types share one Kind, by which the core tells that two arrays have one stream."""
+    return next((known for known in list(_kinds.values()) if type(known) is kind), None) or kind(*library)
 
 
 def _recognise(array_type: Any) -> Kind:
     if issubclass(array_type, GpuArray):
-        return _Own()
+        return _only(_Own)
     if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):
         # A subclass that runs its own operations, as fake tensors do, need not have its values in memory.
         if array_type.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             return _Traced(f"PyTorch's {array_type.__name__}")
-        return _Torch(torch)
+        return _only(_Torch, torch)
     if (fx := sys.modules.get("torch.fx")) and issubclass(array_type, fx.Proxy):
         return _Traced("torch.fx")
     if (cupy := sys.modules.get("cupy")) and issubclass(array_type, cupy.ndarray):
-        return _CuPy(cupy)
+        return _only(_CuPy, cupy)
     if (jax := sys.modules.get("jax")) and issubclass(array_type, jax.core.Tracer):
         return _Traced("JAX")
     if jax and issubclass(array_type, jax.Array):
-        return _Jax(jax)
-    return Kind() if hasattr(array_type, "__dlpack__") and not issubclass(array_type, np.ndarray) else NUMPY
+        return _only(_Jax, jax)
+    return (
+        _only(Kind) if hasattr(array_type, "__dlpack__") and not issubclass(array_type, np.ndarray) else NUMPY
+    )

@@ -7,8 +7,6 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arguments import device_name
-from ._call import call
 from ._kinds import NUMPY
 
 _Self = TypeVar("_Self", bound="Partial")
@@ -41,7 +39,7 @@ class Partial:
 
     def result(self) -> Any:
         """As NumPy's."""
-        return NUMPY.adopt(self._part.result())
+        return self._part.result()
 
     def state(self) -> npt.NDArray[np.int64]:
         """A vector to store or send, as pickling does."""
@@ -70,7 +68,4 @@ class PartialSum(Partial):
     _core_type = _core.PartialSum
 
     def __init__(self, x: Any, *, device: str | None = None) -> None:
-        def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
-            self._part = _core.PartialSum.of(gpu, arrays[0], device_name(device))
-
-        call(work, (x,))
+        self._part = _core.PartialSum.of(x, device)

@@ -26,4 +26,4 @@ def to_device(array: Any, device: str) -> Any:
         return array if hasattr(array, "__dlpack__") else kind.export(array, None)
     if name.startswith(("cpu", "cuda")):
         return kind.move(array, name)
-    return GpuArray(kind.copy(array, name))
+    return GpuArray(_core.copy_to(array, name))

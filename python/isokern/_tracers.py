@@ -2,22 +2,27 @@
 
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NoReturn
 
 from ._errors import InvalidArgument, Unsupported
 
 
-def is_compiling() -> bool:
-    """Whether ``torch.compile`` is reading the caller."""
-    if "torch._dynamo" not in sys.modules:
-        return False
-    compiler: Any = getattr(sys.modules["torch"], "compiler", None)
-    return hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()
+def keep_methods_bound(core: ModuleType) -> None:
+    """Makes the core's methods plain functions. ``torch.compile`` would call nanobind's without ``self``."""
+    for owner in vars(core).values():
+        for name, member in list(vars(owner).items()) if isinstance(owner, type) else ():
+            if type(member).__name__ == "nb_method" and not name.startswith("_"):
+                setattr(owner, name, _as_function(member))
 
 
-def uncompiled(function: Callable[..., Any]) -> Any:
-    """The function as a break in the compiled graph, so that each run calls it on real tensors."""
-    return sys.modules["torch"].compiler.disable(function)
+def _as_function(method: Any) -> Callable[..., Any]:
+    def function(*arguments: Any) -> Any:
+        return method(*arguments)
+
+    # The compiler counts its attempts by the code object.
+    function.__code__ = function.__code__.replace(co_name=method.__name__)
+    return function
 
 
 def refuse_tracer(tracer: str) -> NoReturn:
@@ -25,7 +30,10 @@ def refuse_tracer(tracer: str) -> NoReturn:
 
 
 def expect_untraced(torch: Any, tensor: Any) -> None:
-    """Raises if PyTorch would lose a dependence of the result on ``tensor``."""
+    """Raises if PyTorch would lose a dependence of the result on ``tensor``.
+
+    The core skips this only where ``Torch::view`` sees that none of these tests can hold.
+    """
     native = torch._C
     if native._is_tracing():
         refuse_tracer("torch.jit.trace")

@@ -12,9 +12,7 @@ from functools import partial
 from typing import Any
 
 from . import _core
-from ._arguments import device_name, dtype_name, initial_value, optional_integer
 from ._arrays import ScanOp
-from ._call import call
 from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
 from .copula import Vine
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
@@ -56,12 +54,7 @@ def scan(
 ) -> Any:
     """This rank's part of :func:`isokern.scan` of a vector. ``segments`` is its part of the heads."""
     with _together(comm) as ranks:
-        options = str(op), bool(exclusive), initial_value(initial), dtype_name(dtype), device_name(device)
-        return call(
-            lambda gpu, arrays: ranks.scan(gpu, arrays[0], arrays[1], arrays[2], *options),
-            (part, segments),
-            out,
-        )
+        return ranks.scan(part, op, exclusive, segments, initial, dtype, device, out)
 
 
 def sum(
@@ -75,8 +68,7 @@ def sum(
 ) -> Any:
     """:func:`isokern.sum` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        options = bool(exact), dtype_name(dtype), device_name(device)
-        return call(lambda gpu, arrays: ranks.sum(gpu, arrays[0], arrays[-1], *options), (part,), out)
+        return ranks.sum(part, dtype, exact, device, out)
 
 
 def convolve(
@@ -96,12 +88,9 @@ def convolve(
     are any. The last rank also gets those beyond. A bare matrix needs its ``axis``.
     """
     with _together(comm) as ranks:
-        signal, taps, axis = Operand(part), Operand(h), optional_integer("axis", axis, 32)
-        options = signal.timing, taps.timing, str(mode), str(method), axis, device_name(device)
-        result = call(
-            lambda gpu, arrays: ranks.convolve(gpu, arrays[0], arrays[1], arrays[2], *options),
-            (signal.array, taps.array),
-            out,
+        signal, taps = Operand(part), Operand(h)
+        result = ranks.convolve(
+            signal.array, signal.timing, taps.array, taps.timing, mode, method, axis, device, out
         )
         return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)
 
@@ -138,4 +127,4 @@ def sample(
 ) -> Any:
     """This rank's ``n`` rows of :meth:`isokern.copula.Vine.sample`, after those of the earlier ranks."""
     with _together(comm) as ranks:
-        return vine._draw(partial(ranks.sample, vine._vine), n, seed, start, clip_eps, device, out)
+        return ranks.sample(vine._vine, n, seed, start, clip_eps, device, out)

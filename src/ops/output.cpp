@@ -11,8 +11,6 @@
 namespace isokern::detail {
 namespace {
 
-thread_local ResultAllocator* pending_allocator = nullptr;
-
 Array checked_target(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
   if (out.shape() != shape || out.dtype() != dtype) {
     throw InvalidArgument(fmt::format("{}: out must be {} of shape {}, not {} of shape {}", operation,
@@ -29,27 +27,12 @@ Array checked_target(std::string_view operation, const Array& out, const Shape& 
 
 }  // namespace
 
-ResultAllocator::ResultAllocator(Allocate allocate, int results)
-    : allocate_(allocate), results_left_(results) {
-  pending_allocator = this;
-}
-
-ResultAllocator::~ResultAllocator() { pending_allocator = nullptr; }
-
-Array ResultAllocator::new_result(Shape shape, DType dtype, const Device& home) {
-  ResultAllocator* allocator = pending_allocator;
-  if (allocator != nullptr && --allocator->results_left_ == 0) pending_allocator = nullptr;
-  if (allocator == nullptr || home.kind() != DeviceKind::cuda)
-    return Array::empty(std::move(shape), dtype, home);
-  return allocator->allocate_(shape, dtype);
-}
-
 Output::Output(std::string_view operation, const std::optional<Array>& out, Shape shape, DType dtype,
                const Device& home)
     : operation_(operation),
       out_(out),
       target_(out ? checked_target(operation, *out, shape, dtype)
-                  : ResultAllocator::new_result(std::move(shape), dtype, home)) {}
+                  : Array::empty(std::move(shape), dtype, home)) {}
 
 void Output::forbid_overlap(const Array& input) const {
   if (out_ && may_overlap(*out_, input)) {

@@ -4,27 +4,8 @@
 #include <string_view>
 
 #include "isokern/array.hpp"
-#include "isokern/detail/function_ref.hpp"
 
 namespace isokern::detail {
-
-/// While it lives, the next `results` that this thread creates on CUDA get their memory from `allocate`.
-/// Another library's results thereby come from its own allocator, and obey its rules on streams.
-class ResultAllocator {
- public:
-  using Allocate = FunctionRef<Array(const Shape&, DType)>;
-
-  explicit ResultAllocator(Allocate allocate, int results = 1);
-  ~ResultAllocator();
-  ResultAllocator(const ResultAllocator&) = delete;
-  ResultAllocator& operator=(const ResultAllocator&) = delete;
-
-  static Array new_result(Shape shape, DType dtype, const Device& home);
-
- private:
-  Allocate allocate_;
-  int results_left_;
-};
 
 /// All that a plan knows of an array. An operation's plan checks the arguments and tells its results, and
 /// touches no device; its `run` then fills contiguous arrays of that description.

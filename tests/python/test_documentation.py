@@ -40,13 +40,14 @@ def test_pickles_name_no_private_module():
     stored = pickle.dumps([pair, vine, vine.edges(), events, ik.InvalidArgument("why")], protocol=2)
     assert set(re.findall(rb"isokern[\w.]*", stored)) == {b"isokern", b"isokern.copula", b"isokern.events"}
     assert pickle.loads(stored)[0] == pair
+    assert pickle.loads(pickle.dumps(ik.scan)) is ik.scan
 
 
 def test_the_stub_is_that_of_the_extension(root, tmp_path):
     stub = tmp_path / "_core.pyi"
-    subprocess.run(
-        [sys.executable, "-m", "nanobind.stubgen", "-q", "-m", "isokern._core", "-o", stub], check=True
-    )
+    # The extension alone, before the package has wrapped its methods.
+    options = "-q", "-i", ik.__path__[0], "-m", "_core", "-o", stub
+    subprocess.run([sys.executable, "-m", "nanobind.stubgen", *options], check=True)
     assert stub.read_text() == (root / "python/isokern/_core.pyi").read_text(), "run `make format`"
 
 

@@ -1,5 +1,6 @@
 import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -28,6 +29,22 @@ def test_results_match_numpy_on_every_axis(device, dtype):
         for name in ("min", "max", "argmin", "argmax"):
             assert_same(getattr(ik, name)(x, axis, device=device), getattr(np, name)(x, axis))
     assert type(ik.sum(x)) is type(x.sum())
+
+
+@pytest.mark.parametrize("axis", [(), (1,), (0, 2), (-1, 0), None])
+def test_axes_and_keepdims_are_numpys(axis):
+    x = np.random.default_rng(1).integers(0, 50, (4, 7, 9))
+    assert_same(ik.sum(x, axis, np.int32, None, True), np.sum(x, axis, np.int32, None, True))
+    assert_same(ik.min(x, axis, None, True), np.min(x, axis, None, True))
+    assert_same(ik.reduce(x, "max", axis), np.max(x, axis))
+    assert_same(ik.argmax(x, 1, keepdims=True), np.argmax(x, 1, keepdims=True))
+
+
+@pytest.mark.parametrize("code", "?bBhHiIlLqQefdFD")
+def test_each_of_numpys_types_is_known_however_it_was_made(code):
+    x = np.arange(4).astype(code)
+    for given in (x, pickle.loads(pickle.dumps(x)), x.astype(x.dtype.newbyteorder())):
+        assert_same(ik.scan(given), x.cumsum())
 
 
 def packed_field(values):
@@ -146,6 +163,8 @@ def test_a_copy_of_a_running_scan_goes_its_own_way(duplicate):
 def test_a_wrong_argument_is_named():
     with pytest.raises(TypeError, match="axis must be an integer, not None"):
         ik.scan(np.ones(1), axis=None)
+    with pytest.raises(TypeError, match=r"axis must be an integer, not 1\.0"):
+        ik.sum(np.ones((1, 1)), (0, 1.0))
     with pytest.raises(TypeError, match="window_us must be an integer"):
         ik.events.voxel_grid(ik.events.Events([], [], [], [], 1, 1), window_us=30e3)
     for options, reason in [

@@ -320,10 +320,77 @@ def test_torch_on_the_cpu(library, device):
     )
     with pytest.raises(ik.InvalidArgument, match="detach"):
         ik.scan(torch.ones(3, requires_grad=True))
-    with pytest.raises(ik.InvalidArgument, match="bfloat16"):
-        ik.scan(x.bfloat16())
+    with pytest.raises(ik.InvalidArgument, match="float8 is not supported"):
+        ik.scan(x.to(torch.float8_e5m2))
+    with pytest.raises(ik.Unsupported, match="on meta"):
+        ik.scan(torch.ones(3, device="meta"))
+    assert ik.sum(torch.full([3], 1j).conj()).item() == -3j
     with pytest.raises(ik.InvalidArgument, match="broadcast"):
         ik.scan(torch.ones(3), out=torch.ones(1).expand(3))
+
+
+# Results below and above the size from which those on the host are made by isokern.
+@pytest.mark.parametrize("rows", [3, 700])
+@pytest.mark.parametrize("name", ["bfloat16", "float16", "complex64"])
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_torch_keeps_halves_and_complex_numbers(library, present, place, name, rows):
+    torch = library("torch")
+    dtype = getattr(torch, name)
+    x = torch.from_numpy(VALUES[: 64 * rows]).reshape(rows, 64).to(present(place), dtype).T
+    wide = x.real.float() if x.is_complex() else x.float()
+    for work in (ik.scan, ik.sum, lambda x, **options: ik.sum(x, (0,), keepdims=True, **options)):
+        result = work(x)
+        assert (result.dtype, result.device, result.is_contiguous()) == (dtype, x.device, True)
+        assert torch.equal(result, work(wide).to(dtype))
+        assert torch.equal(work(x, out=torch.empty_like(result)), result)
+        if not x.is_complex():
+            assert torch.equal(work(wide, dtype=dtype), result)
+
+
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_jax_keeps_bfloat16(library, present, place):
+    jax = library("jax")
+    x = jax.device_put(VALUES[:600], jax.devices(present(place))[0]).astype("bfloat16")
+    for result in (ik.scan(x), ik.scan(x.astype("float32"), dtype=jax.numpy.bfloat16)):
+        assert (result.dtype, result.devices()) == (x.dtype, x.devices())
+        assert (result == ik.scan(x.astype("float32")).astype("bfloat16")).all()
+
+
+def test_cupy_keeps_bfloat16(cuda, library):
+    cupy, bfloat16 = library("cupy"), library("ml_dtypes").bfloat16
+    if int(cupy.__version__.split(".")[0]) < 14:
+        pytest.skip("this CuPy has no bfloat16")
+    values = VALUES[:600].astype(bfloat16)
+    result = ik.scan(cupy.asarray(values))
+    assert (type(result), result.dtype) == (cupy.ndarray, bfloat16)
+    assert ik.digest(result) == ik.digest(ik.scan(values))
+
+
+def test_numpy_and_gpu_arrays_keep_bfloat16(library, device):
+    bfloat16 = library("ml_dtypes").bfloat16
+    values = VALUES[:6000].astype(bfloat16)
+    expected = ik.scan(values.astype(np.float32)).astype(bfloat16)
+    result = ik.scan(ik.to_device(values, device))
+    assert result.dtype == bfloat16
+    assert np.asarray(result).tobytes() == expected.tobytes()
+    assert ik.scan(values[:9][::-1], dtype="bfloat16").dtype == bfloat16
+    total = ik.sum(values)
+    assert (type(total), total) == (bfloat16, expected[-1])
+    with pytest.raises(ik.InvalidArgument, match="float8_e5m2 is not supported"):
+        ik.scan(values.astype(library("ml_dtypes").float8_e5m2))
+
+
+def test_writing_to_a_tensor_counts_as_a_change(library):
+    torch = library("torch")
+    weight, x = torch.ones(3, requires_grad=True), torch.ones(3)
+    product = (weight * x).sum()
+    ik.scan(x, out=x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+    with pytest.raises(ik.InvalidArgument, match="negated"):
+        ik.scan(x, out=torch.ones(3)._neg_view())
+    with torch.inference_mode():
+        assert ik.scan(x, out=torch.empty(3)).tolist() == [1, 3, 6]
 
 
 @pytest.mark.parametrize("platform", ["cpu", "cuda"])

@@ -94,8 +94,12 @@ def test_what_loses_nothing_is_not_refused(torch, x):
 
 
 def test_compiled_torch_code_calls_us_on_every_run(torch, x):
+    pair = ik.copula.Pair("clayton", [2.0])
+
     def model(x):
-        smooth = ik.dsp.convolve(ik.scan(x * 2), TAPS, "same")
+        events = ik.events.Events(*(x * 2).long().expand(4, -1), 2, 2)
+        smooth = ik.dsp.convolve(ik.scan(x * 2), TAPS, "same") + pair.log_pdf(x, x)
+        smooth = smooth + ik.events.count(events)[0, 0, 0]
         return ik.copula.gaussian_pair(x, x, 0.5)[0] + smooth + ik.sum(x, out=torch.empty_like(x[0]))
 
     compiled = torch.compile(model, backend="aot_eager")

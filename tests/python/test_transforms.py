@@ -171,7 +171,7 @@ def test_bad_arguments_are_named():
         (lambda: dsp.istft(np.ones((5, 4)), noverlap=0), "no window covers sample 4"),
         (lambda: dsp.istft(np.ones((5, 4)), nperseg=12), "5 bins are not"),
         (lambda: dsp.istft(np.ones((5, 4)), length=13), "length must be from 0 to 12"),
-        (lambda: ik.sum(x * 1j), "complex128"),
+        (lambda: ik.max(x * 1j), "complex128"),
         (lambda: ik.scan(x, segments=x * 1j), "complex128"),
     ]:
         with pytest.raises(ik.InvalidArgument, match=reason):

@@ -1,12 +1,10 @@
 """What the fits of pairs and vines share."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .._call import Work, call
 from .._errors import InvalidArgument
-from ._frames import numbers_of
 
 
 class FitSummary(NamedTuple):
@@ -29,11 +27,8 @@ def candidates(name: str, given: Iterable[Any] | str | int | None) -> list[Any]:
     return listed
 
 
-def run_fit(work: Work, inputs: Sequence[Any]) -> Any:
-    """``work`` returns a model and its warnings."""
-    results: list[Any] = []
-    call(lambda gpu, arrays: results.extend(work(gpu, arrays)), [numbers_of(each) for each in inputs])
-    model, messages = results
+def warned_of(model: Any, messages: list[str]) -> Any:
+    """The model of a fit, once its warnings are issued."""
     for message in messages:
         warnings.warn(message, stacklevel=3)
     return model

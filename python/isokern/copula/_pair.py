@@ -1,16 +1,15 @@
 """Copulas of two variables."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._arguments import device_name, dtype_name, integer
-from .._call import call, call_for_several
+from .._arguments import integer
 from .._errors import InvalidArgument
 from .._kinds import expect_constant
-from ._fits import FitSummary, candidates, run_fit
+from ._fits import FitSummary, candidates, warned_of
 from ._frames import numbers_of
 
 
@@ -48,21 +47,8 @@ def gaussian_pair(
         not isinstance(out, tuple | list) or len(out) != 3 or any(each is None for each in out)
     ):
         raise InvalidArgument("gaussian_pair: out must be a tuple of three arrays")
-    expect_constant(rho)
-    options = float(rho), float(clip_eps), dtype_name(dtype), device_name(device)
-
-    def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
-        first, second, *outs = arrays
-        return _core.gaussian_pair(gpu, first, second, outs[0], outs[1], outs[2], *options)
-
-    return GaussianPairResult(*call_for_several(work, (numbers_of(u1), numbers_of(u2)), out or (None,) * 3))
-
-
-def _evaluate(
-    function: Callable[..., Any], u1: Any, u2: Any, clip_eps: float, dtype: Any, device: str | None, out: Any
-) -> Any:
-    options = float(clip_eps), dtype_name(dtype), device_name(device)
-    return call(lambda gpu, arrays: function(gpu, *arrays, *options), (numbers_of(u1), numbers_of(u2)), out)
+    results: Any = _core.gaussian_pair(numbers_of(u1), numbers_of(u2), rho, clip_eps, dtype, device, out)
+    return GaussianPairResult(*(results if out is None else out))
 
 
 class Pair:
@@ -123,10 +109,8 @@ class Pair:
             rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
         """
         turns = [integer("rotation", each, 32) for each in candidates("rotations", rotations)]
-        options = candidates("families", families), turns, criterion, float(clip_eps), device_name(device)
-        return cls._of(
-            run_fit(lambda gpu, arrays: _core.Pair.fit(gpu, arrays[0], arrays[1], *options), (u1, u2))
-        )
+        options = candidates("families", families), turns, criterion, clip_eps, device
+        return cls._of(warned_of(*_core.Pair.fit(numbers_of(u1), numbers_of(u2), *options)))
 
     @property
     def family(self) -> str:
@@ -166,7 +150,7 @@ class Pair:
         out: Any = None,
     ) -> Any:
         """The logarithm of the density."""
-        return _evaluate(self._pair.log_pdf, u1, u2, clip_eps, dtype, device, out)
+        return self._pair.log_pdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
 
     def hfunc1(
         self,
@@ -179,7 +163,7 @@ class Pair:
         out: Any = None,
     ) -> Any:
         """P(U2 <= u2 | U1 = u1)"""
-        return _evaluate(self._pair.hfunc1, u1, u2, clip_eps, dtype, device, out)
+        return self._pair.hfunc1(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
 
     def hfunc2(
         self,
@@ -192,7 +176,7 @@ class Pair:
         out: Any = None,
     ) -> Any:
         """P(U1 <= u1 | U2 = u2)"""
-        return _evaluate(self._pair.hfunc2, u1, u2, clip_eps, dtype, device, out)
+        return self._pair.hfunc2(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
 
     def hinv1(
         self,
@@ -205,7 +189,7 @@ class Pair:
         out: Any = None,
     ) -> Any:
         """The u2 at which :meth:`hfunc1` is ``p``."""
-        return _evaluate(self._pair.hinv1, u1, p, clip_eps, dtype, device, out)
+        return self._pair.hinv1(numbers_of(u1), numbers_of(p), clip_eps, dtype, device, out)
 
     def hinv2(
         self,
@@ -218,7 +202,7 @@ class Pair:
         out: Any = None,
     ) -> Any:
         """The u1 at which :meth:`hfunc2` is ``p``."""
-        return _evaluate(self._pair.hinv2, p, u2, clip_eps, dtype, device, out)
+        return self._pair.hinv2(numbers_of(p), numbers_of(u2), clip_eps, dtype, device, out)
 
     def _key(self) -> tuple[str, tuple[float, ...], int]:
         return self.family, self.parameters, self.rotation

@@ -3,8 +3,6 @@
 from typing import Any, Literal
 
 from .. import _core
-from .._arguments import device_name
-from .._call import call
 from ._frames import (
     comparable_numbers_of,
     in_order_of,
@@ -27,12 +25,7 @@ def pseudo_obs(
     >>> ik.copula.pseudo_obs([7.0, 1.0, 7.0, 3.0])
     array([0.7, 0.2, 0.7, 0.4])
     """
-    name = device_name(device)
-    ranks = call(
-        lambda gpu, arrays: _core.pseudo_obs(gpu, arrays[0], arrays[-1], ties, name),
-        (comparable_numbers_of(table),),
-        out,
-    )
+    ranks = _core.pseudo_obs(comparable_numbers_of(table), ties, device, out)
     return labelled_like(table, ranks, out)
 
 
@@ -45,12 +38,7 @@ def empirical_quantile(table: Any, u: Any, *, device: str | None = None, out: An
     >>> ik.copula.empirical_quantile([10.0, 30.0, 20.0], [0.1, 0.5, 0.625])
     array([10., 20., 25.])
     """
-    name = device_name(device)
-    values = call(
-        lambda gpu, arrays: _core.empirical_quantile(gpu, arrays[0], arrays[1], arrays[2], name),
-        (numbers_of(u), numbers_of(in_order_of(names_of(u), table))),
-        out,
-    )
+    values = _core.empirical_quantile(numbers_of(in_order_of(names_of(u), table)), numbers_of(u), device, out)
     return labelled_like(u, values, out)
 
 
@@ -62,17 +50,10 @@ def kendall_tau(x: Any, y: Any, *, device: str | None = None, out: Any = None) -
     """
     if y is None:
         raise TypeError("kendall_tau needs two vectors; kendall_tau_matrix takes a table")
-    return _tau(x, y, device_name(device), out)
+    return _core.kendall_tau(comparable_numbers_of(x), comparable_numbers_of(y), device, out)
 
 
 def kendall_tau_matrix(table: Any, *, device: str | None = None, out: Any = None) -> Any:
     """:func:`kendall_tau` of each pair of columns."""
-    return labelled_by_columns(table, _tau(table, None, device_name(device), out), out)
-
-
-def _tau(x: Any, y: Any, device: str | None, out: Any) -> Any:
-    return call(
-        lambda gpu, arrays: _core.kendall_tau(gpu, arrays[0], arrays[1], arrays[2], device),
-        (comparable_numbers_of(x), comparable_numbers_of(y)),
-        out,
-    )
+    matrix = _core.kendall_tau_matrix(comparable_numbers_of(table), device, out)
+    return labelled_by_columns(table, matrix, out)

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer, seed_value
-from .._call import call
-from ._fits import FitSummary, candidates, run_fit
+from .._arguments import integer
+from ._fits import FitSummary, candidates, warned_of
 from ._frames import in_order_of, labelled_like, names_of, numbers_of, under_columns_of
 from ._pair import Pair
 from ._ranks import empirical_quantile
@@ -79,15 +78,9 @@ class Vine:
             truncation: The most trees to fit.
             names: By default a DataFrame's.
         """
-        options = (
-            candidates("families", families),
-            criterion,
-            optional_integer("truncation", truncation, 32),
-            names_of(u) if names is None else [str(name) for name in names],
-            float(clip_eps),
-            device_name(device),
-        )
-        return cls._of(run_fit(lambda gpu, arrays: _core.Vine.fit(gpu, arrays[0], *options), (u,)))
+        labels = names_of(u) if names is None else [str(name) for name in names]
+        options = candidates("families", families), criterion, truncation, labels, clip_eps, device
+        return cls._of(warned_of(*_core.Vine.fit(numbers_of(u), *options)))
 
     @classmethod
     def from_json(cls, text: str) -> "Vine":
@@ -183,43 +176,18 @@ class Vine:
         table's :func:`empirical_quantile`, and is a DataFrame if the table is.
         """
         if margins is None:
-            return self._draw(self._vine.sample, n, seed, start, clip_eps, device, out)
+            return self._vine.sample(n, seed, start, clip_eps, device, out)
         table = in_order_of(self.names, margins)
-        rows = self._draw(self._vine.sample, n, seed, start, clip_eps, device, out)
+        rows = self._vine.sample(n, seed, start, clip_eps, device, out)
         empirical_quantile(numbers_of(table), rows, device=device, out=rows)
         return rows if out is not None else under_columns_of(table, rows)
-
-    @staticmethod
-    def _draw(
-        function: Callable[..., Any],
-        n: int,
-        seed: int,
-        start: int,
-        clip_eps: float,
-        device: str | None,
-        out: Any,
-    ) -> Any:
-        options = (
-            integer("n", n),
-            seed_value(seed),
-            integer("start", start),
-            float(clip_eps),
-            device_name(device),
-        )
-        if out is None:
-            return function(None, None, *options)
-        return call(lambda gpu, arrays: function(gpu, arrays[-1], *options), (out,), out)
 
     def _apply(
         self, function: Callable[..., Any], table: Any, clip_eps: float, device: str | None, out: Any
     ) -> Any:
         if hasattr(table, "columns"):
             table = in_order_of(self.names, table)
-        options = float(clip_eps), device_name(device)
-        result = call(
-            lambda gpu, arrays: function(gpu, arrays[0], arrays[-1], *options), (numbers_of(table),), out
-        )
-        return labelled_like(table, result, out)
+        return labelled_like(table, function(numbers_of(table), clip_eps, device, out), out)
 
     def __repr__(self) -> str:
         return f"Vine(variables={self.variables}, trees={self.trees})"

@@ -6,9 +6,6 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer
-from .._call import call
-from .._kinds import kind_of
 from ._samples import Operand, convolution_gives_frames, with_time_first
 
 Mode = Literal["full", "same", "valid", "circular"]
@@ -25,12 +22,9 @@ def _convolve(
     device: str | None,
     out: Any,
 ) -> Any:
-    signal, taps, axis = Operand(x), Operand(h), optional_integer("axis", axis, 32)
-    options = signal.timing, taps.timing, correlates, str(mode), str(method), axis, device_name(device)
-    result = call(
-        lambda gpu, arrays: _core.convolve(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (signal.array, taps.array),
-        out,
+    signal, taps = Operand(x), Operand(h)
+    result = _core.convolve(
+        correlates, signal.array, signal.timing, taps.array, taps.timing, mode, method, axis, device, out
     )
     return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)
 
@@ -84,11 +78,8 @@ def choose_conv_method(x: Any, h: Any, mode: Mode = "full", axis: int | None = N
     >>> ik.dsp.choose_conv_method(np.zeros(10_000), np.ones(500))
     'fft'
     """
-    operands = Operand(x), Operand(h)
-    signal, taps = (kind_of(each.array).export(each.array, None) for each in operands)
-    return _core.choose_conv_method(
-        signal, taps, operands[0].timing, operands[1].timing, str(mode), optional_integer("axis", axis, 32)
-    )
+    signal, taps = Operand(x), Operand(h)
+    return _core.choose_conv_method(signal.array, signal.timing, taps.array, taps.timing, mode, axis)
 
 
 def correlation_lags(in1_len: int, in2_len: int, mode: Mode = "full") -> Any:
@@ -97,7 +88,7 @@ def correlation_lags(in1_len: int, in2_len: int, mode: Mode = "full") -> Any:
     >>> ik.dsp.correlation_lags(3, 2, "same")
     array([-1,  0,  1])
     """
-    return _core.correlation_lags(integer("in1_len", in1_len), integer("in2_len", in2_len), str(mode))
+    return _core.correlation_lags(in1_len, in2_len, mode)
 
 
 class Filter:
@@ -126,19 +117,8 @@ class Filter:
         axis: int | None = None,
         device: str | None = None,
     ) -> None:
-        taps, self._axis = Operand(h), optional_integer("axis", axis, 32)
-        options = (
-            taps.timing,
-            str(method),
-            optional_integer("latency", latency),
-            self._axis,
-            device_name(device),
-        )
-
-        def make(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
-            self._filter = _core.Filter(gpu, arrays[0], *options)
-
-        call(make, (taps.array, None, None))
+        taps, self._axis = Operand(h), axis
+        self._filter = _core.Filter(taps.array, taps.timing, method, latency, axis, device)
         # Only their layout is needed.
         taps.array = np.empty((0,) * taps.rank)
         self._taps = taps
@@ -151,11 +131,7 @@ class Filter:
         """The outputs that the chunk completes. Its dtype and channels must be those of the first chunk."""
         with self._lock:
             signal = Operand(chunk)
-            result = call(
-                lambda gpu, arrays: self._filter.process(gpu, arrays[0], arrays[-1], signal.timing),
-                (signal.array,),
-                out,
-            )
+            result = self._filter.process(signal.array, signal.timing, out)
             self._latest = signal.array
             self._gives_frames |= convolution_gives_frames(signal, self._taps, self._axis)
             return with_time_first(result, self._gives_frames, out)
@@ -163,7 +139,7 @@ class Filter:
     def flush(self, *, out: Any = None) -> Any:
         """The outputs that were held back, and the tail. The filter is then ready for a new signal."""
         with self._lock:
-            result = call(lambda gpu, arrays: self._filter.flush(gpu, arrays[-1]), (self._latest,), out)
+            result = self._filter.flush(self._latest, out)
             result = with_time_first(result, self._gives_frames, out)
             self._latest, self._gives_frames = (), False
             return result

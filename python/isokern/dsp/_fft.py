@@ -1,18 +1,16 @@
 """Fourier transforms."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer
-from .._call import call
-from ._samples import Operand, with_time_first
+from ._samples import Operand, Samples, Signal, with_time_first
 
 Norm = Literal["backward", "ortho", "forward"] | None
 
 
 def _transform(
-    inverse: bool,
-    real: bool,
+    transform: Callable[..., Any],
     x: Any,
     n: int | None,
     axis: int | None,
@@ -20,18 +18,10 @@ def _transform(
     device: str | None,
     out: Any,
 ) -> Any:
+    if not isinstance(x, (Signal, Samples)):
+        return transform(x, n, axis, norm, device, out)
     signal = Operand(x)
-    options = (
-        optional_integer("n", n),
-        signal.axis(axis),
-        "backward" if norm is None else str(norm),
-        device_name(device),
-    )
-    result = call(
-        lambda gpu, arrays: _core.fft(gpu, arrays[0], arrays[-1], inverse, real, *options),
-        (signal.array,),
-        out,
-    )
+    result = transform(signal.array, n, signal.axis(axis), norm, device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)
 
 
@@ -55,7 +45,7 @@ def fft(
     >>> ik.dsp.fft([1, 2, 3, 4])
     array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j])
     """
-    return _transform(False, False, x, n, axis, norm, device, out)
+    return _transform(_core.fft, x, n, axis, norm, device, out)
 
 
 def ifft(
@@ -68,7 +58,7 @@ def ifft(
     out: Any = None,
 ) -> Any:
     """The inverse of :func:`fft`."""
-    return _transform(True, False, x, n, axis, norm, device, out)
+    return _transform(_core.ifft, x, n, axis, norm, device, out)
 
 
 def rfft(
@@ -81,7 +71,7 @@ def rfft(
     out: Any = None,
 ) -> Any:
     """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
-    return _transform(False, True, x, n, axis, norm, device, out)
+    return _transform(_core.rfft, x, n, axis, norm, device, out)
 
 
 def irfft(
@@ -98,7 +88,7 @@ def irfft(
     >>> ik.dsp.irfft([1, 2, 3])
     array([ 2. , -0.5,  0. , -0.5])
     """
-    return _transform(True, True, x, n, axis, norm, device, out)
+    return _transform(_core.irfft, x, n, axis, norm, device, out)
 
 
 def next_fast_len(target: int, real: bool = False) -> int:
@@ -107,4 +97,4 @@ def next_fast_len(target: int, real: bool = False) -> int:
     >>> ik.dsp.next_fast_len(4099)
     4116
     """
-    return _core.next_fast_len(integer("target", target), bool(real))
+    return _core.next_fast_len(target, real)

@@ -5,8 +5,7 @@ import warnings
 from typing import Any
 
 from .. import _core
-from .._arguments import integer, optional_integer
-from .._call import call
+from .._arguments import integer
 from ._samples import Capture, Operand, Samples, Signal
 
 Path = str | os.PathLike[str]
@@ -30,13 +29,7 @@ def read(
         float64: Gives float64 even where float32 holds every sample.
         axis: That of a .npy matrix along which time runs, where its shape does not make that plain.
     """
-    options = (
-        None if format is None else str(format),
-        float(cu8_zero),
-        bool(float64),
-        optional_integer("axis", axis, 32),
-    )
-    samples, rate, frequency, captures = _core.read_signal(os.fspath(path), *options)
+    samples, rate, frequency, captures = _core.read_signal(os.fspath(path), format, cu8_zero, float64, axis)
     return Signal(Samples(samples), rate, frequency, tuple(Capture(*each) for each in captures))
 
 
@@ -67,20 +60,8 @@ def write(
         captures = [
             (integer("start", start), None if hz is None else float(hz)) for start, hz in samples.captures
         ]
-    options = (
-        signal.timing if rate is None else (signal.is_frames, float(rate)),
-        None if frequency is None else float(frequency),
-        captures,
-        None if encoding is None else str(encoding),
-        optional_integer("axis", axis, 32),
-    )
-    clipped = 0
-
-    def save(gpu: _core.GpuContext | None, arrays: list[Any]) -> None:
-        nonlocal clipped
-        clipped = _core.write_signal(gpu, arrays[0], os.fspath(path), *options)
-
-    call(save, (signal.array, None, None))
+    timing = signal.timing if rate is None else (signal.is_frames, float(rate))
+    clipped = _core.write_signal(os.fspath(path), signal.array, timing, frequency, captures, encoding, axis)
     if clipped:
         warnings.warn(f"{clipped} values were clipped in {os.fspath(path)!r}; scale the signal", stacklevel=2)
     return clipped

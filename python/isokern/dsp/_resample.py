@@ -5,17 +5,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arguments import device_name, integer
-from .._call import call
 from ._design import named_window
 from ._samples import Operand, with_time_first
 
 
-def _factor(name: str, value: Any) -> int:
+def _factor(value: Any) -> Any:
     """SciPy takes a float that is whole, such as a rate that was read from a file."""
-    return integer(
-        name, int(value) if isinstance(value, (float, np.floating)) and float(value).is_integer() else value
-    )
+    return int(value) if isinstance(value, (float, np.floating)) and float(value).is_integer() else value
 
 
 def upfirdn(
@@ -34,12 +30,8 @@ def upfirdn(
     array([1., 1., 2., 2., 3., 3.])
     """
     signal = Operand(x)
-    options = _factor("up", up), _factor("down", down), signal.axis(axis), device_name(device)
-    result = call(
-        lambda gpu, arrays: _core.upfirdn(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (signal.array, Operand(h).vector_if_mono()),
-        out,
-    )
+    taps = Operand(h).vector_if_mono()
+    result = _core.upfirdn(taps, signal.array, _factor(up), _factor(down), signal.axis(axis), device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)
 
 
@@ -62,16 +54,6 @@ def resample_poly(
     array([0.   , 0.468, 1.001])
     """
     signal, named = Operand(x), named_window(window)
-    options = (
-        _factor("up", up),
-        _factor("down", down),
-        named or ("", None),
-        integer("axis", axis, 32),
-        device_name(device),
-    )
-    result = call(
-        lambda gpu, arrays: _core.resample_poly(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (signal.array, None if named else Operand(window).vector_if_mono()),
-        out,
-    )
+    taps = None if named else Operand(window).vector_if_mono()
+    result = _core.resample_poly(signal.array, _factor(up), _factor(down), axis, named, taps, device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)

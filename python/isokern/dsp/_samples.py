@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arguments import optional_integer
 from .._errors import InvalidArgument
 
 
@@ -145,7 +144,7 @@ class Operand:
 
     def axis(self, given: int | None) -> int | None:
         """The axis to work along; the core decides for a bare array."""
-        return 0 if given is None and self.is_frames else optional_integer("axis", given, 32)
+        return 0 if given is None and self.is_frames else given
 
     def vector_if_mono(self) -> Any:
         return self.array[:, 0] if self.is_frames and self.array.shape[1] == 1 else self.array

@@ -1,23 +1,14 @@
 """Short-time Fourier transforms."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._arguments import device_name, optional_integer
-from .._call import call
 from .._errors import InvalidArgument
 from ._design import named_window
 from ._samples import Operand, has_time_first, with_time_first
-
-
-def _lengths(nperseg: Any, noverlap: Any, nfft: Any) -> tuple[int | None, int | None, int | None]:
-    return (
-        optional_integer("nperseg", nperseg),
-        optional_integer("noverlap", noverlap),
-        optional_integer("nfft", nfft),
-    )
 
 
 def _rate(fs: Any) -> float:
@@ -54,18 +45,15 @@ def stft(
     >>> ik.dsp.stft(np.zeros(1000))[2].shape
     (129, 9)
     """
-    signal, named, lengths = Operand(x), named_window(window), _lengths(nperseg, noverlap, nfft)
+    signal, named = Operand(x), named_window(window)
     x, rate = signal.array, _rate((signal.timing[1] or 1) if fs is None else fs)
-    options = named or ("", None), lengths, signal.axis(axis), device_name(device)
-    spectra = call(
-        lambda gpu, arrays: _core.stft(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (x, None if named else window),
-        out,
-    )
-    length = lengths[0] or (256 if named else len(window))
-    hop = length - (length // 2 if lengths[1] is None else lengths[1])
+    spectra: Any = _core.stft(x, named, window, nperseg, noverlap, nfft, signal.axis(axis), device, out)
+    length = operator.index(nperseg or (256 if named else len(window)))
+    hop = length - (length // 2 if noverlap is None else operator.index(noverlap))
     is_complex = "complex" in str(x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype)
-    frequencies = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(lengths[2] or length, 1 / rate)
+    frequencies = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(
+        operator.index(nfft or length), 1 / rate
+    )
     return (
         frequencies,
         np.arange(spectra.shape[-1]) * hop / rate,
@@ -102,21 +90,11 @@ def istft(
     array([1., 2., 3.])
     """
     named, rate = named_window(window), _rate(fs)
-    axis = 0 if freq_axis is None and has_time_first(Zxx) else optional_integer("freq_axis", freq_axis, 32)
-    options = (
-        named or ("", None),
-        _lengths(nperseg, noverlap, nfft),
-        bool(input_onesided),
-        optional_integer("length", length),
-        axis,
-        device_name(device),
+    axis = 0 if freq_axis is None and has_time_first(Zxx) else freq_axis
+    signal: Any = _core.istft(
+        Zxx, named, window, nperseg, noverlap, nfft, input_onesided, length, axis, device, out
     )
-    signal = call(
-        lambda gpu, arrays: _core.istft(gpu, arrays[0], arrays[1], arrays[2], *options),
-        (Zxx, None if named else window),
-        out,
-    )
-    axis = (-2 if axis is None else axis) % (len(signal.shape) + 1)
+    axis = (-2 if axis is None else operator.index(axis)) % (len(signal.shape) + 1)
     return np.arange(signal.shape[axis]) / rate, with_time_first(
         signal, has_time_first(Zxx) and axis == 0, out
     )

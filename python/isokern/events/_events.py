@@ -9,7 +9,6 @@ import numpy.typing as npt
 
 from .. import _core
 from .._arguments import optional_integer, sensor_size
-from .._call import call
 from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
 from .._placement import to_device
@@ -22,11 +21,6 @@ NO_WINDOW: Window = (None, None, None)
 
 def _as_array(column: Any) -> Any:
     return NUMPY.export(column, None) if kind_of(column) is NUMPY else column
-
-
-def _stored(name: str, column: Any, t: Any) -> Any:
-    converted = call(lambda gpu, arrays: _core.stored_column(gpu, arrays[0], arrays[1], name), (column, t))
-    return column if converted is None else converted
 
 
 def _side_for(coordinates: Any) -> int:
@@ -52,8 +46,13 @@ class Events:
         self._sensor = sensor_size(width, height)
         _core.check_sensor(self._sensor)
         t, x, y, p = map(_as_array, (t, x, y, p))
-        times = _stored("t", t, t)
-        self._columns = times, _stored("x", x, times), _stored("y", y, times), _stored("p", p, times)
+        times = _core.stored_column(t, t, "t")
+        self._columns = (
+            times,
+            _core.stored_column(x, times, "x"),
+            _core.stored_column(y, times, "y"),
+            _core.stored_column(p, times, "p"),
+        )
         self._window = NO_WINDOW
 
     @staticmethod
@@ -63,6 +62,10 @@ class Events:
         t, x, y, p = columns
         self._columns, self._sensor, self._window = (t, x, y, p), sensor, window
         return self
+
+    def _fields(self, sensor: tuple[int, int] | None = None) -> tuple[Any, tuple[int, int], Window]:
+        """As the core takes them, on their own sensor or another."""
+        return self._columns, sensor or self._sensor, self._window
 
     def __setstate__(self, state: tuple[Any, dict[str, Any]]) -> None:
         # A pickle of 0.1.0 has no window, and any uint8 for a polarity.
@@ -192,15 +195,14 @@ class Events:
         [[[[1]]], [[[2]]]]
         """
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
-        cuts: list[Any] = []
-        call(lambda gpu, arrays: cuts.extend(_core.cut_windows(gpu, arrays[:4], options)), self._columns)
-        rows = cuts[0]
+        rows: Any
+        rows, edges = _core.cut_windows(self._fields(), options)
         if len(self) > 0 and len(rows) > 0 and (rows.max() == 0 or rows.min() == len(self)):
             first, last = (part.to("cpu").t[0] for part in (self[:1], self[-1:]))
             warnings.warn(
                 f"the windows miss every event; their times are from {first} to {last} us", stacklevel=2
             )
-        return Windows(self, rows, span_us, cuts[1])
+        return Windows(self, rows, span_us, edges)
 
     def __getitem__(self, rows: slice) -> "Events":
         """Consecutive rows, which share the columns and have no window."""

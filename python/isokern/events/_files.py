@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import _core
 from .._arguments import optional_integer
-from .._call import call
 from .._errors import InvalidArgument
 from ._events import Events
 from ._options import Times, optional_sensor, optional_text, window_options
@@ -118,7 +117,7 @@ def write(path: Path, events: Events | Iterable[Events]) -> None:
         for chunk in itertools.chain([first], chunks):
             if (chunk.width, chunk.height) != sensor:
                 raise InvalidArgument(f"write: {chunk!r} do not fit the first chunk, {first!r}")
-            call(lambda gpu, arrays: output.write(gpu, arrays[:4], sensor), chunk._columns)
+            output.write(chunk._fields())
         output.commit()
     finally:
         output.close()
@@ -145,7 +144,4 @@ def write_png(
     With ``rgb``, three uint8 channels such as a count mask's become the picture itself. ``magnitudes``
     draws floats on the scale of counts, as suits time surfaces.
     """
-    call(
-        lambda gpu, arrays: _core.write_png(gpu, arrays[0], path, list(labels), bool(rgb), bool(magnitudes)),
-        (representation,),
-    )
+    _core.write_png(path, representation, list(labels), bool(rgb), bool(magnitudes))

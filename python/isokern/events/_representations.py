@@ -2,17 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _core
-from .._arguments import device_name, dtype_name, integer, optional_integer
-from .._call import call
 from .._errors import InvalidArgument
 from ._events import Events, Windows
-from ._options import optional_sensor, optional_text
+from ._options import optional_sensor
 
 OutOfRange = Literal["error", "drop"]
 Stream = Events | npt.NDArray[Any]
@@ -26,70 +24,41 @@ class Diverted(NamedTuple):
     way: Callable[[_core.Representation], Callable[..., Any]]
 
 
+def _refuse(given: object) -> NoReturn:
+    raise TypeError(f"expected isokern.events.Events or a structured array, not {type(given).__name__}")
+
+
 def _stream(given: object, sensor: tuple[int, int] | None) -> Events:
+    if isinstance(given, Events):
+        return given
     if isinstance(given, np.ndarray) and given.dtype.names:
         return Events.from_array(given, sensor)
-    if not isinstance(given, Events):
-        raise TypeError(f"expected isokern.events.Events or a structured array, not {type(given).__name__}")
-    return given
+    _refuse(given)
 
 
-def _render(
-    representation: _core.Representation,
-    events: Input,
-    sensor: Any,
-    out_of_range: str,
-    t_start: Any,
-    t_end: Any,
-    device: Any,
-    out: Any,
-) -> Any:
+def _render(representation: _core.Representation, events: Input, sensor: Any, *selection: Any) -> Any:
+    """``selection`` is out_of_range, t_start, t_end, device and out."""
     size = optional_sensor(sensor)
-    selection = (
-        str(out_of_range),
-        optional_integer("t_start", t_start),
-        optional_integer("t_end", t_end),
-        device_name(device),
-    )
+    if isinstance(events, (Events, np.ndarray)):
+        result, warning = representation.render_stream(_stream(events, size)._fields(size), selection)
+        if warning:
+            warnings.warn(warning, stacklevel=3)
+        return result
+    if isinstance(events, Windows):
+        whole = _stream(events.events, size)._fields(size)
+        return representation.render_windows(whole, events.rows, events.span_us, events.edges_us, selection)
     if isinstance(events, Diverted):
         if size is None and isinstance(events.events, np.ndarray):
             raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
-        part, way = _stream(events.events, size), events.way(representation)
-        return call(
-            lambda gpu, arrays: way(
-                gpu, arrays[:4], size or part._sensor, part._window, arrays[-1], *selection
-            ),
-            part._columns,
-            out,
-        )
-    rows, edges, span_us = (
-        (events.rows, events.edges_us, events.span_us) if isinstance(events, Windows) else (None, None, None)
-    )
-    is_list = isinstance(events, list | tuple)
-    items = (
-        events
-        if isinstance(events, list | tuple)
-        else [events.events if isinstance(events, Windows) else events]
-    )
-    if not items:
+        return events.way(representation)(_stream(events.events, size)._fields(size), selection)
+    if not isinstance(events, (list, tuple)):
+        _refuse(events)
+    if not events:
         raise InvalidArgument("the list of events is empty, so it has no sensor size")
-    streams = [_stream(item, size) for item in items]
-    sensors = [size or stream._sensor for stream in streams]
-    if is_list and not any(isinstance(item, Events) for item in items):
-        sensors = [(max(width for width, _ in sensors), max(height for _, height in sensors))] * len(items)
-    windows = [stream._window for stream in streams]
-    messages: list[str] = []
-
-    def work(gpu: _core.GpuContext | None, arrays: list[Any]) -> Any:
-        columns = [arrays[first : first + 4] for first in range(0, 4 * len(streams), 4)]
-        return representation.render(
-            gpu, columns, sensors, windows, is_list, rows, edges, span_us, messages, arrays[-1], *selection
-        )
-
-    result = call(work, [column for stream in streams for column in stream._columns], out)
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
-    return result
+    streams = [_stream(item, size) for item in events]
+    if size is None and not any(isinstance(item, Events) for item in events):
+        size = max(stream.width for stream in streams), max(stream.height for stream in streams)
+    return representation.render_list([stream._fields(size) for stream in streams], selection)
 
 
 def count(
@@ -122,16 +91,7 @@ def count(
     >>> ik.events.count(ev, dtype="float32")
     array([[[1., 2.]]], dtype=float32)
     """
-    return _render(
-        _core.count(False, bool(normalize), dtype_name(dtype)),
-        events,
-        sensor,
-        out_of_range,
-        t_start,
-        t_end,
-        device,
-        out,
-    )
+    return _render(_core.count(normalize, dtype), events, sensor, out_of_range, t_start, t_end, device, out)
 
 
 def polarity(
@@ -153,14 +113,7 @@ def polarity(
     [[[1, 1]], [[0, 1]]]
     """
     return _render(
-        _core.count(True, bool(normalize), dtype_name(dtype)),
-        events,
-        sensor,
-        out_of_range,
-        t_start,
-        t_end,
-        device,
-        out,
+        _core.polarity(normalize, dtype), events, sensor, out_of_range, t_start, t_end, device, out
     )
 
 
@@ -196,12 +149,8 @@ def voxel_grid(
     >>> ik.events.voxel_grid(ev, bins=3).ravel()
     array([ 1.5,  0.5, -1. ], dtype=float32)
     """
-    binning = (
-        optional_integer("bins", bins, 32),
-        optional_integer("window_us", window_us),
-        optional_text(convention),
-    )
-    return _render(_core.voxel_grid(*binning), events, sensor, out_of_range, t_start, t_end, device, out)
+    grid = _core.voxel_grid(bins, window_us, convention)
+    return _render(grid, events, sensor, out_of_range, t_start, t_end, device, out)
 
 
 def count_mask(
@@ -228,9 +177,7 @@ def count_mask(
     >>> ik.events.count_mask(ev).tolist()
     [[[255, 255]], [[255, 255]], [[0, 255]]]
     """
-    return _render(
-        _core.count_mask(float(pct), bool(white)), events, sensor, out_of_range, t_start, t_end, device, out
-    )
+    return _render(_core.count_mask(pct, white), events, sensor, out_of_range, t_start, t_end, device, out)
 
 
 def stacked_histogram(
@@ -258,7 +205,7 @@ def stacked_histogram(
     >>> ik.events.stacked_histogram(ev, bins=2).tolist()
     [[[0, 0]], [[0, 1]], [[1, 0]], [[0, 1]]]
     """
-    histogram = _core.stacked_histogram(integer("bins", bins, 32), integer("cutoff", cutoff, 32), bool(exact))
+    histogram = _core.stacked_histogram(bins, cutoff, exact)
     return _render(histogram, events, sensor, out_of_range, t_start, t_end, device, out)
 
 
@@ -285,16 +232,7 @@ def time_surface(
     >>> ik.events.time_surface(ev, tau_us=9).round(3).ravel()
     array([0.368, 0.641, 0.   , 1.   ], dtype=float32)
     """
-    return _render(
-        _core.time_surface(False, optional_integer("tau_us", tau_us)),
-        events,
-        sensor,
-        out_of_range,
-        t_start,
-        t_end,
-        device,
-        out,
-    )
+    return _render(_core.time_surface(tau_us), events, sensor, out_of_range, t_start, t_end, device, out)
 
 
 def averaged_time_surface(
@@ -310,12 +248,5 @@ def averaged_time_surface(
 ) -> Any:
     """As :func:`time_surface`, but the mean over all events of each pixel and polarity."""
     return _render(
-        _core.time_surface(True, optional_integer("tau_us", tau_us)),
-        events,
-        sensor,
-        out_of_range,
-        t_start,
-        t_end,
-        device,
-        out,
+        _core.averaged_time_surface(tau_us), events, sensor, out_of_range, t_start, t_end, device, out
     )

@@ -1,25 +1,10 @@
 """Events from frames."""
 
 import threading
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from .. import _core
-from .._arguments import device_name, integer, optional_integer, seed_value
-from .._call import call
 from ._events import Events
-from ._options import optional_text
-
-
-def _events_from(work: Callable[..., _core.Simulated], *arrays: Any) -> Events:
-    results: list[_core.Simulated] = []
-    call(lambda gpu, exported: results.append(work(gpu, *exported[: len(arrays)])), arrays)
-
-    def column(index: int, gpu: _core.GpuContext | None, _: object) -> Any:
-        return results[0].column(gpu, index)
-
-    return Events._of([call(partial(column, index), arrays[:1]) for index in range(4)], results[0].sensor)
 
 
 class Simulator:
@@ -59,18 +44,7 @@ class Simulator:
         device: str | None = None,
     ) -> None:
         self._options = _core.SimulatorOptions(
-            float(pos),
-            float(neg),
-            float(sigma),
-            integer("refractory_us", refractory_us),
-            float(cutoff_hz),
-            float(leak_hz),
-            float(shot_hz),
-            optional_integer("steps", steps, 32),
-            integer("max_steps", max_steps, 32),
-            seed_value(seed),
-            device_name(device),
-            None if white is None else float(white),
+            pos, neg, sigma, refractory_us, cutoff_hz, leak_hz, shot_hz, steps, max_steps, seed, device, white
         )
         self._simulator = _core.Simulator(self._options)
         self._lock = threading.Lock()
@@ -80,9 +54,8 @@ class Simulator:
 
         A frame is (height, width) or (height, width, 3), of linear floats, or of uint8 or uint16 sRGB.
         """
-        time = integer("t_us", t_us)
         with self._lock:
-            return _events_from(lambda gpu, exported: self._simulator.process(gpu, exported, time), frame)
+            return Events._of(*self._simulator.process(frame, t_us))
 
 
 def simulate(frames: Any, times: Any, *, time_unit: str | None = None, **options: Any) -> Events:
@@ -94,7 +67,4 @@ def simulate(frames: Any, times: Any, *, time_unit: str | None = None, **options
     >>> len(ik.events.simulate(cut, [0, 1000], sigma=0, refractory_us=0, cutoff_hz=0, leak_hz=0, shot_hz=0))
     27
     """
-    settings, unit = Simulator(**options)._options, optional_text(time_unit)
-    return _events_from(
-        lambda gpu, stack, when: _core.simulate(gpu, stack, when, unit, settings), frames, times
-    )
+    return Events._of(*_core.simulate(frames, times, time_unit, Simulator(**options)._options))

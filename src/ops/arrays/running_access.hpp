@@ -16,6 +16,8 @@ struct RunningAccess {
     return state;
   }
 
+  static const RunningScanOptions& options_of(const RunningScan& running) { return running.options_; }
+
   template <class Carry>
   static void resume(RunningScan& running, const Carry& carry) {
     running.state_ = RunningState().copy_to(Device());

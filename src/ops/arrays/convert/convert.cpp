@@ -3,18 +3,9 @@
 #include "backends/dispatch.hpp"
 #include "core/dtypes.hpp"
 #include "ops/arrays/convert/kernels.hpp"
-#include "ops/output.hpp"
 
 namespace isokern::detail {
 namespace {
-
-Array converted(Conversion conversion, const Array& values, DType dtype) {
-  if (values.is_contiguous() && values.dtype() == dtype) return values;
-  const Array packed = values.contiguous();
-  Array result = ResultAllocator::new_result(packed.shape(), dtype, packed.device());
-  if (packed.size() > 0) kernels_for<ConvertKernels>(packed.device()).convert(conversion, result, packed);
-  return result;
-}
 
 Array cast_by(Conversion conversion, const Array& values, DType dtype) {
   const Array packed = values.contiguous();
@@ -32,15 +23,7 @@ Array packed_beside_float64(const Array& values) {
 
 Array nonzero_flags(const Array& values) {
   return itemsize(values.dtype()) == 1 ? values.contiguous()
-                                       : converted(Conversion::nonzero, values, DType::uint8);
-}
-
-Array saturated_uint16(const Array& integers) {
-  return converted(Conversion::saturate, integers, DType::uint16);
-}
-
-Array saturated_int64(const Array& integers) {
-  return converted(Conversion::saturate, integers, DType::int64);
+                                       : cast_by(Conversion::nonzero, values, DType::uint8);
 }
 
 Array widened(const Array& values) {

@@ -9,12 +9,6 @@ namespace isokern::detail {
 /// Bytes that are non-zero where an element is.
 Array nonzero_flags(const Array& values);
 
-/// Integers as uint16; those that do not fit become 65535.
-Array saturated_uint16(const Array& integers);
-
-/// Integers as int64; those that do not fit become its largest value.
-Array saturated_int64(const Array& integers);
-
 /// Real numbers as float64, and complex ones as complex128. The result is on the host if their device has no
 /// float64.
 Array widened(const Array& values);
