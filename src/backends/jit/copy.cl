@@ -1,22 +1,18 @@
 // A strided copy of up to four axes, an element to a thread. Negative strides wrap around.
 #if BITS8
 #define Element u8
-#define PER_WORD 4
 #elif BITS16
 #define Element u16
-#define PER_WORD 2
 #elif BITS32
 #define Element u32
-#define PER_WORD 0
 #elif BITS64
 #define Element u64
-#define PER_WORD 0
 #else
 #define Element Quad
-#define PER_WORD 0
 #endif
 
 BUFFER(Element, source);
+BUFFER(Element, destination);
 PARAMETER(u32, count);
 PARAMETER(u32, extent1);
 PARAMETER(u32, extent2);
@@ -32,22 +28,6 @@ PARAMETER(u32, from1);
 PARAMETER(u32, from2);
 PARAMETER(u32, from3);
 
-#if PER_WORD
-// Other threads write the rest of the word.
-BUFFER(atomic_u32, destination);
-
-void store(u32 index, u32 element) {
-  const u32 shift = index % PER_WORD * (32 / PER_WORD);
-  const u32 mask = ((1 << (32 / PER_WORD)) - 1) << shift;
-  atomic_and(&destination[index / PER_WORD], ~mask);
-  atomic_or(&destination[index / PER_WORD], element << shift);
-}
-#else
-BUFFER(Element, destination);
-
-void store(u32 index, Element element) { destination[index] = element; }
-#endif
-
 void copy_elements() {
   const u32 index = group_index * THREADS + thread_index;
   if (index >= count) return;
@@ -57,6 +37,6 @@ void copy_elements() {
   const u32 i1 = plane - i0 * extent1;
   const u32 i2 = row - plane * extent2;
   const u32 i3 = index - row * extent3;
-  store(to_first + i0 * to0 + i1 * to1 + i2 * to2 + i3 * to3,
-        source[from_first + i0 * from0 + i1 * from1 + i2 * from2 + i3 * from3]);
+  destination[to_first + i0 * to0 + i1 * to1 + i2 * to2 + i3 * to3] =
+      source[from_first + i0 * from0 + i1 * from1 + i2 * from2 + i3 * from3];
 }

@@ -51,8 +51,6 @@ void add_copy(Batch& batch, char* to, const char* from, int64_t element_bytes, s
   }
 
   axes.insert(axes.begin(), kKernelAxes - axes.size(), CopyAxis{});
-  const char* lowest = to + written.lowest * element_bytes;
-  const auto past_word = static_cast<int64_t>(reinterpret_cast<uintptr_t>(lowest) % kWord);
   const int64_t threads = batch.group_threads();
   batch.add({"backends/jit/copy.cl",
              "copy_elements",
@@ -62,10 +60,10 @@ void add_copy(Batch& batch, char* to, const char* from, int64_t element_bytes, s
               {"BITS32", element_bytes == 4},
               {"BITS64", element_bytes == 8}}},
             ceil_div(count, threads),
-            {{"destination", lowest - past_word},
+            {{"destination", to + written.lowest * element_bytes},
              {"source", from + read.lowest * element_bytes},
              {"count", count},
-             {"to_first", past_word / element_bytes - written.lowest},
+             {"to_first", -written.lowest},
              {"from_first", -read.lowest},
              {"extent1", axes[1].extent},
              {"extent2", axes[2].extent},
