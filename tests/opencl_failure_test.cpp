@@ -1,8 +1,7 @@
-#include "backends/jit/context.hpp"
 #include "backends/opencl/api.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
-#include "support/devices.hpp"
+#include "support/limits.hpp"
 
 namespace isokern::testing {
 namespace {
@@ -51,24 +50,9 @@ TEST_P(FailingOpencl, ReopensALostDevice) {
   EXPECT_ERROR(sum(doomed), BackendError, "contents were lost");
 }
 
-class LooseDivision : public DeviceTest {
+class LooseDivision : public PretendingDevice {
  protected:
-  void SetUp() override {
-    DeviceTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    context_ = detail::jit::Context::of(device);
-    detail::jit::Limits limits = context_->limits();
-    limits.divides_exactly = false;
-    context_->pretend(limits);
-  }
-
-  void TearDown() override {
-    if (context_) context_->pretend(context_->runtime().limits());
-    DeviceTest::TearDown();
-  }
-
- private:
-  std::shared_ptr<detail::jit::Context> context_;
+  void change(Limits& limits) const override { limits.divides_exactly = false; }
 };
 ISOKERN_ON(LooseDivision, "opencl");
 

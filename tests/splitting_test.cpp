@@ -1,35 +1,25 @@
 #include <algorithm>
 
-#include "backends/jit/context.hpp"
+#include "ops/arrays/convert/convert.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
-#include "support/devices.hpp"
 #include "support/events.hpp"
+#include "support/limits.hpp"
 
 namespace isokern::testing {
 namespace {
 
 /// A device with tiny limits, so that small inputs take every path: deep trees, many launches, panels and
 /// tiles. These tests also run under Oclgrind.
-class TinyDevice : public DeviceTest {
+class TinyDevice : public PretendingDevice {
  protected:
-  void SetUp() override {
-    DeviceTest::SetUp();
-    if (IsSkipped() || HasFailure()) return;
-    context_ = detail::jit::Context::of(device);
-    detail::jit::Limits limits = context_->limits();
+  void change(Limits& limits) const override {
     limits.binding_bytes = 20 << 10;
     limits.shared_bytes = 16 << 10;
     limits.group_threads = 8;
     limits.groups = 7;
     limits.keeps_subnormals = false;
     limits.divides_exactly = true;
-    context_->pretend(limits);
-  }
-
-  void TearDown() override {
-    if (context_) context_->pretend(context_->runtime().limits());
-    DeviceTest::TearDown();
   }
 
   void expect_scan(const Array& host, ScanOptions options) {
@@ -47,24 +37,13 @@ class TinyDevice : public DeviceTest {
   }
 
   void expect_signal(const Array& host, const std::function<Array(const Array&, const Device&)>& compute) {
-    detail::jit::Limits limits = context_->limits();
-    limits.keeps_subnormals = true;
-    context_->pretend(limits);
+    pretend([](Limits& limits) { limits.keeps_subnormals = true; });
     const Array expected = compute(host, "serial");
     const Array result = compute(host.to(device), device).to("cpu");
     EXPECT_TRUE(device.kind() == DeviceKind::webgpu
                     ? ::testing::AssertionResult(detail::is_near(result, expected))
                     : same_bits(result, expected));
   }
-
-  void divide_loosely() {
-    detail::jit::Limits limits = context_->limits();
-    limits.divides_exactly = false;
-    context_->pretend(limits);
-  }
-
- private:
-  std::shared_ptr<detail::jit::Context> context_;
 };
 ISOKERN_ON(TinyDevice, "opencl", "webgpu");
 
@@ -103,6 +82,34 @@ TEST_P(TinyDevice, CutsBatchesIntoPanels) {
     EXPECT_TRUE(same_bits(sum(host.to(device), {.axis = 0, .exact = true}),
                           sum(host, {.axis = 0, .exact = true, .device = "serial"})));
   }
+}
+
+TEST_P(TinyDevice, ReadsViewsInPlace) {
+  const auto view = [](const Array& array) { return array.slice(1, 21, 2).flip(1).transpose({2, 0, 1}); };
+  const Array bytes = random_array({2, 3, 21}, DType::int8, 1);
+  const Array halves = detail::cast(random_array({2, 3, 21}, DType::float32, 2), DType::float16);
+  const auto expect_alike = [&](const Array& host, const auto& compute) {
+    EXPECT_EQ(digest(compute(view(host.to(device)))), digest(compute(view(host).contiguous())));
+  };
+  for (int axis = 0; axis < 3; ++axis) {
+    SCOPED_TRACE(axis);
+    const Axes others(Shape{(axis + 1) % 3, (axis + 2) % 3});
+    expect_alike(bytes, [&](const Array& x) {
+      return scan(x, {.op = Op::min, .exclusive = true, .axis = axis, .device = x.device()});
+    });
+    expect_alike(halves, [&](const Array& x) { return sum(x, {.axis = others, .device = x.device()}); });
+    expect_alike(halves, [&](const Array& x) {
+      return sum(x, {.axis = others, .exact = true, .dtype = DType::float32, .device = x.device()});
+    });
+  }
+}
+
+TEST_P(TinyDevice, ScansShortLines) {
+  for (const int64_t length : {4, 7}) {
+    const Array host = random_array({1024 / length + 1, length}, DType::int32, length);
+    expect_scan(host, {.op = Op::max, .axis = 1});
+  }
+  expect_scan(random_array({342, 3}, DType::float32, 1), {.exclusive = true, .axis = 1});
 }
 
 TEST_P(TinyDevice, CopiesFarApartElements) {
@@ -163,7 +170,7 @@ TEST_P(TinyDevice, Simulates) {
   const auto count = events::simulate(frames, times, {.steps = 2, .device = "serial"}).size();
   EXPECT_NEAR(events::simulate(frames, times, {.steps = 2}).size(), count, 1);
   if (device.kind() != DeviceKind::opencl) return;
-  divide_loosely();
+  pretend([](Limits& limits) { limits.divides_exactly = false; });
   EXPECT_ERROR(events::simulate(frames, times), Unsupported, "does not round float32 quotients correctly");
 }
 

@@ -1,6 +1,5 @@
 // The conversions of kernels.hpp. Each thread writes one Output, which may be a word of several results.
-#include "math/floats.cl"
-#include "math/halves.cl"
+#include "math/conversions.cl"
 
 #if FROM8
 #define Input u8
@@ -42,8 +41,7 @@ u64 converted(u64 bits) {
   const u64 raised = select(extended(bits), least, less_signed(extended(bits), least));
   const u64 kept = select(raised, most, less_signed(most, raised));
 #if TO_FLOATS
-  const bool negative = is_negative64(kept) && !is_zero64(sign_bit);
-  return widen(to_f32(select(kept, negate64(kept), negative)) | select(0, SIGN, negative));
+  return widen(integer_to_float32(kept, !is_zero64(sign_bit)));
 #else
   return make64(kept.x & (ALL_ONES >> (32 - 32 / PER_OUTPUT)), kept.y);
 #endif
@@ -52,13 +50,11 @@ u64 converted(u64 bits) {
 #elif HALVES
   return widen(select(round_to_float16(bits.x), round_to_bfloat16(bits.x), BFLOAT != 0));
 #elif NARROW
-  return widen(as_uint(f32(as_double(bits))));
+  return widen(round_to_float32(bits));
 #elif WIDEN_FLOATS
-  return as_uint2(f64(as_float(bits.x)));
+  return widen_float32(bits.x);
 #elif WIDEN
-  const u64 whole = extended(bits);
-  const f64 high = f64(whole.y) - select(0.0, 4294967296.0, is_negative64(whole) && !is_zero64(sign_bit));
-  return as_uint2(fma(high, 4294967296.0, f64(whole.x)));
+  return integer_to_float64(extended(bits), !is_zero64(sign_bit));
 #elif TO64
   return select(extended(bits), make64(ALL_ONES, ~SIGN), is_negative64(bits) && is_zero64(sign_bit));
 #else

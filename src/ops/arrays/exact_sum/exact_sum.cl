@@ -1,13 +1,11 @@
-// The ExactSum of exact_sum.hpp, in integers alone. WIDE: the terms are float64.
-#include "math/floats.cl"
+// The ExactSum of exact_sum.hpp, in integers alone.
+#include "ops/arrays/access/access.cl"
 
 #if WIDE
-#define Term u64
 #define FRACTION_BITS 52
 #define TOP_INFINITY F64_INFINITY
 #define TERM_DIGITS 5
 #else
-#define Term u32
 #define FRACTION_BITS 23
 #define TOP_INFINITY F32_INFINITY
 #define TERM_DIGITS 3
@@ -18,9 +16,7 @@
 #define MINUS_INFINITY 2
 #define NOT_A_NUMBER 3
 
-BUFFER(Term, terms);
 BUFFER(atomic_u32, sums);
-BUFFER(Term, results);
 PARAMETER(u32, first_line);
 PARAMETER(u32, lines);
 PARAMETER(u32, length);
@@ -28,7 +24,7 @@ PARAMETER(u32, inner);
 
 // A term is cut at every 16th bit, so that 2^15 digits add up in a word. Threads use different copies
 // of the digits, since most terms fall on the same few.
-SHARED(atomic_u32, digits, 2 * LIMBS * COPIES);
+SHARED(atomic_u32, digit_sums, 2 * LIMBS * COPIES);
 PRIVATE(u64, limbs, LIMBS);
 
 typedef struct {
@@ -38,7 +34,7 @@ typedef struct {
   u32 special;
 } Parts;
 
-Parts parts_of(Term term) {
+Parts parts_of(Element term) {
 #if WIDE
   const u32 top = term.y;
   const u64 fraction = make64(term.x, top & ~(SIGN | TOP_INFINITY));
@@ -66,23 +62,28 @@ u32 digit_of(Parts parts, u32 k) {
   return select(digit, 0 - digit, parts.is_negative != 0);
 }
 
-u32 start_of(u32 line) { return line / inner * length * inner + line % inner; }
+Element term_of(u32 line, u32 along) {
+  return load_element(index_in(source_layout, line / inner, along, line % inner));
+}
+
+void store_sum(u32 line, Element sum) {
+  store_element(index_in(destination_layout, line / inner, 0, line % inner), sum);
+}
 
 // Each group adds SHARE terms of one line to its sum.
 #define IN_FLIGHT 8
-PRIVATE(Term, loaded, IN_FLIGHT);
+PRIVATE(Element, loaded, IN_FLIGHT);
 
 void add_long_lines() {
-  for (u32 i = thread_index; i < 2 * LIMBS * COPIES; i += THREADS) atomic_put(&digits[i], 0);
+  for (u32 i = thread_index; i < 2 * LIMBS * COPIES; i += THREADS) atomic_put(&digit_sums[i], 0);
   sync_group();
   const u32 line = group_index % lines;
-  const u32 start = start_of(first_line + line);
   const u32 first = group_index / lines * SHARE;
   const u32 end = min(length, first + SHARE);
   u32 specials = 0;
   for (u32 i = first + thread_index; i < end; i += IN_FLIGHT * THREADS) {
 #pragma unroll
-    for (u32 j = 0; j < IN_FLIGHT; j++) loaded[j] = terms[start + min(i + j * THREADS, end - 1) * inner];
+    for (u32 j = 0; j < IN_FLIGHT; j++) loaded[j] = term_of(first_line + line, min(i + j * THREADS, end - 1));
 #pragma unroll
     for (u32 j = 0; j < IN_FLIGHT; j++) {
       if (i + j * THREADS < end) {
@@ -90,7 +91,8 @@ void add_long_lines() {
         specials |= parts.special;
 #pragma unroll
         for (u32 k = 0; k < TERM_DIGITS; k++)
-          atomic_add(&digits[(parts.shift / 16 + k) * COPIES + thread_index % COPIES], digit_of(parts, k));
+          atomic_add(&digit_sums[(parts.shift / 16 + k) * COPIES + thread_index % COPIES],
+                     digit_of(parts, k));
       }
     }
   }
@@ -100,7 +102,7 @@ void add_long_lines() {
   for (u32 limb = thread_index; limb < LIMBS; limb += THREADS) {
     u64 amount = widen(0);
     for (u32 i = 0; i < 2 * COPIES; i++) {
-      const u64 digit = widen_signed(atomic_get(&digits[2 * limb * COPIES + i]));
+      const u64 digit = widen_signed(atomic_get(&digit_sums[2 * limb * COPIES + i]));
       amount = add64(amount, shift_left64(digit, i / COPIES * 16));
     }
     if (!is_zero64(amount)) {
@@ -141,7 +143,7 @@ u64 rounded_magnitude(u64 infinity) {
   return select(infinity, bits, less64(bits, infinity));
 }
 
-Term rounded(u32 specials) {
+Element rounded(u32 specials) {
   carry();
   bool is_negative = is_negative64(limbs[LIMBS - 1]);
   if (is_negative) {
@@ -171,7 +173,7 @@ u32 load_sum(u32 line) {
 
 void round_sums() {
   const u32 line = group_index * THREADS + thread_index;
-  if (line < lines) results[first_line + line] = rounded(load_sum(line));
+  if (line < lines) store_sum(first_line + line, rounded(load_sum(line)));
 }
 
 void carry_sum() {
@@ -190,7 +192,7 @@ void sum_short_lines() {
   for (u32 limb = 0; limb < LIMBS; limb++) limbs[limb] = widen(0);
   u32 specials = 0;
   for (u32 i = 0; i < length; i++) {
-    const Parts parts = parts_of(terms[start_of(line) + i * inner]);
+    const Parts parts = parts_of(term_of(line, i));
     specials |= parts.special;
 #pragma unroll
     for (u32 k = 0; k < TERM_DIGITS; k++) {
@@ -199,5 +201,5 @@ void sum_short_lines() {
           add64(limbs[digit / 2], shift_left64(widen_signed(digit_of(parts, k)), digit % 2 * 16));
     }
   }
-  results[line] = rounded(specials);
+  store_sum(line, rounded(specials));
 }

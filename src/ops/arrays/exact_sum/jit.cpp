@@ -2,7 +2,9 @@
 
 #include "backends/jit/batch.hpp"
 #include "backends/jit/memory.hpp"
+#include "core/dtypes.hpp"
 #include "isokern/detail/exact_sum.hpp"
+#include "ops/arrays/access/jit.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 
 namespace isokern::detail {
@@ -15,35 +17,34 @@ void sum_lines(const Device& device, const ArrayOperands& operands) {
   const int64_t threads = batch.group_threads();
   const int64_t share = 128 * threads;
   const int64_t copies = batch.context().limits().shared_bytes >= 32 << 10 ? 32 : 16;
-  const jit::Constants constants = {{"THREADS", threads},
-                                    {"WIDE", sizeof(T) == 8},
-                                    {"LIMBS", ExactSum<T>::kLimbs},
-                                    {"SHARE", share},
-                                    {"COPIES", copies}};
-  const BatchShape& shape = operands.shape;
+  const KernelLines shape(operands);
+  jit::Constants constants =
+      access_constants(operands.dtype, operands.input_dtype, operands.output_dtype,
+                       shape.input.layout.has_many_axes() || shape.output.layout.has_many_axes());
+  constants.insert(
+      constants.end(),
+      {{"THREADS", threads}, {"LIMBS", ExactSum<T>::kLimbs}, {"SHARE", share}, {"COPIES", copies}});
   const auto launch = [&](const char* function, int64_t groups, void* sums, int64_t first_line,
                           int64_t lines) {
     batch.add({"ops/arrays/exact_sum/exact_sum.cl", function, constants}, groups,
-              {{"terms", operands.input},
-               {"sums", sums},
-               {"results", operands.output},
-               {"first_line", first_line},
-               {"lines", lines},
-               {"length", shape.length},
-               {"inner", shape.inner}});
+              access_arguments(shape.input, shape.output) + jit::Arguments{{"sums", sums},
+                                                                           {"first_line", first_line},
+                                                                           {"lines", lines},
+                                                                           {"length", shape.length},
+                                                                           {"inner", shape.columns}});
   };
 
   if (operands.state != nullptr) {
     launch("add_long_lines", ceil_div(shape.length, share), operands.state, 0, 1);
     launch("carry_sum", 1, operands.state, 0, 1);
-  } else if (shape.length <= 512 && shape.lines() >= 1024) {
-    launch("sum_short_lines", ceil_div(shape.lines(), threads), nullptr, 0, shape.lines());
+  } else if (shape.length <= 512 && shape.count() >= 1024) {
+    launch("sum_short_lines", ceil_div(shape.count(), threads), nullptr, 0, shape.count());
   } else {
     const int64_t at_once =
-        std::min({shape.lines(), int64_t{8192}, batch.context().launch_bytes() / kSumBytes});
+        std::min({shape.count(), int64_t{8192}, batch.context().launch_bytes() / kSumBytes});
     void* sums = batch.scratch(at_once * kSumBytes);
-    for (int64_t first = 0; first < shape.lines(); first += at_once) {
-      const int64_t lines = std::min(at_once, shape.lines() - first);
+    for (int64_t first = 0; first < shape.count(); first += at_once) {
+      const int64_t lines = std::min(at_once, shape.count() - first);
       batch.submit();
       jit::clear_bytes(batch.context(), sums, lines * kSumBytes);
       launch("add_long_lines", lines * ceil_div(shape.length, share), sums, first, lines);
@@ -59,6 +60,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ExactSumKernels ExactSumKernels::jit() { return {{sum_exactly}}; }
+ExactSumKernels ExactSumKernels::jit() { return {{sum_exactly, true}}; }
 
 }  // namespace isokern::detail

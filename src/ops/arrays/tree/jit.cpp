@@ -4,9 +4,11 @@
 
 #include "backends/jit/batch.hpp"
 #include "backends/jit/memory.hpp"
+#include "ops/arrays/access/jit.hpp"
+#include "ops/arrays/convert/kernels.hpp"
+#include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/arrays/scan/kernels.hpp"
-#include "ops/arrays/widening.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -20,8 +22,13 @@ constexpr int kColumnBits = 5;
 
 constexpr int64_t kQuadBytes = 16;
 
+// A run takes up to this many bytes, or 8 words on WebGPU: shorter runs fill more of each transaction where a
+// thread stores its own. Short lines get runs that they fill, down to a Quad of words.
+constexpr int64_t kRunBytes = 64;
+constexpr int kLeastRunBits = 2;
+
 // Below this, a kernel for the shape is not worth compiling.
-constexpr int64_t kFewestForLongLines = 1 << 20;
+constexpr int64_t kFewestForOwnKernel = 1 << 20;
 
 int bits_for(int64_t count) { return std::bit_width<uint64_t>(count - 1); }
 
@@ -43,7 +50,7 @@ class Tree {
  private:
   /// An array in the tree, and how it is cut into tiles.
   struct Level {
-    const void* elements = nullptr;
+    KernelArray elements;
     const void* tags = nullptr;
     int64_t length = 0;
     int level_bits = 0;  ///< An element stands for 2^level_bits at the bottom.
@@ -57,16 +64,23 @@ class Tree {
   Level tiled(Level level, bool needs_end) const;
   /// Reduces up to the top level, and advances the state if there is one.
   std::vector<Level> climb(bool needs_end);
+  bool is_worth_own_kernel(int64_t length) const;
+  /// Whether each line is a row of Quads that need no conversion.
+  bool holds_quads(const KernelArray& array) const;
+  KernelLayout heads_layout(const Level& level) const;
   /// With a group for each tile, unless `groups` is given.
-  void launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
-              int64_t groups = 0);
+  void launch(std::string_view file, const char* function, const Level& level, const KernelArray& destination,
+              const jit::Arguments& own, int64_t groups = 0);
   void advance_state(const Level& level);
   /// Where the nodes of `level` go among those of the tiles at the `bottom`.
   jit::Arguments node_places(const Level& bottom, const Level& level) const;
+  /// What an exclusive scan gives where nothing comes before.
+  uint64_t shown_identity() const;
   /// With what both orders take.
   void launch_scan(std::string_view file, const Level& level, const jit::Arguments& own);
 
   const ArrayOperands& operands_;
+  KernelLines lines_;
   jit::Batch batch_;
   bool segmented_;
   int64_t tag_bytes_;
@@ -84,14 +98,16 @@ class Tree {
 
 Tree::Tree(const Device& device, const ArrayOperands& operands)
     : operands_(operands),
+      lines_(operands),
       batch_(device),
       segmented_(operands.heads != nullptr),
       tag_bytes_(locates(operands.op) ? 8 : (segmented_ ? 4 : 0)),
       value_bytes_(value_bytes(operands)),
       thread_bits_(bits_for(batch_.group_threads())),
       is_wgsl_(batch_.context().runtime().language() == jit::Language::wgsl),
-      // Shorter runs fill more of each transaction where a thread stores its own.
-      run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : 64 / value_bytes_)) {
+      run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : kRunBytes / value_bytes_)) {
+  if (operands.state == nullptr && is_worth_own_kernel(lines_.length))
+    run_bits_ = std::clamp(bits_for(lines_.length), kLeastRunBits, run_bits_);
   // A thread has its run, a gap and two nodes in shared memory, and there are a few more gaps.
   // A nested scan adds a value for each bit of a tile's number.
   while (((((1 << run_bits_) + 4) << thread_bits_) + 64) * value_bytes_ >
@@ -114,7 +130,7 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
   const int64_t first = operands_.position >> level.level_bits;
   // The top holds the prefix after its last element anyway, though not as a state.
   const int64_t reach = first + level.length + (needs_end && operands_.state != nullptr ? 1 : 0);
-  const int inner_bits = bits_for(operands_.shape.inner);
+  const int inner_bits = bits_for(lines_.columns);
   level.along_bits = std::clamp(bits_for(reach), run_bits_,
                                 tile_bits - std::min({inner_bits, kColumnBits, thread_bits_ / 2 + 1}));
   level.column_bits = std::min(inner_bits, tile_bits - level.along_bits);
@@ -125,89 +141,98 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
   return level;
 }
 
-void Tree::launch(std::string_view file, const char* function, const Level& level, const jit::Arguments& own,
-                  int64_t groups) {
-  const int64_t outer = operands_.shape.outer;
-  const int64_t inner = operands_.shape.inner;
+bool Tree::is_worth_own_kernel(int64_t length) const {
+  return lines_.count() * length >= std::min(kFewestForOwnKernel, batch_.context().launch_bytes() / 16);
+}
+
+bool Tree::holds_quads(const KernelArray& array) const {
+  const int64_t bytes = itemsize(operands_.dtype);
+  const KernelLayout& layout = array.layout;
+  return itemsize(array.dtype) == bytes && is_float(array.dtype) == is_float(operands_.dtype) &&
+         layout.along_stride == 1 &&
+         (reinterpret_cast<uintptr_t>(array.lowest) | layout.slab_stride * bytes) % kQuadBytes == 0;
+}
+
+KernelLayout Tree::heads_layout(const Level& level) const {
+  if (!segmented_) return {};
+  if (level.level_bits == 0)
+    return operands_.heads_shared ? KernelLayout{.along_stride = 1} : lines_.output.layout;
+  // Above the bottom, the first byte of a tag serves as a head.
+  KernelLayout layout = level.elements.layout;
+  for (uint32_t* stride : {&layout.slab_stride, &layout.along_stride, &layout.column_stride})
+    *stride *= tag_bytes_;
+  return layout;
+}
+
+void Tree::launch(std::string_view file, const char* function, const Level& level,
+                  const KernelArray& destination, const jit::Arguments& own, int64_t groups) {
+  const KernelArray& source = level.elements;
+  const KernelLayout heads = heads_layout(level);
   const int tile_bits = thread_bits_ + run_bits_;
-  const int64_t column_groups = ceil_div(inner, 1 << level.column_bits);
+  const int64_t column_groups = ceil_div(lines_.columns, 1 << level.column_bits);
   const bool for_each_tile = groups == 0;
-  const bool long_lines =
-      for_each_tile && inner == 1 && level.along_bits == tile_bits &&
-      outer * level.length >= std::min(kFewestForLongLines, batch_.context().launch_bytes() / 16);
   if (for_each_tile)
-    groups = ceil_div(outer, 1 << (tile_bits - level.along_bits - level.column_bits)) * level.tiles *
+    groups = ceil_div(lines_.slabs, 1 << (tile_bits - level.along_bits - level.column_bits)) * level.tiles *
              column_groups;
 
-  const DType dtype = operands_.dtype;
-  const auto addresses =
-      reinterpret_cast<uintptr_t>(level.elements) | reinterpret_cast<uintptr_t>(operands_.output);
-  const bool widens = operands_.widens && level.level_bits == 0;
-  const NarrowInteger narrow(operands_.input_dtype);
-  const bool keeps_subnormals = batch_.context().limits().keeps_subnormals;
+  const bool many_axes =
+      source.layout.has_many_axes() || destination.layout.has_many_axes() || heads.has_many_axes();
+  const bool long_lines = for_each_tile && !many_axes && lines_.columns == 1 &&
+                          level.along_bits == tile_bits && is_worth_own_kernel(level.length);
   // Whole runs are stored less well than through shared memory, unless heads go through it too or
   // each access costs a bounds check.
-  const bool packed = long_lines && (is_wgsl_ || segmented_ || file == kUp) && level.lead == 0 && !widens &&
-                      (addresses | (outer > 1 ? level.length * itemsize(dtype) : 0)) % kQuadBytes == 0;
-  const bool adds = operands_.op == Op::sum;
-  const jit::Constants constants = {
-      {"THREADS", 1 << thread_bits_},
-      {"RUN", 1 << run_bits_},
-      {"RUN_BITS", run_bits_},
-      {"TILE_BITS", tile_bits},
-      {"LONG_LINES", long_lines},
-      {"PACKED", packed},
-      {"QUADS", (itemsize(dtype) << run_bits_) / kQuadBytes},
-      {"THREAD_BITS", thread_bits_},
-      {"WIDE", itemsize(dtype) == 8},
-      {"FLOATS", is_float(dtype)},
-      {"ADDS", adds},
-      {"ADDS_SUBNORMALS", is_float(dtype) && keeps_subnormals},
-      {"GUARDS_SUBNORMALS", nests_ && dtype == DType::float32 && !keeps_subnormals && !segmented_},
-      {"KEEPS_NODES", nests_ && level.level_bits > 0 && for_each_tile},
-      {"WIDENS", widens},
-      {"FROM8", widens && narrow.bytes == 1},
-      {"FROM16", widens && narrow.bytes == 2},
-      {"SOURCE_STEP", widens ? narrow.spacing / narrow.bytes : 1},
-      {"SEGMENTED", segmented_},
-      {"LOCATES", locates(operands_.op)},
-      {"TAGGED", tag_bytes_ > 0},
-      {"VALUE_WORDS", value_bytes_ / 4}};
+  const bool packed = long_lines && level.lead == 0 && holds_quads(source) &&
+                      (file == kUp || ((is_wgsl_ || segmented_) && holds_quads(destination)));
+  const DType dtype = operands_.dtype;
+  const bool keeps_subnormals = batch_.context().limits().keeps_subnormals;
+  jit::Constants constants = access_constants(dtype, source.dtype, destination.dtype, many_axes);
+  constants.insert(constants.end(), {{"THREADS", 1 << thread_bits_},
+                                     {"RUN", 1 << run_bits_},
+                                     {"RUN_BITS", run_bits_},
+                                     {"TILE_BITS", tile_bits},
+                                     {"LONG_LINES", long_lines},
+                                     {"PACKED", packed},
+                                     {"QUADS", (itemsize(dtype) << run_bits_) / kQuadBytes},
+                                     {"THREAD_BITS", thread_bits_},
+                                     {"ADDS", operands_.op == Op::sum},
+                                     {"ADDS_SUBNORMALS", is_float(dtype) && keeps_subnormals},
+                                     {"GUARDS_SUBNORMALS",
+                                      nests_ && dtype == DType::float32 && !keeps_subnormals && !segmented_},
+                                     {"KEEPS_NODES", nests_ && level.level_bits > 0 && for_each_tile},
+                                     {"SEGMENTED", segmented_},
+                                     {"LOCATES", locates(operands_.op)},
+                                     {"TAGGED", tag_bytes_ > 0},
+                                     {"VALUE_WORDS", value_bytes_ / 4}});
 
-  // Above the bottom, the first byte of a tag serves as a head.
-  const int64_t head_bytes = level.level_bits == 0 ? 1 : tag_bytes_;
-  const bool heads_shared = level.level_bits == 0 && operands_.heads_shared;
-  jit::Arguments arguments = {{"source", level.elements},
-                              {"source_quads", level.elements},
-                              {"heads", level.tags},
-                              {"source_tags", level.tags},
-                              {"earlier_state", earlier_state_},
-                              {"identity", identity_},
-                              {"flip", flip_},
-                              {"outer", outer},
-                              {"length", level.length},
-                              {"tiles", level.tiles},
-                              {"lead", level.lead},
-                              {"level_bits", level.level_bits},
-                              {"position", operands_.position},
-                              {"head_outer_stride", heads_shared ? 0 : level.length * inner * head_bytes},
-                              {"head_stride", heads_shared ? 1 : inner * head_bytes},
-                              {"head_column_stride", heads_shared ? 0 : head_bytes}};
+  jit::Arguments arguments =
+      access_arguments(source, destination) +
+      jit::Arguments{{"source_quads", source.lowest},
+                     {"heads", level.tags},
+                     jit::Argument::record("heads_layout", heads),
+                     {"load_bits", source.layout.runs_across() ? level.column_bits : 0},
+                     {"source_tags", level.tags},
+                     {"earlier_state", earlier_state_},
+                     {"identity", identity_},
+                     {"flip", flip_},
+                     {"outer", lines_.slabs},
+                     {"length", level.length},
+                     {"tiles", level.tiles},
+                     {"lead", level.lead},
+                     {"level_bits", level.level_bits},
+                     {"position", operands_.position}};
   if (!long_lines) {
-    arguments = std::move(arguments) + jit::Arguments{{"inner", inner},
+    arguments = std::move(arguments) + jit::Arguments{{"inner", lines_.columns},
                                                       {"column_groups", column_groups},
                                                       {"column_bits", level.column_bits},
                                                       {"along_bits", level.along_bits}};
   }
-  if (widens)
-    arguments = std::move(arguments) + jit::Arguments{{"most", narrow.most}, {"sign_bit", narrow.sign_bit}};
   batch_.add({file, function, constants}, groups, std::move(arguments) + own);
 }
 
 void Tree::advance_state(const Level& level) {
-  const int64_t end = operands_.position + operands_.shape.length;
+  const int64_t end = operands_.position + lines_.length;
   const int64_t whole = (end >> level.level_bits) - (operands_.position >> level.level_bits) + level.lead;
-  launch(kUp, "advance_state", level,
+  launch(kUp, "advance_state", level, {.dtype = operands_.dtype},
          {{"later_state", operands_.state}, {"whole", whole}, {"later_position", end}}, level.along_bits);
 }
 
@@ -223,40 +248,47 @@ jit::Arguments Tree::node_places(const Level& bottom, const Level& level) const 
 }
 
 std::vector<Tree::Level> Tree::climb(bool needs_end) {
-  std::vector<Level> levels = {tiled({operands_.input, operands_.heads, operands_.shape.length}, needs_end)};
+  std::vector<Level> levels = {tiled({lines_.input, operands_.heads, lines_.length}, needs_end)};
   for (;;) {
     const Level level = levels.back();
     const bool keeps_nodes = nests_ && level.level_bits > 0;
     if (operands_.state != nullptr) advance_state(level);
     if (level.is_top && !keeps_nodes) return levels;
-    const int64_t count = operands_.shape.lines() * level.tiles;
+    const int64_t count = lines_.count() * level.tiles;
     const auto elements = [&] { return batch_.scratch(count * itemsize(operands_.dtype)); };
     const auto tags = [&] { return tag_bytes_ > 0 ? batch_.scratch(count * tag_bytes_) : nullptr; };
     if (nests_ && level.level_bits == 0) {
       tile_nodes_ = elements();
       tile_node_tags_ = tags();
     }
-    const Level above{elements(), tags(), level.tiles, level.level_bits + level.along_bits};
-    launch(kUp, "reduce_tiles", level,
-           jit::Arguments{{"totals", above.elements}, {"total_tags", above.tags}} +
+    const Level above{lines_.packed(elements(), operands_.dtype, level.tiles), tags(), level.tiles,
+                      level.level_bits + level.along_bits};
+    launch(kUp, "reduce_tiles", level, above.elements,
+           jit::Arguments{{"total_tags", above.tags}} +
                (keeps_nodes ? node_places(levels.front(), level) : jit::Arguments{}));
     if (level.is_top) return levels;
     levels.push_back(tiled(above, false));
   }
 }
 
+uint64_t Tree::shown_identity() const {
+  if (operands_.op == Op::sum) return 0;
+  const DType shown = operands_.output_dtype;
+  if (is_float(shown) || shown == operands_.dtype) return identity_;
+  const CastRange range(Conversion::clamp, shown, operands_.dtype);
+  return operands_.op == Op::min ? range.most : range.least;
+}
+
 void Tree::launch_scan(std::string_view file, const Level& level, const jit::Arguments& own) {
-  // A sum shows its identity as +0.
-  const uint64_t shown_identity = operands_.op == Op::sum ? 0 : identity_;
   const bool is_bottom = level.level_bits == 0;
-  const void* destination = is_bottom ? operands_.output : level.elements;
-  launch(file, "scan_tiles", level,
-         jit::Arguments{{"destination", destination},
-                        {"destination_quads", destination},
+  const KernelArray& destination = is_bottom ? lines_.output : level.elements;
+  launch(file, "scan_tiles", level, destination,
+         jit::Arguments{{"destination_quads", destination.lowest},
+                        {"store_bits", destination.layout.runs_across() ? level.column_bits : 0},
                         {"initial", operands_.has_initial ? operands_.initial_bits : identity_},
                         {"inclusive", is_bottom && !operands_.exclusive},
-                        {"first_output", operands_.has_initial ? operands_.initial_bits : shown_identity},
-                        {"segment_output", shown_identity}} +
+                        {"first_output", operands_.has_initial ? operands_.initial_bits : shown_identity()},
+                        {"segment_output", shown_identity()}} +
              own);
 }
 
@@ -271,7 +303,7 @@ void Tree::scan() && {
                  {"has_initial", operands_.has_initial}});
   } else {
     const void* carries = nullptr;
-    for (auto level = levels.rbegin(); level != levels.rend(); carries = level++->elements)
+    for (auto level = levels.rbegin(); level != levels.rend(); carries = level++->elements.lowest)
       launch_scan(kDown, *level, {{"carries", carries}, {"is_top", level->is_top}});
   }
   batch_.submit();
@@ -280,11 +312,11 @@ void Tree::scan() && {
 void Tree::reduce() && {
   const Level top = climb(operands_.state != nullptr).back();
   if (operands_.state == nullptr) {
-    const bool wants_index = locates(operands_.op);
-    launch(kUp, "reduce_tiles", top,
-           {{"totals", wants_index ? batch_.scratch(operands_.shape.lines() * itemsize(operands_.dtype))
-                                   : operands_.output},
-            {"total_tags", wants_index ? operands_.output : nullptr}});
+    KernelArray totals = lines_.output;
+    // Indices go to the output as tags, and their extremes are dropped.
+    if (locates(operands_.op))
+      totals = {batch_.scratch(lines_.count() * itemsize(operands_.dtype)), operands_.dtype, totals.layout};
+    launch(kUp, "reduce_tiles", top, totals, {{"total_tags", operands_.output}});
   }
   batch_.submit();
 }
@@ -292,11 +324,12 @@ void Tree::reduce() && {
 }  // namespace
 
 ScanKernels ScanKernels::jit() {
-  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }}};
+  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }, true}};
 }
 
 ReduceKernels ReduceKernels::jit() {
-  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }}};
+  return {
+      {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }, true}};
 }
 
 }  // namespace isokern::detail

@@ -1,14 +1,8 @@
 // The operators of operators.hpp, on the bits of their elements.
 //
-// WIDE: elements have 64 bits. FLOATS: they are floats. ADDS: the operator is a sum, else an extreme.
-// SEGMENTED: a value's tag tells whether it holds a head. LOCATES: the tag is the extreme's index.
-#include "math/floats.cl"
-
-#if WIDE
-#define Element u64
-#else
-#define Element u32
-#endif
+// ADDS: the operator is a sum, else an extreme. SEGMENTED: a value's tag tells whether it holds a head.
+// LOCATES: the tag is the extreme's index.
+#include "ops/arrays/access/access.cl"
 
 #if LOCATES
 #define Tag u64

@@ -2,8 +2,9 @@
 // `prefixes`.
 #include "ops/arrays/tree/tile.cl"
 
-BUFFER(Element, destination);
 BUFFER(Quad, destination_quads);
+// As `load_bits`.
+PARAMETER(u32, store_bits);
 PARAMETER(Element, initial);
 
 // Above the bottom, the output is the bare prefix before each element.
@@ -30,10 +31,11 @@ void store_run(Place corner, Element after) {
         select(select(prefixes[RUN + j], segment_output, restarts), prefixes[RUN + j + 1], inclusive != 0);
   }
   const Place first = place_of(corner, thread_index * RUN);
+  const u32 start = index_of(destination_layout, first);
   if (!is_interior(corner)) {
 #pragma unroll
     for (u32 j = 0; j < RUN; j++) {
-      if (exists(place_of(first, j))) destination[index_of(first) + j] = prefixes[RUN + j];
+      if (exists(place_of(first, j))) store_element(start + j, prefixes[RUN + j]);
     }
     return;
   }
@@ -45,12 +47,12 @@ void store_run(Place corner, Element after) {
 #else
     const Quad quad = make_quad(prefixes[j], prefixes[j + 1], prefixes[j + 2], prefixes[j + 3]);
 #endif
-    destination_quads[index_of(first) / (RUN / QUADS) + q] = quad;
+    destination_quads[start / (RUN / QUADS) + q] = quad;
   }
 }
 #else
 Element output_at(u32 turn) {
-  const u32 cell = cell_to_move(turn, inclusive);
+  const u32 cell = cell_to_move(turn, store_bits, inclusive);
 #if SEGMENTED
   if (level_bits == 0 && inclusive == 0 && tags[cell] != 0) return segment_output;
 #endif
@@ -69,12 +71,12 @@ void store_run(Place corner, Element after) {
   if (is_interior(corner)) {
 #pragma unroll
     for (u32 turn = 0; turn < RUN; turn++)
-      destination[index_of(place_of(corner, slot_to_move(turn)))] = output_at(turn);
+      store_element(index_of(destination_layout, place_of(corner, slot_to_move(turn, 0))), output_at(turn));
     return;
   }
   for (u32 turn = 0; turn < RUN; turn++) {
-    const Place place = place_of(corner, slot_to_move(turn));
-    if (exists(place)) destination[index_of(place)] = output_at(turn);
+    const Place place = place_of(corner, slot_to_move(turn, store_bits));
+    if (exists(place)) store_element(index_of(destination_layout, place), output_at(turn));
   }
 }
 #endif

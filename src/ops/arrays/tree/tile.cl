@@ -1,26 +1,13 @@
-// A group's tile of an array of shape (outer, length, inner), and its part of the tree of tree.hpp.
+// A group's tile of `outer` slabs of `inner` columns, and its part of the tree of tree.hpp.
 //
 // The tile holds a block of 2^along_bits elements from each of several lines, or with LONG_LINES from one.
 // Threads load it in the order of memory, and then each takes RUN neighbours of one line. If those long
-// lines are PACKED, they start on 16 bytes and have no lead, and a thread loads its own run.
+// lines are PACKED, they start on 16 bytes and have no gaps, no lead and no other dtype, and a thread loads
+// its own run.
 #include "ops/arrays/tree/operator.cl"
 
 #define TILE (THREADS * RUN)
 
-// At the bottom of a sum that WIDENS, the source is as NarrowInteger in widening.hpp says.
-#if FROM8
-BUFFER(u8, source);
-#elif FROM16
-BUFFER(u16, source);
-#elif WIDENS
-BUFFER(u32, source);
-#else
-BUFFER(Element, source);
-#endif
-#if WIDENS
-PARAMETER(u32, most);
-PARAMETER(u32, sign_bit);
-#endif
 BUFFER(Quad, source_quads);
 BUFFER(u8, heads);
 BUFFER(Tag, source_tags);
@@ -35,9 +22,9 @@ PARAMETER(u32, lead);
 // The state's first total of this level: an element here is a block of 2^level_bits at the bottom.
 PARAMETER(u32, level_bits);
 PARAMETER(u64, position);
-PARAMETER(u32, head_outer_stride);
-PARAMETER(u32, head_stride);
-PARAMETER(u32, head_column_stride);
+PARAMETER(Layout, heads_layout);
+// The tile's `column_bits` if the source is read across the columns, or else 0.
+PARAMETER(u32, load_bits);
 
 #if LONG_LINES
 #define inner 1
@@ -73,14 +60,15 @@ Place corner_of(u32 group) {
 
 u32 low_bits(u32 number, u32 bits) { return number & ((1 << bits) - 1); }
 
-// A tile's slots are numbered line after line. This is the one that a thread moves in its `turn`.
-u32 slot_to_move(u32 turn) {
+// A tile's slots are numbered line after line. This is the one that a thread moves in its `turn`, if
+// neighbouring threads take 2^across_bits neighbouring lines.
+u32 slot_to_move(u32 turn, u32 across_bits) {
   const u32 n = turn * THREADS + thread_index;
 #if LONG_LINES
   return n;
 #else
-  const u32 line = ((n >> (column_bits + along_bits)) << column_bits) | low_bits(n, column_bits);
-  return (line << along_bits) | low_bits(n >> column_bits, along_bits);
+  const u32 line = ((n >> (across_bits + along_bits)) << across_bits) | low_bits(n, across_bits);
+  return (line << along_bits) | low_bits(n >> across_bits, along_bits);
 #endif
 }
 
@@ -99,7 +87,9 @@ Place place_of(Place corner, u32 slot) {
 bool ends_block(u32 slot) { return low_bits(slot + 1, along_bits) == 0; }
 bool is_on_a_line(Place place) { return place.slab < outer && place.column < inner; }
 bool exists(Place place) { return is_on_a_line(place) && (place.along - lead) < length; }
-u32 index_of(Place place) { return (place.slab * length + place.along - lead) * inner + place.column; }
+u32 index_of(Layout strides, Place place) {
+  return index_in(strides, place.slab, place.along - lead, place.column);
+}
 bool is_first_of_all(Place place) { return level_bits == 0 && place.along == 0 && is_zero64(position); }
 
 // Whether the tile is known to have no padding, nor the first element of all.
@@ -119,16 +109,16 @@ u32 index_above(Place place) {
 // Gaps spread runs, and lines, over the banks of shared memory.
 #if LONG_LINES
 u32 cell_of(u32 slot) { return slot + slot / (2 * RUN); }
-u32 cell_to_move(u32 turn, u32 ahead) {
-  if (THREADS < 2 * RUN) return cell_of(slot_to_move(turn) + ahead);
+u32 cell_to_move(u32 turn, u32 across_bits, u32 ahead) {
+  if (THREADS < 2 * RUN) return cell_of(slot_to_move(turn, 0) + ahead);
   return cell_of(thread_index + ahead) + cell_of(turn * THREADS);
 }
 #else
 u32 cell_of(u32 slot) { return slot + slot / RUN + slot / (32 * RUN); }
 
 // What follows a block is in the gap after it.
-u32 cell_to_move(u32 turn, u32 ahead) {
-  const u32 slot = slot_to_move(turn);
+u32 cell_to_move(u32 turn, u32 across_bits, u32 ahead) {
+  const u32 slot = slot_to_move(turn, across_bits);
   return select(cell_of(slot + ahead), cell_of(slot) + ahead, ends_block(slot));
 }
 #endif
@@ -150,25 +140,17 @@ Value taken(u32 cell) {
 
 Tag tag_at(Place place) {
 #if SEGMENTED
-  const u32 flag = heads[place.slab * head_outer_stride + (place.along - lead) * head_stride +
-                         place.column * head_column_stride];
+  const u32 flag = heads[index_of(heads_layout, place)];
   return u32(flag != 0 && !is_first_of_all(place));
 #elif LOCATES
-  if (level_bits != 0) return source_tags[index_of(place)];
+  if (level_bits != 0) return source_tags[index_of(source_layout, place)];
   return add64(position, widen(place.along - lead));
 #else
   return NO_TAG;
 #endif
 }
 
-Value load(Place place) {
-#if WIDENS
-  const u32 bits = source[index_of(place) * SOURCE_STEP + SOURCE_STEP - 1];
-  return make_value(subtract64(widen(min(bits, most) ^ sign_bit), widen(sign_bit)), NO_TAG);
-#else
-  return make_value(source[index_of(place)], tag_at(place));
-#endif
-}
+Value load(Place place) { return make_value(load_element(index_of(source_layout, place)), tag_at(place)); }
 
 Value load_or_pad(Place place) {
   if (exists(place)) return load(place);
@@ -204,7 +186,7 @@ void load_run(Place corner) {
   }
 #pragma unroll
   for (u32 q = 0; q < QUADS; q++) {
-    const Quad quad = source_quads[index_of(first) / (RUN / QUADS) + q];
+    const Quad quad = source_quads[index_of(source_layout, first) / (RUN / QUADS) + q];
 #if WIDE
     nodes[RUN + 2 * q].element = make64(quad.x, quad.y);
     nodes[RUN + 2 * q + 1].element = make64(quad.z, quad.w);
@@ -219,17 +201,27 @@ void load_run(Place corner) {
   for (u32 j = 0; j < RUN; j++) nodes[RUN + j].tag = tag_at(place_of(first, j));
 }
 #else
-void load_run(Place corner) {
+void fetch_tile(Place corner) {
+#if MANY_AXES
+  // Unrolled, the divisions would take long to compile.
+  for (u32 turn = 0; turn < RUN; turn++)
+    put(cell_to_move(turn, load_bits, 0), load_or_pad(place_of(corner, slot_to_move(turn, load_bits))));
+#else
   if (is_interior(corner)) {
 #pragma unroll
-    for (u32 turn = 0; turn < RUN; turn++) nodes[RUN + turn] = load(place_of(corner, slot_to_move(turn)));
+    for (u32 turn = 0; turn < RUN; turn++) nodes[RUN + turn] = load(place_of(corner, slot_to_move(turn, 0)));
   } else {
 #pragma unroll
     for (u32 turn = 0; turn < RUN; turn++)
-      nodes[RUN + turn] = load_or_pad(place_of(corner, slot_to_move(turn)));
+      nodes[RUN + turn] = load_or_pad(place_of(corner, slot_to_move(turn, load_bits)));
   }
 #pragma unroll
-  for (u32 turn = 0; turn < RUN; turn++) put(cell_to_move(turn, 0), nodes[RUN + turn]);
+  for (u32 turn = 0; turn < RUN; turn++) put(cell_to_move(turn, load_bits, 0), nodes[RUN + turn]);
+#endif
+}
+
+void load_run(Place corner) {
+  fetch_tile(corner);
   sync_group();
   // An earlier block's total, put at its end after nothing but padding, gives the same tree above it.
   if (corner.along + thread_index * RUN < lead) {

@@ -1,7 +1,7 @@
 // The way up a tree: each tile's total, and the state after the last element.
 #include "ops/arrays/tree/tile.cl"
 
-BUFFER(Element, totals);
+// Laid out as the destination is.
 BUFFER(Tag, total_tags);
 BUFFER(u32, later_state);
 // The whole elements of this level, from the start of its first tile.
@@ -48,9 +48,10 @@ void reduce_tiles() {
   const u32 slot = thread_index * RUN + RUN - 1;
   const Place place = place_of(corner, slot);
   if (ends_block(slot) && is_on_a_line(place)) {
-    totals[index_above(place)] = total.element;
+    const u32 index = index_in(destination_layout, place.slab, place.along >> along_bits, place.column);
+    store_element(index, total.element);
 #if TAGGED
-    total_tags[index_above(place)] = total.tag;
+    total_tags[index] = total.tag;
 #endif
   }
 }
