@@ -45,12 +45,6 @@ int64_t integer_of_bits(const char* name, nb::handle value, int bits) {
   throw InvalidArgument(fmt::format("{} is out of range: {}", name, text(number)));
 }
 
-bool flag(nb::handle value) {
-  const int truth = PyObject_IsTrue(value.ptr());
-  if (truth < 0) throw nb::python_error();
-  return truth != 0;
-}
-
 double real(nb::handle value) {
   expect_constant(value);
   return PyFloat_AS_DOUBLE(owned(PyNumber_Float(value.ptr())).ptr());

@@ -28,8 +28,13 @@ std::optional<T> optional_integer(const char* name, nb::handle value) {
   return value.is_none() ? std::nullopt : std::optional(integer<T>(name, value));
 }
 
-/// As Python's bool(), float() and str().
-bool flag(nb::handle value);
+// As Python's bool(), float() and str().
+inline bool flag(nb::handle value) {
+  const int truth = value.ptr() == Py_False ? 0 : PyObject_IsTrue(value.ptr());
+  if (truth < 0) throw nb::python_error();
+  return truth != 0;
+}
+
 double real(nb::handle value);
 std::string text(nb::handle value);
 

@@ -9,14 +9,14 @@ nb::object run_scan(Given x, Given op, Given exclusive, Given segments, Given in
                     Given dtype, Given device, Given out) {
   Call call;
   const Array input = call.read(x);
-  const ScanOptions options{.op = parse_op(text(op)),
-                            .exclusive = flag(exclusive),
-                            .segments = call.read_optional(segments),
-                            .initial = initial_of(initial),
-                            .axis = integer<int>("axis", axis),
-                            .dtype = dtype_named(dtype),
-                            .device = device_named(device),
-                            .out = call.write(out)};
+  ScanOptions options{.op = parse_op(text(op)),
+                      .exclusive = flag(exclusive),
+                      .segments = call.read_optional(segments),
+                      .initial = initial_of(initial),
+                      .axis = integer<int>("axis", axis),
+                      .dtype = dtype_named(dtype),
+                      .device = device_named(device),
+                      .out = call.write(out)};
   call.keep_gil_if_brief(input.size(), options.device);
   return call.perform(scan, detail::ScanPlan(detail::spec_of(input), options), input, options);
 }
@@ -26,12 +26,12 @@ nb::object run_reduce(Given x, Given op, Given axis, Given dtype, Given keepdims
   Call call;
   const Array input = call.read(x);
   const Op which = parse_op(text(op));
-  const ReduceOptions options{.axis = axes_of(axis),
-                              .exact = flag(exact),
-                              .dtype = dtype_named(dtype),
-                              .device = device_named(device),
-                              .out = call.write(out),
-                              .keepdims = flag(keepdims)};
+  ReduceOptions options{.axis = axes_of(axis),
+                        .exact = flag(exact),
+                        .dtype = dtype_named(dtype),
+                        .device = device_named(device),
+                        .out = call.write(out),
+                        .keepdims = flag(keepdims)};
   // An empty input may have a result of any size.
   if (input.size() > 0) call.keep_gil_if_brief(input.size(), options.device);
   return call.perform([&](const auto&...) { reduce(input, which, options); },

@@ -18,7 +18,18 @@ constexpr auto kSignalInterval = std::chrono::milliseconds(50);
 
 Array Call::read(nb::handle array) {
   Library& library = Library::of(array);
-  std::optional<Array> elements = library.view(array);
+  return take(library, array, library.view(array));
+}
+
+std::optional<Array> Call::write(nb::handle out) {
+  if (out.is_none()) return {};
+  Library& library = Library::of(out);
+  out_ = take(library, out, library.claim_output(out));
+  out_object_ = out;
+  return out_;
+}
+
+Array Call::take(Library& library, nb::handle array, std::optional<Array>&& elements) {
   const std::optional<int> index = elements ? cuda_index(elements->device()) : library.gpu_index(array);
   const std::optional<uintptr_t> waiting = index ? follow(library, *index) : std::nullopt;
   nb::object exported = elements ? nb::object() : library.exported(array, waiting);
@@ -30,13 +41,6 @@ Array Call::read(nb::handle array) {
     home_ = elements->device();
   }
   return std::move(*elements);
-}
-
-std::optional<Array> Call::write(nb::handle out) {
-  if (out.is_none()) return {};
-  Library::of(out).claim_output(out);
-  out_object_ = out;
-  return out_ = read(out);
 }
 
 std::optional<uintptr_t> Call::follow(Library& library, int index) {
@@ -61,11 +65,11 @@ Array Call::elements_of(nb::object exported) {
   return made([&] { return aligned_copy(tensor); });
 }
 
-void Call::keep_gil_if_brief(int64_t elements, const std::optional<Device>& device) {
+void Call::keep_gil_if_brief(int64_t elements, std::optional<Device>& device) {
   // An array on any GPU has a stream or was exported.
   if (elements > kMostElementsWithGil || stream_ || !exported_.empty()) return;
-  const DeviceKind kind = (device ? *device : default_device()).kind();
-  keeps_gil_ = kind == DeviceKind::cpu || kind == DeviceKind::serial;
+  if (!device) device = default_device();
+  keeps_gil_ = device->kind() == DeviceKind::cpu || device->kind() == DeviceKind::serial;
 }
 
 void Call::run(detail::FunctionRef<void()> work) {

@@ -24,8 +24,8 @@ class Call {
   std::optional<Array> write(nb::handle out);
 
   /// For work that takes nanoseconds an element. On a few of them on the CPU, releasing the GIL would cost
-  /// as much, and far more if another thread took it.
-  void keep_gil_if_brief(int64_t elements, const std::optional<Device>& device);
+  /// as much, and far more if another thread took it. This may fill in the default device.
+  void keep_gil_if_brief(int64_t elements, std::optional<Device>& device);
 
   /// Runs `work` without the GIL, until it ends or a signal handler raises.
   void run(detail::FunctionRef<void()> work);
@@ -60,6 +60,8 @@ class Call {
   Buffer buffer_of(Array result) const;
 
  private:
+  /// `elements` are those of Library::view, if it had them.
+  Array take(Library& library, nb::handle array, std::optional<Array>&& elements);
   /// Returns the number of the stream that must wait for the library's array, if any.
   std::optional<uintptr_t> follow(Library& library, int index);
   Array elements_of(nb::object exported);

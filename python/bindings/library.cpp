@@ -72,8 +72,14 @@ nb::object Library::exported(nb::handle array, std::optional<uintptr_t> stream) 
   return call_back(kind_, "export", array, stream);
 }
 
-void Library::claim_output(nb::handle array) const {
-  if (!numpy::is_writable(array)) call_back(kind_, "claim_output", array);
+std::optional<Array> Library::claim_output(nb::handle array) const {
+  std::optional<Array> elements = view(array);
+  if (elements && torch_) {
+    torch_->count_change(array);
+  } else if (!elements || !numpy::is_writable(array)) {
+    call_back(kind_, "claim_output", array);
+  }
+  return elements;
 }
 
 Stream Library::current_stream(int index) {

@@ -28,8 +28,8 @@ class Library {
   std::optional<int> gpu_index(nb::handle array) const;
   /// An ndarray, a Buffer or a capsule of DLPack, ready on the stream with that number, if there is one.
   nb::object exported(nb::handle array, std::optional<uintptr_t> stream) const;
-  /// Throws unless the array may be written in place.
-  void claim_output(nb::handle array) const;
+  /// Throws unless the array may be written in place. Returns what view() does.
+  std::optional<Array> claim_output(nb::handle array) const;
 
   /// The stream on which this thread's caller works.
   Stream current_stream(int index);

@@ -112,7 +112,7 @@ std::optional<Array> view(nb::handle object) {
                      std::move(strides));
 }
 
-bool is_writable(nb::handle object) { return view(object) && (fields_of(object).flags & kWritable) != 0; }
+bool is_writable(nb::handle array) { return (fields_of(array).flags & kWritable) != 0; }
 
 Allocated empty(const detail::ArraySpec& spec) {
   nb::object object = new_array(spec.shape, spec.dtype, nullptr);

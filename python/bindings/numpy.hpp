@@ -25,8 +25,8 @@ void load();
 /// The elements of a plain ndarray that is aligned, in this machine's byte order and of one of our dtypes.
 std::optional<Array> view(nb::handle object);
 
-/// Whether it has a view that may be written.
-bool is_writable(nb::handle object);
+/// For an array that has a view.
+bool is_writable(nb::handle array);
 
 Allocated empty(const detail::ArraySpec& spec);
 

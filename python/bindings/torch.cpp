@@ -41,7 +41,8 @@ Torch::Torch(nb::handle module) {
   const nb::object native = module.attr("_C");
   watchers_ = {native.attr("_is_tracing"), native.attr("_len_torch_dispatch_stack"),
                native.attr("_len_torch_function_stack"), native.attr("_are_functorch_transforms_active")};
-  forward_gradients_ = module.attr("autograd").attr("forward_ad");
+  forward_mode_ = module.attr("autograd").attr("forward_ad").attr("__dict__");
+  increment_version_ = native.attr("_increment_version");
   is_grad_enabled_ = module.attr("is_grad_enabled");
   // PyTorch's compiled code allocates with these, at a third of the cost of torch.empty.
   empty_on_cpu_ = native.attr("_dynamo").attr("guards").attr("_empty_strided_cpu");
@@ -64,23 +65,22 @@ std::unique_ptr<Torch> Torch::find(nb::handle module) {
 }
 
 bool Torch::may_be_traced() const {
-  static PyObject* const level = interned("_current_level");
-  return std::ranges::any_of(watchers_, [](nb::handle watcher) { return answers_yes(watcher); }) ||
-         nb::cast<int>(owned(PyObject_GetAttr(forward_gradients_.ptr(), level))) >= 0;
-}
-
-bool Torch::describe(nb::handle tensor, DLTensor& described) const {
-  if (table_->describe(tensor.ptr(), &described) == 0) return true;
-  PyErr_Clear();
-  return false;
+  static PyObject* const current_level = interned("_current_level");
+  PyObject* level = PyDict_GetItemWithError(forward_mode_.ptr(), current_level);
+  return level == nullptr || PyLong_AsLong(level) >= 0 ||
+         std::ranges::any_of(watchers_, [](nb::handle watcher) { return answers_yes(watcher); });
 }
 
 std::optional<Array> Torch::view(nb::handle tensor) const {
   static PyObject* const requires_grad = interned("requires_grad");
   static PyObject* const is_neg = interned("is_neg");
   static PyObject* const is_conj = interned("is_conj");
+  if (may_be_traced()) return {};
   DLTensor described;
-  if (may_be_traced() || !describe(tensor, described)) return {};
+  if (table_->describe(tensor.ptr(), &described) != 0) {
+    PyErr_Clear();
+    return {};
+  }
   const int place = described.device.device_type;
   if (place != nb::device::cpu::value && place != nb::device::cuda::value) return {};
   if (flag(owned(PyObject_GetAttr(tensor.ptr(), requires_grad))) && answers_yes(is_grad_enabled_)) return {};
@@ -92,17 +92,27 @@ std::optional<Array> Torch::view(nb::handle tensor) const {
   return array;
 }
 
-std::optional<Allocated> Torch::empty(const detail::ArraySpec& spec, const Device& home) const {
-  if (home.is_gpu() && nb::cast<int>(current_gpu_()) != home.index()) return {};
+void Torch::count_change(nb::handle tensor) const { increment_version_(nb::make_tuple(tensor)); }
+
+nb::object Torch::layout_of(const detail::ArraySpec& spec) {
+  if (latest_layout_.is_valid() && spec.dtype == latest_spec_.dtype && spec.shape == latest_spec_.shape)
+    return latest_layout_;
   Shape strides(spec.shape.size(), 1);
   for (int axis = spec.rank() - 1; axis > 0; --axis)
     strides[axis - 1] = strides[axis] * std::max<int64_t>(spec.shape[axis], 1);
-  nb::object tensor = (home.is_gpu() ? empty_on_cuda_ : empty_on_cpu_)(
-      tuple_of(spec.shape), tuple_of(strides), dtypes_.at(static_cast<size_t>(spec.dtype)));
-  DLTensor described;
-  if (!describe(tensor, described)) return {};
-  return Allocated{std::move(tensor), Array::wrap(static_cast<char*>(described.data) + described.byte_offset,
-                                                  spec.shape, spec.dtype, home)};
+  latest_layout_ =
+      nb::make_tuple(tuple_of(spec.shape), tuple_of(strides), dtypes_.at(static_cast<size_t>(spec.dtype)));
+  latest_spec_ = spec;
+  return latest_layout_;
+}
+
+std::optional<Allocated> Torch::empty(const detail::ArraySpec& spec, const Device& home) {
+  static PyObject* const data_ptr = interned("data_ptr");
+  if (home.is_gpu() && nb::cast<int>(current_gpu_()) != home.index()) return {};
+  nb::object tensor = owned(
+      PyObject_Call((home.is_gpu() ? empty_on_cuda_ : empty_on_cpu_).ptr(), layout_of(spec).ptr(), nullptr));
+  void* data = PyLong_AsVoidPtr(owned(PyObject_CallMethodNoArgs(tensor.ptr(), data_ptr)).ptr());
+  return Allocated{std::move(tensor), Array::wrap(data, spec.shape, spec.dtype, home)};
 }
 
 uintptr_t Torch::current_stream(int index) const { return nb::cast<uintptr_t>(current_stream_(index)); }

@@ -18,7 +18,9 @@ class Torch {
   static std::unique_ptr<Torch> find(nb::handle module);
 
   std::optional<Array> view(nb::handle tensor) const;
-  std::optional<Allocated> empty(const detail::ArraySpec& spec, const Device& home) const;
+  /// Tells autograd that the tensor is being written.
+  void count_change(nb::handle tensor) const;
+  std::optional<Allocated> empty(const detail::ArraySpec& spec, const Device& home);
   uintptr_t current_stream(int index) const;
 
  private:
@@ -27,18 +29,22 @@ class Torch {
   explicit Torch(nb::handle module);
 
   bool may_be_traced() const;
-  bool describe(nb::handle tensor, DLTensor& described) const;
+  /// The arguments with which PyTorch allocates such a tensor.
+  nb::object layout_of(const detail::ArraySpec& spec);
 
   const ExchangeTable* table_;
   /// Each answers with something true while a tracer or a mode may be watching.
   std::array<nb::object, 4> watchers_;
-  nb::object forward_gradients_;
+  nb::object forward_mode_;  // The variables of torch.autograd.forward_ad.
   nb::object is_grad_enabled_;
+  nb::object increment_version_;
   nb::object empty_on_cpu_;
   nb::object empty_on_cuda_;
   nb::object current_gpu_;
   nb::object current_stream_;
   std::array<nb::object, detail::kDTypes.size()> dtypes_;
+  detail::ArraySpec latest_spec_;
+  nb::object latest_layout_;
 };
 
 }  // namespace isokern::python

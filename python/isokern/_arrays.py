@@ -54,7 +54,7 @@ def scan(
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
-    if axis is _LAST_AXIS and isinstance(x, Samples) and are_frames(x):
+    if axis is _LAST_AXIS and type(x) is Samples and are_frames(x):
         axis = 0
     return _core.scan(x, op, exclusive, segments, initial, axis, dtype, device, out)
 

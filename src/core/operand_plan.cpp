@@ -4,15 +4,22 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/layout.hpp"
-
 namespace isokern::detail {
 namespace {
 
 Shape common_shape(OperandPlan::Operands operands) {
   Shape shape;
-  for (const Array& operand : operands) shape = broadcast_shapes(shape, operand.shape());
+  for (const Array& operand : operands) {
+    if (operand.shape() != shape)
+      shape = shape.empty() ? operand.shape() : broadcast_shapes(shape, operand.shape());
+  }
   return shape;
+}
+
+/// Along an axis of the `rank` that the array is broadcast to.
+int64_t stride_along(const Array& array, int64_t axis, int64_t rank) {
+  const int64_t own = axis - (rank - array.rank());
+  return own < 0 || array.shape()[own] == 1 ? 0 : array.strides()[own];
 }
 
 }  // namespace
@@ -31,23 +38,23 @@ OperandPlan::OperandPlan(Operands operands)
 OperandPlan::OperandPlan(Operands operands, const Shape& axes) {
   if (axes.empty()) return;
   const Shape shape = common_shape(operands);
-  std::vector<Shape> strides;
-  strides.reserve(operands.size());
-  for (const Array& operand : operands) strides.push_back(broadcast_strides(operand, shape.size()));
+  axes_.reserve(axes.size());
   for (const int64_t index : axes) {
     Axis axis{shape[index], {}};
-    for (const Shape& of_operand : strides) axis.strides.push_back(of_operand[index]);
+    for (const Array& operand : operands)
+      axis.strides.push_back(stride_along(operand, index, std::ssize(shape)));
     append(std::move(axis));
   }
 }
 
 void OperandPlan::follow_memory_of(int operand) {
-  if (axes_.size() < 2) return;
-  std::vector<Axis> sorted = std::exchange(axes_, {});
   // An axis that repeats elements goes outside, so that the inner loops move through memory.
-  std::ranges::stable_sort(sorted, std::greater(), [&](const Axis& axis) {
+  const auto step = [&](const Axis& axis) {
     return axis.strides[operand] == 0 ? INT64_MAX : std::abs(axis.strides[operand]);
-  });
+  };
+  if (std::ranges::is_sorted(axes_, std::greater(), step)) return;
+  std::vector<Axis> sorted = std::exchange(axes_, {});
+  std::ranges::stable_sort(sorted, std::greater(), step);
   for (Axis& axis : sorted) append(std::move(axis));
 }
 
