@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "isokern/detail/cuda_warp.cuh"
 
 // How the tiles of a one-pass scan tell each other their totals.
@@ -9,27 +11,36 @@
 // timing. It waits only for tiles with lower block numbers, which CUDA starts first.
 namespace isokern::detail {
 
-/// A total on the board. Each word carries its own "posted" flag, so no fence is needed.
+/// Room for the postings of one launch on the scope's stream. None of its words bears `stamp` yet.
+struct BoardMemory {
+  void* entries = nullptr;
+  uint32_t stamp = 0;
+  std::shared_ptr<void> owner;
+};
+
+BoardMemory board_memory(const CudaScope& scope, int64_t bytes);
+
+/// A total on the board. Each word carries the launch's stamp, so no fence is needed, and what earlier
+/// launches left need not be cleared.
 template <class Value>
 struct Posting {
-  static constexpr uint64_t kPosted = uint64_t{1} << 32;
-  uint64_t flagged[Words<Value>::kCount];
+  uint64_t stamped[Words<Value>::kCount];
 
-  __device__ void post(const Value& total) volatile {
+  __device__ void post(const Value& total, uint32_t stamp) volatile {
     const Words<Value> words = Words<Value>::of(total);
     ISOKERN_UNROLL
-    for (int w = 0; w < Words<Value>::kCount; ++w) flagged[w] = kPosted | words.word[w];
+    for (int w = 0; w < Words<Value>::kCount; ++w) stamped[w] = uint64_t{stamp} << 32 | words.word[w];
   }
 
-  __device__ Value await() const volatile {
+  __device__ Value await(uint32_t stamp) const volatile {
     Words<Value> words;
-    for (uint64_t posted = 0; posted == 0;) {
-      posted = kPosted;
+    for (bool posted = false; !posted;) {
+      posted = true;
       ISOKERN_UNROLL
       for (int w = 0; w < Words<Value>::kCount; ++w) {
-        const uint64_t seen = flagged[w];
+        const uint64_t seen = stamped[w];
         words.word[w] = static_cast<uint32_t>(seen);
-        posted &= seen;
+        posted &= static_cast<uint32_t>(seen >> 32) == stamp;
       }
     }
     return words.value();
@@ -75,8 +86,9 @@ struct ScanBoard {
   int64_t first_tile;
   int tile_bits;
   int levels;
-  unsigned tiles;           ///< Of one line.
-  Posting<Value>* entries;  ///< Null if a line is one tile.
+  unsigned tiles;                     ///< Of one line.
+  Posting<Value>* entries = nullptr;  ///< Null if a line is one tile.
+  uint32_t stamp = 0;
 
   ISOKERN_FUNCTION unsigned level_start(int level) const {
     return level == 0 ? 0 : tiles + (level - 1) * (tiles / kWarpSize + 2);
@@ -92,7 +104,8 @@ struct ScanBoard {
   }
 
   __device__ void post(unsigned line, int64_t tile, int level, const Value& total) const {
-    if (entries != nullptr && lane_index() == 0) row(line, level)[place_in_row(tile, level)].post(total);
+    if (entries != nullptr && lane_index() == 0)
+      row(line, level)[place_in_row(tile, level)].post(total, stamp);
   }
 
   /// Fills in the five bits of `earlier` that belong to `level`. One whole warp calls this.
@@ -106,7 +119,7 @@ struct ScanBoard {
     const int place = place_in_row(tile, level) - back;
     Value total = op.identity();
     if (back > 0) {
-      total = place >= 0 ? row(line, level)[place].await()
+      total = place >= 0 ? row(line, level)[place].await(stamp)
                          : carried_block(op, *carry, tile_bits + shift, (tile >> shift) - back);
     }
     total = warp_sweep_up(op, total);

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "isokern/detail/cuda_columns.cuh"
 #include "isokern/detail/cuda_warp.cuh"
 #include "isokern/detail/memory.hpp"
 
@@ -25,11 +24,10 @@ constexpr int bytes_per_lane() {
 template <class Op, class Line>
 using ReduceRows = WarpRows<Op, Line, bytes_per_lane<Line>()>;
 
-/// What one launch reduces: the lines of a batch, or the blocks of `cover` within line 0.
+/// What one launch reduces.
 struct ReducePass {
   int64_t lines;
-  int64_t length;  ///< Of the longest line.
-  BlockCover cover{};
+  int64_t length;
   int rounds = 1;  ///< How often a warp fills its registers; a power of two up to 32.
 };
 
@@ -49,11 +47,9 @@ __global__ __launch_bounds__(kReduceWarps* kWarpSize) void reduce_spans(Op op, B
 
   const unsigned line_index = blockIdx.x % static_cast<unsigned>(pass.lines);
   const unsigned span = blockIdx.x / static_cast<unsigned>(pass.lines);
-  const bool covers = pass.cover.largest != 0;
-  const BlockCover::Block extent = covers ? pass.cover[line_index] : BlockCover::Block{0, pass.length};
-  const auto line = batch.line(covers ? 0 : line_index);
-  const int64_t end = extent.offset + extent.size;
-  int64_t first = extent.offset + (int64_t{span} * warp_count() + warp_index()) * pass.rounds * Rows::kSize;
+  const auto line = batch.line(line_index);
+  const int64_t end = pass.length;
+  int64_t first = (int64_t{span} * warp_count() + warp_index()) * pass.rounds * Rows::kSize;
 
   Value of_round = op.identity();
   for (int round = 0; round < pass.rounds && first < end; ++round, first += Rows::kSize) {
@@ -99,6 +95,18 @@ struct PartialTotals {
   __device__ Line line(int64_t index) const { return {totals + index * length}; }
 };
 
+/// Sends totals to scratch memory if there is some, else to the final sink, so one kernel serves both.
+template <class Value, class Sink>
+struct PassSink {
+  Value* partial;
+  Sink sink;
+
+  __device__ void operator()(int64_t index, const Value& total) const {
+    if (partial == nullptr) return sink(index, total);
+    partial[index] = total;
+  }
+};
+
 template <class Op, class Batch, class Sink>
 void run_reduce_passes(const CudaScope& scope, const Op& op, const Batch& batch, ReducePass pass,
                        const Sink& sink) {
@@ -126,28 +134,7 @@ void run_reduce_passes(const CudaScope& scope, const Op& op, const Batch& batch,
 template <class Op, class Batch, class Sink>
 void cuda_reduce(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
                  const Sink& sink) {
-  if (suits_columns(shape)) return reduce_columns(scope, op, batch, shape, sink);
   run_reduce_passes(scope, op, batch, {shape.lines(), shape.length}, sink);
-}
-
-template <class Op, class Value>
-__global__ void push_blocks(Op op, BlockCover cover, const Value* totals, Carry<Value>* carry) {
-  Carry<Value> advanced = *carry;
-  while (advanced.count < cover.end) advanced.push(op, *totals++, cover.size_at(advanced.count));
-  *carry = advanced;
-}
-
-/// Appends the `length` elements of line 0 to a Carry on the GPU that holds `position` elements.
-template <class Op, class Batch>
-void cuda_advance(const CudaScope& scope, const Op& op, const Batch& batch, int64_t position, int64_t length,
-                  Carry<typename Op::Value>* carry) {
-  using Value = typename Op::Value;
-  // Every block of the cover is launched as if it were the largest, so that one stays well below the whole.
-  const auto largest = static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(length, 32)));
-  const BlockCover cover{position, position + length, largest};
-  const auto totals = scratch<Value>(scope.device(), cover.count());
-  run_reduce_passes(scope, op, batch, {cover.count(), largest, cover}, StoreTotal<Value>{totals.get()});
-  launch(scope, push_blocks<Op, Value>, {1, 1}, op, cover, totals.get(), carry);
 }
 
 }  // namespace isokern::detail

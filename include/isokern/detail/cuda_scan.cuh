@@ -1,8 +1,6 @@
 #pragma once
 
-#include "isokern/detail/cuda_columns.cuh"
 #include "isokern/detail/cuda_scan_tile.cuh"
-#include "isokern/detail/memory.hpp"
 
 // Scans on CUDA in one pass over memory, for any operator. A block of threads keeps one tile on the
 // chip while it learns the totals of the earlier tiles from the board.
@@ -80,12 +78,10 @@ __global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
 }
 
 /// Scans each line of a batch; no extent is 0. A single line may go on from a Carry on the GPU that
-/// holds `position` elements, which is left as it is: see cuda_advance.
+/// holds `position` elements, which is left as it is.
 template <class Op, class Batch, class Value = typename Op::Value>
 void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
                const Value& initial, int64_t position = 0, const Carry<Value>* carry = nullptr) {
-  if (position == 0 && suits_columns(shape)) return scan_columns(scope, op, batch, shape, initial);
-
   using Rows = WarpRows<Op, decltype(batch.line(0)), ScanTuning::kBytesPerLane>;
   const int warps = warps_for(shape.length, Rows::kSize, ScanTuning::kWarps);
   // Larger tiles pay only once there are more than enough to fill the GPU.
@@ -97,20 +93,14 @@ void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const B
   const int tile_bits = lowest_bit(rounds * warps * Rows::kSize);
   const int64_t last_tile = (position + shape.length - 1) >> tile_bits;
   const int64_t tiles = last_tile - (position >> tile_bits) + 1;
-  ScanBoard<Value> board{carry,
-                         position >> tile_bits,
-                         tile_bits,
-                         highest_bit(last_tile + 1) / kWarpBits + 1,
-                         static_cast<unsigned>(tiles),
-                         nullptr};
+  ScanBoard<Value> board{carry, position >> tile_bits, tile_bits, highest_bit(last_tile + 1) / kWarpBits + 1,
+                         static_cast<unsigned>(tiles)};
 
   const int64_t entries = shape.lines() * board.level_start(board.levels);
-  const auto memory = tiles > 1 ? scratch<Posting<Value>>(scope.device(), entries) : nullptr;
-  if (memory) {
-    check_cuda(cudaMemsetAsync(memory.get(), 0, entries * sizeof(Posting<Value>), scope.stream()),
-               "clear memory");
-  }
-  board.entries = memory.get();
+  const BoardMemory memory =
+      tiles > 1 ? board_memory(scope, entries * sizeof(Posting<Value>)) : BoardMemory{};
+  board.entries = static_cast<Posting<Value>*>(memory.entries);
+  board.stamp = memory.stamp;
   const int threads = warps * kWarpSize;
   const int parked_bytes = (rounds - 1) * threads * Parking<Rows>::kPieces * static_cast<int>(sizeof(uint4));
   if (parks) {

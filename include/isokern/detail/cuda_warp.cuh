@@ -34,9 +34,10 @@ struct Words {
   }
 };
 
-/// The value that lane `source` (mod 32) holds.
+/// The value that lane `source` (mod 32) holds. Were it a reference, a choice between two array elements
+/// would move the array out of the registers.
 template <class Value>
-__device__ __forceinline__ Value from_lane(const Value& value, int source) {
+__device__ __forceinline__ Value from_lane(const Value value, int source) {
   Words<Value> words = Words<Value>::of(value);
   ISOKERN_UNROLL
   for (uint32_t& word : words.word) word = __shfl_sync(kAllLanes, word, source);
@@ -95,8 +96,7 @@ __device__ __forceinline__ void row_nest(const Op& op, Value (&run)[Run]) {
   }
 }
 
-/// A line may offer `kRun`, `is_packed(i)`, `load_run` or `load_rows`, and `store_run`, to move 16 bytes at a
-/// time.
+/// A line may offer `kRun`, `is_packed(i)`, `load_run` and `store_run`, to move 16 bytes at a time.
 template <class Line>
 concept PackedLine = requires { Line::kRun; };
 
@@ -135,12 +135,8 @@ struct WarpRows {
   __device__ __forceinline__ void load(const Op& op, const Line& line, int64_t first, int64_t end) {
     if constexpr (PackedLine<Line>) {
       if (is_packed(line, first, end)) {
-        if constexpr (requires { line.load_rows(first, kRowSize, runs); }) {
-          line.load_rows(index(first, 0), kRowSize, runs);
-        } else {
-          ISOKERN_UNROLL
-          for (int row = 0; row < kRows; ++row) line.load_run(index(first, 0) + row * kRowSize, runs[row]);
-        }
+        ISOKERN_UNROLL
+        for (int row = 0; row < kRows; ++row) line.load_run(index(first, 0) + row * kRowSize, runs[row]);
         return;
       }
     }

@@ -1,6 +1,8 @@
 #include "isokern/detail/cuda_warp.cuh"
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/detail/memory.hpp"
+#include "ops/arrays/cuda/packed_lines.cuh"
+#include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 
 // Each thread adds its terms in doubles where that is exact, and hands the rest to an ExactSum in
@@ -111,11 +113,49 @@ class ThreadSum<double> {
   double parts_[3] = {};
 };
 
+/// The terms of all lines, and where their sums go.
+struct Terms {
+  Elements elements;
+  Offsets lines;
+  Offsets along;
+  Offsets outputs;
+  int64_t length;
+  bool is_packed;
+
+  explicit Terms(const ArrayOperands& operands)
+      : elements(operands.input, operands.input_dtype, operands.dtype),
+        lines(operands.lines, kInput),
+        along(operands.along, kInput),
+        outputs(operands.lines, kOutput),
+        length(operands.along.count()),
+        is_packed(elements.is_native() && operands.along.rank == 1 && along.stride() == 1) {}
+
+  /// Adds terms `first`, `first + step`, ... of a line.
+  template <class T, class Sum>
+  __device__ __forceinline__ void add_to(Sum& sum, int64_t line, int64_t first, int64_t step) const {
+    constexpr int kInFlight = 4;
+    const int64_t start = lines.at(line);
+    for (int64_t i = first; i < length; i += kInFlight * step) {
+      char* addresses[kInFlight];
+      int count = 0;
+      ISOKERN_UNROLL
+      for (int k = 0; k < kInFlight; ++k) {
+        addresses[k] = elements.at(start + along.at(i + k * step));
+        count += i + k * step < length ? 1 : 0;
+      }
+      T terms[kInFlight];
+      elements.load(addresses, count, terms);
+      ISOKERN_UNROLL
+      for (const T term : terms) sum.add(term);
+    }
+  }
+};
+
 /// Adds terms `first`, `first + step`, ... of a contiguous line, 16 bytes at a time where it is aligned.
 template <class T>
 __device__ void add_packed(ThreadSum<T>& sum, const T* terms, int64_t length, int64_t first, int64_t step) {
-  using Run = typename ArrayLine<Add<T>>::Run;
-  constexpr int kRun = 16 / sizeof(T);
+  using Run = PackedRun<T>;
+  constexpr int kRun = Run::kCount;
   constexpr int kInFlight = 4;
   const int64_t head = -reinterpret_cast<uintptr_t>(terms) % 16 / sizeof(T);
   const int64_t runs = (length - head) / kRun;
@@ -137,7 +177,7 @@ __device__ void add_packed(ThreadSum<T>& sum, const T* terms, int64_t length, in
 }
 
 template <class T>
-__global__ __launch_bounds__(kThreads) void sum_long_lines(const T* input, BatchShape shape,
+__global__ __launch_bounds__(kThreads) void sum_long_lines(const __grid_constant__ Terms terms,
                                                            int64_t first_line, unsigned lines,
                                                            ExactSum<T>* sums) {
   extern __shared__ double bins[];
@@ -147,14 +187,15 @@ __global__ __launch_bounds__(kThreads) void sum_long_lines(const T* input, Batch
   if (limb == 0) shared.specials = 0;
   __syncthreads();
 
-  const T* terms = input + shape.start(first_line + blockIdx.x % lines);
+  const int64_t line = first_line + blockIdx.x % lines;
   const int64_t first = int64_t{blockIdx.x / lines} * kThreads + threadIdx.x;
   const int64_t step = int64_t{gridDim.x / lines} * kThreads;
   ThreadSum<T> sum(shared, bins);
-  if (shape.inner == 1 && shape.length >= kThreads) {
-    add_packed(sum, terms, shape.length, first, step);
+  if (terms.is_packed && terms.length >= kThreads) {
+    add_packed(sum, reinterpret_cast<const T*>(terms.elements.at(terms.lines.at(line))), terms.length, first,
+               step);
   } else {
-    for (int64_t i = first; i < shape.length; i += step) sum.add(terms[i * shape.inner]);
+    terms.add_to<T>(sum, line, first, step);
   }
   sum.flush();
   __syncthreads();
@@ -170,62 +211,57 @@ __global__ __launch_bounds__(kThreads) void sum_long_lines(const T* input, Batch
 }
 
 template <class T>
-struct SumShortLine {
-  const T* input;
-  BatchShape shape;
-  T* output;
-
-  __device__ void operator()(int64_t line) const {
-    const T* terms = input + shape.start(line);
-    ExactSum<T> sum{};
-    for (int64_t i = 0; i < shape.length; ++i) sum.add(terms[i * shape.inner]);
-    output[line] = sum.rounded();
-  }
-};
+__global__ void sum_short_lines(const __grid_constant__ Terms terms, int64_t lines, T* output) {
+  const int64_t line = global_thread();
+  if (line >= lines) return;
+  ExactSum<T> sum{};
+  terms.add_to<T>(sum, line, 0, 1);
+  output[terms.outputs.at(line)] = sum.rounded();
+}
 
 /// Rounds each sum, or without an output only carries it.
 template <class T>
 struct FinishSum {
   ExactSum<T>* sums;
   T* output;
+  Offsets outputs;
+  int64_t first_line;
 
-  __device__ void operator()(int64_t line) const {
-    if (output == nullptr) return sums[line].carry();
-    output[line] = sums[line].rounded();
+  __device__ void operator()(int64_t index) const {
+    if (output == nullptr) return sums[index].carry();
+    output[outputs.at(first_line + index)] = sums[index].rounded();
   }
 };
 
 template <class T>
-void add_lines(const CudaScope& scope, const ArrayOperands& operands, int64_t first_line, int64_t lines,
+void add_lines(const CudaScope& scope, const Terms& terms, int64_t first_line, int64_t lines,
                ExactSum<T>* sums, T* output) {
   constexpr int kBlocksPerSm = 6;
-  const int64_t length = operands.shape.length;
+  const int64_t length = terms.length;
   const int64_t wave = int64_t{scope.multiprocessors()} * kBlocksPerSm;
   const int64_t needed = ceil_div(length, kThreads * kMostTermsPerThread);
   const int64_t filling = ceil_div(ceil_div(needed * lines, wave) * wave, lines);
   const int64_t blocks = std::min(filling, ceil_div(length, 16 * kThreads));
-  launch(scope, sum_long_lines<T>, {lines * blocks, kThreads, ThreadSum<T>::kSharedBytes},
-         static_cast<const T*>(operands.input), operands.shape, first_line, static_cast<unsigned>(lines),
-         sums);
-  cuda_for(scope, 0, lines, FinishSum<T>{sums, output});
+  launch(scope, sum_long_lines<T>, {lines * blocks, kThreads, ThreadSum<T>::kSharedBytes}, terms, first_line,
+         static_cast<unsigned>(lines), sums);
+  cuda_for(scope, 0, lines, FinishSum<T>{sums, output, terms.outputs, first_line});
 }
 
 template <class T>
 void sum_lines(const CudaScope& scope, const ArrayOperands& operands) {
   constexpr int64_t kLinesAtOnce = 8192;
-  const BatchShape& shape = operands.shape;
+  const Terms terms(operands);
+  const int64_t count = operands.lines.count();
   auto* output = static_cast<T*>(operands.output);
   if (operands.state != nullptr)
-    return add_lines<T>(scope, operands, 0, 1, static_cast<ExactSum<T>*>(operands.state), nullptr);
-  if (shape.length <= 512 && shape.lines() >= 1024) {
-    return cuda_for(scope, 0, shape.lines(),
-                    SumShortLine<T>{static_cast<const T*>(operands.input), shape, output});
-  }
-  for (int64_t first = 0; first < shape.lines(); first += kLinesAtOnce) {
-    const int64_t lines = std::min(kLinesAtOnce, shape.lines() - first);
+    return add_lines<T>(scope, terms, 0, 1, static_cast<ExactSum<T>*>(operands.state), nullptr);
+  if (terms.length <= 512 && count >= 1024)
+    return launch(scope, sum_short_lines<T>, {ceil_div(count, kThreads), kThreads}, terms, count, output);
+  for (int64_t first = 0; first < count; first += kLinesAtOnce) {
+    const int64_t lines = std::min(kLinesAtOnce, count - first);
     const auto sums = scratch<ExactSum<T>>(scope.device(), lines);
     zero_bytes(scope.device(), sums.get(), lines * int64_t{sizeof(ExactSum<T>)});
-    add_lines(scope, operands, first, lines, sums.get(), output + first);
+    add_lines(scope, terms, first, lines, sums.get(), output);
   }
 }
 
@@ -236,6 +272,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ExactSumKernels ExactSumKernels::cuda() { return {{sum_exactly}}; }
+ExactSumKernels ExactSumKernels::cuda() { return {{sum_exactly, true}}; }
 
 }  // namespace isokern::detail

@@ -1,37 +1,110 @@
-#include "isokern/detail/cuda_reduce.cuh"
+#include <algorithm>
+
 #include "isokern/detail/cuda_scan.cuh"
+#include "isokern/detail/memory.hpp"
+#include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/scan/kernels.hpp"
-#include "ops/arrays/widening.hpp"
+#include "ops/arrays/scan/tiles.cuh"
 
 namespace isokern::detail {
 namespace {
 
-template <class Operator, class Batch>
-void scan_with(const CudaScope& scope, const Operator& op, const Batch& batch,
-               const ArrayOperands& operands) {
+// The packed engine gives each line a block, which shorter lines would not fill.
+constexpr int64_t kShortestPackedLine = 2048;
+
+/// The identity as the output shows it: a sum's is +0, and an extreme's is within the range of the dtype.
+template <class T>
+T shown_identity(T identity, const ArrayOperands& operands) {
+  if (operands.op == Op::sum) return T{0};
+  const DType dtype = operands.output_dtype;
+  if (is_float(dtype) || itemsize(dtype) == sizeof(T)) return identity;
+  const int values = dtype == DType::boolean ? 2 : 1 << 8 * itemsize(dtype);
+  const int lowest = is_signed(dtype) ? -values / 2 : 0;
+  return static_cast<T>(operands.op == Op::max ? lowest : lowest + values - 1);
+}
+
+/// The lines, with the axis along which the output is dense first. Stores that are out of order cost more
+/// than loads, which the cache serves once the input's dense axis comes next.
+Walk lines_for_output(const ArrayOperands& operands) {
+  Walk lines = operands.lines;
+  Walk::Axis* densest =
+      std::min_element(lines.axes, lines.axes + lines.rank,
+                       [](const auto& a, const auto& b) { return is_denser(a, b, kOutput); });
+  if (is_denser(*densest, operands.along.axes[0], kOutput)) std::rotate(lines.axes, densest, densest + 1);
+  return lines;
+}
+
+TileScan plan_tiles(const ArrayOperands& operands) {
+  const Walk lines = lines_for_output(operands);
+  const int64_t length = operands.along.count();
+  const int input_bits = lines_abreast_bits(lines, operands.along, kInput);
+  const int output_bits = lines_abreast_bits(lines, operands.along, kOutput);
+  const TileShape shape(kScanRunBits, operands.position == 0 ? length : kScanRun * kTileThreads,
+                        std::max(input_bits, output_bits));
+  const auto mover = [&](const void* data, DType dtype, WalkSide side, int abreast_bits) {
+    return TileMover({data, dtype, operands.dtype}, lines, operands.along, side, shape, abreast_bits);
+  };
+  TileMover heads;
+  if (operands.heads_shared) {
+    heads = TileMover({operands.heads, DType::boolean, operands.dtype}, {}, {1, {{length, 0, 1}}}, kOutput,
+                      shape, 0);
+  } else if (operands.heads != nullptr) {
+    heads = mover(operands.heads, DType::boolean, kOutput, output_bits);
+  }
+  return {shape,
+          mover(operands.input, operands.input_dtype, kInput, input_bits),
+          mover(operands.output, operands.output_dtype, kOutput, output_bits),
+          heads,
+          ceil_div(lines.count(), 1 << shape.row_bits),
+          length,
+          operands.position,
+          operands.exclusive,
+          RowBoard(shape.thread_bits, lines.count(), operands.position >> shape.slot_bits,
+                   (operands.position + length - 1) >> shape.slot_bits)};
+}
+
+bool suits_packed_engine(const ArrayOperands& operands) {
+  return operands.along.count() >= kShortestPackedLine &&
+         has_packed_lines(operands, operands.input, operands.input_dtype, kInput) &&
+         has_packed_lines(operands, operands.output, operands.output_dtype, kOutput);
+}
+
+template <class Operator>
+void scan_with(const CudaScope& scope, const Operator& op, const ArrayOperands& operands) {
+  using T = typename Operator::Element;
   using State = Carry<typename Operator::Value>;
   std::shared_ptr<State> earlier;
   if (operands.state != nullptr) {
     // The state advances first, since a scan in place destroys its input.
     earlier = scratch<State>(scope.device(), 1);
     transfer(scope.device(), earlier.get(), scope.device(), operands.state, sizeof(State));
-    cuda_advance(scope, op, batch, operands.position, operands.shape.length,
-                 static_cast<State*>(operands.state));
+    advance_state(scope, operands);
   }
-  cuda_scan(scope, op, batch, operands.shape, batch.initial(op, operands), operands.position, earlier.get());
+  const T identity = shown_identity(unmarked(op.identity()), operands);
+  const T initial = bit_cast<T>(static_cast<BitsOf<T>>(operands.initial_bits));
+  const ScanStart<Operator> start{operands.has_initial ? marked<Operator>(initial, 0) : op.identity(),
+                                  operands.has_initial ? initial : identity, identity, earlier.get()};
+  if constexpr (!kIsSegmented<Operator>) {
+    if (suits_packed_engine(operands)) {
+      return cuda_scan(scope, op, PackedScan<T>(operands, start.first_output),
+                       {operands.lines.count(), operands.along.count(), 1}, start.initial, operands.position,
+                       start.carry);
+    }
+  }
+  TileScan job = plan_tiles(operands);
+  const BoardMemory memory = job.board.reserve<typename Operator::Value>(scope);
+  launch(scope, scan_rows<Operator>, {job.tiles_abreast * job.board.units_at(0), kTileThreads}, op, start,
+         job);
 }
 
 void scan_on_gpu(const Device& device, const ArrayOperands& operands) {
   const CudaScope scope(device);
-  if (operands.widens)
-    return scan_with(scope, Add<uint64_t>{}, WideningScanBatch(operands, operands.output), operands);
-  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr, [&](const auto& op) {
-    scan_with(scope, op, ArrayBatch(op, operands, operands.output), operands);
-  });
+  visit_scan_operator(operands.dtype, operands.op, operands.heads != nullptr,
+                      [&](const auto& op) { scan_with(scope, op, operands); });
 }
 
 }  // namespace
 
-ScanKernels ScanKernels::cuda() { return {{scan_on_gpu}}; }
+ScanKernels ScanKernels::cuda() { return {{scan_on_gpu, true}}; }
 
 }  // namespace isokern::detail
