@@ -21,6 +21,10 @@ constexpr int64_t kChunkBytes = 16 << 20;
 // One chunk uploads, one is worked on or downloads, and the host fills or empties another.
 constexpr int kSlots = 4;
 
+// A slot's pinned memory. All slots together must fit what is kept for reuse, since pinning is slower than
+// the bus.
+constexpr int64_t kMostSlotBytes = 3 * kChunkBytes;
+
 // Below this, the driver's own staging is as fast as ours.
 constexpr int64_t kSmallestStaged = 1 << 20;
 
@@ -197,16 +201,20 @@ void run_pipeline(const Device& device, int64_t count, std::span<const Column> c
                   FunctionRef<void(const Chunk&)> work, int64_t most_items) {
   int64_t capacity = std::min(count, most_items);
   int64_t host_bytes = 0;
+  int64_t host_item_bytes = 0;
   bool only_host_and_device = device.is_gpu();
   for (const Column& column : columns) {
     const int64_t most = chunk_bytes(device, column.home == device);
     if (count * column.item_bytes > most)
       capacity = std::min(capacity, items_within(most, column.item_bytes));
     if (!column.home.is_gpu()) host_bytes = std::max(host_bytes, count * column.item_bytes);
+    if (!column.home.is_gpu()) host_item_bytes += column.item_bytes;
     if (column.home.is_gpu() && column.home != device) only_host_and_device = false;
   }
-  if (only_host_and_device && stages_copies(device, host_bytes))
+  if (only_host_and_device && stages_copies(device, host_bytes)) {
+    if (capacity * host_item_bytes > kMostSlotBytes) capacity = items_within(kMostSlotBytes, host_item_bytes);
     return run_overlapped(device, count, capacity, columns, work);
+  }
   for (int64_t first = 0; first < count; first += capacity) {
     if (first > 0) InterruptScope::poll();
     run_chunk(device, first, std::min(capacity, count - first), columns, work);
