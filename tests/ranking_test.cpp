@@ -1,5 +1,9 @@
 #include "core/ranking.hpp"
 
+#include <cmath>
+
+#include "ops/copula/work.hpp"
+#include "ops/dsp/work.hpp"
 #include "support/devices.hpp"
 
 namespace isokern::testing {
@@ -54,14 +58,6 @@ TEST(Ranking, AsksForFp64OnlyWhereItIsNeeded) {
   EXPECT_EQ(best(gpus, {.fp64 = true}), "opencl:1");
 }
 
-TEST(Ranking, SendsSmallUploadsToAnIntegratedGpu) {
-  const std::vector gpus = {card("cuda:0", "RTX 4060", 24, true),
-                            integrated(card("opencl:0", "Iris Xe", 96, false))};
-  EXPECT_EQ(best(gpus, {.upload_bytes = 60 << 20}), "opencl:0");
-  EXPECT_EQ(best(gpus, {.upload_bytes = 1 << 30}), "cuda:0");
-  EXPECT_EQ(best({gpus[0]}, {.upload_bytes = 60 << 20}), "cuda:0");
-}
-
 TEST(Ranking, TakesTheEntryOfACardThatCanDoTheMost) {
   using detail::Divides;
   using detail::math_demand;
@@ -95,6 +91,131 @@ TEST(Ranking, KnowsACardBehindSeveralDrivers) {
   std::vector<std::string> twins;
   std::ranges::transform(gpus, std::back_inserter(twins), &DeviceInfo::same_as);
   EXPECT_THAT(twins, ::testing::ElementsAre("", "", "cuda:0", "cuda:1", "", "opencl:2", "opencl:2"));
+}
+
+using detail::Work;
+
+DeviceInfo h100(const std::string& name = "cuda:0") {
+  DeviceInfo info = card(name, "NVIDIA H100 80GB HBM3", 132, !name.starts_with("webgpu"));
+  info.memory_bytes = int64_t{80} << 30;
+  return info;
+}
+
+std::string automatic(std::vector<DeviceInfo> gpus, const detail::Demand& demand, int threads) {
+  detail::link_cards(gpus);
+  const DeviceInfo* found =
+      detail::may_repay_a_gpu(demand.work, threads) ? detail::fastest_of(gpus, demand, threads) : nullptr;
+  return found != nullptr ? found->name : "cpu";
+}
+
+Array floats(int64_t count) { return Array::zeros({}, DType::float32).broadcast_to({count}); }
+
+constexpr int64_t kGridBytes = int64_t{640} * 480 * 5 * 4;
+
+/// Milliseconds for host data on an H100 and its 16 cores, as measured for version 0.1.0.
+struct Recorded {
+  const char* name;
+  int64_t bytes;
+  double serial;
+  double cpu;
+  double gpu;
+  const char* device = "cuda:0";
+  bool fp64 = false;
+};
+
+constexpr Recorded kRecorded[] = {
+    {"scan 2^26", 8 << 26, 53.9, 5.7, 15.8},
+    {"sum 2^27", 4 << 27, 49.1, 6.17, 21},
+    {"exact sum 2^26", 8 << 26, 88.7, 7.92, 26.9, "cuda:0", true},
+    {"voxel 2^24 from Python", (13 << 24) + kGridBytes, 117, 18.2, 21.4},
+    {"convolve 2^26, 16 taps", 8 << 26, 114, 10.7, 22.3},
+    {"convolve 2^26, 1024 taps", 8 << 26, 177, 16.2, 19.2},
+    {"rfft 2^25", 8 << 25, 68, 9.55, 14.3},
+    {"gaussian pair 2^23", 40 << 23, 107, 7.92, 59.2, "cuda:0", true},
+    {"vine log-likelihood 2^18", 80 << 18, 278, 19.1, 2.46, "cuda:0", true},
+    {"vine sample 2^17", 80 << 17, 264, 18.9, 1.55, "cuda:0", true},
+    {"voxel 2^24", (13 << 24) + kGridBytes, 98.4, 15, 15.3},
+    {"voxel 2^22", (13 << 22) + kGridBytes, 26.5, 4.73, 3.54},
+    {"voxel 2^19", (13 << 19) + kGridBytes, 4.31, 1.32, 1},
+    {"voxel 2^24", (13 << 24) + kGridBytes, 98.4, 15, 17.7, "opencl:0"},
+    {"voxel 2^22", (13 << 22) + kGridBytes, 26.5, 4.73, 5.2, "opencl:0"},
+    {"voxel 2^19", (13 << 19) + kGridBytes, 4.31, 1.32, 1.57, "opencl:0"},
+    {"voxel 2^24", (13 << 24) + kGridBytes, 98.4, 15, 19.3, "webgpu:0"},
+    {"voxel 2^22", (13 << 22) + kGridBytes, 26.5, 4.73, 5.9, "webgpu:0"},
+    {"voxel 2^19", (13 << 19) + kGridBytes, 4.31, 1.32, 2.44, "webgpu:0"},
+};
+
+TEST(Auto, TakesTheDeviceThatWasMeasuredFaster) {
+  std::vector<std::string> missed;
+  for (const Recorded& row : kRecorded) {
+    const detail::Demand demand{.fp64 = row.fp64, .work = {row.bytes, row.serial * 1e6}};
+    const double taken = automatic({h100(row.device)}, demand, 16) == "cpu" ? row.cpu : row.gpu;
+    EXPECT_LT(taken, 1.4 * std::min(row.cpu, row.gpu)) << row.name << " on " << row.device;
+    if (taken > std::min(row.cpu, row.gpu)) missed.emplace_back(row.name);
+  }
+  // The model takes every kernel to gain from each thread, and these gained less.
+  EXPECT_THAT(missed, ::testing::IsSubsetOf({"voxel 2^22", "voxel 2^19"}));
+}
+
+TEST(Auto, KnowsWhatOneCoreTakes) {
+  const auto expect_ms = [](const Work& work, double measured) {
+    EXPECT_NEAR(std::log2(work.core_ns / 1e6 / measured), 0, 0.5) << measured;
+  };
+  const Array signal = floats(1 << 26);
+  expect_ms(detail::direct_work(signal, signal, 16), 114);
+  expect_ms(detail::overlap_save_work(signal, floats(1024), signal, 1024), 177);
+  expect_ms(detail::overlap_save_work(floats(1 << 22), floats(16384), floats(1 << 22), 16384), 21.1);
+  expect_ms(detail::transform_work(floats(1 << 25), floats(1 << 25), 1024), 68);
+  expect_ms(detail::transform_work(floats(1 << 23), floats(1 << 23), 65536), 24.6);
+  expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 23, DType::float64, 3), 107);
+  expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 20, DType::float32, 3), 4.59);
+  expect_ms(detail::fit_work(1859, 4, 3), 28.8);
+}
+
+TEST(Auto, MovesMoreWorkWhereThreadsAreFew) {
+  const Array signal = floats(1 << 25);
+  const detail::Demand transforms =
+      detail::math_demand(DType::float32, detail::Divides::no, detail::transform_work(signal, signal, 1024));
+  EXPECT_EQ(automatic({h100()}, transforms, 2), "cuda:0");
+  EXPECT_EQ(automatic({h100()}, transforms, 16), "cpu");
+  EXPECT_EQ(automatic({h100()}, {.work = detail::direct_work(signal, signal, 1024)}, 16), "cuda:0");
+  // To stage a scan takes a thread longer than to do it.
+  EXPECT_EQ(automatic({h100()}, {.work = {8 << 26, 53.9e6}}, 1), "cpu");
+}
+
+TEST(Auto, WeighsEachCard) {
+  const detail::Demand vine{.fp64 = true, .work = {80 << 18, 278e6}};
+  DeviceInfo gaming = card("cuda:0", "NVIDIA GeForce RTX 4060", 24, true);
+  EXPECT_EQ(automatic({gaming}, vine, 16), "cpu");
+  EXPECT_EQ(automatic({gaming}, vine, 2), "cuda:0");
+  EXPECT_EQ(automatic({gaming}, {.work = vine.work}, 16), "cuda:0");
+  EXPECT_EQ(automatic({gaming, h100("cuda:1"), h100("opencl:0")}, vine, 2), "cuda:1");
+
+  const DeviceInfo built_in = integrated(card("opencl:0", "Iris Xe", 96, false));
+  EXPECT_EQ(automatic({built_in}, {.work = vine.work}, 4), "opencl:0");
+  EXPECT_EQ(automatic({built_in}, {.work = vine.work}, 16), "cpu");
+  EXPECT_EQ(automatic({built_in}, vine, 1), "cpu");
+}
+
+TEST(Auto, NeverTakesWhatWouldFailOrChangeBits) {
+  const Work heavy{1 << 20, 1e9};
+  EXPECT_EQ(automatic({software(card("opencl:0", "EPYC", 128, true))}, {.work = heavy}, 1), "cpu");
+  EXPECT_EQ(automatic({h100("webgpu:0")}, {.work = heavy}, 1), "webgpu:0");
+  EXPECT_EQ(automatic({h100("webgpu:0")}, {.fp32_math = true, .work = heavy}, 1), "cpu");
+  const Array row = floats(1 << 27);
+  const detail::Demand long_row{.work = detail::transform_work(row, row, row.size())};
+  EXPECT_EQ(automatic({h100()}, long_row, 1), "cuda:0");
+  EXPECT_EQ(automatic({h100("opencl:0")}, long_row, 1), "cpu");
+}
+
+TEST(Auto, LooksForNoGpuInASmallCall) {
+  for (const int threads : {1, 16}) {
+    EXPECT_FALSE(detail::may_repay_a_gpu({}, threads));
+    EXPECT_FALSE(
+        detail::may_repay_a_gpu(detail::transform_work(floats(1 << 16), floats(1 << 16), 1024), threads));
+    EXPECT_FALSE(
+        detail::may_repay_a_gpu(detail::pair_work(copula::Family::joe, true, 4096, DType::float64), threads));
+  }
 }
 
 }  // namespace

@@ -168,6 +168,11 @@ std::optional<Device> detail::best_gpu(const Demand& demand) {
   return best != nullptr && !best->software ? std::optional<Device>(best->name) : std::nullopt;
 }
 
+std::optional<Device> detail::faster_gpu(const Demand& demand) {
+  const DeviceInfo* fastest = fastest_of(process_local<AllGpus>().list, demand, threads());
+  return fastest != nullptr ? std::optional<Device>(fastest->name) : std::nullopt;
+}
+
 std::string devices_json() {
   nlohmann::ordered_json json = {{"version", version()}};
   for (const DeviceInfo& info : devices()) json["devices"].push_back(to_json(info));

@@ -61,9 +61,7 @@ Device detail::memory_of(const Device& device) {
 Device detail::able_device(const Device& named, const Demand& demand) {
   if (can_meet(named, demand)) return DeviceAccess::settled(named);
   if (DeviceAccess::is_any_gpu(named)) {
-    Demand abilities = demand;
-    abilities.upload_bytes = 0;
-    const std::optional<Device> other = best_gpu(abilities);
+    const std::optional<Device> other = best_gpu(demand);
     if (other && can_meet(*other, demand)) return *other;
   }
   // What it lacks in float32 is told by the kernel that needs it.
@@ -80,7 +78,8 @@ Device detail::choose_device(const std::optional<Device>& requested, const Devic
     device = default_device();
   }
   if (device.kind() == DeviceKind::automatic) {
-    device = !home.is_gpu() && demand.upload_bytes > 0 ? best_gpu(demand).value_or(home) : home;
+    const bool may_move = !home.is_gpu() && may_repay_a_gpu(demand.work, threads());
+    device = may_move ? faster_gpu(demand).value_or(home) : home;
     if (!can_meet(device, demand)) device = Device();
   }
   return latest_device.emplace(able_device(device, demand));

@@ -11,8 +11,6 @@
 namespace isokern::detail {
 namespace {
 
-constexpr int64_t kSmallUpload = 128 << 20;
-
 /// Drivers add their own names and trademarks in brackets.
 std::string card_model(const DeviceInfo& gpu) {
   return std::regex_replace(folded(gpu.model), std::regex(R"(\([^)]*\)|\s)"), "");
@@ -20,11 +18,19 @@ std::string card_model(const DeviceInfo& gpu) {
 
 const std::string& first_name(const DeviceInfo& gpu) { return gpu.same_as.empty() ? gpu.name : gpu.same_as; }
 
+const DeviceInfo& ablest_entry(std::span<const DeviceInfo> gpus, const DeviceInfo& card,
+                               const Demand& demand) {
+  return *std::ranges::max_element(gpus, {}, [&](const DeviceInfo& gpu) {
+    return std::tuple(first_name(gpu) == first_name(card), meets(gpu, demand), gpu.fp64, gpu.fp32_math,
+                      gpu.fp32_division);
+  });
+}
+
 }  // namespace
 
-Demand math_demand(DType dtype, Divides divides) {
-  if (part_dtype(dtype) == DType::float64) return {.fp64 = true};
-  return {.fp32_math = true, .fp32_division = divides == Divides::yes};
+Demand math_demand(DType dtype, Divides divides, const Work& work) {
+  if (part_dtype(dtype) == DType::float64) return {.fp64 = true, .work = work};
+  return {.fp32_math = true, .fp32_division = divides == Divides::yes, .work = work};
 }
 
 bool meets(const DeviceInfo& gpu, const Demand& demand) {
@@ -34,15 +40,26 @@ bool meets(const DeviceInfo& gpu, const Demand& demand) {
 
 const DeviceInfo* best_of(std::span<const DeviceInfo> gpus, const Demand& demand) {
   if (gpus.empty()) return nullptr;
-  const bool wants_integrated = demand.upload_bytes > 0 && demand.upload_bytes <= kSmallUpload;
   const DeviceInfo& card = *std::ranges::max_element(gpus, {}, [&](const DeviceInfo& gpu) {
-    return std::tuple(!gpu.software, meets(gpu, demand), gpu.same_as.empty(),
-                      gpu.integrated == wants_integrated, gpu.backend == "cuda", gpu.compute_units);
+    return std::tuple(!gpu.software, meets(gpu, demand), gpu.same_as.empty(), !gpu.integrated,
+                      gpu.backend == "cuda", gpu.compute_units);
   });
-  return &*std::ranges::max_element(gpus, {}, [&](const DeviceInfo& gpu) {
-    return std::tuple(first_name(gpu) == first_name(card), meets(gpu, demand), gpu.fp64, gpu.fp32_math,
-                      gpu.fp32_division);
-  });
+  return &ablest_entry(gpus, card, demand);
+}
+
+const DeviceInfo* fastest_of(std::span<const DeviceInfo> gpus, const Demand& demand, int threads) {
+  const DeviceInfo* fastest = nullptr;
+  double least_ns = cpu_ns(demand.work, threads);
+  for (const DeviceInfo& card : gpus) {
+    const DeviceInfo& gpu = ablest_entry(gpus, card, demand);
+    const bool rounds_loosely = demand.fp32_math && gpu.backend == "webgpu";
+    if (gpu.software || rounds_loosely || !meets(gpu, demand)) continue;
+    if (const double ns = gpu_ns(demand.work, gpu, demand.fp64, threads); ns < least_ns) {
+      fastest = &gpu;
+      least_ns = ns;
+    }
+  }
+  return fastest;
 }
 
 void link_cards(std::span<DeviceInfo> gpus) {

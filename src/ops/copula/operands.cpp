@@ -84,8 +84,8 @@ Array joined_columns(const Array& first, const Array& second, const Device& devi
   return both;
 }
 
-Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes) {
-  return choose_device(requested, home, {.fp64 = true, .upload_bytes = upload_bytes});
+Device wide_device(const std::optional<Device>& requested, const Device& home, const Work& work) {
+  return choose_device(requested, home, {.fp64 = true, .work = work});
 }
 
 }  // namespace isokern::detail

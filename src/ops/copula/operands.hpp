@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/cost.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/memory.hpp"
 #include "ops/copula/kernels/kernels.hpp"
@@ -33,8 +34,8 @@ Array columns_of(const Array& table);
 /// Two float64 matrices of one row as one of two, in the device's memory.
 Array joined_columns(const Array& first, const Array& second, const Device& device);
 
-/// The device for work in float64. `upload_bytes` is that of a Demand.
-Device wide_device(const std::optional<Device>& requested, const Device& home, int64_t upload_bytes = 0);
+/// The device for work in float64.
+Device wide_device(const std::optional<Device>& requested, const Device& home, const Work& work = {});
 
 /// A few host values where a device's kernels can read them. On the CPU they are not copied.
 template <class T>

@@ -15,6 +15,7 @@
 #include "ops/copula/families/tau.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/plans.hpp"
+#include "ops/copula/work.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -69,9 +70,10 @@ Output pair_output(std::string_view operation, const std::optional<Array>& out, 
   return output;
 }
 
-Device pair_device(const std::optional<Device>& requested, const Array& u1, const Array& u2, DType dtype) {
+Device pair_device(const std::optional<Device>& requested, const Array& u1, const Array& u2, DType dtype,
+                   const Work& work) {
   return choose_device(requested, u1.device().is_gpu() ? u1.device() : u2.device(),
-                       math_demand(dtype, Divides::yes));
+                       math_demand(dtype, Divides::yes, work));
 }
 
 void for_each_job(const Device& device, const Clip& clip, const Array& u1, const Array& u2,
@@ -113,7 +115,9 @@ void PairPlan::run(const copula::Pair& pair, const Array& u1, const Array& u2,
                    const copula::PairOptions& options, const Array& output) const {
   const Law& law = PairAccess::law(pair);
   const uint32_t task = info_of(function).task;
-  const Device device = pair_device(options.device, u1, u2, result.dtype);
+  const Device device =
+      pair_device(options.device, u1, u2, result.dtype,
+                  pair_work(pair.family(), (task & INVERTED) != 0, output.size(), result.dtype));
   const Array constants = real_numbers(Array::from(law.constants), result.dtype).to(memory_of(device));
   for_each_job(device, clip, u1, u2, {output}, [&](PairJob job, std::span<void* const> outputs) {
     job.rule = law.rule(task);
@@ -133,7 +137,9 @@ GaussianPairPlan::GaussianPairPlan(const ArraySpec& u1, const ArraySpec& u2, dou
 
 void GaussianPairPlan::run(const Array& u1, const Array& u2, const copula::GaussianPairOptions& options,
                            const copula::GaussianPairResult& outputs) const {
-  const Device device = pair_device(options.device, u1, u2, results[0].dtype);
+  const DType dtype = results[0].dtype;
+  const Device device =
+      pair_device(options.device, u1, u2, dtype, pair_work(Family::gaussian, false, u1.size(), dtype, 3));
   for_each_job(device, clip, u1, u2, {outputs.log_pdf, outputs.cond_on_second, outputs.cond_on_first},
                [&](PairJob job, std::span<void* const> targets) {
                  job.log_pdf = targets[0];

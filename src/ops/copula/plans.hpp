@@ -36,6 +36,7 @@ struct GaussianPairPlan {
 };
 
 struct PseudoObsPlan {
+  int64_t width;
   ArraySpec result;
 
   explicit PseudoObsPlan(const ArraySpec& table);

@@ -27,15 +27,16 @@ int64_t events_in(const Batch& batch) {
   return total;
 }
 
-/// Threads scatter more slowly than they upload, once there are enough events to repay the download.
-Demand demand_of(const Batch& batch, int64_t item_cells) {
-  constexpr int64_t kFewestEvents = 1 << 21;
-  constexpr int kMostThreads = 16;
+/// A core scatters each event, and writes the output once.
+Demand demand_of(const Batch& batch, int64_t item_bytes) {
+  constexpr double kEventNs = 6;
+  constexpr double kOutputByteNs = 0.15;
   constexpr int64_t kEventBytes = 13;
   const int64_t count = events_in(batch);
-  const bool repays =
-      count >= std::max(kFewestEvents, batch.size() * item_cells) && threads() <= kMostThreads;
-  return {.upload_bytes = repays ? count * kEventBytes : 0};
+  const int64_t output_bytes = batch.size() * item_bytes;
+  return {.work = {count * kEventBytes + output_bytes,
+                   static_cast<double>(count) * kEventNs + static_cast<double>(output_bytes) * kOutputByteNs,
+                   output_bytes}};
 }
 
 /// Has `fill` write the cells on the working device and tell how many events it saw, and takes them to
@@ -74,8 +75,9 @@ Rendering::Rendering(const Recipe& recipe, const events::Input& input, const std
       is_batch_(items_) {
   if (input.events_ != nullptr) items_.emplace(std::vector{*input.events_});
   if (items_) home_ = items_->device();
-  const int64_t cells = recipe_.output_channels() * recipe_.binning.pixels();
-  device_ = choose_device(device, home_, items_ ? demand_of(*items_, cells) : Demand{});
+  const int64_t bytes =
+      recipe_.output_channels() * recipe_.binning.pixels() * itemsize(recipe_.output_dtype());
+  device_ = choose_device(device, home_, items_ ? demand_of(*items_, bytes) : Demand{});
 }
 
 EventsSpec Rendering::spec_of(const events::Input& input) {

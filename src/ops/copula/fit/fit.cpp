@@ -13,6 +13,7 @@
 #include "ops/copula/fit/likelihood.hpp"
 #include "ops/copula/fit/ties.hpp"
 #include "ops/copula/operands.hpp"
+#include "ops/copula/work.hpp"
 
 namespace isokern {
 namespace detail {
@@ -178,7 +179,8 @@ using namespace detail;
 Pair Pair::fit(const Array& u1, const Array& u2, const PairFitOptions& options) {
   for (const int rotation : options.rotations) expect_valid_rotation(Family::clayton, rotation);
   const Selection selection{options.families, options.rotations, options.criterion,
-                            clip_of("fit", options.clip_eps), wide_device(options.device, u1.device())};
+                            clip_of("fit", options.clip_eps),
+                            wide_device(options.device, u1.device(), fit_work(u1.size(), 2, 1))};
   expect_two_vectors("fit", spec_of(u1), spec_of(u2));
   const Array columns = joined_columns(columns_of(u1), columns_of(u2), selection.device);
   const auto label = [](int64_t column) { return fmt::format("u{}", column + 1); };

@@ -14,6 +14,7 @@
 #include "ops/copula/operands.hpp"
 #include "ops/copula/plans.hpp"
 #include "ops/copula/ranks/kernels.hpp"
+#include "ops/copula/work.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -83,13 +84,13 @@ std::vector<double> taus_of(const Device& device, const Array& columns, std::spa
   return taus;
 }
 
-PseudoObsPlan::PseudoObsPlan(const ArraySpec& table) : result{table.shape, DType::float64} {
-  checked_width("pseudo_obs", table);
-}
+PseudoObsPlan::PseudoObsPlan(const ArraySpec& table)
+    : width(checked_width("pseudo_obs", table)), result{table.shape, DType::float64} {}
 
 void PseudoObsPlan::run(const Array& table, const copula::PseudoObsOptions& options,
                         const Array& output) const {
-  const Device device = wide_device(options.device, table.device());
+  const Device device =
+      wide_device(options.device, table.device(), rank_work(table.shape()[0], width, width, table.size()));
   if (table.size() == 0) return;
   const Array columns = comparable_columns(table, device);
   if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
@@ -110,7 +111,8 @@ EmpiricalQuantilePlan::EmpiricalQuantilePlan(const ArraySpec& table, const Array
 
 void EmpiricalQuantilePlan::run(const Array& table, const Array& u, const copula::RankOptions& options,
                                 const Array& output) const {
-  const Device device = wide_device(options.device, u.device());
+  const Device device =
+      wide_device(options.device, u.device(), rank_work(table.shape()[0], width, width, 2 * u.size()));
   const Array columns = columns_of(table).to(memory_of(device));
   expect_within_launch(device, columns);
   const RankKernels kernels = kernels_for<RankKernels>(device);
@@ -136,7 +138,7 @@ KendallTauPlan::KendallTauPlan(const ArraySpec& x, const ArraySpec& y) {
 
 void KendallTauPlan::run(const Array& x, const Array& y, const copula::RankOptions& options,
                          const Array& output) const {
-  const Device device = wide_device(options.device, x.device());
+  const Device device = wide_device(options.device, x.device(), rank_work(x.size(), 2, 3, 0));
   const Array columns = joined_columns(comparable_columns(x, device), comparable_columns(y, device), device);
   const ColumnPair both{0, 1};
   copy(output, Array::from(taus_of(device, columns, {&both, 1})).reshape(result.shape));
@@ -153,7 +155,8 @@ KendallTauMatrixPlan::KendallTauMatrixPlan(const ArraySpec& table)
 
 void KendallTauMatrixPlan::run(const Array& table, const copula::RankOptions& options,
                                const Array& output) const {
-  const Device device = wide_device(options.device, table.device());
+  const Device device = wide_device(options.device, table.device(),
+                                    rank_work(table.shape()[0], width, width * (width + 1) / 2, 0));
   std::vector<ColumnPair> pairs;
   for (uint32_t x = 0; x < width; ++x) {
     for (uint32_t y = x; y < width; ++y) pairs.emplace_back(x, y);

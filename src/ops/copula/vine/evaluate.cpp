@@ -6,12 +6,12 @@
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
-#include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/plans.hpp"
 #include "ops/copula/vine/program.hpp"
+#include "ops/copula/work.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -84,16 +84,6 @@ ArraySpec vine_result(VineFunction function, int variables, const ArraySpec& tab
   return {function == VineFunction::log_pdf ? Shape{table.shape[0]} : table.shape, DType::float64};
 }
 
-/// On one thread, an edge takes about as long as six numbers take to cross the bus.
-Device device_for(const VineModel& model, int64_t rows, const std::optional<Device>& requested,
-                  const Device& home) {
-  constexpr int64_t kLeastWork = 1 << 19;
-  int64_t edges = 0;
-  for (const auto& tree : model.trees) edges += std::ssize(tree);
-  const bool repays = 6 * edges > int64_t{model.variables()} * threads() && rows >= kLeastWork / edges;
-  return wide_device(requested, home, repays ? std::min(rows, kMostJobNumbers) * model.variables() * 8 : 0);
-}
-
 Array applied(const copula::Vine& vine, VineFunction function, const Array& table,
               const copula::VineOptions& options) {
   const VinePlan plan(vine, function, spec_of(table), options);
@@ -117,12 +107,15 @@ void VinePlan::run(const copula::Vine& vine, const Array& table, const copula::V
   const VineModel& model = VineAccess::model(vine);
   const VineTask task = task_of(function);
   const int64_t rows = table.shape()[0];
-  const Device device = device_for(model, rows, options.device, table.device());
+  const int64_t written = task == VineTask::log_pdf ? 1 : model.variables();
+  const Device device =
+      wide_device(options.device, table.device(),
+                  vine_work(model, task == VineTask::inverse_rosenblatt, rows, model.variables() + written));
   const bool sums = function == VineFunction::log_likelihood;
   const Array source = real_numbers(table);
   const Array destination = sums ? Array::empty({rows}, DType::float64, memory_of(device)) : output;
   const Column columns[] = {input_column(source, 0, model.variables()),
-                            output_column(destination, 0, task == VineTask::log_pdf ? 1 : model.variables())};
+                            output_column(destination, 0, written)};
   const Runner runner(model, task, clip, device);
   runner.for_each_chunk(rows, columns, [&](const Chunk& chunk) {
     runner.run(chunk.count, chunk.columns[0], chunk.columns[1]);
@@ -141,7 +134,8 @@ void SamplePlan::run(const copula::Vine& vine, const copula::SampleOptions& opti
                      const Array& output) const {
   const VineModel& model = VineAccess::model(vine);
   const int64_t count = result.shape[0];
-  const Device device = device_for(model, count, options.device, output.device());
+  const Device device = wide_device(options.device, output.device(),
+                                    vine_work(model, /*inverts=*/true, count, model.variables()));
   const Column columns[] = {output_column(output, 0, model.variables())};
   const Runner runner(model, VineTask::inverse_rosenblatt, clip, device);
   runner.for_each_chunk(count, columns, [&](const Chunk& chunk) {

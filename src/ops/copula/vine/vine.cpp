@@ -10,6 +10,7 @@
 #include "ops/copula/fit/fit.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/vine/model.hpp"
+#include "ops/copula/work.hpp"
 
 namespace isokern::copula {
 namespace {
@@ -39,12 +40,14 @@ Vine Vine::fit(const Array& u, const VineFitOptions& options) {
   expect_valid_names(options.names, variables);
   const int truncation =
       checked_range("fit", "truncation", options.truncation.value_or(variables), 0, INT32_MAX);
-  const Selection selection{options.families,
-                            {},
-                            options.criterion,
-                            clip_of("fit", options.clip_eps),
-                            wide_device(options.device, u.device())};
   checked_width("fit", spec_of(u));
+  const int trees = std::min(truncation, variables - 1);
+  const Selection selection{
+      options.families,
+      {},
+      options.criterion,
+      clip_of("fit", options.clip_eps),
+      wide_device(options.device, u.device(), fit_work(u.shape()[0], variables, trees))};
   const auto label = [&](int64_t column) {
     return options.names.empty() ? fmt::format("column {}", column)
                                  : "column " + detail::quoted(options.names[column]);
@@ -52,8 +55,8 @@ Vine Vine::fit(const Array& u, const VineFitOptions& options) {
   const auto progress = [&](double share) {
     if (options.on_progress) options.on_progress(share);
   };
-  const std::vector<Edge> edges = fit_edges(selection, columns_of(u), std::min(truncation, variables - 1),
-                                            {label, options.on_warning, progress});
+  const std::vector<Edge> edges =
+      fit_edges(selection, columns_of(u), trees, {label, options.on_warning, progress});
   VineModel model = named(model_of(variables, edges), options.names);
   const Array total =
       Vine(model).log_likelihood(u, {.clip_eps = options.clip_eps, .device = selection.device});
