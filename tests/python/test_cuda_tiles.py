@@ -20,6 +20,7 @@ LAYOUTS = {
     "outer and inner axes": ((1001, 7, 130), (0, 1, 2), (0, 2)),
     "a whole transposed matrix": ((1237, 1001), (1, 0), (0, 1)),
     "a whole transposed square": ((1024, 1024), (1, 0), (0, 1)),
+    "a transposed matrix of few rows": ((23, 50_021), (1, 0), (0, 1)),
     "two axes of a reversed order": ((301, 5, 999), (2, 1, 0), (0, 2)),
     "other dense axes in and out": ((101, 140, 93), (2, 1, 0), (1,)),
 }

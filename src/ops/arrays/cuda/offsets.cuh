@@ -63,7 +63,7 @@ class Offsets {
   ISOKERN_FUNCTION int64_t stride() const { return stride_; }
   __device__ int jumps() const { return count_; }
   /// Whether all indices and offsets fit 32 bits.
-  __device__ bool is_narrow() const { return is_narrow_; }
+  ISOKERN_FUNCTION bool is_narrow() const { return is_narrow_; }
 
   /// Whether the offsets from index `first` to `first + span` are known to be `stride()` apart.
   __device__ bool is_even(int64_t first, int span) const {

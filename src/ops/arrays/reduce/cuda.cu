@@ -17,6 +17,10 @@ constexpr int64_t kShortestRaggedLine = 1 << 15;
 constexpr int64_t kPackedWarpElements = 1024;
 // Fewer elements are read from the cache, out of order, sooner than a second launch would end.
 constexpr int64_t kFewestFoldedElements = 1 << 19;
+// A warp that reads shorter folds by their index still touches few cache lines.
+constexpr int64_t kShortestFold = 8;
+// A row must hold as many short folds for their loads to fill sectors.
+constexpr int64_t kFewestFoldsInRow = 16;
 // Blocks take several tiles each while that leaves a few waves of them.
 constexpr int kEnoughBlocksPerSm = 16;
 
@@ -70,25 +74,38 @@ TileReduction plan_lines(const CudaScope& scope, const ArrayOperands& operands) 
                    abreast_bits, totals);
 }
 
-/// The first of two launches, if memory is dense along a slow axis of the lines alone. It lacks its totals.
-std::optional<TileReduction> plan_folds(const ArrayOperands& operands) {
+/// A slow axis of the lines along which memory is dense.
+struct Fold {
+  int64_t length;  ///< The indices between neighbours on it.
+  Walk::Axis axis;
+};
+
+/// None if lines, or the first few indices of one, are neighbours already.
+std::optional<Fold> fold_of(const ArrayOperands& operands) {
   const Walk& along = operands.along;
-  const int64_t length = along.count();
-  if (operands.lines.count() * length < kFewestFoldedElements ||
-      lines_abreast_bits(operands.lines, along, kInput) >= kSectorOfRowsBits)
-    return {};
-  const int run_bits = run_bits_of(operands);
-  const int run = 1 << run_bits;
-  Walk::Axis dense;
-  int64_t fold = 0;
+  if (lines_abreast_bits(operands.lines, along, kInput) >= kSectorOfRowsBits) return {};
+  Fold fold{0, {}};
   int64_t apart = 1;
   for (int k = 0; k < along.rank; apart *= along.axes[k++].extent) {
-    if (apart >= run && is_denser(along.axes[k], dense, kInput)) {
-      dense = along.axes[k];
-      fold = apart;
-    }
+    if (apart >= kShortestFold && is_denser(along.axes[k], fold.axis, kInput)) fold = {apart, along.axes[k]};
   }
-  if (fold == 0 || std::abs(dense.input) >= 1 << kSectorOfRowsBits) return {};
+  if (fold.length == 0 || std::abs(fold.axis.input) >= 1 << kSectorOfRowsBits) return {};
+  return fold;
+}
+
+bool suits_short_folds(const ArrayOperands& operands, const TileShape& shape, const Fold& fold) {
+  return shape.row_bits == 0 && fold.length * kFewestFoldsInRow <= 1 << shape.slot_bits &&
+         input_of(operands).is_native() && Offsets(operands.along, kInput).is_narrow();
+}
+
+/// The first of two launches, whose rows are folds. It lacks its totals.
+std::optional<TileReduction> plan_folds(const ArrayOperands& operands, int64_t fold,
+                                        const Walk::Axis& dense) {
+  const Walk& along = operands.along;
+  const int64_t length = along.count();
+  const int run_bits = run_bits_of(operands);
+  const int run = 1 << run_bits;
+  if (operands.lines.count() * length < kFewestFoldedElements || fold < run) return {};
 
   const int abreast_bits = std::min(bits_for(dense.extent), kLineOfRowsBits);
   const TileShape shape(run_bits, fold % run == 0 ? fold : fold + run, abreast_bits);
@@ -159,8 +176,15 @@ void reduce_lines(const CudaScope& scope, const Operator& op, const ArrayOperand
                          StoreTotal<T>{static_cast<T*>(operands.output), operands.lines.axes[0].output});
     }
   }
-  if (const auto folded = plan_folds(operands)) return reduce_folded(scope, op, operands, *folded);
-  launch_tiles(scope, op, plan_lines(scope, operands));
+  TileReduction job = plan_lines(scope, operands);
+  if (const std::optional<Fold> fold = fold_of(operands)) {
+    if (suits_short_folds(operands, job.shape, *fold)) {
+      job.short_folds = ShortFolds(operands, job.shape, static_cast<int>(fold->length));
+    } else if (const auto folded = plan_folds(operands, fold->length, fold->axis)) {
+      return reduce_folded(scope, op, operands, *folded);
+    }
+  }
+  launch_tiles(scope, op, job);
 }
 
 template <class Operator>

@@ -2,6 +2,7 @@
 
 #include "ops/arrays/cuda/row_tree.cuh"
 #include "ops/arrays/cuda/values.cuh"
+#include "ops/arrays/reduce/folds.cuh"
 
 // Reductions of any layout in one launch. A block totals a few tiles, and the last block of each unit on the
 // board totals the unit.
@@ -15,15 +16,6 @@ inline constexpr int kReducedRunBits = reduced_run_bits(sizeof(typename Op::Elem
 template <class Op>
 inline constexpr int kReducedRun = 1 << kReducedRunBits<Op>;
 
-/// In a transposed matrix, a line's elements that are a *fold* apart are neighbours in memory. Each such
-/// stretch is then a row. It yields the totals of the groups that start in it, which are blocks of the tree.
-struct LineFolding {
-  int64_t fold = 0;  ///< 0 if lines are not folded.
-  int64_t folds = 0;
-  int64_t tiles_abreast = 0;  ///< Of one line.
-  int overlap = 0;            ///< Of the tiles along a row: a group, or 0 if each row starts one.
-};
-
 /// Where totals go: their elements, their marks or both.
 struct Totals {
   Offsets lines{};
@@ -36,6 +28,7 @@ struct TileReduction {
   TileMover input;
   int64_t length;
   LineFolding folding{};
+  ShortFolds short_folds{};
   BlockCover cover{};  ///< If it has a largest block, its blocks stand for lines, and a tile has one row.
   int64_t tiles_abreast;
   int64_t units;   ///< The blocks along a row.
@@ -208,7 +201,11 @@ __global__ __launch_bounds__(kTileThreads, kReduceBlocksPerSm) void reduce_tiles
   auto total = op.identity();
 #pragma unroll 1
   for (int round = 0;; ++round) {
-    job.input.load(shape, content, tile);
+    if (!kIsSegmented<Op> && job.short_folds.exist()) {
+      job.short_folds.load(shape, content, tile);
+    } else {
+      job.input.load(shape, content, tile);
+    }
     __syncthreads();
     if (bits < 0) {
       if constexpr (!kIsSegmented<Op>) total_short_rows(op, job, content, tile);
