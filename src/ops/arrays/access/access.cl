@@ -69,6 +69,7 @@ PARAMETER(u32, greatest_field);
 PARAMETER(u32, from_bfloat16);
 
 #if FROM_FIELDS
+// A scan in place may be writing the other fields of the word, which are dropped.
 u32 field_at(u32 index) {
   const u32 bits = 32 >> source_packing;
   return (source[index >> source_packing] >> ((index * bits) & 31)) & (ALL_ONES >> (32 - bits));
