@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "callbacks.hpp"
+#include "core/process_local.hpp"
 #include "gil.hpp"
 #include "isokern/error.hpp"
 
@@ -12,6 +13,12 @@ namespace {
 
 // Far more than the spellings that one program uses.
 constexpr size_t kRememberedDTypes = 256;
+
+/// Guarded by the GIL. A forked child has lost its GPUs, and asks again.
+struct LatestDevice {
+  std::string name = "cpu";
+  Device device;
+};
 
 /// The result of `__index__`; not valid if there is none.
 nb::object index_of(nb::handle value) {
@@ -97,11 +104,16 @@ std::optional<DType> dtype_named(nb::handle dtype) {
 
 std::optional<Device> device_named(nb::handle device) {
   if (device.is_none()) return {};
-  const std::string name = text(device);
-  if (name == "cpu") return Device();
-  // Another name may start a driver.
-  const ReleasedGil released;
-  return Device(name);
+  std::string name = text(device);
+  auto& latest = detail::process_local<LatestDevice>();
+  if (name == latest.name) return latest.device;
+  const Device found = [&] {
+    // This may start a driver.
+    const ReleasedGil released;
+    return Device(name);
+  }();
+  latest = {std::move(name), found};
+  return found;
 }
 
 }  // namespace isokern::python

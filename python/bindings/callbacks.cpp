@@ -18,13 +18,13 @@ nb::handle tracer_switch() {
 
 }  // namespace
 
-Uncompiled::Uncompiled() {
-  if (const nb::handle set_tracer = tracer_switch(); set_tracer.is_valid()) tracer_ = set_tracer(nb::none());
+Uncompiled::Uncompiled() : set_tracer_(tracer_switch()) {
+  if (set_tracer_.is_valid()) tracer_ = set_tracer_(nb::none());
 }
 
 Uncompiled::~Uncompiled() {
   if (tracer_.is_valid() && !tracer_.is_none())
-    Py_XDECREF(PyObject_CallOneArg(tracer_switch().ptr(), tracer_.ptr()));
+    Py_XDECREF(PyObject_CallOneArg(set_tracer_.ptr(), tracer_.ptr()));
 }
 
 nb::object package(const char* name) {

@@ -28,6 +28,7 @@ class Uncompiled {
   Uncompiled& operator=(const Uncompiled&) = delete;
 
  private:
+  nb::handle set_tracer_;
   nb::object tracer_;
 };
 

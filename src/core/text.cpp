@@ -47,7 +47,8 @@ std::string format_shape(std::span<const int64_t> shape) {
 }
 
 size_t find_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, folded(name));
+  auto found = std::ranges::find(choices, name);
+  if (found == choices.end()) found = std::ranges::find(choices, folded(name));
   if (found == choices.end()) {
     throw InvalidArgument(
         fmt::format("unknown {} {}; the choices are {}", what, quoted(name), fmt::join(choices, ", ")));

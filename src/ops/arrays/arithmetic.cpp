@@ -43,11 +43,38 @@ std::optional<Walk> walk_of(const OperandPlan& plan) {
   return walk;
 }
 
-void walk_packed_lines(ArrayOperands& operands, bool writes_each_element) {
-  const auto [outer, length, inner] = operands.shape;
+void walk_packed_lines(ArrayOperands& operands, const BatchShape& shape, bool writes_each_element) {
+  const auto [outer, length, inner] = shape;
   const Walk::Axis slabs{outer, length * inner, writes_each_element ? length * inner : inner};
   operands.along = {1, {{length, inner, writes_each_element ? inner : 0}}};
   operands.lines = inner == 1 ? Walk{1, {slabs}} : Walk{outer == 1 ? 1 : 2, {{inner, 1, 1}, slabs}};
+}
+
+/// What walk_any_lines() gives for packed arrays and one run of axes, at a fraction of its cost.
+bool walk_plain_lines(ArrayOperands& operands, const Array& terms, const Shape& axes, const Array& output) {
+  if (axes.empty() || !terms.is_contiguous() || !output.is_contiguous()) return false;
+  if (std::ranges::adjacent_find(axes, [](int64_t axis, int64_t next) { return next != axis + 1; }) !=
+      axes.end())
+    return false;
+  BatchShape shape{.length = 1};
+  for (int axis = 0; axis < terms.rank(); ++axis)
+    (axis < axes.front() ? shape.outer : (axis > axes.back() ? shape.inner : shape.length)) *=
+        terms.shape()[axis];
+  if (shape.length == 1) return false;
+  walk_packed_lines(operands, shape, output.size() == terms.size());
+  if (shape.outer == 1) operands.lines.axes[shape.inner == 1 ? 0 : 1] = {};
+  return true;
+}
+
+bool walk_any_lines(ArrayOperands& operands, const Array& terms, const Shape& axes, const Array& output) {
+  OperandPlan across({terms, output}, all_axes(terms.rank(), axes));
+  across.follow_memory_of(0);
+  const std::optional<Walk> lines = walk_of(across);
+  const std::optional<Walk> along = walk_of(OperandPlan({terms, output}, axes));
+  if (!lines || !along) return false;
+  operands.lines = *lines;
+  operands.along = *along;
+  return true;
 }
 
 }  // namespace
@@ -119,14 +146,9 @@ bool Arithmetic::run_in_place(const LineKernel& kernel, const Device& device, Ar
   if (std::max({end - lowest, terms.size() * widest_bytes(), output.size_bytes()}) >
       chunk_bytes(device, true))
     return false;
-  OperandPlan across({terms, output}, all_axes(terms.rank(), axes));
-  across.follow_memory_of(0);
-  const std::optional<Walk> lines = walk_of(across);
-  const std::optional<Walk> along = walk_of(OperandPlan({terms, output}, axes));
-  if (!lines || !along) return false;
+  if (!walk_plain_lines(operands, terms, axes, output) && !walk_any_lines(operands, terms, axes, output))
+    return false;
   describe(operands);
-  operands.lines = *lines;
-  operands.along = *along;
   operands.input = terms.raw_data();
   operands.output = output.raw_data();
   kernel.run(device, operands);
@@ -136,7 +158,7 @@ bool Arithmetic::run_in_place(const LineKernel& kernel, const Device& device, Ar
 void Arithmetic::run_packed(const LineKernel& kernel, const Device& device, ArrayOperands operands,
                             int64_t outputs) const {
   describe(operands);
-  walk_packed_lines(operands, outputs == operands.shape.lines() * operands.shape.length);
+  walk_packed_lines(operands, operands.shape, outputs == operands.shape.lines() * operands.shape.length);
   if (kernel.loads_any) return kernel.run(device, operands);
   operands.output_dtype = written();
   const Device memory = memory_of(device);
