@@ -83,13 +83,13 @@ class Engine : public DeviceTest {
     const Array total = Array::zeros({2}, DType::uint32, device);
     const PairRows<typename Operator::Value> rows{input.data<uint32_t>(), output.data<uint32_t>(), length,
                                                   total.data<uint32_t>()};
-    const detail::BatchShape shape{1, length, 1};
     if (!device.is_gpu()) {
-      detail::cpu_scan(device, op, rows, shape, op.identity(), detail::SerialWorker<Operator>{op});
-      detail::cpu_reduce(device, op, rows, shape, rows, detail::SerialWorker<Operator>{op});
+      detail::scan_line(detail::threads_for(device, length, detail::kCpuBlock), op, rows, length);
+      rows(0, detail::reduce_serially(op, rows, 0, length));
     }
 #ifdef __CUDACC__
     if (device.is_gpu()) {
+      const detail::BatchShape shape{1, length, 1};
       detail::cuda_scan(detail::CudaScope(device), op, rows, shape, op.identity());
       detail::cuda_reduce(detail::CudaScope(device), op, rows, shape, rows);
     }

@@ -73,14 +73,11 @@ TEST_F(Threads, RethrowTheExceptionOfTheLowestIndex) {
 
 TEST_F(Threads, LetAnExceptionOutOfAScan) {
   struct Line {
-    Line line(int64_t) const { return *this; }
     static float load(int64_t i) { return i == 500'000 ? throw std::runtime_error("bad element") : 1.0F; }
     static void store(int64_t, float, float) {}
   };
-  using Add = detail::Add<float>;
-  EXPECT_ERROR(
-      detail::cpu_scan(Device(), Add{}, Line{}, {1, 1'000'000, 1}, 0.0F, detail::SerialWorker<Add>{}),
-      std::runtime_error, "bad element");
+  EXPECT_ERROR(detail::scan_line(4, detail::Add<float>{}, Line{}, 1'000'000), std::runtime_error,
+               "bad element");
 }
 
 TEST_F(Threads, Nest) {

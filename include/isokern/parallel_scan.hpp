@@ -70,9 +70,7 @@ typename R::Value parallel_scan(const Policy& policy, const R& reducer, const Bo
 
   if (!device.is_gpu()) {
     const detail::ScannedLine<R, kRank, detail::BodyReference<Body>> line{op, points, {&body}, &total};
-    detail::Carry<Value> carry;
-    detail::scan_line(detail::threads_for(device, points.count, detail::kCpuBlock), op, line, points.count,
-                      op.identity(), carry, detail::SerialWorker<detail::Folding<R>>{op});
+    detail::scan_line(detail::threads_for(device, points.count, detail::kCpuBlock), op, line, points.count);
     return total;
   }
 #ifdef __CUDACC__

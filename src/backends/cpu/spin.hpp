@@ -7,8 +7,21 @@
 
 namespace isokern::detail {
 
-/// Polls `ready` for up to `patience` and returns whether it came true. After the first microseconds
-/// it yields between polls, since the awaited thread may need this core.
+/// Polls `ready` for up to `patience` and returns whether it came true. It keeps the core, which on a busy
+/// machine a yield would give away for milliseconds.
+template <class Ready>
+bool spin_busily(const Ready& ready, std::chrono::microseconds patience) {
+  if (ready()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  do {
+    hwy::Pause();
+    if (ready()) return true;
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+/// The same, but after the first microseconds it yields between polls, since the awaited thread may need this
+/// core.
 template <class Ready>
 bool spin_until(const Ready& ready, std::chrono::microseconds patience) {
   constexpr int kBusyPolls = 128;
@@ -22,6 +35,13 @@ bool spin_until(const Ready& ready, std::chrono::microseconds patience) {
     std::this_thread::yield();
   }
   return true;
+}
+
+/// For a wait that nobody ends with a signal.
+template <class Ready>
+void wait_until(const Ready& ready) {
+  while (!spin_until(ready, std::chrono::milliseconds(2)))
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
 
 }  // namespace isokern::detail

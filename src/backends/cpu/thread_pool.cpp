@@ -59,39 +59,67 @@ class ThreadPool::Worker {
 
   void start(const Member& member) {
     member_ = member;
-    set_busy(true);
+    state_ = State::called;
+    ++calls_;
+    wake();
   }
 
+  /// Takes the call back, unless the worker has begun.
+  void dismiss() { leave_called_for(State::idle); }
+
   std::exception_ptr finish(std::chrono::microseconds patience) {
-    await_busy(false, patience);
+    const auto is_idle = [&] { return state_ == State::idle; };
+    if (!spin_busily(is_idle, kLastTask)) await(is_idle, patience);
     return std::exchange(error_, nullptr);
   }
 
  private:
+  enum class State : uint8_t { idle, called, busy };
+
+  // About how long a worker that has its core takes to end a short task.
+  static constexpr std::chrono::microseconds kLastTask{50};
+
+  // A worker that comes too late stays awake for a while all the same, since another call is likely.
   void serve() {
+    uint64_t heard = 0;
     for (Clock::time_point began = Clock::now();;) {
-      await_busy(true, patience_after(began));
-      if (member_.body == nullptr) return;
+      await([&] { return calls_ != heard; }, patience_after(began));
+      heard = calls_;
       began = Clock::now();
+      if (!leave_called_for(State::busy)) continue;
+      if (member_.body == nullptr) return;
       error_ = member_.run();
-      set_busy(false);
+      state_ = State::idle;
+      wake();
     }
   }
 
-  void set_busy(bool busy) {
-    const std::scoped_lock lock(mutex_);
-    busy_.store(busy, std::memory_order_release);
+  bool leave_called_for(State next) {
+    State called = State::called;
+    return state_.compare_exchange_strong(called, next);
+  }
+
+  void wake() {
+    if (sleepers_ == 0) return;
+    // The sleeper has begun to wait once the lock is free. Holding it while signalling would make the
+    // sleeper, which may take this thread's core, block again.
+    mutex_.lock();
+    mutex_.unlock();
     changed_.notify_all();
   }
 
-  void await_busy(bool busy, std::chrono::microseconds patience) {
-    const auto ready = [&] { return busy_.load(std::memory_order_acquire) == busy; };
+  template <class Ready>
+  void await(const Ready& ready, std::chrono::microseconds patience) {
     if (spin_until(ready, patience)) return;
     std::unique_lock lock(mutex_);
+    ++sleepers_;
     changed_.wait(lock, ready);
+    --sleepers_;
   }
 
-  alignas(64) std::atomic<bool> busy_{false};
+  alignas(64) std::atomic<State> state_{State::idle};
+  std::atomic<uint64_t> calls_{0};
+  std::atomic<int> sleepers_{0};
   Member member_;
   std::exception_ptr error_;
   std::mutex mutex_;
@@ -113,6 +141,9 @@ void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body, Need need) {
   const Clock::time_point began = Clock::now();
   std::exception_ptr first_error = Member{&body, 0, size}.run();
   const auto patience = patience_after(began);
+  if (need == Need::punctual) {
+    for (const auto& worker : workers) worker->dismiss();
+  }
   for (const auto& worker : workers) {
     const std::exception_ptr error = worker->finish(patience);
     if (!first_error) first_error = error;
@@ -135,8 +166,8 @@ ThreadPool::Workers ThreadPool::lease(int count, Need need) {
   workers.reserve(count);
   const int most_leased = threads() - 1;
   const std::scoped_lock lock(mutex_);
-  if (closers_ > 0 && need == Need::any) return workers;
-  if (need == Need::any) count = std::min(count, most_leased - leased_);
+  if (closers_ > 0 && need != Need::all) return workers;
+  if (need != Need::all) count = std::min(count, most_leased - leased_);
   for (; std::ssize(workers) < count && !idle_.empty(); idle_.pop_back()) {
     workers.push_back(std::move(idle_.back()));
   }

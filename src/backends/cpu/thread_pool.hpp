@@ -13,8 +13,12 @@ namespace isokern::detail {
 /// waits for others, so calls from several threads, and nested ones, cannot deadlock.
 class ThreadPool {
  public:
-  /// Whether a gang may be smaller than it wants.
-  enum class Need : uint8_t { any, all };
+  /// Which of the workers that it wants a gang must have.
+  enum class Need : uint8_t {
+    all,
+    any,       ///< Those that are idle.
+    punctual,  ///< Of those, the ones that start before the caller ends. The others never run.
+  };
 
   ThreadPool();
   ~ThreadPool();

@@ -72,7 +72,7 @@ void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> b
   std::mutex mutex;
   int64_t failed_task = count;
   std::exception_ptr error;
-  run_gang(static_cast<int>(std::min<int64_t>(threads, count)), [&](int rank, int) {
+  const auto take_tasks = [&](int rank, int) {
     for (int64_t task = next++; task < count; task = next++) {
       try {
         if (task > 0) InterruptScope::poll();
@@ -84,15 +84,17 @@ void for_each_task(int threads, int64_t count, FunctionRef<void(int64_t, int)> b
         failed_task = std::min(failed_task, task);
       }
     }
-  });
+  };
+  if (const auto wanted = static_cast<int>(std::min<int64_t>(threads, count)); wanted > 1) {
+    process_local<ThreadPool>().run(wanted, take_tasks, ThreadPool::Need::punctual);
+  } else {
+    run_gang(1, take_tasks);
+  }
   if (error) std::rethrow_exception(error);
 }
 
 bool Turns::wait(int64_t turn) const {
-  const auto ready = [&] { return current_.load(std::memory_order_acquire) == turn || abandoned_; };
-  while (!spin_until(ready, std::chrono::milliseconds(2))) {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-  }
+  wait_until([&] { return current_.load(std::memory_order_acquire) == turn || abandoned_; });
   return !abandoned_;
 }
 

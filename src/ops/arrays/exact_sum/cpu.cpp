@@ -1,10 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 
-#include "isokern/detail/cpu_engine.hpp"
-#include "isokern/detail/exact_sum.hpp"
-#include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/exact_sum/term_adders.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/arrays/exact_sum/cpu.cpp"
@@ -14,7 +11,7 @@
 #include "ops/arrays/vector_ops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace isokern::detail::HWY_NAMESPACE {
+namespace isokern::detail::tiles::HWY_NAMESPACE {
 namespace {
 
 // Terms are summed a run at a time, in slices of 50 bits. Adding 1.5 * 2^52 units to a smaller term
@@ -105,67 +102,30 @@ void add_run(ExactSum<T>& sum, const T* terms, int64_t count) {
   }
 }
 
-/// Adds fewer than 2^28 terms to a carried sum.
 template <class T>
-void add_terms(ExactSum<T>& sum, const T* terms, int64_t count, int64_t stride) {
+void add_terms(ExactSum<T>& sum, const T* terms, int64_t count) {
   while (count >= kStep) {
     const int64_t run = std::min(kRun, count / kStep * kStep);
-    HWY_ALIGN T gathered[kRun];
-    for (int64_t i = 0; stride != 1 && i < run; ++i) gathered[i] = terms[i * stride];
-    add_run(sum, stride == 1 ? terms : gathered, run);
-    terms += run * stride;
+    add_run(sum, terms, run);
+    terms += run;
     count -= run;
   }
-  for (int64_t i = 0; i < count; ++i) sum.add(terms[i * stride]);
-}
-
-template <class T>
-void add_line(int threads, ExactSum<T>& sum, const T* terms, int64_t length, int64_t stride) {
-  constexpr int64_t kTask = 2 * kCpuGrain;
-  if (length <= kTask) return add_terms(sum, terms, length, stride);
-  std::mutex mutex;
-  for_each_task(threads, ceil_div(length, kTask), [&](int64_t task, int) {
-    ExactSum<T> part{};
-    add_terms(part, terms + task * kTask * stride, std::min(kTask, length - task * kTask), stride);
-    const std::scoped_lock lock(mutex);
-    sum.merge(part);
-  });
-}
-
-template <class T>
-void sum_lines(const Device& device, const ArrayOperands& operands) {
-  const BatchShape& shape = operands.shape;
-  const int threads = threads_for(device, shape.lines() * shape.length, kCpuGrain);
-  const int threads_per_line = splits_lines(threads, shape) ? threads : 1;
-  for_each_line_group(threads / threads_per_line, shape, [&](int64_t first, int64_t end) {
-    for (int64_t line = first; line < end; ++line) {
-      ExactSum<T> sum{};
-      add_line(threads_per_line, sum, static_cast<const T*>(operands.input) + shape.start(line), shape.length,
-               shape.inner);
-      if (operands.state != nullptr) {
-        static_cast<ExactSum<T>*>(operands.state)->merge(sum);
-      } else {
-        static_cast<T*>(operands.output)[line] = sum.rounded();
-      }
-    }
-  });
+  for (int64_t i = 0; i < count; ++i) sum.add(terms[i]);
 }
 
 }  // namespace
 
-void sum_exactly(const Device& device, const ArrayOperands& operands) {
-  visit_float(operands.dtype, [&]<class T>(T) { sum_lines<T>(device, operands); });
-}
+TermAdders term_adders() { return {add_terms<float>, add_terms<double>}; }
 
-}  // namespace isokern::detail::HWY_NAMESPACE
+}  // namespace isokern::detail::tiles::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace isokern::detail {
+namespace isokern::detail::tiles {
 
-HWY_EXPORT(sum_exactly);
+HWY_EXPORT(term_adders);
 
-ExactSumKernels ExactSumKernels::cpu() { return {{HWY_DYNAMIC_DISPATCH(sum_exactly)}}; }
+TermAdders best_term_adders() { return HWY_DYNAMIC_DISPATCH(term_adders)(); }
 
-}  // namespace isokern::detail
+}  // namespace isokern::detail::tiles
 #endif

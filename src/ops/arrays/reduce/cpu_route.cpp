@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "isokern/detail/threads.hpp"
+#include "ops/arrays/operators.hpp"
+#include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/reduce/tiled.hpp"
+
+// Chooses the order in which a reduction on the CPU reads memory.
+namespace isokern::detail::tiles {
+namespace {
+
+// How many elements of a line a tile has at most when it is gathered, and a step across rows.
+constexpr int64_t kGatheredLength = 8192;
+constexpr int64_t kStepLength = 16;
+// Rows end in a step or two of extra work.
+constexpr int64_t kShortestSplitRow = 32;
+// Runs of this many elements are read at about full speed.
+constexpr int64_t kLongRun = 256;
+
+/// How many elements lie together in memory, among the lines, the first `length` elements of the first
+/// `split` axes of `along`, and its other axes.
+int64_t run_length(const Pass& pass, int split, int64_t length) {
+  Walk::Axis axes[2 * Walk::kMostAxes];
+  std::ranges::copy(pass.lines.axes, axes);
+  Walk::Axis* along = std::ranges::copy(pass.along.axes, axes + Walk::kMostAxes).out - Walk::kMostAxes;
+  const auto apart = [](const Walk::Axis& axis) { return distance(axis, kInput); };
+  int64_t span = apart(std::ranges::min(axes, {}, apart));
+  for (int k = 0; k < split; ++k) {
+    along[k].extent = std::min(along[k].extent, length);
+    length = ceil_div(length, along[k].extent);
+  }
+  std::ranges::sort(axes, {}, apart);
+  int64_t run = 1;
+  for (const Walk::Axis& axis : axes) {
+    if (apart(axis) == INT64_MAX || apart(axis) / 2 >= span) break;
+    run *= axis.extent;
+    span = apart(axis) * axis.extent;
+  }
+  return std::min(run, kLongRun);
+}
+
+void reduce_lines(const Pass& pass) {
+  const int rank = pass.along.rank;
+  if (rank == 1) return reduce_in_tiles(pass);
+  const int line_axes = pass.lines.count() == 1 ? 0 : pass.lines.rank;
+  int best_split = 0;
+  int64_t best_run = 2 * run_length(pass, rank, kGatheredLength);
+  int64_t row_length = 1;
+  for (int split = 1; split < rank; ++split) {
+    row_length *= pass.along.axes[split - 1].extent;
+    if (row_length < kShortestSplitRow || line_axes + rank - split > Walk::kMostAxes) continue;
+    const int64_t run = run_length(pass, split, kStepLength);
+    if (const int64_t worth = run - run * kStepLength / (row_length + kStepLength); worth >= best_run) {
+      best_split = split;
+      best_run = worth;
+    }
+  }
+  if (best_split == 0) return reduce_in_tiles(pass);
+  reduce_across_rows(pass, best_split);
+}
+
+Walk in_memory_order(Walk walk) {
+  std::ranges::sort(walk.axes, {}, [](const Walk::Axis& axis) {
+    return std::pair(axis.extent == 1, distance(axis, kInput));
+  });
+  Walk merged{1, {walk.axes[0]}};
+  for (int k = 1; k < walk.rank; ++k) {
+    Walk::Axis& last = merged.axes[merged.rank - 1];
+    if (walk.axes[k].input == last.input * last.extent) {
+      last.extent *= walk.axes[k].extent;
+    } else {
+      merged.axes[merged.rank++] = walk.axes[k];
+    }
+  }
+  return merged;
+}
+
+template <class Word>
+bool has_zero(const void* floats, int64_t count) {
+  const auto* words = static_cast<const Word*>(floats);
+  return std::any_of(words, words + count, [](Word bits) { return static_cast<Word>(bits << 1) == 0; });
+}
+
+/// The order of its elements shows in an extreme of floats only as the sign of a zero. Returns whether the
+/// results of the quickest order will do.
+bool compare_in_memory_order(Pass pass) {
+  const auto apart = [](const Walk::Axis& axis) { return distance(axis, kInput); };
+  if (std::ranges::is_sorted(pass.along.axes, {}, apart)) return false;
+  pass.along = in_memory_order(pass.along);
+  reduce_lines(pass);
+  const int64_t count = pass.lines.count();
+  switch (itemsize(pass.output_dtype)) {
+    case 2: return !has_zero<uint16_t>(pass.output, count);
+    case 4: return !has_zero<uint32_t>(pass.output, count);
+    default: return !has_zero<uint64_t>(pass.output, count);
+  }
+}
+
+/// Adds one line to the state, a block at a time.
+void advance_state(const Pass& line) {
+  const Walk::Axis& along = line.along.axes[0];
+  const BlockCover cover{line.position, line.position + along.extent, int64_t{1} << 62};
+  for (int64_t done = 0, size = 0; done < along.extent; done += size) {
+    size = cover.size_at(line.position + done);
+    uint64_t bits = 0;
+    int64_t index = 0;
+    Pass block = line;
+    block.input = static_cast<const char*>(line.input) + done * along.input * itemsize(line.input_dtype);
+    block.along.axes[0].extent = size;
+    block.output = &bits;
+    block.output_dtype = line.dtype;
+    block.indices = locates(line.op) ? &index : nullptr;
+    reduce_in_tiles(block);
+    with_standard_floats([&] {
+      visit_reduce_operator(line.dtype, line.op, [&]<class Operator>(const Operator& op) {
+        typename Operator::Value total;
+        std::memcpy(&total, &bits, sizeof(typename Operator::Element));
+        if constexpr (kLocates<Operator>) total.index = line.position + done + index;
+        static_cast<Carry<typename Operator::Value>*>(line.state)->push(op, total, size);
+      });
+    });
+  }
+}
+
+void reduce_on_cpu(const Device& device, const ArrayOperands& operands) {
+  Pass pass{operands, device};
+  if (pass.state != nullptr) return advance_state(pass);
+  if (locates(pass.op)) {
+    pass.indices = static_cast<int64_t*>(std::exchange(pass.output, nullptr));
+    pass.output_dtype = pass.dtype;
+  } else if (pass.op != Op::sum && is_float(pass.dtype) && compare_in_memory_order(pass)) {
+    return;
+  }
+  reduce_lines(pass);
+}
+
+}  // namespace
+}  // namespace isokern::detail::tiles
+
+namespace isokern::detail {
+
+ReduceKernels ReduceKernels::cpu() { return {{tiles::reduce_on_cpu, true}}; }
+
+}  // namespace isokern::detail

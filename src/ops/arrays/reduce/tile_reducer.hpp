@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/arrays/reduce/tile_kernels.hpp"
+#include "ops/arrays/tiles/workers.hpp"
+
+namespace isokern::detail::tiles {
+
+/// Finds the totals of a tile's lines, packed. `ahead` is how many bytes ahead to prefetch.
+inline void reduce_tile(const TileReduceKernels& kernels, Tile tile, Layout layout, int64_t ahead,
+                        Buffer& scratch, void* totals) {
+  if (layout == Layout::rows) return kernels.rows(tile, kernels.bits.flip, ahead, totals);
+  const int64_t pitch = padded_lanes(tile.lines());
+  for (; tile.length > kFanIn; ahead = 0) {
+    const int64_t rows = ceil_div(tile.length, kFanIn);
+    void* level = scratch.reserve<uint64_t>(rows * pitch);
+    kernels.columns(tile, kernels.bits.flip, ahead, level, pitch);
+    tile = {.data = level, .lanes = tile.lines(), .length = rows, .lane_stride = 1, .step = pitch};
+  }
+  kernels.columns(tile, kernels.bits.flip, ahead, totals, 0);
+}
+
+}  // namespace isokern::detail::tiles

@@ -1,0 +1,173 @@
+#include "ops/arrays/reduce/tiled.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "isokern/detail/threads.hpp"
+#include "ops/arrays/reduce/tile_reducer.hpp"
+#include "ops/arrays/tiles/transfer.hpp"
+
+namespace isokern::detail::tiles {
+namespace {
+
+// The fewest bytes for which another thread pays.
+constexpr int64_t kReduceGrainBytes = 96 << 10;
+// A smaller input is likely in a cache that needs no prefetching.
+constexpr int64_t kPrefetchedBytes = 2 << 20;
+constexpr int64_t kAheadBytes = 4 << 10;
+// A tile that is copied should stay in the first cache, and one that is searched in the second. Any other
+// need only leave the threads enough to share.
+constexpr int64_t kCopiedBytes = 32 << 10;
+constexpr int64_t kSearchedBytes = 128 << 10;
+constexpr int64_t kStreamedBytes = 1 << 20;
+// Memory is read fastest in runs of some pages, and tolerably in runs of a few cache lines.
+constexpr int64_t kWidestBytes = 8 << 10;
+constexpr int64_t kGatheredRunBytes = 1 << 10;
+// Each tile leaves a total for each line, which the next stage must read.
+constexpr int64_t kShortestTile = 32;
+// Shorter lines would leave vectors part empty, and are turned into columns.
+constexpr int64_t kShortestRow = 16;
+// Columns that are this few bytes wide are turned into rows.
+constexpr int64_t kNarrowBytes = 8;
+constexpr int64_t kShortestWideningRow = 128;
+
+Layout layout_for(const Pass& pass, int lanes_axis) {
+  const Walk::Axis& lanes = pass.lines.axes[lanes_axis];
+  const int64_t step = distance(pass.along.axes[0], kInput);
+  if (pass.along.count() < kShortestRow && pass.lines.count() >= kShortestRow) return Layout::columns;
+  const bool is_narrow =
+      step <= kNarrowBytes / itemsize(pass.dtype) && pass.along.count() >= 4 * kShortestRow;
+  return distance(lanes, kInput) < step && !is_narrow ? Layout::columns : Layout::rows;
+}
+
+/// How a pass is cut into tiles.
+struct Tiling {
+  Layout layout;
+  bool widens = false;
+  PanelWish wish{};
+  int64_t capacity = 0;
+
+  Tiling(const Pass& pass, int threads, bool can_widen) {
+    const int64_t length = pass.along.count();
+    const int64_t bytes = itemsize(pass.dtype);
+    int lanes_axis = nearest_axis(pass.lines, kInput);
+    layout = layout_for(pass, lanes_axis);
+    const Walk::Axis& run = pass.along.axes[0];
+    const int64_t apart = distance(pass.lines.axes[lanes_axis], kInput);
+    const bool is_in_rows = layout == Layout::rows;
+    widens = can_widen && is_in_rows && length >= kShortestWideningRow;
+    bool stays = is_in_rows ? run.input == 1 && pass.along.rank == 1 : pass.lines.axes[lanes_axis].input == 1;
+    stays = stays && (widens || itemsize(pass.input_dtype) == bytes);
+    // The lines of a tile that is copied anyway may as well lie along an axis that fills vectors.
+    if (!is_in_rows && !stays && pass.lines.axes[lanes_axis].extent < kShortestRow)
+      lanes_axis = longest_axis(pass.lines);
+
+    capacity = (!stays ? kCopiedBytes : (pass.indices != nullptr ? kSearchedBytes : kStreamedBytes)) / bytes;
+    if (threads > 1) capacity = std::min(capacity, pass.size() / (2 * threads));
+    int64_t lines = capacity / length;
+    if (!is_in_rows) {
+      lines = std::min(capacity / std::min(length, kShortestTile), kWidestBytes / bytes);
+    } else if (std::any_of(pass.along.axes, pass.along.axes + pass.along.rank,
+                           [&](const Walk::Axis& axis) { return std::abs(axis.input) > apart; })) {
+      lines = std::max(lines, std::min(kGatheredRunBytes / bytes / apart, capacity / kShortestTile));
+    }
+    wish = {lanes_axis, std::clamp<int64_t>(lines, 1, kWidestBytes / bytes), length, length < kShortestRow};
+  }
+
+  /// A power of two, unless it takes the lines whole.
+  int64_t tile_length(const Panel& panel) const {
+    const int64_t most = std::max(capacity / panel.lines(), kShortestTile);
+    if (wish.length <= std::min(most + most / 2, kLongestRow)) return wish.length;
+    return std::min<int64_t>(std::bit_floor<uint64_t>(most), kLongestRow);
+  }
+};
+
+void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, const Tiling& tiling,
+                      const PanelGrid& grid, int64_t tile_length) {
+  const int64_t length = pass.along.count();
+  const int64_t lines = pass.lines.count();
+  const int64_t pieces = ceil_div(length, tile_length);
+  if (tiling.widens) kernels.rows = kernels.widening_rows;
+  const auto find = tiling.layout == Layout::rows ? kernels.find_in_rows : kernels.find_in_columns;
+  share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
+    TileReader reader(pass.input, pass.input_dtype, tiling.widens ? pass.input_dtype : pass.dtype, pass.along,
+                      pass.size());
+    TileWriter totals_writer(pass.output, pass.dtype, pass.output_dtype, lines, lines * pieces);
+    TileWriter index_writer(pass.indices, DType::int64, DType::int64, lines, lines * pieces);
+    Buffer levels;
+    Buffer unwanted;
+    while (const auto task = claims.next()) {
+      const Panel panel = grid[*task / pieces];
+      const int64_t piece = *task % pieces;
+      const int64_t first = piece * tile_length;
+      const Tile tile = reader.read(panel, first, std::min(tile_length, length - first), tiling.layout);
+      void* totals = pass.output != nullptr ? totals_writer.open(panel, piece, 1, Layout::flat_columns).data
+                                            : unwanted.reserve<uint64_t>(panel.lines());
+      reduce_tile(kernels, tile, tiling.layout, reader.has_copied() ? 0 : pass.ahead_of(tile, tiling.layout),
+                  levels, totals);
+      if (pass.indices != nullptr)
+        find(tile, totals,
+             static_cast<int64_t*>(index_writer.open(panel, piece, 1, Layout::flat_columns).data));
+      totals_writer.commit();
+      index_writer.commit();
+    }
+  });
+}
+
+}  // namespace
+
+int Pass::threads() const { return threads_for(device, size(), kReduceGrainBytes / itemsize(dtype)); }
+
+int64_t Pass::ahead_of(const Tile& tile, Layout layout) const {
+  const int64_t bytes = itemsize(input_dtype);
+  if (size() * bytes < kPrefetchedBytes) return 0;
+  if (layout == Layout::rows)
+    return tile.lane_stride == tile.length || tile.length * bytes > 2 * kAheadBytes ? kAheadBytes : 0;
+  // The processor follows rows that are shorter than a cache line by itself.
+  if (std::abs(tile.step) * bytes < 64) return 0;
+  int64_t next = kFanIn * tile.step;
+  if (along.axes[0].extent < 4 * kFanIn) next = tile.is_flat() ? tile.lines() : tile.strip_stride;
+  return next == 0 ? 0 : next * bytes * ceil_div(kAheadBytes, std::abs(next) * bytes);
+}
+
+Pass Pass::over(const void* totals, const Walk::Axis& across, const Walk::Axis& within) const {
+  Pass next = *this;
+  next.input = totals;
+  next.input_dtype = dtype;
+  next.lines = {1, {across}};
+  next.along = {1, {within}};
+  return next;
+}
+
+void reduce_in_tiles(const Pass& pass) {
+  const int threads = pass.threads();
+  const TileReduceKernels kernels = TileReduceKernels::best(pass.dtype, pass.op, pass.input_dtype);
+  const Tiling tiling(pass, threads, kernels.widening_rows != nullptr);
+  const PanelGrid grid(pass.lines, tiling.wish);
+  const int64_t tile_length = tiling.tile_length(grid.largest());
+  const int64_t pieces = ceil_div(pass.along.count(), tile_length);
+  const auto run = [&](const Pass& stage) {
+    reduce_each_tile(stage, threads, kernels, tiling, grid, tile_length);
+  };
+  if (pieces == 1) return run(pass);
+  reduce_in_two_stages(pass, pieces, tile_length, run);
+}
+
+void reduce_in_two_stages(const Pass& pass, int64_t pieces, int64_t length,
+                          FunctionRef<void(Pass)> first_stage) {
+  const int64_t lines = pass.lines.count();
+  Buffer totals;
+  Buffer indices;
+  Pass first = pass;
+  first.output = totals.reserve(pieces * lines * itemsize(pass.dtype));
+  first.output_dtype = pass.dtype;
+  if (pass.indices != nullptr) first.indices = indices.reserve<int64_t>(pieces * lines);
+  first_stage(first);
+  reduce_in_tiles(pass.over(first.output, {lines, 1, 1}, {pieces, lines, 0}));
+  for (int64_t line = 0; pass.indices != nullptr && line < lines; ++line) {
+    const int64_t piece = pass.indices[line];
+    pass.indices[line] = piece * length + first.indices[piece * lines + line];
+  }
+}
+
+}  // namespace isokern::detail::tiles

@@ -1,0 +1,201 @@
+#include "ops/arrays/scan/panel_scanner.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "ops/arrays/reduce/tile_reducer.hpp"
+
+namespace isokern::detail::tiles {
+namespace {
+
+// Stores that bypass the cache save reading the output first, once it is too large to stay there.
+constexpr int64_t kCachedBytes = 16 << 20;
+// A smaller array is likely in a cache that needs no prefetching.
+constexpr int64_t kNearScanBytes = 1 << 20;
+constexpr int64_t kColumnsAheadBytes = 4 << 10;
+constexpr int64_t kRowsAhead = 8;
+
+/// Heads are laid out as the output is, unless all lines share them.
+Walk heads_along(const ArrayOperands& operands) {
+  const Walk::Axis& along = operands.along.axes[0];
+  return {1, {{along.extent, operands.heads_shared ? 1 : along.output, 0}}};
+}
+
+Panel heads_panel(Panel panel, bool shared) {
+  panel.lanes.input = shared ? 0 : panel.lanes.output;
+  panel.strips.input = shared ? 0 : panel.strips.output;
+  panel.origin.input = shared ? 0 : panel.origin.output;
+  return panel;
+}
+
+/// The lines of `values`, with the identity before their last head, have their segmented totals.
+template <class Word>
+void mask_before_heads(const Tile& values, const Tile& heads, Word identity, const Tile& masked,
+                       Word* has_head) {
+  for (int64_t strip = 0; strip < values.strips; ++strip) {
+    for (int64_t lane = 0; lane < values.lanes; ++lane) {
+      const Word* flags = heads.line<Word>(strip, lane);
+      const Word* __restrict from = values.line<Word>(strip, lane);
+      Word* __restrict to = masked.line<Word>(strip, lane);
+      const int64_t length = values.length;
+      const int64_t step = heads.step;
+      int64_t last = length - 1;
+#pragma GCC unroll 8
+      for (; last > 0; --last) {
+        if (flags[last * step] != 0) break;
+      }
+      *has_head++ = flags[last * step];
+      const int64_t from_step = values.step;
+      for (int64_t i = 0; i < last; ++i) to[i * step] = identity;
+      for (int64_t i = last; i < length; ++i) to[i * step] = from[i * from_step];
+    }
+  }
+}
+
+/// The rows of the next group, or if there is none, the next strip or panel.
+int64_t columns_ahead(const Tile& tile, int64_t line_length, int64_t bytes) {
+  int64_t next = kRowsAhead * tile.step;
+  if (line_length < 2 * kRowsAhead) next = tile.strips > 1 ? tile.strip_stride : tile.lanes;
+  return next == 0 ? 0 : next * ceil_div(kColumnsAheadBytes, std::abs(next) * bytes);
+}
+
+}  // namespace
+
+PanelScanner::PanelScanner(const ArrayOperands& operands, Layout layout)
+    : operands_(operands),
+      layout_(layout),
+      size_(operands.lines.count() * operands.along.count()),
+      bytes_(itemsize(operands.dtype)),
+      kernels_(TileScanKernels::best(operands.dtype, operands.op, operands.heads != nullptr)),
+      reader_(operands.input, operands.input_dtype, operands.dtype, operands.along, size_),
+      heads_reader_(
+          operands.heads, DType::boolean,
+          operands.heads == nullptr ? DType::boolean : (bytes_ == 4 ? DType::uint32 : DType::uint64),
+          heads_along(operands), size_),
+      writer_(operands.output, operands.dtype, operands.output_dtype, operands.along.axes[0].output, size_,
+              operands.op != Op::sum) {
+  scan_.exclusive = operands.exclusive;
+  scan_.flip = kernels_.bits.flip;
+  scan_.initial = operands.has_initial ? operands.initial_bits : kernels_.bits.identity;
+  // A sum shows its identity as +0.
+  scan_.segment_output = operands.op == Op::sum ? 0 : kernels_.bits.identity;
+  scan_.first_output = operands.has_initial ? operands.initial_bits : scan_.segment_output;
+}
+
+void PanelScanner::begin(const Panel& panel, const void* state) {
+  panel_ = panel;
+  const int64_t levels = highest_bit(operands_.position + operands_.along.count()) + 1;
+  const int64_t strip_pitch = padded_lanes(panel.lanes.extent);
+  const int64_t pitch = strip_pitch * panel.strips.extent;
+  scan_.carry = {carry_.reserve((PanelCarry::kTotals + levels) * pitch * bytes_), strip_pitch, pitch, 0};
+  if (state != nullptr) resume(state);
+}
+
+void PanelScanner::load(Block block) {
+  block_ = block;
+  scan_.input = reader_.read(panel_, block.offset, block.size, layout_);
+  if (operands_.heads == nullptr) return;
+  const Tile& heads = scan_.heads =
+      heads_reader_.read_copy(heads_panel(panel_, operands_.heads_shared), block.offset, block.size, layout_);
+  if (operands_.position + block.offset > 0) return;
+  // The first element is never a head, so that the initial value reaches it.
+  for (int64_t line = 0; line < heads.lines(); ++line)
+    std::memset(static_cast<char*>(heads.data) + line * heads.lane_stride * bytes_, 0, bytes_);
+}
+
+void PanelScanner::summarise(void* summary) {
+  Tile values = scan_.input;
+  if (operands_.heads != nullptr) {
+    values =
+        Tile::packed(masked_.reserve(panel_.lines() * block_.size * bytes_), panel_, block_.size, layout_);
+    visit_working_word(operands_.dtype, [&]<class Word>(Word) {
+      mask_before_heads<Word>(scan_.input, scan_.heads, kernels_.bits.identity, values,
+                              static_cast<Word*>(summary) + panel_.lines());
+    });
+  }
+  reduce_tile(TileReduceKernels::best(operands_.dtype, operands_.op, operands_.dtype), values, layout_, 0,
+              scratch_, summary);
+}
+
+void PanelScanner::scan(Block upcoming) {
+  scan_.output = writer_.open(panel_, block_.offset, block_.size, layout_);
+  scan_.continues = operands_.state != nullptr || block_.offset + block_.size < operands_.along.count();
+  if (size_ * bytes_ > kNearScanBytes) plan_prefetches(scan_, upcoming);
+  (layout_ == Layout::rows ? kernels_.rows : kernels_.columns)(scan_);
+  scan_.carry.count += block_.size;
+  writer_.commit();
+}
+
+void PanelScanner::plan_prefetches(TileScan& scan, Block upcoming) const {
+  const Walk::Axis& along = operands_.along.axes[0];
+  if (layout_ == Layout::columns) {
+    scan.input_ahead = reader_.has_copied() ? 0 : columns_ahead(scan.input, along.extent, bytes_);
+    scan.output_ahead = writer_.will_copy() ? 0 : columns_ahead(scan.output, along.extent, bytes_);
+    return;
+  }
+  scan.streams = size_ * bytes_ > kCachedBytes && operands_.output != operands_.input &&
+                 !writer_.will_copy() && (panel_.lines() == 1 || along.extent * bytes_ % 64 == 0);
+  // The next tile is fetched if it is one run of memory. After whole lines come most likely the next ones.
+  int64_t first = upcoming.offset * along.input;
+  int64_t count = along.input == panel_.lines() ? upcoming.size * panel_.lines() : 0;
+  if (block_.size == along.extent && along.input == 1 && panel_.lanes.input == along.extent)
+    first = count = panel_.lines() * along.extent;
+  const int64_t bytes = itemsize(operands_.input_dtype);
+  scan.prefetcher = {static_cast<const char*>(operands_.input) + (panel_.origin.input + first) * bytes,
+                     count * bytes};
+}
+
+// A block's total passes through the kernel for columns as one heavy element.
+void PanelScanner::skip(const void* summary, int64_t size) {
+  char* words = static_cast<char*>(const_cast<void*>(summary));
+  TileScan scan = scan_;
+  scan.input = Tile::packed(words, panel_, 1, Layout::columns);
+  scan.heads = Tile::packed(words + panel_.lines() * bytes_, panel_, 1, Layout::columns);
+  scan.output = Tile::packed(scratch_.reserve(panel_.lines() * bytes_), panel_, 1, Layout::columns);
+  scan.weight = size;
+  scan.continues = true;
+  scan.input_ahead = scan.output_ahead = 0;
+  kernels_.columns(scan);
+  scan_.carry.count += size;
+}
+
+void PanelScanner::resume(const void* state) {
+  visit_scan_operator(operands_.dtype, operands_.op, operands_.heads != nullptr,
+                      [&]<class Operator>(const Operator&) {
+                        using Word = BitsOf<typename Operator::Element>;
+                        const auto& carry = *static_cast<const Carry<typename Operator::Value>*>(state);
+                        for (int64_t rest = carry.count; rest != 0;) {
+                          const int level = highest_bit(rest);
+                          Word summary[2] = {};
+                          std::memcpy(summary, &carry.totals[level], sizeof(Word));
+                          if constexpr (kIsSegmented<Operator>) summary[1] = carry.totals[level].head;
+                          skip(summary, int64_t{1} << level);
+                          rest -= int64_t{1} << level;
+                        }
+                      });
+}
+
+// The largest block takes what belongs to none in particular: an exact scan's one total, and the mark of a
+// head.
+void PanelScanner::save(void* state) const {
+  visit_scan_operator(
+      operands_.dtype, operands_.op, operands_.heads != nullptr, [&]<class Operator>(const Operator& op) {
+        using Word = BitsOf<typename Operator::Element>;
+        const auto word_in = [&](int row) { return scan_.carry.of<Word>(0, 0)[row * scan_.carry.pitch]; };
+        auto& carry = *static_cast<Carry<typename Operator::Value>*>(state);
+        carry.count = scan_.carry.count;
+        const int top = highest_bit(carry.count);
+        for (int64_t rest = carry.count; rest != 0; rest &= rest - 1) {
+          const int level = lowest_bit(rest);
+          carry.totals[level] = op.identity();
+          if (!Nested<Operator> && level != top) continue;
+          const Word bits = word_in(PanelCarry::kTotals + (Nested<Operator> ? level : 0)) ^ scan_.flip;
+          std::memcpy(&carry.totals[level], &bits, sizeof(bits));
+        }
+        if constexpr (kIsSegmented<Operator>)
+          carry.totals[top].head = word_in(PanelCarry::kRestarted) != 0 ? 1 : 0;
+      });
+}
+
+}  // namespace isokern::detail::tiles

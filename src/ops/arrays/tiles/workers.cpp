@@ -1,0 +1,79 @@
+#include "ops/arrays/tiles/workers.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "isokern/detail/memory.hpp"
+#include "isokern/detail/threads.hpp"
+
+namespace isokern::detail::tiles {
+namespace {
+
+// Enough for any tile. Pages that are never touched cost nothing.
+constexpr int64_t kRecycledBytes = 256 << 10;
+
+struct alignas(64) RecycledBlock {
+  char bytes[kRecycledBytes];
+};
+
+std::vector<std::shared_ptr<void>>& spare_blocks() {
+  thread_local std::vector<std::shared_ptr<void>> blocks;
+  return blocks;
+}
+
+}  // namespace
+
+Buffer::~Buffer() {
+  if (bytes_ == kRecycledBytes) spare_blocks().push_back(std::move(memory_));
+}
+
+char* Buffer::grow(int64_t bytes) {
+  if (bytes > kRecycledBytes) {
+    memory_ = scratch_bytes(Device(), bytes);
+  } else if (auto& spares = spare_blocks(); spares.empty()) {
+    memory_ = std::make_unique_for_overwrite<RecycledBlock>();
+  } else {
+    memory_ = std::move(spares.back());
+    spares.pop_back();
+  }
+  bytes_ = std::max(bytes, kRecycledBytes);
+  return static_cast<char*>(memory_.get());
+}
+
+std::optional<int64_t> Claims::next() {
+  for (; emptied_ < count_; ++emptied_) {
+    Stretch& stretch = stretches_[(own_ + emptied_) % count_];
+    if (stretch.next.load(std::memory_order_relaxed) >= stretch.end) continue;
+    const int64_t task = stretch.next.fetch_add(1, std::memory_order_relaxed);
+    if (task >= stretch.end) continue;
+    if (std::exchange(has_begun_, true)) InterruptScope::poll();
+    return task;
+  }
+  return std::nullopt;
+}
+
+void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body) {
+  const int count = static_cast<int>(std::min<int64_t>(threads, tasks));
+  if (count == 1) {
+    Claims::Stretch all{0, tasks};
+    Claims claims(&all, 1, 0);
+    return with_standard_floats([&] { body(claims); });
+  }
+  std::vector<Claims::Stretch> stretches(count);
+  for (int rank = 0; rank < count; ++rank) {
+    stretches[rank].next.store(tasks * rank / count, std::memory_order_relaxed);
+    stretches[rank].end = tasks * (rank + 1) / count;
+  }
+  for_each_task(count, count, [&](int64_t, int rank) {
+    try {
+      Claims claims(stretches.data(), count, rank);
+      body(claims);
+    } catch (...) {
+      for (Claims::Stretch& stretch : stretches) stretch.next = stretch.end;
+      throw;
+    }
+  });
+}
+
+}  // namespace isokern::detail::tiles
