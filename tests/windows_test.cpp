@@ -116,6 +116,23 @@ TEST_P(Windows, EachHaveTheBitsOfACallOfTheirOwn) {
   }
 }
 
+TEST(LargeBatch, IsWrittenAroundTheCacheWithTheBitsOfItsItems) {
+  // The planes have odd lengths, so that tiles start anywhere in a cache line, and some tiles are empty.
+  const Events stream = detail::random_events(150'000, {331, 251}, 30'000, 1);
+  std::fill_n(stream.y().data<uint16_t>() + 50'000, 50'000, 250);
+  const Batch batch = events::windows(stream, {.span_us = 1000});
+  for (json record : every_representation()) {
+    record["device"] = "serial";
+    for_each_simd_target("serial", [&] {
+      const Array all = render(batch, record);
+      for (const int64_t item : {1, 14, 29}) {
+        const Array alone = render(batch[item], record);
+        EXPECT_TRUE(same_bits(all.slice(item, item + 1).reshape(alone.shape()), alone)) << record << item;
+      }
+    });
+  }
+}
+
 TEST_P(Windows, TakeTheirSpanAsTheDuration) {
   const Batch batch =
       events::windows(detail::random_events(999, {4, 4}, 5000, 1).to(device), {.span_us = 2000});

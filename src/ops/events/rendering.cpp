@@ -122,9 +122,14 @@ void Rendering::warn_if_missed(const TimeRange& times) const {
 }
 
 void Rendering::write_sums(const Accumulated& sums, const Device& device, const Array& target) const {
+  // What a core can count on in a shared cache.
+  constexpr int64_t kCachedBytes = 8 << 20;
+  const int64_t result_bytes = target.size_bytes() * (items_ ? items_->size() : 1);
+  const bool is_past_cache =
+      !recipe_.shading && result_bytes > kCachedBytes * threads_for(device_, result_bytes, kCachedBytes / 2);
   warn_if_missed(sums.survey.times);
   deliver(recipe_, device, target, [&](const Array& cells) {
-    sums.grid->write(cells.raw_data());
+    sums.grid->write(cells.raw_data(), is_past_cache);
     return sums.events;
   });
 }

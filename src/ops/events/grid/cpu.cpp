@@ -37,7 +37,7 @@ class DenseGrid final : public Grid {
     return survey;
   }
 
-  void write(void* output) override {
+  void write(void* output, bool /*is_past_cache*/) override {
     if constexpr (kRule == Rule::count) {
       if (itemsize(binning_.dtype) == 8) return write_as(static_cast<uint64_t*>(output));
     }

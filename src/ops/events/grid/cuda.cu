@@ -86,7 +86,7 @@ class CudaGrid final : public Grid {
 
   Survey survey() override { return download(device_, sums().survey); }
 
-  void write(void* output) override {
+  void write(void* output, bool /*is_past_cache*/) override {
     const auto kernel = visit_rule(binning_.rule, [](auto rule) { return &finish<decltype(rule)::value>; });
     launch(CudaScope(device_), kernel, {ceil_div(binning_.channels * binning_.pixels(), kThreads), kThreads},
            binning_, memory_.get(), output, static_cast<int>(itemsize(binning_.dtype)));

@@ -128,7 +128,7 @@ class JitGrid final : public Grid {
     return keys.decoded();
   }
 
-  void write(void* output) override {
+  void write(void* output, bool /*is_past_cache*/) override {
     jit::Batch batch(*context_);
     const int64_t cell_bytes = itemsize(binning_.dtype);
     const size_t outputs = parts_.size() * binning_.channels / binning_.planes();

@@ -16,8 +16,9 @@ class Grid {
   virtual void add(const EventColumns& events) = 0;
   /// Waits for the events added so far.
   virtual Survey survey() = 0;
-  /// Writes the finished cells in the working device's memory.
-  virtual void write(void* output) = 0;
+  /// Writes the finished cells in the working device's memory. The output `is_past_cache` if it belongs
+  /// to a result that the CPU's caches cannot hold.
+  virtual void write(void* output, bool is_past_cache) = 0;
   /// Copies the cells of all planes to the host, unfinished. A histogram's are right up to its cutoff.
   virtual void read(int64_t* cells) = 0;
 };

@@ -1,8 +1,11 @@
 #include "ops/events/grid/runs.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -196,10 +199,29 @@ void finish_keys(std::span<const int32_t* const> rows, uint32_t* bits) {
   for (size_t k = 0; k < count; ++k) bits[cells[k]] = finished[k];
 }
 
+void stream_bytes(void* destination, const void* source, int64_t bytes) {
+  constexpr int64_t kLine = 64;
+  const hn::ScalableTag<uint32_t> d;
+  auto* to = static_cast<uint8_t*>(destination);
+  const auto* from = static_cast<const uint8_t*>(source);
+  const int64_t first = std::min<int64_t>(bytes, (0 - reinterpret_cast<uintptr_t>(to)) % kLine);
+  const int64_t end = bytes - (bytes - first) % kLine;
+  std::memcpy(to, from, first);
+  for (int64_t i = first; i < end; i += 4 * hn::MaxLanes(d)) {
+    auto words = hn::Zero(d);
+    std::memcpy(static_cast<void*>(&words), from + i, 4 * hn::MaxLanes(d));
+    hn::Stream(words, d, reinterpret_cast<uint32_t*>(to + i));
+  }
+  std::memcpy(to + end, from + end, bytes - end);
+}
+
+void end_streams() { hwy::FlushStream(); }
+
 }  // namespace
 
 RunKernels run_kernels() {
-  return {greatest_of_run, range_of_run, place_run, divide_small_sums, drain_voxels, finish_keys};
+  return {greatest_of_run, range_of_run, place_run,    divide_small_sums,
+          drain_voxels,    finish_keys,  stream_bytes, end_streams};
 }
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -33,6 +33,9 @@ struct RunKernels {
   void (*drain_voxels)(int32_t* sums, int64_t count, int32_t span, float* voxels);
   /// Finishes a whole piece of Rule::latest from the greatest keys of the `rows`.
   void (*finish_keys)(std::span<const int32_t* const> rows, uint32_t* bits);
+  /// Copies around the caches. The thread calls `end_streams` before another reads the bytes.
+  void (*stream)(void* destination, const void* source, int64_t bytes);
+  void (*end_streams)();
 
   static RunKernels best();
 };

@@ -90,9 +90,23 @@ struct TileShares {
 template <Rule kRule, class Out>
 class TileWriter {
  public:
-  explicit TileWriter(const Binning& binning) : binning_(binning) {}
+  TileWriter(const Binning& binning, bool is_past_cache)
+      : binning_(binning), staged_(is_past_cache ? kTileCells : 0) {}
+  ~TileWriter() { runs_.end_streams(); }
+  TileWriter(const TileWriter&) = delete;
+  TileWriter& operator=(const TileWriter&) = delete;
 
   void write(const TileShares& shares, int64_t cells, Out* output) {
+    if (staged_.empty()) return fill(shares, cells, output);
+    if (shares.count > 0 || !is_stage_clear_) fill(shares, kTileCells, staged_.data());
+    is_stage_clear_ = shares.count == 0;
+    runs_.stream(output, staged_.data(), cells * int64_t{sizeof(Out)});
+  }
+
+ private:
+  int32_t span() const { return static_cast<int32_t>(binning_.span); }
+
+  void fill(const TileShares& shares, int64_t cells, Out* output) {
     if constexpr (kRule == Rule::voxel) {
       if (shares.count >= kCrowdedTile && has_narrow_voxels(binning_) && write_crowded(shares, cells, output))
         return;
@@ -108,9 +122,6 @@ class TileWriter {
       write_touched(shares, output);
     }
   }
-
- private:
-  int32_t span() const { return static_cast<int32_t>(binning_.span); }
 
   void write_touched(const TileShares& shares, Out* output) {
     sums_.resize(kTileCells);
@@ -154,6 +165,10 @@ class TileWriter {
 
   const Binning& binning_;
   RunKernels runs_ = RunKernels::best();
+  /// A tile on its way around the caches, which is twice as fast as through them for a result they cannot
+  /// hold.
+  std::vector<Out> staged_;
+  bool is_stage_clear_ = true;
   std::vector<int64_t> sums_;
   std::vector<int32_t> events_;
   std::vector<uint16_t> touched_;
@@ -181,13 +196,14 @@ class SparseGrid final : public Grid {
     return survey;
   }
 
-  void write(void* output) override {
+  void write(void* output, bool is_past_cache) override {
     if constexpr (kRule == Rule::count) {
-      if (binning_.dtype == DType::float64) return write_as(static_cast<double*>(output));
-      if (itemsize(binning_.dtype) == 8) return write_as(static_cast<uint64_t*>(output));
-      if (binning_.dtype != DType::float32) return write_as(static_cast<uint32_t*>(output));
+      if (binning_.dtype == DType::float64) return write_as(static_cast<double*>(output), is_past_cache);
+      if (itemsize(binning_.dtype) == 8) return write_as(static_cast<uint64_t*>(output), is_past_cache);
+      if (binning_.dtype != DType::float32) return write_as(static_cast<uint32_t*>(output), is_past_cache);
     }
-    write_as(static_cast<std::conditional_t<kRule == Rule::histogram, uint8_t, float>*>(output));
+    write_as(static_cast<std::conditional_t<kRule == Rule::histogram, uint8_t, float>*>(output),
+             is_past_cache);
   }
 
   void read(int64_t* cells) override {
@@ -243,11 +259,11 @@ class SparseGrid final : public Grid {
   }
 
   template <class Out>
-  void write_as(Out* output) const {
+  void write_as(Out* output, bool is_past_cache) const {
     const int64_t bytes = binning_.channels * binning_.pixels() * int64_t{sizeof(Out)};
     const int threads = threads_for(device_, bytes + kBytesPerEvent * events_, kBytesPerThread);
     share_tiles(threads, binning_.channels * plane_tiles_, [&] {
-      return [this, output, writer = TileWriter<kRule, Out>(binning_),
+      return [this, output, writer = TileWriter<kRule, Out>(binning_, is_past_cache),
               shares = TileShares()](int64_t turn) mutable {
         // A tile's planes come in a row, while the shares that two of them read are in the cache.
         const int64_t tile = turn % binning_.channels * plane_tiles_ + turn / binning_.channels;
