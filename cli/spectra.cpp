@@ -61,11 +61,12 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
                                  .noverlap = arguments.noverlap,
                                  .nfft = arguments.nfft};
   const detail::Segments segments("spectrogram", options, 256);
-  const detail::Taper taper("spectrogram", options.window, {}, segments.length);
   const SignalInput input(files);
   const detail::SignalInfo& info = input.info();
-  auto stencil =
-      detail::analysis(detail::signal_device({}, Array(), info.dtype), segments, taper, info.dtype);
+  const Device device = detail::signal_device({}, Array(), info.dtype);
+  const auto taper =
+      detail::Taper::of("spectrogram", options.window, {}, segments.length, device, info.dtype);
+  auto stencil = detail::analysis(device, segments, taper, info.dtype);
   const DType dtype = detail::complex_dtype(info.dtype);
   const int64_t bins = stencil->gearing.out_step;
   const int64_t frames = segments.count_for(info.frames);

@@ -35,7 +35,7 @@ struct Frames {
   int64_t per_row;     ///< Lines.
   int64_t first;       ///< Where a row's first line starts.
   int64_t hop;         ///< From line to line.
-  int64_t step;        ///< From point to point: 1 or 2.
+  int64_t step;        ///< From point to point. The CPU takes 1 or 2.
   int64_t gap;         ///< From a real part to its imaginary one; 0 if there is none.
   int64_t lowest = 0;  ///< The points of a line that are written, or from 0 on read.
   int64_t end = INT32_MAX;
@@ -47,6 +47,17 @@ struct Frames {
   const void* factors = nullptr;
   /// Without a table, every number is read as it is.
   Marking marking{};
+
+  // The rest is for transforms on a GPU.
+
+  /// From line to line beside `hop`, for lines that lie apart and are not cut from one row.
+  int64_t skip = 0;
+  /// Multiplies the first `window_length` numbers of a line that is read. The others are taken as zeros.
+  const void* window = nullptr;
+  int64_t window_length = 0;
+  /// If not 0, a line is the bins of a real signal of this length. An even one needs FftPlan's `real_roots`.
+  int64_t real_length = 0;
+  const void* real_roots = nullptr;
 
   /// `per_row` lines, the first from the sample `start` on, and `hop` samples apart.
   static Frames of(const Rows& rows, int64_t per_row = 1, int64_t start = 0, int64_t hop = 0) {

@@ -19,6 +19,11 @@ typedef struct {
   u32 mark;
   u32 mark_mask;
   u32 mark_pitch;
+  u32 skip;
+  u32 window_length;
+  u32 real_length;
+  // How a stage in shared memory walks through it (fft/stage_shape.cl).
+  u32 order;
 } Framing;
 
 // Of a line's first point.
@@ -38,6 +43,6 @@ PORTABLE Place locate(Framing framing, u32 line) {
     place.row = place.row / framing.per_row;
   }
   place.position = framing.first + place.frame * framing.hop;
-  place.index = place.row * framing.pitch + place.position;
+  place.index = place.row * framing.pitch + place.frame * framing.skip + place.position;
   return place;
 }

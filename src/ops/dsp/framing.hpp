@@ -23,7 +23,9 @@ inline dialect::Framing framing_of(const Frames& frames, int64_t unit = 1) {
           word(frames.end),          word(frames.first_line),
           word(frames.exchanged),    word(frames.factors != nullptr),
           word(unit == 2),           frames.marking.mark,
-          frames.marking.mask,       word(frames.marking.pitch)};
+          frames.marking.mask,       word(frames.marking.pitch),
+          word(frames.skip / unit),  word(frames.window_length),
+          word(frames.real_length),  0};
 }
 
 }  // namespace isokern::detail

@@ -12,9 +12,6 @@
 namespace isokern::detail {
 namespace {
 
-/// Kernels index real numbers with 31 bits.
-int64_t launch_limit(const Device& device) { return std::min(chunk_bytes(device, true), int64_t{6} << 30); }
-
 int64_t row_bytes_of(const Array& rows) { return rows.shape()[1] * itemsize(rows.dtype()); }
 
 void apply_to_whole_rows(Stencil& stencil, const Stretch& in, const Stretch& out, int64_t first_row) {
@@ -84,6 +81,9 @@ void apply(Stencil& stencil, const Stretch& in, const Stretch& out, int64_t firs
     return apply_to_whole_rows(stencil, in, out, first_row);
   for (int64_t row = 0; row < out.rows.shape()[0]; ++row) apply_by_periods(stencil, in, out, row, first_row);
 }
+
+// Kernels index real numbers with 31 bits.
+int64_t launch_limit(const Device& device) { return std::min(chunk_bytes(device, true), int64_t{6} << 30); }
 
 void expect_launchable(const Device& device, int64_t bytes) {
   if (bytes <= launch_limit(device)) return;

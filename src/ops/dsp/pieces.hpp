@@ -48,7 +48,9 @@ struct Stretch {
 /// Fills `out`. Its row 0 is row `first_row` of the operation.
 void apply(Stencil& stencil, const Stretch& in, const Stretch& out, int64_t first_row = 0);
 
-/// Throws Unsupported if a kernel on the device cannot be given this much of an array.
+/// The most bytes of an array that a kernel on the device can be given.
+int64_t launch_limit(const Device& device);
+/// Throws Unsupported for more.
 void expect_launchable(const Device& device, int64_t bytes);
 
 constexpr int64_t floor_div(int64_t count, int64_t size) { return count / size - (count % size < 0 ? 1 : 0); }

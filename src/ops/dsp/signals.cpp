@@ -27,10 +27,13 @@ Device signal_device(const std::optional<Device>& requested, const Array& input,
   return choose_device(requested, input.device(), math_demand(dtype, Divides::no));
 }
 
+Array in_precision(const Array& array, DType dtype) {
+  if (part_dtype(array.dtype()) == part_dtype(dtype)) return array;
+  return part_dtype(dtype) == DType::float32 && is_half(array.dtype()) ? narrowed(array) : widened(array);
+}
+
 Array rows_of(const Array& array, DType dtype) {
-  if (part_dtype(array.dtype()) == part_dtype(dtype)) return array.contiguous().reshape(matrix_shape(array));
-  return (part_dtype(dtype) == DType::float32 && is_half(array.dtype()) ? narrowed(array) : widened(array))
-      .reshape(matrix_shape(array));
+  return in_precision(array, dtype).contiguous().reshape(matrix_shape(array));
 }
 
 Array rounded_to(const Array& values, DType dtype) {

@@ -23,6 +23,9 @@ DType common_dtype(DType a, DType b);
 /// The device that works on `input` in the precision of `dtype`.
 Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype);
 
+/// The array itself if it has the precision of `dtype`, else a copy that has.
+Array in_precision(const Array& array, DType dtype);
+
 /// A contiguous matrix with a row for each line along the last axis, in the precision of `dtype`.
 Array rows_of(const Array& array, DType dtype);
 

@@ -5,36 +5,50 @@ namespace isokern::detail {
 namespace dialect {
 namespace {
 
-template <class T, u32 PLAIN>
+/// What a multiprocessor runs at once, with the registers that a thread needs for 16 points.
+template <class T>
+constexpr u32 kResidentThreads = sizeof(T) == 4 ? 1024 : 512;
+
+template <class T>
 struct InShared {
   ISOKERN_SCALAR_ARITHMETIC(T)
-  static constexpr u32 WHOLE = 0;
+  u32 THREADS;
   u32 thread_index, group_index;
 
   // clang-format off
 #include "math/complex_arithmetic.cl"
 #include "math/butterflies.cl"
-#include "ops/dsp/fft/lines.cl"
+#include "ops/dsp/fft/arguments.cl"
+#include "ops/dsp/fft/tile_lines.cl"
+#include "ops/dsp/fft/tile_edges.cl"
 #include "ops/dsp/fft/in_shared.cl"
   // clang-format on
 };
 
-template <class T, u32 kPlain>
-__global__ __launch_bounds__(2 * kStageThreads,
-                             sizeof(T) == 4 ? 2 : 1) void fft_in_shared(StageLaunch launch) {
-  InShared<T, kPlain> kernel;
+template <class T>
+__global__ __launch_bounds__(kResidentThreads<T>, 1) void fft_in_shared(StageLaunch launch) {
+  InShared<T> kernel;
   bind(kernel, launch);
-  kernel.schedule = static_cast<u32*>(const_cast<void*>(launch.schedule));
+  kernel.THREADS = blockDim.x;
+  kernel.turns = launch.turns();
+  kernel.line_table = reinterpret_cast<Quad*>(kernel.tile);
+  kernel.tile += launch.stage.group_lines * (kLineTableBytes / sizeof(ComplexOf<T>));
   kernel.transform_in_shared();
 }
 
-template <class T, u32 kLength, u32 kWhole, u32 kFused>
-__global__ __launch_bounds__(kStageThreads,
-                             sizeof(T) == 8 ? 2 : 4 - kFused) void fft_in_registers(StageLaunch launch) {
+template <class T, u32 kLength, u32 kWhole, u32 kFused,
+          u32 kThreads = InRegisters<T, kLength, kWhole, kFused>::THREADS>
+__global__ __launch_bounds__(kThreads,
+                             kResidentThreads<T> / kThreads -
+                                 (sizeof(T) == 4 ? kFused : 0)) void fft_in_registers(StageLaunch launch) {
   InRegisters<T, kLength, kWhole, kFused> kernel;
   bind(kernel, launch);
-
-  kernel.transform_in_registers();
+  if constexpr (kWhole != 0 && kFused == 0) {
+    kernel.UNPACKS = launch.output.real_length != 0;
+    kernel.transform_whole();
+  } else {
+    kernel.transform_in_registers();
+  }
 }
 
 }  // namespace
@@ -54,35 +68,36 @@ template <class T>
 StageFunction function_for(const StageLaunch& next) {
   const uint32_t length = next.stage.length;
   const bool is_fused = next.spectrum != nullptr;
-  if (next.kernel == StageLaunch::Kernel::in_shared)
-    return next.is_plain() ? dialect::fft_in_shared<T, 1> : dialect::fft_in_shared<T, 0>;
+  if (next.kernel == StageLaunch::Kernel::in_shared) return dialect::fft_in_shared<T>;
   if (next.kernel == StageLaunch::Kernel::whole)
-    return is_fused ? of_length<T, 256, 4096, 1, 1>(length) : of_length<T, 256, 4096, 1, 0>(length);
+    return is_fused ? of_length<T, 256, 4096, 1, 1>(length)
+                    : of_length<T, 256, 16 * dialect::kResidentThreads<T>, 1, 0>(length);
   // Only float32 has such stages.
   return is_fused ? dialect::fft_in_registers<float, kFusedStage, 0, 1>
                   : of_length<float, 16, 1024, 0, 0>(length);
 }
 
-/// Two such tiles fit a Hopper multiprocessor.
-int64_t large_tile_bytes(const Device& device) {
-  return std::min<int64_t>(backend_of(device).shared_bytes(device.index()), 110 << 10);
-}
-
 std::shared_ptr<const FftTables> prepare(const Device& device, int64_t length, DType dtype) {
   const CudaScope scope(device);
   return prepare_stages(device, length, dtype,
-                        {dialect::kStageThreads, large_tile_bytes(device), has_clusters(scope)});
+                        {.group_threads = dialect::kStageThreads,
+                         .most_threads = dtype == DType::complex64 ? dialect::kResidentThreads<float>
+                                                                   : dialect::kResidentThreads<double>,
+                         .most_bytes = backend_of(device).shared_bytes(device.index()),
+                         .merges_passes = true,
+                         .has_clusters = has_clusters(scope)});
 }
 
 void transform(const Device& device, const FftJob& job) {
+  constexpr int64_t kGrantedBytes = 48 << 10;
   const CudaScope scope(device);
   run_stages(device, job, [&](const StageLaunch& next) {
     if (next.kernel == StageLaunch::Kernel::clustered) return launch_clustered(scope, next);
     const StageFunction function =
         job.tables->dtype == DType::complex64 ? function_for<float>(next) : function_for<double>(next);
-    if (next.tile_bytes > dialect::kStageThreads * kTileBytesPerThread) {
+    if (next.tile_bytes > kGrantedBytes) {
       check_cuda(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      static_cast<int>(large_tile_bytes(device))),
+                                      static_cast<int>(backend_of(device).shared_bytes(device.index()))),
                  "reserve shared memory");
     }
     launch(scope, function,

@@ -100,7 +100,7 @@ __global__ __launch_bounds__(kStageThreads, 3) void fft_in_cluster(StageLaunch l
   Inbox::open();
   const u32 lane = lines.share_of(16, 16, true).lane;
   lines.has_turned[0] = true;
-  lines.load(lines.first_share(), lane, 16, 16);
+  lines.load(lines.first_share(), lane, 16);
   UNROLL
   for (u32 turn = 0; turn <= (kFused ? 1 : 0); turn++) {
     if (turn > 0) {
@@ -112,7 +112,7 @@ __global__ __launch_bounds__(kStageThreads, 3) void fft_in_cluster(StageLaunch l
     lines.has_turned[0] = false;
     lines.all_passes(kClusteredPoints - kFusedStage, true);
   }
-  lines.store(lines.last_share(), lane, 16, 16);
+  lines.store(lines.last_share(), lane, 16);
 }
 
 /// The last three passes of 2^20 points. A cluster takes 16 neighbouring lines of 4096.
@@ -126,14 +126,14 @@ __global__ __launch_bounds__(kStageThreads, 3) void fft_end_in_cluster(StageLaun
   lines.group_index = blockIdx.x / 256 * 256 + rank * 16 + blockIdx.x / kBlocks % 16;
   lines.has_turned[0] = false;
   auto share = lines.first_share();
-  lines.load(share, share.lane, 16, 16);
+  lines.load(share, share.lane, 16);
   lines.all_passes(lines.stage.twiddles, false);
   inbox.trade(lines, 0);
   lines.dft16();
   shape(lines.stage, kBlocks, kClusteredPoints, 1);
   share.column = share.column % kFusedStage + kFusedStage * (share.lane + 16 * rank);
   share.offset = 0;
-  lines.store(share, 0, 1, 16);
+  lines.store(share, 0, 1);
 }
 
 }  // namespace

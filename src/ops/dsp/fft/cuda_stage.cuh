@@ -15,15 +15,17 @@ inline constexpr u32 kStageThreads = 256;
 template <class T, u32 LENGTH, u32 WHOLE, u32 FUSED>
 struct InRegisters {
   ISOKERN_SCALAR_ARITHMETIC(T)
-  static constexpr u32 THREADS = kStageThreads;
   static constexpr u32 LANES = LENGTH / 16;
+  static constexpr u32 THREADS = LANES > kStageThreads ? LANES : kStageThreads;
   static constexpr u32 LAST_RADIX = last_radix(LENGTH);
   static constexpr u32 BUTTERFLIES = 16 / LAST_RADIX;
+  bool UNPACKS;
   u32 thread_index, group_index;
 
   // clang-format off
 #include "math/complex_arithmetic.cl"
 #include "math/butterflies.cl"
+#include "ops/dsp/fft/arguments.cl"
 #include "ops/dsp/fft/lines.cl"
 #include "ops/dsp/fft/in_registers.cl"
   // clang-format on
@@ -45,11 +47,14 @@ __device__ __forceinline__ void bind(Kernel& kernel, const StageLaunch& launch) 
   kernel.destination_pairs = pairs(launch.destination);
   kernel.destination_factors = pairs(launch.destination_factors);
   kernel.twiddles = pairs(launch.twiddles);
+  kernel.schedule = static_cast<u32*>(const_cast<void*>(launch.schedule));
+  kernel.window = static_cast<typename Kernel::real*>(const_cast<void*>(launch.window));
+  kernel.real_roots = pairs(launch.real_roots);
+  kernel.spectrum = pairs(launch.spectrum);
   kernel.input = launch.input;
   kernel.output = launch.output;
   kernel.stage = launch.stage;
   kernel.scale = static_cast<typename Kernel::real>(launch.scale);
-  if constexpr (requires { kernel.spectrum; }) kernel.spectrum = pairs(launch.spectrum);
 }
 
 }  // namespace dialect

@@ -11,6 +11,7 @@
 #include "ops/dsp/pieces.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/strided_lines.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -33,8 +34,12 @@ class WholeRows final : public Stencil {
   }
 
   void run(const Piece& piece) override {
-    if (inverse_) return transform_.inverse(piece.rows, Frames::of(piece.in), Frames::of(piece.out), scale_);
-    transform_.forward(piece.rows, Frames::of(piece.in), Frames::of(piece.out), scale_);
+    transform({piece.rows, Frames::of(piece.in), Frames::of(piece.out)});
+  }
+
+  void transform(const StridedLines& lines) const {
+    if (inverse_) return transform_.inverse(lines.count, lines.from, lines.to, scale_);
+    transform_.forward(lines.count, lines.from, lines.to, scale_);
   }
 
  private:
@@ -79,13 +84,14 @@ void FourierPlan::run(const Array& input, const dsp::FftOptions& options, const 
   const Device device = signal_device(options.device, input, signal);
   if (output.size() == 0 || input.size() == 0)
     return zero_bytes(output.device(), output.raw_data(), output.size_bytes());
-  Array along_last = input.moveaxis(axis, -1);
   // Kernels skip what is cut off, but a GPU would have it uploaded and bound.
-  if (const int64_t used = kind == Fourier::irfft ? length / 2 + 1 : length; input.shape()[axis] > 2 * used)
-    along_last = along_last.slice(0, used, -1);
+  const int64_t used = kind == Fourier::irfft ? length / 2 + 1 : length;
+  const Array kept =
+      in_precision(input.shape()[axis] > 2 * used ? input.slice(0, used, axis) : input, signal);
   WholeRows stencil(device, length, signal, kind == Fourier::ifft || kind == Fourier::irfft, options.norm);
+  if (const auto lines = strided_lines(device, kept, output, axis, length)) return stencil.transform(*lines);
   const RowOutput rows(output, axis);
-  apply(stencil, {rows_of(along_last, signal)}, {rows.rows()});
+  apply(stencil, {rows_of(kept.moveaxis(axis, -1), signal)}, {rows.rows()});
   rows.finish();
 }
 

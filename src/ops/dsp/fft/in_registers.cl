@@ -7,11 +7,10 @@
 #include "ops/dsp/framing.cl"
 #include "ops/dsp/marks.cl"
 #include "ops/dsp/fft/stage_shape.cl"
+#include "ops/dsp/fft/arguments.cl"
 #include "ops/dsp/fft/lines.cl"
 // clang-format on
 #endif
-
-BUFFER(Complex, spectrum);
 
 PORTABLE Share first_share() { return share_of(THREADS / LANES, LANES, spacing() > 1); }
 PORTABLE Share last_share() { return share_of(THREADS / LANES, LANES, stride() > 1); }
@@ -65,9 +64,12 @@ PORTABLE void all_passes(u32 table, bool is_tile_in_use) {
     pass_and_trade(reader, writer, 1, table, is_tile_in_use);
     last_pass(writer, second_table);
   } else {
+    // Only whole lines, whose reader is their writer, have a fourth pass.
+    const u32 third_table = second_table + 15 * (LANES / 16) * rest();
     pass_and_trade(reader, reader, 1, table, is_tile_in_use);
     pass_and_trade(reader, writer, 16, second_table, true);
-    last_pass(writer, second_table + 15 * (LANES / 16) * rest());
+    if (LANES > 256) pass_and_trade(writer, writer, 256, third_table, true);
+    last_pass(writer, third_table + 15 * (LANES / 256) * select(0, 1, LANES > 256));
   }
 }
 
@@ -75,7 +77,7 @@ PORTABLE void all_passes(u32 table, bool is_tile_in_use) {
 // starts from.
 PORTABLE void multiply_and_turn() {
   const Share share = first_share();
-  const u32 first = spectrum_of(share) + output_index(share, share.lane);
+  const u32 first = spectrum_start(share.transform) + output_index(share, share.lane);
   UNROLL
   for (u32 j = 0; j < 16; j++)
     v[j] = exchanged(times(v[j], spectrum[displaced(first, j * LANES * stride())]));
@@ -85,11 +87,47 @@ PORTABLE void multiply_and_turn() {
 PORTABLE void transform_in_registers() {
   has_turned[0] = false;
   const Share share = first_share();
-  load(share, share.lane, LANES, 16);
+  load(share, share.lane, LANES);
   all_passes(stage.twiddles, false);
   if (FUSED != 0) {
     multiply_and_turn();
     all_passes(0, true);
   }
-  store(last_share(), last_share().lane, LANES, 16);
+  store(last_share(), last_share().lane, LANES);
+}
+
+// Turns the bins of a real signal's pairs into its own, and writes the last of those.
+PORTABLE void unpack_bins(Share share, u32 first) {
+  const u32 room = room_of(share);
+  sync_group();
+  UNROLL
+  for (u32 j = 0; j < 16; j++) tile[room + share.lane + j * LANES] = v[j];
+  if (share.lane == 0) tile[room + 16 * LANES] = v[0];
+  sync_group();
+  const real last = real_bin(v[0], v[0], real_roots[16 * LANES]).x;
+  UNROLL
+  for (u32 j = 0; j < 16; j++) {
+    v[j] = real_bin(v[j], tile[room + (16 - j) * LANES - share.lane],
+                    real_roots[displaced(share.lane, j * LANES)]);
+  }
+  if (share.lane == 0) {
+    v[0].y = literal(0.0);
+    if (share.exists) destination_pairs[first + 16 * LANES] = make_complex(last, literal(0.0));
+  }
+}
+
+// For WHOLE lines that are written in full, as pairs side by side. UNPACKS says that they are
+// the bins of real signals.
+PORTABLE void transform_whole() {
+  has_turned[0] = false;
+  const Share share = first_share();
+  load(share, share.lane, LANES);
+  all_passes(0, false);
+  finish_points();
+  const u32 first = locate(output, share.transform).index + share.lane;
+  if (UNPACKS != 0) unpack_bins(share, first);
+  if (share.exists) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) destination_pairs[displaced(first, j * LANES)] = v[j];
+  }
 }

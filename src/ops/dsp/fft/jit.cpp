@@ -7,37 +7,44 @@ namespace {
 
 using Kernel = StageLaunch::Kernel;
 
+/// WGSL's compilers inline before they drop dead branches, and would take long over the merged passes.
+bool merges_passes(jit::Context& context) { return context.runtime().language() != jit::Language::wgsl; }
+
 TableHome home_of(const Device& device) {
   const jit::Batch batch(device);
-  return {&batch.context(), threads_with_shared(batch, kTileBytesPerThread)};
+  return {&batch.context(), threads_with_shared(batch, kTileBytesPerThread + kLineTableBytes)};
 }
 
 std::shared_ptr<const FftTables> prepare_for(const Device& device, int64_t length, DType dtype) {
   expect_launchable(device, length * itemsize(dtype));
-  return prepare_stages(device, length, dtype, {home_of(device).group_threads});
+  return prepare_stages(device, length, dtype,
+                        {.group_threads = home_of(device).group_threads,
+                         .merges_passes = merges_passes(*jit::Context::of(device))});
 }
 
 jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dtype) {
   jit::Constants constants = {{"THREADS", next.group_threads},
                               {"F64", is_f64_on(context, dtype, Divides::no)},
-                              {"CAPACITY", next.group_threads * kTileBytesPerThread / itemsize(dtype)},
-                              {"WHOLE", next.kernel == Kernel::whole}};
+                              {"CAPACITY", next.group_threads * kTileBytesPerThread / itemsize(dtype)}};
   if (next.kernel == Kernel::in_shared) {
-    constants.emplace_back("PLAIN", next.is_plain());
+    constants.emplace_back("MERGES_PASSES", merges_passes(context));
     return {"ops/dsp/fft/in_shared.cl", "transform_in_shared", constants};
   }
-  constants.insert(constants.end(), {{"FUSED", next.spectrum != nullptr},
-                                     {"LANES", next.stage.lanes},
+  const bool is_whole = next.kernel == Kernel::whole;
+  constants.insert(constants.end(), {{"WHOLE", is_whole},
+                                     {"UNPACKS", next.output.real_length != 0},
+                                     {"FUSED", next.spectrum != nullptr},
+                                     {"LANES", next.stage.length / 16},
                                      {"LAST_RADIX", last_radix(next.stage.length)},
                                      {"BUTTERFLIES", 16 / last_radix(next.stage.length)}});
-  return {"ops/dsp/fft/in_registers.cl", "transform_in_registers", constants};
+  return {"ops/dsp/fft/in_registers.cl",
+          is_whole && next.spectrum == nullptr ? "transform_whole" : "transform_in_registers", constants};
 }
 
 void transform_lines(const Device& device, const FftJob& job) {
   const DType dtype = job.tables->dtype;
   jit::Batch batch(device);
   const auto scratch = run_stages(device, job, [&](const StageLaunch& next) {
-    const bool in_shared = next.kernel == Kernel::in_shared;
     batch.add(name_of(batch.context(), next, dtype), next.groups,
               {{next.input.in_pairs != 0 ? "source_pairs" : "source", next.source},
                {next.output.in_pairs != 0 ? "destination_pairs" : "destination", next.destination},
@@ -45,7 +52,11 @@ void transform_lines(const Device& device, const FftJob& job) {
                {"source_marks", next.source_marks},
                {"destination_factors", next.destination_factors},
                {"twiddles", next.twiddles},
-               {in_shared ? "schedule" : "spectrum", in_shared ? next.schedule : next.spectrum},
+               {"schedule", next.schedule},
+               {"window", next.window},
+               {"real_roots", next.real_roots},
+               {"spectrum", next.spectrum},
+               {"turns", next.turns()},
                jit::Argument::record("input", next.input),
                jit::Argument::record("output", next.output),
                jit::Argument::record("stage", next.stage),

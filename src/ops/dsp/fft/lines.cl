@@ -1,18 +1,4 @@
-// What the kernels of a stage share: finding a line, and moving its points between memory and `v`.
-
-BUFFER(real, source);
-BUFFER(Complex, source_pairs);
-BUFFER(Complex, source_factors);
-BUFFER(u32, source_marks);
-BUFFER(real, destination);
-BUFFER(Complex, destination_pairs);
-BUFFER(Complex, destination_factors);
-BUFFER(Complex, twiddles);
-PARAMETER(Framing, input);
-PARAMETER(Framing, output);
-PARAMETER(Stage, stage);
-PARAMETER(real, scale);
-SHARED(Complex, tile, CAPACITY);
+// For stages in registers: finding a line, and moving its points between memory and `v`.
 
 // Whether the kernel has gone on from a transform's last stage to the next one's first.
 PRIVATE(bool, has_turned, 1);
@@ -41,13 +27,8 @@ PORTABLE Share share_of(u32 group_lines, u32 lanes, bool across) {
   share.transform = line / spacing();
   share.column = line % spacing();
   share.offset = share.column / stride();
-  share.exists = line < stage.lines;
+  share.exists = share.transform < stage.transforms;
   return share;
-}
-
-PORTABLE u32 spectrum_of(Share share) {
-  if (stage.spectrum_pitch == 0 || !share.exists) return 0;
-  return (stage.first_transform + share.transform) / stage.transforms_per_row * stage.spectrum_pitch;
 }
 
 // Whether all that is wanted of a line is within its row.
@@ -62,34 +43,12 @@ PORTABLE u32 output_index(Share share, u32 first) {
   return share.column + (share.offset * (stage.length - 1) + first) * stride();
 }
 
-// Marks the NaNs and infinities in `v`, and makes them zero. Point j is `start + j * jump` of its transform.
-PORTABLE void screen(Place place, u32 start, u32 jump) {
-  bool are_finite = true;
-  UNROLL
-  for (u32 j = 0; j < 16; j++) are_finite = are_finite && is_finite(v[j].x) && is_finite(v[j].y);
-  if (are_finite) return;
-  u32 found = 0;
-  UNROLL
-  for (u32 j = 0; j < 16; j++) {
-    found = 4 * found + select(2, 0, is_finite(v[j].x)) + select(1, 0, is_finite(v[j].y));
-    if (!is_finite(v[j].x)) v[j].x = literal(0.0);
-    if (!is_finite(v[j].y)) v[j].y = literal(0.0);
-  }
-  source_marks[0] = input.mark;
-  for (u32 number = 0; found != 0; number++) {
-    const u32 position = place.position + (start + number / 2 * jump) * input.step + number % 2 * input.gap;
-    const u32 in_reals = place.row * input.mark_pitch + position * (1 + input.in_pairs);
-    if (found >= 0x80000000) source_marks[mark_entry(in_reals, input.mark_mask)] = input.mark;
-    found = found << 1;
-  }
-}
-
-// `count` points of the line, from `first` on and `apart` from each other.
-PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
+// Sixteen points of the line, from `first` on and `apart` from each other.
+PORTABLE void load(Share share, u32 first, u32 apart) {
   const Place place = locate(input, share.transform);
   const u32 start = input_index(share, first);
   const u32 jump = apart * spacing();
-  const u32 end = select(0, min(input.end, start + count * jump), share.exists);
+  const u32 end = select(0, min(input.end, start + 16 * jump), share.exists);
   const bool inside = is_inside(input, place);
   UNROLL
   for (u32 j = 0; j < 16; j++) v[j] = complex_zero();
@@ -117,7 +76,13 @@ PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
         v[j].y = source[place.index + along + input.gap];
     }
   }
-  if (input.mark != 0) screen(place, start, jump);
+  if (input.mark != 0) {
+    u32 found = screen(16);
+    for (u32 number = 0; found != 0; number++) {
+      if (found >= 0x80000000) mark_number(place, start + number / 2 * jump, number % 2);
+      found = found << 1;
+    }
+  }
   if (input.exchanged != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) v[j] = exchanged(v[j]);
@@ -130,11 +95,21 @@ PORTABLE void load(Share share, u32 first, u32 apart, u32 count) {
   }
 }
 
-PORTABLE void store(Share share, u32 first, u32 apart, u32 count) {
+PORTABLE void finish_points() {
+  if (output.exchanged != 0) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) v[j] = scaled(exchanged(v[j]), scale);
+  } else {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) v[j] = scaled(v[j], scale);
+  }
+}
+
+PORTABLE void store(Share share, u32 first, u32 apart) {
   const Place place = locate(output, share.transform);
   const u32 start = output_index(share, first);
   const u32 jump = apart * stride();
-  const u32 end = select(0, min(output.end, start + count * jump), share.exists);
+  const u32 end = select(0, min(output.end, start + 16 * jump), share.exists);
   // Point j is wanted if `past + j * jump < wanted`.
   const u32 past = start - output.lowest;
   const u32 wanted = max(end, output.lowest) - output.lowest;
@@ -143,16 +118,10 @@ PORTABLE void store(Share share, u32 first, u32 apart, u32 count) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (past + j * jump < wanted)
-        v[j] = times(v[j], destination_factors[displaced(spectrum_of(share) + start, j * jump)]);
+        v[j] = times(v[j], destination_factors[displaced(spectrum_start(share.transform) + start, j * jump)]);
     }
   }
-  if (output.exchanged != 0) {
-    UNROLL
-    for (u32 j = 0; j < 16; j++) v[j] = scaled(exchanged(v[j]), scale);
-  } else {
-    UNROLL
-    for (u32 j = 0; j < 16; j++) v[j] = scaled(v[j], scale);
-  }
+  finish_points();
   if (output.in_pairs != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {

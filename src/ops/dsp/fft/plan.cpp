@@ -1,22 +1,15 @@
 #include "ops/dsp/fft/plan.hpp"
 
 #include <algorithm>
-#include <list>
-#include <mutex>
-#include <tuple>
 
 #include "backends/dispatch.hpp"
-#include "core/backend.hpp"
 #include "core/placement.hpp"
-#include "core/process_local.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/factors.hpp"
 
 namespace isokern::detail {
 namespace {
-
-constexpr int64_t kMostBytes = 1 << 30;
 
 /// The transform of the conjugate chirp, wrapped around, over its length. Computing it in float64 halves
 /// the error of a float32 transform.
@@ -61,90 +54,16 @@ FftPlan make_plan(const Device& device, int64_t length, DType signal) {
   return plan;
 }
 
-int64_t bytes_of(const FftPlan& plan) {
-  return plan.tables->bytes + 2 * plan.chirp.size_bytes() + plan.chirp_spectrum.size_bytes() +
-         plan.real_roots.size_bytes();
-}
-
-/// Any stream may use a plan, so it is complete when it is shared and idle when it is freed.
-std::shared_ptr<const FftPlan> make_shared_plan(const Device& device, int64_t length, DType dtype) {
-  if (!device.is_gpu()) return std::make_shared<FftPlan>(make_plan(device, length, dtype));
-  const Stream own(device);
-  std::unique_ptr<FftPlan> plan;
-  Queue::of(Stream::current(device)).run_aside([&] {
-    const StreamScope scope(own);
-    plan = std::make_unique<FftPlan>(make_plan(device, length, dtype));
-    own.synchronize();
-  });
-  return {plan.release(), [own](const FftPlan* unused) {
-            const int64_t bytes = bytes_of(*unused);
-            Queue::of(own).release_when_idle(std::unique_ptr<const FftPlan>(unused), bytes);
-          }};
-}
-
-class PlanCache {
- public:
-  using Key = std::tuple<int64_t, DType, Device, TableHome>;
-
-  PlanCache() {
-    release_on_shutdown([] { process_local<PlanCache>().keep(0); });
-  }
-
-  std::shared_ptr<const FftPlan> find(const Key& key) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find(entries_, key, &Entry::first);
-    if (found == entries_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found);
-    return found->second;
-  }
-
-  void add(const Key& key, const std::shared_ptr<const FftPlan>& plan) {
-    {
-      const std::scoped_lock lock(mutex_);
-      entries_.emplace_front(key, plan);
-    }
-    keep(kMostPlans);
-  }
-
-  size_t size() {
-    const std::scoped_lock lock(mutex_);
-    return entries_.size();
-  }
-
- private:
-  using Entry = std::pair<Key, std::shared_ptr<const FftPlan>>;
-
-  void keep(size_t count) {
-    // Freeing may wait for a GPU, so it follows the unlocking.
-    std::list<Entry> dropped;
-    const std::scoped_lock lock(mutex_);
-    auto entry = entries_.begin();
-    for (int64_t bytes = 0; entry != entries_.end() && count > 0; ++entry, --count) {
-      if (entry != entries_.begin()) bytes += bytes_of(*entry->second);
-      if (bytes > kMostBytes) break;
-    }
-    dropped.splice(dropped.end(), entries_, entry, entries_.end());
-  }
-
-  std::mutex mutex_;
-  std::list<Entry> entries_;  ///< The latest first.
-};
-
 }  // namespace
 
-std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DType dtype) {
-  auto& cache = process_local<PlanCache>();
-  const PlanCache::Key key{length, dtype, memory_of(device), kernels_for<FftKernels>(device).home(device)};
-  std::shared_ptr<const FftPlan> plan = cache.find(key);
-  if (!plan) {
-    plan = make_shared_plan(device, length, dtype);
-    cache.add(key, plan);
-  }
-  if (device.is_gpu()) Queue::of(Stream::current(device)).keep_for_replays(plan);
-  return plan;
+int64_t FftPlan::bytes() const {
+  return tables->bytes + 2 * chirp.size_bytes() + chirp_spectrum.size_bytes() + real_roots.size_bytes();
 }
 
-size_t cached_plans() { return process_local<PlanCache>().size(); }
+std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DType dtype) {
+  const auto make = [&] { return std::make_unique<FftPlan>(make_plan(device, length, dtype)); };
+  return std::static_pointer_cast<const FftPlan>(cached_tables(device, {length, dtype}, make));
+}
 
 Array conjugate_points(int64_t count, DType dtype, FunctionRef<UnitPoint(int64_t)> point) {
   constexpr int64_t kTask = 1 << 13;

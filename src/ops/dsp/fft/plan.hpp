@@ -6,12 +6,15 @@
 #include "isokern/array.hpp"
 #include "isokern/detail/function_ref.hpp"
 #include "math/roots.hpp"
+#include "ops/dsp/cache.hpp"
 #include "ops/dsp/fft/kernels.hpp"
 
 namespace isokern::detail {
 
 /// What a device needs for the transforms of one length.
-struct FftPlan {
+struct FftPlan final : CachedTables {
+  int64_t bytes() const override;
+
   /// For the length itself, or for Bluestein's.
   std::shared_ptr<const FftTables> tables;
 
@@ -25,13 +28,8 @@ struct FftPlan {
   Array real_roots;
 };
 
-inline constexpr size_t kMostPlans = 64;
-
-/// A plan from a cache of the latest kMostPlans, and of 1 GiB beside the newest. `dtype` is that of the
-/// signal.
+/// A cached plan. `dtype` is that of the signal.
 std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DType dtype);
-
-size_t cached_plans();
 
 /// A host vector of complex numbers, each rounded once from exp(-i angle).
 Array conjugate_points(int64_t count, DType dtype, FunctionRef<UnitPoint(int64_t)> point);

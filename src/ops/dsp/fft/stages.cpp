@@ -1,12 +1,8 @@
 #include "ops/dsp/fft/stages.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <vector>
 
 #include "isokern/detail/memory.hpp"
-#include "ops/dsp/fft/factors.hpp"
-#include "ops/dsp/fft/plan.hpp"
 #include "ops/dsp/fft/transform.hpp"
 
 namespace isokern::detail {
@@ -14,180 +10,195 @@ namespace {
 
 using Kernel = StageLaunch::Kernel;
 
-struct PreparedStage {
-  Kernel kernel;
-  int64_t group_threads;
-  int64_t tile_bytes;
-  dialect::Stage shape;
-  Array schedule;
-};
+/// Up to this many points, fewer launches gain more than wide accesses.
+constexpr int64_t kSmallJob = 1 << 18;
+/// A thread's round within a shorter line would leave it too few neighbours.
+constexpr int64_t kShortLine = 128;
+/// Such a line goes through the tile, unless a pass would read or write so many bytes of it together.
+constexpr int64_t kShortestRead = 32;
+constexpr int64_t kShortestWrite = 64;
+/// The transforms that a stage takes side by side to turn rows into columns.
+constexpr int64_t kTurnedTransforms = 4;
 
-struct StageTables final : FftTables {
-  Array twiddles;
-  std::vector<PreparedStage> stages;
-};
+bool has_mirrors(const Frames& frames) { return frames.real_length > 0 && frames.real_length % 2 == 0; }
 
-/// A pass that leaves blocks of m has (radix - 1) m, so the next pass's start where its block is m long.
-Array twiddles_of(std::span<const int> radices, DType dtype) {
-  const int64_t length = product_of(radices);
-  return conjugate_points(length, dtype, [&](int64_t index) {
-    int64_t block = length;
-    for (const int radix : radices) {
-      const int64_t left = block / radix;
-      if (const int64_t at = index - (length - block); at < block - left)
-        return point_at_fraction((at / left + 1) * (at % left), block);
-      block = left;
-    }
-    return UnitPoint{};
-  });
+/// How many of the lines lie side by side, closer than the points of each.
+int64_t interleaving(const Frames& frames, int64_t lines) {
+  const bool has_rows = frames.per_row > 1;
+  if (frames.step <= 2 || (has_rows ? frames.hop + frames.skip : frames.pitch) >= frames.step) return 1;
+  return has_rows ? std::min(frames.per_row, lines) : lines;
 }
 
-/// As in_shared.cl describes it.
-Array schedule_of(std::span<const int> radices) {
-  const Placement placement(radices);
-  const std::vector<uint32_t> inputs = placement.inputs();
-  std::vector<uint32_t> schedule(4 * radices.size());
-  size_t block = inputs.size();
-  for (size_t pass = 0; pass < radices.size(); block /= radices[pass++]) {
-    const size_t left = block / radices[pass];
-    const size_t row[] = {static_cast<size_t>(radices[pass]), static_cast<size_t>(placement.stride(pass)),
-                          left, schedule.size()};
-    std::ranges::copy(row, &schedule[4 * pass]);
-    const std::vector<uint32_t> bins = left == 1 ? placement.bins() : std::vector<uint32_t>();
-    for (size_t i = 0; i < inputs.size() / radices[pass]; ++i)
-      schedule.push_back(left == 1 ? bins[i] : inputs[i / left * block + i % left] | i % left << 16);
-  }
-  return Array::from(schedule);
+/// Whether lines.cl can read and write them.
+bool suits_registers(const Frames& frames) {
+  return frames.step <= 2 && frames.real_length == 0 && frames.window == nullptr;
 }
 
-/// How many of the passes that are left make the next stage. Lines that are not whole transforms lie
-/// across memory, so a tile needs several for its accesses to be wide.
-size_t passes_of_stage(std::span<const int> left, bool is_first, int64_t capacity, int64_t large_capacity) {
-  if (Placement(left).footprint() <= (is_first ? std::max(capacity, large_capacity) : capacity * 3 / 10))
-    return left.size();
-  size_t passes = 1;
-  while (passes < left.size() && Placement(left.first(passes + 1)).footprint() <= capacity / 16) ++passes;
-  return passes;
+bool is_in_pairs(const Frames& frames, DType dtype) {
+  return frames.gap == 1 &&
+         (frames.step | frames.pitch | frames.length | frames.first | frames.hop | frames.skip) % 2 == 0 &&
+         reinterpret_cast<uintptr_t>(frames.data) % itemsize(dtype) == 0;
 }
 
-PreparedStage prepare_stage(const Device& device, std::span<const int> radices, dialect::Stage shape,
-                            DType dtype, const StageLimits& limits) {
-  const int64_t threads = limits.group_threads;
-  const int64_t tile_bytes = threads * kTileBytesPerThread;
-  const bool is_whole = shape.stride * shape.rest == 1 && shape.length >= threads;
-  const int64_t trading_bytes = dtype == DType::complex64 ? tile_bytes : 2 * tile_bytes;
-  if (radices[0] == 16 && std::has_single_bit(shape.length) && shape.length <= 16 * threads &&
-      (dtype == DType::complex64 || (is_whole && trading_bytes <= limits.large_tile_bytes))) {
-    shape.lanes = shape.length / 16;
-    shape.group_lines = threads / shape.lanes;
-    return {is_whole ? Kernel::whole : Kernel::in_registers, threads, trading_bytes, shape, {}};
-  }
-  shape.footprint = Placement(radices).footprint();
-  const int64_t line_bytes = shape.footprint * itemsize(dtype);
-  const int64_t group_threads = line_bytes > tile_bytes ? 2 * threads : threads;
-  shape.passes = radices.size();
-  shape.group_lines = std::bit_floor<uint64_t>(std::clamp<int64_t>(tile_bytes / line_bytes, 1, threads));
-  shape.lanes = group_threads / shape.group_lines;
-  return {Kernel::in_shared, group_threads, shape.group_lines * line_bytes, shape,
-          schedule_of(radices).to(device)};
+/// Whether every line has all its `points`, as complex numbers that need no treatment.
+bool is_plain(const Frames& frames, DType dtype, int64_t points) {
+  return is_in_pairs(frames, dtype) && frames.factors == nullptr && frames.window == nullptr &&
+         frames.marking.table == nullptr && frames.lowest == 0 && frames.end >= points && frames.first >= 0 &&
+         frames.first + (frames.per_row - 1) * frames.hop + (points - 1) * frames.step < frames.length;
 }
 
 dialect::Framing line_framing(Frames frames, const FftTables& tables) {
   frames.end = std::min(frames.end, tables.length);
-  const bool in_pairs = frames.step == 2 &&
-                        (frames.pitch | frames.length | frames.first | frames.hop) % 2 == 0 &&
-                        reinterpret_cast<uintptr_t>(frames.data) % itemsize(tables.dtype) == 0;
-  return framing_of(frames, in_pairs ? 2 : 1);
+  return framing_of(frames, is_in_pairs(frames, tables.dtype) ? 2 : 1);
+}
+
+/// Returns false if no kernel in registers does this stage.
+bool place_in_registers(StageLaunch& launch, const StageTables& tables, const FftJob& job) {
+  const dialect::Stage& shape = launch.stage;
+  const bool is_whole = shape.length == tables.length;
+  const bool is_fused = job.spectrum != nullptr;
+  const int64_t bytes = itemsize(tables.dtype);
+  const Tiling tiling = register_tiling(shape.length, bytes, is_whole, is_fused, tables.limits);
+  const bool can_write =
+      is_whole && !is_fused
+          ? job.to.step == 2 && is_plain(job.to, tables.dtype, std::max(launch.output.end, shape.length))
+          : suits_registers(job.to);
+  if (tiling.threads == 0 || !suits_registers(job.from) || !can_write) return false;
+  launch.kernel = is_whole ? Kernel::whole : Kernel::in_registers;
+  launch.groups = ceil_div(job.lines * shape.stride * shape.rest, tiling.lines);
+  launch.group_threads = tiling.threads;
+  launch.tile_bytes = tiling.threads * kTileBytesPerThread * bytes / 8;
+  return true;
+}
+
+void place_in_shared(StageLaunch& launch, const StageTables& tables, const PreparedStage& stage,
+                     const FftJob& job) {
+  dialect::Stage& shape = launch.stage;
+  const int64_t bytes = itemsize(tables.dtype);
+  const int64_t read = interleaving(job.from, job.lines);
+  const int64_t written = interleaving(job.to, job.lines);
+  const bool is_whole = shape.length == tables.length;
+  shape.interleaved = is_whole ? 1 : (read > 1 ? read : std::min(written, kTurnedTransforms));
+  const bool is_short = is_whole && shape.length < kShortLine;
+  const auto order_of = [&](const Frames& frames, bool across) {
+    if (across) return ORDER_ACROSS;
+    return is_short && frames.per_row == 1 ? ORDER_SHORT : ORDER_ALONG;
+  };
+  launch.input.order = order_of(job.from, shape.stride * shape.rest > 1 || read > 1);
+  launch.output.order = order_of(job.to, shape.stride > 1 || written > 1);
+  const auto is_direct = [&](const Frames& frames, uint32_t order, int radix, int64_t shortest) {
+    return radix > 1 && frames.real_length == 0 && is_plain(frames, tables.dtype, tables.length) &&
+           (order != ORDER_SHORT || shape.length / radix * bytes >= shortest);
+  };
+  shape.reads_directly = is_direct(job.from, launch.input.order, stage.first_radix, kShortestRead);
+  shape.writes_directly = is_direct(job.to, launch.output.order, stage.last_radix, kShortestWrite);
+
+  TileNeed need{shape.length, shape.footprint, bytes};
+  if (launch.input.order == ORDER_ACROSS || launch.output.order == ORDER_ACROSS) {
+    const bool has_real_columns = (read > 1 && job.from.gap != 1) || (written > 1 && job.to.gap != 1);
+    need.across_bytes = has_real_columns ? bytes / 2 : bytes;
+  }
+  need.sides = has_mirrors(job.to) && shape.stride > 1 ? 2 : 1;
+  need.is_fused = job.spectrum != nullptr;
+  // With mirrors these are pairs of columns, of which one or two may be a column with itself.
+  shape.columns = need.sides == 2 ? (shape.stride + 2 - job.to.real_length / 2 % shape.stride % 2) / 2
+                                  : shape.stride * shape.rest;
+  const int64_t lines =
+      ceil_div(job.lines, shape.interleaved) * shape.interleaved * shape.columns * need.sides;
+  const Tiling tiling = quickest_tiling(need, lines, tables.limits);
+  shape.group_lines = std::min(tiling.lines, lines);
+  shape.lines_reciprocal = dialect::reciprocal_of(shape.group_lines);
+  shape.footprint = line_pitch(need, tiling, tables.limits);
+  launch.kernel = Kernel::in_shared;
+  launch.groups = ceil_div(lines, shape.group_lines);
+  launch.group_threads = tiling.threads;
+  launch.tile_bytes = shape.group_lines * (shape.footprint * bytes + kLineTableBytes);
 }
 
 StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, const FftJob& job) {
-  dialect::Stage shape = stage.shape;
-  shape.lines = job.lines * shape.stride * shape.rest;
-  return {stage.kernel,
-          ceil_div(shape.lines, shape.group_lines),
-          stage.group_threads,
-          stage.tile_bytes,
-          shape,
-          line_framing(job.from, tables),
-          line_framing(job.to, tables),
-          job.scale,
-          job.from.data,
-          job.from.factors,
-          job.from.marking.table,
-          job.to.data,
-          job.to.factors,
-          tables.twiddles.raw_data(),
-          stage.schedule.raw_data(),
-          job.spectrum};
+  StageLaunch launch{};
+  launch.stage = stage.shape;
+  launch.stage.transforms = job.lines;
+  launch.input = line_framing(job.from, tables);
+  launch.output = line_framing(job.to, tables);
+  if (job.to.real_length > 0) launch.output.end = job.to.real_length / 2 + 1;
+  launch.scale = job.scale;
+  launch.source = job.from.data;
+  launch.source_factors = job.from.factors;
+  launch.source_marks = job.from.marking.table;
+  launch.destination = job.to.data;
+  launch.destination_factors = job.to.factors;
+  launch.twiddles = tables.twiddles.raw_data();
+  launch.schedule = stage.schedule.raw_data();
+  launch.window = job.from.window;
+  launch.real_roots = job.from.real_length > 0 ? job.from.real_roots : job.to.real_roots;
+  launch.spectrum = job.spectrum;
+  if (!place_in_registers(launch, tables, job)) place_in_shared(launch, tables, stage, job);
+  if (stage.is_clustered) launch.kernel = Kernel::clustered;
+  return launch;
 }
 
-bool fuses(const StageTables& tables) {
-  const auto is_fusable = [](const PreparedStage& stage) {
-    return stage.kernel == Kernel::whole || (stage.kernel == Kernel::clustered && stage.shape.rest == 1) ||
-           (stage.kernel == Kernel::in_registers && stage.shape.length == kFusedStage);
-  };
-  return is_fusable(tables.stages.front()) && is_fusable(tables.stages.back());
+const Route& route_for(const StageTables& tables, const FftJob& job) {
+  if (!tables.clustered.empty() && suits_registers(job.from) && suits_registers(job.to))
+    return tables.clustered;
+  // Two transforms side by side waste little of a sector.
+  const bool interleaved = job.lines * tables.length > kSmallJob &&
+                           std::max(interleaving(job.from, job.lines), interleaving(job.to, job.lines)) > 2;
+  return tables.routes[interleaved][has_mirrors(job.to)];
+}
+
+/// Whether one launch can do a transform's last stage and the next one's first.
+bool fuses(const StageTables& tables, const Route& route, bool keeps_interleaved) {
+  const dialect::Stage& last = route.back().shape;
+  if (route.back().is_clustered) return last.rest == 1;
+  if (route.size() == 1) return tables.length <= kThreadPoints * tables.limits.most_threads;
+  return !keeps_interleaved && route.front().shape.length == kFusedStage && last.length == kFusedStage &&
+         register_tiling(kFusedStage, itemsize(tables.dtype), false, true, tables.limits).threads > 0;
+}
+
+/// Scratch memory with `interleaved` transforms side by side.
+Frames frames_between(void* memory, const FftTables& tables, int64_t interleaved) {
+  Frames frames = Frames::of({memory, tables.dtype, tables.length * interleaved}, interleaved);
+  frames.step *= interleaved;
+  frames.skip = 2;
+  return frames;
 }
 
 }  // namespace
 
-std::shared_ptr<const FftTables> prepare_stages(const Device& device, int64_t length, DType dtype,
-                                                const StageLimits& limits) {
-  const std::vector<int> radices = radices_of(length);
-  auto tables = std::make_shared<StageTables>();
-  tables->length = length;
-  tables->dtype = dtype;
-  tables->twiddles = twiddles_of(radices, dtype).to(device);
-  tables->bytes = tables->twiddles.size_bytes();
-  const int64_t capacity = limits.group_threads * kTileBytesPerThread / itemsize(dtype);
-  for (std::span<const int> left = radices; !left.empty();) {
-    const size_t passes =
-        passes_of_stage(left, tables->stages.empty(), capacity, limits.large_tile_bytes / itemsize(dtype));
-    dialect::Stage shape{};
-    shape.length = product_of(left.first(passes));
-    shape.stride = length / product_of(left);
-    shape.rest = product_of(left.subspan(passes));
-    shape.twiddles = length - product_of(left);
-    tables->stages.push_back(prepare_stage(device, left.first(passes), shape, dtype, limits));
-    left = left.subspan(passes);
-  }
-  if (limits.has_clusters && dtype == DType::complex64 &&
-      (length == kClusteredPoints || length == 16 * kClusteredPoints)) {
-    // The stages are of 256, 256 and perhaps 16 points, and the second takes on the other of the last two.
-    tables->stages[1].kernel = Kernel::clustered;
-    tables->stages.erase(tables->stages.begin() + (length == kClusteredPoints ? 0 : 2));
-  }
-  return tables;
-}
-
 std::array<std::shared_ptr<void>, 2> run_stages(const Device& device, const FftJob& job,
                                                 FunctionRef<void(const StageLaunch&)> launch) {
   const auto& tables = static_cast<const StageTables&>(*job.tables);
-  const int64_t per_transform = std::ssize(tables.stages);
-  const int64_t fused = job.spectrum != nullptr && fuses(tables) ? 1 : 0;
+  const Route& route = route_for(tables, job);
+  const int64_t interleaved = std::min(interleaving(job.from, job.lines), interleaving(job.to, job.lines));
+  const int64_t per_transform = std::ssize(route);
+  const int64_t fused = job.spectrum != nullptr && fuses(tables, route, interleaved > 1) ? 1 : 0;
   const int64_t steps = per_transform * (job.spectrum != nullptr ? 2 : 1) - fused;
-  // With factors, the spectrum is that of Bluestein's method.
-  const Scratch allowed =
-      job.spectrum != nullptr && job.from.factors == nullptr ? Scratch::sparing : Scratch::ample;
   const int64_t line_bytes = tables.length * itemsize(tables.dtype);
-  const int64_t batch =
-      steps == 1 ? job.lines : std::clamp<int64_t>(batch_bytes(device, allowed) / line_bytes, 1, job.lines);
+  int64_t batch = job.lines;
   std::array<std::shared_ptr<void>, 2> scratch;
+  if (steps > 1) {
+    // With factors, the spectrum is that of Bluestein's method.
+    const Scratch allowed =
+        job.spectrum != nullptr && job.from.factors == nullptr ? Scratch::sparing : Scratch::ample;
+    batch = std::clamp<int64_t>(batch_bytes(device, allowed) / line_bytes, 1, job.lines);
+    if (batch > interleaved) batch -= batch % interleaved;
+  }
   for (int64_t k = 0; k < std::min<int64_t>(steps - 1, 2); ++k)
     scratch.at(k) = scratch_bytes(device, batch * line_bytes);
 
   for (int64_t first = 0; first < job.lines; first += batch) {
+    const int64_t count = std::min(batch, job.lines - first);
     Frames from = job.from.from_line(first);
     for (int64_t turn = 0; turn < steps; ++turn) {
       const bool is_last = turn + 1 == steps;
-      const Frames between = Frames::of({scratch.at(turn % 2).get(), tables.dtype, tables.length});
-      FftJob step{&tables, std::min(batch, job.lines - first), from,
-                  is_last ? job.to.from_line(first) : between, is_last ? job.scale : 1};
+      const Frames between = frames_between(scratch.at(turn % 2).get(), tables, std::min(interleaved, count));
+      FftJob step{&tables, count, from, is_last ? job.to.from_line(first) : between, is_last ? job.scale : 1};
       const bool multiplies = job.spectrum != nullptr && turn + 1 == per_transform;
       if (multiplies) (fused != 0 ? step.spectrum : step.to.factors) = job.spectrum;
       if (multiplies && fused == 0) step.to.exchanged = true;
       StageLaunch next =
-          launch_of(tables, tables.stages[turn < per_transform ? turn : turn - per_transform + fused], step);
+          launch_of(tables, route[turn < per_transform ? turn : turn - per_transform + fused], step);
       next.stage.spectrum_pitch = multiplies ? job.spectrum_pitch : 0;
       next.stage.first_transform = job.from.first_line + first;
       next.stage.transforms_per_row = job.from.per_row;

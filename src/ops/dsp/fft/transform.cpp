@@ -5,6 +5,7 @@
 #include "backends/dispatch.hpp"
 #include "core/backend.hpp"
 #include "isokern/detail/memory.hpp"
+#include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/cpu_screen.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
@@ -52,11 +53,18 @@ void Transform::convolve(int64_t lines, const Frames& from, const void* spectrum
 }
 
 Frames Transform::as_points(Frames signal) const {
-  if (length_ % 2 == 0) {
-    signal.step = 2;
-    signal.gap = 1;
+  if (!is_complex(dtype_) && length_ % 2 == 0) {
+    signal.gap = signal.step;
+    signal.step *= 2;
   }
+  if (signal.window != nullptr) signal.end = ceil_div(signal.window_length, signal.gap != 0 ? 2 : 1);
   return signal;
+}
+
+Frames Transform::as_bins(Frames spectrum) const {
+  spectrum.real_length = length_;
+  spectrum.real_roots = plan_->real_roots.raw_data();
+  return spectrum;
 }
 
 void Transform::in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const {
@@ -71,10 +79,12 @@ void Transform::in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, con
 }
 
 void Transform::forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const {
-  if (is_complex(dtype_)) return run(lines, signal, spectrum, scale, false);
+  if (is_complex(dtype_)) return run(lines, as_points(signal), spectrum, scale, false);
   const bool is_even = length_ % 2 == 0;
+  if (is_even) scale /= 2;
+  if (device_.is_gpu()) return run(lines, as_points(signal), as_bins(spectrum), scale, false);
   in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
-    run(count, as_points(signal).from_line(first), between, is_even ? scale / 2 : scale, false);
+    run(count, as_points(signal).from_line(first), between, scale, false);
     run_sweep(device_, {is_even ? SweepKind::unpack_bins : SweepKind::lower_bins, dtype_, count, bins(),
                         between, spectrum.from_line(first), plan_->real_roots.raw_data()});
   });
@@ -82,6 +92,7 @@ void Transform::forward(int64_t lines, const Frames& signal, const Frames& spect
 
 void Transform::inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const {
   if (is_complex(dtype_)) return run(lines, spectrum, signal, scale, true);
+  if (device_.is_gpu()) return run(lines, as_bins(spectrum), as_points(signal), scale, true);
   in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
     run_sweep(device_, {length_ % 2 == 0 ? SweepKind::pack_bins : SweepKind::mirror_bins, dtype_, count,
                         points(), spectrum.from_line(first), between, plan_->real_roots.raw_data()});

@@ -19,7 +19,7 @@ class Transform {
   /// With a complex dtype, `signal` may also be of real numbers.
   void forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const;
 
-  /// With a real dtype, `spectrum` has a line in each row, and that may be of any length.
+  /// With a real dtype, the lines of `spectrum` do not hop, and may be of any length.
   void inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const;
 
   /// Forward, times `spectrum`, and back with no scale; for a complex dtype and a length that has radices.
@@ -31,8 +31,10 @@ class Transform {
   /// For a real dtype: the length of the complex transforms, and the frames that they see.
   int64_t points() const { return length_ % 2 == 0 ? length_ / 2 : length_; }
   Frames as_points(Frames signal) const;
+  Frames as_bins(Frames spectrum) const;
 
-  /// Calls `work(first, count, between)` for batches of lines, with scratch memory for their points.
+  /// Calls `work(first, count, between)` for batches of lines, with scratch memory for their points. A GPU
+  /// needs none, since its kernels go between points and bins themselves.
   void in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const;
 
   Device device_;

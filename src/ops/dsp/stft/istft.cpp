@@ -8,6 +8,7 @@
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/strided_lines.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 
 namespace isokern::detail {
@@ -16,9 +17,7 @@ namespace {
 class Synthesis final : public Stencil {
  public:
   Synthesis(const Device& on, const Segments& segments, const Taper& taper, DType dtype, int64_t bins)
-      : transform_(on, segments.nfft, dtype),
-        length_(segments.length),
-        weights_(taper.weights_for(on, dtype)) {
+      : transform_(on, segments.nfft, dtype), length_(segments.length), weights_(taper.weights) {
     const int64_t hop = segments.hop;
     device = on;
     gearing = {bins, hop, floor_div(length_ / 2 - length_ + 1, hop) * bins,
@@ -27,11 +26,16 @@ class Synthesis final : public Stencil {
   }
 
   void run(const Piece& piece) override {
+    run(piece, Frames::of({piece.in.data, piece.in.dtype, gearing.in_step}));
+  }
+
+  /// With the piece's input in these frames.
+  void run(const Piece& piece, const Frames& spectra) const {
     const int64_t bins = gearing.in_step;
     const int64_t count = piece.in.length / bins;
     const auto memory = scratch_bytes(device, piece.rows * count * weights_.size_bytes());
-    transform_.inverse(piece.rows * count, Frames::of({piece.in.data, piece.in.dtype, bins}),
-                       Frames::of({memory.get(), piece.out.dtype, length_}), scale_);
+    transform_.inverse(piece.rows * count, spectra, Frames::of({memory.get(), piece.out.dtype, length_}),
+                       scale_);
     const int64_t first = piece.out.first + length_ / 2 - piece.in.first / bins * gearing.out_step;
     run_sweep(device,
               {SweepKind::overlap_add, piece.out.dtype, piece.rows, piece.out.length * piece.out.parts(),
@@ -114,15 +118,26 @@ IstftPlan::IstftPlan(const SignalSpec& spectra, const dsp::IstftOptions& options
 void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, const Array& output) const {
   const int64_t bins = spectra.shape()[axis];
   const int64_t count = spectra.shape().back();
-  const Taper taper("istft", options.window, options.weights, segments.length);
-  expect_cover(segments, taper, count, result.shape[axis]);
   const Device device =
       choose_device(options.device, spectra.device(), math_demand(result.dtype, Divides::yes));
-  Synthesis stencil(device, segments, taper, result.dtype, bins);
+  const auto taper =
+      Taper::of("istft", options.window, options.weights, segments.length, device, result.dtype);
+  expect_cover(segments, *taper, count, result.shape[axis]);
+  Synthesis stencil(device, segments, *taper, result.dtype, bins);
+  const Array given = in_precision(spectra, result.dtype);
   const RowOutput rows(output, axis);
-  apply(stencil,
-        {rows_of(spectra.moveaxis(axis, -1), result.dtype).reshape({rows.rows().shape()[0], count * bins})},
-        {rows.rows()});
+  auto lines = strided_lines(device, given, output, axis, segments.nfft);
+  if (lines && lines->from.per_row == 1 &&
+      lines->count * count * taper->weights.size_bytes() <= launch_limit(device)) {
+    lines->from.per_row = count;
+    lines->from.skip = given.strides().back() * (is_complex(given.dtype()) ? 2 : 1);
+    stencil.run({0, lines->count, {given.raw_data(), given.dtype(), count * bins}, whole_rows(rows.rows())},
+                lines->from);
+  } else {
+    apply(stencil,
+          {rows_of(given.moveaxis(axis, -1), result.dtype).reshape({rows.rows().shape()[0], count * bins})},
+          {rows.rows()});
+  }
   rows.finish();
 }
 

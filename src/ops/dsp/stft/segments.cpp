@@ -25,23 +25,31 @@ Segments::Segments(std::string_view operation, const std::optional<Array>& weigh
   }
 }
 
-Taper::Taper(std::string_view operation, const dsp::Window& named, const std::optional<Array>& weights,
-             int64_t length)
-    : window(weights ? rows_of(weights->to(Device()), DType::float64).reshape({length})
-                     : dsp::get_window(named, length)),
-      sum(compensated_sum({window.data<double>(), static_cast<size_t>(length)})) {
+std::shared_ptr<const Taper> Taper::of(std::string_view operation, const dsp::Window& named,
+                                       const std::optional<Array>& given, int64_t length,
+                                       const Device& device, DType dtype) {
+  if (given) {
+    return std::make_shared<Taper>(operation, rows_of(given->to(Device()), DType::float64).reshape({length}),
+                                   device, dtype);
+  }
+  const auto make = [&] {
+    return std::make_unique<Taper>(operation, dsp::get_window(named, length), device, dtype);
+  };
+  return std::static_pointer_cast<const Taper>(
+      cached_tables(device, {length, dtype, named.name, named.beta}, make));
+}
+
+Taper::Taper(std::string_view operation, Array samples, const Device& device, DType dtype)
+    : window(std::move(samples)),
+      sum(compensated_sum({window.data<double>(), static_cast<size_t>(window.size())})) {
   if (!std::isnormal(sum)) {
     throw InvalidArgument(
         fmt::format("{}: spectra are divided by the window's sum, and that is {}", operation, sum));
   }
+  const Shape shape = {window.size(), is_complex(dtype) ? 2 : 1};
+  weights = rounded_to(window, dtype).reshape({window.size(), 1}).broadcast_to(shape).contiguous().to(device);
 }
 
 int64_t Segments::count_for(int64_t samples) const { return ceil_div(samples - length % 2, hop) + 1; }
-
-Array Taper::weights_for(const Device& device, DType dtype) const {
-  const int64_t length = window.size();
-  const int64_t parts = is_complex(dtype) ? 2 : 1;
-  return rounded_to(window, dtype).reshape({length, 1}).broadcast_to({length, parts}).contiguous().to(device);
-}
 
 }  // namespace isokern::detail

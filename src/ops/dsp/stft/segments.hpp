@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "isokern/dsp/stft.hpp"
+#include "ops/dsp/cache.hpp"
 #include "ops/dsp/pieces.hpp"
 
 namespace isokern::detail {
@@ -31,21 +32,23 @@ struct Segments {
            int64_t default_nfft);
 };
 
-/// A segment's weights.
-struct Taper {
-  /// The `weights` if they are given, else the named window.
-  Taper(std::string_view operation, const dsp::Window& named, const std::optional<Array>& weights,
-        int64_t length);
+/// A segment's weights, for signals of one dtype on one device.
+struct Taper final : CachedTables {
+  /// The `given` weights if there are any, else the named window, which is cached.
+  static std::shared_ptr<const Taper> of(std::string_view operation, const dsp::Window& named,
+                                         const std::optional<Array>& given, int64_t length,
+                                         const Device& device, DType dtype);
 
-  /// On `device`, with a weight for each part of a sample of `dtype`.
-  Array weights_for(const Device& device, DType dtype) const;
+  Taper(std::string_view operation, Array samples, const Device& device, DType dtype);
+  int64_t bytes() const override { return window.size_bytes() + weights.size_bytes(); }
 
   Array window;  ///< float64, on the host.
   double sum;
+  Array weights;  ///< On the device, with one for each part of a sample.
 };
 
 /// The stencil of stft() for a signal of `dtype`. A period is the bins of one segment.
-std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, const Taper& taper,
-                                  DType dtype);
+std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments,
+                                  std::shared_ptr<const Taper> taper, DType dtype);
 
 }  // namespace isokern::detail

@@ -6,6 +6,7 @@
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/strided_lines.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 
 namespace isokern::detail {
@@ -13,47 +14,63 @@ namespace {
 
 class Analysis final : public Stencil {
  public:
-  Analysis(const Device& on, const Segments& segments, const Taper& taper, DType dtype)
-      : transform_(on, segments.nfft, dtype),
-        length_(segments.length),
-        weights_(taper.weights_for(on, dtype)) {
+  Analysis(const Device& on, const Segments& segments, std::shared_ptr<const Taper> taper, DType dtype)
+      : transform_(on, segments.nfft, dtype), dtype_(dtype), taper_(std::move(taper)) {
     device = on;
-    gearing = {segments.hop, transform_.bins(), -(length_ / 2), length_ - length_ / 2};
-    with_standard_floats([&] { scale_ = 1 / taper.sum; });
+    gearing = {segments.hop, transform_.bins(), -(segments.length / 2),
+               segments.length - segments.length / 2};
+    with_standard_floats([&] { scale_ = 1 / taper_->sum; });
   }
 
   void run(const Piece& piece) override {
     const int64_t bins = transform_.bins();
     const int64_t per_row = piece.out.length / bins;
-    const int64_t lines = piece.rows * per_row;
+    const int64_t start = piece.out.first / bins * gearing.in_step + gearing.reach_first;
+    transform(piece.rows * per_row, Frames::of(piece.in, per_row, start, gearing.in_step),
+              Frames::of({piece.out.data, piece.out.dtype, bins}));
+  }
+
+  /// From signals that each have a row, to spectra with their `count` frames side by side.
+  void run(StridedLines lines, int64_t count) const {
+    lines.from.per_row = lines.to.per_row = count;
+    lines.from.first = gearing.reach_first * lines.from.step;
+    lines.from.hop = gearing.in_step * lines.from.step;
+    lines.to.skip = 2;
+    transform(lines.count * count, lines.from, lines.to);
+  }
+
+ private:
+  void transform(int64_t lines, Frames segments, const Frames& spectra) const {
+    const Array& weights = taper_->weights;
+    if (device.is_gpu()) {
+      segments.window = weights.raw_data();
+      segments.window_length = weights.size();
+      return transform_.forward(lines, segments, spectra, scale_);
+    }
     const int64_t batch =
-        std::clamp<int64_t>(batch_bytes(device, Scratch::ample) / weights_.size_bytes(), 1, lines);
-    const auto memory = scratch_bytes(device, batch * weights_.size_bytes());
-    const Frames segments = Frames::of(
-        piece.in, per_row, piece.out.first / bins * gearing.in_step + gearing.reach_first, gearing.in_step);
-    const Frames windowed = Frames::of({memory.get(), piece.in.dtype, length_});
-    const Frames spectra = Frames::of({piece.out.data, piece.out.dtype, bins});
+        std::clamp<int64_t>(batch_bytes(device, Scratch::ample) / weights.size_bytes(), 1, lines);
+    const auto memory = scratch_bytes(device, batch * weights.size_bytes());
+    const Frames windowed = Frames::of({memory.get(), dtype_, taper_->window.size()});
     for (int64_t first = 0; first < lines; first += batch) {
       if (first > 0) InterruptScope::poll();
       const int64_t count = std::min(batch, lines - first);
-      run_sweep(device, {SweepKind::window, piece.in.dtype, count, weights_.size(), segments.from_line(first),
-                         windowed, weights_.raw_data()});
+      run_sweep(device, {SweepKind::window, dtype_, count, weights.size(), segments.from_line(first),
+                         windowed, weights.raw_data()});
       transform_.forward(count, windowed, spectra.from_line(first), scale_);
     }
   }
 
- private:
   Transform transform_;
-  int64_t length_;
-  Array weights_;
+  DType dtype_;
+  std::shared_ptr<const Taper> taper_;
   double scale_ = 1;
 };
 
 }  // namespace
 
-std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments, const Taper& taper,
-                                  DType dtype) {
-  return std::make_unique<Analysis>(device, segments, taper, dtype);
+std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments,
+                                  std::shared_ptr<const Taper> taper, DType dtype) {
+  return std::make_unique<Analysis>(device, segments, std::move(taper), dtype);
 }
 
 StftPlan::StftPlan(const SignalSpec& signal, const dsp::StftOptions& options)
@@ -68,13 +85,19 @@ StftPlan::StftPlan(const SignalSpec& signal, const dsp::StftOptions& options)
 void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const Array& output) const {
   const DType dtype = signal_dtype(signal.dtype());
   const Device device = signal_device(options.device, signal, dtype);
-  const auto stencil =
-      analysis(device, segments, {"stft", options.window, options.weights, segments.length}, dtype);
-  const Array rows = rows_of(signal.moveaxis(axis, -1), dtype);
+  Analysis stencil(device, segments,
+                   Taper::of("stft", options.window, options.weights, segments.length, device, dtype), dtype);
+  Array samples = in_precision(signal, dtype).moveaxis(axis, -1);
+  // Each sample is read several times, so those that lie far apart are worth a copy.
+  constexpr int64_t kMostChannelsInPlace = 4;
+  if (samples.strides().back() > kMostChannelsInPlace) samples = samples.contiguous();
+  const auto lines = strided_lines(device, samples.moveaxis(-1, axis), output, axis, 2 * segments.length);
+  if (lines && lines->from.per_row == 1) return stencil.run(*lines, result.shape.back());
+  const Array rows = rows_of(samples, dtype);
   const Array by_segment = output.moveaxis(axis, -1);
   const Array spectra = Array::empty({rows.shape()[0], result.shape.back() * result.shape[axis]},
                                      output.dtype(), output.device());
-  apply(*stencil, {rows}, {spectra});
+  apply(stencil, {rows}, {spectra});
   copy(by_segment, spectra.reshape(by_segment.shape()));
 }
 

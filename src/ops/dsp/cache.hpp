@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "isokern/detail/function_ref.hpp"
+#include "isokern/device.hpp"
+#include "isokern/dtype.hpp"
+
+// Keeps what signal operations compute from their options alone, on the device that uses it.
+namespace isokern::detail {
+
+struct CachedTables {
+  virtual ~CachedTables() = default;
+  virtual int64_t bytes() const = 0;
+};
+
+struct TablesKey {
+  int64_t length;
+  DType dtype;
+  /// None for a transform's tables.
+  std::optional<std::string> window{};
+  std::optional<double> beta{};
+
+  bool operator==(const TablesKey&) const = default;
+};
+
+inline constexpr size_t kMostPlans = 64;
+
+/// From a cache of the latest kMostPlans, and of 1 GiB beside the newest. Any stream may use the result.
+std::shared_ptr<const CachedTables> cached_tables(const Device& device, const TablesKey& key,
+                                                  FunctionRef<std::unique_ptr<CachedTables>()> make);
+
+size_t cached_plans();
+
+}  // namespace isokern::detail
