@@ -23,8 +23,9 @@ DType signal_dtype(DType dtype) {
 
 DType common_dtype(DType a, DType b) { return result_type(signal_dtype(a), signal_dtype(b)); }
 
-Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype) {
-  return choose_device(requested, input.device(), math_demand(dtype, Divides::no));
+Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype,
+                     const Work& work) {
+  return choose_device(requested, input.device(), math_demand(dtype, Divides::no, work));
 }
 
 Array in_precision(const Array& array, DType dtype) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/cost.hpp"
 #include "isokern/array.hpp"
 #include "ops/dsp/frames.hpp"
 #include "ops/output.hpp"
@@ -21,7 +22,8 @@ DType signal_dtype(DType dtype);
 DType common_dtype(DType a, DType b);
 
 /// The device that works on `input` in the precision of `dtype`.
-Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype);
+Device signal_device(const std::optional<Device>& requested, const Array& input, DType dtype,
+                     const Work& work = {});
 
 /// The array itself if it has the precision of `dtype`, else a copy that has.
 Array in_precision(const Array& array, DType dtype);

@@ -10,6 +10,7 @@
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -104,7 +105,11 @@ ConvolvePlan::ConvolvePlan(std::string_view operation, Pairing settled, const ds
 
 void ConvolvePlan::run(const Array& signal, const Array& taps, const dsp::ConvolveOptions& options,
                        const Array& output) const {
-  const Device device = signal_device(options.device, signal, result.dtype);
+  const int64_t shorter = std::min(pairing.signal_shape.back(), pairing.taps_shape.back());
+  const Device device =
+      signal_device(options.device, signal, result.dtype,
+                    method == dsp::Method::fft ? overlap_save_work(signal, taps, output, shorter)
+                                               : direct_work(signal, output, shorter));
   if (output.size() == 0) return;
   const Operands operands(pairing, signal, taps);
   const int64_t count = pairing.taps_shape.back();

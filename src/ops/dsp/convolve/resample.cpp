@@ -9,6 +9,7 @@
 #include "ops/dsp/convolve/resampling.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -30,6 +31,8 @@ Array amplified(const Array& rows, int64_t gain) {
   return result;
 }
 
+int64_t designed_taps(int64_t up, int64_t down) { return 20 * std::max(up, down) + 1; }
+
 }  // namespace
 
 std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t down,
@@ -39,7 +42,8 @@ std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t do
     taps = amplified(rows_of(first_column(*options.taps), dtype), up);
   } else {
     const int64_t factor = std::max(up, down);
-    const Array designed = dsp::firwin(20 * factor + 1, {1}, {.window = options.window, .fs = 2.0 * factor});
+    const Array designed =
+        dsp::firwin(designed_taps(up, down), {1}, {.window = options.window, .fs = 2.0 * factor});
     taps = rounded_to(amplified(rows_of(designed, DType::float64), up), dtype);
   }
   return polyphase(device, taps, {up, down, (taps.size() - 1) / 2});
@@ -59,7 +63,8 @@ UpfirdnPlan::UpfirdnPlan(const SignalSpec& taps, const SignalSpec& signal,
 
 void UpfirdnPlan::run(const Array& taps, const Array& signal, const dsp::UpfirdnOptions& options,
                       const Array& output) const {
-  const Device device = signal_device(options.device, signal, result.dtype);
+  const Device device = signal_device(options.device, signal, result.dtype,
+                                      direct_work(signal, output, ceil_div(taps.size(), options.up)));
   const auto make = [&](const Array& rows) { return polyphase(device, rows, {options.up, options.down}); };
   const RowOutput sums(output, axis);
   apply(*exact_for_integers(device, rows_of(first_column(taps), result.dtype), {signal.dtype(), taps.dtype()},
@@ -89,7 +94,9 @@ ResamplePlan::ResamplePlan(const SignalSpec& signal, int64_t given_up, int64_t g
 }
 
 void ResamplePlan::run(const Array& signal, const dsp::ResampleOptions& options, const Array& output) const {
-  const Device device = signal_device(options.device, signal, result.dtype);
+  const int64_t taps = options.taps ? options.taps->size() : designed_taps(up, down);
+  const Device device = signal_device(options.device, signal, result.dtype,
+                                      up == down ? Work{} : direct_work(signal, output, ceil_div(taps, up)));
   const Array rows = rows_of(signal.moveaxis(axis, -1), result.dtype);
   const RowOutput sums(output, axis);
   if (up == down) {

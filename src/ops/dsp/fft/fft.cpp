@@ -12,6 +12,7 @@
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/strided_lines.hpp"
+#include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -81,7 +82,7 @@ FourierPlan::FourierPlan(Fourier which, const SignalSpec& input, const dsp::FftO
 
 void FourierPlan::run(const Array& input, const dsp::FftOptions& options, const Array& output) const {
   const DType signal = kind == Fourier::rfft ? part_dtype(result.dtype) : result.dtype;
-  const Device device = signal_device(options.device, input, signal);
+  const Device device = signal_device(options.device, input, signal, transform_work(input, output, length));
   if (output.size() == 0 || input.size() == 0)
     return zero_bytes(output.device(), output.raw_data(), output.size_bytes());
   // Kernels skip what is cut off, but a GPU would have it uploaded and bound.

@@ -10,6 +10,7 @@
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/strided_lines.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -119,7 +120,8 @@ void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, cons
   const int64_t bins = spectra.shape()[axis];
   const int64_t count = spectra.shape().back();
   const Device device =
-      choose_device(options.device, spectra.device(), math_demand(result.dtype, Divides::yes));
+      choose_device(options.device, spectra.device(),
+                    math_demand(result.dtype, Divides::yes, transform_work(output, spectra, segments.nfft)));
   const auto taper =
       Taper::of("istft", options.window, options.weights, segments.length, device, result.dtype);
   expect_cover(segments, *taper, count, result.shape[axis]);

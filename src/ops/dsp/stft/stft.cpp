@@ -8,6 +8,7 @@
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/strided_lines.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -84,7 +85,8 @@ StftPlan::StftPlan(const SignalSpec& signal, const dsp::StftOptions& options)
 
 void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const Array& output) const {
   const DType dtype = signal_dtype(signal.dtype());
-  const Device device = signal_device(options.device, signal, dtype);
+  const Device device =
+      signal_device(options.device, signal, dtype, transform_work(signal, output, segments.nfft));
   Analysis stencil(device, segments,
                    Taper::of("stft", options.window, options.weights, segments.length, device, dtype), dtype);
   Array samples = in_precision(signal, dtype).moveaxis(axis, -1);
