@@ -193,6 +193,16 @@ TEST_P(TinyDevice, TransformsInStages) {
     expect_signal(random_array(shape, DType::complex64, 1),
                   [](const Array& x, const Device& on) { return dsp::ifft(x, {.device = on}); });
   }
+  for (const int64_t length : {18, 45, 134, 360}) {
+    SCOPED_TRACE(length);
+    for (const int axis : {0, 1}) {
+      const Array lines = random_array({length, 3}, DType::float32, 2).moveaxis(0, axis).contiguous();
+      expect_signal(lines, [&](const Array& x, const Device& on) {
+        return dsp::irfft(dsp::rfft(x, {.axis = axis, .device = on}),
+                          {.n = length, .axis = axis, .device = on});
+      });
+    }
+  }
   EXPECT_ERROR(dsp::fft(Array::zeros({4096}, DType::complex64, device)), Unsupported, "takes 16 KiB");
 }
 

@@ -84,6 +84,95 @@ def test_a_row_has_the_same_bits_in_any_batch_and_on_any_axis(device):
     assert np.array_equal(z, whole)
 
 
+def placed(array, device):
+    return array if device in ("serial", "cpu") else ik.to_device(array, device)
+
+
+def assert_same_lines(result, expected, device):
+    result = np.asarray(ik.to_device(result, "cpu"))
+    assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+    if device == "webgpu":
+        assert np.linalg.norm(result - expected) <= 32 * unit(result) * np.linalg.norm(expected)
+    else:
+        assert result.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+def test_many_lines_along_any_axis_have_the_bits_of_each_alone(device, name):
+    transform = getattr(dsp, name)
+    for n, given in [(16, 16), (54, 54), (63, 70), (74, 74), (140, 133), (512, 512), (10_080, 10_080)]:
+        lines = noise((2, 19 if n < 1000 else 2, given), "float32" if name == "rfft" else "complex64", n)
+        expected = np.array([[transform(line, n, device="serial") for line in rows] for rows in lines])
+        for axis in range(3):
+            moved = placed(np.moveaxis(lines, 2, axis).copy(), device)
+            assert_same_lines(
+                transform(moved, n, axis, device=device), np.moveaxis(expected, 2, axis), device
+            )
+
+
+def test_views_have_the_bits_of_their_copies():
+    for x in (noise((40, 3, 90), "float64"), noise((40, 3, 90), "complex64")):
+        for view in (x.T, x[::2, :, 1::2], x[:, 1], x[::-1], x[..., ::-1], np.broadcast_to(x[:1], x.shape)):
+            for axis in (0, -1):
+                for compute in (
+                    dsp.fft,
+                    dsp.irfft,
+                    lambda *given, axis: dsp.stft(*given, nperseg=6, axis=axis)[2],
+                ):
+                    assert_same_lines(compute(view, axis=axis), compute(view.copy(), axis=axis), "cpu")
+
+
+@pytest.mark.parametrize(("segment", "nfft"), [(15, 18), (21, 21), (50, 50), (134, 134)])
+def test_short_time_spectra_are_transforms_of_windowed_frames(device, segment, nfft):
+    hop, window = segment // 3, dsp.get_window("hamming", segment)
+    for dtype, transform in (("float32", dsp.rfft), ("complex64", dsp.fft)):
+        x = noise((3, 40 * hop + segment % 2), dtype, segment)
+        frames = np.lib.stride_tricks.sliding_window_view(
+            np.pad(x, [(0, 0), (segment // 2, segment // 2)]), segment, axis=1
+        )[:, ::hop]
+        expected = transform(frames * window / window.sum(), nfft, axis=2).swapaxes(1, 2)
+        options = {"window": "hamming", "nperseg": segment, "noverlap": segment - hop, "nfft": nfft}
+        on_host = dsp.stft(x, axis=1, device="serial", **options)[2]
+        assert np.abs(on_host - expected).max() < 8 * unit(x)
+        for axis in (0, 1):
+            spectra = dsp.stft(placed(np.moveaxis(x, 1, axis).copy(), device), axis=axis, **options)[2]
+            assert_same_lines(spectra, np.moveaxis(on_host, 1, axis), device)
+            back = dsp.istft(spectra, input_onesided=dtype == "float32", freq_axis=axis, **options)[1]
+            assert np.abs(np.moveaxis(ik.to_device(back, "cpu"), axis, 1) - x).max() < 200 * unit(x)
+
+
+@pytest.mark.parametrize(
+    "n", [24, 100, 1000, 4099, 12_000, 1 << 14, 1 << 15, 50_000, 200_006, 3**12, 1 << 20]
+)
+def test_every_size_of_group_on_cuda(cuda, n):
+    for real in ("float32", "float64"):
+        for rows in (1, (3 << 20) // n):
+            x = noise((rows, n), real, n)
+            z = x + 1j * x[::-1, ::-1]
+            for transform, given in ((dsp.fft, z), (dsp.rfft, x), (dsp.irfft, z)):
+                expected = transform(given, n, 1, device="cpu")
+                assert_same_lines(transform(placed(given, cuda), n, 1), expected, cuda)
+                assert_same_lines(transform(placed(given.T.copy(), cuda), n, 0), expected.T, cuda)
+
+
+def test_halves_are_float32_signals(device, tmp_path):
+    x, taps = noise((2, 300), "float16"), noise(7, "float16")
+    for compute in (
+        lambda x, _: dsp.rfft(x, device=device),
+        lambda x, _: dsp.irfft(x, 60, device=device),
+        lambda x, taps: dsp.stft(x, window=abs(taps), device=device)[2],
+        lambda x, taps: dsp.correlate(x, taps, device=device),
+        lambda x, taps: dsp.upfirdn(taps, x, 2, 3, device=device),
+        lambda x, _: dsp.resample_poly(x, 1, 1, axis=1, device=device),
+        lambda x, taps: dsp.Filter(taps, device=device).process(x),
+    ):
+        assert_same_lines(compute(x, taps), compute(x.astype("float32"), taps.astype("float32")), "cpu")
+    np.save(tmp_path / "half.npy", x.T)
+    dsp.write(tmp_path / "half.wav", x.T, 8000)
+    for name in ("half.npy", "half.wav"):
+        assert_same_lines(dsp.read(tmp_path / name).samples, x.T.astype("float32"), "cpu")
+
+
 def test_rows_do_not_leak(device):
     x = noise((4, 100), "float32")
     clean = dsp.rfft(x, device=device)
@@ -102,8 +191,7 @@ def test_integers_become_float64(device):
     for dtype in ("bool", "int8", "uint16", "int32", "uint32", "int64", "uint64"):
         limits = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         x = np.array([[limits[0]], [limits[1]], [1]], dtype)
-        placed = x if device in ("serial", "cpu") else ik.to_device(x, device)
-        result = dsp.fft(placed, axis=-1, device="cpu" if device == "webgpu" else device)
+        result = dsp.fft(placed(x, device), axis=-1, device="cpu" if device == "webgpu" else device)
         assert np.array_equal(ik.to_device(result, "cpu"), x.astype(float)), dtype
 
 

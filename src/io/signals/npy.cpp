@@ -43,8 +43,8 @@ class NpySource final : public SignalSource {
   NpySource(const Path& path, const dsp::ReadOptions& options) : file_(path) {
     const Shape& shape = file_.shape();
     const int axis = time_axis_of(path, shape, options.axis);
-    const DType part =
-        part_dtype(file_.dtype()) == DType::float32 && !options.float64 ? DType::float32 : DType::float64;
+    const bool is_narrow = part_dtype(file_.dtype()) == DType::float32 || is_half(file_.dtype());
+    const DType part = is_narrow && !options.float64 ? DType::float32 : DType::float64;
     info = {is_complex(file_.dtype()) ? complex_dtype(part) : part, shape.size() == 2 ? shape[1 - axis] : 1,
             shape[axis]};
     if (shape.size() == 2) info.time_axis = axis;
@@ -54,7 +54,8 @@ class NpySource final : public SignalSource {
 
   Array read(int64_t count) override {
     count = std::min(count, info.frames - position_);
-    const Array stored = is_interleaved_ ? file_.read(count * info.channels) : read_channels(count);
+    const Array stored =
+        without_halves(is_interleaved_ ? file_.read(count * info.channels) : read_channels(count));
     position_ += count;
     if (stored.dtype() == info.dtype) return stored.reshape({count, info.channels});
     Array frames = Array::empty({count, info.channels}, info.dtype);

@@ -13,6 +13,7 @@
 #include "io/formats.hpp"
 #include "io/signals/formats.hpp"
 #include "isokern/detail/threads.hpp"
+#include "math/dialect.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -118,6 +119,16 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
                   detail::quoted(path.string())));
 }
 
+Array without_halves(const Array& samples) {
+  if (!is_half(samples.dtype())) return samples;
+  Array floats = Array::empty(samples.shape(), DType::float32);
+  const auto* halves = static_cast<const uint16_t*>(samples.raw_data());
+  const auto widen = samples.dtype() == DType::float16 ? dialect::widen_float16 : dialect::widen_bfloat16;
+  std::transform(halves, halves + samples.size(), floats.data<float>(),
+                 [&](uint16_t bits) { return dialect::as_float(widen(bits)); });
+  return floats;
+}
+
 }  // namespace isokern::detail
 
 namespace isokern::dsp {
@@ -151,18 +162,19 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
                     "the axis along which time runs",
                     detail::format_shape(shape), channels));
   }
-  const auto sink =
-      detail::create_signal(path,
-                            {signal.samples.dtype(), channels, frames, signal.rate, signal.frequency,
-                             rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
-                            options);
+  const auto sink = detail::create_signal(
+      path,
+      {result_type(signal.samples.dtype(), DType::float32), channels, frames, signal.rate, signal.frequency,
+       rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
+      options);
   const Shape strides = signal.samples.strides();
   const Array all = Array::wrap(signal.samples.raw_data(), {frames, channels}, signal.samples.dtype(),
                                 signal.samples.device(), {strides[axis], rank == 2 ? strides[1 - axis] : 1});
   const int64_t step = detail::kStepValues / channels + 1;
   for (int64_t first = 0; first < frames; first += step) {
     detail::InterruptScope::poll();
-    sink->write(all.slice(first, std::min(first + step, frames)).to(Device()).contiguous());
+    sink->write(
+        detail::without_halves(all.slice(first, std::min(first + step, frames)).to(Device()).contiguous()));
   }
   sink->commit();
   return sink->clipped;

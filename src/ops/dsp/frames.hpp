@@ -35,7 +35,7 @@ struct Frames {
   int64_t per_row;     ///< Lines.
   int64_t first;       ///< Where a row's first line starts.
   int64_t hop;         ///< From line to line.
-  int64_t step;        ///< From point to point. The CPU takes 1 or 2.
+  int64_t step;        ///< From point to point.
   int64_t gap;         ///< From a real part to its imaginary one; 0 if there is none.
   int64_t lowest = 0;  ///< The points of a line that are written, or from 0 on read.
   int64_t end = INT32_MAX;
@@ -48,7 +48,7 @@ struct Frames {
   /// Without a table, every number is read as it is.
   Marking marking{};
 
-  // The rest is for transforms on a GPU.
+  // The rest, and steps between points that are not packed, need Transform::takes_any_frames().
 
   /// From line to line beside `hop`, for lines that lie apart and are not cut from one row.
   int64_t skip = 0;

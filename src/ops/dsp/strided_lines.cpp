@@ -4,6 +4,7 @@
 
 #include "core/layout.hpp"
 #include "core/operand_plan.hpp"
+#include "core/placement.hpp"
 #include "ops/dsp/pieces.hpp"
 
 namespace isokern::detail {
@@ -12,7 +13,7 @@ namespace {
 /// The first item of each line, for an array that a kernel can index.
 std::optional<Array> line_starts(const Device& device, const Array& array, int rank, int axis,
                                  int64_t reach) {
-  if (array.device() != device || array.size() == 0) return {};
+  if (array.device() != memory_of(device) || array.size() == 0) return {};
   Shape shape = array.shape();
   Shape strides = array.strides();
   const auto [first, end] = address_range(array);
@@ -44,7 +45,6 @@ Frames frames_along(const Array& array, int axis, const std::vector<OperandPlan:
 
 std::optional<StridedLines> strided_lines(const Device& device, const Array& input, const Array& output,
                                           int axis, int64_t reach) {
-  if (!device.is_gpu()) return {};
   const int rank = std::min(input.rank(), output.rank());
   const std::optional<Array> sources = line_starts(device, input, rank, axis, reach);
   const std::optional<Array> destinations = line_starts(device, output, rank, axis, 0);

@@ -15,8 +15,8 @@ struct StridedLines {
   Frames to;
 };
 
-/// None unless both arrays are on the GPU `device` and one launch can see them as frames; the caller then
-/// copies them to rows. Their other axes match, but one array may have a further last one, of which this
+/// None unless both arrays are in the memory of `device` and one launch can see them as frames; the caller
+/// then copies them to rows. Their other axes match, but one array may have a further last one, of which this
 /// takes item 0. A kernel may look for up to `reach` items past the end of a line.
 std::optional<StridedLines> strided_lines(const Device& device, const Array& input, const Array& output,
                                           int axis, int64_t reach);

@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
 #include <hwy/highway.h>
 
-#include "ops/dsp/fft/short_lines-inl.hpp"
+#include "ops/dsp/fft/lane_lines-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -245,19 +245,38 @@ class Worker {
 };
 
 template <class T>
+void transform_in_lanes(const FftJob& job, int threads) {
+  constexpr int64_t kLanes = Lanes<T>::kCount;
+  // A vector's lines should be of one row, unless that leaves most lanes empty.
+  int64_t per_row = std::max(job.from.per_row, job.to.per_row);
+  if (2 * per_row < kLanes || job.lines % per_row != 0) per_row = job.lines;
+  const int64_t row_vectors = ceil_div(per_row, kLanes);
+  const int64_t vectors = job.lines / per_row * row_vectors;
+  // Neighbouring columns share cache lines, so a thread takes many.
+  constexpr int64_t kTasksPerThread = 4;
+  const int64_t per_task = ceil_div(vectors, kTasksPerThread * threads);
+  const int64_t tasks = ceil_div(vectors, per_task);
+  const int workers = static_cast<int>(std::min<int64_t>(threads, tasks));
+  const int64_t bytes = LaneLines<T>::bytes(job);
+  const auto memory = scratch<char>(Device(), workers * bytes);
+  for_each_task(workers, tasks, [&](int64_t task, int rank) {
+    const LaneLines<T> lines(job, memory.get() + rank * bytes);
+    for (int64_t vector = task * per_task; vector < std::min((task + 1) * per_task, vectors); ++vector) {
+      const int64_t first = vector % row_vectors * kLanes;
+      lines.run(vector / row_vectors * per_row + first, std::min(kLanes, per_row - first));
+    }
+  });
+}
+
+template <class T>
 void transform_as(const Device& device, const FftJob& job) {
-  constexpr int64_t kGrain = 1 << 14;
   const auto& tables = static_cast<const CpuTables&>(*job.tables);
-  const int threads = threads_for(device, job.lines * tables.length, kGrain);
-  const bool shares_lines = tables.length >= 4 * kGrain && 2 * job.lines <= threads;
-  const int64_t lines_per_task = ceil_div(kGrain, tables.length);
+  const int threads = threads_for(device, job.lines * tables.length, kFftGrain);
+  if (runs_in_lanes(job, Lanes<T>::kCount, threads)) return transform_in_lanes<T>(job, threads);
+  const bool shares_lines = tables.length >= 4 * kFftGrain && 2 * job.lines <= threads;
+  const int64_t lines_per_task = ceil_div(kFftGrain, tables.length);
   const int64_t tasks = ceil_div(job.lines, lines_per_task);
   const int workers = shares_lines ? 1 : static_cast<int>(std::min<int64_t>(threads, tasks));
-  if (tables.length <= CpuTables::kLongestShort) {
-    return for_each_task(workers, tasks, [&](int64_t task, int) {
-      ShortLines<T>(job).run(task * lines_per_task, std::min((task + 1) * lines_per_task, job.lines));
-    });
-  }
   const int64_t bytes = Worker<T>::bytes(tables);
   const auto memory = scratch<char>(Device(), workers * bytes);
   const auto run_task = [&](int64_t task, int rank) {

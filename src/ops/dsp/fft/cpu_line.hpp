@@ -25,12 +25,16 @@ struct FrameLine {
   FrameLine(const Frames& all, int64_t line, int64_t length) : frames(all) {
     const int64_t index = frames.first_line + line;
     row = frames.per_row == 1 ? index : index / frames.per_row;
-    const int64_t position = frames.first + (index - row * frames.per_row) * frames.hop;
-    start = row * frames.pitch + position;
+    const int64_t frame = index - row * frames.per_row;
+    const int64_t position = frames.first + frame * frames.hop;
+    start = row * frames.pitch + frame * frames.skip + position;
     wanted = {frames.lowest, std::min(frames.end, length)};
+    const auto points_before = [&](int64_t number) {
+      if (frames.step <= 2) return (number + frames.step - 1) >> (frames.step - 1);
+      return number <= 0 ? 0 : (number - 1) / frames.step + 1;
+    };
     const auto present = [&](int64_t at) {
-      const int64_t halving = frames.step - 1;
-      return wanted.within({(halving - at) >> halving, (frames.length - at + halving) >> halving});
+      return wanted.within({points_before(-at), points_before(frames.length - at)});
     };
     x = present(position);
     y = frames.gap != 0 ? present(position + frames.gap) : PointSpan{x.end, x.end};

@@ -1,11 +1,22 @@
 #include "ops/dsp/fft/cpu_tables.hpp"
 
+#include <algorithm>
+
 #include "isokern/detail/portability.hpp"
 #include "ops/dsp/fft/factors.hpp"
 #include "ops/dsp/fft/plan.hpp"
 
 namespace isokern::detail {
 namespace {
+
+/// A shorter line cannot fill vectors by itself.
+constexpr int64_t kShortestAlone = 49;
+/// Nor is one quicker by itself with fewer points than this to a lane.
+constexpr int64_t kShortestColumn = 16;
+/// A vector of longer lines outgrows a core's second cache.
+constexpr int64_t kLongestInLanes = 8192;
+/// For each thread.
+constexpr int64_t kFewestInLanes = 12;
 
 Array first_twiddles(int64_t length, int radix, DType dtype) {
   constexpr int64_t kWidest = CpuTables::kWidest;
@@ -18,12 +29,10 @@ Array first_twiddles(int64_t length, int radix, DType dtype) {
       .contiguous();
 }
 
-}  // namespace
-
-std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, int64_t length, DType dtype) {
-  std::vector<int> radices = radices_of(length);
-  if (length > 1 && length <= CpuTables::kLongestShort) radices.insert(radices.begin(), 1);
-  const auto later = std::span(radices).subspan(1);
+/// With the radix 1 first, there is no first pass.
+std::shared_ptr<CpuTables> tables_for(std::span<const int> radices, DType dtype) {
+  const int64_t length = product_of(radices);
+  const auto later = radices.subspan(1);
   const Placement placement(later);
   auto tables = std::make_shared<CpuTables>();
   tables->length = length;
@@ -35,6 +44,7 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
   tables->input_places = placement.inputs();
   tables->input_places.resize(tables->column_length + CpuTables::kWidest, placement.footprint());
   tables->bin_places = placement.bins();
+  tables->bin_places.push_back(placement.footprint());
   tables->bytes = (length + tables->column_length) * itemsize(dtype) + 8 * tables->column_length;
   for (size_t pass = 0; pass < later.size(); ++pass) {
     const int radix = later[pass];
@@ -45,6 +55,35 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
          })});
   }
   return tables;
+}
+
+}  // namespace
+
+std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, int64_t length, DType dtype) {
+  std::vector<int> radices = radices_of(length);
+  const auto tables = tables_for(radices, dtype);
+  if (length > kLongestInLanes) return tables;
+  if (length > 1) radices.insert(radices.begin(), 1);
+  tables->for_lanes = tables_for(radices, dtype);
+  tables->bytes += tables->for_lanes->bytes;
+  return tables;
+}
+
+bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
+  if (tables.length < kShortestAlone) return true;
+  return tables.length <= kLongestInLanes &&
+         lines >= kFewestInLanes * std::clamp<int64_t>(lines * tables.length / kFftGrain, 1, threads);
+}
+
+bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
+  const auto& tables = static_cast<const CpuTables&>(*job.tables);
+  const auto needs_lanes = [](const Frames& frames) {
+    return frames.step > (frames.gap == 1 ? 2 : 1) || frames.real_length > 0 || frames.window != nullptr;
+  };
+  if (needs_lanes(job.from) || needs_lanes(job.to)) return true;
+  if (!fits_lanes(tables, job.lines, threads) || job.spectrum_pitch != 0) return false;
+  // A line alone has a column in each lane for each output of its first pass.
+  return tables.length < std::max(kShortestAlone, kShortestColumn * lanes) || 2 * tables.radix <= lanes;
 }
 
 }  // namespace isokern::detail

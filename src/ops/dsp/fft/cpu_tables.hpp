@@ -15,9 +15,6 @@ struct CpuTables final : FftTables {
   /// The most lanes of any vector.
   static constexpr int64_t kWidest = 16;
 
-  /// Up to this length there is no such first pass, and the columns are whole lines.
-  static constexpr int64_t kLongestShort = 48;
-
   struct Pass {
     int radix;
     int64_t left;    ///< The length of the blocks that it leaves.
@@ -32,10 +29,22 @@ struct CpuTables final : FftTables {
 
   std::vector<Pass> passes;
   int64_t footprint = 0;
-  /// Those of a whole vector past the end lead to a spare place.
+  /// The inputs of a whole vector past the end lead to a spare place, and so does one more bin.
   std::vector<uint32_t> input_places;
   std::vector<uint32_t> bin_places;
+
+  /// The same length with no such first pass, where the columns are whole lines; null if it is too long.
+  std::shared_ptr<const CpuTables> for_lanes;
 };
+
+/// The points that are worth a thread.
+inline constexpr int64_t kFftGrain = 1 << 14;
+
+/// Whether the CPU can give each of these lines a lane, and so take any frames, with no idle thread.
+bool fits_lanes(const FftTables& tables, int64_t lines, int threads);
+
+/// Whether a job runs that way, on vectors of so many lanes.
+bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads);
 
 std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& device, int64_t length, DType dtype);
 

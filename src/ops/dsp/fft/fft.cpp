@@ -38,6 +38,8 @@ class WholeRows final : public Stencil {
     transform({piece.rows, Frames::of(piece.in), Frames::of(piece.out)});
   }
 
+  bool takes_any_frames(int64_t lines) const { return transform_.takes_any_frames(lines); }
+
   void transform(const StridedLines& lines) const {
     if (inverse_) return transform_.inverse(lines.count, lines.from, lines.to, scale_);
     transform_.forward(lines.count, lines.from, lines.to, scale_);
@@ -90,7 +92,10 @@ void FourierPlan::run(const Array& input, const dsp::FftOptions& options, const 
   const Array kept =
       in_precision(input.shape()[axis] > 2 * used ? input.slice(0, used, axis) : input, signal);
   WholeRows stencil(device, length, signal, kind == Fourier::ifft || kind == Fourier::irfft, options.norm);
-  if (const auto lines = strided_lines(device, kept, output, axis, length)) return stencil.transform(*lines);
+  if (stencil.takes_any_frames(output.size() / result.shape[axis])) {
+    if (const auto lines = strided_lines(device, kept, output, axis, length))
+      return stencil.transform(*lines);
+  }
   const RowOutput rows(output, axis);
   apply(stencil, {rows_of(kept.moveaxis(axis, -1), signal)}, {rows.rows()});
   rows.finish();

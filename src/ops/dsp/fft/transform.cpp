@@ -8,6 +8,7 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/cpu_screen.hpp"
+#include "ops/dsp/fft/cpu_tables.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 #include "parallel/pipeline.hpp"
 
@@ -29,7 +30,15 @@ int64_t batch_bytes(const Device& device, Scratch scratch) {
 }
 
 Transform::Transform(const Device& device, int64_t length, DType dtype)
-    : device_(device), length_(length), dtype_(dtype), plan_(fft_plan(device, length, dtype)) {}
+    : device_(device),
+      length_(length),
+      dtype_(dtype),
+      threads_(device.is_gpu() ? 0 : threads_for(device, INT32_MAX, 1)),
+      plan_(fft_plan(device, length, dtype)) {}
+
+bool Transform::takes_any_frames(int64_t lines) const {
+  return device_.is_gpu() || fits_lanes(*plan_->tables, lines, threads_);
+}
 
 void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const {
   FftJob job{plan_->tables.get(), lines, from, to, scale};
@@ -82,7 +91,9 @@ void Transform::forward(int64_t lines, const Frames& signal, const Frames& spect
   if (is_complex(dtype_)) return run(lines, as_points(signal), spectrum, scale, false);
   const bool is_even = length_ % 2 == 0;
   if (is_even) scale /= 2;
-  if (device_.is_gpu()) return run(lines, as_points(signal), as_bins(spectrum), scale, false);
+  // The CPU finds NaNs by the points that they spoil.
+  if (takes_any_frames(lines) && (device_.is_gpu() || signal.marking.table == nullptr))
+    return run(lines, as_points(signal), as_bins(spectrum), scale, false);
   in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
     run(count, as_points(signal).from_line(first), between, scale, false);
     run_sweep(device_, {is_even ? SweepKind::unpack_bins : SweepKind::lower_bins, dtype_, count, bins(),
@@ -92,7 +103,7 @@ void Transform::forward(int64_t lines, const Frames& signal, const Frames& spect
 
 void Transform::inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const {
   if (is_complex(dtype_)) return run(lines, spectrum, signal, scale, true);
-  if (device_.is_gpu()) return run(lines, as_bins(spectrum), as_points(signal), scale, true);
+  if (takes_any_frames(lines)) return run(lines, as_bins(spectrum), as_points(signal), scale, true);
   in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
     run_sweep(device_, {length_ % 2 == 0 ? SweepKind::pack_bins : SweepKind::mirror_bins, dtype_, count,
                         points(), spectrum.from_line(first), between, plan_->real_roots.raw_data()});

@@ -16,6 +16,9 @@ class Transform {
 
   int64_t bins() const { return is_complex(dtype_) ? length_ : length_ / 2 + 1; }
 
+  /// Whether so many lines may have any steps and a window. If not, their points must be packed.
+  bool takes_any_frames(int64_t lines) const;
+
   /// With a complex dtype, `signal` may also be of real numbers.
   void forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const;
 
@@ -33,13 +36,14 @@ class Transform {
   Frames as_points(Frames signal) const;
   Frames as_bins(Frames spectrum) const;
 
-  /// Calls `work(first, count, between)` for batches of lines, with scratch memory for their points. A GPU
-  /// needs none, since its kernels go between points and bins themselves.
+  /// For kernels that cannot go between points and bins themselves. Calls `work(first, count, between)` for
+  /// batches of lines, with scratch memory for their points.
   void in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const;
 
   Device device_;
   int64_t length_;
   DType dtype_;
+  int threads_;  ///< Of a CPU. It is read once, so that takes_any_frames() keeps its word.
   std::shared_ptr<const FftPlan> plan_;
 };
 

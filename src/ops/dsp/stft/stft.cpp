@@ -31,6 +31,8 @@ class Analysis final : public Stencil {
               Frames::of({piece.out.data, piece.out.dtype, bins}));
   }
 
+  bool takes_any_frames(int64_t lines) const { return transform_.takes_any_frames(lines); }
+
   /// From signals that each have a row, to spectra with their `count` frames side by side.
   void run(StridedLines lines, int64_t count) const {
     lines.from.per_row = lines.to.per_row = count;
@@ -43,7 +45,7 @@ class Analysis final : public Stencil {
  private:
   void transform(int64_t lines, Frames segments, const Frames& spectra) const {
     const Array& weights = taper_->weights;
-    if (device.is_gpu()) {
+    if (takes_any_frames(lines)) {
       segments.window = weights.raw_data();
       segments.window_length = weights.size();
       return transform_.forward(lines, segments, spectra, scale_);
@@ -94,7 +96,8 @@ void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const A
   constexpr int64_t kMostChannelsInPlace = 4;
   if (samples.strides().back() > kMostChannelsInPlace) samples = samples.contiguous();
   const auto lines = strided_lines(device, samples.moveaxis(-1, axis), output, axis, 2 * segments.length);
-  if (lines && lines->from.per_row == 1) return stencil.run(*lines, result.shape.back());
+  if (lines && lines->from.per_row == 1 && stencil.takes_any_frames(lines->count * result.shape.back()))
+    return stencil.run(*lines, result.shape.back());
   const Array rows = rows_of(samples, dtype);
   const Array by_segment = output.moveaxis(axis, -1);
   const Array spectra = Array::empty({rows.shape()[0], result.shape.back() * result.shape[axis]},

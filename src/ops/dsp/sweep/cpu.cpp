@@ -42,6 +42,7 @@ class VectorSweeper {
       case PACK_BINS:
         return sweeper_.input.gap != 0 && sweeper_.input.length >= 2 * width ? cross_bins<true>(k, end, width)
                                                                              : k;
+      case LOWER_BINS: return copy_bins(k, end);
       case WINDOW: return window(k, end);
       case MIX: return mix<1>(mix<4>(k, end), end);
       case ADD_ROUNDED: return add_rounded(k, end);
@@ -63,6 +64,11 @@ class VectorSweeper {
                      to_ + 2 * k);
     }
     return k;
+  }
+
+  u32 copy_bins(u32 k, u32 end) const {
+    std::copy_n(sweeper_.source + read_.index + 2 * k, 2 * (end - k), to_ + 2 * k);
+    return end;
   }
 
   u32 window(u32 k, u32 end) const {
@@ -121,7 +127,7 @@ void sweep_outputs(const Sweep& sweep, int64_t first, int64_t end) {
     const u32 stop = std::min(end - line * sweep.width, sweep.width);
     // Bin 0 is special to some kinds.
     for (u32 k = std::max<int64_t>(first - line * sweep.width, 0), start = k; k < stop; ++k) {
-      if (k == max(start, kind == UNPACK_BINS || kind == PACK_BINS))
+      if (k == max(start, kind == UNPACK_BINS || kind == PACK_BINS || kind == LOWER_BINS))
         k = VectorSweeper<T>(sweeper, read, written).run(k, stop);
       if (k < stop) sweeper.sweep_output(kind, read, written, k);
     }
