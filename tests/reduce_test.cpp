@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -81,6 +82,50 @@ TEST_P(Reduce, PicksTheFirstOfEqualsAndOfNans) {
   }
   const Array zeros = vector_of(computable(DType::float64), std::vector(1000, -0.0));
   expect_result(zeros, Op::sum, {}, zeros.slice(0, 1).reshape({}));
+}
+
+/// Along all axes, and along all but the last, of the view that has the axes of `packed` in this order.
+void expect_model_of_view(const Array& packed, const Shape& order, Op op) {
+  const Array view = packed.transpose(order);
+  Shape leading = order;
+  std::ranges::sort(leading);
+  leading.pop_back();
+  const int64_t columns = view.shape().back();
+  const Array total = model_reduce(view.contiguous(), op);
+  const Array totals = model_reduce(view.contiguous().reshape({view.size() / columns, columns}), op, 0);
+  for_each_simd_target("cpu", [&] {
+    EXPECT_TRUE(same_bits(reduce(view, op, {.device = "cpu"}), total)) << op_name(op) << packed.size();
+    EXPECT_TRUE(same_bits(reduce(view, op, {.axis = Axes(leading), .device = "cpu"}), totals))
+        << op_name(op) << packed.size();
+  });
+}
+
+TEST(ReduceOnCpu, FollowsTheLogicalOrderOfPermutedViews) {
+  const std::vector<std::pair<Shape, Shape>> views = {{{3, 9001}, {1, 0}},
+                                                      {{9001, 3}, {1, 0}},
+                                                      {{33, 1500}, {1, 0}},
+                                                      {{1024, 70}, {1, 0}},
+                                                      {{301, 299}, {1, 0}},
+                                                      {{20'001, 2}, {0, 1}},
+                                                      {{41, 23, 37}, {2, 1, 0}},
+                                                      {{150, 190, 2}, {1, 0, 2}},
+                                                      {{90, 70, 5}, {1, 0, 2}},
+                                                      {{20, 30, 47}, {1, 0, 2}},
+                                                      {{13, 11, 17, 19}, {3, 1, 2, 0}}};
+  for (const auto& [shape, order] : views) {
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const Array packed = random_array(shape, dtype, 1);
+      for (const Op op : {Op::sum, Op::max, Op::argmin}) expect_model_of_view(packed, order, op);
+    }
+  }
+}
+
+TEST(ReduceOnCpu, PicksTheZeroThatIsFirstInTheView) {
+  const Array packed = vector_of(DType::float32, std::vector(200 * 300, 1.0)).reshape({200, 300});
+  packed.data<float>()[250] = -0.0F;
+  packed.data<float>()[100 * 300 + 7] = 0.0F;
+  EXPECT_TRUE(std::signbit(min(packed, {.device = "cpu"}).item<float>()));
+  EXPECT_FALSE(std::signbit(min(packed.transpose({1, 0}), {.device = "cpu"}).item<float>()));
 }
 
 TEST_P(Reduce, HandlesNothing) {

@@ -230,6 +230,21 @@ TEST_P(Scan, IsSafeFromSeveralThreads) {
   }
 }
 
+TEST(ScanOnCpu, TakesShortLinesAndFewColumnsEitherWayRound) {
+  for (const int64_t few : {2, 3, 4, 5, 9, 17, 33, 50, 100}) {
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const Array packed = random_array({40'000 / few, few}, dtype, few);
+      for (const Array& view : {packed, packed.transpose({1, 0})}) {
+        for (const int axis : {0, 1}) {
+          const ScanOptions options{.exclusive = few % 3 == 0, .axis = axis, .device = "cpu"};
+          const Array expected = model_scan(view.contiguous(), options);
+          for_each_simd_target("cpu", [&] { EXPECT_TRUE(same_bits(scan(view, options), expected)) << few; });
+        }
+      }
+    }
+  }
+}
+
 TEST(ScanThreads, DoNotChangeTheBits) {
   const Array input = random_array({5'000'001}, DType::float32, 10);
   const Array expected = scan(input, {.device = "serial"});

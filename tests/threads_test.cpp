@@ -146,6 +146,19 @@ TEST_F(Threads, StopWhenInterrupted) {
   EXPECT_EQ(digest(scan(input, {.device = "cpu"})), expected);
 }
 
+// The caller's check for interrupts holds it up while it owes the others the total of a block.
+TEST_F(Threads, ScanPastOneThatStalls) {
+  const auto stall = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
+  const Array heads = random_flags(input.shape(), 100'000, 2);
+  const std::string segmented = digest(scan(input, {.segments = heads, .device = "serial"}));
+  const Array in_place = Array::empty(input.shape(), input.dtype());
+  copy(in_place, input);
+  const detail::InterruptScope scope(stall);
+  EXPECT_EQ(digest(scan(input, {.device = "cpu"})), expected);
+  EXPECT_EQ(digest(scan(input, {.segments = heads, .device = "cpu"})), segmented);
+  EXPECT_EQ(digest(scan(in_place, {.device = "cpu", .out = in_place})), expected);
+}
+
 TEST_F(Threads, IgnoreTheCallersFloatMode) {
   const Array tiny = Array::from(std::vector<float>(300'000, 0x1p-149F));
   const auto results = [&] {

@@ -19,13 +19,12 @@ namespace {
 thread_local int gang_depth = 0;
 
 using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::microseconds;
 
-/// How long to poll before sleeping, for a thread that has worked since `start`. Waking one takes tens of
-/// microseconds, and the members of a gang end further apart the longer they work.
-std::chrono::microseconds patience_after(Clock::time_point start) {
-  using std::chrono::microseconds;
-  return std::clamp(std::chrono::duration_cast<microseconds>(Clock::now() - start) / 2, microseconds(200),
-                    microseconds(5000));
+/// How long to poll before sleeping, for a thread that has `worked`. Waking one takes tens of microseconds,
+/// and the members of a gang end further apart the longer they work.
+Duration patience_after(Clock::duration worked) {
+  return std::clamp(std::chrono::duration_cast<Duration>(worked) / 2, Duration(200), Duration(5000));
 }
 
 struct Member {
@@ -53,73 +52,95 @@ class ThreadPool::Worker {
  public:
   Worker() : thread_([this] { serve(); }) {}
   ~Worker() {
-    start({});
+    start({}, true);
     thread_.join();
   }
 
-  void start(const Member& member) {
+  void start(const Member& member, bool is_needed) {
     member_ = member;
-    state_ = State::called;
+    state_ = is_needed ? State::needed : State::invited;
     ++calls_;
-    wake();
+    if (sleepers_ > 0 || (is_needed && is_resting_)) wake();
   }
 
-  /// Takes the call back, unless the worker has begun.
-  void dismiss() { leave_called_for(State::idle); }
+  /// Takes an invitation back, unless the worker has begun.
+  void dismiss() { change_state(State::invited, State::idle); }
 
-  std::exception_ptr finish(std::chrono::microseconds patience) {
+  std::exception_ptr finish(Duration patience) {
     const auto is_idle = [&] { return state_ == State::idle; };
-    if (!spin_busily(is_idle, kLastTask)) await(is_idle, patience);
+    if (!spin_busily(is_idle, kLastTask) && !spin_until(is_idle, patience)) sleep_until(is_idle);
     return std::exchange(error_, nullptr);
   }
 
  private:
-  enum class State : uint8_t { idle, called, busy };
+  enum class State : uint8_t { idle, invited, needed, busy };
 
   // About how long a worker that has its core takes to end a short task.
-  static constexpr std::chrono::microseconds kLastTask{50};
+  static constexpr Duration kLastTask{50};
+  // Where the core is contested, a worker gives it up between calls before the system takes it in the midst
+  // of one, which would stall the caller.
+  static constexpr Duration kTimeBetweenYields{300};
+  // One that then has to wait longer than it worked only takes time from the caller. It ignores invitations
+  // for some times as long as it waited.
+  static constexpr Duration kShortestLoss{1000};
+  static constexpr Duration kLongestRest{20'000};
+  static constexpr int kRestPerLoss = 5;
 
   // A worker that comes too late stays awake for a while all the same, since another call is likely.
   void serve() {
     uint64_t heard = 0;
-    for (Clock::time_point began = Clock::now();;) {
-      await([&] { return calls_ != heard; }, patience_after(began));
+    const auto is_called = [&] { return calls_ != heard; };
+    for (Clock::time_point began = Clock::now(), yielded = began;;) {
+      const Clock::time_point ended = Clock::now();
+      if (ended - yielded > kTimeBetweenYields) {
+        std::this_thread::yield();
+        yielded = ended;
+      }
+      const Duration patience = patience_after(ended - began);
+      const bool is_in_time = spin_until(is_called, patience);
+      const Clock::duration lost = Clock::now() - ended - patience;
+      if (lost > kShortestLoss && lost > ended - began) rest(lost * kRestPerLoss);
+      if (!is_in_time) sleep_until(is_called);
       heard = calls_;
       began = Clock::now();
-      if (!leave_called_for(State::busy)) continue;
+      if (!change_state(State::invited, State::busy) && !change_state(State::needed, State::busy)) continue;
       if (member_.body == nullptr) return;
       error_ = member_.run();
       state_ = State::idle;
-      wake();
+      if (sleepers_ > 0) wake();
     }
   }
 
-  bool leave_called_for(State next) {
-    State called = State::called;
-    return state_.compare_exchange_strong(called, next);
-  }
+  bool change_state(State from, State to) { return state_.compare_exchange_strong(from, to); }
 
+  // A sleeper has begun to wait once the lock is free. Holding it while signalling would make the sleeper,
+  // which may take this thread's core, block again.
   void wake() {
-    if (sleepers_ == 0) return;
-    // The sleeper has begun to wait once the lock is free. Holding it while signalling would make the
-    // sleeper, which may take this thread's core, block again.
     mutex_.lock();
     mutex_.unlock();
     changed_.notify_all();
   }
 
   template <class Ready>
-  void await(const Ready& ready, std::chrono::microseconds patience) {
-    if (spin_until(ready, patience)) return;
+  void sleep_until(const Ready& ready) {
     std::unique_lock lock(mutex_);
     ++sleepers_;
     changed_.wait(lock, ready);
     --sleepers_;
   }
 
+  void rest(Clock::duration time) {
+    std::unique_lock lock(mutex_);
+    is_resting_ = true;
+    changed_.wait_for(lock, std::min<Clock::duration>(time, kLongestRest),
+                      [&] { return state_ == State::needed; });
+    is_resting_ = false;
+  }
+
   alignas(64) std::atomic<State> state_{State::idle};
   std::atomic<uint64_t> calls_{0};
   std::atomic<int> sleepers_{0};
+  std::atomic<bool> is_resting_{false};
   Member member_;
   std::exception_ptr error_;
   std::mutex mutex_;
@@ -137,13 +158,12 @@ void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body, Need need) {
     throw BackendError("the system has too few threads for this team; use a smaller one");
   }
   const int size = static_cast<int>(workers.size()) + 1;
-  for (int rank = 1; rank < size; ++rank) workers[rank - 1]->start({&body, rank, size});
+  for (int rank = 1; rank < size; ++rank)
+    workers[rank - 1]->start({&body, rank, size}, need != Need::punctual);
   const Clock::time_point began = Clock::now();
   std::exception_ptr first_error = Member{&body, 0, size}.run();
-  const auto patience = patience_after(began);
-  if (need == Need::punctual) {
-    for (const auto& worker : workers) worker->dismiss();
-  }
+  const auto patience = patience_after(Clock::now() - began);
+  for (const auto& worker : workers) worker->dismiss();
   for (const auto& worker : workers) {
     const std::exception_ptr error = worker->finish(patience);
     if (!first_error) first_error = error;

@@ -102,10 +102,7 @@ class BlockTotals {
       const Tile tile = step < whole_steps
                             ? reader.read(panel, step * kFanIn, count * kFanIn, Layout::flat_columns)
                             : read_ends<Word>(reader, ends, panel, step * kFanIn, count * kFanIn);
-      const bool is_in_place = step < whole_steps && !reader.has_copied();
-      kernels_.staggered_columns(tile.flattened(), phases, pending,
-                                 is_in_place ? pass_.ahead_of(tile, Layout::columns) : 0,
-                                 totals + (step - first) * pitch);
+      kernels_.staggered_columns(tile.flattened(), phases, pending, totals + (step - first) * pitch);
     }
     return totals;
   }
@@ -197,7 +194,7 @@ class BlockTotals {
 
 void reduce_across_rows(const Pass& pass, int split) {
   const int64_t lines = pass.lines.count();
-  if (pass.op != Op::sum || !is_float(pass.dtype)) {
+  if (!pass.adds_floats()) {
     const Walk row = part_of(pass.along, 0, split);
     return reduce_in_two_stages(pass, pass.along.count() / row.count(), row.count(), [&](Pass first) {
       first.lines = all_rows(pass, split, 1, lines);

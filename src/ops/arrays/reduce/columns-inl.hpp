@@ -14,67 +14,60 @@
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::tiles::HWY_NAMESPACE {
 
-/// Up to kFanIn rows of a tile.
-template <class T>
-struct RowGroup {
-  const T* start;
-  const int64_t* offsets;
-  int64_t ahead;
-
-  template <bool IsWhole>
-  HWY_INLINE Vector<T> load(int64_t row, int64_t lane, int64_t count) const {
-    const T* values = start + lane + offsets[row];
-    if (!IsWhole) return load_first(values, count);
-    return hn::LoadU(hn::ScalableTag<T>(), values);
-  }
-
-  HWY_INLINE void prefetch(int64_t rows, int64_t lane) const {
-    if (ahead == 0 || lane % (64 / sizeof(T)) != 0) return;
-    const char* first = reinterpret_cast<const char*>(start + lane) + ahead;
-    for (int64_t row = 0; row < rows; ++row) __builtin_prefetch(first + offsets[row] * sizeof(T), 0, 2);
-  }
-};
-
-/// Calls `body(group, first row, strip)`.
+/// Calls `body(start, offsets, first row, strip)` for each kFanIn rows, which are at `start + offsets[row]`.
 template <class T, class Body>
-HWY_INLINE void for_each_row_group(const Tile& tile, int64_t ahead, const Body& body) {
+HWY_INLINE void for_each_row_group(const Tile& tile, const Body& body) {
   int64_t regular[kFanIn];
   for (int64_t row = 0; row < kFanIn; ++row) regular[row] = row * tile.step;
+  const bool is_listed = tile.row_offsets != nullptr;
   for (int64_t strip = 0; strip < tile.strips; ++strip) {
     for (int64_t first = 0; first < tile.length; first += kFanIn) {
-      const T* start = tile.line<T>(strip, 0);
-      body(tile.row_offsets != nullptr ? RowGroup<T>{start, tile.row_offsets + first, ahead}
-                                       : RowGroup<T>{start + first * tile.step, regular, ahead},
-           first, strip);
+      body(tile.line<const T>(strip, 0) + (is_listed ? 0 : first * tile.step),
+           is_listed ? tile.row_offsets + first : regular, first, strip);
     }
   }
 }
 
-template <class Operator>
+/// Calls `body` with the narrowest tag that holds `lanes`. A load that is wider than it needs to be straddles
+/// cache lines more often, even where it is masked.
+template <class T, class D = hn::ScalableTag<T>, class Body>
+HWY_INLINE void with_fitting_vectors(int64_t lanes, const Body& body) {
+  constexpr int64_t kHalf = hn::MaxLanes(D()) / 2;
+  if constexpr (kHalf * sizeof(T) >= 16) {
+    if (lanes <= kHalf) return with_fitting_vectors<T, hn::Half<D>>(lanes, body);
+  }
+  body(D());
+}
+
+template <class Operator, class D>
 class ColumnReduction {
  public:
-  static void run(const Tile& given, uint64_t flip, int64_t ahead, void* output, int64_t pitch) {
-    const Tile tile = given.flattened();
+  static void run(const Tile tile, uint64_t flip, void* output, int64_t pitch) {
     const Op op(flip);
-    const int64_t whole = tile.lanes & -kLanes<T>;
-    for_each_row_group<T>(tile, ahead, [&](const RowGroup<T> group, int64_t first, int64_t strip) HWY_ATTR {
-      T* totals = static_cast<T*>(output) + first / kFanIn * pitch + strip * tile.lanes;
-      const int64_t rows = std::min(kFanIn, tile.length - first);
-      for (int64_t lane = 0; lane < whole; lane += kLanes<T>) {
-        group.prefetch(rows, lane);
-        hn::StoreU(total<true>(op, group, rows, lane, 0), hn::ScalableTag<T>(), totals + lane);
-      }
-      if (const int64_t rest = tile.lanes - whole; rest > 0) {
-        group.prefetch(rows, whole);
-        store_first(total<false>(op, group, rows, whole, rest), totals + whole, rest);
-      }
-    });
+    const int64_t whole = kIsWidest ? tile.lanes & -kLanes<T> : 0;
+    for_each_row_group<T>(
+        tile, [&](const T* start, const int64_t* offsets, int64_t first, int64_t strip) HWY_ATTR {
+          T* totals = static_cast<T*>(output) + first / kFanIn * pitch + strip * tile.lanes;
+          const int64_t rows = std::min(kFanIn, tile.length - first);
+          for (int64_t lane = 0; lane < whole; lane += kLanes<T>) {
+            const auto load = [&](int64_t row)
+                                  HWY_ATTR { return op.key(hn::LoadU(D(), start + lane + offsets[row])); };
+            hn::StoreU(op.key(total(load, rows)), D(), totals + lane);
+          }
+          if (const int64_t rest = tile.lanes - whole; rest > 0) {
+            const auto load = [&](int64_t row) HWY_ATTR {
+              return op.key(load_first(start + whole + offsets[row], rest, D()));
+            };
+            store_first(op.key(total(load, rows)), totals + whole, rest);
+          }
+        });
   }
 
  private:
-  using Op = VectorOperator<Operator>;
+  using Op = VectorOperator<Operator, D>;
   using T = typename Op::T;
   using V = typename Op::V;
+  static constexpr bool kIsWidest = hn::MaxLanes(D()) == kLanes<T>;
 
   template <int Rows, class Load>
   static HWY_INLINE V block_total(const Load& load, int64_t first) {
@@ -87,11 +80,8 @@ class ColumnReduction {
   }
 
   /// The last row, behind the blocks that the set bits of its number name.
-  template <bool IsWhole>
-  static HWY_INLINE V total(const Op& op, const RowGroup<T>& group, int64_t rows, int64_t lane,
-                            int64_t count) {
-    const auto load = [&](int64_t row)
-                          HWY_ATTR { return op.key(group.template load<IsWhole>(row, lane, count)); };
+  template <class Load>
+  static HWY_INLINE V total(const Load& load, int64_t rows) {
     static_assert(kFanIn == 16);
     const int64_t last = rows - 1;
     V keys = load(last);
@@ -99,9 +89,22 @@ class ColumnReduction {
     if ((last & 2) != 0) keys = Op::combine(block_total<2>(load, last & 12), keys);
     if ((last & 4) != 0) keys = Op::combine(block_total<4>(load, last & 8), keys);
     if ((last & 8) != 0) keys = Op::combine(block_total<8>(load, 0), keys);
-    return op.key(keys);
+    return keys;
   }
 };
+
+template <class Operator>
+void reduce_columns(const Tile& given, uint64_t flip, void* totals, int64_t pitch) {
+  using T = typename Operator::Element;
+  const Tile tile = given.flattened();
+  const auto run = [&]<class D>(D) HWY_ATTR { ColumnReduction<Operator, D>::run(tile, flip, totals, pitch); };
+  // Only sums of floats are worth the time that it takes to compile each width.
+  if constexpr (Nested<Operator>) {
+    with_fitting_vectors<T>(tile.lanes, run);
+  } else {
+    run(hn::ScalableTag<T>());
+  }
+}
 
 template <class Word>
 void find_in_columns(const Tile& given, const void* totals, int64_t* indices) {
@@ -128,43 +131,50 @@ void find_in_columns(const Tile& given, const void* totals, int64_t* indices) {
 
 /// At each level of the tree a lane pairs its even rows with the next ones, or, if its phase has that level's
 /// bit, with those before. Addition commutes, so it need not know which of the two is the earlier.
-template <int Count, class T>
-HWY_INLINE Vector<T> staggered_total(const Vector<T> (&rows)[Count], Vector<BitsOf<T>> phases, T* pending,
-                                     int64_t pitch) {
+template <class Operator, int Count, class V, class Words, class T>
+HWY_INLINE V staggered_total(const V (&rows)[Count], Words phases, T* pending, int64_t pitch) {
   if constexpr (Count == 1) {
     return rows[0];
   } else {
-    const hn::ScalableTag<T> d;
-    const auto looks_back = hn::RebindMask(d, hn::TestBit(phases, broadcast_bits<BitsOf<T>>(kFanIn / Count)));
-    Vector<T> before = hn::Load(d, pending);
-    Vector<T> pairs[Count / 2];
+    const hn::DFromV<V> d;
+    const auto looks_back =
+        hn::RebindMask(d, hn::TestBit(phases, hn::Set(hn::DFromV<Words>(), kFanIn / Count)));
+    V before = hn::Load(d, pending);
+    V pairs[Count / 2];
 #pragma GCC unroll 8
     for (int k = 0; k < Count / 2; ++k) {
-      pairs[k] = hn::Add(rows[2 * k], hn::IfThenElse(looks_back, before, rows[2 * k + 1]));
+      pairs[k] = VectorOperator<Operator, hn::DFromV<V>>::combine(
+          rows[2 * k], hn::IfThenElse(looks_back, before, rows[2 * k + 1]));
       before = rows[2 * k + 1];
     }
     hn::Store(before, d, pending);
-    return staggered_total(pairs, phases, pending + pitch, pitch);
+    return staggered_total<Operator>(pairs, phases, pending + pitch, pitch);
   }
 }
 
-template <class T>
-void sum_staggered_columns(const Tile& given, const void* phases, void* pending, int64_t ahead,
-                           void* output) {
-  const Tile tile = given;
+template <class Operator, class T, class D>
+void sum_staggered_with(D d, const Tile tile, const BitsOf<T>* phases, T* pending, T* output) {
+  constexpr int64_t kWidth = hn::MaxLanes(D());
   const int64_t pitch = padded_lanes(tile.lanes);
-  for_each_row_group<T>(tile, ahead, [&](const RowGroup<T> group, int64_t first, int64_t) HWY_ATTR {
-    T* totals = static_cast<T*>(output) + first / kFanIn * pitch;
-    for (int64_t lane = 0; lane < tile.lanes; lane += kLanes<T>) {
-      group.prefetch(kFanIn, lane);
-      Vector<T> rows[kFanIn];
+  for_each_row_group<T>(tile, [&](const T* start, const int64_t* offsets, int64_t first, int64_t) HWY_ATTR {
+    for (int64_t lane = 0; lane < tile.lanes; lane += kWidth) {
+      hn::Vec<D> rows[kFanIn];
 #pragma GCC unroll 16
       for (int row = 0; row < kFanIn; ++row)
-        rows[row] = group.template load<false>(row, lane, std::min(tile.lanes - lane, kLanes<T>));
-      const auto phase = hn::Load(hn::ScalableTag<BitsOf<T>>(), static_cast<const BitsOf<T>*>(phases) + lane);
-      hn::Store(staggered_total(rows, phase, static_cast<T*>(pending) + lane, pitch), hn::ScalableTag<T>(),
-                totals + lane);
+        rows[row] = load_first(start + lane + offsets[row], std::min(tile.lanes - lane, kWidth), d);
+      const auto phase = hn::Load(hn::RebindToUnsigned<D>(), phases + lane);
+      hn::Store(staggered_total<Operator>(rows, phase, pending + lane, pitch), d,
+                output + first / kFanIn * pitch + lane);
     }
+  });
+}
+
+template <class Operator>
+void sum_staggered_columns(const Tile& tile, const void* phases, void* pending, void* totals) {
+  using T = typename Operator::Element;
+  with_fitting_vectors<T>(tile.lanes, [&](auto d) HWY_ATTR {
+    sum_staggered_with<Operator>(d, tile, static_cast<const BitsOf<T>*>(phases), static_cast<T*>(pending),
+                                 static_cast<T*>(totals));
   });
 }
 

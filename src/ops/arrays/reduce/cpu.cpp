@@ -15,15 +15,22 @@ namespace isokern::detail::tiles::HWY_NAMESPACE {
 
 TileReduceKernels tile_reduce_kernels(DType dtype, Op op, DType input_dtype) {
   TileReduceKernels kernels;
-  visit_operator(dtype, op, [&]<class Operator>(const Operator& chosen) {
+  const auto choose = [&]<class Operator>(const Operator& chosen) {
     using T = typename Operator::Element;
     kernels.bits = OperatorBits::of(chosen);
     kernels.rows = RowReduction<Operator>::run;
-    kernels.columns = ColumnReduction<Operator>::run;
+    kernels.columns = reduce_columns<Operator>;
     kernels.find_in_rows = find_in_rows<BitsOf<T>>;
     kernels.find_in_columns = find_in_columns<BitsOf<T>>;
-    if constexpr (Nested<Operator>) kernels.staggered_columns = sum_staggered_columns<T>;
-  });
+    if constexpr (Nested<Operator>) kernels.staggered_columns = sum_staggered_columns<Operator>;
+  };
+  if (dtype == DType::complex64) {
+#if HWY_TARGET != HWY_SCALAR
+    choose(AddPairs{});
+#endif
+    return kernels;
+  }
+  visit_operator(dtype, op, choose);
   if (op != Op::sum || is_float(dtype) || itemsize(dtype) < 8) return kernels;
   visit_dtype(input_dtype, [&]<class From>(From) {
     if constexpr (std::is_integral_v<From> && sizeof(From) < 8) kernels.widening_rows = sum_narrow_rows<From>;

@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/reduce/tile_kernels.hpp"
 #include "ops/arrays/reduce/tiled.hpp"
+#include "ops/arrays/tiles/panels.hpp"
 
 // Chooses the order in which a reduction on the CPU reads memory.
 namespace isokern::detail::tiles {
@@ -15,10 +18,13 @@ namespace {
 // How many elements of a line a tile has at most when it is gathered, and a step across rows.
 constexpr int64_t kGatheredLength = 8192;
 constexpr int64_t kStepLength = 16;
-// Rows end in a step or two of extra work.
+// The end of a row costs about as much as so many more elements.
+constexpr int64_t kRowEndCost = 48;
 constexpr int64_t kShortestSplitRow = 32;
-// Runs of this many elements are read at about full speed.
+// Runs of this many elements are read at about full speed, from memory and from a cache of this size.
 constexpr int64_t kLongRun = 256;
+constexpr int64_t kCachedRun = 32;
+constexpr int64_t kCachedInputBytes = 2 << 20;
 
 /// How many elements lie together in memory, among the lines, the first `length` elements of the first
 /// `split` axes of `along`, and its other axes.
@@ -44,19 +50,26 @@ int64_t run_length(const Pass& pass, int split, int64_t length) {
 
 void reduce_lines(const Pass& pass) {
   const int rank = pass.along.rank;
-  if (rank == 1) return reduce_in_tiles(pass);
+  if (rank == 1 || pass.size() <= kGatheredLength) return reduce_in_tiles(pass);
   const int line_axes = pass.lines.count() == 1 ? 0 : pass.lines.rank;
+  const int64_t gathered_run = run_length(pass, rank, kGatheredLength);
+  const int64_t long_run =
+      pass.size() * itemsize(pass.input_dtype) > kCachedInputBytes ? kLongRun : kCachedRun;
+  const bool gather_turns = distance(pass.along.axes[0], kInput) > 1 &&
+                            distance(pass.lines.axes[nearest_axis(pass.lines, kInput)], kInput) > 1;
   int best_split = 0;
-  int64_t best_run = 2 * run_length(pass, rank, kGatheredLength);
+  int64_t best_worth = -1;
   int64_t row_length = 1;
   for (int split = 1; split < rank; ++split) {
     row_length *= pass.along.axes[split - 1].extent;
     if (row_length < kShortestSplitRow || line_axes + rank - split > Walk::kMostAxes) continue;
     const int64_t run = run_length(pass, split, kStepLength);
-    if (const int64_t worth = run - run * kStepLength / (row_length + kStepLength); worth >= best_run) {
-      best_split = split;
-      best_run = worth;
-    }
+    const bool saves_turning = gather_turns && run >= kCachedRun && row_length >= 2 * kRowEndCost;
+    if (run < 2 * gathered_run && !saves_turning) continue;
+    const int64_t worth = std::min(run, long_run) * row_length / (row_length + kRowEndCost);
+    if (worth < best_worth) continue;
+    best_split = split;
+    best_worth = worth;
   }
   if (best_split == 0) return reduce_in_tiles(pass);
   reduce_across_rows(pass, best_split);
@@ -99,6 +112,28 @@ bool compare_in_memory_order(Pass pass) {
   }
 }
 
+/// A sum of float32 whose lines come in packed pairs, as a sum of half as many complex numbers. That fills
+/// vectors along the lines.
+std::optional<Pass> as_pairs(Pass pass) {
+  const Walk::Axis& pair = pass.lines.axes[0];
+  if (pass.op != Op::sum || pair.extent != 2 || pair.input != 1 || pair.output != 1) return {};
+  for (DType* dtype : {&pass.dtype, &pass.input_dtype, &pass.output_dtype}) {
+    if (std::exchange(*dtype, DType::complex64) != DType::float32) return {};
+  }
+  std::shift_left(pass.lines.axes, std::end(pass.lines.axes), 1)[0] = {};
+  pass.lines.rank = std::max(pass.lines.rank - 1, 1);
+  auto odd =
+      (reinterpret_cast<uintptr_t>(pass.input) | reinterpret_cast<uintptr_t>(pass.output)) / sizeof(float);
+  for (Walk* walk : {&pass.lines, &pass.along}) {
+    for (Walk::Axis& axis : walk->axes) {
+      odd |= axis.input;
+      axis = {axis.extent, axis.input / 2, axis.output / 2};
+    }
+  }
+  if (odd % 2 != 0 || TileReduceKernels::best(pass.dtype, pass.op, pass.dtype).rows == nullptr) return {};
+  return pass;
+}
+
 /// Adds one line to the state, a block at a time.
 void advance_state(const Pass& line) {
   const Walk::Axis& along = line.along.axes[0];
@@ -134,7 +169,7 @@ void reduce_on_cpu(const Device& device, const ArrayOperands& operands) {
   } else if (pass.op != Op::sum && is_float(pass.dtype) && compare_in_memory_order(pass)) {
     return;
   }
-  reduce_lines(pass);
+  reduce_lines(as_pairs(pass).value_or(pass));
 }
 
 }  // namespace

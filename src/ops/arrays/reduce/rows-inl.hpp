@@ -14,10 +14,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::tiles::HWY_NAMESPACE {
 
-template <int64_t Bytes>
-HWY_INLINE void prefetch(const void* first, int64_t ahead) {
-  for (int64_t line = 0; line < Bytes; line += 64)
-    __builtin_prefetch(static_cast<const char*>(first) + ahead + line, 0, 2);
+/// Calls `body(step)` for each of `steps` pieces of a row. A core reads memory faster from several pages at
+/// once, so a far row is taken in four parts together, and the next tile is fetched meanwhile.
+template <int64_t Step, class T, class Body>
+HWY_INLINE void for_each_step(const T* values, int64_t steps, bool is_far, const Body& body) {
+  const int64_t quarter = is_far ? steps / 4 : 0;
+  for (int64_t turn = 0; turn < steps; ++turn) {
+    int64_t step = turn;
+    if (turn < 4 * quarter) {
+      step = (turn & 3) * quarter + (turn >> 2);
+      for (int64_t i = 0; i < Step; i += 64 / sizeof(T))
+        __builtin_prefetch(values + kLongestRow + step * Step + i, 0, 2);
+    }
+    body(step);
+  }
 }
 
 /// The first index where `matches`; there is one.
@@ -53,17 +63,19 @@ void find_in_rows(const Tile& tile, const void* totals, int64_t* indices) {
 template <class Operator>
 class RowReduction {
  public:
-  static void run(const Tile& given, uint64_t flip, int64_t ahead, void* output) {
+  static void run(const Tile& given, uint64_t flip, bool is_far, void* output) {
     const Tile tile = given.flattened();
     const Op op(flip);
     T* totals = static_cast<T*>(output);
     HWY_ALIGN T waiting[kWidth * kWidth];
     int64_t count = 0;
     for (int64_t strip = 0; strip < tile.strips; ++strip) {
-      for (int64_t lane = 0; lane < tile.lanes; ++lane) {
-        hn::Store(condensed(op, tile.line<T>(strip, lane), tile.length, ahead), D(),
-                  waiting + count * kWidth);
-        if (++count < kWidth) continue;
+      for (int64_t lane = 0; lane < tile.lanes;) {
+        const int64_t lines = std::min(kWidth - count, tile.lanes - lane);
+        condense_lines(op, tile, tile.line<T>(strip, lane), lines, is_far, waiting + count * kWidth);
+        lane += lines;
+        count += lines;
+        if (count < kWidth) continue;
         hn::StoreU(op.key(block_totals<kWidth>(waiting)), D(), totals);
         totals += kWidth;
         count = 0;
@@ -83,6 +95,7 @@ class RowReduction {
   using V = typename Op::V;
   using D = hn::ScalableTag<T>;
   static constexpr int64_t kWidth = kLanes<T>;
+  static constexpr int kShortVectors = kHasMasks && std::is_floating_point_v<T> ? 4 : 0;
   static constexpr bool kComparesFloats = std::is_floating_point_v<T> && !Op::kAdds;
 
   static HWY_INLINE V pair_totals(V low, V high) {
@@ -97,7 +110,7 @@ class RowReduction {
   template <int Vectors>
   static HWY_INLINE V block_totals(const T* keys) {
     if constexpr (Vectors == 1) {
-      return hn::LoadU(D(), keys);
+      return load_once(keys);
     } else {
       const V low = block_totals<Vectors / 2>(keys);
       return pair_totals(low, block_totals<Vectors / 2>(keys + Vectors / 2 * kWidth));
@@ -123,20 +136,19 @@ class RowReduction {
   }
 
   /// In the fixed order.
-  static HWY_INLINE V condensed(const Op& op, const T* values, int64_t length, int64_t ahead)
+  static HWY_INLINE V condensed(const Op& op, const T* values, int64_t length, bool is_far)
     requires Nested<Operator>
   {
     constexpr int64_t kStep = kFanIn * kWidth;
     HWY_ALIGN T totals[kLongestRow / kFanIn];
-    for (;; values = totals, ahead = 0) {
+    for (;; values = totals, is_far = false) {
       const int64_t steps = static_cast<uint64_t>(length - 1) / kStep;
-      for (int64_t step = 0; step < steps; ++step, values += kStep) {
-        if (ahead != 0) prefetch<kStep * sizeof(T)>(values, ahead);
-        hn::Store(block_totals<kFanIn>(values), D(), totals + step * kWidth);
-      }
+      for_each_step<kStep>(values, steps, is_far, [&](int64_t step) HWY_ATTR {
+        hn::Store(block_totals<kFanIn>(values + step * kStep), D(), totals + step * kWidth);
+      });
+      values += steps * kStep;
       const int64_t rest = length - steps * kStep;
       const int64_t before = static_cast<uint64_t>(rest - 1) / kWidth;
-      for (int64_t i = 0; ahead != 0 && i < rest; i += 64 / sizeof(T)) prefetch<64>(values + i, ahead);
       const V last = ragged_totals(values, before, steps > 0 ? kFanIn : 1,
                                    padded_keys(op, values + before * kWidth, rest - before * kWidth));
       if (steps == 0) return last;
@@ -146,28 +158,54 @@ class RowReduction {
   }
 
   /// In any order. Among floats that leaves open which zero or NaN it is.
-  static HWY_INLINE V condensed(const Op& op, const T* values, int64_t length, int64_t ahead) {
-    const int64_t whole = (length - 1) & -kWidth;
-    V total = padded_keys(op, values + whole, length - whole);
+  static HWY_INLINE V condensed(const Op& op, const T* values, int64_t length, bool is_far) {
+    constexpr int64_t kStep = 4 * kWidth;
+    // The first vector is cut short, so that the loads of a long row are aligned.
+    const int64_t ragged = length < 4 * kStep
+                               ? ((length - 1) & (kWidth - 1)) + 1
+                               : kWidth - reinterpret_cast<uintptr_t>(values) / sizeof(T) % kWidth;
+    V total = padded_keys(op, values, ragged);
+    values += ragged;
+    length -= ragged;
     auto are_numbers = hn::Eq(total, total);
-    const auto load = [&](int64_t i) HWY_ATTR {
-      const V keys = op.key(hn::LoadU(D(), values + i));
+    const auto noted = [&](V keys) HWY_ATTR {
       if constexpr (kComparesFloats) are_numbers = hn::And(are_numbers, hn::Eq(keys, keys));
       return keys;
     };
+    const auto load = [&](int64_t i) HWY_ATTR { return noted(op.key(hn::LoadU(D(), values + i))); };
     const auto merge = [](V a, V b) HWY_ATTR { return kComparesFloats ? hn::Min(a, b) : Op::combine(a, b); };
-    int64_t i = 0;
-    for (; i + 4 * kWidth <= whole; i += 4 * kWidth) {
-      if (ahead != 0) prefetch<4 * kWidth * sizeof(T)>(values + i, ahead);
+    for_each_step<kStep>(values, static_cast<uint64_t>(length) / kStep, is_far, [&](int64_t step) HWY_ATTR {
+      const int64_t i = step * kStep;
       total = merge(
           total, merge(merge(load(i), load(i + kWidth)), merge(load(i + 2 * kWidth), load(i + 3 * kWidth))));
-    }
-    for (; i < whole; i += kWidth) {
-      if (ahead != 0) prefetch<64>(values + i, ahead);
-      total = merge(total, load(i));
-    }
-    if (ahead != 0) prefetch<64>(values + whole, ahead);
+    });
+    int64_t i = length & -kStep;
+    for (; i + kWidth <= length; i += kWidth) total = merge(total, load(i));
+    if (i < length) total = merge(total, noted(padded_keys(op, values + i, length - i)));
     return kComparesFloats ? hn::IfThenElse(are_numbers, total, broadcast_bits<T>(UINT64_MAX)) : total;
+  }
+
+  /// Lines of a few vectors have a loop for each count of them, which is free of branches.
+  template <int Whole = 0>
+  static HWY_INLINE void condense_lines(const Op& op, const Tile& tile, const T* values, int64_t lines,
+                                        bool is_far, T* vectors) {
+    if constexpr (Whole < kShortVectors) {
+      if (tile.length > (Whole + 1) * kWidth)
+        return condense_lines<Whole + 1>(op, tile, values, lines, is_far, vectors);
+    }
+    for (int64_t line = 0; line < lines; ++line, values += tile.lane_stride) {
+      V keys;
+      if constexpr (Whole == kShortVectors) {
+        keys = condensed(op, values, tile.length, is_far);
+      } else if constexpr (Nested<Operator>) {
+        keys = ragged_totals(values, Whole, 1,
+                             padded_keys(op, values + Whole * kWidth, tile.length - Whole * kWidth));
+      } else {
+        keys = padded_keys(op, values + Whole * kWidth, tile.length - Whole * kWidth);
+        for (int k = 0; k < Whole; ++k) keys = Op::combine(keys, op.key(hn::LoadU(D(), values + k * kWidth)));
+      }
+      hn::Store(keys, D(), vectors + line * kWidth);
+    }
   }
 
   static void settle_ties(const Tile& tile, T* totals) {
@@ -186,7 +224,7 @@ class RowReduction {
 
 /// The compiler vectorises these sums. Any byte of a bool but 0 is 1.
 template <class From, bool IsBool = false>
-void sum_narrow_rows(const Tile& tile, uint64_t /*flip*/, int64_t /*ahead*/, void* output) {
+void sum_narrow_rows(const Tile& tile, uint64_t /*flip*/, bool /*is_far*/, void* output) {
   static_assert(kLongestRow <= 1 << 15, "the sum of a row of 16-bit integers must fit 32 bits");
   auto* totals = static_cast<int64_t*>(output);
   for (int64_t strip = 0; strip < tile.strips; ++strip) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/reduce/tile_reducer.hpp"
@@ -12,9 +13,8 @@ namespace {
 
 // The fewest bytes for which another thread pays.
 constexpr int64_t kReduceGrainBytes = 96 << 10;
-// A smaller input is likely in a cache that needs no prefetching.
-constexpr int64_t kPrefetchedBytes = 2 << 20;
-constexpr int64_t kAheadBytes = 4 << 10;
+// A smaller input is likely in a cache.
+constexpr int64_t kFarBytes = 8 << 20;
 // A tile that is copied should stay in the first cache, and one that is searched in the second. Any other
 // need only leave the threads enough to share.
 constexpr int64_t kCopiedBytes = 32 << 10;
@@ -26,17 +26,22 @@ constexpr int64_t kGatheredRunBytes = 1 << 10;
 // Each tile leaves a total for each line, which the next stage must read.
 constexpr int64_t kShortestTile = 32;
 // Shorter lines would leave vectors part empty, and are turned into columns.
-constexpr int64_t kShortestRow = 16;
-// Columns that are this few bytes wide are turned into rows.
-constexpr int64_t kNarrowBytes = 8;
+constexpr int64_t kVectorBytes = 64;
+// Columns that are this few bytes wide are turned into rows. Sums of floats have narrow vectors for them.
+constexpr int64_t kNarrowBytes = 24;
+// One long line is searched for its extreme in just the best of this many pieces.
+constexpr int64_t kSearchedPieces = 16;
+constexpr int64_t kShortestSearchedPiece = 2048;
 constexpr int64_t kShortestWideningRow = 128;
 
 Layout layout_for(const Pass& pass, int lanes_axis) {
   const Walk::Axis& lanes = pass.lines.axes[lanes_axis];
   const int64_t step = distance(pass.along.axes[0], kInput);
-  if (pass.along.count() < kShortestRow && pass.lines.count() >= kShortestRow) return Layout::columns;
+  const int64_t bytes = itemsize(pass.dtype);
+  const int64_t width = kVectorBytes / bytes;
+  if (pass.along.count() < width && pass.lines.count() >= width) return Layout::columns;
   const bool is_narrow =
-      step <= kNarrowBytes / itemsize(pass.dtype) && pass.along.count() >= 4 * kShortestRow;
+      !pass.adds_floats() && step <= kNarrowBytes / bytes && pass.along.count() >= 4 * width;
   return distance(lanes, kInput) < step && !is_narrow ? Layout::columns : Layout::rows;
 }
 
@@ -59,7 +64,7 @@ struct Tiling {
     bool stays = is_in_rows ? run.input == 1 && pass.along.rank == 1 : pass.lines.axes[lanes_axis].input == 1;
     stays = stays && (widens || itemsize(pass.input_dtype) == bytes);
     // The lines of a tile that is copied anyway may as well lie along an axis that fills vectors.
-    if (!is_in_rows && !stays && pass.lines.axes[lanes_axis].extent < kShortestRow)
+    if (!is_in_rows && !stays && pass.lines.axes[lanes_axis].extent * bytes < kVectorBytes)
       lanes_axis = longest_axis(pass.lines);
 
     capacity = (!stays ? kCopiedBytes : (pass.indices != nullptr ? kSearchedBytes : kStreamedBytes)) / bytes;
@@ -71,7 +76,8 @@ struct Tiling {
                            [&](const Walk::Axis& axis) { return std::abs(axis.input) > apart; })) {
       lines = std::max(lines, std::min(kGatheredRunBytes / bytes / apart, capacity / kShortestTile));
     }
-    wish = {lanes_axis, std::clamp<int64_t>(lines, 1, kWidestBytes / bytes), length, length < kShortestRow};
+    wish = {lanes_axis, std::clamp<int64_t>(lines, 1, kWidestBytes / bytes), length,
+            length * bytes < kVectorBytes};
   }
 
   /// A power of two, unless it takes the lines whole.
@@ -87,6 +93,7 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
   const int64_t length = pass.along.count();
   const int64_t lines = pass.lines.count();
   const int64_t pieces = ceil_div(length, tile_length);
+  const bool is_large = pass.size() * itemsize(pass.dtype) > kFarBytes;
   if (tiling.widens) kernels.rows = kernels.widening_rows;
   const auto find = tiling.layout == Layout::rows ? kernels.find_in_rows : kernels.find_in_columns;
   share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
@@ -103,8 +110,8 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
       const Tile tile = reader.read(panel, first, std::min(tile_length, length - first), tiling.layout);
       void* totals = pass.output != nullptr ? totals_writer.open(panel, piece, 1, Layout::flat_columns).data
                                             : unwanted.reserve<uint64_t>(panel.lines());
-      reduce_tile(kernels, tile, tiling.layout, reader.has_copied() ? 0 : pass.ahead_of(tile, tiling.layout),
-                  levels, totals);
+      reduce_tile(kernels, tile, tiling.layout,
+                  is_large && tile.length == kLongestRow && !reader.has_copied(), levels, totals);
       if (pass.indices != nullptr)
         find(tile, totals,
              static_cast<int64_t*>(index_writer.open(panel, piece, 1, Layout::flat_columns).data));
@@ -114,21 +121,28 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
   });
 }
 
+/// Finds the extreme of each piece of one line, and then the index in the piece that wins.
+void search_best_piece(const Pass& pass, int64_t piece_length,
+                       FunctionRef<void(const Pass&)> compare_pieces) {
+  const Walk::Axis& along = pass.along.axes[0];
+  const int64_t pieces = ceil_div(along.extent, piece_length);
+  reduce_in_two_stages(pass, pieces, piece_length, [&](Pass first) {
+    std::fill_n(std::exchange(first.indices, nullptr), pieces, 0);
+    compare_pieces(first);
+  });
+  const int64_t first = *pass.indices;
+  Pass best = pass;
+  best.input = static_cast<const char*>(pass.input) + first * along.input * itemsize(pass.input_dtype);
+  best.along.axes[0].extent = std::min(piece_length, along.extent - first);
+  reduce_in_tiles(best);
+  *pass.indices += first;
+}
+
 }  // namespace
 
-int Pass::threads() const { return threads_for(device, size(), kReduceGrainBytes / itemsize(dtype)); }
+bool Pass::adds_floats() const { return op == Op::sum && !is_integral(dtype); }
 
-int64_t Pass::ahead_of(const Tile& tile, Layout layout) const {
-  const int64_t bytes = itemsize(input_dtype);
-  if (size() * bytes < kPrefetchedBytes) return 0;
-  if (layout == Layout::rows)
-    return tile.lane_stride == tile.length || tile.length * bytes > 2 * kAheadBytes ? kAheadBytes : 0;
-  // The processor follows rows that are shorter than a cache line by itself.
-  if (std::abs(tile.step) * bytes < 64) return 0;
-  int64_t next = kFanIn * tile.step;
-  if (along.axes[0].extent < 4 * kFanIn) next = tile.is_flat() ? tile.lines() : tile.strip_stride;
-  return next == 0 ? 0 : next * bytes * ceil_div(kAheadBytes, std::abs(next) * bytes);
-}
+int Pass::threads() const { return threads_for(device, size(), kReduceGrainBytes / itemsize(dtype)); }
 
 Pass Pass::over(const void* totals, const Walk::Axis& across, const Walk::Axis& within) const {
   Pass next = *this;
@@ -144,11 +158,16 @@ void reduce_in_tiles(const Pass& pass) {
   const TileReduceKernels kernels = TileReduceKernels::best(pass.dtype, pass.op, pass.input_dtype);
   const Tiling tiling(pass, threads, kernels.widening_rows != nullptr);
   const PanelGrid grid(pass.lines, tiling.wish);
-  const int64_t tile_length = tiling.tile_length(grid.largest());
-  const int64_t pieces = ceil_div(pass.along.count(), tile_length);
+  const int64_t length = pass.along.count();
+  const int64_t piece = std::min<int64_t>(std::bit_floor<uint64_t>(length / kSearchedPieces), kLongestRow);
+  const bool searches_late = pass.indices != nullptr && pass.lines.count() == 1 && pass.along.rank == 1 &&
+                             piece >= kShortestSearchedPiece;
+  const int64_t tile_length = searches_late ? piece : tiling.tile_length(grid.largest());
+  const int64_t pieces = ceil_div(length, tile_length);
   const auto run = [&](const Pass& stage) {
     reduce_each_tile(stage, threads, kernels, tiling, grid, tile_length);
   };
+  if (searches_late) return search_best_piece(pass, tile_length, run);
   if (pieces == 1) return run(pass);
   reduce_in_two_stages(pass, pieces, tile_length, run);
 }

@@ -4,7 +4,6 @@
 
 #include "isokern/detail/function_ref.hpp"
 #include "ops/arrays/operands.hpp"
-#include "ops/arrays/tiles/tile.hpp"
 
 namespace isokern::detail::tiles {
 
@@ -16,9 +15,8 @@ struct Pass : ArrayOperands {
   int64_t* indices = nullptr;
 
   int64_t size() const { return lines.count() * along.count(); }
+  bool adds_floats() const;
   int threads() const;
-  /// How many bytes ahead to prefetch from a tile of the input.
-  int64_t ahead_of(const Tile& tile, Layout layout) const;
   /// The pass that finishes this one from packed totals of the working dtype.
   Pass over(const void* totals, const Walk::Axis& across, const Walk::Axis& within) const;
 };

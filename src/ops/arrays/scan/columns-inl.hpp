@@ -16,16 +16,11 @@ namespace isokern::detail::tiles::HWY_NAMESPACE {
 template <class Operator, bool Segmented>
 class ColumnScan {
  public:
-  static void run(const TileScan& given) {
-    const TileScan scan = given;
-    const G groups(scan);
-    for (int64_t strip = 0; strip < scan.input.strips; ++strip) {
-      for (int64_t first = 0; first < scan.input.length; first += kRows) {
-        const int64_t rows = std::min<int64_t>(scan.input.length - first, kRows);
-        for (int64_t lane = 0; lane < scan.input.lanes; lane += kLanes<T>)
-          scan_group(scan, groups, strip, lane, first, rows);
-      }
+  static void run(const TileScan& scan) {
+    if constexpr (kMostRows > 4) {
+      if (scan.input.length <= 2) return scan_groups<2>(scan);
     }
+    scan_groups<kMostRows>(scan);
   }
 
  private:
@@ -35,8 +30,21 @@ class ColumnScan {
   using D = typename G::D;
   using Pack = typename G::Pack;
   // A nested scan spreads its visit to each earlier block over several rows.
-  static constexpr int kRows = Segmented ? (G::kNested ? 4 : 1) : (G::kNested ? 8 : 2);
+  static constexpr int kMostRows = Segmented ? (G::kNested ? 4 : 1) : (G::kNested ? 8 : 2);
 
+  template <int Rows>
+  static void scan_groups(const TileScan scan) {
+    const G groups(scan);
+    for (int64_t strip = 0; strip < scan.input.strips; ++strip) {
+      for (int64_t first = 0; first < scan.input.length; first += Rows) {
+        const int64_t rows = std::min<int64_t>(scan.input.length - first, Rows);
+        for (int64_t lane = 0; lane < scan.input.lanes; lane += kLanes<T>)
+          scan_group<Rows>(scan, groups, strip, lane, first, rows);
+      }
+    }
+  }
+
+  template <int Rows>
   static HWY_INLINE void scan_group(const TileScan& scan, const G& groups, int64_t strip, int64_t lane,
                                     int64_t first, int64_t rows) {
     const int64_t lanes = std::min(scan.input.lanes - lane, kLanes<T>);
@@ -45,30 +53,29 @@ class ColumnScan {
     const T* heads = top_of(Segmented ? scan.heads : scan.input);
     const int64_t head_step = Segmented ? scan.heads.step : 0;
     T* output = top_of(scan.output);
-    Pack packs[kRows];
+    Pack packs[Rows];
 #pragma GCC unroll 8
-    for (int k = 0; k < kRows; ++k) {
+    for (int k = 0; k < Rows; ++k) {
       packs[k] = {G::Op::identity(), hn::Zero(D())};
       if (k >= rows) continue;
-      if (scan.input_ahead != 0) __builtin_prefetch(input + k * scan.input.step + scan.input_ahead, 0, 2);
       packs[k] = {groups.key(load_first(input + k * scan.input.step, lanes)),
                   G::load_heads(heads + k * head_step, lanes)};
     }
-    G::template nest<kRows>(packs, [](const Pack& pack) HWY_ATTR { return pack; });
-    const Pack total = packs[kRows - 1];
+    G::template nest<Rows>(packs, [](const Pack& pack) HWY_ATTR { return pack; });
+    const Pack total = packs[Rows - 1];
     T* carry = scan.carry.of<T>(strip, lane);
     const int64_t count = scan.carry.count + first;
     groups.put_earlier_in_front(packs, carry, scan.carry.pitch, count);
     if (scan.continues || first + rows < scan.input.length)
       G::push(total, rows * scan.weight, carry, scan.carry.pitch, count);
-    V results[kRows];
+    V results[Rows];
 #pragma GCC unroll 8
-    for (int k = 0; k < kRows; ++k) results[k] = groups.key(packs[k].key);
+    for (int k = 0; k < Rows; ++k) results[k] = groups.key(packs[k].key);
     if (scan.exclusive) {
       T* last_prefix = carry + PanelCarry::kLastPrefix * scan.carry.pitch;
       V before = count != 0 ? hn::Load(D(), last_prefix) : groups.key(broadcast_bits<T>(scan.first_output));
 #pragma GCC unroll 8
-      for (int k = 0; k < kRows; ++k) {
+      for (int k = 0; k < Rows; ++k) {
         results[k] =
             groups.exclusive_output(before, heads + std::min<int64_t>(k, rows - 1) * head_step, lanes);
         before = packs[k].key;
@@ -76,9 +83,8 @@ class ColumnScan {
       hn::Store(before, D(), last_prefix);
     }
 #pragma GCC unroll 8
-    for (int k = 0; k < kRows; ++k) {
+    for (int k = 0; k < Rows; ++k) {
       if (k >= rows) break;
-      if (scan.output_ahead != 0) __builtin_prefetch(output + k * scan.output.step + scan.output_ahead, 1, 2);
       store_first(results[k], output + k * scan.output.step, lanes);
     }
   }

@@ -11,12 +11,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::tiles::HWY_NAMESPACE {
 
+template <bool Segmented, class Operator>
+TileScanKernels kernels_of(const Operator& op) {
+  using Rows = RowScan<Operator, Segmented>;
+  return {OperatorBits::of(op), Rows::run, ColumnScan<Operator, Segmented>::run, Rows::shortest_line()};
+}
+
 TileScanKernels tile_scan_kernels(DType dtype, Op op, bool segmented) {
   TileScanKernels kernels;
-  visit_operator(dtype, op, [&]<class Operator>(const Operator& chosen) {
-    kernels = {OperatorBits::of(chosen),
-               segmented ? RowScan<Operator, true>::run : RowScan<Operator, false>::run,
-               segmented ? ColumnScan<Operator, true>::run : ColumnScan<Operator, false>::run};
+  visit_operator(dtype, op, [&](const auto& chosen) {
+    kernels = segmented ? kernels_of<true>(chosen) : kernels_of<false>(chosen);
   });
   return kernels;
 }

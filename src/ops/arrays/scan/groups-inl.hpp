@@ -6,6 +6,8 @@
 #define ISOKERN_SCAN_GROUPS_INL
 #endif
 
+#include <bit>
+
 #include "ops/arrays/scan/tile_kernels.hpp"
 #include "ops/arrays/vector_ops-inl.hpp"
 
@@ -51,11 +53,12 @@ class Groups {
   template <int Count, class Spread>
   static HWY_INLINE void nest(Pack* packs, const Spread& spread) {
     if constexpr (Count > 1) {
-      nest<Count / 2>(packs, spread);
-      nest<Count / 2>(packs + Count / 2, spread);
-      const Pack total = spread(packs[Count / 2 - 1]);
+      constexpr int kHalf = std::bit_floor(unsigned{Count - 1});
+      nest<kHalf>(packs, spread);
+      nest<Count - kHalf>(packs + kHalf, spread);
+      const Pack total = spread(packs[kHalf - 1]);
 #pragma GCC unroll 4
-      for (int k = Count / 2; k < Count; ++k) packs[k] = join(total, packs[k]);
+      for (int k = kHalf; k < Count; ++k) packs[k] = join(total, packs[k]);
     }
   }
 

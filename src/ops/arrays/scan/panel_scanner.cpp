@@ -1,7 +1,5 @@
 #include "ops/arrays/scan/panel_scanner.hpp"
 
-#include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "ops/arrays/reduce/tile_reducer.hpp"
@@ -13,8 +11,6 @@ namespace {
 constexpr int64_t kCachedBytes = 16 << 20;
 // A smaller array is likely in a cache that needs no prefetching.
 constexpr int64_t kNearScanBytes = 1 << 20;
-constexpr int64_t kColumnsAheadBytes = 4 << 10;
-constexpr int64_t kRowsAhead = 8;
 
 /// Heads are laid out as the output is, unless all lines share them.
 Walk heads_along(const ArrayOperands& operands) {
@@ -53,13 +49,6 @@ void mask_before_heads(const Tile& values, const Tile& heads, Word identity, con
   }
 }
 
-/// The rows of the next group, or if there is none, the next strip or panel.
-int64_t columns_ahead(const Tile& tile, int64_t line_length, int64_t bytes) {
-  int64_t next = kRowsAhead * tile.step;
-  if (line_length < 2 * kRowsAhead) next = tile.strips > 1 ? tile.strip_stride : tile.lanes;
-  return next == 0 ? 0 : next * ceil_div(kColumnsAheadBytes, std::abs(next) * bytes);
-}
-
 }  // namespace
 
 PanelScanner::PanelScanner(const ArrayOperands& operands, Layout layout)
@@ -85,11 +74,27 @@ PanelScanner::PanelScanner(const ArrayOperands& operands, Layout layout)
 
 void PanelScanner::begin(const Panel& panel, const void* state) {
   panel_ = panel;
-  const int64_t levels = highest_bit(operands_.position + operands_.along.count()) + 1;
   const int64_t strip_pitch = padded_lanes(panel.lanes.extent);
-  const int64_t pitch = strip_pitch * panel.strips.extent;
-  scan_.carry = {carry_.reserve((PanelCarry::kTotals + levels) * pitch * bytes_), strip_pitch, pitch, 0};
+  scan_.carry = {nullptr, strip_pitch, strip_pitch * panel.strips.extent, 0};
+  scan_.carry.rows = carry_.reserve(carry_bytes());
   if (state != nullptr) resume(state);
+}
+
+int64_t PanelScanner::carry_bytes() const {
+  const int64_t levels = highest_bit(operands_.position + operands_.along.count()) + 1;
+  return (PanelCarry::kTotals + levels) * scan_.carry.pitch * bytes_;
+}
+
+PanelCarry PanelScanner::snapshot(Buffer& memory) const {
+  PanelCarry copy = scan_.carry;
+  if (copy.count > 0) copy.rows = std::memcpy(memory.reserve(carry_bytes()), copy.rows, carry_bytes());
+  return copy;
+}
+
+void PanelScanner::join(const Panel& panel, const PanelCarry& carry) {
+  begin(panel, nullptr);
+  scan_.carry.count = carry.count;
+  if (carry.count > 0) std::memcpy(scan_.carry.rows, carry.rows, carry_bytes());
 }
 
 void PanelScanner::load(Block block) {
@@ -114,36 +119,28 @@ void PanelScanner::summarise(void* summary) {
                               static_cast<Word*>(summary) + panel_.lines());
     });
   }
-  reduce_tile(TileReduceKernels::best(operands_.dtype, operands_.op, operands_.dtype), values, layout_, 0,
+  reduce_tile(TileReduceKernels::best(operands_.dtype, operands_.op, operands_.dtype), values, layout_, false,
               scratch_, summary);
 }
 
 void PanelScanner::scan(Block upcoming) {
   scan_.output = writer_.open(panel_, block_.offset, block_.size, layout_);
   scan_.continues = operands_.state != nullptr || block_.offset + block_.size < operands_.along.count();
-  if (size_ * bytes_ > kNearScanBytes) plan_prefetches(scan_, upcoming);
+  scan_.streams = size_ * bytes_ > kCachedBytes && operands_.output != operands_.input &&
+                  !writer_.will_copy() && (panel_.lines() == 1 || operands_.along.count() * bytes_ % 64 == 0);
+  scan_.prefetcher = prefetcher_for(upcoming);
   (layout_ == Layout::rows ? kernels_.rows : kernels_.columns)(scan_);
   scan_.carry.count += block_.size;
   writer_.commit();
 }
 
-void PanelScanner::plan_prefetches(TileScan& scan, Block upcoming) const {
-  const Walk::Axis& along = operands_.along.axes[0];
-  if (layout_ == Layout::columns) {
-    scan.input_ahead = reader_.has_copied() ? 0 : columns_ahead(scan.input, along.extent, bytes_);
-    scan.output_ahead = writer_.will_copy() ? 0 : columns_ahead(scan.output, along.extent, bytes_);
-    return;
-  }
-  scan.streams = size_ * bytes_ > kCachedBytes && operands_.output != operands_.input &&
-                 !writer_.will_copy() && (panel_.lines() == 1 || along.extent * bytes_ % 64 == 0);
-  // The next tile is fetched if it is one run of memory. After whole lines come most likely the next ones.
-  int64_t first = upcoming.offset * along.input;
-  int64_t count = along.input == panel_.lines() ? upcoming.size * panel_.lines() : 0;
-  if (block_.size == along.extent && along.input == 1 && panel_.lanes.input == along.extent)
-    first = count = panel_.lines() * along.extent;
+Prefetcher PanelScanner::prefetcher_for(Block upcoming) const {
+  const int64_t step = operands_.along.axes[0].input;
   const int64_t bytes = itemsize(operands_.input_dtype);
-  scan.prefetcher = {static_cast<const char*>(operands_.input) + (panel_.origin.input + first) * bytes,
-                     count * bytes};
+  const bool is_one_run = step == panel_.lines() && (step == 1 || panel_.lanes.input == 1);
+  if (!is_one_run || size_ * bytes <= kNearScanBytes) return {nullptr, 0};
+  return {static_cast<const char*>(operands_.input) + (panel_.origin.input + upcoming.offset * step) * bytes,
+          upcoming.size * step * bytes};
 }
 
 // A block's total passes through the kernel for columns as one heavy element.
@@ -155,7 +152,6 @@ void PanelScanner::skip(const void* summary, int64_t size) {
   scan.output = Tile::packed(scratch_.reserve(panel_.lines() * bytes_), panel_, 1, Layout::columns);
   scan.weight = size;
   scan.continues = true;
-  scan.input_ahead = scan.output_ahead = 0;
   kernels_.columns(scan);
   scan_.carry.count += size;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/arrays/scan/tile_kernels.hpp"
@@ -8,6 +9,31 @@
 namespace isokern::detail::tiles {
 
 using Block = BlockCover::Block;
+
+/// A line's tiles. A line that a later call continues must end with whole blocks.
+class LineBlocks {
+ public:
+  LineBlocks(const ArrayOperands& operands, int64_t largest)
+      : length_(operands.along.count()),
+        cover_{operands.position,
+               operands.state != nullptr ? operands.position + length_ : ceil_div(length_, largest) * largest,
+               largest},
+        count_(cover_.count()) {}
+
+  int64_t count() const { return count_; }
+
+  /// Empty past the end.
+  Block operator[](int64_t index) const {
+    if (index >= count_) return {};
+    const Block block = cover_[index];
+    return {block.offset, std::min(block.size, length_ - block.offset)};
+  }
+
+ private:
+  int64_t length_;
+  BlockCover cover_;
+  int64_t count_;
+};
 
 /// One thread's scan of a panel, block after block. It may skip the blocks whose totals it is told.
 ///
@@ -20,6 +46,10 @@ class PanelScanner {
   /// Goes to the start of a panel. `state`, if not null, is the Carry that its one line continues.
   void begin(const Panel& panel, const void* state);
 
+  /// Copies how far this has come into `memory`, for others to `join` at.
+  PanelCarry snapshot(Buffer& memory) const;
+  void join(const Panel& panel, const PanelCarry& carry);
+
   void load(Block block);
   /// These two work on the block that was loaded last. `upcoming` is for prefetching, and may be empty.
   void summarise(void* summary);
@@ -31,8 +61,9 @@ class PanelScanner {
   void save(void* state) const;
 
  private:
+  int64_t carry_bytes() const;
   void resume(const void* state);
-  void plan_prefetches(TileScan& scan, Block upcoming) const;
+  Prefetcher prefetcher_for(Block upcoming) const;
 
   const ArrayOperands& operands_;
   Layout layout_;

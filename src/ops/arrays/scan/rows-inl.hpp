@@ -21,11 +21,15 @@ class RowScan {
   static void run(const TileScan& scan) {
     HWY_ALIGN T carry[(PanelCarry::kTotals + 64) * kWidth];
     RowScan row(scan, carry);
+    if (scan.carry.count == 0 && !scan.continues && row.scan_short_lines(scan)) return;
     for (int64_t strip = 0; strip < scan.input.strips; ++strip) {
       for (int64_t lane = 0; lane < scan.input.lanes; ++lane) row.scan_line(scan, strip, lane);
     }
     if (scan.streams) hwy::FlushStream();
   }
+
+  /// In bytes. Shorter lines are quicker as columns, for all that they are turned round twice.
+  static constexpr int64_t shortest_line() { return kShortVectors > 0 ? 20 : 192; }
 
  private:
   using G = Groups<Operator, Segmented>;
@@ -36,6 +40,7 @@ class RowScan {
   static constexpr int64_t kWidth = kLanes<T>;
   // A nested scan spreads its visit to each earlier block over as many vectors as the registers hold.
   static constexpr int kVectors = G::kNested ? 8 : (Segmented ? 1 : 2);
+  static constexpr int kShortVectors = Segmented || !kHasMasks ? 0 : (G::kNested ? 4 : 1);
 
   HWY_INLINE RowScan(const TileScan& scan, T* carry)
       : groups_(scan), carry_(carry), exclusive_(scan.exclusive), prefetcher_(scan.prefetcher) {}
@@ -65,6 +70,28 @@ class RowScan {
     if (!scan.continues) return;
     for_each_carried([&](int row) { kept[row * pitch] = carry_[row * kWidth]; });
     kept[PanelCarry::kLastPrefix * pitch] = hn::GetLane(before_);
+  }
+
+  /// Lines of a few vectors need no carry. Returns false if they are longer.
+  template <int Count = 1>
+  HWY_INLINE bool scan_short_lines(const TileScan& scan) {
+    if constexpr (Count > kShortVectors) {
+      return false;
+    } else {
+      if (scan.input.length > Count * kWidth) return scan_short_lines<Count + 1>(scan);
+      const Tile input = scan.input;
+      const Tile output = scan.output;
+      const V first_output = groups_.key(broadcast_bits<T>(scan.first_output));
+      for (int64_t strip = 0; strip < input.strips; ++strip) {
+        for (int64_t lane = 0; lane < input.lanes; ++lane) {
+          heads_ = input_ = input.line<T>(strip, lane);
+          output_ = output.line<T>(strip, lane);
+          before_ = first_output;
+          scan_group<Count, true>(0, input.length - (Count - 1) * kWidth);
+        }
+      }
+      return true;
+    }
   }
 
   /// Takes groups of `Count` vectors while they fit, and then smaller ones.
@@ -114,37 +141,41 @@ class RowScan {
     }
   }
 
-  /// Only a group of one vector may have fewer `lanes` than that.
-  template <int Count>
+  /// The last vector has `lanes` elements. They fill it, unless it is the only one or the group is a whole
+  /// line.
+  template <int Count, bool IsLine = false>
   HWY_INLINE void scan_group(int64_t i, int64_t lanes) {
-    prefetcher_.advance<Count * kWidth * sizeof(T)>();
+    constexpr int kRagged = IsLine || Count == 1 ? Count - 1 : Count;
     Pack packs[Count];
 #pragma GCC unroll 8
     for (int k = 0; k < Count; ++k) {
       const int64_t at = i + k * kWidth;
-      const V values = Count > 1 ? hn::LoadU(D(), input_ + at) : load_first(input_ + at, lanes);
+      const V values = k < kRagged ? hn::LoadU(D(), input_ + at) : load_first(input_ + at, lanes);
       packs[k] = nest_lanes({groups_.key(values), G::load_heads(heads_ + at, lanes)});
     }
     G::template nest<Count>(packs, [](const Pack& pack) HWY_ATTR { return spread(pack, kWidth - 1); });
     const Pack total = spread(packs[Count - 1], lanes - 1);
-    groups_.put_earlier_in_front(packs, carry_, kWidth, count_);
-    G::push(total, Count * lanes, carry_, kWidth, count_);
-    count_ += Count * lanes;
+    groups_.put_earlier_in_front(packs, carry_, kWidth, IsLine ? 0 : count_);
+    if constexpr (!IsLine) {
+      prefetcher_.advance<Count * kWidth * sizeof(T)>();
+      G::push(total, Count * lanes, carry_, kWidth, count_);
+      count_ += Count * lanes;
+    }
     V results[Count];
 #pragma GCC unroll 8
     for (int k = 0; k < Count; ++k) results[k] = groups_.key(packs[k].key);
     if (exclusive_) {
 #pragma GCC unroll 8
-      for (int k = 0; k < Count; ++k) results[k] = shifted(packs[k].key, i + k * kWidth, lanes);
+      for (int k = 0; k < Count; ++k)
+        results[k] = shifted(packs[k].key, i + k * kWidth, k < kRagged ? kWidth : lanes);
     }
-    if constexpr (Count == 1) {
-      store_first(results[0], output_ + i, lanes);
-    } else if (streams_) {
+    if (kRagged == Count && streams_) {
 #pragma GCC unroll 8
       for (int k = 0; k < Count; ++k) hn::Stream(results[k], D(), output_ + i + k * kWidth);
     } else {
 #pragma GCC unroll 8
-      for (int k = 0; k < Count; ++k) hn::StoreU(results[k], D(), output_ + i + k * kWidth);
+      for (int k = 0; k < kRagged; ++k) hn::StoreU(results[k], D(), output_ + i + k * kWidth);
+      if constexpr (kRagged < Count) store_first(results[kRagged], output_ + i + kRagged * kWidth, lanes);
     }
   }
 

@@ -43,9 +43,6 @@ struct TileScan {
   /// For rows: whether to write past the cache, and what to read next.
   bool streams = false;
   Prefetcher prefetcher{nullptr, 0};
-  /// For columns: how many elements ahead to prefetch.
-  int64_t input_ahead = 0;
-  int64_t output_ahead = 0;
 
   bool exclusive = false;
   uint64_t flip = 0;
@@ -59,6 +56,8 @@ struct TileScanKernels {
   OperatorBits bits;
   void (*rows)(const TileScan& scan) = nullptr;
   void (*columns)(const TileScan& scan) = nullptr;
+  /// Of a line that `rows` is the quicker for.
+  int64_t shortest_row_bytes = 0;
 
   static TileScanKernels best(DType dtype, Op op, bool segmented);
 };

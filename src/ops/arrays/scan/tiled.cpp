@@ -1,14 +1,9 @@
 #include <algorithm>
-#include <atomic>
 #include <bit>
-#include <chrono>
-#include <cstring>
-#include <vector>
 
-#include "backends/cpu/spin.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/scan/kernels.hpp"
-#include "ops/arrays/scan/panel_scanner.hpp"
+#include "ops/arrays/scan/shared_scan.hpp"
 
 // Cuts a scan on the CPU into tiles, and deals them to threads.
 namespace isokern::detail::tiles {
@@ -19,16 +14,16 @@ constexpr int64_t kScanGrainBytes = 64 << 10;
 // A tile stays in the second cache; one of short lines, which is turned round twice, in the first.
 constexpr int64_t kScanTileBytes = 64 << 10;
 constexpr int64_t kShortLinesTileBytes = 16 << 10;
-// Shorter lines are turned into columns, and narrower columns into rows.
-constexpr int64_t kShortestScannedRow = 48;
-constexpr int64_t kNarrowestColumnsBytes = 32;
+// Narrower columns are turned into rows, and shorter lines that are turned anyway into columns.
+constexpr int64_t kShortestTurnedRowBytes = 192;
+constexpr int64_t kNarrowestColumnsBytes = 20;
 // A tile that is turned round has runs of at least so many elements on both sides.
 constexpr int64_t kTurnedRun = 64;
-// Any other has at least the rows of two groups, and columns need not be cut narrower than this for threads.
+// Any other has at least the rows of two groups.
 constexpr int64_t kFewestRows = 16;
+// A panel's carry should stay in the first cache, and narrow panels for more threads would read memory badly.
+constexpr int64_t kWidestColumnsBytes = 4096;
 constexpr int64_t kSharedWidthBytes = 1024;
-// After this long, the thread that owes a block's summary has most likely lost its core.
-constexpr std::chrono::microseconds kPatience{30};
 
 struct ScanTiling {
   Layout layout = Layout::columns;
@@ -47,11 +42,14 @@ struct ScanTiling {
     const int read = nearest_axis(lines, kInput);
     const int written = nearest_axis(lines, kOutput);
     const bool writes_across = is_nearer(lines.axes[written], kOutput);
+    const bool is_straight = !writes_across && !is_nearer(lines.axes[read], kInput);
+    const auto kernels = TileScanKernels::best(operands.dtype, operands.op, operands.heads != nullptr);
     wish = {writes_across ? written : read, 1, along.extent, true};
     if (writes_across && is_wide(written)) {
       wish.lines =
           capacity / std::min(along.extent, is_nearer(lines.axes[read], kInput) ? kFewestRows : kTurnedRun);
-    } else if (along.extent < kShortestScannedRow && is_wide(longest_axis(lines))) {
+    } else if (is_wide(longest_axis(lines)) &&
+               along.extent * bytes < (is_straight ? kernels.shortest_row_bytes : kShortestTurnedRowBytes)) {
       capacity = kShortLinesTileBytes / bytes;
       wish.lanes_axis = is_wide(read) ? read : longest_axis(lines);
       wish.lines = capacity / along.extent;
@@ -62,7 +60,7 @@ struct ScanTiling {
       wish.lines = std::max(std::min(wish.lines, kTurnedRun), capacity / along.extent);
       return;
     }
-    wish.lines = std::min({wish.lines, capacity / kFewestRows,
+    wish.lines = std::min({wish.lines, kWidestColumnsBytes / bytes,
                            std::max(ceil_div(lines.count(), threads), kSharedWidthBytes / bytes)});
   }
 
@@ -72,120 +70,6 @@ struct ScanTiling {
                                           : std::bit_floor<uint64_t>(most);
   }
 };
-
-/// A line's tiles. A line that a later call continues must end with whole blocks.
-class LineBlocks {
- public:
-  LineBlocks(const ArrayOperands& operands, int64_t largest)
-      : length_(operands.along.count()),
-        cover_{operands.position,
-               operands.state != nullptr ? operands.position + length_ : ceil_div(length_, largest) * largest,
-               largest},
-        count_(cover_.count()) {}
-
-  int64_t count() const { return count_; }
-
-  /// Empty past the end.
-  Block operator[](int64_t index) const {
-    if (index >= count_) return {};
-    const Block block = cover_[index];
-    return {block.offset, std::min(block.size, length_ - block.offset)};
-  }
-
- private:
-  int64_t length_;
-  BlockCover cover_;
-  int64_t count_;
-};
-
-/// Threads that scan one panel together. Each claims a block, posts its summary, skips the blocks before it
-/// by theirs, and scans it from the cache. So memory is read once, and nobody waits for more than a summary.
-class SharedScan {
- public:
-  SharedScan(const ArrayOperands& operands, const Panel& panel, const LineBlocks& blocks, void* end_state)
-      : operands_(operands),
-        panel_(panel),
-        blocks_(blocks),
-        end_state_(end_state),
-        summary_bytes_(2 * panel.lines() * itemsize(operands.dtype)),
-        summaries_(board_.reserve(blocks.count() * summary_bytes_)),
-        is_posted_(blocks.count()) {}
-
-  void take_part(Layout layout) {
-    int64_t own = next_++;
-    if (own >= blocks_.count()) return;
-    PanelScanner scanner(operands_, layout);
-    scanner.begin(panel_, operands_.state);
-    for (int64_t passed = 0; own < blocks_.count(); ++passed) {
-      InterruptScope::poll();
-      const bool is_last = own + 1 == blocks_.count();
-      scanner.load(blocks_[own]);
-      if (!is_last) scanner.summarise(summary(own));
-      is_posted_[own].store(true, std::memory_order_release);
-      for (; passed < own; ++passed) {
-        if (!skip(scanner, passed, own)) return;
-      }
-      own = next_++;
-      scanner.scan(blocks_[own]);
-      if (is_last && end_state_ != nullptr) scanner.save(end_state_);
-    }
-  }
-
-  void abandon() {
-    next_ = blocks_.count();
-    is_abandoned_ = true;
-  }
-
- private:
-  char* summary(int64_t block) const { return summaries_ + block * summary_bytes_; }
-
-  /// False if the scan was abandoned.
-  bool skip(PanelScanner& scanner, int64_t block, int64_t own) const {
-    const auto is_posted = [&] { return is_posted_[block].load(std::memory_order_acquire); };
-    if (!spin_busily(is_posted, kPatience) && operands_.output != operands_.input) {
-      Buffer buffer;
-      char* found = buffer.reserve(summary_bytes_);
-      scanner.load(blocks_[block]);
-      scanner.summarise(found);
-      scanner.skip(found, blocks_[block].size);
-      scanner.load(blocks_[own]);
-      return true;
-    }
-    // In place, the block's owner may be overwriting it.
-    wait_until([&] { return is_posted() || is_abandoned_; });
-    if (is_abandoned_) return false;
-    scanner.skip(summary(block), blocks_[block].size);
-    return true;
-  }
-
-  const ArrayOperands& operands_;
-  Panel panel_;
-  const LineBlocks& blocks_;
-  void* end_state_;
-  int64_t summary_bytes_;
-  Buffer board_;
-  char* summaries_;
-  std::vector<std::atomic<bool>> is_posted_;
-  std::atomic<bool> is_abandoned_{false};
-  alignas(64) std::atomic<int64_t> next_{0};
-};
-
-void scan_together(int threads, ArrayOperands operands, Layout layout, const Panel& panel,
-                   const LineBlocks& blocks) {
-  // A thread that comes late must still find the state at the start.
-  void* end_state = operands.state;
-  Carry<Segmented<Add<double>>::Value> start_state;
-  if (end_state != nullptr) operands.state = std::memcpy(&start_state, end_state, sizeof(start_state));
-  SharedScan scan(operands, panel, blocks, end_state);
-  for_each_task(threads, threads, [&](int64_t, int) {
-    try {
-      scan.take_part(layout);
-    } catch (...) {
-      scan.abandon();
-      throw;
-    }
-  });
-}
 
 /// Sharing a panel costs about a quarter more work, but leaves no thread idle if it has enough blocks.
 bool shares_panels(int threads, int64_t panels, int64_t blocks) {

@@ -11,11 +11,11 @@
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
 #include <hwy/highway.h>
 
+#include "ops/arrays/vector_ops-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::tiles::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 HWY_INLINE T same(T value) {
@@ -78,7 +78,8 @@ HWY_INLINE void prefetch_run(const void* first, int64_t bytes) {
     __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Runs are copied in pieces of the most bytes that fit; the last piece overlaps the one before.
+/// Runs are copied in pieces of the most bytes that fit. The first and the last overlap the others, whose
+/// stores are aligned.
 template <int64_t Piece>
 void copy_runs(const Plane& plane, const char* from, char* to) {
   const int64_t bytes = plane.inner.extent * plane.element_bytes;
@@ -97,7 +98,9 @@ void copy_runs(const Plane& plane, const char* from, char* to) {
   for (int64_t left = plane.outer.extent; left > 0; --left, from += from_stride, to += to_stride) {
     if (runs_ahead > 0)
       prefetch_run(loads ? from + runs_ahead * from_stride : to + runs_ahead * to_stride, bytes);
-    for (int64_t at = 0; at < bytes - Piece; at += Piece) copy_piece(at);
+    copy_piece(0);
+    for (int64_t at = Piece - reinterpret_cast<uintptr_t>(to) % Piece; at < bytes - Piece; at += Piece)
+      copy_piece(at);
     copy_piece(bytes - Piece);
   }
 }
@@ -139,27 +142,39 @@ HWY_INLINE void for_each_piece(int64_t extent, int64_t piece, const Body& body) 
   for (int64_t at = 0; at < extent; at += piece) body(std::min(at, extent - piece));
 }
 
-/// The far side is gone through in the order of its memory, a few runs at a time.
+/// Transposes the patches along an axis that has these steps; the last overlaps the one before.
+template <class D, class T>
+HWY_INLINE void transpose_band(D d, const Plane& plane, const T* from, int64_t from_step, T* to,
+                               int64_t to_step, int64_t extent, int64_t piece) {
+  const int64_t from_stride = plane.inner.input;
+  const int64_t to_stride = plane.outer.output;
+  const T* last_from = from + (extent - piece) * from_step;
+  T* last_to = to + (extent - piece) * to_step;
+  for (int64_t left = extent; left > piece; left -= piece, from += piece * from_step, to += piece * to_step)
+    transpose_patch(d, from, from_stride, to, to_stride);
+  transpose_patch(d, last_from, from_stride, last_to, to_stride);
+}
+
+/// The far side is gone through in the order of its memory, a few runs at a time, unless its runs are short.
 template <class D, class T>
 void transpose_patches(D d, const Plane plane, const T* from, T* to) {
   constexpr int64_t kHeight = hn::MaxLanes(D());
   constexpr int64_t kRunsAhead = 8;
+  constexpr int64_t kShortBand = 32;
   const Walk::Axis& inner = plane.inner;
   const Walk::Axis& outer = plane.outer;
-  const auto patch = [&](int64_t i, int64_t o) HWY_ATTR {
-    transpose_patch(d, from + i * inner.input + o, inner.input, to + o * outer.output + i, outer.output);
-  };
-  if (plane.loads) {
+  const bool is_short = !plane.is_far && (plane.loads ? outer : inner).extent < kShortBand;
+  if (is_short ? outer.extent > inner.extent : plane.loads) {
     return for_each_piece(inner.extent, kHeight, [&](int64_t i) HWY_ATTR {
       for (int64_t k = 0; plane.is_far && k < kHeight; ++k)
         prefetch_run(from + (i + k + kRunsAhead) * inner.input, outer.extent * sizeof(T));
-      for_each_piece(outer.extent, kPatchWidth<T>, [&](int64_t o) HWY_ATTR { patch(i, o); });
+      transpose_band(d, plane, from + i * inner.input, 1, to + i, outer.output, outer.extent, kPatchWidth<T>);
     });
   }
   for_each_piece(outer.extent, kPatchWidth<T>, [&](int64_t o) HWY_ATTR {
     for (int64_t k = 0; plane.is_far && k < kPatchWidth<T>; ++k)
       prefetch_run(to + (o + k + kRunsAhead) * outer.output, inner.extent * sizeof(T));
-    for_each_piece(inner.extent, kHeight, [&](int64_t i) HWY_ATTR { patch(i, o); });
+    transpose_band(d, plane, from + o, inner.input, to + o * outer.output, 1, inner.extent, kHeight);
   });
 }
 
@@ -170,8 +185,10 @@ void deinterleave(int64_t width, int64_t count, const T* from, T* to, int64_t st
   for_each_piece(count, hn::MaxLanes(d), [&](int64_t i) HWY_ATTR {
     hn::Vec<decltype(d)> first, second, third;
     if (width == 2) {
-      first = hn::ConcatEven(d, hn::LoadU(d, from + 2 * i + hn::MaxLanes(d)), hn::LoadU(d, from + 2 * i));
-      second = hn::ConcatOdd(d, hn::LoadU(d, from + 2 * i + hn::MaxLanes(d)), hn::LoadU(d, from + 2 * i));
+      const auto low = load_once(from + 2 * i);
+      const auto high = load_once(from + 2 * i + kLanes<T>);
+      first = hn::ConcatEven(d, high, low);
+      second = hn::ConcatOdd(d, high, low);
     } else {
       hn::LoadInterleaved3(d, from + 3 * i, first, second, third);
       hn::StoreU(third, d, to + 2 * stride + i);
@@ -194,14 +211,13 @@ void interleave(int64_t width, int64_t count, const T* from, int64_t stride, T* 
 
 template <class T>
 bool transpose_words(const Plane& plane, const T* from, T* to) {
-  constexpr int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
   // Wider patches would read more rows at once than a set of the first cache holds.
   const hn::CappedTag<T, 2 * kPatchWidth<T>> tall;
   const Walk::Axis& inner = plane.inner;
   const Walk::Axis& outer = plane.outer;
-  if (outer.extent <= 3 && inner.input == outer.extent && inner.extent >= kLanes) {
+  if (outer.extent <= 3 && inner.input == outer.extent && inner.extent >= kLanes<T>) {
     deinterleave(outer.extent, inner.extent, from, to, outer.output);
-  } else if (inner.extent <= 3 && outer.output == inner.extent && outer.extent >= kLanes) {
+  } else if (inner.extent <= 3 && outer.output == inner.extent && outer.extent >= kLanes<T>) {
     interleave(inner.extent, outer.extent, from, inner.input, to);
   } else if (std::min(inner.extent, outer.extent) < kPatchWidth<T>) {
     return false;

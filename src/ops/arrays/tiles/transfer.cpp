@@ -56,19 +56,26 @@ Tile TileReader::read_copy(const Panel& panel, int64_t first, int64_t length, La
 // A stretch of several axes is a few boxes: each has some axes whole, and a part of the next.
 void TileReader::read_into(const Tile& tile, const Panel& panel, int64_t first) {
   for (int64_t done = 0; done < tile.length;) {
+    int64_t index = first + done;
+    int64_t start = panel.origin.input;
     Box box;
     box.add({panel.lanes.extent, panel.lanes.input, tile.lane_stride});
     box.add({panel.strips.extent, panel.strips.input, tile.strip_stride});
     int64_t count = 1;
+    int64_t room = tile.length - done;
     for (int k = 0; k < along_.rank; ++k) {
       const Walk::Axis& axis = along_.axes[k];
-      const int64_t taken =
-          std::min(axis.extent - (first + done) / count % axis.extent, (tile.length - done) / count);
+      const bool is_slowest = k + 1 == along_.rank;
+      const int64_t place = is_slowest ? index : index % axis.extent;
+      const int64_t taken = std::clamp<int64_t>(room, 1, axis.extent - place);
+      start += place * axis.input;
       box.add({taken, axis.input, count * tile.step});
-      count *= std::max<int64_t>(taken, 1);
-      if (taken < axis.extent) break;
+      count *= taken;
+      if (is_slowest) break;
+      index /= axis.extent;
+      room = taken < axis.extent ? 0 : room / axis.extent;
     }
-    copier_.copy(box, data_ + (panel.origin.input + along_.at(first + done).input) * copier_.from_bytes(),
+    copier_.copy(box, data_ + start * copier_.from_bytes(),
                  static_cast<char*>(tile.data) + done * tile.step * copier_.to_bytes());
     done += count;
   }
