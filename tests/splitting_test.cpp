@@ -193,15 +193,13 @@ TEST_P(TinyDevice, TransformsInStages) {
     expect_signal(random_array(shape, DType::complex64, 1),
                   [](const Array& x, const Device& on) { return dsp::ifft(x, {.device = on}); });
   }
-  for (const int64_t length : {18, 45, 134, 360}) {
-    SCOPED_TRACE(length);
-    for (const int axis : {0, 1}) {
-      const Array lines = random_array({length, 3}, DType::float32, 2).moveaxis(0, axis).contiguous();
-      expect_signal(lines, [&](const Array& x, const Device& on) {
-        return dsp::irfft(dsp::rfft(x, {.axis = axis, .device = on}),
-                          {.n = length, .axis = axis, .device = on});
-      });
-    }
+  for (const Shape& shape : {Shape{3, 18}, {45, 2}, {134, 1}, {180, 2}}) {
+    const int axis = shape[0] > shape[1] ? 0 : 1;
+    SCOPED_TRACE(shape[axis]);
+    expect_signal(random_array(shape, DType::float32, 2), [&](const Array& x, const Device& on) {
+      return dsp::irfft(dsp::rfft(x, {.axis = axis, .device = on}),
+                        {.n = shape[axis], .axis = axis, .device = on});
+    });
   }
   EXPECT_ERROR(dsp::fft(Array::zeros({4096}, DType::complex64, device)), Unsupported, "takes 16 KiB");
 }

@@ -23,6 +23,8 @@ struct TablesKey {
   /// None for a transform's tables.
   std::optional<std::string> window{};
   std::optional<double> beta{};
+  /// Of a filter that is designed with the window, else 0.
+  int64_t gain = 0;
 
   bool operator==(const TablesKey&) const = default;
 };

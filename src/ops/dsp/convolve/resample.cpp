@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
 #include "ops/arrays/front.hpp"
+#include "ops/dsp/cache.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
 #include "ops/dsp/plans.hpp"
@@ -33,19 +34,34 @@ Array amplified(const Array& rows, int64_t gain) {
 
 int64_t designed_taps(int64_t up, int64_t down) { return 20 * std::max(up, down) + 1; }
 
+struct LowPass final : CachedTables {
+  int64_t bytes() const override { return taps.size_bytes(); }
+
+  Array taps;
+};
+
+/// A cached matrix of one row.
+Array low_pass(const Device& device, int64_t up, int64_t down, const dsp::Window& window, DType dtype) {
+  const int64_t count = designed_taps(up, down);
+  const auto design = [&] {
+    const Array taps = dsp::firwin(count, {1}, {.window = window, .fs = 2.0 * std::max(up, down)});
+    auto filter = std::make_unique<LowPass>();
+    filter->taps = rounded_to(amplified(rows_of(taps, DType::float64), up), dtype).to(device);
+    return filter;
+  };
+  const auto cached = cached_tables(device, {count, dtype, window.name, window.beta, up}, design);
+  const Array& taps = static_cast<const LowPass&>(*cached).taps;
+  // The cache's own handle frees them only when no stream uses them.
+  return Array::wrap(taps.raw_data(), taps.shape(), taps.dtype(), taps.device(), {},
+                     std::const_pointer_cast<CachedTables>(cached));
+}
+
 }  // namespace
 
 std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t down,
                                     const dsp::ResampleOptions& options, DType dtype) {
-  Array taps;
-  if (options.taps) {
-    taps = amplified(rows_of(first_column(*options.taps), dtype), up);
-  } else {
-    const int64_t factor = std::max(up, down);
-    const Array designed =
-        dsp::firwin(designed_taps(up, down), {1}, {.window = options.window, .fs = 2.0 * factor});
-    taps = rounded_to(amplified(rows_of(designed, DType::float64), up), dtype);
-  }
+  const Array taps = options.taps ? amplified(rows_of(first_column(*options.taps), dtype), up)
+                                  : low_pass(device, up, down, options.window, dtype);
   return polyphase(device, taps, {up, down, (taps.size() - 1) / 2});
 }
 

@@ -26,7 +26,7 @@ struct FrameLine {
     const int64_t index = frames.first_line + line;
     row = frames.per_row == 1 ? index : index / frames.per_row;
     const int64_t frame = index - row * frames.per_row;
-    const int64_t position = frames.first + frame * frames.hop;
+    position = frames.first + frame * frames.hop;
     start = row * frames.pitch + frame * frames.skip + position;
     wanted = {frames.lowest, std::min(frames.end, length)};
     const auto points_before = [&](int64_t number) {
@@ -45,6 +45,7 @@ struct FrameLine {
 
   const Frames& frames;
   int64_t row;
+  int64_t position;  ///< In the row.
   int64_t start;
   PointSpan wanted;
   PointSpan x;  ///< The points whose real parts are in the row.

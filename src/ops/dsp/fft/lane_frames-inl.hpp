@@ -35,11 +35,15 @@ class LaneFrames {
     const bool are_alike = (frames.per_row == 1 || tail.row == head_.row) && tail.x == head_.x &&
                            (parts_ == 1 || (head_.y == head_.x && tail.y == head_.x));
     const bool are_packed = frames.gap <= 1 && frames.step == parts_;
-    if (!are_alike) return;
-    if (are_packed && kLanes >= parts_ && (head_.x.end - head_.x.first) * parts_ >= kLanes) {
+    const auto fills_square = [&](int64_t points) {
+      return are_packed && kLanes >= parts_ && points * parts_ >= kLanes;
+    };
+    if (are_alike && fills_square(head_.x.end - head_.x.first)) {
       layout_ = Layout::rows;
-    } else if (count == kLanes && apart_ == (frames.gap == 1 ? 2 : 1)) {
+    } else if (are_alike && count > 2 && apart_ == (frames.gap == 1 ? 2 : 1)) {
       layout_ = Layout::columns;
+    } else if (fills_square(frames.end)) {
+      layout_ = Layout::ragged_rows;
     }
   }
 
@@ -52,40 +56,59 @@ class LaneFrames {
 
   /// What is not in a row becomes zero.
   HWY_NOINLINE void read() const {
-    const PointSpan filled = layout_ != Layout::scattered && parts_ == 2 ? head_.x : PointSpan{0, 0};
+    PointSpan filled{0, 0};
+    if (parts_ == 2 && layout_ != Layout::scattered)
+      filled = layout_ == Layout::ragged_rows ? head_.wanted : head_.x;
     for (const PointSpan rest : {PointSpan{0, filled.first}, PointSpan{filled.end, frames_.end}}) {
       for (int64_t point = rest.first; point < rest.end; ++point)
         part_of(point, 0) = part_of(point, 1) = L::literal(0);
     }
     if (layout_ == Layout::scattered) return visit_numbers([](T& lane, const T& number) { lane = number; });
     if (layout_ == Layout::rows) return parts_ == 2 ? read_rows<2>() : read_rows<1>();
+    if (layout_ == Layout::ragged_rows) return read_ragged_rows();
     const int64_t gap = frames_.gap;
+    const int64_t count = count_;
+    T few[2 * kLanes] = {};
+    const auto whole = [&](const T* numbers, int64_t each) -> const T* {
+      if (count == kLanes) return numbers;
+      std::copy_n(numbers, count * each, few);
+      return few;
+    };
     visit_columns<0>([&](T* numbers, Vector& x, Vector& y) HWY_ATTR {
-      if (gap == 1) return hn::LoadInterleaved2(typename L::Tag(), numbers, x, y);
-      x = L::load(numbers);
-      if (gap != 0) y = L::load(numbers + gap);
+      if (gap == 1) return hn::LoadInterleaved2(typename L::Tag(), whole(numbers, 2), x, y);
+      x = L::load(whole(numbers, 1));
+      if (gap != 0) y = L::load(whole(numbers + gap, 1));
     });
   }
 
   HWY_NOINLINE void write(T scale) const {
-    if (layout_ == Layout::scattered)
+    if (layout_ == Layout::scattered || layout_ == Layout::ragged_rows)
       return visit_numbers([scale](const T& lane, T& number)
                                HWY_ATTR { number = dialect::fused(scale, lane, T{}); });
     const Vector factor = hn::Set(typename L::Tag(), scale);
     if (layout_ == Layout::rows) return parts_ == 2 ? write_rows<2>(factor) : write_rows<1>(factor);
     const int64_t gap = frames_.gap;
+    const int64_t count = count_;
     visit_columns<1>([&](T* numbers, const Vector& x, const Vector& y) HWY_ATTR {
       const Columns<T> point = L().scaled({x, y}, factor);
-      if (gap == 1) return L::store_pairs(point, numbers);
-      L::store(point.x, numbers);
-      if (gap != 0) L::store(point.y, numbers + gap);
+      T few[2 * kLanes];
+      if (gap == 1) {
+        L::store_pairs(point, count == kLanes ? numbers : few);
+        if (count < kLanes) std::copy_n(few, 2 * count, numbers);
+        return;
+      }
+      for (int64_t part = 0; part < (gap != 0 ? 2 : 1); ++part) {
+        L::store(part == 0 ? point.x : point.y, count == kLanes ? numbers + part * gap : few);
+        if (count < kLanes) std::copy_n(few, count, numbers + part * gap);
+      }
     });
   }
 
  private:
   enum class Layout : uint8_t {
-    rows,     ///< A line's numbers are side by side.
-    columns,  ///< The lines are.
+    rows,         ///< A line's numbers are side by side.
+    columns,      ///< The lines are.
+    ragged_rows,  ///< As rows, but the lines are unevenly apart or cut.
     scattered,
   };
 
@@ -94,7 +117,7 @@ class LaneFrames {
   }
 
   // Rows go in squares of numbers, of which the last may overlap its neighbour. Vectors may alias anything,
-  // so these two work on a copy of this object, which stays in registers.
+  // so the even ones work on a copy of this object, which stays in registers.
 
   template <int kParts>
   HWY_NOINLINE void read_rows() const {
@@ -113,6 +136,33 @@ class LaneFrames {
       for (int i = 0; i < kLanes; ++i)
         self.vectors_[2 * int64_t{self.places_[point + i / kParts]} + (i % kParts ^ flip)] =
             square[transposed_row<T>(i)];
+    }
+  }
+
+  HWY_NOINLINE void read_ragged_rows() const {
+    const T* rows[kLanes] = {};
+    PointSpan present[kLanes] = {};  // Of numbers.
+    for (int64_t i = 0; i < count_; ++i) {
+      const FrameLine<T> line(frames_, first_ + i, frames_.end);
+      rows[i] = line.at(0);
+      present[i] = {-line.position, frames_.length - line.position};
+    }
+    const int64_t halving = parts_ - 1;
+    const int64_t total = frames_.end * parts_;
+    for (int64_t done = 0; done < total; done += kLanes) {
+      const PointSpan span{std::min(done, total - kLanes), std::min(done + kLanes, total)};
+      Vector square[kLanes];
+      for (int i = 0; i < kLanes; ++i) {
+        const PointSpan given = span.within(present[i]);
+        square[i] = given == span ? L::load(rows[i] + span.first) : L::literal(0);
+        if (given == span || given.first == given.end) continue;
+        std::copy(rows[i] + given.first, rows[i] + given.end,
+                  reinterpret_cast<T*>(square + i) + (given.first - span.first));
+      }
+      transpose<T>(square);
+      UNROLL
+      for (int i = 0; i < kLanes; ++i)
+        part_of((span.first + i) >> halving, i & halving) = square[transposed_row<T>(i)];
     }
   }
 

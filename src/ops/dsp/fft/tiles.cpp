@@ -25,6 +25,8 @@ constexpr int64_t kShortestLine = 8;
 /// A stage with under half this many groups is spread over more, whose threads each get a few points.
 constexpr int64_t kBusyGroups = 256;
 constexpr int64_t kFewPoints = 4;
+/// Up to this length its tiles still keep four lines that lie across memory.
+constexpr int64_t kLongestWide = 2048;
 
 constexpr int64_t kBankBytes = 128;
 
@@ -61,16 +63,19 @@ Tiling tiling_for(const TileNeed& need, const StageLimits& limits) {
   return best;
 }
 
-Tiling quickest_tiling(TileNeed need, int64_t lines, const StageLimits& limits) {
+Tiling quickest_tiling(const TileNeed& need, int64_t lines, const StageLimits& limits) {
   Tiling tiling = tiling_for(need, limits);
   if (limits.most_threads == limits.group_threads || 2 * lines >= kBusyGroups * tiling.lines) return tiling;
-  const int64_t fewest = need.across_bytes > 0 ? 4 : 1;
-  if (need.across_bytes > 0) need.across_bytes = kBankBytes;
-  tiling = tiling_for(need, limits);
+  const int64_t wide = need.across_bytes > 0 && need.length <= kLongestWide ? 4 : need.sides;
   tiling.lines =
-      std::min(tiling.lines, std::max<int64_t>(std::bit_ceil<uint64_t>(lines / kBusyGroups), fewest));
-  tiling.threads = std::clamp<int64_t>(std::bit_ceil<uint64_t>(tiling.lines * need.length / kFewPoints),
-                                       tiling.threads, limits.most_threads);
+      std::min(tiling.lines, std::max<int64_t>(std::bit_ceil<uint64_t>(ceil_div(lines, kBusyGroups)), wide));
+  const auto threads_with = [&](int64_t points) {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(tiling.lines * need.length, points)));
+  };
+  // All groups should run at once.
+  const int64_t room = limits.most_threads / (2 * lines > kBusyGroups * tiling.lines ? 2 : 1);
+  tiling.threads = std::clamp(std::max(std::min(threads_with(kFewPoints), room), threads_with(kThreadPoints)),
+                              limits.group_threads, limits.most_threads);
   return tiling;
 }
 

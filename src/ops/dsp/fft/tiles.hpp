@@ -45,7 +45,7 @@ double access_cost(int64_t bytes);
 Tiling tiling_for(const TileNeed& need, const StageLimits& limits);
 
 /// The same, unless there are too few `lines` to fill a GPU, so that the time is that of one group.
-Tiling quickest_tiling(TileNeed need, int64_t lines, const StageLimits& limits);
+Tiling quickest_tiling(const TileNeed& need, int64_t lines, const StageLimits& limits);
 
 /// From line to line in the tile.
 int64_t line_pitch(const TileNeed& need, const Tiling& tiling, const StageLimits& limits);
