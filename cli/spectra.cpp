@@ -60,7 +60,7 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
                                  .nperseg = arguments.nperseg,
                                  .noverlap = arguments.noverlap,
                                  .nfft = arguments.nfft};
-  const detail::Segments segments("spectrogram", options, 256);
+  const detail::Segments segments("spectrogram", options, draws ? 1024 : 256);
   const SignalInput input(files);
   const detail::SignalInfo& info = input.info();
   const Device device = detail::signal_device({}, Array(), info.dtype);
