@@ -80,10 +80,11 @@ class ThreadPool::Worker {
   // Where the core is contested, a worker gives it up between calls before the system takes it in the midst
   // of one, which would stall the caller.
   static constexpr Duration kTimeBetweenYields{300};
-  // One that then has to wait longer than it worked only takes time from the caller. It ignores invitations
-  // for some times as long as it waited.
+  // One that then has to wait longer than it worked only takes time from the caller. It rests for some times
+  // as long as it waited, and meanwhile accepts only invitations to long calls.
   static constexpr Duration kShortestLoss{1000};
   static constexpr Duration kLongestRest{20'000};
+  static constexpr Duration kLongCall{2000};
   static constexpr int kRestPerLoss = 5;
 
   // A worker that comes too late stays awake for a while all the same, since another call is likely.
@@ -132,8 +133,11 @@ class ThreadPool::Worker {
   void rest(Clock::duration time) {
     std::unique_lock lock(mutex_);
     is_resting_ = true;
-    changed_.wait_for(lock, std::min<Clock::duration>(time, kLongestRest),
-                      [&] { return state_ == State::needed; });
+    const Clock::time_point end = Clock::now() + std::min<Clock::duration>(time, kLongestRest);
+    for (uint64_t calls = calls_; Clock::now() < end; calls = calls_) {
+      if (changed_.wait_for(lock, kLongCall, [&] { return state_ == State::needed; })) break;
+      if (state_ == State::invited && calls_ == calls) break;
+    }
     is_resting_ = false;
   }
 

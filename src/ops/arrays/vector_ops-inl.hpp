@@ -82,6 +82,12 @@ class VectorOperator {
 /// Whether loads and stores can leave out lanes. Before AVX-512 that is slower than taking all.
 inline constexpr bool kHasMasks = HWY_TARGET <= HWY_AVX2;
 
+/// The cast spares Highway a branch for counts that cannot occur.
+template <class D>
+HWY_INLINE auto first_lanes(D d, int64_t count) {
+  return hn::FirstN(d, static_cast<uint8_t>(count));
+}
+
 template <class T>
 HWY_NOINLINE void copy_few(const T* from, T* to, int64_t count) {
   for (int64_t i = 0; i < kLanes<T>; ++i) {
@@ -95,7 +101,7 @@ HWY_INLINE hn::Vec<D> load_first(const T* from, int64_t count, D d = {}) {
   constexpr int64_t kAll = hn::MaxLanes(D());
   if (HWY_TARGET > HWY_AVX3 && (count == kAll || kAll == 1)) return hn::LoadU(d, from);
 #if HWY_TARGET <= HWY_AVX2
-  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+  return hn::MaskedLoad(first_lanes(d, count), d, from);
 #else
   HWY_ALIGN T lanes[kAll] = {};
   copy_few(from, lanes, count);
@@ -109,7 +115,7 @@ HWY_INLINE void store_first(V values, T* to, int64_t count) {
   constexpr int64_t kAll = hn::MaxLanes(hn::DFromV<V>());
   if (HWY_TARGET > HWY_AVX3 && (count == kAll || kAll == 1)) return hn::StoreU(values, d, to);
 #if HWY_TARGET <= HWY_AVX2
-  hn::BlendedStore(values, hn::FirstN(d, count), d, to);
+  hn::BlendedStore(values, first_lanes(d, count), d, to);
 #else
   HWY_ALIGN T lanes[kAll];
   hn::Store(values, d, lanes);

@@ -10,11 +10,13 @@
 namespace isokern::detail::tiles {
 namespace {
 
+// Memory is read fastest in runs of a page.
 constexpr int64_t kRunBytes = 4 << 10;
 // A task's totals stay in the second cache until they are stored; a copied tile stays in the first.
 constexpr int64_t kTaskBytes = 2 << 20;
 constexpr int64_t kCopiedRowsBytes = 32 << 10;
 constexpr int64_t kMostSteps = 256;
+constexpr int64_t kSmallestStrip = 2048;
 
 Walk part_of(const Walk& walk, int first, int end) {
   Walk part{end - first, {}};
@@ -58,9 +60,8 @@ class BlockTotals {
         std::min(kTaskBytes / kBytes, threads > 1 ? pass_.size() / (2 * threads) : INT64_MAX);
     // A task that does not start its rows must read a step more, so rows are cut only if they are long.
     const int64_t fewest_steps = std::min(steps_, kFanIn);
-    const int lanes_axis = nearest_axis(rows_, kInput);
     const int64_t lines = std::clamp<int64_t>(capacity / (fewest_steps * kFanIn), kFanIn, kRunBytes / kBytes);
-    const PanelGrid grid(rows_, {lanes_axis, lines, row_length_, false});
+    const PanelGrid grid = grid_of(lines);
     const int64_t most_steps =
         std::clamp(capacity / (grid.largest().lines() * kFanIn), fewest_steps, kMostSteps);
     const int64_t pieces = ceil_div(steps_, most_steps + most_steps / 4);
@@ -78,6 +79,16 @@ class BlockTotals {
   }
 
  private:
+  /// Strips that are apart would have to be copied together, which pays only if they are tiny.
+  PanelGrid grid_of(int64_t lines) const {
+    const int axis = nearest_axis(rows_, kInput);
+    const Walk::Axis& lanes = rows_.axes[axis];
+    const bool are_apart = rows_.axes[nearest_axis(rows_, kInput, axis)].input != lanes.extent;
+    if (lanes.input == 1 && are_apart && lanes.extent * row_length_ >= kSmallestStrip)
+      lines = std::min(lines, lanes.extent);
+    return {rows_, {axis, lines, row_length_, false}};
+  }
+
   /// Returns a padded row of totals for each step from `first` to `end`.
   template <class Word>
   const Word* add_steps(TileReader& reader, Buffer& lanes, Buffer& ends, const Panel& panel, int64_t first,

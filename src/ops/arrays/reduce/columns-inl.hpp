@@ -158,10 +158,10 @@ void sum_staggered_with(D d, const Tile tile, const BitsOf<T>* phases, T* pendin
   const int64_t pitch = padded_lanes(tile.lanes);
   for_each_row_group<T>(tile, [&](const T* start, const int64_t* offsets, int64_t first, int64_t) HWY_ATTR {
     for (int64_t lane = 0; lane < tile.lanes; lane += kWidth) {
+      const int64_t count = std::min(tile.lanes - lane, kWidth);
       hn::Vec<D> rows[kFanIn];
 #pragma GCC unroll 16
-      for (int row = 0; row < kFanIn; ++row)
-        rows[row] = load_first(start + lane + offsets[row], std::min(tile.lanes - lane, kWidth), d);
+      for (int row = 0; row < kFanIn; ++row) rows[row] = load_first(start + lane + offsets[row], count, d);
       const auto phase = hn::Load(hn::RebindToUnsigned<D>(), phases + lane);
       hn::Store(staggered_total<Operator>(rows, phase, pending + lane, pitch), d,
                 output + first / kFanIn * pitch + lane);

@@ -64,7 +64,8 @@ void reduce_lines(const Pass& pass) {
     row_length *= pass.along.axes[split - 1].extent;
     if (row_length < kShortestSplitRow || line_axes + rank - split > Walk::kMostAxes) continue;
     const int64_t run = run_length(pass, split, kStepLength);
-    const bool saves_turning = gather_turns && run >= kCachedRun && row_length >= 2 * kRowEndCost;
+    const bool saves_turning =
+        gather_turns && row_length >= 2 * kRowEndCost && run_length(pass, split, 1) >= kStepLength;
     if (run < 2 * gathered_run && !saves_turning) continue;
     const int64_t worth = std::min(run, long_run) * row_length / (row_length + kRowEndCost);
     if (worth < best_worth) continue;

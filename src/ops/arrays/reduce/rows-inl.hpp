@@ -118,7 +118,7 @@ class RowReduction {
   }
 
   static HWY_INLINE V padded_keys(const Op& op, const T* values, int64_t count) {
-    return hn::IfThenElse(hn::FirstN(D(), count), op.key(load_first(values, count)), Op::identity());
+    return hn::IfThenElse(first_lanes(D(), count), op.key(load_first(values, count)), Op::identity());
   }
 
   /// Climbs from the last vector of a ragged stretch, which has `before` others, to a block of `least` or

@@ -32,6 +32,7 @@ constexpr int64_t kNarrowBytes = 24;
 // One long line is searched for its extreme in just the best of this many pieces.
 constexpr int64_t kSearchedPieces = 16;
 constexpr int64_t kShortestSearchedPiece = 2048;
+// Shorter rows of narrow integers are converted together before they are added.
 constexpr int64_t kShortestWideningRow = 128;
 
 Layout layout_for(const Pass& pass, int lanes_axis) {

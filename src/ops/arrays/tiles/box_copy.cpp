@@ -140,10 +140,10 @@ void BoxCopier::move(Box box, int64_t bytes, const char* from, char* to) const {
   const Walk::Axis& outer = box.axes[1];
   const bool copies_runs = inner.output == 1 && inner.input == 1;
   const bool transposes = inner.output == 1 && outer.input == 1;
-  const Walk::Axis& far_runs = copies_runs || !loads_ ? outer : inner;
   // The processor itself prefetches runs that follow each other closely.
-  const bool has_gaps =
-      std::abs(loads_ ? far_runs.input : far_runs.output) > 2 * (&far_runs == &outer ? inner : outer).extent;
+  const bool has_gaps = loads_ && !copies_runs
+                            ? std::abs(inner.input) > 2 * outer.extent
+                            : std::abs(loads_ ? outer.input : outer.output) > 2 * inner.extent;
   const Plane plane{inner, outer, bytes, loads_, is_far_ && has_gaps};
   for_each_point(box, 2, [&](const Walk::Offsets& at) {
     const char* source = from + at.input * bytes;

@@ -155,16 +155,14 @@ HWY_INLINE void transpose_band(D d, const Plane& plane, const T* from, int64_t f
   transpose_patch(d, last_from, from_stride, last_to, to_stride);
 }
 
-/// The far side is gone through in the order of its memory, a few runs at a time, unless its runs are short.
+/// The far side is gone through in the order of its memory, a few runs at a time.
 template <class D, class T>
 void transpose_patches(D d, const Plane plane, const T* from, T* to) {
   constexpr int64_t kHeight = hn::MaxLanes(D());
   constexpr int64_t kRunsAhead = 8;
-  constexpr int64_t kShortBand = 32;
   const Walk::Axis& inner = plane.inner;
   const Walk::Axis& outer = plane.outer;
-  const bool is_short = !plane.is_far && (plane.loads ? outer : inner).extent < kShortBand;
-  if (is_short ? outer.extent > inner.extent : plane.loads) {
+  if (plane.loads) {
     return for_each_piece(inner.extent, kHeight, [&](int64_t i) HWY_ATTR {
       for (int64_t k = 0; plane.is_far && k < kHeight; ++k)
         prefetch_run(from + (i + k + kRunsAhead) * inner.input, outer.extent * sizeof(T));

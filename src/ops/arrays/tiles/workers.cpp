@@ -12,6 +12,9 @@ namespace {
 
 // Enough for any tile. Pages that are never touched cost nothing.
 constexpr int64_t kRecycledBytes = 256 << 10;
+// A claim waits for all of the thread's stores to land, so where tasks are many it takes several.
+constexpr int64_t kBatchesPerThread = 8;
+constexpr int64_t kLargestBatch = 8;
 
 struct alignas(64) RecycledBlock {
   char bytes[kRecycledBytes];
@@ -42,12 +45,15 @@ char* Buffer::grow(int64_t bytes) {
 }
 
 std::optional<int64_t> Claims::next() {
+  if (next_ < end_) return next_++;
   for (; emptied_ < count_; ++emptied_) {
     Stretch& stretch = stretches_[(own_ + emptied_) % count_];
     if (stretch.next.load(std::memory_order_relaxed) >= stretch.end) continue;
-    const int64_t task = stretch.next.fetch_add(1, std::memory_order_relaxed);
+    const int64_t task = stretch.next.fetch_add(batch_, std::memory_order_relaxed);
     if (task >= stretch.end) continue;
-    if (std::exchange(has_begun_, true)) InterruptScope::poll();
+    if (end_ > 0) InterruptScope::poll();
+    next_ = task + 1;
+    end_ = std::min(task + batch_, stretch.end);
     return task;
   }
   return std::nullopt;
@@ -55,9 +61,10 @@ std::optional<int64_t> Claims::next() {
 
 void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body) {
   const int count = static_cast<int>(std::min<int64_t>(threads, tasks));
+  const int64_t batch = std::clamp<int64_t>(tasks / (kBatchesPerThread * count), 1, kLargestBatch);
   if (count == 1) {
     Claims::Stretch all{0, tasks};
-    Claims claims(&all, 1, 0);
+    Claims claims(&all, 1, 0, batch);
     return with_standard_floats([&] { body(claims); });
   }
   std::vector<Claims::Stretch> stretches(count);
@@ -67,7 +74,7 @@ void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body) {
   }
   for_each_task(count, count, [&](int64_t, int rank) {
     try {
-      Claims claims(stretches.data(), count, rank);
+      Claims claims(stretches.data(), count, rank, batch);
       body(claims);
     } catch (...) {
       for (Claims::Stretch& stretch : stretches) stretch.next = stretch.end;

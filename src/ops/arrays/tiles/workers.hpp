@@ -41,7 +41,9 @@ class Claims {
     int64_t end;
   };
 
-  Claims(Stretch* stretches, int count, int own) : stretches_(stretches), count_(count), own_(own) {}
+  /// It takes `batch` tasks at a time.
+  Claims(Stretch* stretches, int count, int own, int64_t batch)
+      : stretches_(stretches), count_(count), own_(own), batch_(batch) {}
 
   std::optional<int64_t> next();
 
@@ -49,8 +51,10 @@ class Claims {
   Stretch* stretches_;
   int count_;
   int own_;
+  int64_t batch_;
   int emptied_ = 0;
-  bool has_begun_ = false;
+  int64_t next_ = 0;  // Of the batch.
+  int64_t end_ = 0;
 };
 
 /// Runs `body` on the threads that are free, until they have claimed all tasks or one has thrown.
