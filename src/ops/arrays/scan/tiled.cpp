@@ -17,6 +17,8 @@ constexpr int64_t kShortLinesTileBytes = 16 << 10;
 // Narrower columns are turned into rows, and shorter lines that are turned anyway into columns.
 constexpr int64_t kShortestTurnedRowBytes = 192;
 constexpr int64_t kNarrowestColumnsBytes = 20;
+// So are these, if they have to be copied anyway.
+constexpr int64_t kFullColumnsBytes = 64;
 // A tile that is turned round has runs of at least so many elements on both sides.
 constexpr int64_t kTurnedRun = 64;
 // Any other has at least the rows of two groups.
@@ -45,7 +47,8 @@ struct ScanTiling {
     const bool is_straight = !writes_across && !is_nearer(lines.axes[read], kInput);
     const auto kernels = TileScanKernels::best(operands.dtype, operands.op, operands.heads != nullptr);
     wish = {writes_across ? written : read, 1, along.extent, true};
-    if (writes_across && is_wide(written)) {
+    const bool fills_vectors = lines.axes[written].extent * bytes >= kFullColumnsBytes;
+    if (writes_across && (fills_vectors || (is_wide(written) && written == read))) {
       wish.lines =
           capacity / std::min(along.extent, is_nearer(lines.axes[read], kInput) ? kFewestRows : kTurnedRun);
     } else if (is_wide(longest_axis(lines)) &&
@@ -71,10 +74,11 @@ struct ScanTiling {
   }
 };
 
-/// Sharing a panel costs about a quarter more work, but leaves no thread idle if it has enough blocks.
+/// Sharing a panel costs about a quarter more work and two blocks' time, but leaves no thread idle if it has
+/// enough blocks.
 bool shares_panels(int threads, int64_t panels, int64_t blocks) {
   const int64_t apart = ceil_div(panels, threads) * blocks;
-  const int64_t together = panels * (ceil_div(blocks, threads) + 1);
+  const int64_t together = panels * (ceil_div(blocks, threads) + 2);
   return threads > 1 && together + together / 4 < apart;
 }
 

@@ -12,6 +12,8 @@ constexpr int64_t kLaneMultiple = 16;
 constexpr int64_t kShortestRun = 32;
 // Below this many elements, setting a panel up costs more than its arithmetic.
 constexpr int64_t kSmallestPanel = 1024;
+// Below this many, it also costs more than using cache lines only in part.
+constexpr int64_t kSmallestDensePanel = 256;
 
 /// Up to about `most`, so that the pieces of `extent` are alike and fill vectors.
 int64_t even_piece(int64_t extent, int64_t most) {
@@ -50,7 +52,8 @@ PanelGrid::PanelGrid(const Walk& lines, const PanelWish& wish)
     fewest_strips = std::min({ceil_div(kShortestRun, apart), lines.axes[axis].extent,
                               std::max<int64_t>(wish.lines / std::min(lanes.extent, kLaneMultiple), 1)});
   }
-  if (lanes.extent * lines.axes[strips_axis_].extent * wish.length < kSmallestPanel)
+  const int64_t smallest = fewest_strips > 1 ? kSmallestDensePanel : kSmallestPanel;
+  if (lanes.extent * lines.axes[strips_axis_].extent * wish.length < smallest)
     strips_axis_ = longest_axis(lines, lanes_axis_);
   largest_ = {lanes, lines.axes[strips_axis_], {}};
   all_lanes_ = lanes.extent;
