@@ -5,7 +5,7 @@
 
 #include "core/ranking.hpp"
 #include "isokern/array.hpp"
-#include "ops/arrays/operands.hpp"
+#include "isokern/scan.hpp"
 
 namespace isokern::detail {
 
@@ -16,15 +16,14 @@ struct Arithmetic {
   DType input;
   DType working;
   DType result;
-  bool widens;  ///< As in ArrayOperands.
 
   /// Follows NumPy, where an `out` of the input's dtype asks for that dtype. Throws InvalidArgument.
   static Arithmetic of(std::string_view operation, Op op, DType input, std::optional<DType> asked,
-                       const std::optional<Array>& out = {}, bool segmented = false);
+                       const std::optional<Array>& out = {});
 
   /// The same, but a sum of complex numbers gets the arithmetic of their parts.
   static Arithmetic of_parts(std::string_view operation, Op op, DType input, std::optional<DType> asked,
-                             const std::optional<Array>& out, bool segmented = false);
+                             const std::optional<Array>& out);
 
   Demand demand() const { return {.fp64 = input == DType::float64 || working == DType::float64}; }
 
@@ -37,28 +36,14 @@ struct Arithmetic {
   /// What the kernels are given of an element, at most.
   int64_t widest_bytes() const;
 
-  /// The most elements for one call of `kernel`, which keeps converted copies small.
-  int64_t most_elements(const LineKernel& kernel, const Device& device, bool resident) const;
-
-  /// Calls `kernel` on arrays where they lie, if it can, and returns whether it did. The output broadcasts to
-  /// the input's shape. The terms of a line follow `axes` in row-major order.
-  bool run_in_place(const LineKernel& kernel, const Device& device, ArrayOperands operands,
-                    const Array& terms, const Shape& axes, const Array& output) const;
-
-  /// Calls `kernel` on the packed lines of `operands.shape`, in the input's and the result's dtype. It writes
-  /// `outputs` elements.
-  void run_packed(const LineKernel& kernel, const Device& device, ArrayOperands operands,
-                  int64_t outputs) const;
+  /// The most elements for one call of a kernel.
+  int64_t most_elements(const Device& device, bool resident) const;
 
   /// What a kernel has worked out, in the result's dtype.
   Array finished(const Array& written) const;
 
   /// Of what a kernel works out.
   DType written() const;
-
- private:
-  bool converts_input() const;
-  void describe(ArrayOperands& operands) const;
 };
 
 }  // namespace isokern::detail

@@ -54,8 +54,6 @@ struct ArrayOperands {
   /// non-zero bool is 1, integers wrap, and floats round to nearest.
   DType dtype = DType::float32;
   Op op = Op::sum;
-  /// Whether this is an unsegmented sum that reads `input_dtype` as widening.hpp says.
-  bool widens = false;
   DType input_dtype = dtype;
   /// `dtype`, int64 for an index, or a narrower type of the same kind. There a sum wraps or is rounded, and
   /// the identity of an extreme becomes the largest or lowest value.
@@ -64,8 +62,6 @@ struct ArrayOperands {
   Walk lines{};
   /// A scan's has one axis.
   Walk along{};
-  /// The same lines, if the input is packed.
-  BatchShape shape{};
   const void* input = nullptr;
   void* output = nullptr;  ///< It is packed: its walks reach each element once.
   /// For one line that is continued: the elements before it, and their state, which the call advances.
@@ -81,10 +77,6 @@ struct ArrayOperands {
 };
 
 /// A back end's scan or reduction. No extent is 0.
-struct LineKernel {
-  void (*run)(const Device& device, const ArrayOperands& operands);
-  /// Whether it follows the walks and converts dtypes. If not, it gets packed lines of the working dtype.
-  bool loads_any = false;
-};
+using LineKernel = void (*)(const Device& device, const ArrayOperands& operands);
 
 }  // namespace isokern::detail

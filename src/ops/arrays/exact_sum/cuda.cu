@@ -272,6 +272,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ExactSumKernels ExactSumKernels::cuda() { return {{sum_exactly, true}}; }
+ExactSumKernels ExactSumKernels::cuda() { return {sum_exactly}; }
 
 }  // namespace isokern::detail

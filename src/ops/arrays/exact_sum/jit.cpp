@@ -60,6 +60,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ExactSumKernels ExactSumKernels::jit() { return {{sum_exactly, true}}; }
+ExactSumKernels ExactSumKernels::jit() { return {sum_exactly}; }
 
 }  // namespace isokern::detail

@@ -93,6 +93,6 @@ void sum_exactly(const Device& device, const ArrayOperands& operands) {
 
 namespace isokern::detail {
 
-ExactSumKernels ExactSumKernels::cpu() { return {{tiles::sum_exactly, true}}; }
+ExactSumKernels ExactSumKernels::cpu() { return {tiles::sum_exactly}; }
 
 }  // namespace isokern::detail

@@ -178,6 +178,6 @@ void reduce_on_cpu(const Device& device, const ArrayOperands& operands) {
 
 namespace isokern::detail {
 
-ReduceKernels ReduceKernels::cpu() { return {{tiles::reduce_on_cpu, true}}; }
+ReduceKernels ReduceKernels::cpu() { return {tiles::reduce_on_cpu}; }
 
 }  // namespace isokern::detail

@@ -233,6 +233,6 @@ void advance_state(const CudaScope& scope, const ArrayOperands& operands) {
   visit_reduce_operator(operands.dtype, operands.op, advance);
 }
 
-ReduceKernels ReduceKernels::cuda() { return {{reduce_on_gpu, true}}; }
+ReduceKernels ReduceKernels::cuda() { return {reduce_on_gpu}; }
 
 }  // namespace isokern::detail

@@ -9,15 +9,17 @@
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/front.hpp"
+#include "ops/arrays/line_work.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
 namespace {
 
-LineKernel kernel_of(const Reduction& reduction, const Device& device) {
-  return reduction.rounds_once ? kernels_for<ExactSumKernels>(device).reduce
-                               : kernels_for<ReduceKernels>(device).reduce;
+LineWork work_of(const Reduction& reduction, const Device& device) {
+  return {reduction.arithmetic, device,
+          reduction.rounds_once ? kernels_for<ExactSumKernels>(device).reduce
+                                : kernels_for<ReduceKernels>(device).reduce};
 }
 
 /// The input with its reduced axes side by side, packed. They stay where they are if that needs no copy.
@@ -45,15 +47,13 @@ void Reduction::run(const Device& device, const Array& input, Shape axes, const 
   }
   Shape kept = input.shape();
   for (const int64_t axis : axes) kept[axis] = 1;
-  if (arithmetic.run_in_place(kernel_of(*this, device), device, {}, input, axes, output.reshape(kept)))
-    return;
+  if (work_of(*this, device).run_in_place({}, input, axes, output.reshape(kept))) return;
   const auto [packed, shape] = packed_lines(input, axes);
   run_packed(device, packed, shape, output);
 }
 
 void Reduction::run_packed(const Device& device, const Array& input, const BatchShape& shape,
                            const Array& output) const {
-  const LineKernel kernel = kernel_of(*this, device);
   const bool resident = input.device() == device;
   if (const auto panels = panels_for(device, shape, arithmetic.widest_bytes(), resident); !panels.empty()) {
     for (const SlabPanel& panel : panels) {
@@ -62,7 +62,7 @@ void Reduction::run_packed(const Device& device, const Array& input, const Batch
     }
     return;
   }
-  const int64_t most = arithmetic.most_elements(kernel, device, resident);
+  const int64_t most = arithmetic.most_elements(device, resident);
   if (streams_lines(shape, most)) {
     for (int64_t line = 0; line < shape.outer; ++line) {
       const RunningState state = advance(device, {}, 0, input, line * shape.length, shape.length);
@@ -73,30 +73,24 @@ void Reduction::run_packed(const Device& device, const Array& input, const Batch
   const Column columns[] = {input_column(input, 0, shape.length * shape.inner),
                             output_column(output, 0, shape.inner)};
   const auto work = [&](const Chunk& chunk) {
-    arithmetic.run_packed(kernel, device,
-                          {.shape = {chunk.count, shape.length, shape.inner},
-                           .input = chunk.columns[0],
-                           .output = chunk.columns[1]},
-                          chunk.count * shape.inner);
+    work_of(*this, device)
+        .run_packed({.input = chunk.columns[0], .output = chunk.columns[1]},
+                    {chunk.count, shape.length, shape.inner}, false);
   };
   run_pipeline(device, shape.outer, columns, work, items_within(most, shape.length * shape.inner));
 }
 
 RunningState Reduction::advance(const Device& device, const RunningState& earlier, int64_t position,
                                 const Array& input, int64_t first, int64_t count) const {
-  const LineKernel kernel = kernel_of(*this, device);
   RunningState state = earlier.copy_to(device);
   const Column columns[] = {input_column(input, first)};
   const auto work = [&](const Chunk& chunk) {
-    arithmetic.run_packed(kernel, device,
-                          {.shape = {1, chunk.count, 1},
-                           .input = chunk.columns[0],
-                           .position = position + chunk.first,
-                           .state = state.data()},
-                          0);
+    work_of(*this, device)
+        .run_packed({.input = chunk.columns[0], .position = position + chunk.first, .state = state.data()},
+                    {1, chunk.count, 1}, false);
   };
   run_pipeline(device, count, columns, work,
-               items_within(arithmetic.most_elements(kernel, device, input.device() == device), 1));
+               items_within(arithmetic.most_elements(device, input.device() == device), 1));
   return state;
 }
 
@@ -110,8 +104,12 @@ Array Reduction::result_of(const RunningState& state) const {
       });
     }
     visit_reduce_operator(arithmetic.working, arithmetic.op, [&]<class Operator>(const Operator& op) {
-      StoreReduced<Operator>{result.raw_data()}(
-          0, static_cast<Carry<typename Operator::Value>*>(on_host.data())->total(op));
+      const auto total = static_cast<Carry<typename Operator::Value>*>(on_host.data())->total(op);
+      if constexpr (kLocates<Operator>) {
+        *result.data<int64_t>() = total.index;
+      } else {
+        *static_cast<typename Operator::Element*>(result.raw_data()) = total;
+      }
     });
   });
   return arithmetic.finished(result);

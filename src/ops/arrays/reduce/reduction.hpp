@@ -1,6 +1,7 @@
 #pragma once
 
 #include "isokern/detail/running_state.hpp"
+#include "isokern/detail/tree.hpp"
 #include "ops/arrays/arithmetic.hpp"
 
 namespace isokern::detail {

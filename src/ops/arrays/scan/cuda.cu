@@ -105,6 +105,6 @@ void scan_on_gpu(const Device& device, const ArrayOperands& operands) {
 
 }  // namespace
 
-ScanKernels ScanKernels::cuda() { return {{scan_on_gpu, true}}; }
+ScanKernels ScanKernels::cuda() { return {scan_on_gpu}; }
 
 }  // namespace isokern::detail

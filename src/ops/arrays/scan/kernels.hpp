@@ -1,7 +1,8 @@
 #pragma once
 
 #include "isokern/device.hpp"
-#include "ops/arrays/lines.hpp"
+#include "ops/arrays/operands.hpp"
+#include "ops/arrays/operators.hpp"
 
 namespace isokern::detail {
 

@@ -12,6 +12,7 @@
 #include "isokern/error.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/front.hpp"
+#include "ops/arrays/line_work.hpp"
 #include "ops/arrays/plans.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/output.hpp"
@@ -71,14 +72,13 @@ void scan_parts(const Array& input, ScanOptions options, const Array& output) {
 class ScanCall {
  public:
   ScanCall(const detail::ScanPlan& plan, const Array& input, const ScanOptions& options, const Array& output)
-      : arithmetic_(plan.arithmetic),
-        operands_{.shape = detail::batch_along(input.shape(), plan.axis),
-                  .exclusive = options.exclusive,
+      : device_(detail::choose_device(options.device, input.device(), plan.arithmetic.demand())),
+        work_{plan.arithmetic, device_, detail::kernels_for<detail::ScanKernels>(device_).scan},
+        shape_(detail::batch_along(input.shape(), plan.axis)),
+        operands_{.exclusive = options.exclusive,
                   .heads_shared = options.segments && options.segments->shape() != input.shape(),
                   .has_initial = options.initial.has_value(),
-                  .initial_bits = options.initial ? arithmetic_.initial_bits(*options.initial) : 0},
-        device_(detail::choose_device(options.device, input.device(), arithmetic_.demand())),
-        kernel_(detail::kernels_for<detail::ScanKernels>(device_).scan),
+                  .initial_bits = options.initial ? plan.arithmetic.initial_bits(*options.initial) : 0},
         input_(input),
         output_(output) {
     if (options.segments) heads_ = detail::nonzero_flags(*options.segments);
@@ -87,16 +87,16 @@ class ScanCall {
   const Device& device() const { return device_; }
 
   void run_batch(const ScanOptions& options, int axis) {
-    const BatchShape shape = operands_.shape;
     if (input_.size() == 0 || run_in_place(axis)) return;
     input_ = input_.contiguous();
-    if (const auto panels = detail::panels_for(device_, shape, arithmetic_.widest_bytes(), is_resident());
+    if (const auto panels =
+            detail::panels_for(device_, shape_, work_.arithmetic.widest_bytes(), is_resident());
         !panels.empty()) {
       for (const detail::SlabPanel& panel : panels) run_panel(panel, options);
       return;
     }
-    if (detail::streams_lines(shape, most_elements())) {
-      for (int64_t line = 0; line < shape.outer; ++line)
+    if (detail::streams_lines(shape_, most_elements())) {
+      for (int64_t line = 0; line < shape_.outer; ++line)
         run_line(line, 0, detail::RunningState().copy_to(device_));
       return;
     }
@@ -105,8 +105,8 @@ class ScanCall {
       heads_ = heads_->to(device_);
       part.heads = static_cast<const uint8_t*>(heads_->raw_data());
     }
-    run(part, 0, shape.outer, shape.length * shape.inner, operands_.heads_shared ? std::nullopt : heads_,
-        [&](const detail::Chunk& chunk) { part.shape.outer = chunk.count; });
+    run(part, 0, shape_.outer, shape_.length * shape_.inner, operands_.heads_shared ? std::nullopt : heads_,
+        [&](const detail::Chunk& chunk) { return BatchShape{chunk.count, shape_.length, shape_.inner}; });
   }
 
   /// Scans one line onward from `state`, which holds `position` elements.
@@ -114,36 +114,35 @@ class ScanCall {
     input_ = input_.contiguous();
     ArrayOperands part = operands_;
     part.state = state.data();
-    run(part, line * operands_.shape.length, operands_.shape.length, 1, heads_,
-        [&](const detail::Chunk& chunk) {
-          part.shape = {1, chunk.count, 1};
-          part.position = position + chunk.first;
-        });
+    run(part, line * shape_.length, shape_.length, 1, heads_, [&](const detail::Chunk& chunk) {
+      part.position = position + chunk.first;
+      return BatchShape{1, chunk.count, 1};
+    });
   }
 
  private:
   bool is_resident() const { return input_.device() == device_ && output_.device() == device_; }
-  int64_t most_elements() const { return arithmetic_.most_elements(kernel_, device_, is_resident()); }
+  int64_t most_elements() const { return work_.arithmetic.most_elements(device_, is_resident()); }
 
   bool run_in_place(int axis) const {
     if (heads_ && heads_->device() != input_.device()) return false;
     ArrayOperands whole = operands_;
     if (heads_) whole.heads = static_cast<const uint8_t*>(heads_->raw_data());
-    return arithmetic_.run_in_place(kernel_, device_, whole, input_, {axis}, output_);
+    return work_.run_in_place(whole, input_, {axis}, output_);
   }
 
   void run_panel(const detail::SlabPanel& panel, ScanOptions options) const {
-    if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, operands_.shape);
+    if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, shape_);
     options.axis = 0;
     options.device = device_;
-    options.out = panel.of(output_, operands_.shape);
-    scan(panel.of(input_, operands_.shape), options);
+    options.out = panel.of(output_, shape_);
+    scan(panel.of(input_, shape_), options);
   }
 
   /// Sends `count` items of `item_size` elements, from element `first` on, through the kernel.
   void run(ArrayOperands& part, int64_t first, int64_t count, int64_t item_size,
            const std::optional<Array>& heads,
-           detail::FunctionRef<void(const detail::Chunk&)> describe) const {
+           detail::FunctionRef<BatchShape(const detail::Chunk&)> describe) const {
     const detail::Column columns[] = {
         detail::input_column(input_, first, item_size), detail::output_column(output_, first, item_size),
         heads ? detail::input_column(*heads, operands_.heads_shared ? 0 : first, item_size)
@@ -151,19 +150,19 @@ class ScanCall {
     detail::run_pipeline(
         device_, count, std::span(columns, heads ? 3 : 2),
         [&](const detail::Chunk& chunk) {
-          describe(chunk);
+          const BatchShape shape = describe(chunk);
           part.input = chunk.columns[0];
           part.output = chunk.columns[1];
           if (heads) part.heads = static_cast<const uint8_t*>(chunk.columns[2]);
-          arithmetic_.run_packed(kernel_, device_, part, chunk.count * item_size);
+          work_.run_packed(part, shape, true);
         },
         detail::items_within(most_elements(), item_size));
   }
 
-  detail::Arithmetic arithmetic_;
-  ArrayOperands operands_;
   Device device_;
-  detail::LineKernel kernel_;
+  detail::LineWork work_;
+  BatchShape shape_;
+  ArrayOperands operands_;
   Array input_;
   const Array& output_;
   std::optional<Array> heads_;
@@ -172,8 +171,7 @@ class ScanCall {
 }  // namespace
 
 detail::ScanPlan::ScanPlan(const ArraySpec& input, const ScanOptions& options)
-    : arithmetic(Arithmetic::of_parts("scan", options.op, input.dtype, options.dtype, options.out,
-                                      options.segments.has_value())),
+    : arithmetic(Arithmetic::of_parts("scan", options.op, input.dtype, options.dtype, options.out)),
       axis(resolve_axis("scan", options.axis, input.rank())),
       result{input.shape, is_complex(input.dtype) ? complex_dtype(arithmetic.result) : arithmetic.result} {
   expect_scan_op(options.op);

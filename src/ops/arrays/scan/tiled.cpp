@@ -114,6 +114,6 @@ void scan_on_cpu(const Device& device, const ArrayOperands& operands) {
 
 namespace isokern::detail {
 
-ScanKernels ScanKernels::cpu() { return {{tiles::scan_on_cpu, true}}; }
+ScanKernels ScanKernels::cpu() { return {tiles::scan_on_cpu}; }
 
 }  // namespace isokern::detail

@@ -324,12 +324,11 @@ void Tree::reduce() && {
 }  // namespace
 
 ScanKernels ScanKernels::jit() {
-  return {{[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }, true}};
+  return {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).scan(); }};
 }
 
 ReduceKernels ReduceKernels::jit() {
-  return {
-      {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }, true}};
+  return {[](const Device& device, const ArrayOperands& operands) { Tree(device, operands).reduce(); }};
 }
 
 }  // namespace isokern::detail
