@@ -68,8 +68,7 @@ def test_no_array_passes_through_the_host(cuda, library, columns, tmp_path):
     profile.export_chrome_trace(str(tmp_path / "trace.json"))
     trace = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert sum("scan_tiles" in event.get("name", "") for event in trace) == 2
-    # Only a sample of the times and the result of the checks are read back.
-    assert max(event["args"]["bytes"] for event in trace if event.get("cat") == "gpu_memcpy") <= 4096
+    assert all(event["args"]["bytes"] <= 4096 for event in trace if event.get("cat") == "gpu_memcpy")
 
 
 def test_gpu_arrays_may_be_strided_empty_or_out(gpu):
@@ -104,9 +103,15 @@ def test_states_outlive_streams_that_are_destroyed(gpu):
     parts = np.array_split(VALUES, 4)
     ready = [gpu.upload(part) for part in parts]
     results = []
-    for part in ready:
+    # The test itself frees nothing on these streams: its library would hand that out again on the next one.
+    square, product = (gpu.upload(np.zeros((6144, 6144), np.float32)) for _ in range(2))
+    targets = [gpu.module.zeros_like(part) for part in ready]
+    gpu.synchronize()
+    for part, late in zip(ready, targets, strict=True):
         with raw_stream() as handle, gpu.on_stream(handle):
-            (late,) = produce_late(gpu, [part])
+            for _ in range(1000):
+                gpu.module.add(square, square, out=product)
+            late[...] = part
             results.append((late, [state.process(late) for state in on_gpu]))
             total.add(late)
     assert total.result() == ik.sum(VALUES)

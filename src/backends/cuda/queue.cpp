@@ -82,7 +82,11 @@ std::shared_ptr<void> CudaQueue::try_allocate(int64_t bytes) {
   const auto block_of = [&](void* own, std::shared_ptr<void> loan) {
     return in_stream_order(std::make_shared<Block>(memory_, own, std::move(loan), bytes));
   };
-  if (auto loan = borrow_in_order(bytes, !memory_->has_pool())) return block_of(nullptr, std::move(loan));
+  // Lenders know a stream by its handle. A new stream may get that of a destroyed one whose work goes on, and
+  // with it a loan that is still being written. The driver's pool tells the two apart.
+  if (!is_borrowed() || !memory_->has_pool()) {
+    if (auto loan = borrow_in_order(bytes, !memory_->has_pool())) return block_of(nullptr, std::move(loan));
+  }
   if (void* own = memory_->try_allocate(bytes, stream_)) return block_of(own, nullptr);
   if (auto loan = borrow_in_order(bytes, true)) return block_of(nullptr, std::move(loan));
 
