@@ -11,10 +11,10 @@ CALLS = {
     "scan": lambda x: ik.scan(x),
     "out": lambda x: ik.scan(np.ones(6), out=x * 1),
     "second operand": lambda x: x + float(ik.dsp.convolve(np.ones(9), x)[3]),
-    "list": lambda x: x + float(ik.sum([x[0], x[1]])),
+    "list": lambda x: x + float(ik.sum([x[0].cpu(), x[1].cpu()])),
     "initial": lambda x: x + float(ik.scan(TAPS, initial=x[0])[1]),
     "correlation": lambda x: x + float(ik.copula.gaussian_pair(TAPS, TAPS, x[0])[0][0]),
-    "parameter": lambda x: x + ik.copula.Pair("clayton", [x[0]]).tau,
+    "parameter": lambda x: x + ik.copula.Pair("clayton", [x[0].cpu()]).tau,
     "several results": lambda x: ik.copula.gaussian_pair(x, x, 0.5)[0],
     "state": lambda x: ik.dsp.Filter(TAPS).process(x),
 }

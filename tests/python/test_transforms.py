@@ -56,7 +56,7 @@ def test_long_transforms_are_accurate(device):
 def test_every_power_of_two_on_cuda(cuda, bits):
     for dtype in ("complex64", "complex128"):
         z = noise((max((1 << 16 >> bits) + 1, 2), 1 << bits), dtype, bits)
-        on_device_and_serial(cuda, lambda on: dsp.ifft(z, device=on))
+        on_device_and_serial(cuda, lambda on: dsp.ifft(z, axis=1, device=on))
 
 
 @pytest.mark.parametrize("n", [1 << 16, 1 << 20])
