@@ -111,9 +111,9 @@ def distinct_results(row: Row, contender: Contender) -> int:
 
 
 def median_milliseconds(
-    contenders: list[Contender], calls: int, seconds_per_turn: float = SECONDS_PER_TURN
+    contenders: list[Contender], calls: int, seconds_per_turn: float = SECONDS_PER_TURN, pause: float = 0
 ) -> list[float]:
-    """The contenders take turns, so that drift hits all alike."""
+    """The contenders take turns, so that drift hits all alike, with `pause` seconds between them."""
 
     def sample(run: Callable[[], Any]) -> float:
         start = time.perf_counter()
@@ -126,6 +126,7 @@ def median_milliseconds(
         for contender, seconds in zip(contenders, samples, strict=True):
             if len(seconds) >= 3 and min(seconds) > SLOW_SECONDS:
                 continue
+            time.sleep(pause)
             first = sample(contender.run)
             repeats = min(max(int(seconds_per_turn / first), 2), 50)
             seconds.extend(

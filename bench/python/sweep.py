@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 from functools import partial
 from pathlib import Path
@@ -56,11 +57,11 @@ def contenders_of(case: Case, device: str) -> list[Contender]:
     return contenders
 
 
-def time_case(family: str, case: Case, device: str, seconds: float) -> SweepRow | None:
+def time_case(family: str, case: Case, device: str, seconds: float, pause: float) -> SweepRow | None:
     if not (contenders := contenders_of(case, device)):
         return None
     calls = CALLS_PER_SMALL_SAMPLE if family == "small calls" else 1
-    ours, *others = median_milliseconds(contenders, calls, seconds)
+    ours, *others = median_milliseconds(contenders, calls, seconds, pause if device == "cpu" else 0)
     best, peer = min(zip(others, (peer.name for peer in contenders[1:]), strict=True))
     return {
         "family": family,
@@ -93,19 +94,27 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=24, help="for each family")
     parser.add_argument("--most", type=float, default=1e8, help="the most elements of an array")
     parser.add_argument("--seconds", type=float, default=0.02, help="of a contender's turn")
+    parser.add_argument(
+        "--pause",
+        type=float,
+        default=0.03,
+        help="seconds between turns on the CPU, for idle threads to stop spinning",
+    )
     parser.add_argument("--device", choices=["cuda", "cpu"], help="run this device alone")
     parser.add_argument(
         "--page", type=Path, default=ROOT / "docs/ordinary-shapes.md", help="the page to write"
     )
     parser.add_argument("--json", type=Path, help="also add each row to this file, as a line of JSON")
     arguments = parser.parse_args()
+    # LLVM's OpenMP, which some builds of PyTorch use, would spin for 200 ms into the next contender's turn.
+    os.environ.setdefault("KMP_BLOCKTIME", "10")
     rows = []
     for device in [arguments.device] if arguments.device else filter(ik.is_available, ["cuda", "cpu"]):
         for family, cases in families(
             arguments.seed, arguments.rows, int(arguments.most), DATA / "data/events"
         ):
             for case in cases if arguments.filter in family else []:
-                if row := time_case(family, case, device, arguments.seconds):
+                if row := time_case(family, case, device, arguments.seconds, arguments.pause):
                     rows.append(row)
                     print(" | ".join(cells(row)), flush=True)
                     if arguments.json:

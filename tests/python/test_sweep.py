@@ -6,7 +6,7 @@ import sys
 def test_the_sweep_checks_and_times_every_family(root, data, library, tmp_path):
     library("torch")
     page, log = tmp_path / "page.md", tmp_path / "rows.jsonl"
-    options = ["--rows", "6", "--most", "2e4", "--seconds", "0", "--device", "cpu"]
+    options = ["--rows", "6", "--most", "2e4", "--seconds", "0", "--pause", "0", "--device", "cpu"]
     subprocess.run(
         [sys.executable, root / "bench/python/sweep.py", *options, "--page", page, "--json", log], check=True
     )
