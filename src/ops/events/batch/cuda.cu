@@ -51,6 +51,7 @@ __device__ int find_item(const Item* items, int count) {
 }
 
 __device__ const Item& item_of_piece(const Item* items, int count) { return items[find_item(items, count)]; }
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is the kernel's own argument.
 __device__ const Item& item_of_piece(const Item& only, int) { return only; }
 
 /// `Items` is a table, or one item, which as an argument needs no upload. `findings` is in the host's memory.
