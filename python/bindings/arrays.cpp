@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "ops/arrays/front.hpp"
 #include "ops/arrays/plans.hpp"
 #include "ops/arrays/running_access.hpp"
 
@@ -43,7 +44,8 @@ nb::object scan_chunk(RunningScan& self, Given chunk, Given segments, Given out)
   const Array input = call.read(chunk);
   const std::optional<Array> heads = call.read_optional(segments);
   const RunningScanOptions& options = detail::RunningAccess::options_of(self);
-  // What is wrong with a chunk is told by process(), which looks at more.
+  // The plan would blame the dtype that the earlier chunks settled. process() makes the other checks.
+  detail::expect_same_dtype("scan", detail::RunningAccess::chunk_dtype_of(self), input.dtype());
   const detail::ScanPlan plan({{input.size()}, input.dtype()},
                               {.op = options.op, .dtype = options.dtype, .out = call.write(out)});
   return call.fill(plan.result, [&](const Array& output) { self.process(input, {heads, output}); });

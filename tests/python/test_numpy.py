@@ -160,6 +160,15 @@ def test_a_copy_of_a_running_scan_goes_its_own_way(duplicate):
     assert running.process([1])[0] == 2
 
 
+def test_a_chunk_of_another_dtype_is_named():
+    running = ik.RunningScan()
+    running.process(np.ones(2, np.int32))
+    for dtype in ("float64", "complex64", "int8"):
+        with pytest.raises(ik.InvalidArgument, match=f"is {dtype} and the earlier ones were int32"):
+            running.process(np.ones(2, dtype))
+    assert running.process(np.ones(1, np.int32))[0] == 3
+
+
 def test_a_wrong_argument_is_named():
     with pytest.raises(TypeError, match="axis must be an integer, not None"):
         ik.scan(np.ones(1), axis=None)

@@ -17,6 +17,7 @@ struct RunningAccess {
   }
 
   static const RunningScanOptions& options_of(const RunningScan& running) { return running.options_; }
+  static std::optional<DType> chunk_dtype_of(const RunningScan& running) { return running.dtype_; }
 
   template <class Carry>
   static void resume(RunningScan& running, const Carry& carry) {
