@@ -56,10 +56,7 @@ Array NpyReader::read(int64_t count) {
 Array NpyReader::read_all() {
   const Array elements = read(size_);
   if (is_c_order()) return elements.reshape(shape_);
-  Shape strides(shape_.size(), 1);
-  for (size_t axis = 1; axis < shape_.size(); ++axis) strides[axis] = strides[axis - 1] * shape_[axis - 1];
-  return Array::wrap(elements.raw_data(), shape_, dtype_, {}, strides, std::make_shared<Array>(elements))
-      .contiguous();
+  return elements.reshape(Shape(shape_.rbegin(), shape_.rend())).transpose().contiguous();
 }
 
 NpyWriter::NpyWriter(const std::filesystem::path& path, const Shape& shape, DType dtype) : file_(path) {

@@ -74,9 +74,7 @@ class NpySource final : public SignalSource {
       file_.seek(channel * info.frames + position_);
       copy(rows.slice(channel * count, (channel + 1) * count), file_.read(count));
     }
-    return Array::wrap(rows.raw_data(), {count, info.channels}, rows.dtype(), {}, {1, count},
-                       std::make_shared<Array>(rows))
-        .contiguous();
+    return rows.reshape({info.channels, count}).transpose().contiguous();
   }
 
   NpyReader file_;

@@ -168,8 +168,8 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
        rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
       options);
   const Shape strides = signal.samples.strides();
-  const Array all = Array::wrap(signal.samples.raw_data(), {frames, channels}, signal.samples.dtype(),
-                                signal.samples.device(), {strides[axis], rank == 2 ? strides[1 - axis] : 1});
+  const Array all =
+      signal.samples.as_strided({frames, channels}, {strides[axis], rank == 2 ? strides[1 - axis] : 1});
   const int64_t step = detail::kStepValues / channels + 1;
   for (int64_t first = 0; first < frames; first += step) {
     detail::InterruptScope::poll();

@@ -1,6 +1,5 @@
 #include "ops/dsp/signals.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/placement.hpp"

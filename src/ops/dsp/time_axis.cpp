@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "core/channels.hpp"
+#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/front.hpp"
 
 namespace isokern::detail {
 

@@ -8,7 +8,6 @@
 #include "core/placement.hpp"
 #include "core/warning.hpp"
 #include "isokern/detail/threads.hpp"
-#include "isokern/error.hpp"
 #include "ops/events/batch/group.hpp"
 #include "ops/output.hpp"
 

@@ -28,8 +28,6 @@ PARAMETER(u64, greatest);
 PARAMETER(u64, least);
 PARAMETER(u64, most);
 
-bool less_signed(u64 a, u64 b) { return less64(a ^ make64(0, SIGN), b ^ make64(0, SIGN)); }
-
 u64 extended(u64 bits) { return subtract64(bits ^ sign_bit, sign_bit); }
 
 u64 converted(u64 bits) {
@@ -38,8 +36,8 @@ u64 converted(u64 bits) {
 #elif POSITIVE
   return widen(u32(!is_zero64(bits) && !less64(greatest, bits)));
 #elif CASTS
-  const u64 raised = select(extended(bits), least, less_signed(extended(bits), least));
-  const u64 kept = select(raised, most, less_signed(most, raised));
+  const u64 raised = select(extended(bits), least, signed_less64(extended(bits), least));
+  const u64 kept = select(raised, most, signed_less64(most, raised));
 #if TO_FLOATS
   return widen(integer_to_float32(kept, !is_zero64(sign_bit)));
 #else

@@ -4,7 +4,6 @@
 
 #include "core/backend.hpp"
 #include "isokern/detail/portability.hpp"
-#include "ops/dsp/signals.hpp"
 
 namespace isokern::detail {
 

@@ -2,7 +2,6 @@
 
 #include "core/backend.hpp"
 #include "core/checked_range.hpp"
-#include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
 #include "ops/arrays/front.hpp"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/front.hpp"
 #include "ops/dsp/signals.hpp"
 
 namespace isokern::detail {

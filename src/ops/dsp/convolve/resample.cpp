@@ -1,10 +1,10 @@
 #include <numeric>
 
 #include "core/checked_range.hpp"
+#include "core/layout.hpp"
 #include "core/parts.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
-#include "ops/arrays/front.hpp"
 #include "ops/dsp/cache.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"

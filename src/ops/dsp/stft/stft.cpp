@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"

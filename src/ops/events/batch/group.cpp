@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <optional>
 
 #include "backends/dispatch.hpp"
 #include "parallel/pipeline.hpp"
@@ -126,8 +125,7 @@ std::unique_ptr<PendingSurveys> start_group(const Batch& items, const Binning& b
   const int64_t planes = cells.size() / pixels;
   const Array padded = Array::empty({planes, pitch}, cells.dtype(), gpu);
   std::unique_ptr<PendingSurveys> pending = render_into(padded);
-  copy(cells.reshape({planes, pixels}),
-       Array::wrap(padded.raw_data(), {planes, pixels}, cells.dtype(), gpu, {pitch, 1}));
+  copy(cells.reshape({planes, pixels}), padded.slice(0, pixels, 1));
   return pending;
 }
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "backends/dispatch.hpp"
-#include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "parallel/pipeline.hpp"
@@ -70,12 +69,9 @@ std::vector<int64_t> sample_times(const Array& times, int64_t each) {
     std::copy_n(all + count - each, each, std::copy_n(all, each, samples.begin() + each));
     return samples;
   }
-  const auto view = [&](Shape shape, Shape strides) {
-    return Array::wrap(times.raw_data(), std::move(shape), DType::int64, times.device(), std::move(strides));
-  };
   const Array gathered = Array::empty({3, each}, DType::int64, times.device());
-  copy(gathered.slice(0, 1), view({1, each}, {0, count / each}));
-  copy(gathered.slice(1, 3), view({2, each}, {count - each, 1}));
+  copy(gathered.slice(0, 1), times.as_strided({1, each}, {0, count / each}));
+  copy(gathered.slice(1, 3), times.as_strided({2, each}, {count - each, 1}));
   return gathered.to_vector<int64_t>();
 }
 
