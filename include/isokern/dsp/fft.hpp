@@ -6,8 +6,8 @@
 
 #include "isokern/dsp/samples.hpp"
 
-// Signals are real or complex, in float32 or float64; integers become float64 first. A result is where the
-// input is, and has the same bits on the CPU, CUDA and OpenCL.
+// Signals are real or complex, in float32 or float64; integers become float64 first, and halves float32. A
+// result is where the input is, and has the same bits on the CPU, CUDA and OpenCL.
 namespace isokern::dsp {
 
 /// The longest transform.

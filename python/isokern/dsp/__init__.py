@@ -3,9 +3,9 @@
 All work along one axis, with the others as a batch. By default that is time in what :func:`read` gives, and
 the last axis of any other array; a bare matrix that looks like (frames, channels) needs ``axis``.
 
-Signals are real or complex, in float32 or float64;
-integers become float64. A result is of its signal's kind and on its device. ``device`` says where to compute,
-and ``out`` takes the result.
+Signals are real or complex, in float32 or float64. Integers become float64, and float16 and bfloat16 become
+float32. A result is of its signal's kind and on its device. ``device`` says where to compute, and ``out``
+takes the result.
 """
 
 from .._public import publish as _publish

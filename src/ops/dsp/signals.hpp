@@ -15,7 +15,7 @@ namespace isokern::detail {
 /// The longest filter or window.
 inline constexpr int64_t kMostTaps = 1 << 27;
 
-/// float64 for integers, else the dtype itself.
+/// float64 for integers, float32 for halves, else the dtype itself.
 DType signal_dtype(DType dtype);
 
 /// Complex if either is, and in float32 only if both are.
