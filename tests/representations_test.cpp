@@ -336,8 +336,9 @@ TEST(RepresentationArguments, AreCheckedWithAReason) {
     const Array odd = Array::zeros({1}, dtype);
     EXPECT_ERROR(events::count(stream, {.dtype = dtype}), InvalidArgument, named);
     EXPECT_ERROR(Events(one, odd, one, one, {1, 1}), InvalidArgument, "x must be integers, " + named);
-    EXPECT_ERROR(events::write_png("unwritten.png", odd.reshape({1, 1, 1})), InvalidArgument, named);
   }
+  EXPECT_ERROR(events::write_png("unwritten.png", Array::zeros({1, 1, 1}, DType::complex64)), InvalidArgument,
+               "must be real, not complex64");
   EXPECT_ERROR(Events(one, one, one, Array::zeros({1}, DType::complex64), {1, 1}), InvalidArgument,
                "p must be real");
 }

@@ -178,6 +178,13 @@ def test_long_files_are_streamed(cli, files):
     assert np.load(files / "none.npy").shape == (0, 3)
 
 
+def test_a_table_may_hold_halves(cli, files):
+    u = MODEL.sample(20).astype(np.float16)
+    np.save(files / "u.npy", u)
+    cli("copula", "logpdf", "model.json", "u.npy", "-o", "l.npy")
+    assert same_bits(np.load(files / "l.npy"), MODEL.log_pdf(u.astype(np.float64)))
+
+
 def test_logpdf_matches_names_and_keeps_a_nan_in_its_row(cli, files):
     (files / "u.csv").write_text("OIL;note;gold;S&P 500\n;;0,5;NA\n0,3;x;0,1;20%\n1,000001;y;0;1\n")
     done = cli("copula", "logpdf", "model.json", "u.csv", "-o", "l.csv", "--clip-eps", "1e-5")

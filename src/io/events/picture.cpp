@@ -7,6 +7,7 @@
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
 #include "io/canvas.hpp"
+#include "io/halves.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/error.hpp"
 #include "isokern/events/picture.hpp"
@@ -131,12 +132,11 @@ void write_png(const std::filesystem::path& path, const Array& representation,
     throw InvalidArgument(
         fmt::format("write_png: there are {} labels for {} channels", options.labels.size(), shape[0]));
   }
-  if (const DType dtype = representation.dtype(); detail::is_half(dtype) || detail::is_complex(dtype)) {
-    throw InvalidArgument(
-        fmt::format("write_png: the values must be integers, float32 or float64, not {}", dtype_name(dtype)));
-  }
-  const Array host = representation.to(Device()).contiguous();
-  if (options.rgb) return save_rgb(path, host);
+  if (const DType dtype = representation.dtype(); detail::is_complex(dtype))
+    throw InvalidArgument(fmt::format("write_png: the values must be real, not {}", dtype_name(dtype)));
+  const Array given = representation.to(Device()).contiguous();
+  if (options.rgb) return save_rgb(path, given);
+  const Array host = detail::without_halves(given);
   const Layout layout{shape[0], shape[1], shape[2]};
   Canvas canvas(std::max(layout.columns * layout.step_x + kMargin, kLegendWidth + 200),
                 layout.legend_top + kCaption, kBackground);

@@ -27,7 +27,4 @@ std::unique_ptr<SignalSink> create_npy_signal(const Path& path, const SignalInfo
 
 std::unique_ptr<SignalSource> open_number_list(const Path& path);
 
-/// Contiguous host samples, as float32 if they are float16 or bfloat16.
-Array without_halves(const Array& samples);
-
 }  // namespace isokern::detail

@@ -5,6 +5,7 @@
 #include "core/channels.hpp"
 #include "core/parts.hpp"
 #include "core/text.hpp"
+#include "io/halves.hpp"
 #include "io/signals/formats.hpp"
 #include "isokern/error.hpp"
 

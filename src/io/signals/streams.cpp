@@ -11,9 +11,9 @@
 #include "core/text.hpp"
 #include "io/file.hpp"
 #include "io/formats.hpp"
+#include "io/halves.hpp"
 #include "io/signals/formats.hpp"
 #include "isokern/detail/threads.hpp"
-#include "math/dialect.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -117,16 +117,6 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
       fmt::format("the output {} must end in .wav, .flac, .npy, .sigmf-meta, .sigmf-data, .cu8, .cs8, "
                   ".cs16 or .cf32",
                   detail::quoted(path.string())));
-}
-
-Array without_halves(const Array& samples) {
-  if (!is_half(samples.dtype())) return samples;
-  Array floats = Array::empty(samples.shape(), DType::float32);
-  const auto* halves = static_cast<const uint16_t*>(samples.raw_data());
-  const auto widen = samples.dtype() == DType::float16 ? dialect::widen_float16 : dialect::widen_bfloat16;
-  std::transform(halves, halves + samples.size(), floats.data<float>(),
-                 [&](uint16_t bits) { return dialect::as_float(widen(bits)); });
-  return floats;
 }
 
 }  // namespace isokern::detail

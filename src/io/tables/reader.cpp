@@ -12,6 +12,7 @@
 
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
+#include "io/halves.hpp"
 #include "io/tables/chronology.hpp"
 #include "io/tables/dates.hpp"
 #include "io/tables/decimal.hpp"
@@ -177,8 +178,9 @@ Array TableReader::read_array(int64_t most) {
   const int64_t rows = std::min(most, array_->shape()[0] - rows_read_);
   rows_before_ = std::exchange(rows_read_, rows_read_ + rows);
   if (!array_->is_c_order() && rows_before_ == 0) transposed_ = array_->read_all();
-  const Array part = array_->is_c_order() ? array_->read(rows * width())
-                                          : transposed_.slice(rows_before_, rows_read_).contiguous();
+  const Array part =
+      without_halves(array_->is_c_order() ? array_->read(rows * width())
+                                          : transposed_.slice(rows_before_, rows_read_).contiguous());
   Array wide = Array::empty({rows, width()}, DType::float64);
   visit_dtype(part.dtype(), [&]<class T>(T) {
     const std::span given(static_cast<const T*>(part.raw_data()), part.size());
