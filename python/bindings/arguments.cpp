@@ -30,9 +30,9 @@ nb::object index_of(nb::handle value) {
 }
 
 /// float() and `__index__` read a tensor without a word to its tracer or gradient.
-void expect_constant(nb::handle number) {
+void expect_real_constant(nb::handle number) {
   if (!PyFloat_Check(number.ptr()) && !PyLong_Check(number.ptr()))
-    call_back(package("isokern._kinds"), "expect_constant", number);
+    call_back(package("isokern._kinds"), "expect_real_constant", number);
 }
 
 nb::object whole_number(const char* name, nb::handle value) {
@@ -53,7 +53,7 @@ int64_t integer_of_bits(const char* name, nb::handle value, int bits) {
 }
 
 double real(nb::handle value) {
-  expect_constant(value);
+  expect_real_constant(value);
   return PyFloat_AS_DOUBLE(owned(PyNumber_Float(value.ptr())).ptr());
 }
 
@@ -73,7 +73,7 @@ uint64_t seed_of(nb::handle seed) {
 std::optional<Scalar> initial_of(nb::handle initial) {
   if (initial.is_none()) return {};
   if (PyFloat_Check(initial.ptr())) return real(initial);
-  expect_constant(initial);
+  expect_real_constant(initial);
   const nb::object number = index_of(initial);
   if (!number.is_valid()) return real(initial);
   if (int64_t value = 0; nb::try_cast(number, value)) return value;

@@ -108,6 +108,13 @@ def expect_constant(numbers: Any) -> None:
             kind_of(item).export(item, None)
 
 
+def expect_real_constant(number: Any) -> None:
+    """``float`` takes NumPy's complex numbers, and drops their imaginary parts."""
+    expect_constant(number)
+    if isinstance(number, complex) or "complex" in str(getattr(number, "dtype", "")):
+        raise TypeError(f"a real number is needed, not {number!r}")
+
+
 def _expect_aligned_output(is_aligned: bool) -> None:
     if not is_aligned:
         raise InvalidArgument("out must be aligned and in this machine's byte order")

@@ -81,7 +81,13 @@ Shape broadcast_strides(const Array& array, size_t rank) {
   return strides;
 }
 
-Array parts_of(const Array& array) { return pieces_of(array, part_dtype(array.dtype())); }
+Array parts_of(const Array& array) {
+  if (array.rank() == Array::kMaxRank) {
+    throw InvalidArgument(fmt::format("complex numbers are summed in arrays of at most {} axes, not {}",
+                                      Array::kMaxRank - 1, array.rank()));
+  }
+  return pieces_of(array, part_dtype(array.dtype()));
+}
 
 Array pieces_of(const Array& array, DType dtype) {
   const int64_t pieces = itemsize(array.dtype()) / itemsize(dtype);

@@ -66,3 +66,32 @@ def test_complex_numbers_are_summed_part_by_part(device):
         ik.max(z)
     with pytest.raises(ik.InvalidArgument, match="dtype must be complex"):
         ik.sum(z, dtype=np.float32)
+    with pytest.raises(ik.InvalidArgument, match="at most 31 axes, not 32"):
+        ik.sum(np.ones((1,) * 32, np.complex64))
+    assert ik.sum(np.full((1,) * 31, 2j)) == 2j
+
+
+@pytest.mark.parametrize("initial", [1 + 2j, np.complex64(1 + 2j), np.array(1 + 2j)])
+def test_a_complex_initial_value_does_not_lose_a_part(initial):
+    with pytest.raises(TypeError, match="a real number is needed"):
+        ik.scan(np.ones(3, np.complex64), initial=initial)
+
+
+def test_any_initial_value_but_zero_is_true(device):
+    flags = np.array([False, True, False])
+    assert ik.scan(flags, "max", initial=2, device=device).tobytes() == bytes([1, 1, 1])
+    assert ik.scan(flags, "min", True, initial=2, device=device).tobytes() == bytes([1, 0, 0])
+
+
+def test_any_byte_but_zero_counts_as_one(device):
+    flags = ik.to_device(np.uint8([0, 2, 255, 1]).view(bool), device)
+    assert np.asarray(ik.dsp.convolve(flags, [1, 1], device="cpu")).tolist() == [0, 1, 2, 2, 1]
+    assert np.asarray(ik.dsp.fft(flags, device="cpu")).tolist() == [3, -1, -1, -1]
+    assert np.asarray(ik.copula.pseudo_obs(flags, device="cpu")).tolist() == [0.2, 0.6, 0.6, 0.6]
+
+
+def test_halves_are_drawn_as_their_values(tmp_path):
+    grid = values(np.random.default_rng(3), (2, 5, 7), np.float16)
+    ik.events.write_png(tmp_path / "half.png", grid)
+    ik.events.write_png(tmp_path / "float.png", grid.astype(np.float32))
+    assert (tmp_path / "half.png").read_bytes() == (tmp_path / "float.png").read_bytes()

@@ -55,7 +55,8 @@ Arithmetic Arithmetic::of_parts(std::string_view operation, Op op, DType input, 
 
 // A narrow integer's bits come sign-extended, and so serve the working dtype too.
 uint64_t Arithmetic::initial_bits(const Scalar& initial) const {
-  return scalar_bits("scan", "the initial value", initial, is_half(result) ? working : result);
+  const uint64_t bits = scalar_bits("scan", "the initial value", initial, is_half(result) ? working : result);
+  return result == DType::boolean ? std::min<uint64_t>(bits, 1) : bits;
 }
 
 // Of equal floats the first wins, which shows in the sign of a zero.

@@ -28,6 +28,8 @@ Array nonzero_flags(const Array& values) {
 
 Array widened(const Array& values) {
   if (part_dtype(values.dtype()) == DType::float64) return values.contiguous();
+  // Any non-zero byte is true, and counts as 1.
+  if (values.dtype() == DType::boolean) return widened(cast(values, DType::uint8));
   const Array packed = packed_beside_float64(is_half(values.dtype()) ? narrowed(values) : values);
   const bool complex = is_complex(packed.dtype());
   Array result = Array::empty(packed.shape(), complex ? DType::complex128 : DType::float64, packed.device());
@@ -59,8 +61,7 @@ CastRange::CastRange(Conversion conversion, DType to, DType from) {
 
 Array cast(const Array& values, DType dtype, bool clamps) {
   if (values.dtype() == dtype) return values.contiguous();
-  if (dtype == DType::float64)
-    return widened(values.dtype() == DType::boolean ? cast(values, DType::uint8) : values);
+  if (dtype == DType::float64) return widened(values);
   if (is_half(dtype)) return cast_by(Conversion::half, cast(values, DType::float32), dtype);
   if (is_float(values.dtype())) return narrowed(values);
   return cast_by(clamps ? Conversion::clamp : Conversion::wrap, values, dtype);
