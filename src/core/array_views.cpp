@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/layout.hpp"
+#include "core/operand_plan.hpp"
 #include "core/text.hpp"
 #include "isokern/array.hpp"
 #include "isokern/error.hpp"
@@ -57,9 +57,7 @@ Array Array::moveaxis(int from, int to) const {
   from = detail::resolve_axis("moveaxis", from, rank());
   to = detail::resolve_axis("moveaxis", to, rank());
   if (from == to) return *this;
-  Shape order(shape_.size());
-  std::iota(order.begin(), order.end(), 0);
-  order.erase(order.begin() + from);
+  Shape order = detail::all_axes(rank(), {from});
   order.insert(order.begin() + to, from);
   return transpose(order);
 }
@@ -79,7 +77,10 @@ Array Array::broadcast_to(const Shape& shape) const {
     throw InvalidArgument(fmt::format("broadcast_to: the shape {} cannot shrink to {}",
                                       detail::format_shape(shape_), detail::format_shape(shape)));
   }
-  return as_strided(shape, detail::broadcast_strides(*this, shape.size()));
+  Shape steps;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+    steps.push_back(detail::broadcast_stride(*this, axis, std::ssize(shape)));
+  return as_strided(shape, std::move(steps));
 }
 
 }  // namespace isokern

@@ -72,13 +72,9 @@ Shape resolve_axes(std::string_view operation, Shape axes, int rank) {
   return axes;
 }
 
-Shape broadcast_strides(const Array& array, size_t rank) {
-  Shape strides = array.strides();
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    if (array.shape()[axis] == 1) strides[axis] = 0;
-  }
-  if (rank > strides.size()) strides.insert(strides.begin(), rank - strides.size(), 0);
-  return strides;
+int64_t broadcast_stride(const Array& array, int64_t axis, int64_t rank) {
+  const int64_t own = axis - (rank - array.rank());
+  return own < 0 || array.shape()[own] == 1 ? 0 : array.strides()[own];
 }
 
 Array parts_of(const Array& array) {

@@ -18,8 +18,8 @@ int resolve_axis(std::string_view operation, int64_t axis, int rank);
 /// The same for several, none of which may come twice.
 Shape resolve_axes(std::string_view operation, Shape axes, int rank);
 
-/// Strides for `rank` axes, which are 0 along new leading axes and those of one element.
-Shape broadcast_strides(const Array& array, size_t rank);
+/// The stride along an axis of the `rank` that the array is broadcast to: 0 where it repeats.
+int64_t broadcast_stride(const Array& array, int64_t axis, int64_t rank);
 
 /// A view of complex numbers as reals, with one more axis for the two parts.
 Array parts_of(const Array& array);

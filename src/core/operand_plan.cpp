@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/layout.hpp"
+
 namespace isokern::detail {
 namespace {
 
@@ -14,12 +16,6 @@ Shape common_shape(OperandPlan::Operands operands) {
       shape = shape.empty() ? operand.shape() : broadcast_shapes(shape, operand.shape());
   }
   return shape;
-}
-
-/// Along an axis of the `rank` that the array is broadcast to.
-int64_t stride_along(const Array& array, int64_t axis, int64_t rank) {
-  const int64_t own = axis - (rank - array.rank());
-  return own < 0 || array.shape()[own] == 1 ? 0 : array.strides()[own];
 }
 
 }  // namespace
@@ -42,7 +38,7 @@ OperandPlan::OperandPlan(Operands operands, const Shape& axes) {
   for (const int64_t index : axes) {
     Axis axis{shape[index], {}};
     for (const Array& operand : operands)
-      axis.strides.push_back(stride_along(operand, index, std::ssize(shape)));
+      axis.strides.push_back(broadcast_stride(operand, index, std::ssize(shape)));
     append(std::move(axis));
   }
 }

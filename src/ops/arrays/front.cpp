@@ -33,11 +33,10 @@ void expect_same_dtype(std::string_view operation, std::optional<DType> earlier,
   }
 }
 
-BatchShape batch_along(const Shape& shape, int axis) {
-  BatchShape batch{.length = shape[axis]};
-  for (int other = 0; other < std::ssize(shape); ++other) {
-    if (other != axis) (other < axis ? batch.outer : batch.inner) *= shape[other];
-  }
+BatchShape batch_along(const Shape& shape, int axis, int axes) {
+  BatchShape batch{.length = 1};
+  for (int each = 0; each < std::ssize(shape); ++each)
+    (each < axis ? batch.outer : (each < axis + axes ? batch.length : batch.inner)) *= shape[each];
   return batch;
 }
 

@@ -16,7 +16,8 @@ namespace isokern::detail {
 /// Throws InvalidArgument unless a chunk has the dtype of the earlier ones, if there were any.
 void expect_same_dtype(std::string_view operation, std::optional<DType> earlier, DType dtype);
 
-BatchShape batch_along(const Shape& shape, int axis);
+/// The lines along `axes` neighbouring axes, from `axis` on.
+BatchShape batch_along(const Shape& shape, int axis, int axes = 1);
 
 /// Whether lines reach a kernel a part at a time, each part going on from a running state.
 inline bool streams_lines(const BatchShape& shape, int64_t most_elements) {

@@ -5,6 +5,7 @@
 #include "core/layout.hpp"
 #include "core/operand_plan.hpp"
 #include "core/placement.hpp"
+#include "ops/arrays/front.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -33,10 +34,8 @@ bool walk_plain_lines(ArrayOperands& operands, const Array& terms, const Shape& 
   if (std::ranges::adjacent_find(axes, [](int64_t axis, int64_t next) { return next != axis + 1; }) !=
       axes.end())
     return false;
-  BatchShape shape{.length = 1};
-  for (int axis = 0; axis < terms.rank(); ++axis)
-    (axis < axes.front() ? shape.outer : (axis > axes.back() ? shape.inner : shape.length)) *=
-        terms.shape()[axis];
+  const BatchShape shape =
+      batch_along(terms.shape(), static_cast<int>(axes.front()), static_cast<int>(axes.size()));
   if (shape.length == 1) return false;
   walk_packed_lines(operands, shape, output.size() == terms.size());
   if (shape.outer == 1) operands.lines.axes[shape.inner == 1 ? 0 : 1] = {};

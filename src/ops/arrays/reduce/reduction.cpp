@@ -25,15 +25,12 @@ LineWork work_of(const Reduction& reduction, const Device& device) {
 /// The input with its reduced axes side by side, packed. They stay where they are if that needs no copy.
 std::pair<Array, BatchShape> packed_lines(const Array& input, const Shape& axes) {
   const Shape kept = all_axes(input.rank(), axes);
-  BatchShape shape{.length = 1};
-  for (const int64_t axis : axes) shape.length *= input.shape()[axis];
-  const int64_t lines = input.size() / shape.length;
-  for (size_t place = 0;; shape.outer *= input.shape()[kept[place++]]) {
+  for (int place = 0;; ++place) {
     Shape order = kept;
     order.insert(order.begin() + place, axes);
     const Array arranged = input.transpose(order);
-    shape.inner = lines / shape.outer;
-    if (arranged.is_contiguous() || place == kept.size()) return {arranged.contiguous(), shape};
+    if (arranged.is_contiguous() || place == std::ssize(kept))
+      return {arranged.contiguous(), batch_along(arranged.shape(), place, static_cast<int>(axes.size()))};
   }
 }
 

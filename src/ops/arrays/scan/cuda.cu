@@ -2,6 +2,7 @@
 
 #include "isokern/detail/cuda_scan.cuh"
 #include "isokern/detail/memory.hpp"
+#include "ops/arrays/convert/kernels.hpp"
 #include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/arrays/scan/tiles.cuh"
@@ -18,9 +19,8 @@ T shown_identity(T identity, const ArrayOperands& operands) {
   if (operands.op == Op::sum) return T{0};
   const DType dtype = operands.output_dtype;
   if (is_float(dtype) || itemsize(dtype) == sizeof(T)) return identity;
-  const int values = dtype == DType::boolean ? 2 : 1 << 8 * itemsize(dtype);
-  const int lowest = is_signed(dtype) ? -values / 2 : 0;
-  return static_cast<T>(operands.op == Op::max ? lowest : lowest + values - 1);
+  const CastRange range(Conversion::clamp, dtype, operands.dtype);
+  return static_cast<T>(operands.op == Op::max ? range.least : range.most);
 }
 
 /// The lines, with the axis along which the output is dense first. Stores that are out of order cost more

@@ -68,12 +68,16 @@ void scan_parts(const Array& input, ScanOptions options, const Array& output) {
   }
 }
 
+detail::LineWork scan_work(const detail::Arithmetic& arithmetic, const Device& device) {
+  return {arithmetic, device, detail::kernels_for<detail::ScanKernels>(device).scan};
+}
+
 /// A scan of real numbers whose arguments have been checked.
 class ScanCall {
  public:
   ScanCall(const detail::ScanPlan& plan, const Array& input, const ScanOptions& options, const Array& output)
-      : device_(detail::choose_device(options.device, input.device(), plan.arithmetic.demand())),
-        work_{plan.arithmetic, device_, detail::kernels_for<detail::ScanKernels>(device_).scan},
+      : work_(scan_work(plan.arithmetic,
+                        detail::choose_device(options.device, input.device(), plan.arithmetic.demand()))),
         shape_(detail::batch_along(input.shape(), plan.axis)),
         operands_{.exclusive = options.exclusive,
                   .heads_shared = options.segments && options.segments->shape() != input.shape(),
@@ -84,25 +88,25 @@ class ScanCall {
     if (options.segments) heads_ = detail::nonzero_flags(*options.segments);
   }
 
-  const Device& device() const { return device_; }
+  const Device& device() const { return work_.device; }
 
   void run_batch(const ScanOptions& options, int axis) {
     if (input_.size() == 0 || run_in_place(axis)) return;
     input_ = input_.contiguous();
     if (const auto panels =
-            detail::panels_for(device_, shape_, work_.arithmetic.widest_bytes(), is_resident());
+            detail::panels_for(device(), shape_, work_.arithmetic.widest_bytes(), is_resident());
         !panels.empty()) {
       for (const detail::SlabPanel& panel : panels) run_panel(panel, options);
       return;
     }
     if (detail::streams_lines(shape_, most_elements())) {
       for (int64_t line = 0; line < shape_.outer; ++line)
-        run_line(line, 0, detail::RunningState().copy_to(device_));
+        run_line(line, 0, detail::RunningState().copy_to(device()));
       return;
     }
     ArrayOperands part = operands_;
     if (heads_ && operands_.heads_shared) {
-      heads_ = heads_->to(device_);
+      heads_ = heads_->to(device());
       part.heads = static_cast<const uint8_t*>(heads_->raw_data());
     }
     run(part, 0, shape_.outer, shape_.length * shape_.inner, operands_.heads_shared ? std::nullopt : heads_,
@@ -121,8 +125,8 @@ class ScanCall {
   }
 
  private:
-  bool is_resident() const { return input_.device() == device_ && output_.device() == device_; }
-  int64_t most_elements() const { return work_.arithmetic.most_elements(device_, is_resident()); }
+  bool is_resident() const { return input_.device() == device() && output_.device() == device(); }
+  int64_t most_elements() const { return work_.arithmetic.most_elements(device(), is_resident()); }
 
   bool run_in_place(int axis) const {
     if (heads_ && heads_->device() != input_.device()) return false;
@@ -134,7 +138,7 @@ class ScanCall {
   void run_panel(const detail::SlabPanel& panel, ScanOptions options) const {
     if (heads_) options.segments = operands_.heads_shared ? *heads_ : panel.of(*heads_, shape_);
     options.axis = 0;
-    options.device = device_;
+    options.device = device();
     options.out = panel.of(output_, shape_);
     scan(panel.of(input_, shape_), options);
   }
@@ -148,7 +152,7 @@ class ScanCall {
         heads ? detail::input_column(*heads, operands_.heads_shared ? 0 : first, item_size)
               : detail::Column{}};
     detail::run_pipeline(
-        device_, count, std::span(columns, heads ? 3 : 2),
+        device(), count, std::span(columns, heads ? 3 : 2),
         [&](const detail::Chunk& chunk) {
           const BatchShape shape = describe(chunk);
           part.input = chunk.columns[0];
@@ -159,7 +163,6 @@ class ScanCall {
         detail::items_within(most_elements(), item_size));
   }
 
-  Device device_;
   detail::LineWork work_;
   BatchShape shape_;
   ArrayOperands operands_;
