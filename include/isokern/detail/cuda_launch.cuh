@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "isokern/detail/cuda_scope.hpp"
 #include "isokern/detail/portability.hpp"
@@ -21,6 +23,34 @@ struct LaunchShape {
   int shared_bytes = 0;
 };
 
+/// Calls `prepare` before a thread first launches `kernel` on a GPU. Setting an attribute takes as long as a
+/// launch.
+template <class Kernel, class Prepare>
+void prepare_once(const CudaScope& scope, Kernel* kernel, const Prepare& prepare) {
+  thread_local std::set<std::pair<int, Kernel*>> prepared;
+  if (prepared.contains({scope.device().index(), kernel})) return;
+  prepare();
+  prepared.emplace(scope.device().index(), kernel);
+}
+
+/// Lets `kernel` have so much dynamic shared memory, or else all that the GPU has for a block.
+template <class Kernel>
+void allow_shared_bytes(const CudaScope& scope, Kernel* kernel, int64_t bytes) {
+  // Every kernel gets 48 KiB, of which its own variables take some.
+  constexpr int64_t kGrantedBytes = 32 << 10;
+  if (bytes <= kGrantedBytes) return;
+  prepare_once(scope, kernel, [&] {
+    int most = 0;
+    check_cuda(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, scope.device().index()),
+               "describe a GPU");
+    cudaFuncAttributes compiled{};
+    check_cuda(cudaFuncGetAttributes(&compiled, kernel), "describe a kernel");
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    most - static_cast<int>(compiled.sharedSizeBytes)),
+               "reserve shared memory");
+  });
+}
+
 template <class... Params, class... Args>
 void launch(const CudaScope& scope, void (*kernel)(Params...), const LaunchShape& shape,
             const Args&... args) {
@@ -28,6 +58,7 @@ void launch(const CudaScope& scope, void (*kernel)(Params...), const LaunchShape
     throw Unsupported("this call needs " + std::to_string(shape.blocks) +
                       " CUDA blocks, more than one launch holds; split the batch");
   }
+  allow_shared_bytes(scope, kernel, shape.shared_bytes);
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = dim3(shape.threads);
