@@ -41,11 +41,8 @@ void Batch::add(const KernelName& name, int64_t groups, const Arguments& argumen
   Launch launch{.program = kernel->program, .arguments = {}, .group_threads = interface.group_threads};
   for (size_t k = 0; k < addresses.size(); ++k) {
     if (addresses[k] == nullptr && placeholder_ == nullptr) placeholder_ = scratch(0);
-    const Span array =
-        context_->locate(addresses[k] != nullptr ? addresses[k] : placeholder_, Context::kToTheEnd);
-    const int64_t skipped = array.offset % limits.binding_alignment;
-    launch.arguments.emplace_back(
-        array.part(-skipped, std::min(array.bytes + skipped, limits.binding_bytes)));
+    const auto [span, skipped] = context_->bind(addresses[k] != nullptr ? addresses[k] : placeholder_);
+    launch.arguments.emplace_back(span);
     store(interface.buffers[k].offset, skipped / interface.buffers[k].bytes, sizeof(uint64_t));
   }
   for (int64_t first = 0; first < groups; first += limits.groups) {

@@ -13,7 +13,8 @@
 namespace isokern::detail::jit {
 namespace {
 
-constexpr size_t kMostUserPrograms = 256;
+constexpr size_t kMostSourcePrograms = 1024;
+constexpr size_t kMostConstantBuffers = 256;
 
 // Kernels read whole words, and nothing may be empty.
 constexpr int64_t kSizeStep = 16;
@@ -77,22 +78,46 @@ Span Context::locate(const void* address, int64_t bytes) const {
   return bytes == kToTheEnd ? rest : rest.part(0, bytes);
 }
 
+Binding Context::bind(const void* address) const {
+  const Span rest = locate(address, kToTheEnd);
+  const int64_t skipped = rest.offset % limits_.binding_alignment;
+  return {rest.part(-skipped, std::min(rest.bytes + skipped, limits_.binding_bytes)), skipped};
+}
+
+Span Context::constants(const std::vector<uint64_t>& numbers) {
+  const std::scoped_lock lock(constants_mutex_);
+  if (const auto found = constants_.find(numbers); found != constants_.end()) return found->second;
+  if (constants_.size() == kMostConstantBuffers) constants_.clear();
+  const auto bytes = static_cast<int64_t>(numbers.size() * sizeof(uint64_t));
+  const Span span{runtime_->allocate(bytes), 0, bytes};
+  runtime_->upload(span, numbers.data());
+  return constants_[numbers] = span;
+}
+
+void Context::require_float32(bool divides) const {
+  if (runtime_->language() != Language::opencl) return;
+  if (limits_.keeps_subnormals && (!divides || limits_.divides_exactly)) return;
+  throw Unsupported(fmt::format("{} lacks {} in float32, which this needs; use another device", info_.name,
+                                limits_.keeps_subnormals ? "correctly rounded division" : "subnormals"));
+}
+
 std::shared_ptr<const CompiledKernel> Context::built_in(const KernelName& name) {
   const std::scoped_lock lock(programs_mutex_);
   if (const auto found = built_in_.find(name); found != built_in_.end()) return found->second;
   const Translation translation = translate(name, runtime_->language());
-  return built_in_[name] = std::make_shared<CompiledKernel>(
-             CompiledKernel{runtime_->compile(translation.source, kEntryPoint), translation.interface});
+  return built_in_[name] = std::make_shared<CompiledKernel>(CompiledKernel{
+             runtime_->compile(translation.source, kEntryPoint, Author::library), translation.interface});
 }
 
-std::shared_ptr<const Program> Context::compile(const std::string& source, const std::string& entry) {
+std::shared_ptr<const Program> Context::compile(const std::string& source, const std::string& entry,
+                                                Author author) {
   const std::scoped_lock lock(programs_mutex_);
-  for (const UserProgram& known : user_programs_) {
-    if (known.entry == entry && known.source == source) return known.program;
+  for (const SourceProgram& known : from_source_) {
+    if (known.source == source && known.entry == entry && known.author == author) return known.program;
   }
-  user_programs_.push_front({source, entry, runtime_->compile(source, entry)});
-  if (user_programs_.size() > kMostUserPrograms) user_programs_.pop_back();
-  return user_programs_.front().program;
+  from_source_.push_front({source, entry, author, runtime_->compile(source, entry, author)});
+  if (from_source_.size() > kMostSourcePrograms) from_source_.pop_back();
+  return from_source_.front().program;
 }
 
 }  // namespace isokern::detail::jit

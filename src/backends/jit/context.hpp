@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "backends/jit/addresses.hpp"
 #include "backends/jit/dialect.hpp"
@@ -18,6 +19,12 @@ namespace isokern::detail::jit {
 struct CompiledKernel {
   std::shared_ptr<const Program> program;
   Interface interface;
+};
+
+/// The most of a buffer that a kernel can see from some address on. It may have to start before that.
+struct Binding {
+  Span span;
+  int64_t skipped_bytes = 0;
 };
 
 /// An open device with its memory and programs. All its work is in one queue, so released memory can
@@ -46,10 +53,17 @@ class Context : public std::enable_shared_from_this<Context> {
   /// The bytes at an address that allocate() gave out. With `kToTheEnd`, all from there on.
   Span locate(const void* address, int64_t bytes) const;
   static constexpr int64_t kToTheEnd = -1;
+  Binding bind(const void* address) const;
+  /// A buffer that holds these numbers, and is kept for the next call.
+  Span constants(const std::vector<uint64_t>& numbers);
+
+  /// Throws Unsupported if an OpenCL device would give other bits in float32 than the CPU.
+  void require_float32(bool divides) const;
 
   std::shared_ptr<const CompiledKernel> built_in(const KernelName& name);
-  /// A user's kernel in the runtime's language.
-  std::shared_ptr<const Program> compile(const std::string& source, const std::string& entry);
+  /// A kernel in the runtime's language. The latest are kept.
+  std::shared_ptr<const Program> compile(const std::string& source, const std::string& entry,
+                                         Author author = Author::user);
 
  private:
   std::shared_ptr<void> allocate_anew(int64_t bytes);
@@ -60,15 +74,19 @@ class Context : public std::enable_shared_from_this<Context> {
   Addresses addresses_;
   BlockCache memory_;
 
-  struct UserProgram {
+  struct SourceProgram {
     std::string source;
     std::string entry;
+    Author author;
     std::shared_ptr<const Program> program;
   };
 
   std::mutex programs_mutex_;
   std::map<KernelName, std::shared_ptr<const CompiledKernel>> built_in_;
-  std::deque<UserProgram> user_programs_;
+  std::deque<SourceProgram> from_source_;
+
+  std::mutex constants_mutex_;
+  std::map<std::vector<uint64_t>, Span> constants_;
 };
 
 }  // namespace isokern::detail::jit

@@ -23,9 +23,12 @@ struct Limits {
   int64_t copy_alignment;     ///< Of the offsets and sizes of a Runtime's copies.
   int64_t shared_bytes;
   int64_t group_threads;
-  bool keeps_subnormals;         ///< In float32 sums.
-  bool divides_exactly = false;  ///< Whether float32 quotients are correctly rounded.
-  int64_t groups = 65535;        ///< In one launch.
+  bool keeps_subnormals;          ///< In float32 sums.
+  bool divides_exactly = false;   ///< Whether float32 quotients are correctly rounded.
+  int64_t groups = 65535;         ///< In one launch.
+  int64_t bindings = INT64_MAX;   ///< Of buffers, in one kernel.
+  bool has_native_int64 = false;  ///< wgpu's two extensions of WGSL.
+  bool has_native_float64 = false;
 };
 
 /// Bytes of a `cl_mem` or a `WGPUBuffer`.
@@ -47,6 +50,9 @@ struct Slot {
   std::optional<DType> dtype;
   bool holds_vectors = false;
 };
+
+/// Who wrote a source. Only a user's program is sure to have slots, and only the library's is kept on disk.
+enum class Author : uint8_t { user, library };
 
 struct Program {
   virtual ~Program() = default;
@@ -81,7 +87,8 @@ class Runtime {
   virtual void copy(const Span& to, const Span& from) = 0;
   virtual void zero(const Span& to) = 0;
 
-  virtual std::shared_ptr<const Program> compile(const std::string& source, const std::string& entry) = 0;
+  virtual std::shared_ptr<const Program> compile(const std::string& source, const std::string& entry,
+                                                 Author author) = 0;
   virtual void submit(std::span<const Launch> launches) = 0;
   virtual void finish() = 0;
 

@@ -47,8 +47,8 @@ jit::Slot slot_of(cl_kernel kernel, cl_uint index) {
 
 }  // namespace
 
-Program::Program(cl_context context, cl_device_id device, const std::string& source,
-                 const std::string& entry) {
+Program::Program(cl_context context, cl_device_id device, const std::string& source, const std::string& entry,
+                 jit::Author author) {
   std::string options = "-w -cl-kernel-arg-info";
   if (has_in_float32(device, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -69,6 +69,7 @@ Program::Program(cl_context context, cl_device_id device, const std::string& sou
     throw InvalidArgument(fmt::format("the OpenCL source has no kernel {}", detail::quoted(entry)));
   if (status != CL_SUCCESS)
     throw BackendError(fmt::format("OpenCL could not load a kernel: {}", status_name(status)));
+  if (author == jit::Author::library) return;
   const auto count = query<cl_uint>(api().clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
   for (cl_uint index = 0; index < count; ++index) slots.push_back(slot_of(kernel.get(), index));
 }

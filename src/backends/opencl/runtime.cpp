@@ -130,8 +130,9 @@ class OpenclRuntime final : public jit::Runtime {
 
   void zero(const Span& to) override { check(fill(memory_in(to), to.offset, to.bytes), "clear memory"); }
 
-  std::shared_ptr<const jit::Program> compile(const std::string& source, const std::string& entry) override {
-    return std::make_shared<Program>(context_.get(), device_, source, entry);
+  std::shared_ptr<const jit::Program> compile(const std::string& source, const std::string& entry,
+                                              jit::Author author) override {
+    return std::make_shared<Program>(context_.get(), device_, source, entry, author);
   }
 
   void submit(std::span<const jit::Launch> launches) override {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+#include <vector>
 
 #include "backends/cpu/spin.hpp"
 #include "core/text.hpp"
@@ -18,6 +19,8 @@ Owned<WGPUBuffer> unchecked_buffer(WGPUDevice device, int64_t bytes, WGPUBufferU
   return own(wgpuDeviceCreateBuffer(device, &descriptor), wgpuBufferRelease);
 }
 
+WGPUFeatureName name_of(WGPUNativeFeature feature) { return static_cast<WGPUFeatureName>(feature); }
+
 }  // namespace
 
 Connection::Connection(WGPUAdapter adapter, const DeviceInfo& info)
@@ -25,6 +28,12 @@ Connection::Connection(WGPUAdapter adapter, const DeviceInfo& info)
   wgpuAdapterGetLimits(adapter, &limits_);
   WGPUDeviceDescriptor descriptor{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   descriptor.requiredLimits = &limits_;
+  std::vector<WGPUFeatureName> features;
+  for (const WGPUNativeFeature wanted : {WGPUNativeFeature_ShaderInt64, WGPUNativeFeature_ShaderF64}) {
+    if (wgpuAdapterHasFeature(adapter, name_of(wanted)) != 0) features.push_back(name_of(wanted));
+  }
+  descriptor.requiredFeatureCount = features.size();
+  descriptor.requiredFeatures = features.data();
   descriptor.uncapturedErrorCallbackInfo.userdata1 = descriptor.deviceLostCallbackInfo.userdata1 = this;
   descriptor.uncapturedErrorCallbackInfo.callback = [](const WGPUDevice*, WGPUErrorType,
                                                        WGPUStringView message, void* self, void*) {
@@ -55,6 +64,10 @@ Connection::~Connection() {
     wgpuQueueRelease(queue_);
     wgpuDeviceRelease(device_);
   });
+}
+
+bool Connection::has(WGPUNativeFeature feature) const {
+  return wgpuDeviceHasFeature(device_, name_of(feature)) != 0;
 }
 
 void Connection::note(WGPUStringView message) {

@@ -25,6 +25,7 @@ class Connection {
   WGPUDevice device() const { return device_; }
   WGPUQueue queue() const { return queue_; }
   const WGPULimits& limits() const { return limits_; }
+  bool has(WGPUNativeFeature feature) const;
   bool is_lost() const { return lost_; }
   void give_up() { lost_ = true; }
 

@@ -1,5 +1,5 @@
 // The dialect's types and primitives in WGSL.
-alias u64 = vec2<u32>;
+alias U64 = vec2<u32>;
 alias Quad = vec4<u32>;
 alias c64 = vec2<f32>;
 alias atomic_u32 = atomic<u32>;

@@ -33,7 +33,10 @@ class WebgpuRuntime final : public jit::Runtime {
             .copy_alignment = 4,
             .shared_bytes = told.maxComputeWorkgroupStorageSize,
             .group_threads = std::min(told.maxComputeInvocationsPerWorkgroup, told.maxComputeWorkgroupSizeX),
-            .keeps_subnormals = false};
+            .keeps_subnormals = false,
+            .bindings = told.maxStorageBuffersPerShaderStage,
+            .has_native_int64 = connection_.has(WGPUNativeFeature_ShaderInt64),
+            .has_native_float64 = connection_.has(WGPUNativeFeature_ShaderF64)};
   }
 
   std::shared_ptr<void> allocate(int64_t bytes) override {
@@ -81,7 +84,8 @@ class WebgpuRuntime final : public jit::Runtime {
     recording_.clear(buffer_in(to), to.offset, to.bytes);
   }
 
-  std::shared_ptr<const jit::Program> compile(const std::string& source, const std::string& entry) override {
+  std::shared_ptr<const jit::Program> compile(const std::string& source, const std::string& entry,
+                                              jit::Author /*author*/) override {
     const std::scoped_lock lock(mutex_);
     return std::make_shared<Program>(connection_, source, entry);
   }

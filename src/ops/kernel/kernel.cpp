@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/jit/context.hpp"
+#include "backends/jit/loop_probe.hpp"
 #include "backends/jit/tokens.hpp"
 #include "backends/jit/wgsl_slots.hpp"
 #include "core/placement.hpp"
@@ -25,24 +26,15 @@ namespace jit = detail::jit;
 constexpr int64_t kGroupThreads = 64;
 constexpr const char* kWgslEntry = "isokern_entry";
 
-// Mesa's software adapter gives a thread 65,535 turns for all its loops, and after that ends each at once.
-// One more loop, of a length that the compiler cannot know, tells whether that has happened.
-constexpr const char* kLoopProbe = R"(
-  var isokern_turns = 0u;
-  while isokern_turns <= isokern_ran_out[1] + 1u { isokern_turns++; }
-  if isokern_turns < 2u { isokern_ran_out[0] = 1u; })";
-
 /// Adds the entry point that calls the user's function, a binding for its range, and one for the probe.
 std::string with_entry_point(const std::string& source, const std::string& function, bool probes_loops) {
   const size_t binding = jit::wgsl_slots(source).size();
-  const std::string flag = fmt::format(
-      "@group(0) @binding({}) var<storage, read_write> isokern_ran_out: array<u32>;", binding + 1);
   return fmt::format(
       "{}\n@group(0) @binding({}) var<uniform> isokern_range: vec2<u32>;\n{}\n"
       "@compute @workgroup_size({}) fn {}(@builtin(global_invocation_id) isokern_id: vec3<u32>) {{\n"
       "  if isokern_id.x < isokern_range.y {{ {}(isokern_range.x + isokern_id.x); }}{}\n}}\n",
-      source, binding, probes_loops ? flag : "", kGroupThreads, kWgslEntry, function,
-      probes_loops ? kLoopProbe : "");
+      source, binding, probes_loops ? jit::LoopProbe::declaration(binding + 1) : "", kGroupThreads,
+      kWgslEntry, function, probes_loops ? jit::LoopProbe::kStatements : "");
 }
 
 void check_range(const std::string& name, const Range& range, bool is_wgsl) {
@@ -103,27 +95,22 @@ void detail::KernelAccess::run(const Kernel& kernel, const Range& range,
   check_range(name, range, is_wgsl);
 
   const auto context = jit::Context::of(device);
-  std::optional<Array> ran_out;
-  if (is_wgsl && context->info().software) ran_out = Array::zeros({2}, DType::uint32, device);
+  std::optional<jit::LoopProbe> probe;
+  if (jit::LoopProbe::is_needed(*context)) probe.emplace(*context);
   const auto program =
-      is_wgsl ? context->compile(with_entry_point(source.wgsl, name, ran_out.has_value()), kWgslEntry)
+      is_wgsl ? context->compile(with_entry_point(source.wgsl, name, probe.has_value()), kWgslEntry)
               : context->compile(source.opencl, name);
-  const size_t own_slots = (is_wgsl ? 1 : 0) + (ran_out ? 1 : 0);
+  const size_t own_slots = (is_wgsl ? 1 : 0) + (probe ? 1 : 0);
   const BoundArguments bound(name, device, std::span(program->slots).first(program->slots.size() - own_slots),
                              arguments, read_only);
   for (int64_t first = range.begin(); first < range.end();) {
     if (first > range.begin()) InterruptScope::poll();
     jit::Launch launch{.program = program, .arguments = bound.values(), .may_fail = true};
     first += aim(launch, first, range.end() - first, context->limits().groups * kGroupThreads, is_wgsl);
-    if (ran_out) launch.arguments.emplace_back(context->locate(ran_out->raw_data(), ran_out->size_bytes()));
+    if (probe) launch.arguments.emplace_back(probe->flag());
     context->runtime().submit({&launch, 1});
   }
-  if (ran_out && ran_out->to_vector<uint32_t>()[0] != 0) {
-    throw Unsupported(
-        fmt::format("{}: the software adapter {} ended the kernel's loops after 65,535 turns, so what "
-                    "it wrote is wrong; use another device",
-                    name, device.name()));
-  }
+  if (probe) probe->check(name);
   if (range.size() > 0) bound.copy_back();
 }
 
