@@ -1,9 +1,12 @@
 #include "core/platform.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,6 +84,10 @@ class AbortHandler {
   Holders& holders_ = process_local<Holders>();
 };
 
+bool is_private(const struct stat& entry) {
+  return entry.st_uid == geteuid() && (entry.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 }  // namespace
 
 int usable_cores() {
@@ -111,6 +118,37 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] int64_t b
 
 int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes) {
   return pread(fileno(file), destination, bytes, position);
+}
+
+bool make_private_folder(const std::string& path) {
+  mkdir(path.c_str(), S_IRWXU);
+  struct stat folder{};
+  return stat(path.c_str(), &folder) == 0 && S_ISDIR(folder.st_mode) && is_private(folder);
+}
+
+std::optional<std::string> read_private_file(const std::string& path, int64_t most_bytes) {
+  // Opening a pipe would wait for its writer.
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (file < 0) return std::nullopt;
+  std::optional<std::string> bytes;
+  struct stat entry{};
+  if (fstat(file, &entry) == 0 && S_ISREG(entry.st_mode) && is_private(entry) &&
+      entry.st_size <= most_bytes) {
+    bytes.emplace(entry.st_size, '\0');
+    if (read(file, bytes->data(), bytes->size()) != entry.st_size) bytes.reset();
+  }
+  close(file);
+  return bytes;
+}
+
+bool write_private_file(const std::string& path, std::string_view bytes) {
+  // Writing past this limit would end the process.
+  rlimit size_limit{};
+  if (getrlimit(RLIMIT_FSIZE, &size_limit) == 0 && bytes.size() > size_limit.rlim_cur) return false;
+  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  if (file < 0) return false;
+  const bool is_whole = write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
+  return close(file) == 0 && is_whole;
 }
 
 bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }

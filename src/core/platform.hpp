@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "isokern/detail/function_ref.hpp"
 
@@ -24,6 +26,15 @@ void prefer_huge_pages(void* memory, int64_t bytes);
 
 /// Reads without moving the file's position: the count of bytes, or -1 with errno set.
 int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes);
+
+// Something is private if this user owns it and no other can write to it.
+
+/// Makes the folder for this user alone if it is missing, and tells whether it is private.
+bool make_private_folder(const std::string& path);
+/// The content of a plain, private file of at most `most_bytes`.
+std::optional<std::string> read_private_file(const std::string& path, int64_t most_bytes);
+/// Makes a new file for this user alone. If that fails, a part of it may be left.
+bool write_private_file(const std::string& path, std::string_view bytes);
 
 bool stderr_is_terminal();
 
