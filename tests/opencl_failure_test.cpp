@@ -1,6 +1,7 @@
 #include "backends/opencl/api.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
+#include "support/files.hpp"
 #include "support/limits.hpp"
 
 namespace isokern::testing {
@@ -48,6 +49,39 @@ TEST_P(FailingOpencl, ReopensALostDevice) {
   mend();
   EXPECT_EQ(small_sum(), 3);
   EXPECT_ERROR(sum(doomed), BackendError, "contents were lost");
+}
+
+TEST_P(FailingOpencl, KeepsAGpusBinariesAndCompilesOneThatIsRefused) {
+  const TemporaryFolder folder;
+  const ScopedVariable cache("ISOKERN_CACHE_DIR", (folder.path() / "programs").c_str());
+  static const detail::opencl::Api real = api();
+  api().clGetDeviceInfo = [](cl_device_id id, cl_device_info question, size_t size, void* answer,
+                             size_t* used) {
+    const cl_int status = real.clGetDeviceInfo(id, question, size, answer, used);
+    if (question == CL_DEVICE_TYPE) *static_cast<cl_device_type*>(answer) = CL_DEVICE_TYPE_GPU;
+    return status;
+  };
+  const auto context = detail::jit::Context::of(device);
+  const auto compile_and_run = [&] {
+    const Array answer = Array::zeros({1}, DType::int32, device);
+    const detail::jit::Launch launch{
+        .program = context->runtime().compile("kernel void run(global int* x) { *x = 7; }", "run",
+                                              detail::jit::Author::library),
+        .arguments = {context->bind(answer.raw_data()).span},
+        .threads = 1};
+    context->runtime().submit({&launch, 1});
+    return answer.to_vector<int32_t>()[0];
+  };
+  const auto refuse = [](cl_context, auto... rest) -> cl_program {
+    *std::get<sizeof...(rest) - 1>(std::tuple(rest...)) = CL_INVALID_VALUE;
+    return nullptr;
+  };
+  EXPECT_EQ(compile_and_run(), 7);
+  api().clCreateProgramWithSource = refuse;
+  EXPECT_EQ(compile_and_run(), 7);
+  api().clCreateProgramWithSource = real.clCreateProgramWithSource;
+  api().clCreateProgramWithBinary = refuse;
+  EXPECT_EQ(compile_and_run(), 7);
 }
 
 class LooseDivision : public PretendingDevice {

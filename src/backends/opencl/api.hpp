@@ -12,10 +12,11 @@ namespace isokern::detail::opencl {
 // clang-format off
 #define ISOKERN_OPENCL_CALLS(X)                                                                       \
   X(clBuildProgram) X(clCreateBuffer) X(clCreateCommandQueue) X(clCreateContext) X(clCreateKernel)    \
-  X(clCreateProgramWithSource) X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) X(clEnqueueMapBuffer)    \
-  X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueUnmapMemObject) X(clEnqueueWriteBuffer) \
-  X(clFinish) X(clFlush) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clGetKernelArgInfo)                   \
-  X(clGetKernelInfo) X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetProgramBuildInfo)                \
+  X(clCreateProgramWithBinary) X(clCreateProgramWithSource) X(clEnqueueCopyBuffer)                    \
+  X(clEnqueueFillBuffer) X(clEnqueueMapBuffer) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)       \
+  X(clEnqueueUnmapMemObject) X(clEnqueueWriteBuffer) X(clFinish) X(clFlush) X(clGetDeviceIDs)         \
+  X(clGetDeviceInfo) X(clGetKernelArgInfo) X(clGetKernelInfo) X(clGetPlatformIDs)                     \
+  X(clGetPlatformInfo) X(clGetProgramBuildInfo) X(clGetProgramInfo)                                   \
   X(clReleaseCommandQueue) X(clReleaseContext) X(clReleaseEvent) X(clReleaseKernel)                   \
   X(clReleaseMemObject) X(clReleaseProgram) X(clSetKernelArg) X(clWaitForEvents)
 // clang-format on
