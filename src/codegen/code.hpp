@@ -87,10 +87,16 @@ struct Instruction {
   auto operator<=>(const Instruction&) const = default;
 };
 
+/// How the elements of a block are combined, in the order of tree.hpp. NaN wins an extreme, and a tie keeps
+/// the earlier. Only CUDA takes code that folds.
+enum class Fold : uint8_t { none, sum, minimum, maximum };
+
 struct Code {
   struct Output {
     DType dtype;  ///< As stored: the low bits of the value, and 0 or 1 for bool.
     Id value;     ///< Of its loaded_type(), and in no region.
+    /// Either every output folds or none does. One that does is a number of 32 or 64 bits.
+    Fold fold = Fold::none;
   };
 
   std::vector<Instruction> instructions;

@@ -42,6 +42,9 @@ struct Launch {
   std::span<const Table> tables;
   std::span<const uint64_t> parameters;
   Fault* fault = nullptr;  ///< If the code has any.
+  /// If the code folds, the elements form lines of this length, and each line is cut into blocks of
+  /// Executable::fold_size(). An output has no strides then, and gets the blocks' totals one after the other.
+  int64_t line_length = 0;
 };
 
 /// Code that is compiled for a device, once for all sizes, strides and alignments. Any thread may run it.
@@ -51,6 +54,9 @@ class Executable {
 
   /// On a GPU, it queues the launch on the current stream. On `serial` it may be called inside a task.
   virtual void run(const Device& device, const Launch& launch) const = 0;
+
+  /// A power of two, if the code folds.
+  virtual int64_t fold_size() const { return 1; }
 
   /// Whether its device was lost, so that the code must be compiled again.
   virtual bool is_stale() const { return false; }
