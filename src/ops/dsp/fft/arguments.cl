@@ -15,6 +15,8 @@ BUFFER(Complex, spectrum);
 PARAMETER(Framing, input);
 PARAMETER(Framing, output);
 PARAMETER(Stage, stage);
+PARAMETER(Rounds, loads);
+PARAMETER(Rounds, stores);
 PARAMETER(real, scale);
 // 2 if the kernel multiplies by the spectrum and transforms again, else 1.
 PARAMETER(u32, turns);

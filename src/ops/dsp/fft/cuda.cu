@@ -14,12 +14,17 @@ struct InShared {
   ISOKERN_SCALAR_ARITHMETIC(T)
   u32 THREADS;
   u32 thread_index, group_index;
+  const Pass* passes;
+
+  __device__ static u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+  __device__ Pass pass_at(u32 turn) const { return passes[turn]; }
 
   // clang-format off
 #include "math/complex_arithmetic.cl"
 #include "math/butterflies.cl"
 #include "ops/dsp/fft/arguments.cl"
 #include "ops/dsp/fft/tile_lines.cl"
+#include "ops/dsp/fft/tile_passes.cl"
 #include "ops/dsp/fft/tile_edges.cl"
 #include "ops/dsp/fft/in_shared.cl"
   // clang-format on
@@ -30,9 +35,11 @@ __global__ __launch_bounds__(kResidentThreads<T>, 1) void fft_in_shared(StageLau
   InShared<T> kernel;
   bind(kernel, launch);
   kernel.THREADS = blockDim.x;
+  kernel.passes = launch.passes;
+  kernel.loads = launch.loads;
+  kernel.stores = launch.stores;
   kernel.turns = launch.turns();
-  kernel.line_table = reinterpret_cast<Quad*>(kernel.tile);
-  kernel.tile += launch.stage.group_lines * (kLineTableBytes / sizeof(ComplexOf<T>));
+  kernel.line_table = reinterpret_cast<Quad*>(kernel.tile) + launch.line_table;
   kernel.transform_in_shared();
 }
 
@@ -89,17 +96,11 @@ std::shared_ptr<const FftTables> prepare(const Device& device, int64_t length, D
 }
 
 void transform(const Device& device, const FftJob& job) {
-  constexpr int64_t kGrantedBytes = 48 << 10;
   const CudaScope scope(device);
   run_stages(device, job, [&](const StageLaunch& next) {
     if (next.kernel == StageLaunch::Kernel::clustered) return launch_clustered(scope, next);
     const StageFunction function =
         job.tables->dtype == DType::complex64 ? function_for<float>(next) : function_for<double>(next);
-    if (next.tile_bytes > kGrantedBytes) {
-      check_cuda(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      static_cast<int>(backend_of(device).shared_bytes(device.index()))),
-                 "reserve shared memory");
-    }
     launch(scope, function,
            {next.groups, static_cast<int>(next.group_threads), static_cast<int>(next.tile_bytes)}, next);
   });

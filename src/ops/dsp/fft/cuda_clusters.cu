@@ -141,15 +141,18 @@ __global__ __launch_bounds__(kStageThreads, 3) void fft_end_in_cluster(StageLaun
 
 namespace {
 
-/// Readies `function` for clusters, and calls `use` with the configuration of a launch.
-template <class Use>
-cudaError_t with_clusters(const CudaScope& scope, StageFunction function, int64_t blocks, const Use& use) {
-  constexpr int kSharedBytes = dialect::kTileBytes + dialect::kInboxBytes;
-  cudaError_t status =
+constexpr int kSharedBytes = dialect::kTileBytes + dialect::kInboxBytes;
+
+cudaError_t allow_large_clusters(StageFunction function) {
+  const cudaError_t status =
       cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
-  if (status == cudaSuccess)
-    status = cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
   if (status != cudaSuccess) return status;
+  return cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+}
+
+/// Calls `use` with the configuration of a launch.
+template <class Use>
+cudaError_t with_clusters(const CudaScope& scope, int64_t blocks, const Use& use) {
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeClusterDimension;
   attributes[0].val.clusterDim = {dialect::kBlocks, 1, 1};
@@ -171,7 +174,9 @@ bool has_clusters(const CudaScope& scope) {
   const auto count = [&](const cudaLaunchConfig_t& config) {
     return cudaOccupancyMaxActiveClusters(&clusters, function, &config);
   };
-  if (with_clusters(scope, function, dialect::kBlocks, count) != cudaSuccess) cudaGetLastError();
+  if (allow_large_clusters(function) != cudaSuccess ||
+      with_clusters(scope, dialect::kBlocks, count) != cudaSuccess)
+    cudaGetLastError();
   return clusters > 0;
 }
 
@@ -182,7 +187,8 @@ void launch_clustered(const CudaScope& scope, const StageLaunch& next) {
   const auto start = [&](const cudaLaunchConfig_t& config) {
     return cudaLaunchKernelEx(&config, function, next);
   };
-  check_cuda(with_clusters(scope, function, next.groups, start), "launch a kernel");
+  prepare_once(scope, function, [&] { check_cuda(allow_large_clusters(function), "allow clusters"); });
+  check_cuda(with_clusters(scope, next.groups, start), "launch a kernel");
 }
 
 }  // namespace isokern::detail

@@ -31,12 +31,13 @@ jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dt
     return {"ops/dsp/fft/in_shared.cl", "transform_in_shared", constants};
   }
   const bool is_whole = next.kernel == Kernel::whole;
-  constants.insert(constants.end(), {{"WHOLE", is_whole},
-                                     {"UNPACKS", next.output.real_length != 0},
-                                     {"FUSED", next.spectrum != nullptr},
-                                     {"LANES", next.stage.length / 16},
-                                     {"LAST_RADIX", last_radix(next.stage.length)},
-                                     {"BUTTERFLIES", 16 / last_radix(next.stage.length)}});
+  constants.insert(constants.end(),
+                   {{"WHOLE", is_whole},
+                    {"UNPACKS", next.output.real_length != 0 && next.output.real_length % 2 == 0},
+                    {"FUSED", next.spectrum != nullptr},
+                    {"LANES", next.stage.length / 16},
+                    {"LAST_RADIX", last_radix(next.stage.length)},
+                    {"BUTTERFLIES", 16 / last_radix(next.stage.length)}});
   return {"ops/dsp/fft/in_registers.cl",
           is_whole && next.spectrum == nullptr ? "transform_whole" : "transform_in_registers", constants};
 }
@@ -60,6 +61,8 @@ void transform_lines(const Device& device, const FftJob& job) {
                jit::Argument::record("input", next.input),
                jit::Argument::record("output", next.output),
                jit::Argument::record("stage", next.stage),
+               jit::Argument::record("loads", next.loads),
+               jit::Argument::record("stores", next.stores),
                dtype == DType::complex64 ? jit::Argument("scale", static_cast<float>(next.scale))
                                          : jit::Argument("scale", next.scale)});
   });

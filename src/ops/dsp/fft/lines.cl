@@ -122,6 +122,8 @@ PORTABLE void store(Share share, u32 first, u32 apart) {
     }
   }
   finish_points();
+  // Bin 0 of a real signal of odd length.
+  if (output.real_length != 0 && start == 0) v[0].y = literal(0.0);
   if (output.in_pairs != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {

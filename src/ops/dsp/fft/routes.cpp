@@ -37,27 +37,6 @@ std::vector<int> merged_radices(std::span<const int> radices, const StageLimits&
   return merged;
 }
 
-Array schedule_of(std::span<const int> radices) {
-  const Placement placement(radices);
-  const std::vector<uint32_t> inputs = placement.inputs();
-  const std::vector<uint32_t> bins = placement.bins();
-  const size_t length = inputs.size();
-  std::vector<uint32_t> schedule(length + 6 * radices.size());
-  for (size_t i = 0; i < length; ++i) schedule[i] = inputs[i] | bins[i] << 16;
-  for (size_t pass = 0, block = length; pass < radices.size(); block /= radices[pass++]) {
-    const size_t radix = radices[pass];
-    const size_t left = block / radix;
-    const size_t count = length / radix;
-    const size_t row[] = {radix, static_cast<size_t>(placement.stride(pass)),
-                          left,  schedule.size(),
-                          count, dialect::reciprocal_of(count)};
-    std::ranges::copy(row, &schedule[length + 6 * pass]);
-    for (size_t i = 0; i < count; ++i)
-      schedule.push_back(left == 1 ? bins[i] : inputs[i / left * block + i % left] | i % left << 16);
-  }
-  return Array::from(schedule);
-}
-
 /// Finds the cheapest routes. Those that share a stage share its tables.
 class Router {
  public:
@@ -92,14 +71,12 @@ class Router {
     const auto [entry, is_new] = stages_.try_emplace({first, end});
     if (!is_new) return entry->second;
     const std::vector<int> merged = merged_radices(radices().subspan(first, end - first), tables_.limits);
-    dialect::Stage shape{};
-    shape.length = product_of(merged);
+    dialect::Stage shape = shape_in_tile(merged, itemsize(tables_.dtype));
     shape.stride = product_of(radices().first(first));
     shape.rest = product_of(radices().subspan(end));
     shape.twiddles = tables_.length - shape.length * shape.rest;
-    shape.passes = merged.size();
-    shape.footprint = Placement(merged).footprint();
-    entry->second = {shape, schedule_of(merged).to(device_), merged.front(), merged.back()};
+    const std::vector<dialect::Pass> passes = passes_of(merged, shape);
+    entry->second = {shape, passes, Array::from(schedule_of(passes, shape)).to(device_)};
     tables_.bytes += entry->second.schedule.size_bytes();
     return entry->second;
   }
@@ -121,8 +98,11 @@ class Router {
       const Tiling tiling = register_tiling(length, bytes, false, false, tables_.limits);
       if (tiling.threads > 0) return fixed + tiling.cost;
     }
-    const TileNeed need{length, Placement(merged).footprint(), bytes, is_whole && !interleaved ? 0 : bytes,
-                        sides};
+    if (std::ssize(merged) > kMostPasses ||
+        length * bytes > tile_room(tables_.limits.most_threads, tables_.limits))
+      return HUGE_VAL;
+    const TileNeed need{length, shape_in_tile(merged, bytes).footprint, bytes,
+                        is_whole && !interleaved ? 0 : bytes, sides};
     return fixed + cost_in_shared(need, std::ssize(merged), tables_.limits);
   }
 

@@ -6,27 +6,23 @@
 
 #include "isokern/array.hpp"
 #include "ops/dsp/fft/kernels.hpp"
+#include "ops/dsp/fft/schedule.hpp"
 #include "ops/dsp/fft/tiles.hpp"
-#include "ops/dsp/framing.hpp"
 
 // How every kind of GPU cuts a transform's passes into stages.
 namespace isokern::detail {
 
-namespace dialect {
-#include "ops/dsp/fft/stage_shape.cl"
-}
-
 /// The one length of stage that is fused where a transform has several.
 inline constexpr uint32_t kFusedStage = 256;
+/// No stage has more. A power of 3 that is not merged comes closest.
+inline constexpr int64_t kMostPasses = 8;
 /// What a cluster of groups holds.
 inline constexpr uint32_t kClusteredPoints = 1 << 16;
 
 struct PreparedStage {
   dialect::Stage shape;
-  /// As in_shared.cl describes it.
+  std::vector<dialect::Pass> passes;
   Array schedule;
-  int first_radix;
-  int last_radix;
   /// It then takes on the other of a transform's last two stages.
   bool is_clustered = false;
 };

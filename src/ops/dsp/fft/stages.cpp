@@ -29,10 +29,11 @@ int64_t interleaving(const Frames& frames, int64_t lines) {
   return has_rows ? std::min(frames.per_row, lines) : lines;
 }
 
-/// Whether lines.cl can read and write them.
-bool suits_registers(const Frames& frames) {
-  return frames.step <= 2 && frames.real_length == 0 && frames.window == nullptr;
+// Whether lines.cl can read or write them.
+bool reads_to_registers(const Frames& from) {
+  return from.step <= 2 && from.real_length == 0 && from.window == nullptr;
 }
+bool writes_from_registers(const Frames& to) { return to.step <= 2 && !has_mirrors(to); }
 
 bool is_in_pairs(const Frames& frames, DType dtype) {
   return frames.gap == 1 &&
@@ -62,13 +63,46 @@ bool place_in_registers(StageLaunch& launch, const StageTables& tables, const Ff
   const bool can_write =
       is_whole && !is_fused
           ? job.to.step == 2 && is_plain(job.to, tables.dtype, std::max(launch.output.end, shape.length))
-          : suits_registers(job.to);
-  if (tiling.threads == 0 || !suits_registers(job.from) || !can_write) return false;
+          : writes_from_registers(job.to);
+  if (tiling.threads == 0 || !reads_to_registers(job.from) || !can_write) return false;
   launch.kernel = is_whole ? Kernel::whole : Kernel::in_registers;
   launch.groups = ceil_div(job.lines * shape.stride * shape.rest, tiling.lines);
   launch.group_threads = tiling.threads;
   launch.tile_bytes = tiling.threads * kTileBytesPerThread * bytes / 8;
   return true;
+}
+
+/// A round's members are `apart` lines from each other if the lines are short, and else so many points.
+dialect::Rounds rounds_of(uint32_t order, uint32_t lines, uint32_t per_line, uint32_t members) {
+  const bool is_short = order == ORDER_SHORT;
+  const uint32_t apart = ceil_div(is_short ? lines : per_line, members);
+  (is_short ? lines : per_line) = apart;
+  dialect::Rounds rounds{};
+  rounds.items = lines * per_line;
+  rounds.across = order == ORDER_ACROSS ? 1 : 0;
+  rounds.divisor = order == ORDER_ACROSS ? lines : per_line;
+  rounds.reciprocal = dialect::reciprocal_of(rounds.divisor);
+  (is_short ? rounds.lines_apart : rounds.points_apart) = apart;
+  return rounds;
+}
+
+void plan_rounds(StageLaunch& launch, const FftJob& job, uint32_t sides) {
+  dialect::Stage& shape = launch.stage;
+  if (shape.reads == READS_HALVES) {
+    launch.loads = rounds_of(launch.input.order == ORDER_ACROSS ? ORDER_ACROSS : ORDER_ALONG,
+                             shape.group_lines, shape.length / 2, ROUND);
+  } else {
+    launch.loads = rounds_of(launch.input.order, shape.group_lines, shape.length,
+                             job.from.real_length > 0 ? ROUND / 2 : ROUND);
+  }
+  const uint32_t points = job.to.real_length / 2;
+  shape.mirror_column = points % shape.stride;
+  shape.mirror_index = points / shape.stride;
+  // A line that has its own mirrors ends halfway.
+  const uint32_t last = has_mirrors(job.to) && sides == 1 ? points / 2 : launch.output.end - 1;
+  launch.stores =
+      rounds_of(launch.output.order, shape.group_lines / sides,
+                std::min(last / shape.stride + 1, shape.length), has_mirrors(job.to) ? ROUND / 2 : ROUND);
 }
 
 void place_in_shared(StageLaunch& launch, const StageTables& tables, const PreparedStage& stage,
@@ -86,12 +120,16 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   };
   launch.input.order = order_of(job.from, shape.stride * shape.rest > 1 || read > 1);
   launch.output.order = order_of(job.to, shape.stride > 1 || written > 1);
-  const auto is_direct = [&](const Frames& frames, uint32_t order, int radix, int64_t shortest) {
+  const auto is_direct = [&](const Frames& frames, uint32_t order, int64_t radix, int64_t shortest) {
     return radix > 1 && frames.real_length == 0 && is_plain(frames, tables.dtype, tables.length) &&
            (order != ORDER_SHORT || shape.length / radix * bytes >= shortest);
   };
-  shape.reads_directly = is_direct(job.from, launch.input.order, stage.first_radix, kShortestRead);
-  shape.writes_directly = is_direct(job.to, launch.output.order, stage.last_radix, kShortestWrite);
+  const bool has_halves =
+      shape.parts == 2 * ROUND && job.from.real_length == 0 && 2 * int64_t{launch.input.end} <= tables.length;
+  if (shape.passes > 1 && has_halves) shape.reads = READS_HALVES;
+  if (shape.passes > 1 && is_direct(job.from, launch.input.order, shape.parts, kShortestRead))
+    shape.reads = READS_DIRECTLY;
+  shape.writes_directly = is_direct(job.to, launch.output.order, stage.passes.back().radix, kShortestWrite);
 
   TileNeed need{shape.length, shape.footprint, bytes};
   if (launch.input.order == ORDER_ACROSS || launch.output.order == ORDER_ACROSS) {
@@ -99,7 +137,7 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
     need.across_bytes = has_real_columns ? bytes / 2 : bytes;
   }
   need.sides = has_mirrors(job.to) && shape.stride > 1 ? 2 : 1;
-  need.is_fused = job.spectrum != nullptr;
+  need.lanes = job.spectrum != nullptr ? shape.part_length : 0;
   // With mirrors these are pairs of columns, of which one or two may be a column with itself.
   shape.columns = need.sides == 2 ? (shape.stride + 2 - job.to.real_length / 2 % shape.stride % 2) / 2
                                   : shape.stride * shape.rest;
@@ -109,10 +147,16 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   shape.group_lines = std::min(tiling.lines, lines);
   shape.lines_reciprocal = dialect::reciprocal_of(shape.group_lines);
   shape.footprint = line_pitch(need, tiling, tables.limits);
+  // So many lines lie in different banks, and share their twiddles.
+  shape.across_tile = shape.group_lines * bytes >= kBankBytes && shape.footprint % 2 == 1;
+  plan_rounds(launch, job, need.sides);
+  std::ranges::copy(stage.passes, launch.passes);
   launch.kernel = Kernel::in_shared;
   launch.groups = ceil_div(lines, shape.group_lines);
   launch.group_threads = tiling.threads;
-  launch.tile_bytes = shape.group_lines * (shape.footprint * bytes + kLineTableBytes);
+  constexpr int64_t kQuadBytes = sizeof(dialect::Quad);
+  launch.line_table = ceil_div(shape.group_lines * shape.footprint * bytes, kQuadBytes);
+  launch.tile_bytes = launch.line_table * kQuadBytes + shape.group_lines * kLineTableBytes;
 }
 
 StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, const FftJob& job) {
@@ -139,7 +183,7 @@ StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, con
 }
 
 const Route& route_for(const StageTables& tables, const FftJob& job) {
-  if (!tables.clustered.empty() && suits_registers(job.from) && suits_registers(job.to))
+  if (!tables.clustered.empty() && reads_to_registers(job.from) && writes_from_registers(job.to))
     return tables.clustered;
   // Two transforms side by side waste little of a sector.
   const bool interleaved = job.lines * tables.length > kSmallJob &&
@@ -151,7 +195,10 @@ const Route& route_for(const StageTables& tables, const FftJob& job) {
 bool fuses(const StageTables& tables, const Route& route, bool keeps_interleaved) {
   const dialect::Stage& last = route.back().shape;
   if (route.back().is_clustered) return last.rest == 1;
-  if (route.size() == 1) return tables.length <= kThreadPoints * tables.limits.most_threads;
+  if (route.size() == 1) {
+    return last.passes > 1 && (last.parts == kThreadPoints || last.parts <= ROUND) &&
+           last.part_length <= tables.limits.most_threads;
+  }
   return !keeps_interleaved && route.front().shape.length == kFusedStage && last.length == kFusedStage &&
          register_tiling(kFusedStage, itemsize(tables.dtype), false, true, tables.limits).threads > 0;
 }

@@ -22,7 +22,11 @@ struct StageLaunch {
   int64_t groups;
   int64_t group_threads;
   int64_t tile_bytes;
+  /// Where the table of lines starts within those, in Quads.
+  uint32_t line_table;
   dialect::Stage stage;
+  dialect::Rounds loads;
+  dialect::Rounds stores;
   dialect::Framing input;
   dialect::Framing output;
   double scale;
@@ -37,6 +41,8 @@ struct StageLaunch {
   const void* real_roots;
   /// If given, the kernel goes on to the first stage of the second transform.
   const void* spectrum;
+  /// As at the end of the schedule. CUDA reads them here without a wait for memory.
+  dialect::Pass passes[kMostPasses];
 
   PORTABLE uint32_t turns() const { return spectrum != nullptr ? 2 : 1; }
 };

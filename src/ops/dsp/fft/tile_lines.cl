@@ -6,10 +6,13 @@
 // Each line's source, and then each one's destination.
 SHARED(Quad, line_table, 2 * THREADS);
 
-// The schedule starts with an entry for each point of a line: its place in the tile, and above that the place
-// of the bin with its index. in_shared.cl describes the rest.
-PORTABLE u32 input_place(u32 line, u32 index) { return line * stage.footprint + (schedule[index] & 0xFFFF); }
-PORTABLE u32 bin_place(u32 line, u32 index) { return line * stage.footprint + (schedule[index] >> 16); }
+PORTABLE u32 quotient_by(u32 number, u32 reciprocal) { return multiply_high(2 * number, reciprocal); }
+
+PORTABLE u32 input_place(u32 line, u32 index) {
+  return line * stage.footprint + index +
+         quotient_by(index, stage.part_reciprocal) * (stage.part_pitch - stage.part_length);
+}
+PORTABLE u32 bin_place(u32 line, u32 index) { return line * stage.footprint + schedule[index]; }
 
 // The Place of a line's transform, and which of that one's points is the line's first.
 typedef struct {
@@ -40,29 +43,45 @@ PORTABLE bool has_mirrors(Framing framing) {
 // 2 if each even line is followed by the one with its mirrors.
 PORTABLE u32 sides() { return select(1, 2, has_mirrors(output) && stage.stride > 1); }
 
-PORTABLE u32 transform_of(u32 line) {
-  const u32 counted = (group_index * stage.group_lines + line) / sides();
-  return counted / stage.interleaved / stage.columns * stage.interleaved + counted % stage.interleaved;
-}
+// A line of a stage among those of its transform.
+typedef struct {
+  u32 transform;
+  u32 column;
+  u32 offset;
+} Origin;
 
-PORTABLE u32 column_of(u32 line) {
-  const u32 column = (group_index * stage.group_lines + line) / sides() / stage.interleaved % stage.columns;
-  if (sides() == 1) return column;
-  const u32 sum = output.real_length / 2 % stage.stride;
-  return select((sum + 1) / 2 + column, sum / 2 + stage.stride - column, line % 2 == 1) % stage.stride;
+PORTABLE Origin origin_of(u32 line) {
+  Origin origin;
+  origin.transform = group_index * stage.group_lines + line;
+  origin.column = 0;
+  origin.offset = 0;
+  // The whole group waits for these divisions.
+  if (stage.stride * stage.rest == 1) return origin;
+  const u32 counted = origin.transform >> (sides() - 1);
+  const u32 columns = counted / stage.interleaved;
+  origin.transform = columns / stage.columns * stage.interleaved + counted % stage.interleaved;
+  origin.column = columns % stage.columns;
+  if (sides() == 2) {
+    const u32 sum = stage.mirror_column;
+    const u32 column =
+        select((sum + 1) / 2 + origin.column, sum / 2 + stage.stride - origin.column, line % 2 == 1);
+    origin.column = column - select(0, stage.stride, column >= stage.stride);
+  } else {
+    origin.offset = origin.column / stage.stride;
+  }
+  return origin;
 }
 
 PORTABLE void describe_line(u32 line) {
-  const u32 transform = transform_of(line);
-  const bool exists = transform < stage.transforms;
-  const u32 column = column_of(line);
-  const u32 offset = column / stage.stride;
-  const Place read = locate(input, transform);
-  const Place written = locate(output, transform);
-  const u32 first_bin = column + offset * (stage.length - 1) * stage.stride;
-  line_table[line] = make_quad(read.index, read.position, select(ABSENT, column, exists), offset);
+  const Origin origin = origin_of(line);
+  const bool exists = origin.transform < stage.transforms;
+  const Place read = locate(input, origin.transform);
+  const Place written = locate(output, origin.transform);
+  const u32 first_bin = origin.column + origin.offset * (stage.length - 1) * stage.stride;
+  line_table[line] =
+      make_quad(read.index, read.position, select(ABSENT, origin.column, exists), origin.offset);
   line_table[stage.group_lines + line] = make_quad(
-      written.index, written.position, select(ABSENT, first_bin, exists), spectrum_start(transform));
+      written.index, written.position, select(ABSENT, first_bin, exists), spectrum_start(origin.transform));
 }
 
 // Numbers the items of some lines. Neighbours are in one line, or in neighbouring lines if `across`.
@@ -78,11 +97,11 @@ typedef struct {
   u32 index;
 } Spot;
 
-PORTABLE Walk walk_of(u32 lines, u32 per_line, bool across) {
+PORTABLE Walk walk_of(u32 per_line, u32 reciprocal, bool across) {
   Walk walk;
-  walk.items = lines * per_line;
-  walk.divisor = select(per_line, lines, across);
-  walk.reciprocal = reciprocal_of(walk.divisor);
+  walk.items = stage.group_lines * per_line;
+  walk.divisor = select(per_line, stage.group_lines, across);
+  walk.reciprocal = select(reciprocal, stage.lines_reciprocal, across);
   walk.across = across;
   return walk;
 }
@@ -96,27 +115,13 @@ PORTABLE Spot spot_of(Walk walk, u32 item) {
   return spot;
 }
 
-// Work in rounds. A round starts at an item of the walk, and its members are further points of that line, or
-// that point of further lines.
-typedef struct {
+PORTABLE Spot start_of(Rounds rounds, u32 item) {
   Walk walk;
-  u32 points_apart;
-  u32 lines_apart;
-  u32 limit;
-} Rounds;
-
-// Of 8 members, or of 4 and their mirrors.
-PORTABLE Rounds rounds_of(Framing framing, u32 lines, u32 per_line, bool with_mirrors) {
-  const bool is_short = framing.order == ORDER_SHORT;
-  const u32 members = select(per_line, lines, is_short);
-  const u32 apart = select((members + 7) / 8, (members + 3) / 4, with_mirrors);
-  Rounds rounds;
-  rounds.points_apart = select(apart, 0, is_short);
-  rounds.lines_apart = select(0, apart, is_short);
-  rounds.limit = select(per_line, min(lines, stage.transforms - group_index * lines), is_short);
-  rounds.walk = walk_of(select(lines, apart, is_short), select(apart, per_line, is_short),
-                        framing.order == ORDER_ACROSS);
-  return rounds;
+  walk.items = rounds.items;
+  walk.divisor = rounds.divisor;
+  walk.reciprocal = rounds.reciprocal;
+  walk.across = rounds.across != 0;
+  return spot_of(walk, item);
 }
 
 PORTABLE Spot member_of(Rounds rounds, Spot first, u32 member) {
@@ -126,8 +131,38 @@ PORTABLE Spot member_of(Rounds rounds, Spot first, u32 member) {
   return spot;
 }
 
-PORTABLE bool has_member(Rounds rounds, Spot first, u32 member) {
-  return select(first.index, first.line, rounds.lines_apart != 0) +
-             member * (rounds.points_apart + rounds.lines_apart) <
-         rounds.limit;
+// The members of a round are the points of their transforms from `point` on, `jump` apart. One comparison
+// tells those that are wanted.
+typedef struct {
+  u32 point;
+  u32 jump;
+  u32 count;
+  u32 step;
+  u32 limit;
+} Round;
+
+// With the points from `lowest` to `end` wanted, of which a line has every `spacing`th.
+PORTABLE Round round_of(Rounds rounds, Spot first, u32 column, u32 spacing, u32 lowest, u32 end) {
+  Round members;
+  members.point = column + first.index * spacing;
+  members.jump = rounds.points_apart * spacing;
+  members.count = members.point - lowest;
+  members.step = members.jump + rounds.lines_apart;
+  members.limit = max(min(end, column + stage.length * spacing), lowest) - lowest;
+  if (rounds.lines_apart != 0) {
+    const u32 lines = min(stage.group_lines, stage.transforms - group_index * stage.group_lines);
+    members.limit = select(0, lines, members.count < members.limit);
+    members.count = first.line;
+  }
+  return members;
+}
+
+PORTABLE u32 point_of(Round members, u32 member) { return members.point + member * members.jump; }
+PORTABLE bool is_wanted(Round members, u32 member) {
+  return members.count + member * members.step < members.limit;
+}
+
+PORTABLE Complex oriented(Complex z, Framing framing) {
+  if (framing.exchanged != 0) return exchanged(z);
+  return z;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "isokern/detail/portability.hpp"
+#include "ops/dsp/fft/schedule.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -28,7 +29,7 @@ constexpr int64_t kFewPoints = 4;
 /// Up to this length its tiles still keep four lines that lie across memory.
 constexpr int64_t kLongestWide = 2048;
 
-constexpr int64_t kBankBytes = 128;
+}  // namespace
 
 int64_t tile_room(int64_t threads, const StageLimits& limits) {
   constexpr int64_t kReserved = 1024;
@@ -36,8 +37,6 @@ int64_t tile_room(int64_t threads, const StageLimits& limits) {
       limits.group_threads * kTileBytesPerThread,
       limits.most_bytes * threads / limits.most_threads - kReserved - limits.group_threads * kLineTableBytes);
 }
-
-}  // namespace
 
 // Memory moves sectors of 32 bytes.
 double access_cost(int64_t bytes) {
@@ -49,9 +48,9 @@ Tiling tiling_for(const TileNeed& need, const StageLimits& limits) {
   Tiling best;
   for (int64_t threads = limits.group_threads; threads <= limits.most_threads; threads *= 2) {
     const int64_t wide = need.sides * (need.across_bytes > 0 ? ceil_div(64, need.across_bytes) : 1);
-    int64_t lines =
-        std::min({std::max(kThreadPoints * threads / need.length, need.is_fused ? 0 : wide),
-                  tile_room(threads, limits) / (need.footprint * need.point_bytes), limits.group_threads});
+    int64_t lines = std::min(
+        {need.lanes > 0 ? threads / need.lanes : std::max(kThreadPoints * threads / need.length, wide),
+         tile_room(threads, limits) / (need.footprint * need.point_bytes), limits.group_threads});
     // Runs then start where sectors do.
     if (need.across_bytes > 0) lines = lines >= 8 ? lines / 8 * 8 : std::bit_floor<uint64_t>(lines);
     if (lines < need.sides) continue;
@@ -74,15 +73,16 @@ Tiling quickest_tiling(const TileNeed& need, int64_t lines, const StageLimits& l
   };
   // All groups should run at once.
   const int64_t room = limits.most_threads / (2 * lines > kBusyGroups * tiling.lines ? 2 : 1);
-  tiling.threads = std::clamp(std::max(std::min(threads_with(kFewPoints), room), threads_with(kThreadPoints)),
+  tiling.threads = std::clamp(std::max(std::min(threads_with(kFewPoints), room),
+                                       std::max(threads_with(kThreadPoints), tiling.lines * need.lanes)),
                               limits.group_threads, limits.most_threads);
   return tiling;
 }
 
 int64_t line_pitch(const TileNeed& need, const Tiling& tiling, const StageLimits& limits) {
   // Threads that run across a few lines take this many points of each, and all should have their own banks.
-  const int64_t run = kBankBytes / need.point_bytes / tiling.lines;
-  if (need.across_bytes == 0 || run < 2) return need.footprint;
+  const int64_t run = std::max<int64_t>(kBankBytes / need.point_bytes / tiling.lines, 1);
+  if (need.across_bytes == 0) return need.footprint;
   const int64_t pitch = (ceil_div(need.footprint, run) | 1) * run;
   return tiling.lines * pitch * need.point_bytes <= tile_room(tiling.threads, limits) ? pitch
                                                                                       : need.footprint;

@@ -30,7 +30,8 @@ struct TileNeed {
   int64_t across_bytes = 0;
   /// 2 if each line needs the one with its mirrors.
   int64_t sides = 1;
-  bool is_fused = false;
+  /// The threads that each line needs to go on to a second transform, else 0.
+  int64_t lanes = 0;
 };
 
 struct Tiling {
@@ -38,6 +39,9 @@ struct Tiling {
   int64_t lines = 0;
   double cost = 0;  ///< In trips through memory.
 };
+
+/// The bytes of a tile, in a group of so many threads.
+int64_t tile_room(int64_t threads, const StageLimits& limits);
 
 /// Of accesses to runs of so many bytes, in trips through memory.
 double access_cost(int64_t bytes);
