@@ -7,6 +7,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# Tests neither fill the user's cache of programs nor depend on what it holds.
+os.environ["ISOKERN_CACHE_DIR"] = "off"
+
 
 @pytest.fixture(scope="session")
 def missing():

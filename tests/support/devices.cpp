@@ -5,6 +5,12 @@
 #include "core/text.hpp"
 
 namespace isokern::testing {
+namespace {
+
+// Tests neither fill the user's cache of programs nor depend on what it holds.
+[[maybe_unused]] const int kCacheIsOff = setenv("ISOKERN_CACHE_DIR", "off", 1);
+
+}  // namespace
 
 void report_missing(std::string_view need, const std::string& reason) {
   const char* required = std::getenv("ISOKERN_REQUIRE");
