@@ -4,21 +4,18 @@ The coefficients decide the bits of every copula result, so the file is a record
 with other settings.
 """
 
-import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import mpmath as mp
-
-mp.mp.dps = 80
+from minimax import Function, fit, rounded
 
 
 @dataclass
 class Approximation:
     name: str
     meaning: str
-    function: Callable[[Any], Any]
+    function: Function
     #: The interval and the degrees of numerator and denominator, for float64 and then float32.
     wide: tuple[float, float, int, int]
     narrow: tuple[float, float, int, int] | None
@@ -80,35 +77,9 @@ APPROXIMATIONS = [
 ]
 
 
-def fit(function: Callable[[Any], Any], low: float, high: float, top: int, bottom: int) -> tuple[Any, ...]:
-    """Reweighted least squares, which tends to the least relative error. The denominator starts with 1."""
-    count = 6 * (top + bottom + 1)
-    steps = [mp.sin(mp.pi * (k + 0.5) / (2 * count)) ** (3 if bottom else 2) for k in range(count)]
-    points = [low + (high - low) * step for step in steps]
-    values = [function(x) for x in points]
-    emphasis = [mp.mpf(1)] * count
-    denominator = [1]
-    for turn in range(16):
-        scales = [mp.sqrt(e) / mp.polyval(denominator, x) for e, x in zip(emphasis, points, strict=True)]
-        rows = [
-            [s * x**k / y for k in range(top, -1, -1)] + [-s * x**k for k in range(bottom, 0, -1)]
-            for s, x, y in zip(scales, points, values, strict=True)
-        ]
-        solution = list(mp.lu_solve(mp.matrix(rows), mp.matrix(scales)))
-        numerator, denominator = solution[: top + 1], [*solution[top + 1 :], 1]
-        errors = [
-            abs(mp.polyval(numerator, x) / mp.polyval(denominator, x) / y - 1)
-            for x, y in zip(points, values, strict=True)
-        ]
-        if turn >= 4:
-            emphasis = [e * error / max(errors) for e, error in zip(emphasis, errors, strict=True)]
-    return numerator, denominator, max(errors)
-
-
 def horner(name: str, coefficients: list[Any], wide: bool) -> list[str]:
     def literal(value: Any) -> str:
-        number = float(value) if wide else struct.unpack("f", struct.pack("f", float(value)))[0]
-        return f"literal({number:.{16 if wide else 8}e})"
+        return f"literal({rounded(value, wide):.{16 if wide else 8}e})"
 
     steps = [f"  {name} = fma({name}, x, {literal(value)});" for value in coefficients[1:]]
     return [f"  real {name} = {literal(coefficients[0])};", *steps]
