@@ -116,6 +116,14 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] int64_t b
 #endif
 }
 
+std::shared_ptr<void> executable_copy(const void* code, size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  const std::shared_ptr<void> owner(pages, [bytes](void* mapped) { munmap(mapped, bytes); });
+  std::copy_n(static_cast<const char*>(code), bytes, static_cast<char*>(pages));
+  return mprotect(pages, bytes, PROT_READ | PROT_EXEC) == 0 ? owner : nullptr;
+}
+
 int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes) {
   return pread(fileno(file), destination, bytes, position);
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,9 @@ int fork_generation();
 
 /// Asks for large pages, which make the first touch of a big array several times cheaper.
 void prefer_huge_pages(void* memory, int64_t bytes);
+
+/// A copy of machine code that can run, and can no longer be written; null if the system refuses that.
+std::shared_ptr<void> executable_copy(const void* code, size_t bytes);
 
 /// Reads without moving the file's position: the count of bytes, or -1 with errno set.
 int64_t read_at(std::FILE* file, int64_t position, void* destination, int64_t bytes);

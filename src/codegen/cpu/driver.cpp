@@ -220,6 +220,11 @@ class CpuExecutable final : public Executable {
 
  private:
   static std::unique_ptr<Routine> make_routine(const Code& code, [[maybe_unused]] InstructionSet set) {
+#ifdef __x86_64__
+    if (set != InstructionSet::portable) {
+      if (std::unique_ptr<Routine> routine = make_machine_code(code, set)) return routine;
+    }
+#endif
     return make_interpreter(code);
   }
 
