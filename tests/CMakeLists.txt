@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(hwy REQUIRED CONFIG)
+find_library(ISOKERN_MPFR mpfr REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp support/*.cpp)
 if(NOT ISOKERN_OPENCL_BUILT)
@@ -18,7 +19,7 @@ target_link_libraries(isokern_loop_tests PUBLIC isokern isokern_internal hwy::hw
 isokern_compile_together(isokern_loop_tests)
 
 add_executable(isokern_tests ${sources})
-target_link_libraries(isokern_tests PRIVATE isokern_loop_tests)
+target_link_libraries(isokern_tests PRIVATE isokern_loop_tests ${ISOKERN_MPFR})
 isokern_compile_together(isokern_tests)
 # Loops bring the library's templates into their tests. The other tests only call it, and need no checks of their own.
 target_compile_options(isokern_tests PRIVATE -fno-sanitize=address,undefined)
