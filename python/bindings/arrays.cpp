@@ -19,7 +19,8 @@ nb::object run_scan(Given x, Given op, Given exclusive, Given segments, Given in
                       .device = device_named(device),
                       .out = call.write(out)};
   call.keep_gil_if_brief(input.size(), options.device);
-  return call.perform(scan, detail::ScanPlan(detail::spec_of(input), options), input, options);
+  return call.perform([&](const auto&...) { scan(input, options); },
+                      detail::ScanPlan(detail::spec_of(input), options), input, options);
 }
 
 nb::object run_reduce(Given x, Given op, Given axis, Given dtype, Given keepdims, Given exact, Given device,

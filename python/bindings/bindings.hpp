@@ -32,6 +32,8 @@ nb::class_<Partial> bind_partial(nb::module_& module, const char* name) {
 void bind_buffers(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_graph(nb::module_& module);
+void bind_fused(nb::module_& module);
 void bind_events(nb::module_& module);
 void bind_event_files(nb::module_& module);
 void bind_representations(nb::module_& module);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/lender.hpp"
+#include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
 
 namespace isokern::python {
@@ -35,12 +36,19 @@ Array Call::take(Library& library, nb::handle array, std::optional<Array>&& elem
   nb::object exported = elements ? nb::object() : library.exported(array, waiting);
   if (index && waiting && library.has_streams) precede(library.current_stream(*index), *waiting);
   if (!elements) elements = elements_of(std::move(exported));
-  if (lead_ == nullptr) {
+  if (lead_ == nullptr || (prefers_gpu_ && !home_.is_gpu() && elements->device().is_gpu())) {
     lead_ = &library;
     first_ = array;
     home_ = elements->device();
   }
   return std::move(*elements);
+}
+
+void Call::place_on(const Device& gpu) {
+  lead_ = &Library::own();
+  first_ = nb::none();
+  home_ = detail::memory_of(gpu);
+  if (const std::optional<int> index = cuda_index(gpu)) follow(*lead_, *index);
 }
 
 std::optional<uintptr_t> Call::follow(Library& library, int index) {
@@ -133,7 +141,7 @@ nb::object Call::fill_several(std::span<const detail::ArraySpec> results,
                               detail::FunctionRef<void(std::span<const Array>)> work) {
   std::vector<nb::object> objects(results.size());
   std::vector<Array> outputs(results.size());
-  for (size_t k = 0; k < results.size(); ++k) {
+  for (size_t k = 0; k < results.size() && lead_ != nullptr; ++k) {
     if (std::optional<Allocated> allocated = lead_->allocate(results[k], home_)) {
       objects[k] = std::move(allocated->object);
       outputs[k] = std::move(allocated->array);

@@ -23,6 +23,11 @@ class Call {
   }
   std::optional<Array> write(nb::handle out);
 
+  /// Has the results follow the first array on a GPU, if there is one. It comes before any is read.
+  void prefer_gpu_array() { prefers_gpu_ = true; }
+  /// Has the results of a call that has read no array made on this GPU, as GpuArrays.
+  void place_on(const Device& gpu);
+
   /// For work that takes nanoseconds an element. On a few of them on the CPU, releasing the GIL would cost
   /// as much, and far more if another thread took it. This may fill in the default device.
   void keep_gil_if_brief(int64_t elements, std::optional<Device>& device);
@@ -73,6 +78,7 @@ class Call {
   Library* lead_ = nullptr;
   nb::handle first_;
   Device home_;
+  bool prefers_gpu_ = false;
 
   // Of the first array on a CUDA GPU.
   Library* worker_ = nullptr;

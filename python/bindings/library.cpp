@@ -47,6 +47,8 @@ Library& Library::of(nb::handle array) {
   return library;
 }
 
+Library& Library::own() { return library_of_kind(package("isokern._kinds").attr("OWN")); }
+
 void Library::forget_streams() {
   for (auto& [kind, library] : libraries()) std::exchange(library.latest_stream_, {});
 }

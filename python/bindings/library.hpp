@@ -17,6 +17,8 @@ inline std::optional<int> cuda_index(const Device& device) {
 class Library {
  public:
   static Library& of(nb::handle array);
+  /// That of GpuArray.
+  static Library& own();
   /// Lets go of the libraries' streams.
   static void forget_streams();
 

@@ -49,6 +49,8 @@ NB_MODULE(_core, module) {
   bind_buffers(module);
   bind_devices(module);
   bind_arrays(module);
+  bind_graph(module);
+  bind_fused(module);
   bind_events(module);
   bind_event_files(module);
   bind_representations(module);

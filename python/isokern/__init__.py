@@ -7,6 +7,7 @@ array([1, 3, 6])
 """
 
 import atexit
+from typing import TYPE_CHECKING
 
 # The first loads libraries that the second must find.
 from . import _conda, _core, copula, dsp, events, mpi  # noqa: F401
@@ -29,6 +30,8 @@ from ._devices import (
     shutdown,
     threads,
 )
+from ._elementwise import FUNCTIONS as _FUNCTIONS
+from ._elementwise import arange, astype, bit_cast, take
 from ._errors import (
     BackendError,
     DeviceUnavailable,
@@ -39,11 +42,14 @@ from ._errors import (
     OutOfMemory,
     Unsupported,
 )
+from ._fuse import Fused, fuse
 from ._gpu_array import GpuArray
 from ._kernel import Kernel
+from ._loops import fori_loop, while_loop
 from ._partial import PartialSum
 from ._placement import to_device
 from ._public import publish as _publish
+from ._traced import Traced
 from ._tracers import keep_methods_bound as _keep_methods_bound
 
 __all__ = [
@@ -54,6 +60,7 @@ __all__ = [
     "Error",
     "FileError",
     "FormatError",
+    "Fused",
     "GpuArray",
     "InvalidArgument",
     "Kernel",
@@ -64,10 +71,14 @@ __all__ = [
     "SelftestReport",
     "SelftestResult",
     "SkippedCheck",
+    "Traced",
     "Unsupported",
+    "arange",
     "argmax",
     "argmin",
+    "astype",
     "availability",
+    "bit_cast",
     "copula",
     "default_device",
     "devices",
@@ -75,6 +86,8 @@ __all__ = [
     "dsp",
     "events",
     "fence",
+    "fori_loop",
+    "fuse",
     "is_available",
     "last_device",
     "max",
@@ -87,9 +100,22 @@ __all__ = [
     "set_threads",
     "shutdown",
     "sum",
+    "take",
     "threads",
     "to_device",
+    "while_loop",
 ]
+
+globals().update(_FUNCTIONS)
+__all__.extend(_FUNCTIONS)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    def __getattr__(name: str) -> Callable[..., Any]:
+        """The element-wise functions, which come from the core's table."""
+
 
 __version__: str = _core.version()
 

@@ -4,6 +4,7 @@ import threading
 from typing import Any, Literal, TypeVar
 
 from . import _core
+from ._traced import Traced, trace_reduce, trace_scan
 from .dsp._samples import Samples, are_frames
 
 ScanOp = Literal["sum", "min", "max"]
@@ -16,6 +17,10 @@ class _Unstated(int):
 
 
 _LAST_AXIS = _Unstated(-1)
+
+# They take the type of the input and the core's function, and cost a small call less than a function would.
+_scanner = {Traced: trace_scan}.get
+_reducer = {Traced: trace_reduce}.get
 
 
 def scan(
@@ -56,7 +61,7 @@ def scan(
     """
     if axis is _LAST_AXIS and type(x) is Samples and are_frames(x):
         axis = 0
-    return _core.scan(x, op, exclusive, segments, initial, axis, dtype, device, out)
+    return _scanner(type(x), _core.scan)(x, op, exclusive, segments, initial, axis, dtype, device, out)
 
 
 def reduce(
@@ -80,7 +85,7 @@ def reduce(
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    return _core.reduce(x, op, axis, dtype, keepdims, exact, device, out)
+    return _reducer(type(x), _core.reduce)(x, op, axis, dtype, keepdims, exact, device, out)
 
 
 def sum(
@@ -101,35 +106,35 @@ def sum(
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return _core.reduce(x, "sum", axis, dtype, keepdims, exact, device, out)
+    return _reducer(type(x), _core.reduce)(x, "sum", axis, dtype, keepdims, exact, device, out)
 
 
 def min(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _core.reduce(x, "min", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _core.reduce)(x, "min", axis, None, keepdims, False, device, out)
 
 
 def max(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _core.reduce(x, "max", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _core.reduce)(x, "max", axis, None, keepdims, False, device, out)
 
 
 def argmin(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`min`."""
-    return _core.reduce(x, "argmin", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _core.reduce)(x, "argmin", axis, None, keepdims, False, device, out)
 
 
 def argmax(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`max`."""
-    return _core.reduce(x, "argmax", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _core.reduce)(x, "argmax", axis, None, keepdims, False, device, out)
 
 
 def digest(x: Any) -> str:

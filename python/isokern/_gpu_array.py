@@ -1,5 +1,6 @@
 """The array for GPU data that belongs to no other library."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ class GpuArray:
         return tuple(self._buffer.shape)
 
     @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return numpy_dtype(self._buffer.dtype)
 
@@ -41,6 +50,16 @@ class GpuArray:
 
     def __repr__(self) -> str:
         return f"GpuArray(shape={self.shape}, dtype={self._buffer.dtype}, device={self.device!r})"
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        return np.asarray(self).item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, _cuda_index(self._buffer)

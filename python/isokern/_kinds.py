@@ -303,6 +303,7 @@ class _Jax(Kind):
 
 
 NUMPY = _NumPy()
+OWN = _Own()
 _kinds: dict[type, Kind] = {np.ndarray: NUMPY}
 
 
@@ -318,7 +319,7 @@ def _only(kind: type[Kind], *library: Any) -> Kind:
 
 def _recognise(array_type: Any) -> Kind:
     if issubclass(array_type, GpuArray):
-        return _only(_Own)
+        return OWN
     if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):
         # A subclass that runs its own operations, as fake tensors do, need not have its values in memory.
         if array_type.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:

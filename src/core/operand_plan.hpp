@@ -18,6 +18,7 @@ class OperandPlan {
   };
   using Operands = std::initializer_list<std::reference_wrapper<const Array>>;
 
+  OperandPlan() = default;
   /// Throws InvalidArgument unless the shapes broadcast.
   explicit OperandPlan(Operands operands);
   /// Over some axes of the common shape alone.
@@ -29,9 +30,10 @@ class OperandPlan {
   /// For work whose order does not matter: puts the axes in the order of one operand's memory.
   void follow_memory_of(int operand);
 
- private:
+  /// Adds an axis that is faster than those so far.
   void append(Axis axis);
 
+ private:
   std::vector<Axis> axes_;
 };
 

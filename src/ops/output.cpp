@@ -9,20 +9,24 @@
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
-namespace {
 
-Array checked_target(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
+void expect_fit_output(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
   if (out.shape() != shape || out.dtype() != dtype) {
     throw InvalidArgument(fmt::format("{}: out must be {} of shape {}, not {} of shape {}", operation,
                                       dtype_name(dtype), format_shape(shape), dtype_name(out.dtype()),
                                       format_shape(out.shape())));
   }
-  if (out.is_contiguous()) return out;
-  if (may_repeat_elements(out)) {
+  if (!out.is_contiguous() && may_repeat_elements(out)) {
     throw InvalidArgument(
         fmt::format("{}: out is broadcast or overlaps itself; give it memory of its own", operation));
   }
-  return Array::empty(shape, dtype, out.device());
+}
+
+namespace {
+
+Array checked_target(std::string_view operation, const Array& out, const Shape& shape, DType dtype) {
+  expect_fit_output(operation, out, shape, dtype);
+  return out.is_contiguous() ? out : Array::empty(shape, dtype, out.device());
 }
 
 }  // namespace

@@ -18,6 +18,9 @@ struct ArraySpec {
 
 inline ArraySpec spec_of(const Array& array) { return {array.shape(), array.dtype()}; }
 
+/// Throws InvalidArgument unless a caller's `out` has that shape and dtype, and each element only once.
+void expect_fit_output(std::string_view operation, const Array& out, const Shape& shape, DType dtype);
+
 /// Where an operation writes: the caller's `out` once it is checked, or a new array on `home`.
 class Output {
  public:

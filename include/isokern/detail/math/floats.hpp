@@ -121,13 +121,7 @@ template <class R>
 ISOKERN_INLINE Nearest<R> nearest(R x, NumberOf<R> factor, int offset = 0) {
   const NumberOf<R> shift = kPower<R, kFractionBits<R>> * 1.5F + offset;
   const R shifted = fma(x, R(factor), R(shift));
-  const Bits<R> bits = to_bits(shifted);
-  if constexpr (kIsSingle<R>) {
-    // A WGSL compiler would cancel a subtraction of floats against the addition.
-    return {convert<float>(as_signed(bits - to_bits(shift))), bits};
-  } else {
-    return {shifted - shift, bits};
-  }
+  return {shifted - shift, to_bits(shifted)};
 }
 
 /// The number whose biased exponent is in the low bits.

@@ -1,0 +1,151 @@
+"""Element-wise functions, which work alone and inside fused functions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from . import _core
+from ._dtypes import dtype_name
+from ._errors import InvalidArgument
+from ._fuse import Fused, Traces
+from ._numpy_calls import ALIASES
+from ._trace import current
+from ._traced import Traced, apply, expect_no_placement, record
+
+_NOTE = """
+
+    It takes arrays, which broadcast, and numbers. ``device`` and ``out`` are as in :func:`scan`.
+    """
+
+
+def _function_of(name: str, arity: int, summary: str) -> Callable[..., Any]:
+    traces = Traces(partial(apply, name))
+    known = traces.known
+
+    def call(values: tuple[Any, ...], device: Any, out: Any) -> Any:
+        if current.trace is not None and Traced in map(type, values):
+            expect_no_placement(device, out)
+            return apply(name, *values)
+        return _core.call_fused(traces, known, values, device, out)
+
+    def of_one(x: Any, /, out: Any = None, *, device: str | None = None) -> Any:
+        return call((x,), device, out)
+
+    def of_two(x: Any, y: Any, /, out: Any = None, *, device: str | None = None) -> Any:
+        return call((x, y), device, out)
+
+    def of_three(x: Any, y: Any, z: Any, /, out: Any = None, *, device: str | None = None) -> Any:
+        return call((x, y, z), device, out)
+
+    function: Callable[..., Any] = (of_one, of_two, of_three)[arity - 1]
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "isokern"
+    function.__doc__ = summary + _NOTE
+    return function
+
+
+#: The core's table, so that a new function needs no line of Python.
+FUNCTIONS = {name: _function_of(name, arity, summary) for name, arity, summary in _core.functions()}
+FUNCTIONS |= {alias: FUNCTIONS[name] for alias, name in ALIASES.items() if name in FUNCTIONS}
+
+_astype = Fused(lambda x, dtype: x.astype(dtype))
+_bit_cast = Fused(lambda x, dtype: x.view(dtype))
+_take = Fused(
+    lambda table, indices, axis, mode: table.take(indices, None if axis == "None" else int(axis), mode)
+)
+
+
+def astype(x: Any, dtype: Any, *, device: str | None = None, out: Any = None) -> Any:
+    """Converts to another dtype.
+
+    Integers wrap. A float is cut towards zero and kept within the integer's range, and NaN becomes 0.
+
+    >>> ik.astype([-1.5, 2.9, 300, np.nan], "uint8")
+    array([  0,   2, 255,   0], dtype=uint8)
+    """
+    return _astype(x, dtype_name(dtype), device=device, out=out)
+
+
+def bit_cast(x: Any, dtype: Any, *, device: str | None = None, out: Any = None) -> Any:
+    """The same bits as another dtype of the same size.
+
+    >>> hex(ik.bit_cast(np.float32(1), "uint32"))
+    '0x3f800000'
+    """
+    return _bit_cast(x, dtype_name(dtype), device=device, out=out)
+
+
+def take(
+    a: Any,
+    indices: Any,
+    axis: int | None = None,
+    out: Any = None,
+    mode: str = "raise",
+    *,
+    device: str | None = None,
+) -> Any:
+    """The items of ``a`` at ``indices`` along an axis, or of its elements in C order.
+
+    With the mode ``raise`` a negative index counts from the end, and one out of range raises
+    :class:`InvalidArgument`; a call on a GPU waits to know. ``clip`` and ``wrap`` bring indices into range.
+
+    >>> ik.take([10, 20, 30], [2, -3])
+    array([30, 10])
+    """
+    # As text, the axis is a constant of the trace.
+    return _take(
+        a,
+        indices,
+        str(axis if axis is None else _core.integer("axis", axis, 32)),
+        mode,
+        device=device,
+        out=out,
+    )
+
+
+@Fused
+def _steps(start: Any, stop: Any, step: Any, dtype: str | None) -> Any:
+    if all(value.dtype.kind in "iub" for value in (start, stop, step)):
+        start, stop, step = (value.astype("int64") for value in (start, stop, step))
+        count = -((start - stop) // step)
+    else:
+        count = apply("ceil", (stop - start) / step).astype("int64")
+        step = (start + step) - start
+    values = start + record("arange", count) * step
+    return values if dtype is None else values.astype(dtype)
+
+
+_count = Fused(lambda stop: record("arange", stop))
+
+
+def arange(
+    start: Any,
+    stop: Any = None,
+    step: Any = None,
+    dtype: Any = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Evenly spaced numbers, as in NumPy. Inside a fused function they take no memory.
+
+    On a GPU that the call names, the result is a :class:`GpuArray`.
+
+    >>> ik.arange(3), ik.arange(1, 0, -0.5)
+    (array([0, 1, 2]), array([1. , 0.5]))
+    """
+    if not isinstance(step, Traced) and step == 0:
+        raise InvalidArgument("arange: the step cannot be 0")
+    if stop is None:
+        is_whole = start.dtype.kind == "i" if isinstance(start, Traced) else isinstance(start, int)
+        if is_whole and step is None and dtype is None:
+            return _count(start, device=device, out=out)
+        start, stop = 0, start
+    return _steps(
+        start,
+        stop,
+        1 if step is None else step,
+        None if dtype is None else dtype_name(dtype),
+        device=device,
+        out=out,
+    )

@@ -1,0 +1,141 @@
+"""Functions of arrays that run as one kernel."""
+
+import functools
+from collections.abc import Callable, Hashable
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InvalidArgument
+from ._trace import current, recording
+from ._traced import Traced, as_traced, expect_no_placement
+from ._trees import LEAF, flatten, rebuilt
+from ._watch import Watch, python_function
+
+# A new object as an argument of each call would otherwise keep a trace for ever.
+_MOST_STRUCTURES = 256
+# Those of which every value is an array or a number. Others are added as they come.
+_leaf_types: set[type] = {int, float, bool, np.ndarray}
+
+
+def _is_leaf(value: Any) -> bool:
+    kind = type(value)
+    if (
+        issubclass(kind, (int, float, complex, range))
+        or hasattr(kind, "__dlpack__")
+        or hasattr(kind, "__array__")
+    ):
+        if not isinstance(value, str):
+            _leaf_types.add(kind)
+        return kind in _leaf_types
+    if kind is list and value:
+        return isinstance(value[0], (int, float, np.number)) or (
+            type(value[0]) is list and _is_leaf(value[0])
+        )
+    return False
+
+
+class Traces:
+    """The traces of a function of arrays and numbers, which the core looks up by their dtypes and ranks."""
+
+    def __init__(self, function: Callable[..., Any], place: str = "") -> None:
+        self._function = function
+        self.place = place
+        self.known: dict[bytes, Any] = {}
+
+    def record(self, graph: _core.Graph, arguments: list[int]) -> tuple[list[int], tuple[Any, ...], Hashable]:
+        results: list[Any] = []
+        with recording(graph) as trace:
+            structure = flatten(self._function(*(Traced(trace, node) for node in arguments)), results)
+            graph.set_place(self.place)
+            return [trace.node_of(result) for result in results], tuple(trace.captured), structure
+
+
+class Fused:
+    """What :func:`fuse` returns. It takes the function's arguments, and ``device`` and ``out``."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"fuse takes a function, not {type(function).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        source = python_function(function)
+        self._place = f"{source.__code__.co_filename}:{source.__code__.co_firstlineno}" if source else ""
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._plain = Traces(self._function, self._place)
+        self._structured: dict[Hashable, Traces] = {}
+        self._watch = Watch(self._function)
+
+    def __call__(
+        self, /, *arguments: Any, device: str | None = None, out: Any = None, **keywords: Any
+    ) -> Any:
+        if current.trace is not None:
+            expect_no_placement(device, out)
+            leaves: list[Any] = []
+            return self._call_with(flatten((arguments, keywords), leaves, _is_leaf), *map(as_traced, leaves))
+        if self._watch.has_changed():
+            self._start_afresh()
+        traces = self._plain
+        if keywords or not _leaf_types.issuperset(map(type, arguments)):
+            traces, arguments = self._traces_for(arguments, keywords)
+        return _core.call_fused(traces, traces.known, arguments, device, out)
+
+    def _call_with(self, structure: Hashable, *leaves: Any) -> Any:
+        arguments, keywords = rebuilt(structure, leaves)
+        return self._function(*arguments, **keywords)
+
+    def _traces_for(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[Traces, tuple[Any, ...]]:
+        leaves: list[Any] = []
+        structure: Any = flatten((arguments, keywords), leaves, _is_leaf)
+        if not keywords and all(part is LEAF for part in structure[1][0][1]):
+            return self._plain, arguments
+        try:
+            traces = self._structured.get(structure)
+        except TypeError as error:
+            raise InvalidArgument(
+                f"an argument is no array or number, and cannot be a constant: {error}"
+            ) from None
+        if traces is None:
+            if len(self._structured) >= _MOST_STRUCTURES:
+                self._structured = {}
+            traces = self._structured[structure] = Traces(
+                functools.partial(self._call_with, structure), self._place
+            )
+        return traces, tuple(leaves)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        # A decorated function has given its name to this object, and is found by that.
+        name = getattr(self, "__qualname__", "")
+        source = python_function(self._function)
+        return name if source and source.__globals__.get(name) is self else (Fused, (self._function,))
+
+    def __repr__(self) -> str:
+        return f"fuse({self._function!r})"
+
+
+def fuse(function: Callable[..., Any]) -> Fused:
+    """Turns a formula of arrays and numbers into one kernel, with the same bits on every device.
+
+    The function is traced once for each set of dtypes and ranks. It may use operators, isokern's element-wise
+    functions, NumPy's ufuncs, subscripts, loops, reductions and scans. Each operator is rounded once, so the
+    bits are those of one operator at a time.
+
+    The result takes ``device`` and ``out`` too, and gives arrays of the kind of its first argument on a GPU,
+    or else of its first array.
+
+    >>> @ik.fuse
+    ... def shrink(x, by):
+    ...     return ik.sign(x) * ik.maximum(abs(x) - by, 0)
+    >>> shrink(np.array([-3, 0.5, 2], np.float32), 1)
+    array([-2.,  0.,  1.], dtype=float32)
+    """
+    return function if isinstance(function, Fused) else Fused(function)

@@ -1,0 +1,73 @@
+"""Loops that run inside a kernel."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from ._fuse import Fused
+from ._trace import Trace, active_trace, current, refuse
+from ._traced import Traced
+from ._trees import flatten, rebuilt
+
+
+class _Carried:
+    """Converts between a loop's nodes and its values, which may be nested in tuples, lists and dicts."""
+
+    def __init__(self, trace: Trace, initial: Any) -> None:
+        self._trace = trace
+        self._structure, self.initial = self._taken_apart(initial)
+
+    def _taken_apart(self, values: Any) -> tuple[Hashable, list[int]]:
+        leaves: list[Any] = []
+        structure = flatten(values, leaves)
+        return structure, [self._trace.node_of(leaf) for leaf in leaves]
+
+    def values_of(self, nodes: list[int]) -> Any:
+        return rebuilt(self._structure, (Traced(self._trace, node) for node in nodes))
+
+    def nodes_of(self, values: Any) -> list[int]:
+        structure, nodes = self._taken_apart(values)
+        if structure != self._structure:
+            refuse("the loop's body must return as many values as it takes, and nested alike")
+        return nodes
+
+
+def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], initial: Any) -> Any:
+    """Replaces a value by ``body(i, value)`` for each i from ``lower`` to ``upper`` (excluded).
+
+    The value may be a tuple of several. It keeps its dtype, though a plain number takes the one that the body
+    gives it. The bounds may differ from element to element. Outside a fused function, the loop is fused alone.
+
+    >>> ik.fori_loop(0, 3, lambda i, x: x * x + i, np.array([0, 2]))
+    array([  3, 291])
+    """
+    if current.trace is None:
+        return Fused(lambda: fori_loop(lower, upper, body, initial))()
+    trace = active_trace()
+    carried = _Carried(trace, initial)
+
+    def turn(nodes: list[int]) -> list[int]:
+        return carried.nodes_of(body(Traced(trace, nodes[0]), carried.values_of(nodes[1:])))
+
+    return carried.values_of(
+        trace.graph.fori_loop(trace.node_of(lower), trace.node_of(upper), turn, carried.initial)
+    )
+
+
+def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], initial: Any) -> Any:
+    """Replaces a value by ``body(value)`` while ``condition(value)`` holds. Each element stops by itself.
+
+    The value is as in :func:`fori_loop`.
+
+    >>> ik.while_loop(lambda x: x < 100, lambda x: 2 * x, np.array([1, 30]))
+    array([128, 120])
+    """
+    if current.trace is None:
+        return Fused(lambda: while_loop(condition, body, initial))()
+    trace = active_trace()
+    carried = _Carried(trace, initial)
+    results = trace.graph.while_loop(
+        lambda nodes: trace.node_of(condition(carried.values_of(nodes))),
+        lambda nodes: carried.nodes_of(body(carried.values_of(nodes))),
+        carried.initial,
+    )
+    return carried.values_of(results)

@@ -1,0 +1,249 @@
+"""What stands for an array while a function is traced."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import _indexing, _numpy_calls
+from ._dtypes import numpy_dtype
+from ._trace import Value, active_trace, refuse
+
+
+def record(method: str, value: Any, *options: Any) -> "Traced":
+    """Adds the node that a method of the graph makes from one value."""
+    trace = active_trace()
+    return Traced(trace, getattr(trace.graph, method)(trace.node_of(value), *options))
+
+
+def apply(name: str, *operands: Any) -> "Traced":
+    trace = active_trace()
+    return Traced(trace, trace.graph.apply(name, [trace.node_of(operand) for operand in operands]))
+
+
+def as_traced(value: Any) -> "Traced":
+    trace = active_trace()
+    return Traced(trace, trace.node_of(value))
+
+
+def expect_no_placement(device: Any, out: Any) -> None:
+    if device is not None or out is not None:
+        refuse("give device and out to the fused function, not to a call inside it")
+
+
+def trace_reduce(
+    x: Any, op: str, axis: Any, dtype: Any, keepdims: Any, exact: Any, device: Any, out: Any
+) -> "Traced":
+    expect_no_placement(device, out)
+    return record("reduce", x, op, axis, dtype, keepdims, exact)
+
+
+def trace_scan(
+    x: Any, op: str, exclusive: Any, segments: Any, initial: Any, axis: Any, dtype: Any, device: Any, out: Any
+) -> "Traced":
+    expect_no_placement(device, out)
+    if segments is not None:
+        refuse("a scan in a fused function has no segments; scan the function's result")
+    start = None if initial is None else active_trace().node_of(initial)
+    return record("scan", x, op, exclusive, start, axis, dtype)
+
+
+_Operator = Callable[["Traced", Any], "Traced"]
+
+
+def _operator(name: str) -> _Operator:
+    return lambda self, other: apply(name, self, other)
+
+
+def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
+    """The plain, the reflected and the assigning one."""
+
+    def assign(self: "Traced", other: Any) -> "Traced":
+        result = apply(name, self, other)
+        # An array keeps its dtype, as in NumPy. A number is replaced.
+        if self.ndim == 0 or result._dtype_name == self._dtype_name:
+            return result
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            refuse(f"{self.dtype} cannot take {result.dtype} in place; write x = x + y, not x += y")
+        return result.astype(self._dtype_name)
+
+    return _operator(name), lambda self, other: apply(name, other, self), assign
+
+
+class Traced(Value):
+    """An array or a number inside a function given to :func:`fuse`.
+
+    It has a dtype and a rank, but no elements. Its sizes are traced too, since they may differ between calls.
+    """
+
+    __slots__ = ()
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+
+    def __eq__(self, other: object) -> Any:
+        return apply("equal", self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return apply("not_equal", self, other)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __neg__(self) -> "Traced":
+        return apply("negative", self)
+
+    def __pos__(self) -> "Traced":
+        return self
+
+    def __abs__(self) -> "Traced":
+        return apply("abs", self)
+
+    def __invert__(self) -> "Traced":
+        return apply("invert", self)
+
+    def __divmod__(self, other: Any) -> tuple["Traced", "Traced"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple["Traced", "Traced"]:
+        return other // self, other % self
+
+    @property
+    def _dtype_name(self) -> str:
+        return self._trace.graph.describe(self._node)[0]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return numpy_dtype(self._dtype_name)
+
+    @property
+    def ndim(self) -> int:
+        return self._trace.graph.describe(self._node)[1]
+
+    @property
+    def shape(self) -> tuple["Traced", ...]:
+        return tuple(record("extent", self, axis) for axis in range(self.ndim))
+
+    @property
+    def size(self) -> "Traced":
+        return record("element_count", self)
+
+    def __repr__(self) -> str:
+        return f"Traced(dtype={self._dtype_name}, ndim={self.ndim})"
+
+    def astype(self, dtype: Any, copy: bool = True) -> "Traced":
+        """Integers wrap. A float is cut towards zero and kept within the integer's range; NaN becomes 0."""
+        return record("cast", self, dtype)
+
+    def view(self, dtype: Any) -> "Traced":
+        """The same bits as another dtype of this size."""
+        return record("bit_cast", self, dtype)
+
+    def copy(self) -> "Traced":
+        return self
+
+    def clip(self, min: Any = None, max: Any = None) -> "Traced":
+        raised = self if min is None else apply("maximum", self, min)
+        return raised if max is None else apply("minimum", raised, max)
+
+    def __getitem__(self, key: Any) -> "Traced":
+        trace = active_trace()
+        return Traced(trace, _indexing.subscript(trace, trace.node_of(self), key))
+
+    def take(self, indices: Any, axis: int | None = None, mode: str = "raise") -> "Traced":
+        """See :func:`isokern.take`."""
+        trace = active_trace()
+        table = trace.node_of(self.ravel() if axis is None else self)
+        return Traced(trace, _indexing.take(trace, table, indices, 0 if axis is None else axis, mode))
+
+    def transpose(self, *axes: Any) -> "Traced":
+        order = _numbers_of(axes)
+        return record("transpose", self, order or list(reversed(range(self.ndim))))
+
+    T = property(transpose)
+
+    def reshape(self, *shape: Any) -> "Traced":
+        return record("reshape", self, [active_trace().node_of(extent) for extent in _numbers_of(shape)])
+
+    def ravel(self) -> "Traced":
+        return self if self.ndim == 1 else self.reshape(-1)
+
+    def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "sum", axis, dtype, keepdims, False)
+
+    def min(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "min", axis, None, keepdims, False)
+
+    def max(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "max", axis, None, keepdims, False)
+
+    def argmin(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "argmin", axis, None, keepdims, False)
+
+    def argmax(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "argmax", axis, None, keepdims, False)
+
+    def any(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return self.astype("bool").sum(axis, keepdims=keepdims) > 0
+
+    def all(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
+        return ~apply("logical_not", self).any(axis, keepdims=keepdims)
+
+    def cumsum(self, axis: int | None = None, dtype: Any = None) -> "Traced":
+        terms = self.ravel() if axis is None else self
+        return record("scan", terms, "sum", False, None, 0 if axis is None else axis, dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _numpy_calls.call_ufunc(apply, as_traced, ufunc.__name__, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return _numpy_calls.call_function(apply, as_traced, function.__name__, arguments, options)
+
+    def __bool__(self) -> NoReturn:
+        refuse(
+            "a traced value cannot decide an if, a while, and, or, min or max; choose with "
+            "ik.where(condition, a, b), join conditions with & and |, and loop with ik.while_loop"
+        )
+
+    def __index__(self) -> NoReturn:
+        refuse(
+            "a traced value is no Python integer; loop with ik.fori_loop, convert with astype, and give an "
+            "axis or a count of turns with functools.partial, since every number among the arguments is traced"
+        )
+
+    def __float__(self) -> NoReturn:
+        refuse("a traced value is no Python float; use isokern's functions for those of math, and astype")
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        refuse(
+            "a traced value is no NumPy array; convert with astype, index an array that is no argument with "
+            "ik.take(table, i), and call other operations outside the fused function"
+        )
+
+    def __len__(self) -> NoReturn:
+        refuse("len must give a Python integer, and sizes are traced; write x.shape[0]")
+
+    def __iter__(self) -> NoReturn:
+        refuse("a traced value has no fixed length to iterate over; index it, or loop with ik.fori_loop")
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        refuse("a traced value cannot be written to; make a new one with ik.where(condition, new, old)")
+
+
+def _numbers_of(arguments: tuple[Any, ...]) -> list[Any]:
+    """NumPy takes a shape or axes as one sequence, or one by one."""
+    if len(arguments) == 1 and (arguments[0] is None or isinstance(arguments[0], (tuple, list))):
+        return list(arguments[0] or ())
+    return list(arguments)

@@ -1,0 +1,109 @@
+#include "ops/fuse/kernel_call.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/operand_plan.hpp"
+#include "isokern/detail/threads.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace isokern::detail {
+namespace {
+
+constexpr int64_t kMostOnGpu = INT32_MAX;
+
+}  // namespace
+
+int64_t Box::size() const {
+  int64_t size = 1;
+  for (const int64_t extent : extents) size *= extent;
+  return size;
+}
+
+Box merged(const Box& box, std::optional<int> leading_operand) {
+  OperandPlan plan;
+  for (size_t axis = 0; axis < box.extents.size(); ++axis) {
+    Shape strides;
+    for (const codegen::Strided& operand : box.operands) strides.push_back(operand.strides[axis]);
+    plan.append({box.extents[axis], std::move(strides)});
+  }
+  if (leading_operand) plan.follow_memory_of(*leading_operand);
+  Box result{{}, box.operands};
+  for (const OperandPlan::Axis& axis : plan.axes()) result.extents.push_back(axis.extent);
+  if (result.extents.empty()) result.extents = {1};
+  for (size_t k = 0; k < result.operands.size(); ++k) {
+    Shape& strides = result.operands[k].strides = Shape(result.extents.size(), 1);
+    std::ranges::transform(plan.axes(), strides.begin(), [&](const auto& axis) { return axis.strides[k]; });
+  }
+  return result;
+}
+
+int64_t KernelCall::bytes_of(size_t operand) const {
+  const codegen::Code& code = kernel_.code;
+  if (operand >= code.inputs.size()) return itemsize(code.outputs[operand - code.inputs.size()].dtype);
+  return code.inputs[operand] ? itemsize(*code.inputs[operand]) : 0;
+}
+
+void KernelCall::narrow(Box& box, size_t axis, int64_t first, int64_t count) const {
+  box.extents[axis] = count;
+  for (size_t k = 0; k < box.operands.size(); ++k) {
+    codegen::Strided& operand = box.operands[k];
+    const int64_t offset = first * operand.strides[axis];
+    if (operand.data == nullptr) {
+      operand.start += offset;
+    } else {
+      operand.data = static_cast<char*>(operand.data) + offset * bytes_of(k);
+    }
+  }
+}
+
+std::optional<size_t> KernelCall::axis_to_cut(const Device& device, const Box& box) const {
+  if (box.extents.size() > codegen::Launch::kMostAxes || (device.is_gpu() && box.size() > kMostOnGpu))
+    return 0;
+  if (!device.is_gpu()) return {};
+  const int64_t most_bytes = chunk_bytes(device, true);
+  for (size_t k = 0; k < box.operands.size(); ++k) {
+    Shape reaches = box.extents;
+    int64_t span = 1;
+    for (size_t axis = 0; axis < reaches.size(); ++axis)
+      span += reaches[axis] = (reaches[axis] - 1) * std::abs(box.operands[k].strides[axis]);
+    if (span > kMostOnGpu || span * bytes_of(k) > most_bytes)
+      return std::ranges::max_element(reaches) - reaches.begin();
+  }
+  return {};
+}
+
+bool KernelCall::fits_one_launch(const Device& device, const Box& box) const {
+  return !axis_to_cut(device, merged(box));
+}
+
+void KernelCall::run(const Device& device, const Box& box) const {
+  if (box.extents.size() == 1) return run_merged(device, box);
+  run_merged(device, merged(box, static_cast<int>(kernel_.inputs.size())));
+}
+
+void KernelCall::run_merged(const Device& device, const Box& box) const {
+  const std::optional<size_t> axis = axis_to_cut(device, box);
+  if (!axis) return launch(device, box);
+  // A power of two keeps the second part aligned.
+  const int64_t half = items_within(box.extents[*axis] - 1, 1);
+  for (const auto& [first, count] :
+       {std::pair<int64_t, int64_t>(0, half), {half, box.extents[*axis] - half}}) {
+    Box part = box;
+    narrow(part, *axis, first, count);
+    InterruptScope::poll();
+    run(device, part);
+  }
+}
+
+void KernelCall::fold(const Device& device, const Box& box, int64_t line_length) const {
+  launch(device, merged(box), line_length);
+}
+
+void KernelCall::launch(const Device& device, const Box& box, int64_t line_length) const {
+  const std::span<const codegen::Strided> operands = box.operands;
+  executable_.run(device, {box.extents, operands.first(kernel_.inputs.size()),
+                           operands.subspan(kernel_.inputs.size()), tables, parameters, fault, line_length});
+}
+
+}  // namespace isokern::detail

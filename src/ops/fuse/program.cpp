@@ -1,0 +1,186 @@
+#include "ops/fuse/program.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace isokern::detail {
+namespace {
+
+// Guesses for `auto`, in nanoseconds an element on one core with AVX-512.
+constexpr double kOperatorNs = 0.02;
+constexpr double kFunctionNs = 0.4;
+constexpr double kTurnsOfLoop = 32;
+
+bool combines(const Node& node) { return node.kind == NodeKind::reduce || node.kind == NodeKind::scan; }
+
+/// Whether it takes its first operand as an array in memory.
+bool reads_whole(const Node& node) { return node.kind == NodeKind::gather || node.kind == NodeKind::reshape; }
+
+/// Whether it reads other elements of its operand than its own.
+bool rearranges(const Node& node) { return node.is_view() && node.kind != NodeKind::expand_dims; }
+
+}  // namespace
+
+FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results) : graph_(std::move(graph)) {
+  for (const NodeId id : results) {
+    graph_.expect_visible(id);
+    const bool is_own = !graph_[id].is_on_host && graph_[id].kind != NodeKind::argument &&
+                        graph_[id].kind != NodeKind::reshape && !graph_.counts(id) &&
+                        std::ranges::count(results_, id) == 0;
+    results_.push_back(is_own ? id : graph_.copy(id));
+  }
+  find_live();
+
+  std::vector<bool> is_computed(graph_.size());
+  for (const NodeId id : results_) is_computed[id] = true;
+  for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+    if (!is_computed[id] || graph_[id].is_on_host) continue;
+    for (const NodeId operand : graph_[id].operands) is_computed[operand] = true;
+  }
+  std::vector<bool> is_read_back = find_stored(is_computed);
+  assign_steps(is_read_back);
+  if (store_repeated_loops(is_read_back)) assign_steps(is_read_back);
+
+  slots_.resize(graph_.size());
+  for (const NodeId id : live_) {
+    if (graph_[id].kind == NodeKind::argument) slots_[id] = static_cast<int>(graph_[id].number);
+    if (steps_[id] != kNotStored) stored_.push_back(id);
+  }
+  std::ranges::stable_sort(stored_, {}, [&](NodeId id) { return steps_[id]; });
+  for (auto slot = static_cast<int>(graph_.arguments().size()); const NodeId id : stored_)
+    slots_[id] = slot++;
+  describe(is_computed);
+}
+
+void FusedProgram::find_live() {
+  std::vector<bool> is_live(graph_.size());
+  for (const NodeId id : results_) is_live[id] = true;
+  for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+    if (!is_live[id]) continue;
+    live_.push_back(id);
+    for (const NodeId operand : graph_[id].operands) is_live[operand] = true;
+  }
+  std::ranges::reverse(live_);
+}
+
+std::vector<bool> FusedProgram::find_stored(const std::vector<bool>& is_computed) const {
+  std::vector<bool> is_read_back(graph_.size());
+  // A stencil of a stencil would compute each element as often as the product of their sizes.
+  std::vector<bool> has_rearranged(graph_.size());
+  for (const NodeId id : live_) {
+    const Node& node = graph_[id];
+    if (!is_computed[id] || node.is_on_host || node.operands.empty() || graph_.counts(id)) continue;
+    const NodeId first = node.operands[0];
+    const bool is_in_memory =
+        graph_[first].kind == NodeKind::argument || graph_[first].kind == NodeKind::reshape;
+    if (reads_whole(node) && !is_in_memory) is_read_back[first] = true;
+    if (rearranges(node) && has_rearranged[first] && !graph_[first].is_view()) is_read_back[first] = true;
+    if (combines(node)) is_read_back[id] = true;
+    const auto passes_on = [&](NodeId operand) { return has_rearranged[operand] && !is_read_back[operand]; };
+    has_rearranged[id] = rearranges(node) || std::ranges::any_of(computed_from(id), passes_on);
+  }
+  return is_read_back;
+}
+
+void FusedProgram::assign_steps(const std::vector<bool>& is_read_back) {
+  steps_.assign(graph_.size(), kNotStored);
+  for (const NodeId id : results_) steps_[id] = 0;
+  // The first step that can compute or read the node.
+  std::vector<int> ready(graph_.size());
+  for (const NodeId id : live_) {
+    if (graph_[id].is_on_host) continue;
+    for (const NodeId operand : graph_[id].operands) ready[id] = std::max(ready[id], ready[operand]);
+    if (steps_[id] == kNotStored && !is_read_back[id]) continue;
+    steps_[id] = graph_[id].kind == NodeKind::reduce ? ready[id] | 1 : (ready[id] + 1) & ~1;
+    if (is_read_back[id]) ready[id] = steps_[id] + 1;
+  }
+}
+
+// Anything else is cheaper to compute again than to store.
+bool FusedProgram::store_repeated_loops(std::vector<bool>& is_read_back) const {
+  std::vector<int> first(graph_.size(), INT32_MAX);
+  std::vector<int> last(graph_.size(), kNotStored);
+  bool has_changed = false;
+  for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
+    const Node& node = graph_[*id];
+    if (steps_[*id] != kNotStored) first[*id] = last[*id] = steps_[*id];
+    if (node.kind == NodeKind::loop_result && node.loops == 0 && first[*id] < last[*id])
+      is_read_back[*id] = has_changed = true;
+    if (node.is_on_host) continue;
+    for (const NodeId operand : node.operands) {
+      first[operand] = std::min(first[operand], first[*id]);
+      last[operand] = std::max(last[operand], last[*id]);
+    }
+  }
+  return has_changed;
+}
+
+void FusedProgram::describe(const std::vector<bool>& is_computed) {
+  for (const NodeId id : live_) {
+    const Node& node = graph_[id];
+    if (!is_computed[id] || node.is_on_host) continue;
+    if (node.kind >= NodeKind::arange && node.kind <= NodeKind::scan) is_elementwise_ = false;
+    if (node.kind == NodeKind::bounded) can_fault_ = true;
+    if (node.kind == NodeKind::loop) has_loops_ = true;
+    if (node.kind != NodeKind::apply && node.kind != NodeKind::cast && !combines(node)) continue;
+    const DType from = graph_[combines(node) ? node.operands[0] : node.operands.back()].dtype();
+    const bool only_moves =
+        node.kind == NodeKind::cast
+            ? from == node.dtype() || node.dtype() == DType::boolean || from == DType::boolean
+            : node.function != nullptr && node.function->domain == math::Domain::choice;
+    if (only_moves) continue;
+    if (!float64_node_ && (from == DType::float64 || node.dtype() == DType::float64)) float64_node_ = id;
+    if (node.kind != NodeKind::apply) continue;
+    if (from == DType::float32 || node.dtype() == DType::float32) has_float32_arithmetic_ = true;
+    const bool is_costly =
+        node.function->domain == math::Domain::reals || node.function->domain == math::Domain::draws;
+    element_ns_ += (is_costly ? kFunctionNs : kOperatorNs) * static_cast<double>(itemsize(from)) / 4 *
+                   std::pow(kTurnsOfLoop, std::bit_width(node.loops));
+  }
+}
+
+bool FusedProgram::is_source(NodeId id, int step) const {
+  const NodeKind kind = graph_[id].kind;
+  if (kind == NodeKind::argument || kind == NodeKind::arange || kind == NodeKind::reshape)
+    return !graph_[id].is_on_host;
+  return steps_[id] != kNotStored && steps_[id] < step;
+}
+
+std::span<const NodeId> FusedProgram::computed_from(NodeId id) const {
+  const Node& node = graph_[id];
+  const std::span<const NodeId> operands = node.operands;
+  if (node.is_view()) return operands.first(1);
+  if (node.kind == NodeKind::gather) return operands.last(1);
+  return combines(node) || node.kind == NodeKind::reshape ? operands.first(0) : operands;
+}
+
+NodeId FusedProgram::value_of(NodeId stored) const {
+  return combines(graph_[stored]) ? graph_[stored].operands[0] : stored;
+}
+
+Arithmetic FusedProgram::arithmetic_of(NodeId stored) const {
+  const Node& node = graph_[stored];
+  return Arithmetic::of(op_name(node.op), node.op, graph_[node.operands[0]].dtype(),
+                        node.op == Op::sum ? std::optional(node.dtype()) : std::nullopt);
+}
+
+// A scan of its own dtype runs in place, and a kernel folds in the working dtype.
+DType FusedProgram::written_dtype(NodeId stored) const {
+  const Node& node = graph_[stored];
+  if (!combines(node)) return node.dtype();
+  const Arithmetic arithmetic = arithmetic_of(stored);
+  const bool converts = node.kind == NodeKind::scan ? arithmetic.working == node.dtype() : !node.exact;
+  return converts ? arithmetic.working : arithmetic.input;
+}
+
+const FusedKernel& FusedProgram::kernel(std::span<const NodeId> nodes, bool folds) const {
+  return kernels_.find_or_add(
+      [&](const FusedKernel& known) {
+        return known.is_folding == folds && std::ranges::equal(known.stored, nodes);
+      },
+      [&] { return FusedKernel(*this, nodes, folds); });
+}
+
+}  // namespace isokern::detail

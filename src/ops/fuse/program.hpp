@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/ranking.hpp"
+#include "ops/arrays/arithmetic.hpp"
+#include "ops/fuse/growing_list.hpp"
+#include "ops/fuse/kernel.hpp"
+#include "ops/graph/graph.hpp"
+
+namespace isokern::detail {
+
+/// A finished graph, and what its calls have in common: which nodes are stored, and in what order.
+///
+/// Work goes in steps. A kernel reads what earlier steps have stored, and computes all else that it needs.
+/// Reductions have the odd steps. Which nodes of a step share a kernel depends on the shapes of a call.
+class FusedProgram {
+ public:
+  static constexpr int kNotStored = -1;
+
+  FusedProgram(Graph graph, const Graph::Nodes& results);
+
+  const Graph& graph() const { return graph_; }
+  /// Each is stored, and none comes twice.
+  std::span<const NodeId> results() const { return results_; }
+  /// Those whose shape or value the results depend on, in order.
+  std::span<const NodeId> live() const { return live_; }
+  /// In the order of their steps.
+  std::span<const NodeId> stored() const { return stored_; }
+
+  int step_of(NodeId id) const { return steps_[id]; }
+  /// The place of an argument's or a stored node's array among those of a call.
+  int slot_of(NodeId id) const { return slots_[id]; }
+  size_t slots() const { return graph_.arguments().size() + stored_.size(); }
+
+  /// Whether a kernel of that step takes the node as an input.
+  bool is_source(NodeId id, int step) const;
+  /// The operands that a kernel computes along with the node.
+  std::span<const NodeId> computed_from(NodeId id) const;
+  /// What a kernel writes for a stored node, and as which dtype: the node itself, or the terms of a reduction
+  /// or a scan.
+  NodeId value_of(NodeId stored) const;
+  DType written_dtype(NodeId stored) const;
+  /// Of a reduction or a scan, whose input is the value as computed.
+  Arithmetic arithmetic_of(NodeId stored) const;
+
+  /// Whether each element of the results follows from the same element of the arguments, in one step.
+  bool is_elementwise() const { return is_elementwise_; }
+  bool can_fault() const { return can_fault_; }
+  bool has_loops() const { return has_loops_; }
+  /// The first that needs float64 on the device.
+  std::optional<NodeId> float64_node() const { return float64_node_; }
+  bool has_float32_arithmetic() const { return has_float32_arithmetic_; }
+  /// A guess at the time on one core, for `auto`.
+  double element_ns() const { return element_ns_; }
+
+  const FusedKernel& kernel(std::span<const NodeId> nodes, bool folds = false) const;
+
+ private:
+  void find_live();
+  /// Returns those that are read back from memory by every user.
+  std::vector<bool> find_stored(const std::vector<bool>& is_computed) const;
+  void assign_steps(const std::vector<bool>& is_read_back);
+  bool store_repeated_loops(std::vector<bool>& is_read_back) const;
+  void describe(const std::vector<bool>& is_computed);
+
+  Graph graph_;
+  std::vector<NodeId> results_;
+  std::vector<NodeId> live_;
+  std::vector<NodeId> stored_;
+  std::vector<int> steps_;
+  std::vector<int> slots_;
+  bool is_elementwise_ = true;
+  bool can_fault_ = false;
+  bool has_loops_ = false;
+  bool has_float32_arithmetic_ = false;
+  std::optional<NodeId> float64_node_;
+  double element_ns_ = 0;
+  mutable GrowingList<FusedKernel> kernels_;
+};
+
+}  // namespace isokern::detail
