@@ -29,7 +29,6 @@ std::string mnemonic(Opcode opcode, DType type, DType from) {
     case Opcode::add: return typed(rounds ? "add.rn" : "add");
     case Opcode::subtract: return typed(rounds ? "sub.rn" : "sub");
     case Opcode::multiply: return typed(rounds ? "mul.rn" : "mul.lo");
-    case Opcode::multiply_high: return typed("mul.hi");
     case Opcode::divide: return typed(rounds ? "div.rn" : "div");
     case Opcode::minimum: return typed("min");
     case Opcode::maximum: return typed("max");
@@ -69,7 +68,11 @@ class BodyWriter {
         layout_(code),
         elements_(elements),
         inputs_(inputs),
-        values_(code.instructions.size(), Regs(elements)) {}
+        values_(code.instructions.size(), Regs(elements)) {
+    for (const Instruction& each : code.instructions) {
+      if (each.opcode == Opcode::multiply_high) wide_factors_.emplace(std::minmax(each.a, each.b));
+    }
+  }
 
   std::vector<Regs> write() {
     for (Id id = 0; id < std::ssize(code_.instructions); ++id) {
@@ -166,6 +169,10 @@ class BodyWriter {
       case Opcode::input: return inputs_[each.immediate][element];
       case Opcode::gather: return gather(each.immediate, operands[0]);
       case Opcode::lookup: return lookup(each.immediate, type, operands[0]);
+      case Opcode::multiply:
+      case Opcode::multiply_high:
+        if (wide_factors_.contains(std::minmax(each.a, each.b))) return half_of_product(each, element);
+        break;
       case Opcode::select: return select(type, operands[0], operands[1], operands[2]);
       case Opcode::shift_left:
       case Opcode::shift_right:
@@ -181,6 +188,14 @@ class BodyWriter {
   static std::string literal(const Instruction& constant) {
     return fmt::format("{:#x}",
                        itemsize(constant.type) == 8 ? constant.immediate : constant.immediate & UINT32_MAX);
+  }
+
+  /// The driver then gets both halves from one instruction, which it does not from `mul.hi` and `mul.lo`.
+  Reg half_of_product(const Instruction& each, int element) {
+    const auto [a, b] = std::minmax(each.a, each.b);
+    const auto [low, high] =
+        text_.split(text_.compute(DType::uint64, "mul.wide.u32", values_[a][element], values_[b][element]));
+    return each.opcode == Opcode::multiply ? low : high;
   }
 
   Reg select(DType type, const Reg& condition, const Reg& chosen, const Reg& otherwise) {
@@ -218,6 +233,7 @@ class BodyWriter {
   const std::vector<Regs>& inputs_;
   std::vector<Regs> values_;
   std::set<std::string> declared_;
+  std::set<std::pair<Id, Id>> wide_factors_;
 };
 
 }  // namespace

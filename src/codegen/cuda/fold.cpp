@@ -43,9 +43,7 @@ Reg combine_all(Text& text, const Code::Output& output, Regs nodes) {
 
 Reg from_later_lane(Text& text, DType type, const Reg& value, int distance) {
   if (itemsize(type) == 4) return text.compute(type, "shfl.sync.down.b32", value, distance, kLanes - 1, -1);
-  const Reg low = text.fresh(DType::uint32);
-  const Reg high = text.fresh(DType::uint32);
-  text.line("mov.b64 {{{}, {}}}, {}", low, high, value);
+  const auto [low, high] = text.split(value);
   const Reg later_low = from_later_lane(text, DType::uint32, low, distance);
   const Reg later_high = from_later_lane(text, DType::uint32, high, distance);
   return text.compute(type, "mov.b64", fmt::format("{{{}, {}}}", later_low, later_high));

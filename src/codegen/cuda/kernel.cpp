@@ -51,7 +51,6 @@ class KernelWriter {
       line_start_ = word("mul.lo.u32", line, length_);
       first_ = word("mul.lo.u32", word("sub.u32", warp_, earlier_warps), tiling_.per_warp());
     } else {
-      line_start_ = "0";
       first_ = word("mul.lo.u32", warp_, tiling_.per_warp());
     }
     uses_vectors_ =
@@ -225,9 +224,9 @@ class KernelWriter {
   Text text_;
   Reg lane_;
   Reg warp_;
-  Reg length_;      ///< Of a line.
-  Reg line_start_;  ///< The index of its first element.
-  Reg first_;       ///< Where the warp's stretch starts in it.
+  Reg length_;            ///< Of a line.
+  Reg line_start_ = "0";  ///< The index of its first element.
+  Reg first_;             ///< Where the warp's stretch starts in it.
   Reg uses_vectors_;
 };
 

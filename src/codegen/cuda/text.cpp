@@ -29,6 +29,12 @@ Reg Text::fresh(DType type) {
   return itemsize(type) == 8 ? fmt::format("%d{}", double_words_++) : fmt::format("%r{}", words_++);
 }
 
+std::pair<Reg, Reg> Text::split(const Reg& wide) {
+  std::pair words{fresh(DType::uint32), fresh(DType::uint32)};
+  line("mov.b64 {{{}, {}}}, {}", words.first, words.second, wide);
+  return words;
+}
+
 Reg Text::argument(DType type, size_t place) {
   return from_raw(type, load(type, fmt::format("arguments+{}", place), "", "param"));
 }

@@ -47,6 +47,8 @@ class Text {
   }
 
   Reg fresh(DType type);
+  /// The low and the high word.
+  std::pair<Reg, Reg> split(const Reg& wide);
   std::string new_label() { return fmt::format("L{}", labels_++); }
   void place(const std::string& label) { body_ += label + ":\n"; }
   void declare(const std::string& variable) { variables_ += variable + ";\n"; }
