@@ -1,126 +1,184 @@
 #include "backends/cpu/thread_pool.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <exception>
+#include <span>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "backends/cpu/float_mode.hpp"
+#include "backends/cpu/scheduler.hpp"
 #include "backends/cpu/spin.hpp"
 #include "isokern/device.hpp"
 #include "isokern/error.hpp"
 
+// Calls often find every core taken: after a call of PyTorch's, its idle threads spin for milliseconds. The
+// system then lets a thread that wakes go first, and one that yields go last. So workers never yield, and
+// soon sleep, which also leaves the cores to the caller's next library.
 namespace isokern::detail {
 namespace {
 
+using Microseconds = std::chrono::microseconds;
+
+// How long an idle worker polls: enough for the next step of a call, or the next call of a loop.
+constexpr Microseconds kWorkerPatience{50};
+// Shorter than the system's usual turn, so that a worker displaces a spinning thread at once.
+constexpr Microseconds kWorkerTurn{1000};
+// A caller that waits looks this often for a worker that has lost its core, and sleeps after so many looks.
+constexpr Microseconds kTimeBetweenLooks{15};
+constexpr int kMostLooks = 64;
+// Waking a thread takes microseconds, so those that were woken help.
+constexpr int kWokenByCaller = 3;
+constexpr int kWokenByWorker = 2;
+
 thread_local int gang_depth = 0;
 
-using Clock = std::chrono::steady_clock;
-using Duration = std::chrono::microseconds;
+/// The latest gang that had a member on each core. With no core idle, the system wakes a worker where it last
+/// ran or beside its waker, and would leave two members on one core.
+class Seats {
+ public:
+  uint64_t new_gang() { return ++gangs_; }
 
-/// How long to poll before sleeping, for a thread that has `worked`. Waking one takes tens of microseconds,
-/// and the members of a gang end further apart the longer they work.
-Duration patience_after(Clock::duration worked) {
-  return std::clamp(std::chrono::duration_cast<Duration>(worked) / 2, Duration(200), Duration(5000));
-}
+  /// False if another member has this thread's core.
+  bool take(uint64_t gang) {
+    const int core = scheduler::current_core();
+    return core < 0 || seats_[core].gang.exchange(gang, std::memory_order_relaxed) != gang;
+  }
 
-struct Member {
-  const FunctionRef<void(int, int)>* body = nullptr;
-  int rank = 0;
-  int size = 0;
+  /// Members of the gang before may still be on their way to their cores, so those come last.
+  void move_to_free_one(std::thread::native_handle_type self, uint64_t gang) {
+    for (const uint64_t since : {gang - 1, gang}) {
+      const auto is_free = [&](int core) {
+        return seats_[core].gang.load(std::memory_order_relaxed) < since;
+      };
+      if (scheduler::move_thread(self, is_free)) break;
+    }
+    take(gang);
+  }
 
-  std::exception_ptr run() const {
+ private:
+  struct alignas(64) Seat {
+    std::atomic<uint64_t> gang{0};
+  };
+
+  std::atomic<uint64_t> gangs_{0};
+  std::array<Seat, scheduler::kMostCores> seats_;
+};
+
+constinit Seats seats;
+
+}  // namespace
+
+/// One call's threads. It lives until the last has ended.
+class ThreadPool::Gang {
+ public:
+  Gang(FunctionRef<void(int, int)> body, const Workers& workers) : body_(body), workers_(workers) {}
+
+  std::exception_ptr run_member(int rank) {
+    if (rank > 0) wake_sleepers(kWokenByWorker);
     const StandardFloatMode float_mode;
     std::exception_ptr error;
     ++gang_depth;
     try {
-      (*body)(rank, size);
+      body_(rank, static_cast<int>(workers_.size()) + 1);
     } catch (...) {
       error = std::current_exception();
     }
     --gang_depth;
     return error;
   }
-};
 
-}  // namespace
+  void start_workers(bool are_needed);
+  void await_workers() const;
+
+ private:
+  void wake_sleepers(int count);
+
+  FunctionRef<void(int, int)> body_;
+  std::span<const std::unique_ptr<Worker>> workers_;
+  /// Those from here on may be asleep. None is woken before all have been called.
+  std::atomic<size_t> unwoken_{workers_.size()};
+};
 
 class ThreadPool::Worker {
  public:
   Worker() : thread_([this] { serve(); }) {}
   ~Worker() {
-    start({}, true);
+    call(nullptr, 0, 0, true);
+    wake_if_asleep();
     thread_.join();
   }
 
-  void start(const Member& member, bool is_needed) {
-    member_ = member;
+  void call(Gang* gang, uint64_t number, int rank, bool is_needed) {
+    gang_ = gang;
+    rank_ = rank;
     state_ = is_needed ? State::needed : State::invited;
-    ++calls_;
-    if (sleepers_ > 0 || (is_needed && is_resting_)) wake();
+    latest_gang_ = number;
+  }
+
+  // A sleeper has begun to wait once the lock is free. Holding it while signalling would make the sleeper,
+  // which may take this thread's core, block again.
+  bool wake_if_asleep() {
+    if (sleepers_ == 0) return false;
+    mutex_.lock();
+    mutex_.unlock();
+    changed_.notify_all();
+    return true;
   }
 
   /// Takes an invitation back, unless the worker has begun.
   void dismiss() { change_state(State::invited, State::idle); }
 
-  std::exception_ptr finish(Duration patience) {
-    const auto is_idle = [&] { return state_ == State::idle; };
-    if (!spin_busily(is_idle, kLastTask) && !spin_until(is_idle, patience)) sleep_until(is_idle);
-    return std::exchange(error_, nullptr);
+  bool is_idle() const { return state_ == State::idle; }
+  void await_idle() {
+    if (!is_idle()) sleep_until([&] { return is_idle(); });
+  }
+  std::exception_ptr take_error() { return std::exchange(error_, nullptr); }
+
+  /// Whether it has work, and has had no core since this was last asked.
+  bool has_stalled() {
+    if (is_idle()) return false;
+    const std::chrono::nanoseconds time = scheduler::time_on_cores(thread_.native_handle());
+    return std::exchange(time_on_cores_, time) == time && time.count() >= 0 && !is_idle();
+  }
+
+  bool bring_to_this_core() {
+    const std::unique_lock lock(moving_, std::try_to_lock);
+    const int own = scheduler::current_core();
+    return lock && scheduler::move_thread(thread_.native_handle(), [&](int core) { return core == own; });
   }
 
  private:
   enum class State : uint8_t { idle, invited, needed, busy };
 
-  // About how long a worker that has its core takes to end a short task.
-  static constexpr Duration kLastTask{50};
-  // Where the core is contested, a worker gives it up between calls before the system takes it in the midst
-  // of one, which would stall the caller.
-  static constexpr Duration kTimeBetweenYields{300};
-  // One that then has to wait longer than it worked only takes time from the caller. It rests for some times
-  // as long as it waited, and meanwhile accepts only invitations to long calls.
-  static constexpr Duration kShortestLoss{1000};
-  static constexpr Duration kLongestRest{20'000};
-  static constexpr Duration kLongCall{2000};
-  static constexpr int kRestPerLoss = 5;
-
-  // A worker that comes too late stays awake for a while all the same, since another call is likely.
+  // A worker that comes too late finds a core and polls all the same, since another call is likely.
   void serve() {
-    uint64_t heard = 0;
-    const auto is_called = [&] { return calls_ != heard; };
-    for (Clock::time_point began = Clock::now(), yielded = began;;) {
-      const Clock::time_point ended = Clock::now();
-      if (ended - yielded > kTimeBetweenYields) {
-        std::this_thread::yield();
-        yielded = ended;
+    scheduler::ask_for_turns_of(kWorkerTurn);
+    uint64_t heard = kNoGang;
+    const auto is_called = [&] { return latest_gang_ != heard; };
+    for (bool polls = true;;) {
+      if (!polls || !spin_busily(is_called, kWorkerPatience)) sleep_until(is_called);
+      heard = latest_gang_;
+      if (heard != 0 && !seats.take(heard)) {
+        const std::scoped_lock lock(moving_);
+        seats.move_to_free_one(thread_.native_handle(), heard);
       }
-      const Duration patience = patience_after(ended - began);
-      const bool is_in_time = spin_until(is_called, patience);
-      const Clock::duration lost = Clock::now() - ended - patience;
-      if (lost > kShortestLoss && lost > ended - began) rest(lost * kRestPerLoss);
-      if (!is_in_time) sleep_until(is_called);
-      heard = calls_;
-      began = Clock::now();
+      polls = true;
       if (!change_state(State::invited, State::busy) && !change_state(State::needed, State::busy)) continue;
-      if (member_.body == nullptr) return;
-      error_ = member_.run();
+      if (gang_ == nullptr) return;
+      error_ = gang_->run_member(rank_);
       state_ = State::idle;
-      if (sleepers_ > 0) wake();
+      // A caller that sleeps may have lent this core.
+      polls = !wake_if_asleep();
     }
   }
 
   bool change_state(State from, State to) { return state_.compare_exchange_strong(from, to); }
-
-  // A sleeper has begun to wait once the lock is free. Holding it while signalling would make the sleeper,
-  // which may take this thread's core, block again.
-  void wake() {
-    mutex_.lock();
-    mutex_.unlock();
-    changed_.notify_all();
-  }
 
   template <class Ready>
   void sleep_until(const Ready& ready) {
@@ -130,27 +188,47 @@ class ThreadPool::Worker {
     --sleepers_;
   }
 
-  void rest(Clock::duration time) {
-    std::unique_lock lock(mutex_);
-    is_resting_ = true;
-    const Clock::time_point end = Clock::now() + std::min<Clock::duration>(time, kLongestRest);
-    for (uint64_t calls = calls_; Clock::now() < end; calls = calls_) {
-      if (changed_.wait_for(lock, kLongCall, [&] { return state_ == State::needed; })) break;
-      if (state_ == State::invited && calls_ == calls) break;
-    }
-    is_resting_ = false;
-  }
+  static constexpr uint64_t kNoGang = UINT64_MAX;
 
   alignas(64) std::atomic<State> state_{State::idle};
-  std::atomic<uint64_t> calls_{0};
+  std::atomic<uint64_t> latest_gang_{kNoGang};
   std::atomic<int> sleepers_{0};
-  std::atomic<bool> is_resting_{false};
-  Member member_;
+  Gang* gang_ = nullptr;
+  int rank_ = 0;
   std::exception_ptr error_;
+  std::chrono::nanoseconds time_on_cores_{-1};
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::mutex moving_;
   std::thread thread_;
 };
+
+void ThreadPool::Gang::start_workers(bool are_needed) {
+  const uint64_t number = seats.new_gang();
+  seats.take(number);
+  for (int rank = 0; const auto& worker : workers_) worker->call(this, number, ++rank, are_needed);
+  unwoken_ = 0;
+  wake_sleepers(are_needed ? INT_MAX : kWokenByCaller);
+}
+
+void ThreadPool::Gang::wake_sleepers(int count) {
+  while (count > 0 && unwoken_ < workers_.size()) {
+    if (const size_t next = unwoken_++; next < workers_.size() && workers_[next]->wake_if_asleep()) --count;
+  }
+}
+
+// A worker that lost its core in the midst of a task would wait a whole turn for it, so it gets the caller's.
+void ThreadPool::Gang::await_workers() const {
+  for (const auto& worker : workers_) worker->dismiss();
+  const auto are_idle = [&] { return std::ranges::all_of(workers_, &Worker::is_idle); };
+  for (int look = 0; look < kMostLooks; ++look) {
+    if (spin_busily(are_idle, kTimeBetweenLooks)) return;
+    for (const auto& worker : workers_) {
+      if (worker->has_stalled() && worker->bring_to_this_core()) worker->await_idle();
+    }
+  }
+  for (const auto& worker : workers_) worker->await_idle();
+}
 
 ThreadPool::ThreadPool() = default;
 ThreadPool::~ThreadPool() = default;
@@ -161,15 +239,12 @@ void ThreadPool::run(int wanted, FunctionRef<void(int, int)> body, Need need) {
     give_back(workers);
     throw BackendError("the system has too few threads for this team; use a smaller one");
   }
-  const int size = static_cast<int>(workers.size()) + 1;
-  for (int rank = 1; rank < size; ++rank)
-    workers[rank - 1]->start({&body, rank, size}, need != Need::punctual);
-  const Clock::time_point began = Clock::now();
-  std::exception_ptr first_error = Member{&body, 0, size}.run();
-  const auto patience = patience_after(Clock::now() - began);
-  for (const auto& worker : workers) worker->dismiss();
+  Gang gang(body, workers);
+  gang.start_workers(need != Need::punctual);
+  std::exception_ptr first_error = gang.run_member(0);
+  gang.await_workers();
   for (const auto& worker : workers) {
-    const std::exception_ptr error = worker->finish(patience);
+    const std::exception_ptr error = worker->take_error();
     if (!first_error) first_error = error;
   }
   give_back(workers);

@@ -30,6 +30,7 @@ class ThreadPool {
   void close();
 
  private:
+  class Gang;
   class Worker;
   using Workers = std::vector<std::unique_ptr<Worker>>;
 

@@ -1,12 +1,12 @@
 #include "ops/events/grid/sparse.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "core/dtypes.hpp"
+#include "ops/arrays/tiles/workers.hpp"
 #include "ops/events/grid/placing.hpp"
 #include "ops/events/grid/tile_lists.hpp"
 
@@ -28,27 +28,6 @@ constexpr int64_t kBytesPerEvent = 64;
 /// From this many shares on, dividing all of a tile's voxels on vectors is faster than those that were
 /// touched.
 constexpr int64_t kCrowdedTile = 800;
-
-/// Calls `body(tile)` of each thread's own `make_body()`. A thread starts on the same tiles in every call,
-/// whose memory its cache may still hold, and then helps the others, since real events crowd.
-template <class MakeBody>
-void share_tiles(int threads, int64_t tiles, const MakeBody& make_body) {
-  struct alignas(64) Taken {
-    std::atomic<int64_t> count{0};
-  };
-  std::vector<Taken> taken(threads);
-  run_gang(threads, [&](int rank, int) {
-    auto body = make_body();
-    for (int turn = 0; turn < threads; ++turn) {
-      const int part = (rank + turn) % threads;
-      const int64_t first = tiles * part / threads;
-      const int64_t length = tiles * (part + 1) / threads - first;
-      for (auto& count = taken[part].count; count.load(std::memory_order_relaxed) < length;) {
-        if (const int64_t next = count++; next < length) body(first + next);
-      }
-    }
-  });
-}
 
 /// A tile's shares, and for voxels those of the same tile one plane back, which give it the rest of their
 /// span.
@@ -262,15 +241,16 @@ class SparseGrid final : public Grid {
   void write_as(Out* output, bool is_past_cache) const {
     const int64_t bytes = binning_.channels * binning_.pixels() * int64_t{sizeof(Out)};
     const int threads = threads_for(device_, bytes + kBytesPerEvent * events_, kBytesPerThread);
-    share_tiles(threads, binning_.channels * plane_tiles_, [&] {
-      return [this, output, writer = TileWriter<kRule, Out>(binning_, is_past_cache),
-              shares = TileShares()](int64_t turn) mutable {
+    tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](tiles::Claims& claims) {
+      TileWriter<kRule, Out> writer(binning_, is_past_cache);
+      TileShares shares;
+      while (const auto turn = claims.next()) {
         // A tile's planes come in a row, while the shares that two of them read are in the cache.
-        const int64_t tile = turn % binning_.channels * plane_tiles_ + turn / binning_.channels;
+        const int64_t tile = *turn % binning_.channels * plane_tiles_ + *turn / binning_.channels;
         collect(tile, shares);
         const int64_t start = start_of(tile);
         writer.write(shares, start_of(tile + 1) - start, output + start);
-      };
+      }
     });
   }
 
