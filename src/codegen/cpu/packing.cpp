@@ -1,61 +1,48 @@
-#include <algorithm>
-
+#include "backends/cpu/moves/box.hpp"
 #include "codegen/cpu/tiling.hpp"
 
 namespace isokern::detail::codegen::cpu {
 namespace {
 
-/// Calls `body(offset in the operand, offset in packed memory)` for each row of the box.
-template <class Body>
-void for_each_row(const PerAxis& strides, int64_t offset, const PerAxis& box, int rank, const Body& body) {
-  PerAxis places{};
-  for (int64_t packed = 0;; packed += box[0]) {
-    body(offset, packed);
-    int axis = 1;
-    for (; axis < rank && ++places[axis] == box[axis]; places[axis++] = 0)
-      offset -= (box[axis] - 1) * strides[axis];
-    if (axis >= rank) return;
-    offset += strides[axis];
-  }
+static_assert(Launch::kMostAxes <= moves::Box::kMostAxes);
+
+moves::Box copy_to_packed(const TiledOperand& operand, const PerAxis& extents, int rank) {
+  moves::Box box;
+  for (int64_t axis = 0, size = 1; axis < rank; size *= extents[axis++])
+    box.add({extents[axis], operand.strides[axis], size});
+  return box;
 }
 
-template <class Word, bool Packs>
-void move_words(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed) {
-  const int64_t length = box[0];
-  const int64_t stride = operand.strides[0];
-  for_each_row(operand.strides, offset, box, rank, [&](int64_t far, int64_t near) {
-    Word* spread = reinterpret_cast<Word*>(operand.data) + far;
-    Word* row = reinterpret_cast<Word*>(packed) + near;
-    for (int64_t i = 0; i < length; ++i)
-      (Packs ? row[i] : spread[i * stride]) = Packs ? spread[i * stride] : row[i];
+void count_off(const moves::Box& box, uint64_t start, uint64_t* packed) {
+  const moves::Axis row = box.axes[0];
+  for_each_point(box, 1, [&](const moves::Offsets& at) {
+    uint64_t* to = packed + at.output;
+    uint64_t value = start + at.input;
+    for (int64_t i = 0; i < row.extent; ++i, value += row.input) to[i] = value;
   });
-}
-
-template <bool Packs>
-void move_box(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed) {
-  switch (operand.bytes) {
-    case 1: return move_words<uint8_t, Packs>(operand, offset, box, rank, packed);
-    case 2: return move_words<uint16_t, Packs>(operand, offset, box, rank, packed);
-    case 4: return move_words<uint32_t, Packs>(operand, offset, box, rank, packed);
-    default: return move_words<uint64_t, Packs>(operand, offset, box, rank, packed);
-  }
 }
 
 }  // namespace
 
-void pack(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed) {
-  if (operand.data != nullptr) return move_box<true>(operand, offset, box, rank, packed);
-  const int64_t length = box[0];
-  const uint64_t stride = operand.strides[0];
-  for_each_row(operand.strides, offset, box, rank, [&](int64_t far, int64_t near) {
-    uint64_t* row = reinterpret_cast<uint64_t*>(packed) + near;
-    uint64_t value = static_cast<uint64_t>(operand.start) + far;
-    for (int64_t i = 0; i < length; ++i, value += stride) row[i] = value;
-  });
+void pack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank, char* packed) {
+  const moves::Box box = merged(copy_to_packed(operand, extents, rank));
+  if (operand.data == nullptr)
+    return count_off(box, static_cast<uint64_t>(operand.start) + offset, reinterpret_cast<uint64_t*>(packed));
+  move_box(box, operand.bytes, operand.data + offset * operand.bytes, packed, {true, operand.whole_bytes});
 }
 
-void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed) {
-  move_box<false>(operand, offset, box, rank, packed);
+void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank,
+            const char* packed) {
+  moves::Box box = copy_to_packed(operand, extents, rank);
+  for (moves::Axis& axis : std::span(box.axes, box.rank)) {
+    axis = {axis.extent, axis.output, axis.input};
+    if (axis.output > 0) continue;
+    packed += (axis.extent - 1) * axis.input * operand.bytes;
+    offset += (axis.extent - 1) * axis.output;
+    axis = {axis.extent, -axis.input, -axis.output};
+  }
+  move_box(merged(box), operand.bytes, packed, operand.data + offset * operand.bytes,
+           {false, operand.whole_bytes});
 }
 
 }  // namespace isokern::detail::codegen::cpu

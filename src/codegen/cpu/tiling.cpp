@@ -31,7 +31,7 @@ Tiling::Tiling(const Launch& launch, std::span<const int64_t> bytes, int64_t lan
     : count_(bytes.size()) {
   for (size_t k = 0; k < count_; ++k) {
     const Strided& given = strided_of(launch, k);
-    held_[k] = {static_cast<char*>(given.data), given.start, bytes[k], {1}, -1};
+    held_[k] = {static_cast<char*>(given.data), given.start, bytes[k], bytes[k], {1}, -1};
   }
   extents.fill(1);
   for (size_t axis = launch.extents.size(); axis-- > 0;) add_axis(launch, axis);
@@ -78,6 +78,7 @@ void Tiling::add_axis(const Launch& launch, size_t axis) {
   for (size_t k = 0; k < count_; ++k) {
     PerAxis& strides = held_[k].strides;
     strides[rank] = strided_of(launch, k).strides[axis];
+    if (strides[rank] != 0) held_[k].whole_bytes *= launch.extents[axis];
     merges = merges && strides[rank] == strides[rank - 1] * extents[rank - 1];
   }
   extents[merges ? rank - 1 : rank++] *= launch.extents[axis];

@@ -18,6 +18,7 @@ struct TiledOperand {
   char* data;  ///< Null for an input that counts.
   int64_t start;
   int64_t bytes;
+  int64_t whole_bytes;
   PerAxis strides;
   /// Where a tile of it lies packed in the staging memory, or -1 if the routine works on it in place.
   int64_t staged_at;
@@ -50,7 +51,8 @@ struct Tiling {
 };
 
 /// Copies a box of elements from an operand, beginning at its element `offset`, to packed memory.
-void pack(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed);
-void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& box, int rank, char* packed);
+void pack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank, char* packed);
+void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank,
+            const char* packed);
 
 }  // namespace isokern::detail::codegen::cpu

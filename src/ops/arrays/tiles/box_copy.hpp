@@ -2,20 +2,13 @@
 
 #include <cstdint>
 
-#include "ops/arrays/tiles/moves.hpp"
+#include "backends/cpu/moves/box.hpp"
+#include "ops/arrays/tiles/converters.hpp"
 #include "ops/arrays/tiles/workers.hpp"
 
 namespace isokern::detail::tiles {
 
-/// The axes of a copy, in any order. The destination's strides are positive.
-struct Box {
-  int rank = 0;
-  Walk::Axis axes[Walk::kMostAxes + 2];
-
-  void add(const Walk::Axis& axis) {
-    if (axis.extent > 1) axes[rank++] = axis;
-  }
-};
+using moves::Box;
 
 /// Copies boxes of elements between an array and the cache, and converts them.
 class BoxCopier {
@@ -25,7 +18,7 @@ class BoxCopier {
     DType to;
     bool loads;           ///< Whether the array is the source.
     int64_t array_size;   ///< In elements.
-    bool clamps = false;  ///< See MoveKernels::converter.
+    bool clamps = false;  ///< See find_converter.
   };
 
   explicit BoxCopier(const Options& options);
@@ -37,14 +30,10 @@ class BoxCopier {
   void copy(Box box, const char* from, char* to);
 
  private:
-  void move(Box box, int64_t bytes, const char* from, char* to) const;
-
-  const MoveKernels& kernels_;
-  MoveKernels::Convert convert_;
+  Convert convert_;
   int64_t from_bytes_;
   int64_t to_bytes_;
-  bool loads_;
-  bool is_far_;
+  moves::FarSide far_;
   Buffer staging_;
 };
 
