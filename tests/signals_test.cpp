@@ -32,6 +32,32 @@ TEST(Signals, HaveTheSameBitsOnEverySimdTarget) {
   }
 }
 
+// Few lines go one by one, and more have a lane each. Neither count fills the vectors.
+TEST(Signals, HaveTheSameBitsInAnyLayoutOnEverySimdTarget) {
+  for (const DType real : {DType::float32, DType::float64}) {
+    for (const int64_t length : {22, 58, 105, 256}) {
+      for (const int64_t lines : {3, 21}) {
+        const Array rows = random_array({lines, length}, real, length);
+        const Array columns = rows.transpose().contiguous();
+        const auto results = [&] {
+          const Array bins = dsp::rfft(columns, {.axis = 0});
+          return std::vector<Array>{dsp::rfft(rows, {.axis = 1}), bins,
+                                    dsp::irfft(bins, {.n = length, .axis = 0}),
+                                    dsp::irfft(bins.transpose().contiguous(), {.n = length, .axis = 1}),
+                                    dsp::stft(rows, {.nperseg = length / 2, .axis = 1})};
+        };
+        const std::vector<Array> expected = results();
+        EXPECT_TRUE(same_bits(expected[0].transpose().contiguous(), expected[1])) << length;
+        EXPECT_TRUE(same_bits(expected[3].transpose().contiguous(), expected[2])) << length;
+        for_each_simd_target("cpu", [&] {
+          for (size_t k = 0; const Array& result : results())
+            EXPECT_TRUE(same_bits(result, expected[k++])) << lines << " of " << length;
+        });
+      }
+    }
+  }
+}
+
 TEST(Signals, RunAlongTimeWhereThatIsKnown) {
   const Array bare = random_array({900, 2}, DType::float32, 1);
   const Array taps = random_array({70}, DType::float32, 2);
@@ -53,9 +79,13 @@ TEST(Signals, ShareOneLongLineAmongThreads) {
   for (const int64_t length : {1 << 17, 177'147, 70'001}) {
     const Array line = random_array({length}, DType::complex64, 1);
     const Array expected = dsp::fft(line, {.device = "serial"});
+    const Array samples = dsp::irfft(line, {.n = 2 * length, .device = "serial"});
+    const Array bins = dsp::rfft(samples, {.device = "serial"});
     for (const int count : {2, 5}) {
       set_threads(count);
       EXPECT_TRUE(same_bits(dsp::fft(line, {.device = "cpu"}), expected)) << length;
+      EXPECT_TRUE(same_bits(dsp::irfft(line, {.n = 2 * length, .device = "cpu"}), samples)) << length;
+      EXPECT_TRUE(same_bits(dsp::rfft(samples, {.device = "cpu"}), bins)) << length;
     }
     set_threads({});
   }

@@ -48,7 +48,7 @@ struct Frames {
   /// Without a table, every number is read as it is.
   Marking marking{};
 
-  // The rest, and steps between points that are not packed, need Transform::takes_any_frames().
+  // The rest, and steps between points that are not packed, are for transforms alone.
 
   /// From line to line beside `hop`, for lines that lie apart and are not cut from one row.
   int64_t skip = 0;

@@ -12,11 +12,13 @@ namespace {
 /// A shorter line cannot fill vectors by itself.
 constexpr int64_t kShortestAlone = 49;
 /// Nor is one quicker by itself with fewer points than this to a lane.
-constexpr int64_t kShortestColumn = 16;
+constexpr int64_t kShortestColumn = 32;
 /// A vector of longer lines outgrows a core's second cache.
 constexpr int64_t kLongestInLanes = 8192;
 /// For each thread.
 constexpr int64_t kFewestInLanes = 12;
+/// Lines that go one by one each pass over all of a strided array, which must stay in the cache.
+constexpr int64_t kMostStridedBytes = 256 << 10;
 
 Array first_twiddles(int64_t length, int radix, DType dtype) {
   constexpr int64_t kWidest = CpuTables::kWidest;
@@ -57,6 +59,13 @@ std::shared_ptr<CpuTables> tables_for(std::span<const int> radices, DType dtype)
   return tables;
 }
 
+/// Whether each of these lines can have a lane, with no idle thread.
+bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
+  if (tables.length < kShortestAlone) return true;
+  return tables.length <= kLongestInLanes &&
+         lines >= kFewestInLanes * std::clamp<int64_t>(lines * tables.length / kFftGrain, 1, threads);
+}
+
 }  // namespace
 
 std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, int64_t length, DType dtype) {
@@ -69,21 +78,19 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
   return tables;
 }
 
-bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
-  if (tables.length < kShortestAlone) return true;
-  return tables.length <= kLongestInLanes &&
-         lines >= kFewestInLanes * std::clamp<int64_t>(lines * tables.length / kFftGrain, 1, threads);
+bool suits_strides(const FftTables& tables, int64_t lines, int threads) {
+  return lines * tables.length * itemsize(tables.dtype) <= kMostStridedBytes ||
+         fits_lanes(tables, lines, threads);
 }
 
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
   const auto& tables = static_cast<const CpuTables&>(*job.tables);
-  const auto needs_lanes = [](const Frames& frames) {
-    return frames.step > (frames.gap == 1 ? 2 : 1) || frames.real_length > 0 || frames.window != nullptr;
-  };
-  if (needs_lanes(job.from) || needs_lanes(job.to)) return true;
   if (!fits_lanes(tables, job.lines, threads) || job.spectrum_pitch != 0) return false;
-  // A line alone has a column in each lane for each output of its first pass.
-  return tables.length < std::max(kShortestAlone, kShortestColumn * lanes) || 2 * tables.radix <= lanes;
+  const auto is_strided = [](const Frames& frames) { return frames.step > (frames.gap == 1 ? 2 : 1); };
+  if (is_strided(job.from) || is_strided(job.to)) return true;
+  // A line alone has a column in each lane for each output of its first pass, and pays more for a chirp.
+  const int64_t shortest_column = kShortestColumn * (job.from.factors != nullptr ? 2 : 1);
+  return tables.length < std::max(kShortestAlone, shortest_column * lanes) || tables.radix % lanes != 0;
 }
 
 }  // namespace isokern::detail

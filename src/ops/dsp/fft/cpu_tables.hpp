@@ -40,10 +40,10 @@ struct CpuTables final : FftTables {
 /// The points that are worth a thread.
 inline constexpr int64_t kFftGrain = 1 << 14;
 
-/// Whether the CPU can give each of these lines a lane, and so take any frames, with no idle thread.
-bool fits_lanes(const FftTables& tables, int64_t lines, int threads);
+/// Whether these lines are quicker to take with any steps than to copy into rows.
+bool suits_strides(const FftTables& tables, int64_t lines, int threads);
 
-/// Whether a job runs that way, on vectors of so many lanes.
+/// Whether a job has a line in each lane, on vectors of so many.
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads);
 
 std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& device, int64_t length, DType dtype);

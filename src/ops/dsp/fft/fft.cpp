@@ -38,7 +38,7 @@ class WholeRows final : public Stencil {
     transform({piece.rows, Frames::of(piece.in), Frames::of(piece.out)});
   }
 
-  bool takes_any_frames(int64_t lines) const { return transform_.takes_any_frames(lines); }
+  bool takes_strides(int64_t lines) const { return transform_.takes_strides(lines); }
 
   void transform(const StridedLines& lines) const {
     if (inverse_) return transform_.inverse(lines.count, lines.from, lines.to, scale_);
@@ -92,7 +92,7 @@ void FourierPlan::run(const Array& input, const dsp::FftOptions& options, const 
   const Array kept =
       in_precision(input.shape()[axis] > 2 * used ? input.slice(0, used, axis) : input, signal);
   WholeRows stencil(device, length, signal, kind == Fourier::ifft || kind == Fourier::irfft, options.norm);
-  if (stencil.takes_any_frames(output.size() / result.shape[axis])) {
+  if (stencil.takes_strides(output.size() / result.shape[axis])) {
     if (const auto lines = strided_lines(device, kept, output, axis, length))
       return stencil.transform(*lines);
   }

@@ -18,38 +18,32 @@ class LaneLines {
   using Point = Columns<T>;
 
  public:
-  LaneLines(const FftJob& job, void* memory)
+  LaneLines(const FftJob& job, const LineVectors& vectors, void* memory)
       : job_(job),
         tables_(tables_of(job)),
-        from_(job.from),
-        to_(job.to),
-        points_(std::min(job.from.end, tables_.length)),
-        has_mirrors_(to_.real_length > 0 && to_.real_length % 2 == 0),
-        columns_(static_cast<Point*>(memory)) {
-    from_.end = from_.real_length > 0 ? from_.real_length / 2 + 1 : points_;
-    to_.end = to_.real_length > 0 ? to_.real_length / 2 + 1 : std::min(to_.end, tables_.length);
-    if (from_.real_length > 0) from_.exchanged = false;
-    if (has_mirrors_) to_.exchanged = false;
-  }
+        vectors_(vectors),
+        frames_(job),
+        columns_(static_cast<Point*>(memory)),
+        result_(job.spectrum != nullptr ? columns_ + tables_.footprint : columns_),
+        reader_(from_, columns_, tables_.input_places.data(), columns_ + tables_.footprint),
+        writer_(to_, result_, tables_.bin_places.data(),
+                job.spectrum != nullptr ? columns_ : columns_ + tables_.footprint) {}
 
-  static int64_t bytes(const FftJob& job) {
-    return ceil_div((job.spectrum != nullptr ? 2 : 1) * tables_of(job).footprint * sizeof(Point), 128) * 128;
-  }
+  /// Two sets of columns. The one that is not in use holds the lines that are cut.
+  static int64_t bytes(const FftJob& job) { return 2 * tables_of(job).footprint * sizeof(Point); }
 
-  /// At most a vector's worth.
-  void run(int64_t first, int64_t count) const {
+  void run(int64_t vector) {
     const uint32_t* inputs = tables_.input_places.data();
     const uint32_t* bins = tables_.bin_places.data();
     const int64_t length = tables_.length;
-    Point* result = job_.spectrum != nullptr ? columns_ + tables_.footprint : columns_;
-    const LaneFrames<T> from(from_, first, count, columns_, inputs);
-    const LaneFrames<T> to(to_, first, count, result, bins);
-    Lookahead ahead = look_ahead(from.memory(1), to.memory(0));
-    from.read();
-    if (from_.window != nullptr) apply_window(inputs);
+    Point* result = result_;
+    reader_.seek(vectors_.lines(vector));
+    writer_.seek(vectors_.lines(vector));
+    Lookahead ahead = look_ahead(reader_.memory(1), writer_.memory(0));
+    reader_.read();
     if (from_.real_length > 0) pack_bins(inputs);
-    multiply(columns_, inputs, from_.factors, points_);
-    for (int64_t i = points_; i < length; ++i) columns_[inputs[i]] = L().complex_zero();
+    multiply(columns_, inputs, from_.factors, frames_.points);
+    for (int64_t i = frames_.points; i < length; ++i) columns_[inputs[i]] = L().complex_zero();
     finish_block<T>(tables_, 0, columns_, 0, length, ahead);
     if (job_.spectrum != nullptr) {
       for (int64_t k = 0; k < length; ++k)
@@ -57,10 +51,10 @@ class LaneLines {
             L().exchanged(L().times(taken(columns_[bins[k]]), broadcast(job_.spectrum, k))));
       finish_block<T>(tables_, 0, result, 0, length, ahead);
     }
-    multiply(result, bins, to_.factors, has_mirrors_ ? to_.end - 1 : to_.end);
-    if (has_mirrors_) unpack_bins(result, bins);
+    multiply(result, bins, to_.factors, frames_.has_mirrors ? to_.end - 1 : to_.end);
+    if (frames_.has_mirrors) unpack_bins(result, bins);
     if (to_.real_length > 0) (to_.exchanged ? result[0].x : result[0].y) = L::literal(0);
-    to.write(has_mirrors_ ? 1 : static_cast<T>(job_.scale));
+    writer_.write(frames_.has_mirrors ? 1 : static_cast<T>(job_.scale));
   }
 
  private:
@@ -78,12 +72,12 @@ class LaneLines {
   static HWY_INLINE void put(Point& place, Point z) { place = {z.x, z.y}; }
 
   /// The passes fetch the next lines and the place for these, if those will stay in the cache.
-  static Lookahead look_ahead(std::span<const char> source, std::span<const char> destination) {
-    constexpr size_t kMostBytes = 256 << 10;
-    const size_t bytes = std::max(source.size(), destination.size());
-    if (bytes == 0 || bytes > kMostBytes) return {};
-    return {(source.empty() ? destination : source).data(),
-            (destination.empty() ? source : destination).data(), static_cast<int64_t>(bytes)};
+  static Lookahead look_ahead(Fetch source, Fetch destination) {
+    constexpr int64_t kMostSteps = (256 << 10) / sizeof(Point);
+    const int64_t steps = std::max(source.steps, destination.steps);
+    Lookahead ahead{source.steps > 0 ? source : destination, destination.steps > 0 ? destination : source};
+    ahead.source.steps = steps > kMostSteps ? 0 : steps;
+    return ahead;
   }
 
   static void multiply(Point* columns, const uint32_t* places, const void* factors, int64_t count) {
@@ -92,20 +86,10 @@ class LaneLines {
       put(columns[places[i]], L().times(taken(columns[places[i]]), broadcast(factors, i)));
   }
 
-  void apply_window(const uint32_t* places) const {
-    const auto* weights = static_cast<const T*>(from_.window);
-    const int64_t halving = from_.gap != 0 ? 1 : 0;
-    auto* numbers = reinterpret_cast<typename L::real*>(columns_);
-    const int64_t count = from_.window_length;
-    for (int64_t i = 0; i < count; ++i)
-      numbers[2 * int64_t{places[i >> halving]} + (i & halving)] *= hn::Set(typename L::Tag(), weights[i]);
-    if (count % 2 == 1) columns_[places[points_ - 1]].y = L::literal(0);
-  }
-
   /// From the bins of a real signal to the points of its inverse transform, with their parts exchanged.
   void pack_bins(const uint32_t* places) const {
     Point* columns = columns_;
-    const int64_t points = points_;
+    const int64_t points = frames_.points;
     const void* roots = from_.real_roots;
     columns[0].y = L::literal(0);
     if (from_.real_length % 2 == 1) {
@@ -148,11 +132,14 @@ class LaneLines {
 
   const FftJob& job_;
   const CpuTables& tables_;
-  Frames from_;  ///< These two describe what is in memory.
-  Frames to_;
-  int64_t points_;  ///< Those that a transform is given.
-  bool has_mirrors_;
+  const LineVectors& vectors_;
+  StoredFrames frames_;
+  const Frames& from_ = frames_.from;
+  const Frames& to_ = frames_.to;
   Point* columns_;
+  Point* result_;
+  LaneFrames<T> reader_;
+  LaneFrames<T> writer_;
 };
 
 }  // namespace isokern::detail::HWY_NAMESPACE

@@ -6,8 +6,9 @@
 #define ISOKERN_FFT_PASSES_INL
 #endif
 
-#include "math/lanes-inl.hpp"
+#include "isokern/detail/portability.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
+#include "ops/dsp/fft/squares-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -37,63 +38,24 @@ struct Butterflies {
   }
 };
 
-/// Two vectors of a square trade the blocks of kBytes that lie off its diagonal.
-template <int kBytes, class V>
-HWY_INLINE void trade_blocks(V& upper, V& lower) {
-#if HWY_TARGET != HWY_SCALAR
-  const hn::DFromV<V> d;
-  const V a = upper;
-  const V b = lower;
-  if constexpr (kBytes == 4) {
-    upper = hn::InterleaveLower(d, a, b);
-    lower = hn::InterleaveUpper(d, a, b);
-  } else if constexpr (kBytes == 8) {
-    const hn::Repartition<double, decltype(d)> wide;
-    upper = hn::BitCast(d, hn::InterleaveLower(wide, hn::BitCast(wide, a), hn::BitCast(wide, b)));
-    lower = hn::BitCast(d, hn::InterleaveUpper(wide, hn::BitCast(wide, a), hn::BitCast(wide, b)));
-  } else if constexpr (2 * kBytes == sizeof(V)) {
-    upper = hn::ConcatLowerLower(d, b, a);
-    lower = hn::ConcatUpperUpper(d, b, a);
-  } else {
-    upper = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(b), a);
-    lower = hn::OddEvenBlocks(b, hn::SwapAdjacentBlocks(a));
-  }
-#else
-  std::swap(upper, lower);
-#endif
-}
-
-/// Transposes a square of vectors. Row i then stands at transposed_row(i).
-template <class T, int kApart = 1, class V>
-HWY_INLINE void transpose(V* rows) {
-  constexpr int kCount = Lanes<T>::kCount;
-  if constexpr (kApart < kCount) {
-    UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if ((i & kApart) == 0) trade_blocks<kApart * sizeof(T)>(rows[i], rows[i + kApart]);
-    }
-    transpose<T, 2 * kApart>(rows);
-  }
-}
-
-/// Interleaving floats is one instruction where trading them is two, and only leaves rows 1 and 2 of each
-/// four exchanged.
 template <class T>
-constexpr int transposed_row(int row) {
-  return sizeof(T) == 4 ? (row & ~3) | (row & 1) << 1 | (row & 2) >> 1 : row;
-}
+using Columns = typename Lanes<T>::Complex;
 
 /// A line as two arrays.
 template <class T>
 struct Planes {
   T* x;
   T* y;
+
+  HWY_INLINE Columns<T> load(int64_t i) const { return {Lanes<T>::load(x + i), Lanes<T>::load(y + i)}; }
+  HWY_INLINE void store(int64_t i, Columns<T> z) const {
+    Lanes<T>::store(z.x, x + i);
+    Lanes<T>::store(z.y, y + i);
+  }
 };
 
-template <class T>
-using Columns = typename Lanes<T>::Complex;
-
 /// Butterflies `first` to `end` of the first pass. It reads whole vectors, which may end past the line.
+/// Planes that start side by side stand for a line of pairs.
 template <class T, int kRadix>
 HWY_NOINLINE void first_pass(const CpuTables& tables, Planes<T> line, Columns<T>* columns, int64_t first,
                              int64_t end) {
@@ -106,12 +68,22 @@ HWY_NOINLINE void first_pass(const CpuTables& tables, Planes<T> line, Columns<T>
   for (int64_t u = first; u < end; u += L::kCount) {
     const T* twiddles = all_twiddles + (u & -kWidest) * 2 * (kRadix - 1) + (u & (kWidest - 1));
     Butterflies<T> b;
-    int64_t at = u;
-    UNROLL
-    for (int j = 0; j < kRadix; ++j, at += apart) {
-      // The compiler would otherwise keep every address, and run out of registers.
-      asm("" : "+r"(at));
-      b.v[j] = {L::load(line.x + at), L::load(line.y + at)};
+    const auto gather = [&](const auto& load) HWY_ATTR {
+      int64_t at = u;
+      UNROLL
+      for (int j = 0; j < kRadix; ++j, at += apart) {
+        // The compiler would otherwise keep every address, and run out of registers.
+        asm("" : "+r"(at));
+        const Columns<T> z = load(at);
+        b.v[j] = {z.x, z.y};
+      }
+    };
+    if (line.y == line.x + 1) {
+      gather([&](int64_t at) HWY_ATTR { return L::load_pairs(line.x + 2 * at); });
+    } else if (line.x == line.y + 1) {
+      gather([&](int64_t at) HWY_ATTR { return L().exchanged(L::load_pairs(line.y + 2 * at)); });
+    } else {
+      gather([&](int64_t at) HWY_ATTR { return line.load(at); });
     }
     b.template dft<kRadix>();
     UNROLL
@@ -138,22 +110,45 @@ HWY_NOINLINE void first_pass(const CpuTables& tables, Planes<T> line, Columns<T>
   }
 }
 
-/// Two stretches of memory that are fetched a little with each butterfly.
-struct Lookahead {
-  const char* source = nullptr;
-  const char* destination = nullptr;
-  int64_t bytes = 0;
+/// Memory that is fetched in steps of two vectors.
+struct Fetch {
+  const char* next = nullptr;
+  int64_t stride = 0;
+  int64_t second = 0;  ///< From a step's first vector.
+  int64_t steps = 0;
 
-  template <int64_t kBytes>
+  template <class T>
+  static Fetch of_row(const T* numbers, int64_t count) {
+    constexpr int64_t kBytes = sizeof(Columns<T>);
+    return {reinterpret_cast<const char*>(numbers), kBytes, kBytes / 2,
+            ceil_div(count, 2 * Lanes<T>::kCount)};
+  }
+
+  template <class T>
   HWY_INLINE void advance() {
-    if (bytes <= 0) return;
-    for (int64_t line = 0; line < kBytes; line += 64) {
-      __builtin_prefetch(source + line, 0, 2);
-      __builtin_prefetch(destination + line, 0, 2);
+    __builtin_prefetch(next, 0, 2);
+    if (sizeof(Columns<T>) > 64) __builtin_prefetch(next + second, 0, 2);
+    next += stride;
+  }
+};
+
+/// Each butterfly fetches a little of both, for as many steps as the source has.
+struct Lookahead {
+  Fetch source;
+  Fetch destination;
+
+  template <class T, int kSteps>
+  HWY_INLINE void advance() {
+    if (source.steps <= 0) return;
+    Lookahead own = *this;
+    UNROLL
+    for (int step = 0; step < kSteps; ++step) {
+      own.source.advance<T>();
+      own.destination.advance<T>();
     }
-    source += kBytes;
-    destination += kBytes;
-    bytes -= kBytes;
+    source.next = own.source.next;
+    destination.next = own.destination.next;
+    source.steps -= kSteps;
   }
 };
 
@@ -168,7 +163,7 @@ struct PassPart {
 template <class T, int kRadix>
 HWY_NOINLINE void later_pass(const CpuTables& tables, const CpuTables::Pass& pass, Columns<T>* columns,
                              PassPart part, Lookahead& ahead) {
-  constexpr int64_t kFetched = kRadix * sizeof(Columns<T>) / 2;
+  constexpr int kFetched = (kRadix + 1) / 2;
   const typename Lanes<T>::Tag d;
   const uint32_t* places = tables.input_places.data();
   const auto* all_twiddles = static_cast<const T*>(pass.twiddles.raw_data());
@@ -176,7 +171,7 @@ HWY_NOINLINE void later_pass(const CpuTables& tables, const CpuTables::Pass& pas
   const int64_t left = pass.left;
   if (left == 1) {
     for (int64_t block = part.from; block < part.to; block += kRadix) {
-      ahead.advance<kFetched>();
+      ahead.advance<T, kFetched>();
       Columns<T>* points = columns + places[block];
       Butterflies<T> b;
       UNROLL
@@ -189,7 +184,7 @@ HWY_NOINLINE void later_pass(const CpuTables& tables, const CpuTables::Pass& pas
   }
   for (int64_t block = part.from; block < part.to; block += left * kRadix) {
     for (int64_t u = part.first; u < part.end; ++u) {
-      ahead.advance<kFetched>();
+      ahead.advance<T, kFetched>();
       Columns<T>* points = columns + places[block + u];
       const T* twiddles = all_twiddles + 2 * (kRadix - 1) * u;
       Butterflies<T> b;
@@ -238,9 +233,11 @@ void finish_block(const CpuTables& tables, size_t pass, Columns<T>* columns, int
   for (; pass < tables.passes.size(); ++pass) {
     const int64_t left = tables.passes[pass].left;
     run_later_pass<T>(tables, pass, columns, {from, to, 0, left}, ahead);
-    if (to - from <= kCachedPoints) continue;
-    for (int64_t block = from; block < to; block += left)
-      finish_block<T>(tables, pass + 1, columns, block, block + left, ahead);
+    if (to - from <= kCachedPoints || left == 1) continue;
+    int64_t together = left;
+    while (together + left <= kCachedPoints) together += left;
+    for (int64_t block = from; block < to; block += together)
+      finish_block<T>(tables, pass + 1, columns, block, std::min(block + together, to), ahead);
     return;
   }
 }

@@ -4,12 +4,10 @@
 
 #include "backends/dispatch.hpp"
 #include "core/backend.hpp"
-#include "isokern/detail/memory.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/cpu_screen.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
-#include "ops/dsp/sweep/kernels.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -30,14 +28,10 @@ int64_t batch_bytes(const Device& device, Scratch scratch) {
 }
 
 Transform::Transform(const Device& device, int64_t length, DType dtype)
-    : device_(device),
-      length_(length),
-      dtype_(dtype),
-      threads_(device.is_gpu() ? 0 : threads_for(device, INT32_MAX, 1)),
-      plan_(fft_plan(device, length, dtype)) {}
+    : device_(device), length_(length), dtype_(dtype), plan_(fft_plan(device, length, dtype)) {}
 
-bool Transform::takes_any_frames(int64_t lines) const {
-  return device_.is_gpu() || fits_lanes(*plan_->tables, lines, threads_);
+bool Transform::takes_strides(int64_t lines) const {
+  return device_.is_gpu() || suits_strides(*plan_->tables, lines, threads_for(device_, INT32_MAX, 1));
 }
 
 void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const {
@@ -76,39 +70,14 @@ Frames Transform::as_bins(Frames spectrum) const {
   return spectrum;
 }
 
-void Transform::in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const {
-  const DType dtype = complex_dtype(dtype_);
-  const int64_t line_bytes = points() * itemsize(dtype);
-  const int64_t batch = std::clamp<int64_t>(batch_bytes(device_, Scratch::ample) / line_bytes, 1, lines);
-  const auto between = scratch_bytes(device_, batch * line_bytes);
-  for (int64_t first = 0; first < lines; first += batch) {
-    if (first > 0) InterruptScope::poll();
-    work(first, std::min(batch, lines - first), Frames::of({between.get(), dtype, points()}));
-  }
-}
-
 void Transform::forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const {
   if (is_complex(dtype_)) return run(lines, as_points(signal), spectrum, scale, false);
-  const bool is_even = length_ % 2 == 0;
-  if (is_even) scale /= 2;
-  // The CPU finds NaNs by the points that they spoil.
-  if (takes_any_frames(lines) && (device_.is_gpu() || signal.marking.table == nullptr))
-    return run(lines, as_points(signal), as_bins(spectrum), scale, false);
-  in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
-    run(count, as_points(signal).from_line(first), between, scale, false);
-    run_sweep(device_, {is_even ? SweepKind::unpack_bins : SweepKind::lower_bins, dtype_, count, bins(),
-                        between, spectrum.from_line(first), plan_->real_roots.raw_data()});
-  });
+  run(lines, as_points(signal), as_bins(spectrum), length_ % 2 == 0 ? scale / 2 : scale, false);
 }
 
 void Transform::inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const {
   if (is_complex(dtype_)) return run(lines, spectrum, signal, scale, true);
-  if (takes_any_frames(lines)) return run(lines, as_bins(spectrum), as_points(signal), scale, true);
-  in_batches(lines, [&](int64_t first, int64_t count, const Frames& between) {
-    run_sweep(device_, {length_ % 2 == 0 ? SweepKind::pack_bins : SweepKind::mirror_bins, dtype_, count,
-                        points(), spectrum.from_line(first), between, plan_->real_roots.raw_data()});
-    run(count, between, as_points(signal).from_line(first), scale, true);
-  });
+  run(lines, as_bins(spectrum), as_points(signal), scale, true);
 }
 
 }  // namespace isokern::detail

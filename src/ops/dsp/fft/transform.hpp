@@ -16,8 +16,8 @@ class Transform {
 
   int64_t bins() const { return is_complex(dtype_) ? length_ : length_ / 2 + 1; }
 
-  /// Whether so many lines may have any steps and a window. If not, their points must be packed.
-  bool takes_any_frames(int64_t lines) const;
+  /// Whether so many lines are quicker to take with any steps than to copy into rows.
+  bool takes_strides(int64_t lines) const;
 
   /// With a complex dtype, `signal` may also be of real numbers.
   void forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const;
@@ -31,19 +31,13 @@ class Transform {
 
  private:
   void run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const;
-  /// For a real dtype: the length of the complex transforms, and the frames that they see.
-  int64_t points() const { return length_ % 2 == 0 ? length_ / 2 : length_; }
+  /// For a real dtype: the frames that the complex transforms see.
   Frames as_points(Frames signal) const;
   Frames as_bins(Frames spectrum) const;
-
-  /// For kernels that cannot go between points and bins themselves. Calls `work(first, count, between)` for
-  /// batches of lines, with scratch memory for their points.
-  void in_batches(int64_t lines, FunctionRef<void(int64_t, int64_t, const Frames&)> work) const;
 
   Device device_;
   int64_t length_;
   DType dtype_;
-  int threads_;  ///< Of a CPU. It is read once, so that takes_any_frames() keeps its word.
   std::shared_ptr<const FftPlan> plan_;
 };
 

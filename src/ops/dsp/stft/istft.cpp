@@ -30,7 +30,7 @@ class Synthesis final : public Stencil {
     run(piece, Frames::of({piece.in.data, piece.in.dtype, gearing.in_step}));
   }
 
-  bool takes_any_frames(int64_t lines) const { return transform_.takes_any_frames(lines); }
+  bool takes_strides(int64_t lines) const { return transform_.takes_strides(lines); }
 
   /// With the piece's input in these frames.
   void run(const Piece& piece, const Frames& spectra) const {
@@ -131,7 +131,7 @@ void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, cons
   const Array given = in_precision(spectra, result.dtype);
   const RowOutput rows(output, axis);
   auto lines = strided_lines(device, given, output, axis, segments.nfft);
-  if (lines && lines->from.per_row == 1 && stencil.takes_any_frames(lines->count * count) &&
+  if (lines && lines->from.per_row == 1 && stencil.takes_strides(lines->count * count) &&
       lines->count * count * taper->weights.size_bytes() <= launch_limit(device)) {
     lines->from.per_row = count;
     lines->from.skip = given.strides().back() * (is_complex(given.dtype()) ? 2 : 1);

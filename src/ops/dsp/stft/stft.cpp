@@ -1,12 +1,9 @@
-
-#include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/strided_lines.hpp"
-#include "ops/dsp/sweep/kernels.hpp"
 #include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
@@ -15,7 +12,7 @@ namespace {
 class Analysis final : public Stencil {
  public:
   Analysis(const Device& on, const Segments& segments, std::shared_ptr<const Taper> taper, DType dtype)
-      : transform_(on, segments.nfft, dtype), dtype_(dtype), taper_(std::move(taper)) {
+      : transform_(on, segments.nfft, dtype), taper_(std::move(taper)) {
     device = on;
     gearing = {segments.hop, transform_.bins(), -(segments.length / 2),
                segments.length - segments.length / 2};
@@ -30,7 +27,7 @@ class Analysis final : public Stencil {
               Frames::of({piece.out.data, piece.out.dtype, bins}));
   }
 
-  bool takes_any_frames(int64_t lines) const { return transform_.takes_any_frames(lines); }
+  bool takes_strides(int64_t lines) const { return transform_.takes_strides(lines); }
 
   /// From signals that each have a row, to spectra with their `count` frames side by side.
   void run(StridedLines lines, int64_t count) const {
@@ -44,26 +41,12 @@ class Analysis final : public Stencil {
  private:
   void transform(int64_t lines, Frames segments, const Frames& spectra) const {
     const Array& weights = taper_->weights;
-    if (takes_any_frames(lines)) {
-      segments.window = weights.raw_data();
-      segments.window_length = weights.size();
-      return transform_.forward(lines, segments, spectra, scale_);
-    }
-    const int64_t batch =
-        std::clamp<int64_t>(batch_bytes(device, Scratch::ample) / weights.size_bytes(), 1, lines);
-    const auto memory = scratch_bytes(device, batch * weights.size_bytes());
-    const Frames windowed = Frames::of({memory.get(), dtype_, taper_->window.size()});
-    for (int64_t first = 0; first < lines; first += batch) {
-      if (first > 0) InterruptScope::poll();
-      const int64_t count = std::min(batch, lines - first);
-      run_sweep(device, {SweepKind::window, dtype_, count, weights.size(), segments.from_line(first),
-                         windowed, weights.raw_data()});
-      transform_.forward(count, windowed, spectra.from_line(first), scale_);
-    }
+    segments.window = weights.raw_data();
+    segments.window_length = weights.size();
+    transform_.forward(lines, segments, spectra, scale_);
   }
 
   Transform transform_;
-  DType dtype_;
   std::shared_ptr<const Taper> taper_;
   double scale_ = 1;
 };
@@ -95,7 +78,7 @@ void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const A
   constexpr int64_t kMostChannelsInPlace = 4;
   if (samples.strides().back() > kMostChannelsInPlace) samples = samples.contiguous();
   const auto lines = strided_lines(device, samples.moveaxis(-1, axis), output, axis, 2 * segments.length);
-  if (lines && lines->from.per_row == 1 && stencil.takes_any_frames(lines->count * result.shape.back()))
+  if (lines && lines->from.per_row == 1 && stencil.takes_strides(lines->count * result.shape.back()))
     return stencil.run(*lines, result.shape.back());
   const Array rows = rows_of(samples, dtype);
   const Array by_segment = output.moveaxis(axis, -1);

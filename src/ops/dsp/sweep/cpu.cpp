@@ -36,14 +36,7 @@ class VectorSweeper {
       : sweeper_(sweeper), read_(read), to_(sweeper.destination + written.index) {}
 
   u32 run(u32 k, u32 end) const {
-    const u32 width = sweeper_.shape.width;
     switch (sweeper_.shape.kind) {
-      case UNPACK_BINS: return cross_bins<false>(k, min(end, width - 1), width - 1);
-      case PACK_BINS:
-        return sweeper_.input.gap != 0 && sweeper_.input.length >= 2 * width ? cross_bins<true>(k, end, width)
-                                                                             : k;
-      case LOWER_BINS: return copy_bins(k, end);
-      case WINDOW: return window(k, end);
       case MIX: return mix<1>(mix<4>(k, end), end);
       case ADD_ROUNDED: return add_rounded(k, end);
       default: return k;
@@ -51,33 +44,6 @@ class VectorSweeper {
   }
 
  private:
-  template <bool kPacks>
-  u32 cross_bins(u32 k, u32 end, int64_t points) const {
-    const typename L::Tag d;
-    const T* from = sweeper_.source + read_.index;
-    for (; k + kLanes <= end; k += kLanes) {
-      const Complex bin = L::load_pairs(from + 2 * k);
-      const Complex root = L::load_pairs(sweeper_.weights + 2 * k);
-      const Complex backwards = L::load_pairs(from + 2 * (points - k - (kLanes - 1)));
-      const Complex mirror = {hn::Reverse(d, backwards.x), hn::Reverse(d, backwards.y)};
-      L::store_pairs(kPacks ? L().packed_bin(bin, mirror, root) : L().real_bin(bin, mirror, root),
-                     to_ + 2 * k);
-    }
-    return k;
-  }
-
-  u32 copy_bins(u32 k, u32 end) const {
-    std::copy_n(sweeper_.source + read_.index + 2 * k, 2 * (end - k), to_ + 2 * k);
-    return end;
-  }
-
-  u32 window(u32 k, u32 end) const {
-    if (read_.position + k >= sweeper_.input.length || read_.position + end > sweeper_.input.length) return k;
-    for (; k + kLanes <= end; k += kLanes)
-      L::store(L::load(sweeper_.source + (read_.index + k)) * L::load(sweeper_.weights + k), to_ + k);
-    return k;
-  }
-
   u32 add_rounded(u32 k, u32 end) const {
     const auto inner = L::literal(sweeper_.inner);
     const auto outer = L::literal(sweeper_.outer);
@@ -125,12 +91,9 @@ void sweep_outputs(const Sweep& sweep, int64_t first, int64_t end) {
     const Place read = dialect::locate(sweeper.input, line);
     const Place written = dialect::locate(sweeper.output, line);
     const u32 stop = std::min(end - line * sweep.width, sweep.width);
-    // Bin 0 is special to some kinds.
-    for (u32 k = std::max<int64_t>(first - line * sweep.width, 0), start = k; k < stop; ++k) {
-      if (k == max(start, kind == UNPACK_BINS || kind == PACK_BINS || kind == LOWER_BINS))
-        k = VectorSweeper<T>(sweeper, read, written).run(k, stop);
-      if (k < stop) sweeper.sweep_output(kind, read, written, k);
-    }
+    const u32 start = std::max<int64_t>(first - line * sweep.width, 0);
+    for (u32 k = VectorSweeper<T>(sweeper, read, written).run(start, stop); k < stop; ++k)
+      sweeper.sweep_output(kind, read, written, k);
   }
 }
 

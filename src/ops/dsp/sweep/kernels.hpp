@@ -13,12 +13,7 @@ namespace dialect {
 
 /// The steps around transforms, in which every output has a formula of its own.
 enum class SweepKind : uint8_t {
-  unpack_bins = UNPACK_BINS,  ///< A real signal's bins from those of its pairs. The weights are roots.
-  pack_bins = PACK_BINS,      ///< The way back.
-  lower_bins = LOWER_BINS,    ///< For an odd length: the first half of the bins.
-  mirror_bins = MIRROR_BINS,  ///< The way back.
   reverse = REVERSE,          ///< And conjugate.
-  window = WINDOW,            ///< Each real number times a weight.
   overlap_add = OVERLAP_ADD,  ///< Of `terms` frames of `span` numbers, which start `from.hop` apart.
   mix = MIX,                  ///< Sums a line and those before it in a ring, times `terms` spectra.
   add_rounded = ADD_ROUNDED,  ///< `outer` round(`inner` x), added to what is there unless `terms` is 0.

@@ -1,13 +1,8 @@
 // kernels.hpp says what these mean.
-#define UNPACK_BINS 0
-#define PACK_BINS 1
-#define LOWER_BINS 2
-#define MIRROR_BINS 3
-#define REVERSE 4
-#define WINDOW 5
-#define OVERLAP_ADD 6
-#define MIX 7
-#define ADD_ROUNDED 8
+#define REVERSE 0
+#define OVERLAP_ADD 1
+#define MIX 2
+#define ADD_ROUNDED 3
 
 typedef struct {
   u32 kind;

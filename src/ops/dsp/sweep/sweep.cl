@@ -19,28 +19,6 @@ PARAMETER(real, outer);
 PORTABLE Complex point_at(u32 index) { return make_complex(source[index], source[index + 1]); }
 PORTABLE Complex weight_at(u32 k) { return make_complex(weights[2 * k], weights[2 * k + 1]); }
 
-// Bins past the row's end are zero, and those that a real signal has real are made so.
-PORTABLE Complex given_bin(Place line, u32 k, bool is_real) {
-  if (k * input.step >= input.length) return complex_zero();
-  if (is_real || input.gap == 0) return make_complex(source[line.index + k * input.step], literal(0.0));
-  return point_at(line.index + 2 * k);
-}
-
-PORTABLE Complex unpacked_bin(Place line, u32 k) {
-  const u32 points = shape.width - 1;
-  const bool is_real = k == 0 || k == points;
-  Complex bin = real_bin(point_at(line.index + 2 * select(k, 0, is_real)),
-                         point_at(line.index + 2 * select(points - k, 0, is_real)), weight_at(k));
-  if (is_real) bin.y = literal(0.0);
-  return bin;
-}
-
-PORTABLE Complex mirrored_bin(Place line, u32 k) {
-  if (2 * k < shape.width) return given_bin(line, k, k == 0);
-  const Complex bin = given_bin(line, shape.width - k, false);
-  return make_complex(bin.x, literal(0.0) - bin.y);
-}
-
 // Where the line before this one lies in the ring.
 PORTABLE u32 earlier(u32 position) { return select(position, input.length, position == 0) - input.hop; }
 
@@ -60,11 +38,6 @@ PORTABLE real reversed(Place line, u32 k) {
   const real number = source[line.index + shape.width - input.step - k + 2 * part];
   if (part == 0) return number;
   return literal(0.0) - number;
-}
-
-PORTABLE real windowed(Place line, u32 k) {
-  if (line.position + k >= input.length) return literal(0.0);
-  return source[line.index + k] * weights[k];
 }
 
 PORTABLE real overlapped(Place line, u32 k) {
@@ -100,15 +73,8 @@ PORTABLE void put_point(Place line, u32 k, Complex z) {
 }
 
 PORTABLE void sweep_output(u32 kind, Place read, Place written, u32 k) {
-  if (kind == UNPACK_BINS) put_point(written, k, unpacked_bin(read, k));
-  if (kind == PACK_BINS)
-    put_point(written, k,
-              packed_bin(given_bin(read, k, k == 0), given_bin(read, shape.width - k, k == 0), weight_at(k)));
-  if (kind == LOWER_BINS) put_point(written, k, given_bin(read, k, k == 0));
-  if (kind == MIRROR_BINS) put_point(written, k, mirrored_bin(read, k));
   if (kind == MIX) put_point(written, k, mixed_bin(read, k));
   if (kind == REVERSE) destination[written.index + k] = reversed(read, k);
-  if (kind == WINDOW) destination[written.index + k] = windowed(read, k);
   if (kind == OVERLAP_ADD) destination[written.index + k] = overlapped(read, k);
   if (kind == ADD_ROUNDED) destination[written.index + k] = plus_rounded(read, written, k);
 }
