@@ -40,17 +40,22 @@ def _is_leaf(value: Any) -> bool:
 class Traces:
     """The traces of a function of arrays and numbers, which the core looks up by their dtypes and ranks."""
 
-    def __init__(self, function: Callable[..., Any], place: str = "") -> None:
+    def __init__(self, function: Callable[..., Any], place: str = "", watched: tuple[Any, ...] = ()) -> None:
         self._function = function
+        self._watched = watched
         self.place = place
         self.known: dict[bytes, Any] = {}
+        self.watch: Watch | None = None
 
     def record(self, graph: _core.Graph, arguments: list[int]) -> tuple[list[int], tuple[Any, ...], Hashable]:
+        watch = Watch(*self._watched) if self._watched else None
         results: list[Any] = []
         with recording(graph) as trace:
             structure = flatten(self._function(*(Traced(trace, node) for node in arguments)), results)
             graph.set_place(self.place)
-            return [trace.node_of(result) for result in results], tuple(trace.captured), structure
+            nodes = [trace.node_of(result) for result in results]
+        self.watch = watch and watch.without_changed()
+        return nodes, tuple(trace.captured), structure
 
 
 class Fused:
@@ -63,12 +68,8 @@ class Fused:
         self._function = function
         source = python_function(function)
         self._place = f"{source.__code__.co_filename}:{source.__code__.co_firstlineno}" if source else ""
-        self._start_afresh()
-
-    def _start_afresh(self) -> None:
-        self._plain = Traces(self._function, self._place)
+        self._plain = Traces(function, self._place, (function,))
         self._structured: dict[Hashable, Traces] = {}
-        self._watch = Watch(self._function)
 
     def __call__(
         self, /, *arguments: Any, device: str | None = None, out: Any = None, **keywords: Any
@@ -77,11 +78,11 @@ class Fused:
             expect_no_placement(device, out)
             leaves: list[Any] = []
             return self._call_with(flatten((arguments, keywords), leaves, _is_leaf), *map(as_traced, leaves))
-        if self._watch.has_changed():
-            self._start_afresh()
         traces = self._plain
         if keywords or not _leaf_types.issuperset(map(type, arguments)):
             traces, arguments = self._traces_for(arguments, keywords)
+        if traces.watch is not None and traces.watch.has_changed():
+            traces.known.clear()
         return _core.call_fused(traces, traces.known, arguments, device, out)
 
     def _call_with(self, structure: Hashable, *leaves: Any) -> Any:
@@ -105,7 +106,7 @@ class Fused:
             if len(self._structured) >= _MOST_STRUCTURES:
                 self._structured = {}
             traces = self._structured[structure] = Traces(
-                functools.partial(self._call_with, structure), self._place
+                functools.partial(self._call_with, structure), self._place, (self._function, structure)
             )
         return traces, tuple(leaves)
 

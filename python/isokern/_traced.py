@@ -60,12 +60,13 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
 
     def assign(self: "Traced", other: Any) -> "Traced":
         result = apply(name, self, other)
-        # An array keeps its dtype, as in NumPy. A number is replaced.
-        if self.ndim == 0 or result._dtype_name == self._dtype_name:
+        # As in NumPy, a number is replaced, and an array keeps its dtype and changes under all its names.
+        if self.ndim == 0:
             return result
-        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+        if result._dtype_name != self._dtype_name and not np.can_cast(result.dtype, self.dtype, "same_kind"):
             refuse(f"{self.dtype} cannot take {result.dtype} in place; write x = x + y, not x += y")
-        return result.astype(self._dtype_name)
+        self._node = result.astype(self._dtype_name)._node
+        return self
 
     return _operator(name), lambda self, other: apply(name, other, self), assign
 
@@ -106,7 +107,7 @@ class Traced(Value):
         return apply("negative", self)
 
     def __pos__(self) -> "Traced":
-        return self
+        return self.copy()
 
     def __abs__(self) -> "Traced":
         return apply("abs", self)
@@ -152,10 +153,10 @@ class Traced(Value):
         return record("bit_cast", self, dtype)
 
     def copy(self) -> "Traced":
-        return self
+        return Traced(self._trace, self._node)
 
     def clip(self, min: Any = None, max: Any = None) -> "Traced":
-        raised = self if min is None else apply("maximum", self, min)
+        raised = self.copy() if min is None else apply("maximum", self, min)
         return raised if max is None else apply("minimum", raised, max)
 
     def __getitem__(self, key: Any) -> "Traced":

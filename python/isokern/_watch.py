@@ -1,12 +1,23 @@
-"""Notices when a variable that a traced function has read from outside gets another value."""
+"""Notices when something that a traced function may have read from outside gets another value."""
 
 import dis
 import functools
-from collections.abc import Iterator
+import operator
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
+# Every call reads all that is watched, so large containers and arrays are left out.
+_MOST_ITEMS = 64
+_MOST_ARRAY_BYTES = 4096
+_MOST_WATCHED = 512
+
 _UNSET = object()
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -23,6 +34,14 @@ def _content(cell: CellType) -> Any:
         return _UNSET
 
 
+def _is_library(module_name: Any) -> bool:
+    """Whether a module is installed, and so holds none of a user's settings."""
+    name = str(module_name)
+    file = getattr(sys.modules.get(name), "__file__", None) or ""
+    is_known = name.partition(".")[0] == "isokern" or name in sys.builtin_module_names
+    return name != "__main__" and (is_known or file.startswith(_INSTALLED))
+
+
 def python_function(callee: Any) -> FunctionType | None:
     """What a partial, a method or a decorator's wrapper calls."""
     if isinstance(callee, functools.partial):
@@ -36,44 +55,103 @@ def python_function(callee: Any) -> FunctionType | None:
 
 
 class Watch:
-    """The globals and closures of a function, and of the functions that it names, but for isokern's own.
+    """Globals, closures, and the attributes and items that lead on from them, as far as the code names them."""
 
-    A variable that one of them assigns to, such as a count of calls, is left out.
-    """
+    def __init__(self, function: Callable[..., Any], constants: Any = None) -> None:
+        self._probes: dict[tuple[int, Any], tuple[Callable[[], Any], Any]] = {}
+        self._names: set[str] = {"__call__", "__wrapped__"}
+        self._own = function
+        # A function that is reached late may name an attribute of an object that was reached early.
+        known = 0
+        while known < len(self._names):
+            known = len(self._names)
+            reached = [function, constants]
+            seen = set(map(id, reached))
+            for value in reached:
+                for part in self._parts(value) if len(self._probes) < _MOST_WATCHED else ():
+                    if id(part) not in seen:
+                        seen.add(id(part))
+                        reached.append(part)
+        self._watched = list(self._probes.values())
 
-    def __init__(self, callee: Any) -> None:
-        self._globals: list[tuple[dict[str, Any], str, Any]] = []
-        self._cells: list[tuple[CellType, Any]] = []
-        cells: list[tuple[str, CellType]] = []
-        assigned: set[str] = set()
-        seen: set[FunctionType] = set()
-        pending = [callee]
-        while pending:
-            function = python_function(pending.pop())
-            if function is None or function in seen or _is_installed(function):
-                continue
-            seen.add(function)
-            uses = [(step.opname, step.argval) for step in _instructions(function.__code__)]
-            assigned |= {name for action, name in uses if action in ("STORE_GLOBAL", "STORE_DEREF")}
-            scope = function.__globals__
-            for name in {name for action, name in uses if action == "LOAD_GLOBAL" and name in scope}:
-                pending.append(scope[name])
-                self._globals.append((scope, name, scope[name]))
-            own_cells = list(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-            pending += [_content(cell) for _, cell in own_cells]
-            cells += own_cells
-        self._globals = [
-            row for row in self._globals if row[1] not in assigned and not isinstance(row[2], ModuleType)
+    def _watch(self, owner: Any, key: Any, read: Callable[[], Any]) -> Any:
+        value = read()
+        if not isinstance(value, ModuleType):
+            self._probes[id(owner), key] = read, value
+        return value
+
+    def _entries(self, owner: Any, scope: Any, keys: Any) -> list[Any]:
+        return [
+            self._watch(owner, key, functools.partial(scope.get, key, _UNSET)) for key in keys if key in scope
         ]
-        self._cells = [(cell, _content(cell)) for name, cell in cells if name not in assigned]
+
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, FunctionType):
+            return self._read_by(value)
+        if isinstance(value, MethodType):
+            return [value.__func__, value.__self__]
+        if isinstance(value, functools.partial):
+            return [value.func, value.args, value.keywords]
+        if isinstance(value, (property, staticmethod, classmethod)):
+            return [value.fget if isinstance(value, property) else value.__func__]
+        if isinstance(value, dict):
+            self._watch(value, _UNSET, value.__len__)
+            return self._entries(value, value, list(value if len(value) <= _MOST_ITEMS else self._names))
+        if isinstance(value, (tuple, list)) and len(value) <= _MOST_ITEMS:
+            if isinstance(value, list):
+                self._watch(value, None, lambda: _Items(value))
+            return list(value)
+        if type(value) is np.ndarray and value.nbytes <= _MOST_ARRAY_BYTES:
+            self._watch(value, None, value.tobytes)
+        return self._attributes(value)
+
+    def _attributes(self, value: Any) -> list[Any]:
+        if isinstance(value, (type, ModuleType)):
+            if _is_library(value.__module__ if isinstance(value, type) else value.__name__):
+                return []
+            return self._entries(value, vars(value), self._names) + list(getattr(value, "__bases__", ()))
+        slots = [name for name in getattr(type(value), "__slots__", ()) if name in self._names]
+        parts = [self._watch(value, name, functools.partial(getattr, value, name, _UNSET)) for name in slots]
+        # An instance may come to hide an attribute of its class.
+        own = getattr(value, "__dict__", None)
+        if isinstance(own, dict):
+            self._watch(value, _UNSET, own.__len__)
+            parts += self._entries(value, own, self._names)
+        return [*parts, type(value)]
+
+    def _read_by(self, function: FunctionType) -> list[Any]:
+        parts = [
+            self._watch(cell, None, functools.partial(_content, cell)) for cell in function.__closure__ or ()
+        ]
+        module = str(function.__globals__.get("__name__"))
+        if _is_library(module) and (
+            module.startswith("isokern") or function is not python_function(self._own)
+        ):
+            return parts
+        steps = list(_instructions(function.__code__))
+        self._names |= {step.argval for step in steps if isinstance(step.argval, str)}
+        scope = function.__globals__
+        parts += self._entries(scope, scope, {step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+        return [*parts, function.__defaults__, function.__kwdefaults__]
+
+    def without_changed(self) -> "Watch | None":
+        """After a trace: what the function itself has changed, such as a count of calls, is no input of it."""
+        self._watched = [(read, value) for read, value in self._watched if _is_same(read(), value)]
+        return self if self._watched else None
 
     def has_changed(self) -> bool:
-        for scope, name, value in self._globals:
-            if scope.get(name, _UNSET) is not value:
+        for read, value in self._watched:
+            now = read()
+            if now is not value and not _is_same(now, value):
                 return True
-        return bool(self._cells) and any(_content(cell) is not value for cell, value in self._cells)
+        return False
 
 
-def _is_installed(function: FunctionType) -> bool:
-    module = str(function.__globals__.get("__name__"))
-    return module.partition(".")[0] in ("isokern", "numpy", "scipy", "torch", "jax")
+class _Items(tuple[Any, ...]):
+    """Those of a list."""
+
+
+def _is_same(now: Any, before: Any) -> bool:
+    if type(now) is _Items:
+        return len(now) == len(before) and all(map(operator.is_, now, before))
+    return now is before or (type(now) is type(before) and type(now) in (bytes, int) and now == before)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import isokern as ik
 
@@ -61,3 +62,10 @@ def test_the_benchmarks_write_the_performance_page(root, tmp_path):
     assert page.read_text().startswith("# Speed\n")
     assert page.read_text().count("numpy.cumsum") == 1
     assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("page", ["fused-kernels"])
+def test_a_page_runs_from_top_to_bottom(root, page):
+    blocks = re.findall(r"^```python\n(.*?)^```", (root / f"docs/{page}.md").read_text(), re.M | re.S)
+    assert blocks
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)

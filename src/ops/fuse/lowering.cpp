@@ -41,8 +41,8 @@ class Lowering {
       builder_.output(dtype, cast_value<InKernel>(written(value, kNoViews), graph_[value].dtype(), dtype));
     }
     expect_at_most(kernel_.inputs.size() + kernel_.tables.size() + kernel_.stored.size(),
-                   codegen::kMostArrays, "arrays and views of them");
-    expect_at_most(kernel_.parameters.size(), codegen::kMostParameters, "numbers that vary between calls");
+                   codegen::kMostArrays, "arrays and views of them in one loop");
+    expect_at_most(kernel_.parameters.size(), codegen::kMostParameters, "numbers from outside in one loop");
     return builder_.finish();
   }
 
@@ -60,10 +60,9 @@ class Lowering {
 
   void expect_at_most(size_t count, size_t most, std::string_view things) const {
     if (count <= most) return;
-    throw InvalidArgument(graph_.blame(
-        kernel_.stored.back(),
-        fmt::format("a kernel may have at most {} {}; repeat steps with fori_loop, or split the function",
-                    most, things)));
+    throw InvalidArgument(
+        graph_.blame(kernel_.stored.back(),
+                     fmt::format("a kernel may have at most {} {}; split the function", most, things)));
   }
 
   /// A number is the same in every view.

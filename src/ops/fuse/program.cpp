@@ -13,7 +13,16 @@ constexpr double kOperatorNs = 0.02;
 constexpr double kFunctionNs = 0.4;
 constexpr double kTurnsOfLoop = 32;
 
+// Of a kernel's arguments. The rest is for its outputs, and for nodes that are stored after the count.
+constexpr double kShareOfNode = 0.67;
+constexpr double kShareOfBatch = 0.84;
+
 bool combines(const Node& node) { return node.kind == NodeKind::reduce || node.kind == NodeKind::scan; }
+
+/// Whether a kernel takes it as it is, without its being stored.
+bool is_given(const Node& node) {
+  return node.kind == NodeKind::argument || node.kind == NodeKind::arange || node.kind == NodeKind::reshape;
+}
 
 /// Whether it takes its first operand as an array in memory.
 bool reads_whole(const Node& node) { return node.kind == NodeKind::gather || node.kind == NodeKind::reshape; }
@@ -40,6 +49,7 @@ FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results) : graph_(st
     for (const NodeId operand : graph_[id].operands) is_computed[operand] = true;
   }
   std::vector<bool> is_read_back = find_stored(is_computed);
+  const std::vector<Footprint> footprints = store_wide_nodes(is_computed, is_read_back);
   assign_steps(is_read_back);
   if (store_repeated_loops(is_read_back)) assign_steps(is_read_back);
 
@@ -51,6 +61,7 @@ FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results) : graph_(st
   std::ranges::stable_sort(stored_, {}, [&](NodeId id) { return steps_[id]; });
   for (auto slot = static_cast<int>(graph_.arguments().size()); const NodeId id : stored_)
     slots_[id] = slot++;
+  assign_batches(footprints);
   describe(is_computed);
 }
 
@@ -73,15 +84,60 @@ std::vector<bool> FusedProgram::find_stored(const std::vector<bool>& is_computed
     const Node& node = graph_[id];
     if (!is_computed[id] || node.is_on_host || node.operands.empty() || graph_.counts(id)) continue;
     const NodeId first = node.operands[0];
-    const bool is_in_memory =
-        graph_[first].kind == NodeKind::argument || graph_[first].kind == NodeKind::reshape;
-    if (reads_whole(node) && !is_in_memory) is_read_back[first] = true;
+    if (reads_whole(node) && !is_given(graph_[first])) is_read_back[first] = true;
     if (rearranges(node) && has_rearranged[first] && !graph_[first].is_view()) is_read_back[first] = true;
     if (combines(node)) is_read_back[id] = true;
     const auto passes_on = [&](NodeId operand) { return has_rearranged[operand] && !is_read_back[operand]; };
     has_rearranged[id] = rearranges(node) || std::ranges::any_of(computed_from(id), passes_on);
   }
   return is_read_back;
+}
+
+std::vector<Footprint> FusedProgram::store_wide_nodes(const std::vector<bool>& is_computed,
+                                                      std::vector<bool>& is_read_back) const {
+  std::vector<Footprint> footprints(graph_.size());
+  const auto as_operand = [&](NodeId id) { return is_read_back[id] ? Footprint::array(id) : footprints[id]; };
+  const auto footprint_of = [&](NodeId id) {
+    const Node& node = graph_[id];
+    if (node.is_on_host) return node.kind == NodeKind::constant ? Footprint() : Footprint::number(id);
+    if (is_given(node)) return Footprint::array(id);
+    if (node.is_view()) return as_operand(node.operands[0]).through(id);
+    Footprint all =
+        node.kind == NodeKind::gather ? Footprint::array(node.operands[0]).through(0) : Footprint();
+    for (const NodeId operand : combines(node) ? std::span(node.operands) : computed_from(id))
+      all.add(as_operand(operand));
+    return all;
+  };
+  const auto saving = [&](NodeId id) {
+    const Node& node = graph_[id];
+    const bool can_store =
+        node.loops == 0 && !node.is_on_host && !is_given(node) && node.kind != NodeKind::loop;
+    return can_store && !is_read_back[id] ? footprints[id].share() : 0;
+  };
+  for (const NodeId id : live_) {
+    while (is_computed[id] && (footprints[id] = footprint_of(id)).share() > kShareOfNode) {
+      const NodeId widest = *std::ranges::max_element(graph_[id].operands, {}, saving);
+      if (saving(widest) == 0) break;
+      is_read_back[widest] = true;
+    }
+  }
+  return footprints;
+}
+
+void FusedProgram::assign_batches(const std::vector<Footprint>& footprints) {
+  batches_.resize(slots());
+  Footprint together;
+  for (int batch = 0, step = 0; const NodeId id : stored_) {
+    Footprint own = Footprint::array(id);
+    own.add(footprints[id]);
+    together.add(own);
+    if (together.share() > kShareOfBatch || steps_[id] != step) {
+      together = own;
+      step = steps_[id];
+      ++batch;
+    }
+    batches_[slot_of(id)] = batch;
+  }
 }
 
 void FusedProgram::assign_steps(const std::vector<bool>& is_read_back) {
@@ -142,9 +198,7 @@ void FusedProgram::describe(const std::vector<bool>& is_computed) {
 }
 
 bool FusedProgram::is_source(NodeId id, int step) const {
-  const NodeKind kind = graph_[id].kind;
-  if (kind == NodeKind::argument || kind == NodeKind::arange || kind == NodeKind::reshape)
-    return !graph_[id].is_on_host;
+  if (is_given(graph_[id])) return !graph_[id].is_on_host;
   return steps_[id] != kNotStored && steps_[id] < step;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/ranking.hpp"
 #include "ops/arrays/arithmetic.hpp"
+#include "ops/fuse/footprint.hpp"
 #include "ops/fuse/growing_list.hpp"
 #include "ops/fuse/kernel.hpp"
 #include "ops/graph/graph.hpp"
@@ -32,6 +33,8 @@ class FusedProgram {
   std::span<const NodeId> stored() const { return stored_; }
 
   int step_of(NodeId id) const { return steps_[id]; }
+  /// Stored nodes may share a kernel if they have one batch, which is part of one step.
+  int batch_of(NodeId id) const { return batches_[slot_of(id)]; }
   /// The place of an argument's or a stored node's array among those of a call.
   int slot_of(NodeId id) const { return slots_[id]; }
   size_t slots() const { return graph_.arguments().size() + stored_.size(); }
@@ -63,6 +66,10 @@ class FusedProgram {
   void find_live();
   /// Returns those that are read back from memory by every user.
   std::vector<bool> find_stored(const std::vector<bool>& is_computed) const;
+  /// Stores more, where one kernel could not take all the arguments. Returns what each node then needs.
+  std::vector<Footprint> store_wide_nodes(const std::vector<bool>& is_computed,
+                                          std::vector<bool>& is_read_back) const;
+  void assign_batches(const std::vector<Footprint>& footprints);
   void assign_steps(const std::vector<bool>& is_read_back);
   bool store_repeated_loops(std::vector<bool>& is_read_back) const;
   void describe(const std::vector<bool>& is_computed);
@@ -73,6 +80,7 @@ class FusedProgram {
   std::vector<NodeId> stored_;
   std::vector<int> steps_;
   std::vector<int> slots_;
+  std::vector<int> batches_;
   bool is_elementwise_ = true;
   bool can_fault_ = false;
   bool has_loops_ = false;
