@@ -13,15 +13,6 @@
 namespace isokern::python {
 namespace {
 
-struct VersionedTensor {
-  uint32_t major;
-  uint32_t minor;
-  void* manager;
-  void* deleter;
-  uint64_t flags;
-  DLTensor tensor;
-};
-
 constexpr nb::dlpack::dtype to_dlpack(const detail::DTypeInfo& row) {
   return {row.dlpack_code, static_cast<uint8_t>(8 * row.bytes), 1};
 }
@@ -93,6 +84,28 @@ nb::object exporter_of(const Array& array) {
   return nb::ndarray<nb::array_api>(held.raw_data(), shape.size(), shape.data(), owner, nullptr,
                                     to_dlpack(detail::info_of(held.dtype())), type, held.device().index())
       .cast(nb::rv_policy::reference);
+}
+
+VersionedTensor* managed_tensor_of(const Array& array) {
+  struct Managed {
+    Array array;
+    Shape shape = array.shape();
+    Shape strides = array.strides();
+    VersionedTensor versioned{};
+  };
+  auto* managed = new Managed{array};
+  managed->versioned = {.major = 1,
+                        .minor = 0,
+                        .manager = managed,
+                        .deleter = [](VersionedTensor* self) { delete static_cast<Managed*>(self->manager); },
+                        .flags = 0,
+                        .tensor = {.data = array.raw_data(),
+                                   .device = {nb::device::cpu::value, 0},
+                                   .ndim = array.rank(),
+                                   .dtype = to_dlpack(detail::info_of(array.dtype())),
+                                   .shape = managed->shape.data(),
+                                   .strides = managed->strides.data()}};
+  return &managed->versioned;
 }
 
 Device cuda_device(int index) {

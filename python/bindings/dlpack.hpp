@@ -14,6 +14,16 @@ namespace nb = nanobind;
 
 using DLTensor = nb::dlpack::dltensor;
 
+/// DLManagedTensorVersioned.
+struct VersionedTensor {
+  uint32_t major;
+  uint32_t minor;
+  void* manager;
+  void (*deleter)(VersionedTensor* self);
+  uint64_t flags;
+  DLTensor tensor;
+};
+
 /// Valid while the capsule is, which stays unconsumed and so frees it.
 const DLTensor& tensor_in(nb::handle capsule);
 
@@ -25,6 +35,9 @@ Array aligned_copy(const DLTensor& tensor);
 
 /// An object with `__dlpack__`, for a contiguous array on the host or on CUDA.
 nb::object exporter_of(const Array& array);
+
+/// Keeps an array on the host alive until its deleter is called, which needs no GIL.
+VersionedTensor* managed_tensor_of(const Array& array);
 
 Device cuda_device(int index);
 

@@ -129,6 +129,7 @@ std::shared_ptr<void> Library::lend(int64_t bytes, const Device& gpu) const {
 }
 
 nb::object Library::adopt(const Buffer& result, nb::handle like) const {
+  if (torch_ && !result.array.device().is_gpu()) return torch_->adopt(result.array);
   return call_back(kind_, "adopt", nb::cast(result, nb::rv_policy::copy), like);
 }
 

@@ -23,14 +23,14 @@ bool answers_yes(nb::handle owner, PyObject* method) {
 
 }  // namespace
 
-/// DLPackExchangeAPI, up to the function that is used.
+/// DLPackExchangeAPI, up to the last function that is used.
 struct Torch::ExchangeTable {
   uint32_t major;
   uint32_t minor;
   void* earlier_version;
   void* allocate;
   void* export_managed;
-  void* import_managed;
+  int (*import_managed)(VersionedTensor* taken, PyObject** tensor);
   int (*describe)(void* tensor, DLTensor* described);
 };
 
@@ -107,12 +107,18 @@ nb::object Torch::layout_of(const detail::ArraySpec& spec) {
 }
 
 std::optional<Allocated> Torch::empty(const detail::ArraySpec& spec, const Device& home) {
-  static PyObject* const data_ptr = interned("data_ptr");
   if (home.is_gpu() && nb::cast<int>(current_gpu_()) != home.index()) return {};
   nb::object tensor = owned(
       PyObject_Call((home.is_gpu() ? empty_on_cuda_ : empty_on_cpu_).ptr(), layout_of(spec).ptr(), nullptr));
-  void* data = PyLong_AsVoidPtr(owned(PyObject_CallMethodNoArgs(tensor.ptr(), data_ptr)).ptr());
-  return Allocated{std::move(tensor), Array::wrap(data, spec.shape, spec.dtype, home)};
+  DLTensor described;
+  if (table_->describe(tensor.ptr(), &described) != 0) throw nb::python_error();
+  return Allocated{std::move(tensor), Array::wrap(described.data, spec.shape, spec.dtype, home)};
+}
+
+nb::object Torch::adopt(const Array& array) const {
+  PyObject* tensor = nullptr;
+  if (table_->import_managed(managed_tensor_of(array), &tensor) != 0) throw nb::python_error();
+  return nb::steal(tensor);
 }
 
 uintptr_t Torch::current_stream(int index) const { return nb::cast<uintptr_t>(current_stream_(index)); }

@@ -21,6 +21,8 @@ class Torch {
   /// Tells autograd that the tensor is being written.
   void count_change(nb::handle tensor) const;
   std::optional<Allocated> empty(const detail::ArraySpec& spec, const Device& home);
+  /// A tensor that shares an array on the host.
+  nb::object adopt(const Array& array) const;
   uintptr_t current_stream(int index) const;
 
  private:

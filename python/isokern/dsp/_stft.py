@@ -17,6 +17,13 @@ def _rate(fs: Any) -> float:
     return float(fs)
 
 
+def _frequencies(nfft: int, rate: float, dtype: Any) -> Any:
+    """What ``numpy.fft.fftfreq`` or ``rfftfreq`` gives. The latter and NumPy's names of dtypes are slow."""
+    if dtype.kind == "c" if isinstance(dtype, np.dtype) else "complex" in str(dtype):
+        return np.fft.fftfreq(nfft, 1 / rate)
+    return np.arange(nfft // 2 + 1.0) * (1 / (nfft * (1 / rate)))
+
+
 def stft(
     x: Any,
     fs: float | None = None,
@@ -50,13 +57,10 @@ def stft(
     spectra: Any = _core.stft(x, named, window, nperseg, noverlap, nfft, signal.axis(axis), device, out)
     length = operator.index(nperseg or (256 if named else len(window)))
     hop = length - (length // 2 if noverlap is None else operator.index(noverlap))
-    is_complex = "complex" in str(x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype)
-    frequencies = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(
-        operator.index(nfft or length), 1 / rate
-    )
+    dtype = x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype
     return (
-        frequencies,
-        np.arange(spectra.shape[-1]) * hop / rate,
+        _frequencies(operator.index(nfft or length), rate, dtype),
+        np.arange(0, spectra.shape[-1] * hop, hop, np.float64) / rate,
         with_time_first(spectra, signal.passes_time_on(axis), out, 3),
     )
 

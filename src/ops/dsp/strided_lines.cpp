@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/operand_plan.hpp"
 #include "core/placement.hpp"
@@ -10,17 +11,20 @@
 namespace isokern::detail {
 namespace {
 
-/// The first item of each line, for an array that a kernel can index.
-std::optional<Array> line_starts(const Device& device, const Array& array, int rank, int axis,
-                                 int64_t reach) {
-  if (array.device() != memory_of(device) || array.size() == 0) return {};
+bool kernels_can_index(const Device& device, const Array& array, int axis, int64_t reach) {
+  if (array.device() != memory_of(device) || array.size() == 0) return false;
+  const int64_t stride = array.strides()[axis];
+  const auto [first, end] = address_range(array);
+  const __int128 line_numbers =
+      __int128{array.shape()[axis] + reach} * stride * (is_complex(array.dtype()) ? 2 : 1);
+  return stride > 0 && first == reinterpret_cast<intptr_t>(array.raw_data()) &&
+         end - first <= launch_limit(device) && line_numbers < INT32_MAX;
+}
+
+/// The first item of each line.
+Array line_starts(const Array& array, int rank, int axis) {
   Shape shape = array.shape();
   Shape strides = array.strides();
-  const auto [first, end] = address_range(array);
-  const __int128 line_bytes = __int128{shape[axis] + reach} * strides[axis] * itemsize(array.dtype());
-  if (strides[axis] <= 0 || first != reinterpret_cast<intptr_t>(array.raw_data()) ||
-      end - first > launch_limit(device) || line_bytes / itemsize(part_dtype(array.dtype())) >= INT32_MAX)
-    return {};
   shape[axis] = 1;
   shape.resize(rank);
   strides.resize(rank);
@@ -46,16 +50,18 @@ Frames frames_along(const Array& array, int axis, const std::vector<OperandPlan:
 std::optional<StridedLines> strided_lines(const Device& device, const Array& input, const Array& output,
                                           int axis, int64_t reach) {
   const int rank = std::min(input.rank(), output.rank());
-  const std::optional<Array> sources = line_starts(device, input, rank, axis, reach);
-  const std::optional<Array> destinations = line_starts(device, output, rank, axis, 0);
-  if (!sources || !destinations) return {};
-  const OperandPlan plan({*sources, *destinations});
+  if (!kernels_can_index(device, input, axis, reach) || !kernels_can_index(device, output, axis, 0))
+    return {};
+  if (rank == 1) return StridedLines{1, frames_along(input, axis, {}, 0), frames_along(output, axis, {}, 1)};
+  const Array sources = line_starts(input, rank, axis);
+  const Array destinations = line_starts(output, rank, axis);
+  const OperandPlan plan({sources, destinations});
   if (plan.axes().size() > 2) return {};
   const Frames from = frames_along(input, axis, plan.axes(), 0);
   // Neither a line's points nor neighbouring lines would then be read together.
   constexpr int64_t kNear = 8;
   if (from.pitch < std::min(from.step, from.skip) && std::min(from.step, from.skip) > kNear) return {};
-  return StridedLines{destinations->size(), from, frames_along(output, axis, plan.axes(), 1)};
+  return StridedLines{destinations.size(), from, frames_along(output, axis, plan.axes(), 1)};
 }
 
 }  // namespace isokern::detail

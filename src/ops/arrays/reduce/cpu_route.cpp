@@ -65,7 +65,9 @@ void reduce_lines(const Pass& pass) {
     const int64_t run = run_length(pass, split, kStepLength);
     const bool saves_turning =
         gather_turns && row_length >= 2 * kRowEndCost && run_length(pass, split, 1) >= kStepLength;
-    if (run < 2 * gathered_run && !saves_turning) continue;
+    const bool saves_copying =
+        split == 1 && !pass.adds_floats() && pass.along.axes[0].input == 1 && row_length >= kLongRun;
+    if (run < 2 * gathered_run && !saves_turning && !saves_copying) continue;
     const int64_t worth = std::min(run, long_run) * row_length / (row_length + kRowEndCost);
     if (worth < best_worth) continue;
     best_split = split;
@@ -160,7 +162,21 @@ void advance_state(const Pass& line) {
   }
 }
 
+/// Cutting tiles would take longer than the work.
+void reduce_short_row(const ArrayOperands& operands) {
+  const auto kernels = TileReduceKernels::best(operands.dtype, operands.op, operands.dtype);
+  const Tile tile{.data = const_cast<void*>(operands.input), .length = operands.along.count(), .step = 1};
+  with_standard_floats([&] {
+    if (!locates(operands.op)) return kernels.rows(tile, kernels.bits.flip, false, operands.output);
+    uint64_t extreme = 0;
+    kernels.rows(tile, kernels.bits.flip, false, &extreme);
+    kernels.find_in_rows(tile, &extreme, static_cast<int64_t*>(operands.output));
+  });
+}
+
 void reduce_on_cpu(const Device& device, const ArrayOperands& operands) {
+  if (is_short_row(operands) && (locates(operands.op) || operands.output_dtype == operands.dtype))
+    return reduce_short_row(operands);
   Pass pass{operands, device};
   if (pass.state != nullptr) return advance_state(pass);
   if (locates(pass.op)) {

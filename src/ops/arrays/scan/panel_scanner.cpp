@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "isokern/detail/threads.hpp"
 #include "ops/arrays/reduce/tile_reducer.hpp"
 
 namespace isokern::detail::tiles {
@@ -49,7 +50,27 @@ void mask_before_heads(const Tile& values, const Tile& heads, Word identity, con
   }
 }
 
+TileScan tile_scan_for(const ArrayOperands& operands, const OperatorBits& bits) {
+  TileScan scan;
+  scan.exclusive = operands.exclusive;
+  scan.flip = bits.flip;
+  scan.initial = operands.has_initial ? operands.initial_bits : bits.identity;
+  // A sum shows its identity as +0.
+  scan.segment_output = operands.op == Op::sum ? 0 : bits.identity;
+  scan.first_output = operands.has_initial ? operands.initial_bits : scan.segment_output;
+  return scan;
+}
+
 }  // namespace
+
+void scan_short_row(const ArrayOperands& operands) {
+  const auto kernels = TileScanKernels::best(operands.dtype, operands.op, false);
+  TileScan scan = tile_scan_for(operands, kernels.bits);
+  scan.input = {.data = const_cast<void*>(operands.input), .length = operands.along.count(), .step = 1};
+  scan.output = {.data = operands.output, .length = scan.input.length, .step = 1};
+  scan.continues = false;
+  with_standard_floats([&] { kernels.rows(scan); });
+}
 
 PanelScanner::PanelScanner(const ArrayOperands& operands, Layout layout)
     : operands_(operands),
@@ -63,14 +84,8 @@ PanelScanner::PanelScanner(const ArrayOperands& operands, Layout layout)
           operands.heads == nullptr ? DType::boolean : (bytes_ == 4 ? DType::uint32 : DType::uint64),
           heads_along(operands), size_),
       writer_(operands.output, operands.dtype, operands.output_dtype, operands.along.axes[0].output, size_,
-              operands.op != Op::sum) {
-  scan_.exclusive = operands.exclusive;
-  scan_.flip = kernels_.bits.flip;
-  scan_.initial = operands.has_initial ? operands.initial_bits : kernels_.bits.identity;
-  // A sum shows its identity as +0.
-  scan_.segment_output = operands.op == Op::sum ? 0 : kernels_.bits.identity;
-  scan_.first_output = operands.has_initial ? operands.initial_bits : scan_.segment_output;
-}
+              operands.op != Op::sum),
+      scan_(tile_scan_for(operands, kernels_.bits)) {}
 
 void PanelScanner::begin(const Panel& panel, const void* state) {
   panel_ = panel;

@@ -35,6 +35,10 @@ class LineBlocks {
   int64_t count_;
 };
 
+/// For a line that is_short_row(), has no heads, and has a packed output of the working dtype. Cutting tiles
+/// would take longer than the work.
+void scan_short_row(const ArrayOperands& operands);
+
 /// One thread's scan of a panel, block after block. It may skip the blocks whose totals it is told.
 ///
 /// A *summary* of a block is a word for each line's total, followed by one for whether the line has a head in

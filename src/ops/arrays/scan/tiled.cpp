@@ -83,6 +83,9 @@ bool shares_panels(int threads, int64_t panels, int64_t blocks) {
 }
 
 void scan_on_cpu(const Device& device, const ArrayOperands& operands) {
+  if (is_short_row(operands) && operands.heads == nullptr && operands.output_dtype == operands.dtype &&
+      operands.along.axes[0].output == 1)
+    return scan_short_row(operands);
   const int64_t size = operands.lines.count() * operands.along.count();
   const int threads = threads_for(device, size, kScanGrainBytes / itemsize(operands.dtype));
   const ScanTiling tiling(operands, threads);

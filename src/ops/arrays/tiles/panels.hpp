@@ -21,6 +21,14 @@ inline int64_t distance(const Walk::Axis& axis, Side side) {
 int nearest_axis(const Walk& walk, Side side, int except = -1);
 int longest_axis(const Walk& walk, int except = -1);
 
+/// Whether the input is one packed line of the working dtype that fits a tile, and continues no other.
+inline bool is_short_row(const ArrayOperands& operands) {
+  constexpr int64_t kLongest = 8192;
+  const Walk::Axis& along = operands.along.axes[0];
+  return operands.state == nullptr && operands.lines.count() == 1 && operands.along.rank == 1 &&
+         along.input == 1 && along.extent <= kLongest && operands.input_dtype == operands.dtype;
+}
+
 /// A rectangle of lines: `strips` of neighbouring `lanes`.
 struct Panel {
   Walk::Axis lanes;

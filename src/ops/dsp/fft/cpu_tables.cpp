@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isokern/detail/portability.hpp"
+#include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/factors.hpp"
 #include "ops/dsp/fft/plan.hpp"
 
@@ -78,9 +79,9 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
   return tables;
 }
 
-bool suits_strides(const FftTables& tables, int64_t lines, int threads) {
+bool suits_strides(const Device& device, const FftTables& tables, int64_t lines) {
   return lines * tables.length * itemsize(tables.dtype) <= kMostStridedBytes ||
-         fits_lanes(tables, lines, threads);
+         fits_lanes(tables, lines, threads_for(device, INT32_MAX, 1));
 }
 
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
