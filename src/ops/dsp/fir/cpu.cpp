@@ -79,6 +79,22 @@ class Tiles {
     int64_t part;
   };
 
+  static HWY_INLINE void copy_spaced(const T* from, int64_t from_step, T* to, int64_t to_step,
+                                     int64_t count) {
+    if (from_step == 1 && to_step == 1) {
+      std::copy_n(from, count, to);
+    } else {
+      for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    }
+  }
+
+  static HWY_INLINE bool has_nan(const T* strip) {
+    for (int v = 0; v < kVectors; ++v) {
+      if (!hn::AllFalse(typename L::Tag(), hn::IsNaN(L::load(strip + v * L::kCount)))) return true;
+    }
+    return false;
+  }
+
   void put_exact(int64_t row, int64_t index, int64_t part) const {
     Exact<T> exact = exact_;
     exact.destination[(row * job_.out.length + index) * job_.out.parts() + part] =
@@ -102,9 +118,9 @@ class Tiles {
       const int64_t first = std::clamp<int64_t>(ceil_div(-start, down), 0, pitch_);
       const int64_t end = std::clamp(ceil_div(job_.signal.length - start, down), first, pitch_);
       std::fill(buffer, buffer + first, T{});
-      for (int64_t i = first, at = (start + first * down) * parts + plane / down; i < end;
-           ++i, at += down * parts)
-        buffer[i] = from[at];
+      if (first < end)
+        copy_spaced(from + (start + first * down) * parts + plane / down, down * parts, buffer + first, 1,
+                    end - first);
       std::fill(buffer + end, buffer + pitch_, T{});
     }
   }
@@ -161,8 +177,10 @@ class Tiles {
     const int64_t first = index < 0 ? 1 : 0;
     const int64_t end = std::min(kStrip, ceil_div(job_.out.length - index, up));
     T* to = exact_.destination + strip.row * job_.out.length * parts + strip.part;
-    for (int64_t i = first; i < end; ++i) to[(index + i * up) * parts] = results[i];
-    for (int64_t i = first; i < end && !is_inside; ++i) {
+    if (first >= end) return;
+    copy_spaced(results + first, 1, to + (index + first * up) * parts, up * parts, end - first);
+    if (is_inside || !has_nan(results)) return;
+    for (int64_t i = first; i < end; ++i) {
       if (std::isnan(results[i])) put_exact(strip.row, index + i * up, strip.part);
     }
   }
