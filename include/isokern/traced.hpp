@@ -95,6 +95,13 @@ class Traced {
 #define ISOKERN_ASSIGNING_OPERATOR(symbol, function) \
   ISOKERN_OPERATOR(symbol, function)                 \
   Traced& operator symbol## = (const detail::Use& b) { return *this = detail::apply(function, {*this, b}); }
+// These must match better than C++'s own, which would take operator bool.
+#define ISOKERN_LOGICAL_OPERATOR(symbol, function)                                                   \
+  friend Traced operator symbol(const Traced& a, const detail::Use& b) {                             \
+    return detail::apply(function, {{a, b.file, b.line}, b});                                        \
+  }                                                                                                  \
+  friend Traced operator symbol(const Traced& a, bool b) { return detail::apply(function, {a, b}); } \
+  friend Traced operator symbol(bool a, const Traced& b) { return detail::apply(function, {a, b}); }
 
   ISOKERN_ASSIGNING_OPERATOR(+, "add")
   ISOKERN_ASSIGNING_OPERATOR(-, "subtract")
@@ -106,8 +113,8 @@ class Traced {
   ISOKERN_ASSIGNING_OPERATOR(^, "bitwise_xor")
   ISOKERN_ASSIGNING_OPERATOR(<<, "left_shift")
   ISOKERN_ASSIGNING_OPERATOR(>>, "right_shift")
-  ISOKERN_OPERATOR(&&, "logical_and")
-  ISOKERN_OPERATOR(||, "logical_or")
+  ISOKERN_LOGICAL_OPERATOR(&&, "logical_and")
+  ISOKERN_LOGICAL_OPERATOR(||, "logical_or")
   ISOKERN_OPERATOR(<, "less")
   ISOKERN_OPERATOR(<=, "less_equal")
   ISOKERN_OPERATOR(>, "greater")
@@ -115,12 +122,13 @@ class Traced {
   ISOKERN_OPERATOR(==, "equal")
   ISOKERN_OPERATOR(!=, "not_equal")
 
+#undef ISOKERN_LOGICAL_OPERATOR
 #undef ISOKERN_ASSIGNING_OPERATOR
 #undef ISOKERN_OPERATOR
 
   friend Traced operator-(const detail::Use& a) { return detail::apply("negative", {a}); }
   friend Traced operator~(const detail::Use& a) { return detail::apply("invert", {a}); }
-  friend Traced operator!(const detail::Use& a) { return detail::apply("logical_not", {a}); }
+  friend Traced operator!(const Traced& a) { return detail::apply("logical_not", {a}); }
 
   template <class Never = void>
   explicit operator bool() const {
