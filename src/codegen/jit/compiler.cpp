@@ -9,11 +9,21 @@
 #include "backends/jit/batch.hpp"
 #include "backends/jit/loop_probe.hpp"
 #include "codegen/jit/syntax.hpp"
+#include "core/dtypes.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail::codegen {
 namespace shader {
 namespace {
+
+/// Whether it multiplies an integer by a normal float32, as in widening a half. That meets no subnormal.
+bool scales_integer(const Code& code, const Instruction& product) {
+  if (product.opcode != Opcode::multiply || product.type != DType::float32) return false;
+  const Instruction& a = code.instructions[product.a];
+  const Instruction& b = code.instructions[product.b];
+  return a.opcode == Opcode::convert && !is_float(code.instructions[a.a].type) &&
+         b.opcode == Opcode::constant && (b.immediate & 0x7F800000) != 0;
+}
 
 /// What a Code asks of a device's arithmetic. To move a float or choose one asks nothing.
 struct Needs {
@@ -30,7 +40,8 @@ struct Needs {
       // No integer is a subnormal, and every subnormal is cut to 0.
       const bool is_integer_cast =
           each.opcode == Opcode::convert && from != DType::float64 && each.type != DType::float64;
-      if (is_integer_cast || (from != DType::float32 && each.type != DType::float32)) continue;
+      if (is_integer_cast || scales_integer(code, each)) continue;
+      if (from != DType::float32 && each.type != DType::float32) continue;
       float32 = true;
       float32_division = float32_division || each.opcode == Opcode::divide || each.opcode == Opcode::sqrt;
     }

@@ -5,14 +5,13 @@
 #include <functional>
 #include <numeric>
 
-#include "backends/dispatch.hpp"
 #include "core/dtypes.hpp"
 #include "core/sensor.hpp"
 #include "core/text.hpp"
+#include "isokern/detail/math/arithmetic.hpp"
 #include "isokern/detail/memory.hpp"
-#include "ops/arrays/convert/convert.hpp"
-#include "ops/arrays/convert/kernels.hpp"
 #include "ops/events/columns.hpp"
+#include "ops/fuse/inner.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -31,6 +30,22 @@ bool is_known_to_be_bits(const Array& p) {
   if (p.device().is_gpu()) return false;
   const auto* bytes = static_cast<const uint8_t*>(p.raw_data());
   return std::accumulate(bytes, bytes + p.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1;
+}
+
+/// A float goes by its bits, since a device may lack its precision or flush subnormals.
+Traced stored_polarity(const Traced& p, DType /*to*/) {
+  if (!is_float(p.dtype())) return p > 0;
+  const Traced bits = p.bit_cast(dtype_holding(DTypeKind::signed_integer, itemsize(p.dtype())).value());
+  return bits > 0 && !isnan(p);
+}
+
+Traced stored_time(const Traced& t, DType /*to*/) {
+  return t.dtype() == DType::uint64 ? minimum(t, INT64_MAX) : t;
+}
+
+/// One that is negative or too large becomes a place that no sensor has.
+Traced stored_coordinate(const Traced& x, DType /*to*/) {
+  return minimum(x.astype(itemsize(x.dtype()) == 8 ? DType::uint64 : DType::uint32), UINT16_MAX);
 }
 
 }  // namespace
@@ -54,16 +69,9 @@ EventColumnPlan::EventColumnPlan(char column_name, const ArraySpec& column, int6
 
 void EventColumnPlan::run(const Array& column, const Array& output) const {
   if (output.size() == 0) return;
-  const Device& device = column.device();
-  const auto convert = kernels_for<ConvertKernels>(device).convert;
-  if (name == 'p') {
-    convert(Conversion::positive, Array::wrap(output.raw_data(), output.shape(), DType::uint8, device),
-            is_half(column.dtype()) ? narrowed(column) : column.contiguous());
-  } else if (column.dtype() == output.dtype()) {
-    copy(output, column);
-  } else {
-    convert(Conversion::saturate, output, column.contiguous());
-  }
+  if (name != 'p' && column.dtype() == output.dtype()) return copy(output, column);
+  map_elements(output, column,
+               name == 'p' ? stored_polarity : (name == 't' ? stored_time : stored_coordinate));
 }
 
 EventColumnPlan check_event_column(char name, const Array& column, const Array& t) {

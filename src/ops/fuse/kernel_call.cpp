@@ -12,6 +12,36 @@ namespace {
 
 constexpr int64_t kMostOnGpu = INT32_MAX;
 
+// A transposition goes in patches, so that both sides move whole sectors of memory.
+constexpr int64_t kPatchRows = 32;
+constexpr int64_t kPatchColumns = 8;
+// A smaller one stays in the cache, and would not repay the launches for its edges.
+constexpr int64_t kLeastPatched = 1 << 18;
+
+/// The axis along which the first input that is not dense along `columns` is densest, if it is long enough.
+std::optional<size_t> transposed_axis(const Box& box, size_t columns) {
+  for (const codegen::Strided& operand : box.operands) {
+    size_t densest = columns;
+    for (size_t axis = 0; axis < columns && operand.data != nullptr; ++axis) {
+      const int64_t distance = std::abs(operand.strides[axis]);
+      if (distance > 0 && distance < std::abs(operand.strides[densest])) densest = axis;
+    }
+    if (densest != columns && box.extents[densest] >= kPatchRows) return densest;
+  }
+  return {};
+}
+
+/// Makes an axis count blocks of `size` items, and adds an axis within a block at `place`.
+void split_axis(Box& box, size_t axis, int64_t size, size_t place) {
+  box.extents[axis] /= size;
+  box.extents.insert(box.extents.begin() + place, size);
+  for (codegen::Strided& operand : box.operands) {
+    const int64_t stride = operand.strides[axis];
+    operand.strides[axis] *= size;
+    operand.strides.insert(operand.strides.begin() + place, stride);
+  }
+}
+
 }  // namespace
 
 int64_t Box::size() const {
@@ -58,9 +88,10 @@ void KernelCall::narrow(Box& box, size_t axis, int64_t first, int64_t count) con
 }
 
 std::optional<size_t> KernelCall::axis_to_cut(const Device& device, const Box& box) const {
-  if (box.extents.size() > codegen::Launch::kMostAxes || (device.is_gpu() && box.size() > kMostOnGpu))
-    return 0;
+  if (box.extents.size() > codegen::Launch::kMostAxes)
+    return std::min_element(box.extents.begin(), box.extents.end() - 1) - box.extents.begin();
   if (!device.is_gpu()) return {};
+  if (box.size() > kMostOnGpu) return 0;
   const int64_t most_bytes = chunk_bytes(device, true);
   for (size_t k = 0; k < box.operands.size(); ++k) {
     Shape reaches = box.extents;
@@ -84,7 +115,7 @@ void KernelCall::run(const Device& device, const Box& box) const {
 
 void KernelCall::run_merged(const Device& device, const Box& box) const {
   const std::optional<size_t> axis = axis_to_cut(device, box);
-  if (!axis) return launch(device, box);
+  if (!axis) return launch_in_patches(device, box);
   // A power of two keeps the second part aligned.
   const int64_t half = items_within(box.extents[*axis] - 1, 1);
   for (const auto& [first, count] :
@@ -94,6 +125,32 @@ void KernelCall::run_merged(const Device& device, const Box& box) const {
     InterruptScope::poll();
     run(device, part);
   }
+}
+
+void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
+  const size_t rank = box.extents.size();
+  if (rank == 1 || rank + 2 > codegen::Launch::kMostAxes || box.size() < kLeastPatched)
+    return launch(device, box);
+  // A short last axis, as of a complex number's parts, stays whole. The CPU tiles any other box by itself.
+  const bool has_short_runs =
+      box.extents.back() < kPatchColumns &&
+      std::ranges::all_of(box.operands, [](const auto& each) { return std::abs(each.strides.back()) <= 1; });
+  const size_t columns = rank - (has_short_runs ? 2 : 1);
+  const std::optional<size_t> rows = transposed_axis(box, columns);
+  if (!rows || box.extents[columns] < kPatchColumns || !(device.is_gpu() || has_short_runs))
+    return launch(device, box);
+  Box patches = box;
+  for (const auto& [axis, size] : {std::pair(*rows, kPatchRows), {columns, kPatchColumns}}) {
+    const int64_t rest = box.extents[axis] % size;
+    if (rest == 0) continue;
+    Box edge = patches;
+    patches.extents[axis] -= rest;
+    narrow(edge, axis, patches.extents[axis], rest);
+    launch(device, edge);
+  }
+  split_axis(patches, *rows, kPatchRows, columns + 1);
+  split_axis(patches, columns, kPatchColumns, columns + 2);
+  launch(device, patches);
 }
 
 void KernelCall::fold(const Device& device, const Box& box, int64_t line_length) const {

@@ -46,6 +46,7 @@ class KernelCall {
   /// The axis to cut, if the box is too large for one launch.
   std::optional<size_t> axis_to_cut(const Device& device, const Box& box) const;
   void run_merged(const Device& device, const Box& box) const;
+  void launch_in_patches(const Device& device, const Box& box) const;
   void launch(const Device& device, const Box& box, int64_t line_length = 0) const;
 
   const FusedKernel& kernel_;

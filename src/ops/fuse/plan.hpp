@@ -34,6 +34,8 @@ class FusedPlan {
 
   /// Fills new arrays, which spec_of() has described.
   void run(const std::optional<Device>& device, std::span<const Array> outputs) const;
+  /// The same on a device that is settled already.
+  void run_on(const Device& device, std::span<const Array> outputs) const;
   /// Fills a caller's, which it checks. They may be strided, and may overlap the arguments.
   void run_into(const std::optional<Device>& device, std::span<const Array> out) const;
 

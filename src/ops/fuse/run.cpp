@@ -109,7 +109,7 @@ class Run {
 
   bool share_kernel(NodeId a, NodeId b) const {
     if (a == b) return true;
-    if (program_.step_of(a) != program_.step_of(b) || has_terms(a) || has_terms(b)) return false;
+    if (program_.batch_of(a) != program_.batch_of(b) || has_terms(a) || has_terms(b)) return false;
     if (graph_[a].kind == NodeKind::reduce && graph_[a].axes != graph_[b].axes) return false;
     return plan_.shape_of(program_.value_of(a)) == plan_.shape_of(program_.value_of(b));
   }
@@ -245,7 +245,11 @@ class Run {
 }  // namespace
 
 void FusedPlan::run(const std::optional<Device>& device, std::span<const Array> outputs) const {
-  Run(*this, device_for(*this, device, outputs), outputs, false).run();
+  run_on(device_for(*this, device, outputs), outputs);
+}
+
+void FusedPlan::run_on(const Device& device, std::span<const Array> outputs) const {
+  Run(*this, device, outputs, false).run();
 }
 
 void FusedPlan::run_into(const std::optional<Device>& device, std::span<const Array> out) const {

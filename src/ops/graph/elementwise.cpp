@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/cpu/float_mode.hpp"
+#include "core/integer_range.hpp"
 #include "isokern/error.hpp"
 #include "ops/graph/casts.hpp"
 #include "ops/graph/graph.hpp"
@@ -48,13 +49,6 @@ DType working_dtype(const Function& function, DType common) {
   if (is_half(common)) return DType::float32;
   const DType loaded = codegen::loaded_type(common);
   return function.form(loaded).emit != nullptr ? loaded : DType::uint32;
-}
-
-/// Its least and greatest value that int64 holds too.
-std::pair<int64_t, int64_t> integer_range(DType dtype) {
-  const int digits = std::min(static_cast<int>(8 * itemsize(dtype)) - (is_signed(dtype) ? 1 : 0), 63);
-  const int64_t most = INT64_MAX >> (63 - digits);
-  return {is_signed(dtype) ? -most - 1 : 0, most};
 }
 
 }  // namespace

@@ -2,22 +2,21 @@
 
 #include "isokern/array.hpp"
 
-// Element-wise conversions. A returned array is contiguous and on the input's device, and is the input
-// itself where that already serves.
+// Element-wise conversions. A returned array is contiguous, and is the input itself where that already
+// serves. It is on the input's device, or on the host if that device cannot convert to or from float64.
 namespace isokern::detail {
 
-/// Bytes that are non-zero where an element is.
-Array nonzero_flags(const Array& values);
+/// As NumPy's astype, between real dtypes or between complex ones. Integers that do not fit wrap, unless it
+/// `clamps`.
+Array cast(const Array& values, DType dtype, bool clamps = false);
 
-/// Real numbers as float64, and complex ones as complex128. The result is on the host if their device has no
-/// float64.
+/// Real numbers as float64, and complex ones as complex128.
 Array widened(const Array& values);
 
 /// Real numbers as float32, by way of float64.
 Array narrowed(const Array& values);
 
-/// As NumPy's astype, though never from floats to integers, and to a half by way of float32. Integers that do
-/// not fit wrap, unless it `clamps`.
-Array cast(const Array& values, DType dtype, bool clamps = false);
+/// Bytes that are non-zero where an element is.
+Array nonzero_flags(const Array& values);
 
 }  // namespace isokern::detail

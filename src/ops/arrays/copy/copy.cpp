@@ -2,16 +2,35 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include "backends/dispatch.hpp"
+#include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/error.hpp"
-#include "ops/arrays/copy/strided.hpp"
+#include "ops/fuse/inner.hpp"
 
 namespace isokern {
+namespace {
+
+/// Dtypes of one size share a kernel. Complex numbers that are too wide for it, or not aligned, go by their
+/// parts.
+void copy_strided(const Array& destination, const Array& source) {
+  const int64_t bytes = itemsize(source.dtype());
+  const auto is_word = [&](const Array& array) {
+    return bytes <= 8 && reinterpret_cast<uintptr_t>(array.raw_data()) % bytes == 0;
+  };
+  if (!is_word(destination) || !is_word(source)) return detail::map_elements(destination, source);
+  const DType word =
+      bytes == 8 ? DType::float64 : detail::dtype_holding(detail::DTypeKind::unsigned_integer, bytes).value();
+  const auto words = [&](const Array& array) {
+    return Array::wrap(array.raw_data(), array.shape(), word, array.device(), array.strides());
+  };
+  detail::map_elements(words(destination), words(source));
+}
+
+}  // namespace
 
 void copy(const Array& destination, const Array& source) {
   if (destination.shape() != source.shape() || destination.dtype() != source.dtype()) {
@@ -30,7 +49,7 @@ void copy(const Array& destination, const Array& source) {
     detail::transfer(destination.device(), destination.raw_data(), source.device(), source.raw_data(),
                      source.size_bytes());
   } else if (destination.device() == source.device()) {
-    detail::kernels_for<detail::StridedCopyKernels>(source.device()).copy(destination, source);
+    copy_strided(destination, source);
   } else {
     copy(destination, source.is_contiguous() ? source.to(destination.device()) : source.contiguous());
   }

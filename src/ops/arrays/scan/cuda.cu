@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "core/integer_range.hpp"
 #include "isokern/detail/cuda_scan.cuh"
 #include "isokern/detail/memory.hpp"
-#include "ops/arrays/convert/kernels.hpp"
 #include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/arrays/scan/tiles.cuh"
@@ -19,7 +19,7 @@ T shown_identity(T identity, const ArrayOperands& operands) {
   if (operands.op == Op::sum) return T{0};
   const DType dtype = operands.output_dtype;
   if (is_float(dtype) || itemsize(dtype) == sizeof(T)) return identity;
-  const CastRange range(Conversion::clamp, dtype, operands.dtype);
+  const IntegerRange range = integer_range(dtype);
   return static_cast<T>(operands.op == Op::max ? range.least : range.most);
 }
 

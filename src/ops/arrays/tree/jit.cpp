@@ -4,8 +4,8 @@
 
 #include "backends/jit/batch.hpp"
 #include "backends/jit/memory.hpp"
+#include "core/integer_range.hpp"
 #include "ops/arrays/access/jit.hpp"
-#include "ops/arrays/convert/kernels.hpp"
 #include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/arrays/scan/kernels.hpp"
@@ -275,7 +275,7 @@ uint64_t Tree::shown_identity() const {
   if (operands_.op == Op::sum) return 0;
   const DType shown = operands_.output_dtype;
   if (is_float(shown) || shown == operands_.dtype) return identity_;
-  const CastRange range(Conversion::clamp, shown, operands_.dtype);
+  const IntegerRange range = integer_range(shown);
   return operands_.op == Op::min ? range.most : range.least;
 }
 
