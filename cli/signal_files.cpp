@@ -11,6 +11,8 @@
 #include "core/parts.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
+#include "isokern/detail/math/logarithm.hpp"
+#include "isokern/detail/math/powers.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/dsp/resample.hpp"
 #include "ops/dsp/convolve/continuation.hpp"
@@ -33,8 +35,8 @@ double peak_of(const Array& rows) {
 }
 
 double gain_for(const SignalArguments& arguments, const std::function<void(const RowVisitor&)>& produce) {
-  const double gain =
-      std::pow(10, detail::checked_range("dsp", "--gain", arguments.gain.value_or(0), -300.0, 300.0) / 20);
+  const double gain = isokern::pow(
+      10, detail::checked_range("dsp", "--gain", arguments.gain.value_or(0), -300.0, 300.0) / 20);
   if (!arguments.normalize) return gain;
   double peak = 0;
   produce([&](const Array& rows) { peak = std::max(peak, peak_of(rows.contiguous())); });
@@ -183,7 +185,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
   if (sink->clipped > 0 || (is_audio && peak > 1)) {
     fmt::print(stderr,
                "warning: the result peaks at {:.3g} ({:+.1f} dB), so {}; pass --normalize or --gain\n", peak,
-               20 * std::log10(peak),
+               20 * isokern::log10(peak),
                sink->clipped > 0 ? fmt::format("{} values clip", sink->clipped) : "it will clip when played");
   }
   if (info.captures.size() > 1 && !info.frequency && !extension.starts_with(".sigmf"))

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/dtypes.hpp"
+#include "isokern/detail/math/powers.hpp"
 
 namespace isokern::detail {
 
@@ -41,7 +42,7 @@ void GuessCheck::add(const EventBuffer& events, int64_t first) {
 bool GuessCheck::has_time_elsewhere() const {
   constexpr int64_t kLongestRealSide = 8192;
   const Course& t = courses_[kT];
-  if (static_cast<double>(t.highest) >= kLongestRealSide * std::pow(10.0, unit_) ||
+  if (static_cast<double>(t.highest) >= kLongestRealSide * isokern::pow(10.0, unit_) ||
       (unit_ == guessed_time_unit(false) && !times_.are_whole_seconds()))
     return false;
   const bool wanders = t.falls >= 3 && 16 * t.strays() > t.steps();

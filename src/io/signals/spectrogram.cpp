@@ -7,6 +7,8 @@
 
 #include "core/parts.hpp"
 #include "io/canvas.hpp"
+#include "isokern/detail/math/logarithm.hpp"
+#include "isokern/detail/math/powers.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -24,11 +26,11 @@ constexpr int64_t kLine = Canvas::kTextHeight;
 struct Ticks {
   Ticks(double first, double last, int most) {
     const double rough = (last - first) / most;
-    const double decade = std::pow(10, std::floor(std::log10(rough)));
+    const double decade = isokern::pow(10, std::floor(isokern::log10(rough)));
     const double step =
         decade * (rough > 5 * decade ? 10 : (rough > 2 * decade ? 5 : (rough > decade ? 2 : 1)));
     if (!std::isnormal(step)) return;
-    const int decimals = std::clamp(static_cast<int>(-std::floor(std::log10(step) + 1e-9)), 0, 9);
+    const int decimals = std::clamp(static_cast<int>(-std::floor(isokern::log10(step) + 1e-9)), 0, 9);
     for (int k = 0; k <= most; ++k) {
       const double value = (std::ceil(first / step) + k) * step;
       if (value <= last)
@@ -116,12 +118,12 @@ void Spectrogram::add(const Array& spectra) {
 void Spectrogram::save_png(const std::filesystem::path& path, const std::string& title,
                            double range_db) const {
   const double peak = std::ranges::max(powers_);
-  const double lowest_db = (peak > 0 ? 10 * std::log10(peak) : 0) - range_db;
+  const double lowest_db = (peak > 0 ? 10 * isokern::log10(peak) : 0) - range_db;
   Canvas canvas(kLeft + kWidth + kRight, kTop + kHeight + kBottom, kBackground);
   for (int64_t x = 0; x < kWidth; ++x) {
     for (int64_t y = 0; y < kHeight; ++y) {
       const double power = powers_[x * columns_ / kWidth * rows_ + y * rows_ / kHeight];
-      const double level = std::clamp((10 * std::log10(power) - lowest_db) / range_db, 0.0, 1.0);
+      const double level = std::clamp((10 * isokern::log10(power) - lowest_db) / range_db, 0.0, 1.0);
       canvas.fill(kLeft + x, kTop + kHeight - 1 - y, 1, 1, colour_along(kHeat, level));
     }
   }

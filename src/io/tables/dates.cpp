@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "io/tables/cells.hpp"
+#include "isokern/detail/math/powers.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -87,7 +88,7 @@ std::optional<double> day_of(std::vector<Part> parts, const std::array<size_t, 3
 std::optional<double> packed_day_of(double number, size_t order, size_t written_digits = 0) {
   if (!(number > 0 && number < 1e8) || number != std::floor(number)) return {};
   const auto digits = [&](int count, int after) {
-    return Part{std::fmod(std::floor(number / std::pow(10, after)), std::pow(10, count)),
+    return Part{std::fmod(std::floor(number / isokern::pow(10, after)), isokern::pow(10, count)),
                 static_cast<size_t>(count)};
   };
   const int length = number < 1e4 && written_digits != 6 ? 4 : (number < 1e6 ? 6 : 8);

@@ -7,6 +7,7 @@
 
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
+#include "isokern/detail/math/powers.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/arrays/convert/convert.hpp"
@@ -61,8 +62,8 @@ const std::vector<float>& Luma::table_for(DType dtype) {
   table_.resize(largest + 1);
   for (int level = 0; level <= largest; ++level) {
     const double encoded = std::min(level / white, 1.0);
-    table_[level] =
-        static_cast<float>(encoded <= 0.04045 ? encoded / 12.92 : std::pow((encoded + 0.055) / 1.055, 2.4));
+    table_[level] = static_cast<float>(encoded <= 0.04045 ? encoded / 12.92
+                                                          : isokern::pow((encoded + 0.055) / 1.055, 2.4));
   }
   return table_;
 }
