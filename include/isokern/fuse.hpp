@@ -49,8 +49,11 @@ std::vector<Array> call_fused(Traces& traces, Tracer trace, std::span<const Argu
 Array call_function(std::string_view function, std::initializer_list<Argument> arguments,
                     const FuseOptions& options);
 
+// An alias would lose its pack when nvcc rewrites it for the host compiler.
 template <class>
-using TracedFor = Traced;
+struct TracedFor {
+  using Type = Traced;
+};
 
 template <class T>
 concept TupleLike = requires { std::tuple_size<T>::value; };
@@ -77,7 +80,7 @@ class Fused {
     if constexpr ((std::is_same_v<Given, Traced> || ...)) {
       return function_(Traced(given)...);
     } else {
-      using Result = std::invoke_result_t<const Function&, detail::TracedFor<Given>...>;
+      using Result = std::invoke_result_t<const Function&, typename detail::TracedFor<Given>::Type...>;
       const auto trace = [&](std::span<const Traced> values) {
         return listed(std::apply(function_, detail::as_array<sizeof...(Given)>(values)));
       };
