@@ -18,15 +18,21 @@ constexpr int64_t kPatchColumns = 8;
 // A smaller one stays in the cache, and would not repay the launches for its edges.
 constexpr int64_t kLeastPatched = 1 << 18;
 
-/// The axis along which the first input that is not dense along `columns` is densest, if it is long enough.
-std::optional<size_t> transposed_axis(const Box& box, size_t columns) {
-  for (const codegen::Strided& operand : box.operands) {
+struct Transposition {
+  size_t operand;
+  size_t rows;  ///< The axis along which it is densest.
+};
+
+/// The first operand that is denser along a long axis than along `columns`.
+std::optional<Transposition> find_transposition(const Box& box, size_t columns) {
+  for (size_t k = 0; k < box.operands.size(); ++k) {
+    const codegen::Strided& operand = box.operands[k];
     size_t densest = columns;
     for (size_t axis = 0; axis < columns && operand.data != nullptr; ++axis) {
       const int64_t distance = std::abs(operand.strides[axis]);
       if (distance > 0 && distance < std::abs(operand.strides[densest])) densest = axis;
     }
-    if (densest != columns && box.extents[densest] >= kPatchRows) return densest;
+    if (densest != columns && box.extents[densest] >= kPatchRows) return Transposition{k, densest};
   }
   return {};
 }
@@ -66,6 +72,16 @@ Box merged(const Box& box, std::optional<int> leading_operand) {
     std::ranges::transform(plan.axes(), strides.begin(), [&](const auto& axis) { return axis.strides[k]; });
   }
   return result;
+}
+
+Box with_axes(const Box& box, const Shape& axes) {
+  Box result{{}, box.operands};
+  for (const int64_t axis : axes) result.extents.push_back(box.extents[axis]);
+  for (size_t k = 0; k < box.operands.size(); ++k) {
+    result.operands[k].strides.clear();
+    for (const int64_t axis : axes) result.operands[k].strides.push_back(box.operands[k].strides[axis]);
+  }
+  return merged(result);
 }
 
 int64_t KernelCall::bytes_of(size_t operand) const {
@@ -131,16 +147,17 @@ void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
   const size_t rank = box.extents.size();
   if (rank == 1 || rank + 2 > codegen::Launch::kMostAxes || box.size() < kLeastPatched)
     return launch(device, box);
-  // A short last axis, as of a complex number's parts, stays whole. The CPU tiles any other box by itself.
+  // A short last axis, as of a complex number's parts, stays whole.
   const bool has_short_runs =
       box.extents.back() < kPatchColumns &&
       std::ranges::all_of(box.operands, [](const auto& each) { return std::abs(each.strides.back()) <= 1; });
   const size_t columns = rank - (has_short_runs ? 2 : 1);
-  const std::optional<size_t> rows = transposed_axis(box, columns);
-  if (!rows || box.extents[columns] < kPatchColumns || !(device.is_gpu() || has_short_runs))
-    return launch(device, box);
+  const std::optional<Transposition> found = find_transposition(box, columns);
+  if (!found || box.extents[columns] < kPatchColumns) return launch(device, box);
+  // The CPU transposes words in vectors.
+  if (!device.is_gpu() && !has_short_runs && bytes_of(found->operand) >= 4) return launch(device, box);
   Box patches = box;
-  for (const auto& [axis, size] : {std::pair(*rows, kPatchRows), {columns, kPatchColumns}}) {
+  for (const auto& [axis, size] : {std::pair(found->rows, kPatchRows), {columns, kPatchColumns}}) {
     const int64_t rest = box.extents[axis] % size;
     if (rest == 0) continue;
     Box edge = patches;
@@ -148,7 +165,7 @@ void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
     narrow(edge, axis, patches.extents[axis], rest);
     launch(device, edge);
   }
-  split_axis(patches, *rows, kPatchRows, columns + 1);
+  split_axis(patches, found->rows, kPatchRows, columns + 1);
   split_axis(patches, columns, kPatchColumns, columns + 2);
   launch(device, patches);
 }
