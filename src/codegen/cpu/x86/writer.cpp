@@ -40,10 +40,17 @@ Parts Writer::each(const Operation& operation, const Parts& a, const Parts& b, c
   Parts result{.count = std::max({a.count, b.count, c.count}),
                .is_wide = a.is_wide || b.is_wide || c.is_wide,
                .is_uniform = a.is_uniform && b.is_uniform && c.is_uniform};
+  // A constant that serves several parts is loaded once, or the loads would outnumber the arithmetic.
+  const auto held = [&](Parts operand) {
+    if (result.count > 1 && operand[0] != kNoValue && code.homes[operand[0]].bank == Bank::constant)
+      operand.values[0] = value_of({.encode = ISOKERN_UNARY(vmovaps), .b = operand[0]});
+    return operand;
+  };
+  const Parts first = held(a), second = held(b), third = held(c);
   for (int part = 0; part < result.count; ++part) {
-    result.values[part] = value_of(
-        {operation.encode, a[part], b[part], c[part], operation.immediate, operation.offset, operation.form},
-        bank);
+    result.values[part] = value_of({operation.encode, first[part], second[part], third[part],
+                                    operation.immediate, operation.offset, operation.form},
+                                   bank);
   }
   return result;
 }
