@@ -61,6 +61,9 @@ enum class Opcode : uint8_t {
   convert,   ///< As a cast in C++, never from or to bool. A float that no such integer holds gives any value.
   bit_cast,  ///< Between numbers of one size.
 
+  fold_row,  ///< The Fold `immediate` of a over this element's row. It is in no region, and only CUDA takes
+             ///< it.
+
   // Regions nest, and a value is seen only within its own. Variables carry values out of them.
   variable,  ///< Starts as a.
   read,      ///< What the variable a holds now.
@@ -73,6 +76,10 @@ enum class Opcode : uint8_t {
 
   fault,  ///< Where a holds, reports `immediate` and b (int64). See Fault.
 };
+
+/// The `immediate` of a division whose operands are NaN or between 2^-60 and 2^60 in size, which saves
+/// checks.
+inline constexpr uint64_t kModerateOperands = 1;
 
 /// A back end may also run a region for elements that are not in it, and for some past the end, if they
 /// assign nothing, report nothing and keep no loop going. What is said above of operands holds for those too.
@@ -97,6 +104,8 @@ struct Code {
     Id value;     ///< Of its loaded_type(), and in no region.
     /// Either every output folds or none does. One that does is a number of 32 or 64 bits.
     Fold fold = Fold::none;
+    /// In code that folds rows: it is the same along a row, where its strides are 0.
+    bool is_per_row = false;
   };
 
   std::vector<Instruction> instructions;
@@ -105,7 +114,7 @@ struct Code {
   std::vector<DType> tables;
   std::vector<Output> outputs;
   int parameters = 0;
-  /// The bits of constant tables, of up to 256 numbers.
+  /// The bits of constant tables.
   std::vector<std::vector<uint64_t>> lookups;
 
   bool has(Opcode opcode) const;

@@ -83,6 +83,9 @@ class Register {
   friend Register at_least(Register value, Register bound) {
     return emit(Opcode::maximum, value.id_, bound.id_);
   }
+  friend Register moderate_quotient(Register a, Register b) {
+    return emit(Opcode::divide, a.id_, b.id_, kNone, codegen::kModerateOperands);
+  }
   friend Register multiply_high(Register a, Register b) { return emit(Opcode::multiply_high, a.id_, b.id_); }
   friend Register fma(Register a, Register b, Register c) { return emit(Opcode::fma, a.id_, b.id_, c.id_); }
   friend Register fabs(Register a) { return emit(Opcode::absolute, a.id_); }
@@ -121,7 +124,6 @@ Register<To> reinterpret(Register<T> value) {
 
 template <class T, size_t N>
 Register<T> lookup(const T (&table)[N], Register<uint32_t> index) {
-  static_assert(N <= 256);
   std::vector<uint64_t> entries;
   for (const T entry : table) entries.push_back(constant_bits(entry));
   return Register<T>::emit(Opcode::lookup, index.id(), codegen::kNoId, codegen::kNoId,
@@ -135,12 +137,12 @@ class Carried {
   explicit Carried(Register<T>... values) : ids_{Register<T>::emit(Opcode::variable, values.id()).id()...} {}
 
   void read(Register<T>&... values) const {
-    auto id = ids_.begin();
+    [[maybe_unused]] auto id = ids_.begin();
     ((values = Register<T>::emit(Opcode::read, *id++)), ...);
   }
 
   void assign(Register<T>... values) const {
-    auto id = ids_.begin();
+    [[maybe_unused]] auto id = ids_.begin();
     (Register<T>::emit(Opcode::assign, *id++, values.id()), ...);
   }
 

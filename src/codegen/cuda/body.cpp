@@ -74,8 +74,12 @@ class BodyWriter {
     }
   }
 
-  std::vector<Regs> write() {
+  std::vector<Regs> write(const RowFold& fold) {
     for (Id id = 0; id < std::ssize(code_.instructions); ++id) {
+      if (at(id).opcode == Opcode::fold_row) {
+        std::ranges::fill(values_[id], fold(at(id), values_[at(id).a]));
+        continue;
+      }
       if (is_same_for_all(at(id))) {
         std::ranges::fill(values_[id], value_of(at(id), 0));
         continue;
@@ -173,6 +177,10 @@ class BodyWriter {
       case Opcode::multiply_high:
         if (wide_factors_.contains(std::minmax(each.a, each.b))) return half_of_product(each, element);
         break;
+      case Opcode::divide:
+        if (type == DType::float32 && each.immediate == kModerateOperands)
+          return moderate_quotient(operands[0], operands[1]);
+        break;
       case Opcode::select: return select(type, operands[0], operands[1], operands[2]);
       case Opcode::shift_left:
       case Opcode::shift_right:
@@ -196,6 +204,18 @@ class BodyWriter {
     const auto [low, high] =
         text_.split(text_.compute(DType::uint64, "mul.wide.u32", values_[a][element], values_[b][element]));
     return each.opcode == Opcode::multiply ? low : high;
+  }
+
+  /// The steps of `div.rn`, without its branch for extreme exponents.
+  Reg moderate_quotient(const Reg& dividend, const Reg& divisor) {
+    const auto fma = [&](const Reg& a, const Reg& b, const Reg& c) {
+      return text_.compute(DType::float32, "fma.rn.f32", a, b, c);
+    };
+    const Reg negated = text_.compute(DType::float32, "neg.f32", divisor);
+    const Reg rough = text_.compute(DType::float32, "rcp.approx.ftz.f32", divisor);
+    const Reg reciprocal = fma(rough, fma(negated, rough, "1.0"), rough);
+    const Reg quotient = text_.compute(DType::float32, "mul.rn.f32", dividend, reciprocal);
+    return fma(reciprocal, fma(negated, quotient, dividend), quotient);
   }
 
   Reg select(DType type, const Reg& condition, const Reg& chosen, const Reg& otherwise) {
@@ -238,8 +258,9 @@ class BodyWriter {
 
 }  // namespace
 
-std::vector<Regs> write_body(Text& text, const Code& code, int elements, const std::vector<Regs>& inputs) {
-  return BodyWriter(text, code, elements, inputs).write();
+std::vector<Regs> write_body(Text& text, const Code& code, int elements, const std::vector<Regs>& inputs,
+                             const RowFold& fold) {
+  return BodyWriter(text, code, elements, inputs).write(fold);
 }
 
 }  // namespace isokern::detail::codegen::ptx

@@ -39,7 +39,8 @@ ISOKERN_INLINE GaussianExponent<R> gaussian_exponent(R a, NumberOf<R> shift, Num
 template <class R>
 ISOKERN_INLINE R gaussian_tail(R a, R scale, R density, Ratio<R> hazard, Condition<R> is_complement,
                                R total) {
-  const R quotient = fma(hazard.below, density, hazard.below) / fma(a, hazard.below, hazard.above);
+  const R quotient =
+      moderate_quotient(fma(hazard.below, density, hazard.below), fma(a, hazard.below, hazard.above));
   return fma(quotient * kPower<R, -GaussianExponent<R>::kHeadroom>, where(is_complement, -scale, scale),
              where(is_complement, total, R(0)));
 }

@@ -35,7 +35,7 @@ template <class R>
 ISOKERN_INLINE R tanh(R x) {
   const R a = fabs(x);
   const R z = a * a;
-  const R far = fma(1 / (scaled_exp(at_most(a + a, R(40)), 0) + 1), R(-2), R(1));
+  const R far = fma(moderate_quotient(R(1), scaled_exp(at_most(a + a, R(40)), 0) + 1), R(-2), R(1));
   return times_sign(where(a > 0.625F, far, fma(a * z, tanh_series(z), a)), x);
 }
 

@@ -76,6 +76,12 @@ ISOKERN_INLINE T at_least(T value, std::type_identity_t<T> bound) {
   return value > bound ? value : bound;
 }
 
+/// a / b, where each is NaN or between 2^-60 and 2^60 in size.
+template <Plain T>
+ISOKERN_INLINE T moderate_quotient(T a, T b) {
+  return a / b;
+}
+
 ISOKERN_INLINE uint32_t multiply_high(uint32_t a, uint32_t b) {
   return static_cast<uint32_t>(uint64_t{a} * b >> 32);
 }
@@ -83,7 +89,7 @@ ISOKERN_INLINE uint32_t multiply_high(uint32_t a, uint32_t b) {
 // IEEE's operations on floats.
 using std::ceil, std::fabs, std::floor, std::fma, std::rint, std::sqrt, std::trunc;
 
-/// The index must be in range even where the result is not used. A table has at most 256 entries.
+/// The index must be in range even where the result is not used.
 template <class T, size_t N>
 ISOKERN_INLINE T lookup(const T (&table)[N], uint32_t index) {
   return table[index];
