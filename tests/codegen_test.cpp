@@ -195,6 +195,30 @@ TEST_P(Codegen, EveryStoredDtypeInEveryLayout) {
   check_random_code(11, kWide, 10, shapes);
 }
 
+// Large enough for CUDA's patches, with edges in both directions.
+TEST_P(Codegen, ALargeTransposedInput) {
+  constexpr int64_t kBatches = 2, kRows = 701, kColumns = 779, kSize = kBatches * kRows * kColumns;
+  codegen::CodeBuilder builder;
+  const auto stored = Register<uint32_t>::named(builder.input(DType::uint32));
+  const auto counted = Register<int64_t>::named(builder.input(std::nullopt));
+  builder.output(DType::uint32, (stored * 7U + convert<uint32_t>(counted)).id());
+  std::vector<uint32_t> words(kSize), expected;
+  std::iota(words.begin(), words.end(), 0);
+  for (int64_t i = 0; i < kSize; ++i) {
+    const int64_t column = i % kColumns, row = i / kColumns % kRows, batch = i / (kColumns * kRows);
+    expected.push_back(7 * words[(batch * kColumns + column) * kRows + kRows - 1 - row] + i + 5);
+  }
+  const Array source = Array::from(words).to(device), out = Array::zeros({kSize}, DType::uint32, device);
+  const Shape packed{kRows * kColumns, kColumns, 1};
+  const codegen::Strided inputs[] = {
+      {static_cast<uint32_t*>(source.raw_data()) + kRows - 1, {kRows * kColumns, -1, kRows}},
+      {nullptr, packed, 5}};
+  const codegen::Strided output{out.raw_data(), packed};
+  compile_code(device, builder.finish())
+      ->run(device, {{kBatches, kRows, kColumns}, inputs, {&output, 1}, {}, {}});
+  EXPECT_TRUE(same_bits(out, Array::from(expected)));
+}
+
 TEST_P(Codegen, FaultsComeFromTheElementsOfTheirRegion) {
   codegen::CodeBuilder builder;
   const auto index = Register<int64_t>::named(builder.input(std::nullopt));

@@ -22,7 +22,25 @@ bool suits_vectors(const Strided& array, int64_t item_bytes, int width) {
          std::all_of(array.strides.begin(), array.strides.end() - 1, is_whole);
 }
 
+bool are_interleaved(std::span<const Strided> outputs, int64_t item_bytes) {
+  const auto address = [&](int64_t output) { return reinterpret_cast<uintptr_t>(outputs[output].data); };
+  const int64_t count = std::ssize(outputs);
+  for (int64_t k = 1; k < count; ++k) {
+    if (address(k) != address(0) + k * item_bytes || outputs[k].strides != outputs[0].strides) return false;
+  }
+  return address(0) % (count * item_bytes) == 0 &&
+         std::ranges::all_of(outputs[0].strides, [&](int64_t stride) { return stride % count == 0; });
+}
+
 }  // namespace
+
+bool may_interleave(const Code& code) {
+  const size_t count = code.outputs.size();
+  if ((count != 2 && count != 4) || folds(code)) return false;
+  const DType dtype = code.outputs[0].dtype;
+  return count * itemsize(dtype) <= 16 &&
+         std::ranges::all_of(code.outputs, [&](const Code::Output& output) { return output.dtype == dtype; });
+}
 
 Divisor Divisor::of(int64_t divisor) {
   const auto shift = static_cast<uint32_t>(std::bit_width(static_cast<uint64_t>(divisor - 1)));
@@ -30,7 +48,11 @@ Divisor Divisor::of(int64_t divisor) {
 }
 
 ArgumentWriter::ArgumentWriter(const Code& code, const Tiling& tiling)
-    : layout_(code), tiling_(tiling), folds_(folds(code)) {
+    : layout_(code),
+      tiling_(tiling),
+      folds_(folds(code)),
+      folds_rows_(code.has(Opcode::fold_row)),
+      may_interleave_(may_interleave(code)) {
   if (layout_.bytes() > Arguments::kMostBytes) {
     throw Unsupported(
         fmt::format("this kernel's arguments take {} bytes, and CUDA allows {}; split the function",
@@ -52,15 +74,20 @@ void ArgumentWriter::write(const Launch& launch, Arguments& arguments) const {
     count *= extents[outer_axes - 1 - axis];
   }
 
-  const int64_t length = folds_ ? launch.line_length : count;
+  const int64_t length = folds_ || folds_rows_ ? launch.line_length : count;
   const int64_t warps_per_line = pieces_of(length, tiling_.per_warp());
   const int64_t warps = count / length * warps_per_line;
   Header header{.fault = launch.fault,
                 .line_length = static_cast<uint32_t>(length),
                 .warps = static_cast<uint32_t>(warps),
                 .warps_per_line = static_cast<uint32_t>(warps_per_line),
-                .line_of_warp = Divisor::of(warps_per_line)};
-  const auto ends_between_vectors = [&](int64_t run) { return run == count || run % tiling_.width == 0; };
+                .line_of_warp = Divisor::of(warps_per_line),
+                .lines = static_cast<uint32_t>(count / length),
+                .lane_bits = static_cast<uint32_t>(std::bit_width<uint64_t>(
+                    std::min<int64_t>(pieces_of(length, tiling_.per_thread()), kLanes) - 1))};
+  const auto ends_between_vectors = [&](int64_t run) {
+    return (run == count && !folds_rows_) || run % tiling_.width == 0;
+  };
   bool uses_vectors = ends_between_vectors(extents.back()) && ends_between_vectors(length);
 
   for (size_t index = 0; index < item_bytes_.size(); ++index) {
@@ -83,12 +110,18 @@ void ArgumentWriter::write(const Launch& launch, Arguments& arguments) const {
     }
   }
   header.vector_end = uses_vectors ? header.line_length : 0;
+  header.interleaves = may_interleave_ && are_interleaved(launch.outputs, item_bytes_.back()) ? 1 : 0;
   put(0, header);
   for (size_t index = 0; index < launch.tables.size(); ++index)
     put(layout_.table(index), reinterpret_cast<uintptr_t>(launch.tables[index].data));
   for (size_t index = 0; index < launch.parameters.size(); ++index)
     put(layout_.parameter(index), launch.parameters[index]);
   arguments.blocks = pieces_of(warps, tiling_.threads / kLanes);
+  arguments.threads = tiling_.threads;
+  if (!folds_rows_) return;
+  arguments.blocks =
+      warps_per_line > 1 ? header.lines : pieces_of(header.lines, kThreadsOfShortRows >> header.lane_bits);
+  arguments.threads = warps_per_line > 1 ? static_cast<int>(warps_per_line) * kLanes : kThreadsOfShortRows;
 }
 
 }  // namespace isokern::detail::codegen::ptx

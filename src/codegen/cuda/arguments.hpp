@@ -29,10 +29,17 @@ struct Header {
   uint32_t vector_end = 0;  ///< A warp uses vectors if its stretch of the line ends by here.
   uint32_t input_axes = 0;  ///< How many of the outer axes matter.
   uint32_t output_axes = 0;
+  uint32_t interleaves = 0;  ///< Whether each element of the outputs is one vector.
   uint32_t warps = 0;
   uint32_t warps_per_line = 0;
   Divisor line_of_warp;
+  // For code that folds rows.
+  uint32_t lines = 0;
+  uint32_t lane_bits = 0;  ///< The logarithm of the lanes of a warp that share one.
 };
+
+/// Whether one store could take an element of all the outputs, were they side by side.
+bool may_interleave(const Code& code);
 
 struct Operand {
   uint64_t base;   ///< An address, or the start of an input that counts.
@@ -67,6 +74,7 @@ struct Arguments {
 
   alignas(uint64_t) std::array<std::byte, kMostBytes> bytes;
   int64_t blocks;
+  int threads;
 };
 
 /// Fills in the Arguments of one kernel's launches.
@@ -77,10 +85,14 @@ class ArgumentWriter {
 
   void write(const Launch& launch, Arguments& arguments) const;
 
+  std::span<const int64_t> item_bytes() const { return item_bytes_; }
+
  private:
   ArgumentLayout layout_;
   Tiling tiling_;
   bool folds_;
+  bool folds_rows_;
+  bool may_interleave_;
   std::vector<int64_t> item_bytes_;  ///< Of each operand; 0 for an input that counts.
 };
 

@@ -1,6 +1,8 @@
 #include "backends/cuda/module.hpp"
 #include "codegen/cuda/arguments.hpp"
 #include "codegen/cuda/kernel.hpp"
+#include "codegen/cuda/patches.hpp"
+#include "codegen/cuda/rows.hpp"
 #include "codegen/cuda/text.hpp"
 #include "codegen/executable.hpp"
 
@@ -12,14 +14,19 @@ class PtxExecutable final : public Executable {
   PtxExecutable(const Device& device, const Code& code, const ptx::Tiling& tiling)
       : tiling_(tiling),
         writer_(code, tiling),
-        kernel_(device, ptx::write_kernel(code, tiling), ptx::kEntry) {}
+        kernel_(device,
+                (code.has(Opcode::fold_row) ? ptx::write_row_kernel : ptx::write_kernel)(code, tiling),
+                ptx::kEntry) {}
 
   void run(const Device& /*device*/, const Launch& launch) const override {
-    ptx::Arguments arguments;
-    writer_.write(launch, arguments);
-    kernel_.launch(arguments.blocks, tiling_.threads, arguments.bytes.data());
+    ptx::for_each_patched(launch, writer_.item_bytes(), [&](const Launch& part) {
+      ptx::Arguments arguments;
+      writer_.write(part, arguments);
+      kernel_.launch(arguments.blocks, arguments.threads, arguments.bytes.data());
+    });
   }
 
+  int64_t longest_row() const override { return int64_t{tiling_.threads} * tiling_.per_thread(); }
   int64_t fold_size() const override { return tiling_.per_warp(); }
 
  private:

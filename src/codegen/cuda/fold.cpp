@@ -20,6 +20,10 @@ uint64_t identity_bits(const Code::Output& output) {
   return infinity | (is_least ? 0 : sign);
 }
 
+}  // namespace
+
+std::string identity_of(const Code::Output& output) { return fmt::format("{:#x}", identity_bits(output)); }
+
 Reg combine(Text& text, const Code::Output& output, const Reg& earlier, const Reg& later) {
   const DType type = output.dtype;
   const auto typed = [&](std::string_view name) { return fmt::format("{}.{}", name, arithmetic_type(type)); };
@@ -41,20 +45,19 @@ Reg combine_all(Text& text, const Code::Output& output, Regs nodes) {
   return nodes[0];
 }
 
-Reg from_later_lane(Text& text, DType type, const Reg& value, int distance) {
-  if (itemsize(type) == 4) return text.compute(type, "shfl.sync.down.b32", value, distance, kLanes - 1, -1);
+Reg shuffled(Text& text, DType type, const Reg& value, std::string_view mode, const Reg& lane) {
+  if (itemsize(type) == 4)
+    return text.compute(type, fmt::format("shfl.sync.{}.b32", mode), value, lane, kLanes - 1, -1);
   const auto [low, high] = text.split(value);
-  const Reg later_low = from_later_lane(text, DType::uint32, low, distance);
-  const Reg later_high = from_later_lane(text, DType::uint32, high, distance);
-  return text.compute(type, "mov.b64", fmt::format("{{{}, {}}}", later_low, later_high));
+  const Reg other_low = shuffled(text, DType::uint32, low, mode, lane);
+  const Reg other_high = shuffled(text, DType::uint32, high, mode, lane);
+  return text.compute(type, "mov.b64", fmt::format("{{{}, {}}}", other_low, other_high));
 }
-
-}  // namespace
 
 Reg write_fold(Text& text, const Code::Output& output, const Tiling& tiling, const Regs& values,
                const Regs& present) {
   const std::string select = fmt::format("selp.{}", bits_type(output.dtype));
-  const std::string identity = fmt::format("{:#x}", identity_bits(output));
+  const std::string identity = identity_of(output);
   Regs totals;
   for (int first = 0; first < tiling.per_thread(); first += tiling.width) {
     Regs padded;
@@ -62,7 +65,8 @@ Reg write_fold(Text& text, const Code::Output& output, const Tiling& tiling, con
       padded.push_back(text.compute(output.dtype, select, values[element], identity, present[element]));
     Reg total = combine_all(text, output, padded);
     for (int distance = 1; distance < kLanes; distance *= 2)
-      total = combine(text, output, total, from_later_lane(text, output.dtype, total, distance));
+      total =
+          combine(text, output, total, shuffled(text, output.dtype, total, "down", std::to_string(distance)));
     totals.push_back(total);
   }
   return combine_all(text, output, totals);

@@ -52,12 +52,14 @@ Reg Text::to_raw(DType stored, const Reg& value) {
   return stored == DType::boolean ? compute(DType::uint32, "selp.u32", 1, 0, value) : value;
 }
 
-std::string Text::finish(size_t argument_bytes, int threads) const {
+std::string Text::finish(size_t argument_bytes, int threads, int resident_blocks) const {
+  const std::string residents = resident_blocks > 0 ? fmt::format(" .minnctapersm {}", resident_blocks) : "";
   return fmt::format(
       ".version 7.0\n.target sm_75\n.address_size 64\n{}"
-      ".visible .entry {}(.param .align 8 .b8 arguments[{}]) .maxntid {}, 1, 1 {{\n"
+      ".visible .entry {}(.param .align 8 .b8 arguments[{}]) .maxntid {}, 1, 1{} {{\n"
       ".reg .pred %p<{}>;\n.reg .b32 %r<{}>;\n.reg .b64 %d<{}>;\n{}ret;\n}}\n",
-      variables_, kEntry, argument_bytes, threads, predicates_ + 1, words_ + 1, double_words_ + 1, body_);
+      variables_, kEntry, argument_bytes, threads, residents, predicates_ + 1, words_ + 1, double_words_ + 1,
+      body_);
 }
 
 }  // namespace isokern::detail::codegen::ptx

@@ -61,7 +61,8 @@ class Text {
   Reg from_raw(DType stored, const Reg& raw);
   Reg to_raw(DType stored, const Reg& value);
 
-  std::string finish(size_t argument_bytes, int threads) const;
+  /// If `resident_blocks` is given, threads take no more registers than lets so many share a multiprocessor.
+  std::string finish(size_t argument_bytes, int threads, int resident_blocks = 0) const;
 
  private:
   std::string variables_;

@@ -6,6 +6,9 @@ namespace isokern::detail::codegen::ptx {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
+// A thread's loads of each input, which are under way together. A fold has no stores to keep memory busy.
+constexpr int kVectors = 2;
+constexpr int kFoldedVectors = 4;
 // More elements spread the cost of addresses and constants, but compiling takes longer with each copy of the
 // code.
 constexpr int64_t kMostInstructions = 1600;
@@ -27,6 +30,25 @@ int64_t machine_instructions(const Code& code) {
   return count;
 }
 
+/// A thread's elements would go through such a loop one after the other, so they are better in threads apart.
+bool always_loops(const Code& code) {
+  int open_regions = 0;
+  for (const Instruction& each : code.instructions) {
+    if (each.opcode == Opcode::loop && open_regions == 0) return true;
+    open_regions += (each.opcode == Opcode::when) - (each.opcode == Opcode::end_when);
+  }
+  return false;
+}
+
+/// The largest block leaves a thread 64 registers, and a row's inputs stay in half of them at most.
+Tiling for_rows(const Code& code, int width, int64_t instructions) {
+  Tiling tiling{.width = std::min(width, 4), .vectors = kFoldedVectors, .threads = 1024};
+  while (tiling.vectors > 1 && (tiling.vectors * std::ssize(code.inputs) > 6 ||
+                                tiling.per_thread() * instructions > 2 * kMostInstructions))
+    tiling.vectors /= 2;
+  return tiling;
+}
+
 }  // namespace
 
 Tiling Tiling::of(const Code& code) {
@@ -37,10 +59,15 @@ Tiling Tiling::of(const Code& code) {
   const int64_t arrays = std::ssize(code.inputs) + std::ssize(code.outputs);
   const int64_t instructions = machine_instructions(code);
 
+  const auto fits = [&](int64_t elements) {
+    return elements * instructions <= kMostInstructions && elements * arrays <= kMostAccesses;
+  };
+  if (always_loops(code)) return {};
   Tiling tiling{.width = static_cast<int>(kVectorBytes / widest)};
-  while (tiling.width > 1 &&
-         (tiling.width * instructions > kMostInstructions || tiling.width * arrays > kMostAccesses))
-    tiling.width /= 2;
+  while (tiling.width > 1 && !fits(tiling.width)) tiling.width /= 2;
+  if (code.has(Opcode::fold_row)) return for_rows(code, tiling.width, instructions);
+  while (tiling.vectors < (folds(code) ? kFoldedVectors : kVectors) && fits(2 * tiling.per_thread()))
+    tiling.vectors *= 2;
   return tiling;
 }
 

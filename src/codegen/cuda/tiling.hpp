@@ -6,6 +6,9 @@ namespace isokern::detail::codegen::ptx {
 
 inline constexpr int kLanes = 32;
 
+/// The block of a kernel whose rows take a warp or less.
+inline constexpr int kThreadsOfShortRows = 128;
+
 /// How a kernel shares out the elements. Each warp takes a stretch of them. It never changes a result.
 struct Tiling {
   int width = 1;    ///< The elements of one load or store, where arrays are packed and aligned.
