@@ -1,6 +1,8 @@
 #include <limits>
 
+#include "support/arrays.hpp"
 #include "support/devices.hpp"
+#include "support/functions.hpp"
 
 namespace isokern::testing {
 
@@ -34,6 +36,35 @@ std::vector<float> multiply_add(const Device& device, float a, float b) {
   return parallel_map(Range(device, 1), ISOKERN_LAMBDA(int64_t) { return a * a + b; });
 }
 
+template <class T>
+void expect_functions_as_on_arrays(const Device& device) {
+  const Pairs<T> pairs = sample_pairs<T>(3000);
+  const Array xs = Array::from(pairs.x).to(device), ys = Array::from(pairs.y).to(device);
+  const FuseOptions on_host{.device = "serial"};
+#define ISOKERN_UNARY(name, bound) {#name, isokern::name(xs, on_host)},
+#define ISOKERN_BINARY(name, bound) {#name, isokern::name(xs, ys, on_host)},
+  const std::vector<std::pair<const char*, Array>> expected{ISOKERN_UNARY_FUNCTIONS(ISOKERN_UNARY)
+                                                                ISOKERN_BINARY_FUNCTIONS(ISOKERN_BINARY)};
+#undef ISOKERN_UNARY
+#undef ISOKERN_BINARY
+
+  const int64_t count = xs.size();
+  Array results = Array::empty({std::ssize(expected) * count}, xs.dtype(), device);
+  const T *x = xs.data<T>(), *y = ys.data<T>();
+  T* out = results.data<T>();
+#define ISOKERN_UNARY(name, bound) out[row++ * count + i] = isokern::name(x[i]);
+#define ISOKERN_BINARY(name, bound) out[row++ * count + i] = isokern::name(x[i], y[i]);
+  parallel_for(
+      Range(device, count), ISOKERN_LAMBDA(int64_t i) {
+        int64_t row = 0;
+        ISOKERN_UNARY_FUNCTIONS(ISOKERN_UNARY) ISOKERN_BINARY_FUNCTIONS(ISOKERN_BINARY)
+      });
+#undef ISOKERN_UNARY
+#undef ISOKERN_BINARY
+  for (int64_t row = 0; const auto& [name, array] : expected)
+    EXPECT_TRUE(same_bits(results.as_strided({count}, {}, row++ * count), array)) << name;
+}
+
 namespace {
 
 class Loops : public DeviceTest {};
@@ -65,6 +96,11 @@ TEST_P(Loops, ReportTheLowestFailure) {
   const auto passed = halve_unless_multiple(Range(device, 1, 6), 1000);
   EXPECT_TRUE(passed.ok);
   EXPECT_THAT(passed.value, ::testing::ElementsAre(0, 1, 1, 2, 2));
+}
+
+TEST_P(Loops, HaveTheMathematicsOfArrays) {
+  expect_functions_as_on_arrays<float>(device);
+  expect_functions_as_on_arrays<double>(device);
 }
 
 TEST_P(Loops, DoNotFuseAMultiplyWithAnAdd) { EXPECT_EQ(multiply_add(device, 1 + 0x1p-13F, -1)[0], 0x1p-12F); }
