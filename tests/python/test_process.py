@@ -34,6 +34,25 @@ def test_forked_workers_compute_on_the_cpu():
         assert pool.map_async(scan_digest, ["cpu"] * 4).get(60) == [expected] * 4
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux moves workers")
+def test_no_thread_is_left_bound_to_a_core():
+    # More threads than cores, so that workers meet and are moved.
+    run_python("""
+import os, time, numpy as np, isokern as ik
+def scheduling(task):
+    return os.sched_getaffinity(task), os.sched_getscheduler(task), os.getpriority(os.PRIO_PROCESS, task)
+before, others = scheduling(0), set(os.listdir("/proc/self/task"))
+ik.set_threads(len(before[0]) + 2)
+for _ in range(200):
+    ik.sum(np.ones(1 << 19), device="cpu")
+assert scheduling(0) == before
+workers = set(os.listdir("/proc/self/task")) - others
+assert workers
+while any(scheduling(int(worker)) != before for worker in workers):
+    time.sleep(0.01)
+""")
+
+
 def test_forked_workers_are_told_that_the_gpu_is_lost(cuda):
     scan_digest(cuda)
     with (
