@@ -38,6 +38,7 @@
 #include "isokern/parallel_reduce.hpp"
 #include "isokern/parallel_scan.hpp"
 #include "isokern/parallel_teams.hpp"
+#include "isokern/random.hpp"
 #include "isokern/range.hpp"
 #include "isokern/reduce.hpp"
 #include "isokern/reducers.hpp"

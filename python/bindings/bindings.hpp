@@ -34,6 +34,7 @@ void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_fused(nb::module_& module);
+void bind_random(nb::module_& module);
 void bind_events(nb::module_& module);
 void bind_event_files(nb::module_& module);
 void bind_representations(nb::module_& module);

@@ -51,6 +51,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_graph(module);
   bind_fused(module);
+  bind_random(module);
   bind_events(module);
   bind_event_files(module);
   bind_representations(module);

@@ -10,7 +10,7 @@ import atexit
 from typing import TYPE_CHECKING
 
 # The first loads libraries that the second must find.
-from . import _conda, _core, copula, dsp, events, mpi  # noqa: F401
+from . import _conda, _core, copula, dsp, events, mpi, random  # noqa: F401
 from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, reduce, scan, sum
 from ._devices import (
     Availability,
@@ -93,6 +93,7 @@ __all__ = [
     "max",
     "min",
     "mpi",
+    "random",
     "reduce",
     "scan",
     "selftest",

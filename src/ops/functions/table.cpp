@@ -74,4 +74,6 @@ const Function& function_named(std::string_view name) {
 }  // namespace isokern::detail
 
 #include "isokern/math.hpp"
+#include "ops/copula/vine/uniform.hpp"
 #include "ops/functions/operators.hpp"
+#include "ops/random/functions.hpp"

@@ -12,7 +12,7 @@ namespace isokern::detail {
 
 /// An element-wise function, as ISOKERN_DEFINE_FUNCTION enters it.
 struct Function {
-  static constexpr int kMostOperands = 3;
+  static constexpr int kMostOperands = 4;
 
   /// The function in one working dtype.
   struct Form {

@@ -53,6 +53,8 @@ class Graph {
 
   // elementwise.cpp
   NodeId apply(std::string_view name, Nodes operands);
+  /// The number `value`, unless the call finds the condition false. All three are on the host.
+  NodeId checked(NodeId value, NodeId condition, NodeId shown, std::string complaint);
   NodeId cast(NodeId value, DType dtype);
   NodeId bit_cast(NodeId value, DType dtype);
   /// Of a node that applies, casts or checks numbers on the host. `bits` has those of its operands.
@@ -94,7 +96,6 @@ class Graph {
   NodeId converted(NodeId value, ValueType type);
   /// As converted(), but a plain integer must fit.
   NodeId adapted(NodeId value, DType dtype);
-  NodeId checked(NodeId value, NodeId condition, NodeId shown, std::string complaint);
   bool is_constant(NodeId id) const { return nodes_[id].kind == NodeKind::constant; }
   double constant_value(NodeId id) const;
   bool may_not_fit(NodeId value, DType dtype) const;

@@ -142,7 +142,7 @@ void run_vine(const Device& device, const VineJob& job) {
 
 }  // namespace
 
-CopulaKernels CopulaKernels::cpu() { return {run_pair, run_gaussian, run_vine, draw_in_loop}; }
+CopulaKernels CopulaKernels::cpu() { return {run_pair, run_gaussian, run_vine}; }
 
 }  // namespace isokern::detail
 #endif

@@ -111,7 +111,7 @@ void launch_vine(const Device& device, const VineJob& job) {
 }  // namespace dialect
 
 CopulaKernels CopulaKernels::cuda() {
-  return {dialect::launch_pair, dialect::launch_gaussian, dialect::launch_vine, draw_in_loop};
+  return {dialect::launch_pair, dialect::launch_gaussian, dialect::launch_vine};
 }
 
 }  // namespace isokern::detail

@@ -70,20 +70,8 @@ void launch_vine(const Device& device, const VineJob& job) {
                                                               {"lanes", lanes}});
 }
 
-void launch_draw(const Device& device, const DrawJob& job) {
-  jit::Batch batch(device);
-  submit(batch, "ops/copula/kernels/draw.cl", "draw", DType::float64, job.draws(),
-         {{"uniforms", job.destination},
-          {"columns", job.variables},
-          {"seed_low", static_cast<uint32_t>(job.seed)},
-          {"seed_high", job.seed >> 32},
-          {"start_low", static_cast<uint32_t>(job.start)},
-          {"start_high", job.start >> 32},
-          {"draws", job.draws()}});
-}
-
 }  // namespace
 
-CopulaKernels CopulaKernels::jit() { return {launch_pair, launch_gaussian, launch_vine, launch_draw}; }
+CopulaKernels CopulaKernels::jit() { return {launch_pair, launch_gaussian, launch_vine}; }
 
 }  // namespace isokern::detail

@@ -56,32 +56,17 @@ struct VineJob {
   }
 };
 
-/// Uniform numbers for the rows from `start` on.
-struct DrawJob {
-  uint64_t seed;
-  uint64_t start;
-  int64_t variables;
-  int64_t rows;
-  double* destination;
-
-  int64_t draws() const { return rows * ceil_div(variables, 2); }
-};
-
 /// No job has 2^31 numbers in one array.
 struct CopulaKernels {
   void (*pair)(const Device& device, const PairJob& job);
   /// All three outputs of a Gaussian copula, whose constants are on the host.
   void (*gaussian)(const Device& device, const PairJob& job, std::span<const double> constants);
   void (*vine)(const Device& device, const VineJob& job);
-  void (*draw)(const Device& device, const DrawJob& job);
 
   static CopulaKernels cpu();
   static CopulaKernels cuda();
   static CopulaKernels jit();
 };
-
-/// For the CPU and CUDA alike.
-void draw_in_loop(const Device& device, const DrawJob& job);
 
 inline constexpr int64_t kMostJobNumbers = int64_t{1} << 30;
 

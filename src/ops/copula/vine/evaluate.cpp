@@ -12,6 +12,7 @@
 #include "ops/copula/plans.hpp"
 #include "ops/copula/vine/program.hpp"
 #include "ops/copula/work.hpp"
+#include "ops/fuse/inner.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -62,6 +63,12 @@ class Runner {
   std::shared_ptr<VineStep> steps_;
   std::shared_ptr<uint32_t> results_;
 };
+
+/// Of the seed, the first row, and the numbers of rows and columns.
+TracedList uniforms_of_rows(std::span<const Traced> given) {
+  const Traced rows = (given[1] + arange(given[2])).expand_dims(1);
+  return {detail::apply("vine_uniform", {given[0], rows, arange(given[3])})};
+}
 
 std::string_view name_of(VineFunction function) {
   constexpr std::array<std::string_view, 4> kNames = {"log_pdf", "log_likelihood", "rosenblatt",
@@ -139,9 +146,9 @@ void SamplePlan::run(const copula::Vine& vine, const copula::SampleOptions& opti
   const Column columns[] = {output_column(output, 0, model.variables())};
   const Runner runner(model, VineTask::inverse_rosenblatt, clip, device);
   runner.for_each_chunk(count, columns, [&](const Chunk& chunk) {
-    kernels_for<CopulaKernels>(device).draw(
-        device, {options.seed, static_cast<uint64_t>(options.start + chunk.first), model.variables(),
-                 chunk.count, static_cast<double*>(chunk.columns[0])});
+    const Shape shape{chunk.count, model.variables()};
+    run_inner(uniforms_of_rows, {options.seed, options.start + chunk.first, shape[0], shape[1]},
+              {Array::wrap(chunk.columns[0], shape, DType::float64, memory_of(device))});
     runner.run(chunk.count, chunk.columns[0], chunk.columns[0]);
   });
 }

@@ -1,0 +1,191 @@
+#include "isokern/random.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/checked_range.hpp"
+#include "core/layout.hpp"
+#include "core/placement.hpp"
+#include "ops/fuse/plan.hpp"
+#include "ops/fuse/trace.hpp"
+#include "ops/random/draws.hpp"
+#include "ops/random/plan.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace isokern {
+namespace detail {
+namespace {
+
+// Below these sizes, sharing the calls of Philox saves less than two more kernels for the ends may cost.
+constexpr int64_t kLeastSharedOnCpu = 1 << 12;
+constexpr int64_t kLeastSharedOnGpu = 1 << 21;
+// For `auto`, on one core.
+constexpr double kDrawNsPerByte = 0.25;
+
+enum class DrawForm : uint8_t { at, of_shape, by_place };
+
+/// Its arguments are `rank` extents and then the operands.
+const FusedProgram& draw_program(Distribution distribution, DrawForm form, size_t rank,
+                                 std::span<const Argument> arguments) {
+  struct Entry {
+    Distribution distribution;
+    DrawForm form;
+    size_t rank;
+    FusedProgram program;
+  };
+  static auto& entries = *new GrowingList<Entry>();
+  const auto matches = [&](const Entry& known) {
+    return known.distribution == distribution && known.form == form && known.rank == rank &&
+           std::ranges::equal(arguments, known.program.graph().arguments(), {}, signature_of);
+  };
+  const auto make = [&] {
+    Graph graph;
+    Graph::Nodes shape;
+    Graph::Nodes nodes;
+    for (const Argument& argument : arguments)
+      (shape.size() < rank ? shape : nodes).push_back(graph.argument(signature_of(argument)));
+    if (form == DrawForm::by_place) {
+      nodes = draws_by_place(graph, distribution, shape[0], nodes);
+    } else {
+      nodes = {form == DrawForm::at ? draws_at(graph, distribution, nodes)
+                                    : draws_of_shape(graph, distribution, shape, nodes)};
+    }
+    return Entry{distribution, form, rank, FusedProgram(std::move(graph), nodes)};
+  };
+  return entries.find_or_add(matches, make).program;
+}
+
+Array drawn(Variate variate, const Shape& shape, const random::Options& options,
+            std::initializer_list<Argument> own = {}) {
+  const DType dtype = options.dtype.value_or(options.out ? options.out->dtype() : default_dtype(variate));
+  std::vector<Argument> operands{options.seed, options.start};
+  operands.insert(operands.end(), own);
+  const RandomPlan plan({variate, dtype}, shape, std::move(operands));
+  const Array result =
+      options.out ? *options.out
+                  : Array::empty(shape, dtype, options.device ? memory_of(*options.device) : Device());
+  plan.run_into(options.device, result);
+  return result;
+}
+
+}  // namespace
+
+RandomPlan::RandomPlan(Distribution distribution, const Shape& shape, std::vector<Argument> operands)
+    : result{shape, distribution.dtype},
+      size_(checked_size(shape, result.dtype)),
+      distribution_(distribution),
+      operands_(std::move(operands)) {
+  const bool has_points = distribution.variate >= Variate::sobol;
+  const Shape whole = has_points ? shape : Shape{size_};
+  const std::vector<Argument> arguments = arguments_for(whole, 0);
+  // A plan checks the numbers.
+  const FusedPlan checked(draw_program(distribution, DrawForm::of_shape, whole.size(), arguments), arguments);
+  item_ = Shape(whole.begin() + 1, whole.end());
+}
+
+std::vector<Argument> RandomPlan::arguments_for(const Shape& shape, int64_t first) const {
+  std::vector<Argument> arguments(shape.begin(), shape.end());
+  arguments.insert(arguments.end(), operands_.begin(), operands_.end());
+  if (first != 0) arguments[shape.size() + 1] = start() + first;
+  return arguments;
+}
+
+void RandomPlan::run_into(const std::optional<Device>& requested, const Array& out) const {
+  const std::optional<Array> given = out;
+  Output output(variate_name(distribution_.variate), given, result, out.device());
+  run(requested, output.target());
+  std::move(output).finish();
+}
+
+void RandomPlan::run(const std::optional<Device>& requested, const Array& output) const {
+  const Work work{output.size_bytes(), kDrawNsPerByte * static_cast<double>(output.size_bytes())};
+  const DType working = is_half(result.dtype) ? DType::float32 : result.dtype;
+  const Divides divides = distribution_.variate == Variate::normal ? Divides::yes : Divides::no;
+  const Device device =
+      choose_device(requested, output.device(),
+                    is_float(working) ? math_demand(working, divides, work) : Demand{.work = work});
+  if (output.size() == 0) return;
+
+  const int64_t item_size = item_.empty() ? 1 : item_[0];
+  const int64_t places = draws_per_block(distribution_);
+  const Column columns[] = {output_column(output, 0, item_size)};
+  run_pipeline(device, output.size() / item_size, columns, [&](const Chunk& chunk) {
+    Shape shape = item_;
+    shape.insert(shape.begin(), chunk.count);
+    const Array part = Array::wrap(chunk.columns[0], shape, result.dtype, memory_of(device));
+    if (places == 1 || chunk.count < (device.is_gpu() ? kLeastSharedOnGpu : kLeastSharedOnCpu))
+      return fill_by_element(device, part, chunk.first);
+    const auto begin = static_cast<int64_t>(-(start() + chunk.first) % places);
+    const int64_t end = chunk.count - (chunk.count - begin) % places;
+    fill_by_block(device, part.slice(begin, end), chunk.first + begin);
+    if (begin > 0) fill_by_element(device, part.slice(0, begin), chunk.first);
+    if (end < chunk.count) fill_by_element(device, part.slice(end, chunk.count), chunk.first + end);
+  });
+}
+
+void RandomPlan::fill_by_element(const Device& device, const Array& part, int64_t first) const {
+  const std::vector<Argument> arguments = arguments_for(part.shape(), first);
+  FusedPlan(draw_program(distribution_, DrawForm::of_shape, part.rank(), arguments), arguments)
+      .run_on(device, {&part, 1});
+}
+
+void RandomPlan::fill_by_block(const Device& device, const Array& part, int64_t first) const {
+  const int places = draws_per_block(distribution_);
+  std::vector<Array> views;
+  for (int place = 0; place < places; ++place) views.push_back(part.slice(place, part.size(), 0, places));
+  const std::vector<Argument> arguments = arguments_for(views[0].shape(), first);
+  FusedPlan(draw_program(distribution_, DrawForm::by_place, 1, arguments), arguments).run_on(device, views);
+}
+
+Traced trace_draws(Distribution distribution, std::initializer_list<Use> operands) {
+  Trace& trace = Trace::current();
+  return trace.value_of(draws_at(trace.graph, distribution, trace.nodes_of(operands)));
+}
+
+Traced trace_draws(Distribution distribution, std::initializer_list<Use> shape,
+                   std::initializer_list<Use> operands) {
+  Trace& trace = Trace::current();
+  const Graph::Nodes extents = trace.nodes_of(shape);
+  return trace.value_of(draws_of_shape(trace.graph, distribution, extents, trace.nodes_of(operands)));
+}
+
+Array draw_at(Distribution distribution, std::initializer_list<Argument> operands,
+              const FuseOptions& options) {
+  const FusedProgram& program = draw_program(distribution, DrawForm::at, 0, operands);
+  const FusedPlan plan(program, operands);
+  if (!options.out.empty()) {
+    plan.run_into(options.device, options.out);
+    return options.out[0];
+  }
+  const Array result = Array::empty(plan.shape_of(program.results()[0]), distribution.dtype, plan.home());
+  plan.run(options.device, {&result, 1});
+  return result;
+}
+
+}  // namespace detail
+
+namespace random {
+
+using detail::drawn;
+using detail::Variate;
+
+Array bits(const Shape& shape, const Options& options) { return drawn(Variate::bits, shape, options); }
+
+Array uniform(const Shape& shape, const Options& options) { return drawn(Variate::uniform, shape, options); }
+
+Array normal(const Shape& shape, const Options& options) { return drawn(Variate::normal, shape, options); }
+
+Array integers(const Shape& shape, int64_t low, int64_t high, const Options& options) {
+  return drawn(Variate::integers, shape, options, {low, high});
+}
+
+Array permutation(int64_t count, const Options& options) {
+  detail::checked_range<int64_t>("permutation", "n", count, 0, INT64_MAX);
+  detail::checked_range<int64_t>("permutation", "start", options.start, 0, count);
+  return drawn(Variate::permutation, {count - options.start}, options, {count});
+}
+
+Array sobol(const Shape& shape, const Options& options) { return drawn(Variate::sobol, shape, options); }
+
+}  // namespace random
+}  // namespace isokern
