@@ -11,9 +11,13 @@ import array_rows
 import copula_rows
 import decoding_rows
 import event_rows
+import first_calls
+import fused_rows
 import isokern as ik
+import product_rows
 import report
 import signal_rows
+import statistic_rows
 import window_rows
 from measure import DATA, ROOT, RowResult, measure
 
@@ -25,6 +29,9 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             continue
         rows = (
             array_rows.rows(device)
+            | fused_rows.rows(device)
+            | product_rows.rows(device)
+            | statistic_rows.rows(device)
             | event_rows.rows(device, recording)
             | window_rows.rows(device, recording)
             | signal_rows.rows(device)
@@ -34,6 +41,8 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             if wanted in name and (row := prepare(name)):
                 results.append(measure(row))
                 print(report.table(results[-1:]).splitlines()[-1], flush=True)
+        if device != "serial" and wanted in first_calls.NAME:
+            results += first_calls.results(device)
     return results
 
 

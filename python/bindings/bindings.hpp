@@ -44,5 +44,6 @@ void bind_signal_files(nb::module_& module);
 void bind_copulas(nb::module_& module);
 void bind_mpi(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_products(nb::module_& module);
 
 }  // namespace isokern::python

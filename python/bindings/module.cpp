@@ -61,6 +61,7 @@ NB_MODULE(_core, module) {
   bind_copulas(module);
   bind_mpi(module);
   bind_kernels(module);
+  bind_products(module);
 }
 
 }  // namespace isokern::python

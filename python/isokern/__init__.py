@@ -48,7 +48,9 @@ from ._kernel import Kernel
 from ._loops import fori_loop, while_loop
 from ._partial import PartialSum
 from ._placement import to_device
+from ._products import conv2d, matmul
 from ._public import publish as _publish
+from ._statistics import all, any, dot, log_softmax, logsumexp, mean, norm, softmax, std, var
 from ._traced import Traced
 from ._tracers import keep_methods_bound as _keep_methods_bound
 
@@ -73,16 +75,20 @@ __all__ = [
     "SkippedCheck",
     "Traced",
     "Unsupported",
+    "all",
+    "any",
     "arange",
     "argmax",
     "argmin",
     "astype",
     "availability",
     "bit_cast",
+    "conv2d",
     "copula",
     "default_device",
     "devices",
     "digest",
+    "dot",
     "dsp",
     "events",
     "fence",
@@ -90,9 +96,14 @@ __all__ = [
     "fuse",
     "is_available",
     "last_device",
+    "log_softmax",
+    "logsumexp",
+    "matmul",
     "max",
+    "mean",
     "min",
     "mpi",
+    "norm",
     "random",
     "reduce",
     "scan",
@@ -100,10 +111,13 @@ __all__ = [
     "set_default_device",
     "set_threads",
     "shutdown",
+    "softmax",
+    "std",
     "sum",
     "take",
     "threads",
     "to_device",
+    "var",
     "while_loop",
 ]
 
