@@ -17,18 +17,18 @@ Number plain_integer(nb::handle value) {
   return Number::weak(real(value));
 }
 
-Number numpy_scalar(nb::handle value) {
+std::optional<Number> numpy_scalar(nb::handle value) {
   Call call;
   const Array array = call.read(value);
   uint64_t bits = 0;
-  if (detail::is_complex(array.dtype())) detail::refuse_dtype(array.dtype());
+  if (detail::is_complex(array.dtype())) return {};
   std::memcpy(&bits, array.raw_data(), array.size_bytes());
   if (itemsize(array.dtype()) < 4) {
     const DType word =
         array.dtype() == DType::boolean || detail::is_half(array.dtype()) ? DType::uint16 : array.dtype();
     bits = detail::cast_value<detail::OnHost>(bits, DType::uint32, word);
   }
-  return {{array.dtype()}, bits};
+  return Number{{array.dtype()}, bits};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace isokern::python {
 
-/// Python's numbers, which are weak, and NumPy's scalars, which are not. None for anything else.
+/// Python's numbers, which are weak, and NumPy's real scalars, which are not. None for anything else.
 std::optional<detail::Number> number_of(nb::handle value);
 
 }  // namespace isokern::python

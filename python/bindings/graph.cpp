@@ -5,6 +5,7 @@
 
 #include "fused_arguments.hpp"
 #include "ops/fuse/plan.hpp"
+#include "ops/statistics/formulas.hpp"
 
 namespace isokern::python {
 namespace {
@@ -27,6 +28,14 @@ void bind_array_nodes(nb::class_<Graph>& graph) {
       .def("slice", &Graph::slice)
       .def("pick", &Graph::pick)
       .def("reshape", &Graph::reshape)
+      .def("parts", &Graph::parts)
+      .def("statistic",
+           [](Graph& self, Given name, const Graph::Nodes& arrays, Given axis, Given dtype, Given keepdims,
+              Given ddof, Given ord) {
+             return detail::add_statistic(
+                 self, detail::parse_statistic(text(name)), arrays,
+                 {axes_of(axis), dtype_named(dtype), real(ddof), optional_real(ord), flag(keepdims)});
+           })
       .def("gather", &Graph::gather)
       .def("reduce",
            [](Graph& self, NodeId array, Given op, Given axis, Given dtype, Given keepdims, Given exact) {

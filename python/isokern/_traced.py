@@ -48,6 +48,14 @@ def trace_scan(
     return record("scan", x, op, exclusive, start, axis, dtype)
 
 
+def trace_statistic(
+    name: str, arrays: tuple[Any, ...], axis: Any, dtype: Any, keepdims: Any, ddof: Any = 0, ord: Any = None
+) -> "Traced":
+    trace = active_trace()
+    nodes = [trace.node_of(array) for array in arrays]
+    return Traced(trace, trace.graph.statistic(name, nodes, axis, dtype, keepdims, ddof, ord))
+
+
 _Operator = Callable[["Traced", Any], "Traced"]
 
 
@@ -152,6 +160,14 @@ class Traced(Value):
         """The same bits as another dtype of this size."""
         return record("bit_cast", self, dtype)
 
+    @property
+    def real(self) -> "Traced":
+        return record("parts", self)[..., 0] if "complex" in self._dtype_name else self
+
+    @property
+    def imag(self) -> "Traced":
+        return record("parts", self)[..., 1] if "complex" in self._dtype_name else np.zeros_like(self)  # type: ignore[return-value]
+
     def copy(self) -> "Traced":
         return Traced(self._trace, self._node)
 
@@ -197,10 +213,29 @@ class Traced(Value):
         return record("reduce", self, "argmax", axis, None, keepdims, False)
 
     def any(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
-        return self.astype("bool").sum(axis, keepdims=keepdims) > 0
+        return trace_statistic("any", (self,), axis, None, keepdims)
 
     def all(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
-        return ~apply("logical_not", self).any(axis, keepdims=keepdims)
+        return trace_statistic("all", (self,), axis, None, keepdims)
+
+    def mean(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> "Traced":
+        return trace_statistic("mean", (self,), axis, dtype, keepdims)
+
+    def var(
+        self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> "Traced":
+        return trace_statistic("var", (self,), axis, dtype, keepdims, ddof)
+
+    def std(
+        self, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    ) -> "Traced":
+        return trace_statistic("std", (self,), axis, dtype, keepdims, ddof)
+
+    def dot(self, other: Any) -> "Traced":
+        return trace_statistic("dot", (self, other), None, None, False)
+
+    def _norm(self, ord: Any = None, axis: Any = None, keepdims: bool = False) -> "Traced":
+        return trace_statistic("norm", (self,), axis, None, keepdims, 0, None if ord == "fro" else ord)
 
     def cumsum(self, axis: int | None = None, dtype: Any = None) -> "Traced":
         terms = self.ravel() if axis is None else self

@@ -24,7 +24,7 @@ std::string Code::fingerprint() const {
     add(each.opcode, each.type, each.a, each.b, each.c, each.immediate);
   for (const std::optional<DType>& dtype : inputs) add(dtype.has_value(), dtype.value_or(DType::int64));
   for (const DType dtype : tables) add(dtype);
-  for (const Output& output : outputs) add(output.dtype, output.value, output.fold);
+  for (const Output& output : outputs) add(output.dtype, output.value, output.fold, output.is_per_row);
   for (const std::vector<uint64_t>& entries : lookups) {
     add(entries.size());
     words.insert(words.end(), entries.begin(), entries.end());

@@ -44,6 +44,7 @@ struct Launch {
   Fault* fault = nullptr;  ///< If the code has any.
   /// If the code folds, the elements form lines of this length, and each line is cut into blocks of
   /// Executable::fold_size(). An output has no strides then, and gets the blocks' totals one after the other.
+  /// If it folds rows, this is their length, which is at least 2.
   int64_t line_length = 0;
 };
 
@@ -57,6 +58,9 @@ class Executable {
 
   /// A power of two, if the code folds.
   virtual int64_t fold_size() const { return 1; }
+
+  /// If the code folds rows.
+  virtual int64_t longest_row() const { return 0; }
 
   /// Whether its device was lost, so that the code must be compiled again.
   virtual bool is_stale() const { return false; }

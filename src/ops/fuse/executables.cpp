@@ -3,6 +3,7 @@
 #include <string>
 
 #include "backends/dispatch.hpp"
+#include "codegen/unrolling.hpp"
 #include "core/backend.hpp"
 #include "core/placement.hpp"
 #include "core/process_local.hpp"
@@ -28,7 +29,8 @@ std::shared_ptr<const codegen::Executable> shared_executable(const Device& devic
       found != shared.by_code.end() && !found->second->is_stale())
     return found->second;
   lock.unlock();
-  auto executable = kernels_for<codegen::Compiler>(device).compile(device, code);
+  auto executable =
+      kernels_for<codegen::Compiler>(device).compile(device, codegen::share_between_turns(code));
   decltype(shared.by_code) dropped;
   lock.lock();
   if (shared.by_code.size() == kMostSharedExecutables) dropped.swap(shared.by_code);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/backend.hpp"
+#include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
@@ -51,10 +52,11 @@ Frame::Frame(const FusedPlan& plan, const Device& device)
 
 const Array& Frame::array_of(NodeId id) {
   const Node& node = graph_[id];
-  if (node.kind == NodeKind::reshape) {
-    if (!reshaped_.contains(id))
-      reshaped_[id] = array_of(node.operands[0]).contiguous().reshape(plan_.shape_of(id));
-    return reshaped_[id];
+  if (node.kind == NodeKind::reshape || node.kind == NodeKind::parts) {
+    if (const auto known = reshaped_.find(id); known != reshaped_.end()) return known->second;
+    const Array& array = array_of(node.operands[0]);
+    return reshaped_[id] = node.kind == NodeKind::parts ? parts_of(array)
+                                                        : array.contiguous().reshape(plan_.shape_of(id));
   }
   std::optional<Array>& slot = slots_[plan_.program().slot_of(id)];
   if (slot) return *slot;

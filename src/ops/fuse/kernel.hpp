@@ -13,6 +13,13 @@ namespace isokern::detail {
 
 class FusedProgram;
 
+/// What a kernel does with reductions.
+enum class Closing : uint8_t {
+  stores,  ///< It writes their terms.
+  folds,   ///< It writes the totals of blocks of their terms.
+  rows,    ///< It completes them and goes on, so that it is the whole program.
+};
+
 /// The code that computes the values of some stored nodes together, element by element.
 class FusedKernel {
  public:
@@ -24,14 +31,14 @@ class FusedKernel {
     std::vector<NodeId> views;
   };
 
-  /// The nodes have one step. If it `folds`, they are reductions, and it gives the totals of blocks.
-  FusedKernel(const FusedProgram& program, std::span<const NodeId> nodes, bool folds);
+  /// The nodes have one step, unless it is a kernel of rows.
+  FusedKernel(const FusedProgram& program, std::span<const NodeId> nodes, Closing how);
 
   /// Compiled on first use, unless another function has had the same code.
   const codegen::Executable& on(const Device& device) const;
 
   std::vector<NodeId> stored;
-  bool is_folding;
+  Closing closing;
   // In the order of the code's.
   std::vector<Input> inputs;
   std::vector<NodeId> tables;

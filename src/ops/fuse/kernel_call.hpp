@@ -57,4 +57,7 @@ class KernelCall {
 /// operand's memory.
 Box merged(const Box& box, std::optional<int> leading_operand = {});
 
+/// The box along some axes alone, in their order, and merged.
+Box with_axes(const Box& box, const Shape& axes);
+
 }  // namespace isokern::detail

@@ -17,6 +17,11 @@ namespace {
 using codegen::Id;
 using codegen::Opcode;
 
+codegen::Fold fold_of(Op op) {
+  if (op == Op::sum) return codegen::Fold::sum;
+  return op == Op::min ? codegen::Fold::minimum : codegen::Fold::maximum;
+}
+
 /// Writes a kernel's code. A view of a computed value becomes that view of each array that it is computed
 /// from, so a node is written once for each path of views that leads to it.
 class Lowering {
@@ -25,19 +30,20 @@ class Lowering {
       : program_(program),
         graph_(program.graph()),
         kernel_(kernel),
-        step_(program.step_of(kernel.stored[0])),
+        rows_(kernel.closing == Closing::rows ? &*program.rows() : nullptr),
+        step_(rows_ != nullptr ? 0 : program.step_of(kernel.stored[0])),
         wanted_(graph_.size()) {}
 
   codegen::Code code() {
-    for (const NodeId id : kernel_.stored) want(program_.value_of(id), kNoViews);
+    for (const NodeId id : kernel_.stored) want(rows_ != nullptr ? id : program_.value_of(id), kNoViews);
     for (NodeId id = graph_.size() - 1; id >= 0; --id) pass_on_wants(id);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (graph_[id].loops != 0) continue;
       for (const Path path : wanted_[id]) write(id, path);
     }
     for (const NodeId id : kernel_.stored) {
-      const NodeId value = program_.value_of(id);
-      const DType dtype = program_.written_dtype(id);
+      const NodeId value = rows_ != nullptr ? id : program_.value_of(id);
+      const DType dtype = rows_ != nullptr ? graph_[id].dtype() : program_.written_dtype(id);
       builder_.output(dtype, cast_value<InKernel>(written(value, kNoViews), graph_[value].dtype(), dtype));
     }
     expect_at_most(kernel_.inputs.size() + kernel_.tables.size() + kernel_.stored.size(),
@@ -83,7 +89,26 @@ class Lowering {
     expect_at_most(values_.size(), FusedKernel::kMostInstructions, "instructions");
   }
 
+  /// Whether it is a reduction in a kernel of rows, or a view that only adds or drops a reduced axis.
+  bool belongs_to_row(NodeId id) const {
+    return rows_ != nullptr && rows_->is_per_row(id) &&
+           (graph_[id].is_view() || graph_[id].kind == NodeKind::reduce);
+  }
+
+  Id row_value(NodeId id) {
+    const Node& node = graph_[id];
+    const Id operand = written(node.operands[0], kNoViews);
+    if (node.is_view()) return operand;
+    const Arithmetic arithmetic = program_.arithmetic_of(id);
+    const Id total = builder_.emit({.opcode = Opcode::fold_row,
+                                    .type = arithmetic.working,
+                                    .a = cast_value<InKernel>(operand, arithmetic.input, arithmetic.working),
+                                    .immediate = static_cast<uint64_t>(fold_of(node.op))});
+    return cast_value<InKernel>(total, arithmetic.working, node.dtype());
+  }
+
   void pass_on_wants(NodeId id) {
+    if (!wanted_[id].empty() && belongs_to_row(id)) return want(graph_[id].operands[0], kNoViews);
     if (graph_[id].is_on_host || program_.is_source(id, step_)) return;
     for (const Path path : wanted_[id]) {
       for (const NodeId operand : program_.computed_from(id))
@@ -107,6 +132,7 @@ class Lowering {
       kernel_.parameters.push_back(id);
       return builder_.parameter(type);
     }
+    if (belongs_to_row(id)) return row_value(id);
     if (program_.is_source(id, step_)) return input(id, path);
     if (node.is_view()) return written(node.operands[0], through(id, path));
     if (node.kind == NodeKind::loop) return write_loop(id, path);
@@ -182,6 +208,7 @@ class Lowering {
   const FusedProgram& program_;
   const Graph& graph_;
   FusedKernel& kernel_;
+  const RowStructure* rows_;
   int step_;
   codegen::CodeBuilder builder_;
   std::vector<std::vector<Path>> wanted_;
@@ -191,18 +218,15 @@ class Lowering {
   std::vector<Id> variables_;
 };
 
-codegen::Fold fold_of(Op op) {
-  if (op == Op::sum) return codegen::Fold::sum;
-  return op == Op::min ? codegen::Fold::minimum : codegen::Fold::maximum;
-}
-
 }  // namespace
 
-FusedKernel::FusedKernel(const FusedProgram& program, std::span<const NodeId> nodes, bool folds)
-    : stored(nodes.begin(), nodes.end()), is_folding(folds) {
+FusedKernel::FusedKernel(const FusedProgram& program, std::span<const NodeId> nodes, Closing how)
+    : stored(nodes.begin(), nodes.end()), closing(how) {
   code = Lowering(program, *this).code();
-  for (size_t k = 0; k < stored.size() && folds; ++k)
-    code.outputs[k].fold = fold_of(program.graph()[stored[k]].op);
+  for (size_t k = 0; k < stored.size(); ++k) {
+    if (how == Closing::folds) code.outputs[k].fold = fold_of(program.graph()[stored[k]].op);
+    if (how == Closing::rows) code.outputs[k].is_per_row = program.rows()->is_per_row(stored[k]);
+  }
 }
 
 }  // namespace isokern::detail

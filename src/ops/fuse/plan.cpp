@@ -48,6 +48,13 @@ FusedPlan::FusedPlan(const FusedProgram& program, std::span<const Argument> argu
   }
 }
 
+FusedPlan::FusedPlan(const FusedPlan& whole, std::span<const Argument> rows)
+    : program_(whole.program_.for_cache()), arguments_(rows), values_(whole.values_) {
+  for (const NodeId id : program_.live()) {
+    if (!program_.graph()[id].is_on_host) values_[id] = value_of(program_.graph()[id]);
+  }
+}
+
 Device FusedPlan::home() const {
   for (const Argument& argument : arguments_) {
     if (argument.array != nullptr && argument.array->device().is_gpu()) return argument.array->device();
@@ -80,10 +87,16 @@ FusedPlan::Value FusedPlan::value_of(const Node& node) {
       break;
     case NodeKind::slice:
     case NodeKind::pick: return sliced(node);
+    case NodeKind::parts:
+      shape = first;
+      shape.push_back(2);
+      break;
+    case NodeKind::from_parts: shape = Shape(first.begin(), first.end() - 1); break;
     case NodeKind::reshape: shape = reshaped(node); break;
     case NodeKind::gather: return {0, &shape_of(node.operands[1])};
     case NodeKind::reduce:
-      shape = ReducePlan({first, DType::int32}, node.op, {.axis = Axes(node.axes), .keepdims = node.keepdims})
+      shape = ReducePlan({first, DType::int32}, node.is_zero_if_empty ? Op::sum : node.op,
+                         {.axis = Axes(node.axes), .keepdims = node.keepdims})
                   .result.shape;
       break;
     default: return {0, broadcast(node)};

@@ -17,6 +17,8 @@ class FusedPlan {
  public:
   /// The arguments must outlive it. Throws InvalidArgument, with the user's line.
   FusedPlan(const FusedProgram& program, std::span<const Argument> arguments);
+  /// For some rows of the arguments of `whole`, whose numbers and sizes it keeps.
+  FusedPlan(const FusedPlan& whole, std::span<const Argument> rows);
   FusedPlan(const FusedPlan&) = delete;
   FusedPlan& operator=(const FusedPlan&) = delete;
 

@@ -21,7 +21,13 @@ bool combines(const Node& node) { return node.kind == NodeKind::reduce || node.k
 
 /// Whether a kernel takes it as it is, without its being stored.
 bool is_given(const Node& node) {
-  return node.kind == NodeKind::argument || node.kind == NodeKind::arange || node.kind == NodeKind::reshape;
+  return node.kind == NodeKind::argument || node.kind == NodeKind::arange || node.kind == NodeKind::reshape ||
+         node.kind == NodeKind::parts;
+}
+
+bool is_costly(const Node& node) {
+  return node.kind == NodeKind::apply &&
+         (node.function->domain == math::Domain::reals || node.function->domain == math::Domain::draws);
 }
 
 /// Whether it takes its first operand as an array in memory.
@@ -32,26 +38,28 @@ bool rearranges(const Node& node) { return node.is_view() && node.kind != NodeKi
 
 }  // namespace
 
-FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results) : graph_(std::move(graph)) {
-  for (const NodeId id : results) {
+FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results, bool are_cached)
+    : graph_(std::move(graph)), are_calls_cached_(are_cached) {
+  for (NodeId id : results) {
     graph_.expect_visible(id);
-    const bool is_own = !graph_[id].is_on_host && graph_[id].kind != NodeKind::argument &&
-                        graph_[id].kind != NodeKind::reshape && !graph_.counts(id) &&
-                        std::ranges::count(results_, id) == 0;
-    results_.push_back(is_own ? id : graph_.copy(id));
+    if (graph_[id].is_on_host || is_given(graph_[id]) || std::ranges::count(results_, id) > 0)
+      id = graph_.copy(id);
+    results_.push_back(id);
+    written_.push_back(graph_[id].kind == NodeKind::from_parts ? graph_[id].operands[0] : id);
   }
   find_live();
 
   std::vector<bool> is_computed(graph_.size());
-  for (const NodeId id : results_) is_computed[id] = true;
+  for (const NodeId id : written_) is_computed[id] = true;
   for (NodeId id = graph_.size() - 1; id >= 0; --id) {
     if (!is_computed[id] || graph_[id].is_on_host) continue;
     for (const NodeId operand : graph_[id].operands) is_computed[operand] = true;
   }
   std::vector<bool> is_read_back = find_stored(is_computed);
+  store_costly_totals(is_computed, is_read_back);
   const std::vector<Footprint> footprints = store_wide_nodes(is_computed, is_read_back);
   assign_steps(is_read_back);
-  if (store_repeated_loops(is_read_back)) assign_steps(is_read_back);
+  if (store_repeated(is_read_back)) assign_steps(is_read_back);
 
   slots_.resize(graph_.size());
   for (const NodeId id : live_) {
@@ -63,6 +71,7 @@ FusedProgram::FusedProgram(Graph graph, const Graph::Nodes& results) : graph_(st
     slots_[id] = slot++;
   assign_batches(footprints);
   describe(is_computed);
+  rows_ = RowStructure::of(graph_, live_, written_);
 }
 
 void FusedProgram::find_live() {
@@ -142,7 +151,7 @@ void FusedProgram::assign_batches(const std::vector<Footprint>& footprints) {
 
 void FusedProgram::assign_steps(const std::vector<bool>& is_read_back) {
   steps_.assign(graph_.size(), kNotStored);
-  for (const NodeId id : results_) steps_[id] = 0;
+  for (const NodeId id : written_) steps_[id] = 0;
   // The first step that can compute or read the node.
   std::vector<int> ready(graph_.size());
   for (const NodeId id : live_) {
@@ -154,16 +163,38 @@ void FusedProgram::assign_steps(const std::vector<bool>& is_read_back) {
   }
 }
 
-// Anything else is cheaper to compute again than to store.
-bool FusedProgram::store_repeated_loops(std::vector<bool>& is_read_back) const {
+// A kernel would work out a row's logarithm of a sum again for each element of the row.
+void FusedProgram::store_costly_totals(const std::vector<bool>& is_computed,
+                                       std::vector<bool>& is_read_back) const {
+  enum Kind : uint8_t { number, total, costly_total, elements };
+  std::vector<Kind> kinds(graph_.size());
+  for (const NodeId id : live_) {
+    const Node& node = graph_[id];
+    if (node.is_on_host || !is_computed[id]) continue;
+    Kind& kind = kinds[id] =
+        is_given(node) || node.loops != 0 || node.kind > NodeKind::pick ? elements : number;
+    for (const NodeId operand : node.operands) kind = std::max(kind, kinds[operand]);
+    const bool divides = node.kind == NodeKind::apply && node.function->domain == math::Domain::quotients;
+    if (kind == total && (is_costly(node) || divides)) kind = costly_total;
+    if (node.kind == NodeKind::reduce) kind = total;
+    for (const NodeId operand : node.operands) {
+      if (kind == elements && kinds[operand] == costly_total) is_read_back[operand] = true;
+    }
+  }
+}
+
+bool FusedProgram::store_repeated(std::vector<bool>& is_read_back) const {
   std::vector<int> first(graph_.size(), INT32_MAX);
   std::vector<int> last(graph_.size(), kNotStored);
   bool has_changed = false;
   for (auto id = live_.rbegin(); id != live_.rend(); ++id) {
     const Node& node = graph_[*id];
     if (steps_[*id] != kNotStored) first[*id] = last[*id] = steps_[*id];
-    if (node.kind == NodeKind::loop_result && node.loops == 0 && first[*id] < last[*id])
+    const bool is_dear = node.kind == NodeKind::loop_result || (are_calls_cached_ && is_costly(node));
+    if (is_dear && node.loops == 0 && !node.is_on_host && first[*id] < last[*id]) {
       is_read_back[*id] = has_changed = true;
+      last[*id] = first[*id];
+    }
     if (node.is_on_host) continue;
     for (const NodeId operand : node.operands) {
       first[operand] = std::min(first[operand], first[*id]);
@@ -190,9 +221,7 @@ void FusedProgram::describe(const std::vector<bool>& is_computed) {
     if (!float64_node_ && (from == DType::float64 || node.dtype() == DType::float64)) float64_node_ = id;
     if (node.kind != NodeKind::apply) continue;
     if (from == DType::float32 || node.dtype() == DType::float32) has_float32_arithmetic_ = true;
-    const bool is_costly =
-        node.function->domain == math::Domain::reals || node.function->domain == math::Domain::draws;
-    element_ns_ += (is_costly ? kFunctionNs : kOperatorNs) * static_cast<double>(itemsize(from)) / 4 *
+    element_ns_ += (is_costly(node) ? kFunctionNs : kOperatorNs) * static_cast<double>(itemsize(from)) / 4 *
                    std::pow(kTurnsOfLoop, std::bit_width(node.loops));
   }
 }
@@ -207,7 +236,7 @@ std::span<const NodeId> FusedProgram::computed_from(NodeId id) const {
   const std::span<const NodeId> operands = node.operands;
   if (node.is_view()) return operands.first(1);
   if (node.kind == NodeKind::gather) return operands.last(1);
-  return combines(node) || node.kind == NodeKind::reshape ? operands.first(0) : operands;
+  return combines(node) || is_given(node) ? operands.first(0) : operands;
 }
 
 NodeId FusedProgram::value_of(NodeId stored) const {
@@ -229,12 +258,17 @@ DType FusedProgram::written_dtype(NodeId stored) const {
   return converts ? arithmetic.working : arithmetic.input;
 }
 
-const FusedKernel& FusedProgram::kernel(std::span<const NodeId> nodes, bool folds) const {
+const FusedProgram& FusedProgram::for_cache() const {
+  return *cached_.find_or_add([](const auto&) { return true; },
+                              [&] { return std::make_unique<FusedProgram>(graph_, results_, true); });
+}
+
+const FusedKernel& FusedProgram::kernel(std::span<const NodeId> nodes, Closing closing) const {
   return kernels_.find_or_add(
       [&](const FusedKernel& known) {
-        return known.is_folding == folds && std::ranges::equal(known.stored, nodes);
+        return known.closing == closing && std::ranges::equal(known.stored, nodes);
       },
-      [&] { return FusedKernel(*this, nodes, folds); });
+      [&] { return FusedKernel(*this, nodes, closing); });
 }
 
 }  // namespace isokern::detail

@@ -10,6 +10,7 @@
 #include "ops/fuse/footprint.hpp"
 #include "ops/fuse/growing_list.hpp"
 #include "ops/fuse/kernel.hpp"
+#include "ops/fuse/row_structure.hpp"
 #include "ops/graph/graph.hpp"
 
 namespace isokern::detail {
@@ -22,11 +23,13 @@ class FusedProgram {
  public:
   static constexpr int kNotStored = -1;
 
-  FusedProgram(Graph graph, const Graph::Nodes& results);
+  /// If its calls are `cached`, they are so small that a costly value is better stored than computed twice.
+  FusedProgram(Graph graph, const Graph::Nodes& results, bool are_cached = false);
 
   const Graph& graph() const { return graph_; }
-  /// Each is stored, and none comes twice.
   std::span<const NodeId> results() const { return results_; }
+  /// The same, with the parts of complex ones. Each is stored, and none comes twice.
+  std::span<const NodeId> written() const { return written_; }
   /// Those whose shape or value the results depend on, in order.
   std::span<const NodeId> live() const { return live_; }
   /// In the order of their steps.
@@ -60,7 +63,12 @@ class FusedProgram {
   /// A guess at the time on one core, for `auto`.
   double element_ns() const { return element_ns_; }
 
-  const FusedKernel& kernel(std::span<const NodeId> nodes, bool folds = false) const;
+  const std::optional<RowStructure>& rows() const { return rows_; }
+  /// The same graph and results, for calls that stay in a core's cache.
+  const FusedProgram& for_cache() const;
+  bool are_calls_cached() const { return are_calls_cached_; }
+
+  const FusedKernel& kernel(std::span<const NodeId> nodes, Closing closing = Closing::stores) const;
 
  private:
   void find_live();
@@ -71,11 +79,14 @@ class FusedProgram {
                                           std::vector<bool>& is_read_back) const;
   void assign_batches(const std::vector<Footprint>& footprints);
   void assign_steps(const std::vector<bool>& is_read_back);
-  bool store_repeated_loops(std::vector<bool>& is_read_back) const;
+  void store_costly_totals(const std::vector<bool>& is_computed, std::vector<bool>& is_read_back) const;
+  bool store_repeated(std::vector<bool>& is_read_back) const;
   void describe(const std::vector<bool>& is_computed);
 
   Graph graph_;
+  bool are_calls_cached_;
   std::vector<NodeId> results_;
+  std::vector<NodeId> written_;
   std::vector<NodeId> live_;
   std::vector<NodeId> stored_;
   std::vector<int> steps_;
@@ -87,6 +98,8 @@ class FusedProgram {
   bool has_float32_arithmetic_ = false;
   std::optional<NodeId> float64_node_;
   double element_ns_ = 0;
+  std::optional<RowStructure> rows_;
+  mutable GrowingList<std::unique_ptr<FusedProgram>> cached_;
   mutable GrowingList<FusedKernel> kernels_;
 };
 

@@ -46,16 +46,6 @@ void cover(const KernelCall& call, const Box& box, size_t axis, size_t end_axis,
   }
 }
 
-Box with_axes(const Box& box, const Shape& axes) {
-  Box result{{}, box.operands};
-  for (const int64_t axis : axes) result.extents.push_back(box.extents[axis]);
-  for (size_t k = 0; k < box.operands.size(); ++k) {
-    result.operands[k].strides.clear();
-    for (const int64_t axis : axes) result.operands[k].strides.push_back(box.operands[k].strides[axis]);
-  }
-  return merged(result);
-}
-
 }  // namespace
 
 FusedReductions::FusedReductions(const FusedProgram& program, std::span<const NodeId> nodes,

@@ -7,9 +7,11 @@
 #include "isokern/detail/memory.hpp"
 #include "isokern/error.hpp"
 #include "ops/arrays/plans.hpp"
+#include "ops/arrays/reduce/reduction.hpp"
 #include "ops/functions/values.hpp"
 #include "ops/fuse/frame.hpp"
 #include "ops/fuse/reductions.hpp"
+#include "ops/fuse/rows.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -78,7 +80,7 @@ class Run {
                                });
     if (is_one_kernel && !stored.empty() && run_flat()) return;
 
-    const std::span<const NodeId> results = program_.results();
+    const std::span<const NodeId> results = program_.written();
     std::vector<size_t> copied;
     for (size_t k = 0; k < results.size(); ++k) {
       if (can_write_directly(results[k], outputs_[k], is_one_kernel)) {
@@ -87,7 +89,14 @@ class Run {
         copied.push_back(k);
       }
     }
-    for (std::vector<NodeId> left(stored.begin(), stored.end()); !left.empty();) {
+    if (!run_by_rows(plan_, device_, frame_)) run_steps();
+    frame_.throw_if_faulted();
+    for (const size_t k : copied) copy(outputs_[k], frame_.array_of(results[k]));
+  }
+
+ private:
+  void run_steps() {
+    for (std::vector<NodeId> left(program_.stored().begin(), program_.stored().end()); !left.empty();) {
       std::vector<NodeId> group;
       std::erase_if(left, [&](NodeId id) {
         if (!group.empty() && !share_kernel(group[0], id)) return false;
@@ -96,11 +105,8 @@ class Run {
       });
       run_group(group);
     }
-    frame_.throw_if_faulted();
-    for (const size_t k : copied) copy(outputs_[k], frame_.array_of(results[k]));
   }
 
- private:
   /// Whether a reduction's or a scan's terms are in memory already.
   bool has_terms(NodeId id) const {
     const NodeId value = program_.value_of(id);
@@ -157,7 +163,7 @@ class Run {
     };
     for (const FusedKernel::Input& input : kernel.inputs)
       add(given(input).size() == size ? given(input) : frame_.array_of(input.source), false);
-    const std::span<const NodeId> results = program_.results();
+    const std::span<const NodeId> results = program_.written();
     for (const NodeId id : kernel.stored)
       add(outputs_[std::ranges::find(results, id) - results.begin()], true);
 
@@ -177,7 +183,6 @@ class Run {
 
   void run_group(std::span<const NodeId> nodes) {
     const NodeId value = program_.value_of(nodes[0]);
-    if (has_terms(nodes[0])) return combine(nodes[0], frame_.array_of(value));
     const Shape& shape = plan_.shape_of(value);
     if (std::ranges::count(shape, 0) > 0) {
       for (const NodeId id : nodes) {
@@ -186,6 +191,7 @@ class Run {
       }
       return;
     }
+    if (has_terms(nodes[0])) return combine(nodes[0], frame_.array_of(value));
     const FusedKernel& kernel = program_.kernel(nodes);
     Box box = frame_.inputs_of(kernel, shape);
     std::vector<Array> written;
@@ -197,7 +203,8 @@ class Run {
     }
     if (graph_[nodes[0]].kind == NodeKind::reduce) {
       const FusedReductions reductions(program_, nodes, device_, box, written);
-      if (!reductions.prefers_folding() || !reductions.fold(frame_.call_of(program_.kernel(nodes, true))))
+      if (!reductions.prefers_folding() ||
+          !reductions.fold(frame_.call_of(program_.kernel(nodes, Closing::folds))))
         reductions.run_in_pieces(frame_.call_of(kernel));
       return;
     }
@@ -212,6 +219,8 @@ class Run {
   void combine(NodeId id, const Array& terms) {
     const Node& node = graph_[id];
     const std::optional<DType> dtype = node.op == Op::sum ? std::optional(node.dtype()) : std::nullopt;
+    if (node.kind == NodeKind::reduce && !node.exact)
+      return Reduction{program_.arithmetic_of(id)}.run(device_, terms, node.axes, frame_.array_of(id));
     if (node.kind == NodeKind::reduce) {
       const ReduceOptions options{.axis = Axes(node.axes),
                                   .exact = node.exact,
@@ -242,6 +251,17 @@ class Run {
   Frame frame_;
 };
 
+void run_whole(const FusedPlan& plan, const Device& device, std::span<const Array> outputs,
+               bool are_callers) {
+  std::vector<Array> real;
+  if (!std::ranges::equal(plan.program().results(), plan.program().written())) {
+    for (const Array& output : outputs)
+      real.push_back(is_complex(output.dtype()) ? parts_of(output) : output);
+    outputs = real;
+  }
+  Run(plan, device, outputs, are_callers).run();
+}
+
 }  // namespace
 
 void FusedPlan::run(const std::optional<Device>& device, std::span<const Array> outputs) const {
@@ -249,12 +269,12 @@ void FusedPlan::run(const std::optional<Device>& device, std::span<const Array> 
 }
 
 void FusedPlan::run_on(const Device& device, std::span<const Array> outputs) const {
-  Run(*this, device, outputs, false).run();
+  run_whole(*this, device, outputs, false);
 }
 
 void FusedPlan::run_into(const std::optional<Device>& device, std::span<const Array> out) const {
   expect_fit_outputs(*this, out);
-  Run(*this, device_for(*this, device, out), out, true).run();
+  run_whole(*this, device_for(*this, device, out), out, true);
 }
 
 }  // namespace isokern::detail

@@ -128,6 +128,23 @@ NodeId Graph::pick(NodeId array, int64_t axis, NodeId index) {
       rank - 1);
 }
 
+NodeId Graph::parts(NodeId array) {
+  expect_visible(array);
+  const Node& node = nodes_[array];
+  if (node.kind == NodeKind::from_parts) return node.operands[0];
+  return add({.kind = NodeKind::parts, .type = {part_dtype(node.dtype())}, .operands = {array}},
+             node.rank + 1);
+}
+
+NodeId Graph::from_parts(NodeId array) {
+  expect_whole_array(array, "made complex");
+  // The copy is what a kernel writes, even if the parts are another result's too.
+  return add({.kind = NodeKind::from_parts,
+              .type = {complex_dtype(nodes_[array].dtype())},
+              .operands = {copy(array)}},
+             nodes_[array].rank - 1);
+}
+
 NodeId Graph::reshape(NodeId array, const Nodes& extents) {
   expect_whole_array(array, "reshaped");
   Nodes operands{nodes_[array].is_on_host ? copy(array) : array};
@@ -178,6 +195,12 @@ NodeId Graph::reduce(NodeId array, Op op, const ReduceOptions& options) {
               .keepdims = options.keepdims,
               .exact = options.exact},
              plan->result.rank());
+}
+
+NodeId Graph::maximum_or_zero(NodeId array, const ReduceOptions& options) {
+  const NodeId maximum = reduce(array, Op::max, options);
+  nodes_[maximum].is_zero_if_empty = true;
+  return maximum;
 }
 
 NodeId Graph::scan(NodeId array, const ScanOptions& options, std::optional<NodeId> initial) {

@@ -49,9 +49,14 @@ NodeId Graph::add(Node node, std::optional<int> rank) {
         "a fused function may have at most {} operations; repeat steps with fori_loop, or split it",
         kMostNodes));
   }
-  if (is_complex(node.dtype())) at_place([&] { refuse_dtype(node.dtype()); });
+  const auto expect_real = [&](DType dtype) {
+    if (is_complex(dtype)) at_place([&] { refuse_dtype(dtype); });
+  };
+  if (node.kind != NodeKind::from_parts && (node.kind != NodeKind::argument || node.is_on_host))
+    expect_real(node.dtype());
   for (const NodeId operand : node.operands) {
     expect_visible(operand);
+    if (node.kind != NodeKind::parts && node.kind != NodeKind::extent) expect_real(nodes_[operand].dtype());
     node.rank = std::max(node.rank, nodes_[operand].rank);
     node.loops |= nodes_[operand].loops;
   }
@@ -68,7 +73,7 @@ NodeId Graph::add(Node node, std::optional<int> rank) {
       return constant({node.type, evaluate(node, bits.data())});
     }
   }
-  if (node.is_on_host || node.is_view()) {
+  if (node.is_on_host || node.is_view() || node.kind == NodeKind::parts) {
     const auto [entry, is_new] = known_.try_emplace(
         {node.kind, node.dtype(), node.type.is_weak, node.operands, node.number, node.axes, node.function},
         size());
@@ -93,6 +98,7 @@ NodeId Graph::constant(const Number& number) {
 
 NodeId Graph::copy(NodeId value) {
   expect_visible(value);
+  if (is_complex(nodes_[value].dtype())) return from_parts(parts(value));
   // Not by add(), which would leave a number on the host.
   const Node& from = nodes_[value];
   nodes_.push_back({.kind = NodeKind::cast,

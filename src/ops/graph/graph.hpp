@@ -48,11 +48,16 @@ class Graph {
 
   NodeId argument(const Signature& signature);
   NodeId constant(const Number& number);
+  template <class T>
+  NodeId weak(T value) {
+    return constant(Number::weak(value));
+  }
   /// The same elements in memory of their own.
   NodeId copy(NodeId value);
 
   // elementwise.cpp
   NodeId apply(std::string_view name, Nodes operands);
+  ValueType promoted(std::span<const NodeId> values) const;
   /// The number `value`, unless the call finds the condition false. All three are on the host.
   NodeId checked(NodeId value, NodeId condition, NodeId shown, std::string complaint);
   NodeId cast(NodeId value, DType dtype);
@@ -61,6 +66,7 @@ class Graph {
   uint64_t evaluate(const Node& node, const uint64_t* bits) const;
 
   // arrays.cpp. Bounds, counts and extents are integers on the host.
+  int axis_of(std::string_view operation, int64_t axis, int rank) const;
   NodeId extent(NodeId array, int64_t axis);
   NodeId element_count(NodeId array);
   NodeId arange(NodeId count);
@@ -70,10 +76,14 @@ class Graph {
   NodeId transpose(NodeId array, const Shape& axes);
   NodeId slice(NodeId array, int64_t axis, NodeId begin, NodeId end, int64_t step);
   NodeId pick(NodeId array, int64_t axis, NodeId index);
+  NodeId parts(NodeId array);
+  NodeId from_parts(NodeId array);
   NodeId reshape(NodeId array, const Nodes& extents);
   /// With an index for each axis. Unless it `clamps` them, one out of range makes the call throw.
   NodeId gather(NodeId table, const Nodes& indices, bool clamps);
   NodeId reduce(NodeId array, Op op, const ReduceOptions& options);
+  /// The maximum, or 0 where there is no element.
+  NodeId maximum_or_zero(NodeId array, const ReduceOptions& options);
   NodeId scan(NodeId array, const ScanOptions& options, std::optional<NodeId> initial);
 
   // loops.cpp. The functions may be called again, until the types of plain numbers are settled.
@@ -87,12 +97,7 @@ class Graph {
   std::string after_place(int place, std::string_view message) const;
   /// Runs `work`, and puts the present line before its error.
   void at_place(FunctionRef<void()> work) const;
-  template <class T>
-  NodeId weak(T value) {
-    return constant(Number::weak(value));
-  }
 
-  ValueType promoted(std::span<const NodeId> values) const;
   NodeId converted(NodeId value, ValueType type);
   /// As converted(), but a plain integer must fit.
   NodeId adapted(NodeId value, DType dtype);
@@ -105,7 +110,6 @@ class Graph {
 
   NodeId host_integer(NodeId value, std::string_view role);
   NodeId gather_index(NodeId index);
-  int axis_of(std::string_view operation, int64_t axis, int rank) const;
   void expect_whole_array(NodeId array, std::string_view use) const;
 
   std::vector<Node> nodes_;

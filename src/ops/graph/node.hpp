@@ -32,12 +32,14 @@ enum class NodeKind : uint8_t {
   slice,        ///< (array, begin, end, step), as in Python.
   pick,         ///< (array, index), which drops the axis.
 
-  reshape,  ///< (array, extents...), one of which may be -1.
-  bounded,  ///< (index, extent), for the axis `number`: the index from the front. One out of range is a
-            ///< fault.
-  gather,   ///< (table, place in C order), which is in range unless the table is empty.
-  reduce,   ///< (array), by `op` along `axes`.
-  scan,     ///< (array) or (array, initial), by `op` along the axis `number`.
+  parts,       ///< (complex argument): its real and imaginary parts, along a new last axis.
+  from_parts,  ///< (array): the way back. Only a result may be complex.
+  reshape,     ///< (array, extents...), one of which may be -1.
+  bounded,     ///< (index, extent), for the axis `number`: the index from the front. One out of range is a
+               ///< fault.
+  gather,      ///< (table, place in C order), which is in range unless the table is empty.
+  reduce,      ///< (array), by `op` along `axes`.
+  scan,        ///< (array) or (array, initial), by `op` along the axis `number`.
 
   carried,      ///< (initial): a loop's value at the start of a turn.
   loop,         ///< (test, the carried values..., their next values...), at the depth `number`.
@@ -54,6 +56,7 @@ struct Node {
   Op op = Op::sum;
   bool keepdims = false;
   bool exact = false;
+  bool is_zero_if_empty = false;  ///< For an extreme, which otherwise needs an element.
   bool exclusive = false;
   /// With {} for the number that is shown.
   std::string complaint{};

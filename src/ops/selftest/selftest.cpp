@@ -12,8 +12,10 @@
 #include "isokern/events/windows.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/selftest/copula_samples.hpp"
+#include "ops/selftest/fused_samples.hpp"
 #include "ops/selftest/samples.hpp"
 #include "ops/selftest/signal_samples.hpp"
+#include "ops/selftest/statistic_samples.hpp"
 
 namespace isokern {
 namespace {
@@ -106,6 +108,10 @@ class Checks {
     check("simulated columns", [&](On on) { return simulated(on).x(); });
   }
 
+  void check_integers(const std::vector<detail::Sample>& samples) {
+    for (const auto& [name, compute] : samples) check(std::string(name), compute);
+  }
+
   void check_floats(const std::vector<detail::Sample>& samples, DType real, IsClose is_close) {
     for (const auto& [name, compute] : samples)
       check(fmt::format("{} {}", name, dtype_name(real)), compute, is_close);
@@ -141,8 +147,11 @@ SelftestReport selftest(const Device& device) {
   for (const DType dtype : {DType::uint8, DType::int16, DType::int32}) checks.check_widening(dtype);
   checks.check_events();
   checks.check_simulator();
+  checks.check_integers(detail::fused_integer_samples());
   for (const DType real : {DType::float32, DType::float64}) {
+    checks.check_floats(detail::fused_samples(real), real, detail::is_near);
     checks.check_floats(detail::signal_samples(real), real, detail::is_near);
+    checks.check_floats(detail::statistic_samples(real), real, detail::is_near);
     checks.check_floats(detail::copula_samples(real), real, detail::is_within_pair_bound);
   }
   return std::move(checks).report();
