@@ -33,7 +33,14 @@ struct Program {
   std::unique_ptr<Routine> routine;
   std::vector<int64_t> bytes;  ///< Of an element of each input and output.
   size_t inputs;
+  bool only_copies;
 };
+
+bool is_plain_copy(const Code& code) {
+  return code.instructions.size() == 1 && code.inputs.size() == 1 && code.outputs.size() == 1 &&
+         code.instructions[0].opcode == Opcode::input && code.inputs[0] == code.outputs[0].dtype &&
+         code.outputs[0].dtype != DType::boolean;
+}
 
 /// Repeats the last of `count` elements up to `lanes`. The copies end their loops and fault as it does.
 template <class Word>
@@ -145,9 +152,14 @@ class Task {
     std::array<int64_t, kMostOperands> offsets;
     std::array<char*, kMostOperands> arrays;
     for (size_t k = 0; k < operands.size(); ++k) {
-      const TiledOperand& operand = operands[k];
       offsets[k] = 0;
-      for (int axis = 0; axis < tiling.rank; ++axis) offsets[k] += corner[axis] * operand.strides[axis];
+      for (int axis = 0; axis < tiling.rank; ++axis) offsets[k] += corner[axis] * operands[k].strides[axis];
+    }
+    // Only a transposition gains by going through the staging memory.
+    if (program_.only_copies && !tiling.is_crossed && operands[0].data != operands[1].data)
+      return copy_tile(operands[0], offsets[0], operands[1], offsets[1], box, tiling.rank);
+    for (size_t k = 0; k < operands.size(); ++k) {
+      const TiledOperand& operand = operands[k];
       const bool is_staged = operand.staged_at >= 0;
       arrays[k] = is_staged ? staging_ + operand.staged_at : operand.data + offsets[k] * operand.bytes;
       if (is_staged && k < program_.inputs && staged_[k] != Staged{offsets[k], box}) {
@@ -187,7 +199,8 @@ class Task {
 
 class CpuExecutable final : public Executable {
  public:
-  explicit CpuExecutable(const Code& code) : program_{make_routine(code, set_), {}, code.inputs.size()} {
+  explicit CpuExecutable(const Code& code)
+      : program_{make_routine(code, set_), {}, code.inputs.size(), is_plain_copy(code)} {
     for (const auto& dtype : code.inputs) program_.bytes.push_back(itemsize(dtype.value_or(DType::int64)));
     for (const Code::Output& output : code.outputs) program_.bytes.push_back(itemsize(output.dtype));
     if (program_.bytes.size() > kMostOperands)

@@ -22,6 +22,17 @@ void count_off(const moves::Box& box, uint64_t start, uint64_t* packed) {
   });
 }
 
+/// Turns the axes round along which the destination runs backwards.
+void move_forwards(moves::Box box, int64_t bytes, const char* from, char* to, moves::FarSide far) {
+  for (moves::Axis& axis : std::span(box.axes, box.rank)) {
+    if (axis.output > 0) continue;
+    from += (axis.extent - 1) * axis.input * bytes;
+    to += (axis.extent - 1) * axis.output * bytes;
+    axis = {axis.extent, -axis.input, -axis.output};
+  }
+  move_box(merged(box), bytes, from, to, far);
+}
+
 }  // namespace
 
 void pack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank, char* packed) {
@@ -34,15 +45,17 @@ void pack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, i
 void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank,
             const char* packed) {
   moves::Box box = copy_to_packed(operand, extents, rank);
-  for (moves::Axis& axis : std::span(box.axes, box.rank)) {
-    axis = {axis.extent, axis.output, axis.input};
-    if (axis.output > 0) continue;
-    packed += (axis.extent - 1) * axis.input * operand.bytes;
-    offset += (axis.extent - 1) * axis.output;
-    axis = {axis.extent, -axis.input, -axis.output};
-  }
-  move_box(merged(box), operand.bytes, packed, operand.data + offset * operand.bytes,
-           {false, operand.whole_bytes});
+  for (moves::Axis& axis : std::span(box.axes, box.rank)) axis = {axis.extent, axis.output, axis.input};
+  move_forwards(box, operand.bytes, packed, operand.data + offset * operand.bytes,
+                {false, operand.whole_bytes});
+}
+
+void copy_tile(const TiledOperand& from, int64_t from_offset, const TiledOperand& to, int64_t to_offset,
+               const PerAxis& extents, int rank) {
+  moves::Box box;
+  for (int axis = 0; axis < rank; ++axis) box.add({extents[axis], from.strides[axis], to.strides[axis]});
+  move_forwards(box, to.bytes, from.data + from_offset * to.bytes, to.data + to_offset * to.bytes,
+                {true, from.whole_bytes});
 }
 
 }  // namespace isokern::detail::codegen::cpu

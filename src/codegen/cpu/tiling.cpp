@@ -41,6 +41,7 @@ Tiling::Tiling(const Launch& launch, std::span<const int64_t> bytes, int64_t lan
   for (const TiledOperand& operand : operands())
     scattered_bytes += is_packed(operand, extents, rank) ? 0 : operand.bytes;
   const int crossing = crossing_axis();
+  is_crossed = crossing > 0;
   int64_t room = most_elements;
   if (scattered_bytes > 0) {
     const uint64_t fitting = (crossing > 0 ? kCrossedStagingBytes : kStagingBytes) / scattered_bytes;

@@ -39,6 +39,8 @@ struct Tiling {
   /// Whether each row of a tile is a batch. Otherwise the whole tile is.
   bool runs_rows = true;
   int64_t staging_bytes = 0;
+  /// Whether an operand is transposed.
+  bool is_crossed = false;
 
  private:
   std::span<TiledOperand> own_operands() { return {held_.data(), count_}; }
@@ -54,5 +56,8 @@ struct Tiling {
 void pack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank, char* packed);
 void unpack(const TiledOperand& operand, int64_t offset, const PerAxis& extents, int rank,
             const char* packed);
+/// The same from one operand straight to another.
+void copy_tile(const TiledOperand& from, int64_t from_offset, const TiledOperand& to, int64_t to_offset,
+               const PerAxis& extents, int rank);
 
 }  // namespace isokern::detail::codegen::cpu
