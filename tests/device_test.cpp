@@ -186,7 +186,7 @@ TEST_P(Lifetime, PassesTheSelftest) {
 #include "ops/selftest/digests.inc"
   };
   const bool is_webgpu = device.kind() == DeviceKind::webgpu;
-  const size_t without_float64 = is_available(device.name(), DType::float64) ? 0 : 12 + 13 + 11;
+  const size_t without_float64 = is_available(device.name(), DType::float64) ? 0 : 12 + 5 + 13 + 11;
   for_each_simd_target(device, [&] {
     const SelftestReport report = selftest(device);
     EXPECT_EQ(report.size() + report.skipped.size(), pinned.size());
