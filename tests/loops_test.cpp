@@ -36,6 +36,16 @@ std::vector<float> multiply_add(const Device& device, float a, float b) {
   return parallel_map(Range(device, 1), ISOKERN_LAMBDA(int64_t) { return a * a + b; });
 }
 
+ISOKERN_FUNCTION double every_draw(int64_t i) {
+  return random::normal_at<float>(7, i) + random::normal_at(7, i) + random::uniform_at(7, i) +
+         random::sobol_at(7, i, i % 1111) + random::integers_at<int8_t>(7, i, -9, 9) +
+         random::permutation_at<int16_t>(7, i, 3000) + random::bits_at<uint8_t>(7, i);
+}
+
+std::vector<double> draws(const Range& range) {
+  return parallel_map(range, ISOKERN_LAMBDA(int64_t i) { return every_draw(i); });
+}
+
 template <class T>
 void expect_functions_as_on_arrays(const Device& device) {
   const Pairs<T> pairs = sample_pairs<T>(3000);
@@ -101,6 +111,12 @@ TEST_P(Loops, ReportTheLowestFailure) {
 TEST_P(Loops, HaveTheMathematicsOfArrays) {
   expect_functions_as_on_arrays<float>(device);
   expect_functions_as_on_arrays<double>(device);
+}
+
+TEST_P(Loops, DrawTheRandomNumbersOfTheHost) {
+  std::vector<double> expected;
+  for (int64_t i = 0; i < 3000; ++i) expected.push_back(every_draw(i));
+  EXPECT_EQ(draws(Range(device, 3000)), expected);
 }
 
 TEST_P(Loops, DoNotFuseAMultiplyWithAnAdd) { EXPECT_EQ(multiply_add(device, 1 + 0x1p-13F, -1)[0], 0x1p-12F); }
