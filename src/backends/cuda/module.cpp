@@ -39,6 +39,7 @@ struct Driver {
   ISOKERN_DRIVER_FUNCTION(load, cuModuleLoadData);
   ISOKERN_DRIVER_FUNCTION(unload, cuModuleUnload);
   ISOKERN_DRIVER_FUNCTION(find_function, cuModuleGetFunction);
+  ISOKERN_DRIVER_FUNCTION(set_attribute, cuFuncSetAttribute);
   ISOKERN_DRIVER_FUNCTION(launch, cuLaunchKernel);
 #undef ISOKERN_DRIVER_FUNCTION
 };
@@ -117,10 +118,17 @@ class CudaKernel::Module {
   CUfunction function_ = nullptr;
 };
 
-CudaKernel::CudaKernel(const Device& device, const std::string& ptx, const char* entry)
+CudaKernel::CudaKernel(const Device& device, const std::string& ptx, const char* entry, int shared_bytes)
     : device_(device),
+      shared_bytes_(shared_bytes),
       default_queue_(backend_of(device).default_queue(device.index())),
-      module_(std::make_shared<Module>(device, ptx, entry)) {}
+      module_(std::make_shared<Module>(device, ptx, entry)) {
+  if (shared_bytes == 0) return;
+  const CudaDeviceGuard guard(device.index());
+  check_driver(driver().set_attribute(module_->function(), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      shared_bytes),
+               "reserve shared memory");
+}
 
 CudaKernel::~CudaKernel() { default_queue_->release_when_idle(std::move(module_), 0); }
 
@@ -128,9 +136,10 @@ void CudaKernel::launch(int64_t blocks, int threads, void* argument) const {
   const Stream stream = Stream::current(device_);
   const CudaDeviceGuard guard(device_.index());
   Queue::of(stream).keep_for_replays(module_);
-  check_driver(driver().launch(module_->function(), static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0,
-                               static_cast<CUstream>(stream.native_handle()), &argument, nullptr),
-               "launch a kernel");
+  check_driver(
+      driver().launch(module_->function(), static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, shared_bytes_,
+                      static_cast<CUstream>(stream.native_handle()), &argument, nullptr),
+      "launch a kernel");
 }
 
 }  // namespace isokern::detail

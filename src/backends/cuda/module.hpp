@@ -11,7 +11,8 @@ namespace isokern::detail {
 /// while a stream is captured, and destroyed while launches of it are queued or held by graphs.
 class CudaKernel {
  public:
-  CudaKernel(const Device& device, const std::string& ptx, const char* entry);
+  /// Each launch gets `shared_bytes` of dynamic shared memory.
+  CudaKernel(const Device& device, const std::string& ptx, const char* entry, int shared_bytes = 0);
   ~CudaKernel();
   CudaKernel(const CudaKernel&) = delete;
   CudaKernel& operator=(const CudaKernel&) = delete;
@@ -23,6 +24,7 @@ class CudaKernel {
   class Module;
 
   Device device_;
+  int shared_bytes_;
   std::shared_ptr<Queue> default_queue_;
   std::shared_ptr<const Module> module_;
 };
