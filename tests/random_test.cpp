@@ -59,7 +59,8 @@ void expect_extreme_words_in_range(double reach) {
   for (const Word angle : {Word(), most / 2, most / 2 + 1, most}) {
     const auto [x, y] = detail::math::NormalLaw<T>::of(Word(), angle);
     EXPECT_NEAR(std::hypot(x, y), reach, 0.01);
-    EXPECT_EQ(detail::math::NormalLaw<T>::of(most, angle).even, 0);
+    const T least = std::abs(detail::math::NormalLaw<T>::of(most, angle).odd);
+    EXPECT_TRUE(least > 0 && least < 1e-3) << least;
   }
 }
 

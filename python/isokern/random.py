@@ -9,7 +9,7 @@ parameters may be arrays, which broadcast. ``device`` and ``out`` are as in :fun
 that the call names the result is a :class:`isokern.GpuArray`.
 
 >>> ik.random.integers(4, 10, seed=7), ik.random.integers_at(7, [3, 0], 10)
-(array([0, 0, 0, 0]), array([0, 0]))
+(array([0, 1, 1, 7]), array([7, 0]))
 """
 
 from typing import Any
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._arguments import integer
 from ._dtypes import dtype_name
 from ._elementwise import take
 from ._errors import InvalidArgument
@@ -76,6 +77,7 @@ def _shape_of(shape: Any, out: Any) -> tuple[Any, ...]:
 
 
 def _unless_standard(first: Any, second: Any) -> tuple[Any, ...]:
+    """Parameters that change nothing need no arithmetic."""
     is_standard = isinstance(first, _NUMBERS) and isinstance(second, _NUMBERS) and (first, second) == (0, 1)
     return () if is_standard else (first, second)
 
@@ -231,16 +233,19 @@ def permutation(
     draws without replacement.
 
     >>> ik.random.permutation(5, seed=7), ik.random.permutation(10**12, size=2)
-    (array([0, 0, 0, 0]), array([0, 0]))
+    (array([1, 0, 4, 3, 2]), array([879017513418, 542984758391]))
     """
     if _rank_of(n) > 0:
         if dtype is not None:
             raise InvalidArgument("permutation: an array's items keep their dtype; convert them with astype")
         # The indices are in range. Clipping does not wait to know it, but needs an item to clip to.
         mode = "clip" if isinstance(n, Traced) or 0 not in np.shape(n) else "raise"
-        constant_axis = str(_core.integer("axis", axis, 32))
+        constant_axis = str(integer("axis", axis, 32))
         return _shuffled(n, constant_axis, mode, seed, start, size, device=device, out=out)
+    if not isinstance(n, Traced):
+        n = integer("n", n)
     if size is None:
+        start = start if isinstance(start, Traced) else integer("start", start)
         # The core says what is wrong if nothing is left.
         size = (n - start) * (n >= start)
     return _draw("permutation", (size,), (seed, start, n), dtype, device, out)
@@ -249,7 +254,7 @@ def permutation(
 def permutation_at(
     seed: Any, index: Any, n: Any, *, dtype: Any = None, device: str | None = None, out: Any = None
 ) -> Any:
-    """The numbers of :func:`permutation` at these indices. In an array, one that is out of range stays."""
+    """The numbers of :func:`permutation` at these indices. One that is out of range stays as it is."""
     return _draw("permutation", None, (seed, index, n), dtype, device, out)
 
 

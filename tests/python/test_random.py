@@ -70,8 +70,8 @@ def test_normals_are_box_and_mullers(dtype, purpose, bits):
     first, second = words(purpose, 200_000, f"uint{bits}").reshape(-1, 2).T
     wide = np.longdouble
     u = ((first.astype(dtype).astype(wide) + 0.5) / wide(2**bits)).astype(dtype).astype(wide)
-    radius = np.sqrt(-2 * np.log(u)) * np.where(second & 1, -1, 1)
-    angle = second.view(f"int{bits}").astype(wide) * np.arccos(wide(-1)) / wide(2**bits)
+    radius = np.sqrt(-2 * np.log(np.minimum(u, 1 - np.finfo(dtype).epsneg))) * np.where(second & 1, -1, 1)
+    angle = (second.view(f"int{bits}").astype(wide) + 0.5) * np.arccos(wide(-1)) / wide(2**bits)
     expected = radius * np.stack([np.cos(angle), np.sin(angle)])
     actual = random.normal((100_000, 2), seed=SEED, dtype=dtype).T
     assert np.all(abs(actual - expected) <= 4 * np.finfo(dtype).eps * abs(radius))
@@ -231,6 +231,7 @@ def test_every_start_and_size_continues_the_stream(name):
         for start in range(5):
             for count in (0, 1, 4096, 4097, 4098, 4099):
                 assert_same_bits(draw(count, start=start, dtype=dtype), whole[start : start + count])
+    assert_same_bits(draw(9000, start=2**64 - 4001), getattr(random, f"{name}_at")(1, np.arange(9000) - 4001))
 
 
 def test_a_loop_draws_what_single_indices_do(device):
@@ -338,6 +339,7 @@ def test_out_gives_the_shape_and_dtype_and_may_be_strided(device):
         (lambda: random.uniform(0, start=-1), "start must be from 0"),
         (lambda: random.uniform(-3), "negative|from 0"),
         (lambda: random.uniform(3, low=2), "high is 1, which is below low"),
+        (lambda: random.uniform(3, high=1e39, dtype="float32"), "high - low is inf"),
         (lambda: random.uniform(3, dtype="int32"), "must be a real float, not int32"),
         (lambda: random.uniform(3, out=np.zeros(4)), "out must be float64 of shape"),
         (lambda: random.normal(3, scale=-1), "the scale cannot be negative"),

@@ -31,7 +31,7 @@ class Drawer {
         dtype_(distribution.dtype),
         width_(itemsize(dtype_) == 8 ? "64" : "32"),
         operands_(std::move(operands)) {
-    if (gives_integers(variate_) == (is_float(dtype_) || is_complex(dtype_)) || is_complex(dtype_))
+    if (is_complex(dtype_) || gives_integers(variate_) == is_float(dtype_))
       refuse_dtype(gives_integers(variate_) ? "an integer" : "a real float");
     if (variate_ == Variate::bits && (is_signed(dtype_) || dtype_ == DType::boolean))
       refuse_dtype("an unsigned integer");
@@ -66,12 +66,13 @@ class Drawer {
   Graph::Nodes by_place(NodeId blocks) {
     const int places = draws_per_block({variate_, dtype_});
     const NodeId shift = number(std::countr_zero<uint32_t>(places));
-    const NodeId block = apply("add", apply("right_shift", unsigned_of(operands_[1]), shift),
-                               unsigned_of(graph_.arange(blocks)));
+    const NodeId first = apply("add", unsigned_of(operands_[1]),
+                               apply("left_shift", unsigned_of(graph_.arange(blocks)), shift));
+    const NodeId block = apply("right_shift", first, shift);
     Graph::Nodes values;
     for (int place = 0; place < places; ++place) {
-      const NodeId index = apply("add", apply("left_shift", block, shift), number(place));
-      values.push_back(finished(apply(law() + "_in_block", seed_, block, number(place)), index));
+      const NodeId value = apply(law() + "_in_block", seed_, block, number(place));
+      values.push_back(finished(value, apply("add", first, number(place))));
     }
     return values;
   }
@@ -83,7 +84,7 @@ class Drawer {
   }
   template <class T>
   NodeId number(T value) {
-    return graph_.constant(Number::weak(value));
+    return graph_.weak(value);
   }
   NodeId unsigned_of(NodeId value) { return graph_.cast(value, DType::uint64); }
 
@@ -149,15 +150,22 @@ class Drawer {
       value = apply("multiply", apply("floor", apply("multiply", value, number(cells))), number(1.0 / cells));
     }
     value = graph_.cast(value, dtype_);
-    if (operands_.size() == 2) return value;
+    return operands_.size() == 2 ? value : scaled(value);
+  }
 
+  NodeId scaled(NodeId standard) {
     const NodeId offset = graph_.cast(operands_[2], dtype_);
     NodeId scale = graph_.cast(operands_[3], dtype_);
-    if (variate_ == Variate::uniform) scale = apply("subtract", scale, offset);
-    scale = checked(scale, apply("logical_not", apply("less", scale, number(0))), operands_[3],
-                    variate_ == Variate::uniform ? "high is {}, which is below low"
-                                                 : "the scale cannot be negative, as {} is");
-    return apply("add", offset, apply("multiply", scale, value));
+    const auto is_not_negative = [&] { return apply("logical_not", apply("less", scale, number(0))); };
+    if (variate_ == Variate::uniform) {
+      scale = apply("subtract", scale, offset);
+      scale = checked(scale, is_not_negative(), operands_[3], "high is {}, which is below low");
+      scale = checked(scale, apply("isfinite", scale), graph_.cast(scale, DType::float64),
+                      "high - low is {} in this dtype; it must be finite");
+    } else {
+      scale = checked(scale, is_not_negative(), operands_[3], "the scale cannot be negative, as {} is");
+    }
+    return apply("add", offset, apply("multiply", scale, standard));
   }
 
   NodeId between_bounds(NodeId word, NodeId index) {

@@ -56,12 +56,15 @@ struct NormalLaw {
   static ISOKERN_INLINE Couple<Like<B, T>> of(B first, B second) {
     using R = Like<B, T>;
     constexpr T kStep = kPower<T, -kWordBits<T>>;
-    // Small words convert exactly, so the tail has the whole word's resolution.
-    const R u = fma(convert<T>(first), R(kStep), R(kStep / 2));
+    constexpr T kAngleStep = kHalfPi<T> * kStep;
+    // Small words convert exactly, so the tail has the whole word's resolution. Large ones would round up to
+    // 1, and give two zeros.
+    const R u =
+        at_most(fma(convert<T>(first), R(kStep), R(kStep / 2)), R(1 - kPower<T, -kFractionBits<T> - 1>));
     const R size = sqrt(log_of_octave(octave_of_normal(u, kLogOctave)) * -2);
     // With a sign on the radius, half a turn covers the circle, and half of that angle needs no reduction.
     const R radius = flip_sign(size, second << (kWordBits<T> - 1));
-    const R half_angle = convert<T>(as_signed(second)) * (kHalfPi<T> * kStep);
+    const R half_angle = fma(convert<T>(as_signed(second)), R(kAngleStep), R(kAngleStep / 2));
     const R square = half_angle * half_angle;
     const R sine = fma(half_angle * square, sin_series(square), half_angle);
     const R chord = (radius + radius) * sine;
