@@ -12,6 +12,13 @@ bool is_pure(Opcode opcode) { return opcode < Opcode::variable; }
 
 }  // namespace
 
+Instruction with_operands(Instruction instruction, const std::vector<Id>& renamed) {
+  for (Id* operand : {&instruction.a, &instruction.b, &instruction.c}) {
+    if (*operand != kNoId) *operand = renamed[*operand];
+  }
+  return instruction;
+}
+
 CodeBuilder::CodeBuilder() : outer_(std::exchange(current_builder, this)) {}
 
 CodeBuilder::~CodeBuilder() { current_builder = outer_; }
@@ -70,13 +77,18 @@ Code CodeBuilder::finish() {
   for (size_t id = 0; id < all.size(); ++id) {
     if (!is_used[id]) continue;
     renamed[id] = static_cast<Id>(size());
-    Instruction& kept = code_.instructions.emplace_back(all[id]);
-    for (Id* operand : {&kept.a, &kept.b, &kept.c}) {
-      if (*operand != kNoId) *operand = renamed[*operand];
-    }
+    code_.instructions.push_back(with_operands(all[id], renamed));
   }
   for (Code::Output& output : code_.outputs) output.value = renamed[output.value];
   return std::move(code_);
+}
+
+Code CodeBuilder::finish_as(const Code& original, const std::vector<Id>& renamed) {
+  std::vector<Instruction> written = std::move(code_.instructions);
+  code_ = original;
+  code_.instructions = std::move(written);
+  for (Code::Output& output : code_.outputs) output.value = renamed[output.value];
+  return finish();
 }
 
 }  // namespace isokern::detail::codegen

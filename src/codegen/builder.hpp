@@ -7,6 +7,9 @@
 
 namespace isokern::detail::codegen {
 
+/// The instruction with each operand's new name.
+Instruction with_operands(Instruction instruction, const std::vector<Id>& renamed);
+
 /// Writes a Code. While it lives, this thread's operations on Registers go into it.
 class CodeBuilder {
  public:
@@ -32,6 +35,8 @@ class CodeBuilder {
 
   /// The code, without the values that nothing uses.
   Code finish();
+  /// The same for another version of `original`, whose values now have these names.
+  Code finish_as(const Code& original, const std::vector<Id>& renamed);
 
  private:
   Code code_;

@@ -135,15 +135,10 @@ Code emulate_missing(Code code, bool has_avx512) {
     CodeBuilder builder;
     std::vector<Id> renamed;
     for (const Instruction& old : code.instructions) {
-      Instruction each = old;
-      for (Id* operand : {&each.a, &each.b, &each.c})
-        *operand = *operand == kNoId ? kNoId : renamed[*operand];
+      const Instruction each = with_operands(old, renamed);
       renamed.push_back(lacks(old) ? emulate(each, source_of(old)) : builder.emit(each));
     }
-    for (const Code::Output& output : code.outputs) builder.output(output.dtype, renamed[output.value]);
-    Code rewritten = builder.finish();
-    code.instructions = std::move(rewritten.instructions);
-    code.outputs = std::move(rewritten.outputs);
+    code = builder.finish_as(code, renamed);
   }
   return code;
 }
