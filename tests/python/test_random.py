@@ -203,6 +203,15 @@ def test_arrays_are_their_indices_numbers_on_every_device(device):
                 assert_same_bits(getattr(random, name)(count, **options, **own), expected[skipped:][:count])
 
 
+def test_any_start_fills_any_part_of_a_gpus_array(gpu):
+    count = 2**21 + 5
+    expected = random.normal(count + 3, dtype="float32")
+    for start, offset in [(0, 1), (1, 1), (2, 0), (3, 2)]:
+        out = gpu.upload(np.zeros(count + 4, np.float32))
+        random.normal(start=start, out=out[offset:][:count])
+        assert_same_bits(gpu.download(out), np.pad(expected[start:][:count], (offset, 4 - offset)))
+
+
 def test_permutations_and_sobol_points_are_the_same_on_every_device(device, widest_float):
     assert_same_bits(
         random.permutation(1025, seed=SEED, device=device), random.permutation_at(SEED, range(1025), 1025)

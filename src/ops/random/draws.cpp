@@ -63,18 +63,21 @@ class Drawer {
     return at(apply("add", start, unsigned_of(graph_.reshape(graph_.arange(size), shape))));
   }
 
-  Graph::Nodes by_place(NodeId blocks) {
+  Graph::Nodes by_column(NodeId rows, int phase) {
     const int places = draws_per_block({variate_, dtype_});
     const NodeId shift = number(std::countr_zero<uint32_t>(places));
-    const NodeId first = apply("add", unsigned_of(operands_[1]),
-                               apply("left_shift", unsigned_of(graph_.arange(blocks)), shift));
-    const NodeId block = apply("right_shift", first, shift);
-    Graph::Nodes values;
-    for (int place = 0; place < places; ++place) {
-      const NodeId value = apply(law() + "_in_block", seed_, block, number(place));
-      values.push_back(finished(value, apply("add", first, number(place))));
+    const NodeId first =
+        apply("add", unsigned_of(operands_[1]), apply("left_shift", unsigned_of(graph_.arange(rows)), shift));
+    const NodeId early = apply("right_shift", first, shift);
+    const NodeId late = apply("right_shift", apply("add", first, number(places - 1)), shift);
+    Graph::Nodes columns;
+    for (int column = 0; column < places; ++column) {
+      const int place = phase + column;
+      const NodeId value =
+          apply(law() + "_in_block", seed_, place < places ? early : late, number(place % places));
+      columns.push_back(finished(value, apply("add", first, number(column))));
     }
-    return values;
+    return columns;
   }
 
  private:
@@ -260,8 +263,9 @@ int draws_per_block(Distribution distribution) {
   return distribution.variate >= Variate::integers || itemsize(distribution.dtype) == 8 ? 2 : 4;
 }
 
-Graph::Nodes draws_by_place(Graph& graph, Distribution distribution, NodeId blocks, Graph::Nodes operands) {
-  return Drawer(graph, distribution, std::move(operands)).by_place(blocks);
+Graph::Nodes draws_by_column(Graph& graph, Distribution distribution, NodeId rows, int phase,
+                             Graph::Nodes operands) {
+  return Drawer(graph, distribution, std::move(operands)).by_column(rows, phase);
 }
 
 }  // namespace isokern::detail

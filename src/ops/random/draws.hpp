@@ -25,7 +25,9 @@ NodeId draws_of_shape(Graph& graph, Distribution distribution, const Graph::Node
 
 /// The numbers that one call of Philox gives, or 1 if none share a call.
 int draws_per_block(Distribution distribution);
-/// For each place of a block, a vector of its numbers in `blocks` blocks. The start is that of a block.
-Graph::Nodes draws_by_place(Graph& graph, Distribution distribution, NodeId blocks, Graph::Nodes operands);
+/// The stream in `rows` rows of that many, as a vector for each column. `phase` is the start's place in its
+/// block; unless that is 0, a row takes two calls.
+Graph::Nodes draws_by_column(Graph& graph, Distribution distribution, NodeId rows, int phase,
+                             Graph::Nodes operands);
 
 }  // namespace isokern::detail

@@ -24,7 +24,7 @@ class RandomPlan {
   void run(const std::optional<Device>& requested, const Array& output) const;
   /// Of a part that is in the device's memory, and starts `first` items into the result.
   void fill_by_element(const Device& device, const Array& part, int64_t first) const;
-  void fill_by_block(const Device& device, const Array& part, int64_t first) const;
+  void fill_by_column(const Device& device, const Array& part, int64_t first) const;
   std::vector<Argument> arguments_for(const Shape& shape, int64_t first) const;
   uint64_t start() const { return operands_[1].number.bits; }
 

@@ -22,20 +22,26 @@ constexpr int64_t kLeastSharedOnGpu = 1 << 21;
 // For `auto`, on one core.
 constexpr double kDrawNsPerByte = 0.25;
 
-enum class DrawForm : uint8_t { at, of_shape, by_place };
+struct DrawForm {
+  enum Kind : uint8_t { at, of_shape, by_column };
 
-/// Its arguments are `rank` extents and then the operands.
-const FusedProgram& draw_program(Distribution distribution, DrawForm form, size_t rank,
-                                 std::span<const Argument> arguments) {
+  Distribution distribution;
+  Kind kind;
+  /// So many extents come before the operands.
+  int rank = 0;
+  int phase = 0;
+
+  bool operator==(const DrawForm&) const = default;
+};
+
+const FusedProgram& draw_program(const DrawForm& form, std::span<const Argument> arguments) {
   struct Entry {
-    Distribution distribution;
     DrawForm form;
-    size_t rank;
     FusedProgram program;
   };
   static auto& entries = *new GrowingList<Entry>();
   const auto matches = [&](const Entry& known) {
-    return known.distribution == distribution && known.form == form && known.rank == rank &&
+    return known.form == form &&
            std::ranges::equal(arguments, known.program.graph().arguments(), {}, signature_of);
   };
   const auto make = [&] {
@@ -43,14 +49,14 @@ const FusedProgram& draw_program(Distribution distribution, DrawForm form, size_
     Graph::Nodes shape;
     Graph::Nodes nodes;
     for (const Argument& argument : arguments)
-      (shape.size() < rank ? shape : nodes).push_back(graph.argument(signature_of(argument)));
-    if (form == DrawForm::by_place) {
-      nodes = draws_by_place(graph, distribution, shape[0], nodes);
-    } else {
-      nodes = {form == DrawForm::at ? draws_at(graph, distribution, nodes)
-                                    : draws_of_shape(graph, distribution, shape, nodes)};
+      (std::ssize(shape) < form.rank ? shape : nodes).push_back(graph.argument(signature_of(argument)));
+    switch (form.kind) {
+      case DrawForm::at: nodes = {draws_at(graph, form.distribution, nodes)}; break;
+      case DrawForm::of_shape: nodes = {draws_of_shape(graph, form.distribution, shape, nodes)}; break;
+      case DrawForm::by_column:
+        nodes = draws_by_column(graph, form.distribution, shape[0], form.phase, nodes);
     }
-    return Entry{distribution, form, rank, FusedProgram(std::move(graph), nodes)};
+    return Entry{form, FusedProgram(std::move(graph), nodes)};
   };
   return entries.find_or_add(matches, make).program;
 }
@@ -79,7 +85,8 @@ RandomPlan::RandomPlan(Distribution distribution, const Shape& shape, std::vecto
   const Shape whole = has_points ? shape : Shape{size_};
   const std::vector<Argument> arguments = arguments_for(whole, 0);
   // A plan checks the numbers.
-  const FusedPlan checked(draw_program(distribution, DrawForm::of_shape, whole.size(), arguments), arguments);
+  const FusedPlan checked(
+      draw_program({distribution, DrawForm::of_shape, static_cast<int>(whole.size())}, arguments), arguments);
   item_ = Shape(whole.begin() + 1, whole.end());
 }
 
@@ -115,9 +122,14 @@ void RandomPlan::run(const std::optional<Device>& requested, const Array& output
     const Array part = Array::wrap(chunk.columns[0], shape, result.dtype, memory_of(device));
     if (places == 1 || chunk.count < (device.is_gpu() ? kLeastSharedOnGpu : kLeastSharedOnCpu))
       return fill_by_element(device, part, chunk.first);
-    const auto begin = static_cast<int64_t>(-(start() + chunk.first) % places);
+    // On CUDA, storing a row of four at once is worth more than taking it from one block.
+    const bool follows_memory = device.kind() == DeviceKind::cuda && places == 4;
+    const uint64_t position = follows_memory
+                                  ? reinterpret_cast<uintptr_t>(part.raw_data()) / itemsize(result.dtype)
+                                  : start() + chunk.first;
+    const auto begin = static_cast<int64_t>(-position % places);
     const int64_t end = chunk.count - (chunk.count - begin) % places;
-    fill_by_block(device, part.slice(begin, end), chunk.first + begin);
+    fill_by_column(device, part.slice(begin, end), chunk.first + begin);
     if (begin > 0) fill_by_element(device, part.slice(0, begin), chunk.first);
     if (end < chunk.count) fill_by_element(device, part.slice(end, chunk.count), chunk.first + end);
   });
@@ -125,16 +137,19 @@ void RandomPlan::run(const std::optional<Device>& requested, const Array& output
 
 void RandomPlan::fill_by_element(const Device& device, const Array& part, int64_t first) const {
   const std::vector<Argument> arguments = arguments_for(part.shape(), first);
-  FusedPlan(draw_program(distribution_, DrawForm::of_shape, part.rank(), arguments), arguments)
+  FusedPlan(draw_program({distribution_, DrawForm::of_shape, part.rank()}, arguments), arguments)
       .run_on(device, {&part, 1});
 }
 
-void RandomPlan::fill_by_block(const Device& device, const Array& part, int64_t first) const {
+void RandomPlan::fill_by_column(const Device& device, const Array& part, int64_t first) const {
   const int places = draws_per_block(distribution_);
+  const auto phase = static_cast<int>((start() + first) % places);
   std::vector<Array> views;
+  views.reserve(places);
   for (int place = 0; place < places; ++place) views.push_back(part.slice(place, part.size(), 0, places));
   const std::vector<Argument> arguments = arguments_for(views[0].shape(), first);
-  FusedPlan(draw_program(distribution_, DrawForm::by_place, 1, arguments), arguments).run_on(device, views);
+  FusedPlan(draw_program({distribution_, DrawForm::by_column, 1, phase}, arguments), arguments)
+      .run_on(device, views);
 }
 
 Traced trace_draws(Distribution distribution, std::initializer_list<Use> operands) {
@@ -151,7 +166,7 @@ Traced trace_draws(Distribution distribution, std::initializer_list<Use> shape,
 
 Array draw_at(Distribution distribution, std::initializer_list<Argument> operands,
               const FuseOptions& options) {
-  const FusedProgram& program = draw_program(distribution, DrawForm::at, 0, operands);
+  const FusedProgram& program = draw_program({distribution, DrawForm::at}, operands);
   const FusedPlan plan(program, operands);
   if (!options.out.empty()) {
     plan.run_into(options.device, options.out);
