@@ -89,6 +89,14 @@ inline Array sum(const Array& part, MPI_Comm comm, const ReduceOptions& options 
   return detail::distributed::sum(detail::MpiRanks(comm), part, options);
 }
 
+/// Likewise their mean and their variance.
+inline Array mean(const Array& part, MPI_Comm comm, const StatisticOptions& options = {}) {
+  return detail::distributed::mean(detail::MpiRanks(comm), part, options);
+}
+inline Array var(const Array& part, MPI_Comm comm, const StatisticOptions& options = {}) {
+  return detail::distributed::var(detail::MpiRanks(comm), part, options);
+}
+
 /// Of a signal that is split in time; a bare matrix needs its `axis`. Every rank has all the taps, and gets
 /// the outputs with the indices of its samples, as far as there are any. The last rank also gets those
 /// beyond.

@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "isokern/partial_moments.hpp"
 #include "ops/arrays/front.hpp"
 #include "ops/arrays/plans.hpp"
 #include "ops/arrays/running_access.hpp"
@@ -52,6 +53,16 @@ nb::object scan_chunk(RunningScan& self, Given chunk, Given segments, Given out)
   return call.fill(plan.result, [&](const Array& output) { self.process(input, {heads, output}); });
 }
 
+template <class Partial>
+nb::class_<Partial> bind_partial_of_array(nb::module_& module, const char* name) {
+  return bind_partial<Partial>(module, name).def_static("of", [](Given x, Given device) {
+    Call call;
+    const Array part = call.read(x);
+    const std::optional<Device> named = device_named(device);
+    return call.made([&] { return Partial(part, named); });
+  });
+}
+
 void bind_running(nb::module_& module) {
   nb::class_<RunningScan>(module, "RunningScan")
       .def("__init__",
@@ -92,12 +103,13 @@ void bind_arrays(nb::module_& module) {
   });
 
   bind_running(module);
-  bind_partial<PartialSum>(module, "PartialSum").def_static("of", [](Given x, Given device) {
-    Call call;
-    const Array part = call.read(x);
-    const std::optional<Device> named = device_named(device);
-    return call.made([&] { return PartialSum(part, named); });
-  });
+  bind_partial_of_array<PartialSum>(module, "PartialSum");
+  bind_partial_of_array<PartialMean>(module, "PartialMean");
+  bind_partial_of_array<PartialVar>(module, "PartialVar")
+      .def("variance", [](const PartialVar& self, Given ddof) {
+        const double less = real(ddof);
+        return Call().compute([&] { return self.result(less); });
+      });
 }
 
 }  // namespace isokern::python

@@ -41,6 +41,18 @@ nb::object sum_parts(const PythonRanks& ranks, Given part, Given dtype, Given ex
   return call.compute([&] { return distributed::sum(ranks, input, options); });
 }
 
+template <auto kMoment>
+nb::object moment_of_parts(const PythonRanks& ranks, Given part, Given dtype, Given ddof, Given device,
+                           Given out) {
+  Call call;
+  const Array input = call.read(part);
+  const StatisticOptions options{.dtype = dtype_named(dtype),
+                                 .ddof = real(ddof),
+                                 .device = device_named(device),
+                                 .out = call.write(out)};
+  return call.compute([&] { return kMoment(ranks, input, options); });
+}
+
 nb::object convolve_parts(const PythonRanks& ranks, Given part, const Timing& of_part, Given h,
                           const Timing& of_h, Given mode, Given method, Given axis, Given device, Given out) {
   Call call;
@@ -77,6 +89,8 @@ void bind_mpi(nb::module_& module) {
                          const std::string& message) { distributed::abandon(self, error_of(kind, message)); })
       .def("scan", scan_parts)
       .def("sum", sum_parts)
+      .def("mean", moment_of_parts<distributed::mean>)
+      .def("var", moment_of_parts<distributed::var>)
       .def("convolve", convolve_parts)
       .def("log_likelihood", log_likelihood_of_parts)
       .def("sample", sample_part);

@@ -46,10 +46,11 @@ from ._fuse import Fused, fuse
 from ._gpu_array import GpuArray
 from ._kernel import Kernel
 from ._loops import fori_loop, while_loop
-from ._partial import PartialSum
+from ._partial import PartialMean, PartialSum, PartialVar
 from ._placement import to_device
 from ._products import conv2d, matmul
 from ._public import publish as _publish
+from ._sorting import argsort, compress, nonzero, quantile, searchsorted, sort, topk, unique
 from ._statistics import all, any, dot, log_softmax, logsumexp, mean, norm, softmax, std, var
 from ._traced import Traced
 from ._tracers import keep_methods_bound as _keep_methods_bound
@@ -67,7 +68,9 @@ __all__ = [
     "InvalidArgument",
     "Kernel",
     "OutOfMemory",
+    "PartialMean",
     "PartialSum",
+    "PartialVar",
     "RunningReduce",
     "RunningScan",
     "SelftestReport",
@@ -80,9 +83,11 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "astype",
     "availability",
     "bit_cast",
+    "compress",
     "conv2d",
     "copula",
     "default_device",
@@ -103,20 +108,26 @@ __all__ = [
     "mean",
     "min",
     "mpi",
+    "nonzero",
     "norm",
+    "quantile",
     "random",
     "reduce",
     "scan",
+    "searchsorted",
     "selftest",
     "set_default_device",
     "set_threads",
     "shutdown",
     "softmax",
+    "sort",
     "std",
     "sum",
     "take",
     "threads",
     "to_device",
+    "topk",
+    "unique",
     "var",
     "while_loop",
 ]

@@ -69,3 +69,31 @@ class PartialSum(Partial):
 
     def __init__(self, x: Any, *, device: str | None = None) -> None:
         self._part = _core.PartialSum.of(x, device)
+
+
+class PartialMean(Partial):
+    """The exact sum of some elements and their count. The result is that sum, rounded and then divided."""
+
+    __slots__ = ()
+    _core_type = _core.PartialMean
+
+    def __init__(self, x: Any, *, device: str | None = None) -> None:
+        self._part = _core.PartialMean.of(x, device)
+
+
+class PartialVar(Partial):
+    """The exact sums of some elements and of their squares, from which the variance follows without cancellation.
+
+    >>> float((ik.PartialVar([1e15, 1e15 + 1]) + ik.PartialVar([1e15 + 2])).result(ddof=1))
+    1.0
+    """
+
+    __slots__ = ()
+    _core_type = _core.PartialVar
+
+    def __init__(self, x: Any, *, device: str | None = None) -> None:
+        self._part = _core.PartialVar.of(x, device)
+
+    def result(self, ddof: float = 0) -> Any:
+        """The sum of the squares about the mean, divided by the count less ``ddof``."""
+        return self._part.variance(ddof)

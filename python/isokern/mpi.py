@@ -18,7 +18,7 @@ from .copula import Vine
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
 from .events._representations import Diverted, Stream
 
-__all__ = ["accumulate", "convolve", "log_likelihood", "sample", "scan", "sum"]
+__all__ = ["accumulate", "convolve", "log_likelihood", "mean", "sample", "scan", "sum", "var"]
 
 
 @contextlib.contextmanager
@@ -69,6 +69,20 @@ def sum(
     """:func:`isokern.sum` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
         return ranks.sum(part, dtype, exact, device, out)
+
+
+def mean(part: Any, comm: Any, *, dtype: Any = None, device: str | None = None, out: Any = None) -> Any:
+    """:func:`isokern.mean` of all parts' elements, on every rank."""
+    with _together(comm) as ranks:
+        return ranks.mean(part, dtype, 0, device, out)
+
+
+def var(
+    part: Any, comm: Any, *, dtype: Any = None, ddof: float = 0, device: str | None = None, out: Any = None
+) -> Any:
+    """:func:`isokern.var` of all parts' elements, on every rank."""
+    with _together(comm) as ranks:
+        return ranks.var(part, dtype, ddof, device, out)
 
 
 def convolve(

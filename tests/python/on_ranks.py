@@ -51,6 +51,8 @@ def check_scans_and_sums():
                 assert same_bits(
                     ik.mpi.scan(x[own], comm, device=DEVICE, **options), ik.scan(x, **options)[own]
                 )
+            assert same_bits(ik.mpi.mean(x[own], comm, device=DEVICE), ik.mean(x))
+            assert same_bits(ik.mpi.var(x[own], comm, ddof=1, device=DEVICE), ik.var(x, ddof=1))
             got = ik.mpi.scan(x[own], comm, segments=heads[own], initial=3, device=DEVICE)
             assert same_bits(got, ik.scan(x, segments=heads, initial=3)[own])
     for x in (np.array([-0.0] * 9), np.array([1, np.inf, 2, np.nan, 3]), np.ones(9)):

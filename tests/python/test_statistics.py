@@ -1,4 +1,7 @@
+import pickle
+import statistics
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -114,6 +117,31 @@ def test_empty_inputs(wide_device):
             assert same(getattr(ik, name)(x, 1, device=wide_device), getattr(np, name)(x, 1))
     assert same(ik.logsumexp(x, 1, device=wide_device), np.full(3, -np.inf, "float32"))
     assert same(ik.softmax(x, 1, device=wide_device), x)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "centre"), [("float32", 1e5), ("float64", 1e14), ("int32", 2e9), ("float16", 0)]
+)
+def test_partial_moments_are_exact_for_any_split(wide_device, dtype, centre):
+    x = (noise(3000, "float64") + centre).astype(dtype)
+    exact = [Fraction(value) for value in x.tolist()]
+    for kind, wanted in (
+        (ik.PartialMean, statistics.mean(exact)),
+        (ik.PartialVar, statistics.pvariance(exact)),
+    ):
+        parts = [kind(part, device=wide_device) for part in (x[1234:], x[:0], x[:1234][::-1])]
+        result = sum(pickle.loads(pickle.dumps(parts))).result()
+        assert same(result, kind(x).result())
+        assert abs(Fraction(float(result)) / wanted - 1) < 2 * np.finfo(result.dtype).eps
+
+
+def test_a_partial_variance_has_numpys_special_values():
+    results = [
+        ik.PartialVar(x).result() for x in ([1, np.inf], [np.nan], np.zeros(0), [1e200, -1e200], [1e150] * 9)
+    ]
+    assert same(results, [np.nan, np.nan, np.nan, np.inf, 0])
+    with pytest.raises(ik.FormatError, match="partial variance"):
+        ik.PartialVar.from_state(ik.PartialSum([1.0]).state())
 
 
 def test_numpys_calls_fuse():

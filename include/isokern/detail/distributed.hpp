@@ -7,6 +7,7 @@
 #include "isokern/dsp/convolve.hpp"
 #include "isokern/events/partial_grid.hpp"
 #include "isokern/reduce.hpp"
+#include "isokern/statistics.hpp"
 
 // The library links no MPI. These work through the few collectives below, which isokern/mpi.hpp and the
 // Python package provide from the caller's own.
@@ -34,6 +35,8 @@ namespace distributed {
 Device device(const Ranks& ranks, std::string_view name);
 Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options);
 Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options);
+Array mean(const Ranks& ranks, const Array& part, const StatisticOptions& options);
+Array var(const Ranks& ranks, const Array& part, const StatisticOptions& options);
 dsp::Samples convolve(const Ranks& ranks, const dsp::Samples& part, const dsp::Samples& taps,
                       const dsp::ConvolveOptions& options);
 Array accumulate(const Ranks& ranks, Render render, const events::Events& part);
