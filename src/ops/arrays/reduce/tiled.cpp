@@ -13,8 +13,9 @@ namespace {
 
 // The fewest bytes for which another thread pays.
 constexpr int64_t kReduceGrainBytes = 96 << 10;
-// A smaller input is likely in a cache.
+// A smaller input is likely in a shared cache, or in those of its threads.
 constexpr int64_t kFarBytes = 8 << 20;
+constexpr int64_t kOwnCacheBytes = 2 << 20;
 // A tile that is copied should stay in the first cache, and one that is searched in the second. Any other
 // need only leave the threads enough to share.
 constexpr int64_t kCopiedBytes = 32 << 10;
@@ -27,6 +28,8 @@ constexpr int64_t kGatheredRunBytes = 1 << 10;
 constexpr int64_t kShortestTile = 32;
 // Shorter lines would leave vectors part empty, and are turned into columns.
 constexpr int64_t kVectorBytes = 64;
+// A sum of floats costs so little for each row that it takes even these where they lie.
+constexpr int64_t kShortestAddedRow = 7;
 // Columns that are this few bytes wide are turned into rows. Sums of floats have narrow vectors for them.
 constexpr int64_t kNarrowBytes = 24;
 // One long line is searched for its extreme in just the best of this many pieces.
@@ -40,10 +43,23 @@ Layout layout_for(const Pass& pass, int lanes_axis) {
   const int64_t step = distance(pass.along.axes[0], kInput);
   const int64_t bytes = itemsize(pass.dtype);
   const int64_t width = kVectorBytes / bytes;
-  if (pass.along.count() < width && pass.lines.count() >= width) return Layout::columns;
+  const bool adds_in_place =
+      pass.adds_floats() && step == 1 && pass.along.rank == 1 && pass.input_dtype == pass.dtype;
+  if (pass.along.count() < (adds_in_place ? kShortestAddedRow : width) && pass.lines.count() >= width)
+    return Layout::columns;
   const bool is_narrow =
       !pass.adds_floats() && step <= kNarrowBytes / bytes && pass.along.count() >= 4 * width;
   return distance(lanes, kInput) < step && !is_narrow ? Layout::columns : Layout::rows;
+}
+
+/// How many lines have elements between those of one.
+int64_t interleaved_lines(const Pass& pass) {
+  int64_t longest_step = 0;
+  for (const Walk::Axis& axis : pass.along.axes) longest_step = std::max(longest_step, std::abs(axis.input));
+  int64_t lines = 1;
+  for (const Walk::Axis& axis : pass.lines.axes)
+    lines *= distance(axis, kInput) < longest_step ? axis.extent : 1;
+  return lines;
 }
 
 /// How a pass is cut into tiles.
@@ -73,9 +89,9 @@ struct Tiling {
     int64_t lines = capacity / length;
     if (!is_in_rows) {
       lines = std::min(capacity / std::min(length, kShortestTile), kWidestBytes / bytes);
-    } else if (std::any_of(pass.along.axes, pass.along.axes + pass.along.rank,
-                           [&](const Walk::Axis& axis) { return std::abs(axis.input) > apart; })) {
-      lines = std::max(lines, std::min(kGatheredRunBytes / bytes / apart, capacity / kShortestTile));
+    } else {
+      lines = std::max(lines, std::min({interleaved_lines(pass), kGatheredRunBytes / bytes / apart,
+                                        capacity / kShortestTile}));
     }
     wish = {lanes_axis, std::clamp<int64_t>(lines, 1, kWidestBytes / bytes), length,
             length * bytes < kVectorBytes};
@@ -94,7 +110,7 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
   const int64_t length = pass.along.count();
   const int64_t lines = pass.lines.count();
   const int64_t pieces = ceil_div(length, tile_length);
-  const bool is_large = pass.size() * itemsize(pass.dtype) > kFarBytes;
+  const bool is_large = pass.size() * itemsize(pass.dtype) > std::max(kFarBytes, threads * kOwnCacheBytes);
   if (tiling.widens) kernels.rows = kernels.widening_rows;
   const auto find = tiling.layout == Layout::rows ? kernels.find_in_rows : kernels.find_in_columns;
   share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {

@@ -12,8 +12,10 @@ namespace {
 
 /// A shorter line cannot fill vectors by itself.
 constexpr int64_t kShortestAlone = 49;
-/// Nor is one quicker by itself with fewer points than this to a lane.
-constexpr int64_t kShortestColumn = 32;
+/// Of a line by itself over one in a lane, with full vectors: if it is read where it lies, and if it is
+/// copied.
+constexpr double kSpeedInPlace = 1.05;
+constexpr double kSpeedOfCopy = 0.83;
 /// A vector of longer lines outgrows a core's second cache.
 constexpr int64_t kLongestInLanes = 8192;
 /// For each thread.
@@ -60,6 +62,11 @@ std::shared_ptr<CpuTables> tables_for(std::span<const int> radices, DType dtype)
   return tables;
 }
 
+/// Of the places in the rounds that it takes to do `count` things, so many at once.
+double share_in_use(int64_t count, int64_t at_once) {
+  return static_cast<double>(count) / static_cast<double>(ceil_div(count, at_once) * at_once);
+}
+
 /// Whether each of these lines can have a lane, with no idle thread.
 bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
   if (tables.length < kShortestAlone) return true;
@@ -86,12 +93,16 @@ bool suits_strides(const Device& device, const FftTables& tables, int64_t lines)
 
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
   const auto& tables = static_cast<const CpuTables&>(*job.tables);
-  if (!fits_lanes(tables, job.lines, threads) || job.spectrum_pitch != 0) return false;
+  if (tables.length > kLongestInLanes || job.spectrum_pitch != 0) return false;
   const auto is_strided = [](const Frames& frames) { return frames.step > (frames.gap == 1 ? 2 : 1); };
-  if (is_strided(job.from) || is_strided(job.to)) return true;
-  // A line alone has a column in each lane for each output of its first pass, and pays more for a chirp.
-  const int64_t shortest_column = kShortestColumn * (job.from.factors != nullptr ? 2 : 1);
-  return tables.length < std::max(kShortestAlone, shortest_column * lanes) || tables.radix % lanes != 0;
+  const bool has_strides = is_strided(job.from) || is_strided(job.to);
+  if (tables.length < kShortestAlone || (has_strides && fits_lanes(tables, job.lines, threads))) return true;
+  // A line alone has a lane for each column in its first pass, and then one for each output of that.
+  const double alone = share_in_use(tables.column_length, lanes) * share_in_use(tables.radix, lanes) *
+                       share_in_use(job.lines, threads);
+  const bool stays = !has_strides && job.from.factors == nullptr && tables.column_length % lanes == 0 &&
+                     tables.column_length > lanes;
+  return share_in_use(job.lines, lanes * threads) > alone * (stays ? kSpeedInPlace : kSpeedOfCopy);
 }
 
 }  // namespace isokern::detail
