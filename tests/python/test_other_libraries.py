@@ -130,6 +130,32 @@ def test_states_outlive_streams_that_are_destroyed(gpu):
     ik.shutdown()
 
 
+def test_small_scratch_waits_for_its_stream_though_the_handle_comes_back(gpu):
+    signals = VALUES[:80_000].reshape(8, -1)
+    ready = [(gpu.upload(signal), gpu.upload(signal[:300])) for signal in signals]
+    outputs = [ik.dsp.convolve(*operands) for operands in ready]
+    square, product = (gpu.upload(np.zeros((6144, 6144), np.float32)) for _ in range(2))
+    gpu.synchronize()
+    for operands, out in zip(ready, outputs, strict=True):
+        with raw_stream() as handle, gpu.on_stream(handle):
+            for _ in range(100):
+                gpu.module.add(square, square, out=product)
+                ik.dsp.convolve(*operands, out=out)
+    gpu.synchronize()
+    for signal, out in zip(signals, outputs, strict=True):
+        assert ik.digest(out) == ik.digest(ik.dsp.convolve(signal, signal[:300]))
+
+
+@pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="it needs the GPU to itself")
+def test_arrays_that_outlive_a_shutdown_return_to_the_free_memory(gpu):
+    small, large = ik.to_device(VALUES[:1000], "cuda"), ik.to_device(np.zeros(1 << 28, np.uint8), "cuda")
+    ik.shutdown()
+    before = gpu.free_bytes()
+    del small, large
+    gpu.synchronize()
+    assert gpu.free_bytes() >= before + (1 << 28)
+
+
 def test_large_scratch_is_the_callers(gpu):
     x = gpu.upload(np.zeros(1 << 24, np.complex64))
     ik.dsp.fft(x, out=x)
@@ -383,6 +409,15 @@ def test_numpy_and_gpu_arrays_keep_bfloat16(library, device):
     assert (type(total), total) == (bfloat16, expected[-1])
     with pytest.raises(ik.InvalidArgument, match="float8_e5m2 is not supported"):
         ik.scan(values.astype(library("ml_dtypes").float8_e5m2))
+
+
+def test_a_large_tensor_keeps_its_memory_until_its_last_view_goes(library):
+    torch = library("torch")
+    values = VALUES[:300_000].reshape(100, 3000)
+    row = ik.scan(torch.from_numpy(values), device="cpu")[7]
+    for _ in range(3):
+        ik.scan(torch.ones(values.shape), device="cpu")
+    assert row.numpy().tobytes() == ik.scan(values[7]).tobytes()
 
 
 def test_writing_to_a_tensor_counts_as_a_change(library):

@@ -68,6 +68,7 @@ class CudaBackend final : public Backend {
     {
       const std::scoped_lock lock(mutex_);
       closing.swap(gpus_);
+      for (const auto& [index, gpu] : closing) gpu.memory->spares().set_open(false);
       memories = memories_;
     }
     for (const auto& [index, held] : memories) {
@@ -87,6 +88,7 @@ class CudaBackend final : public Backend {
     if (const auto found = gpus_.find(index); found != gpus_.end()) return found->second;
     auto memory = memories_[index].lock();
     if (!memory) memories_[index] = memory = std::make_shared<GpuMemory>(index);
+    memory->spares().set_open(true);
     in_use_ = index;
     return gpus_[index] = {memory, std::make_shared<CudaQueue>(memory, nullptr, nullptr)};
   }

@@ -30,16 +30,11 @@ class KeptBoards {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     check_cuda(cudaStreamIsCapturing(scope.stream(), &status), "inspect a stream");
     if (status != cudaStreamCaptureStatusNone) return {};
-    // A handle may come back as another stream's, or mean one for each thread. An ID does not.
-    unsigned long long stream = 0;
-    const RelaxedCapture relaxed;
-    if (cudaStreamGetId(scope.stream(), &stream) != cudaSuccess) {
-      cudaGetLastError();
-      return {};
-    }
+    const auto stream = id_of(scope.stream());
+    if (!stream) return {};
 
     const std::scoped_lock lock(mutex_);
-    Board* board = board_of(scope.device().index(), stream);
+    Board* board = board_of(scope.device().index(), *stream);
     if (board == nullptr) return {};
     if (++board->stamp % kStampsPerClearing == 0) {
       clear(scope, board->entries, kKeptBytes);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "core/block_cache.hpp"
@@ -23,6 +24,16 @@ class RelaxedCapture {
  private:
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
+
+/// A handle may come back as another stream's, or mean one for each thread. An ID does not. An old driver has
+/// none.
+inline std::optional<unsigned long long> id_of(cudaStream_t stream) {
+  const RelaxedCapture relaxed;
+  unsigned long long id = 0;
+  if (cudaStreamGetId(stream, &id) == cudaSuccess) return id;
+  cudaGetLastError();
+  return {};
+}
 
 /// What the replays of one graph read and write, beside the caller's arrays.
 class GraphMemory : public std::enable_shared_from_this<GraphMemory> {

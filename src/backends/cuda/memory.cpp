@@ -75,7 +75,9 @@ void GpuMemory::drain() {
   do reclaim();
   while (retired_weight_ > 0);
   const CudaDeviceGuard guard(index_);
+  SpareBlocks::Blocks spares = spares_.take_all();
   check_cuda(cudaDeviceSynchronize(), "finish its work");
+  spares.clear();
   if (has_pool()) check_cuda(cudaMemPoolTrimTo(pool_, 0), "release memory");
 }
 

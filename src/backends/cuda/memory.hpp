@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "backends/cuda/capture.hpp"
+#include "backends/cuda/spare_blocks.hpp"
 #include "isokern/detail/cuda_scope.hpp"
 #include "isokern/error.hpp"
 
@@ -42,6 +44,8 @@ class GpuMemory {
   void* try_allocate(int64_t bytes, cudaStream_t stream);
   void free(void* memory, cudaStream_t stream);
 
+  SpareBlocks& spares() { return spares_; }
+
   /// Holds `object` until the GPU has been idle, for when no stream can order its release. It calls no CUDA.
   void retire(std::shared_ptr<const void> object, int64_t bytes) noexcept;
   /// Whether enough is retired to be worth a wait.
@@ -56,9 +60,26 @@ class GpuMemory {
  private:
   int index_;
   cudaMemPool_t pool_ = nullptr;
+  SpareBlocks spares_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<const void>> retired_;
   std::atomic<int64_t> retired_weight_{0};
+};
+
+/// Ours, or on `loan`. Nothing on the GPU uses it when it is destroyed, unless it went back in stream order.
+struct GpuBlock {
+  GpuBlock(std::shared_ptr<GpuMemory> home, void* own, std::shared_ptr<void> lent, int64_t size)
+      : memory(std::move(home)), address(own), loan(std::move(lent)), bytes(size) {}
+  ~GpuBlock() {
+    if (address != nullptr) release_on(memory->index(), [&] { cudaFree(address); });
+  }
+  GpuBlock(const GpuBlock&) = delete;
+  GpuBlock& operator=(const GpuBlock&) = delete;
+
+  std::shared_ptr<GpuMemory> memory;
+  void* address;
+  std::shared_ptr<void> loan;
+  int64_t bytes;
 };
 
 }  // namespace isokern::detail

@@ -28,23 +28,10 @@ cudaMemoryType memory_type_of(const void* address) {
   return attributes.type;
 }
 
+// Asking for the default stream's ID is an error while a stream that it would wait for is captured.
+constexpr SpareBlocks::StreamId kDefaultStreamId = ~0ULL;
+
 }  // namespace
-
-/// Ours, or on `loan`. Nothing on the GPU uses it when it is destroyed, unless it went back in stream order.
-struct CudaQueue::Block {
-  Block(std::shared_ptr<GpuMemory> home, void* own, std::shared_ptr<void> lent, int64_t size)
-      : memory(std::move(home)), address(own), loan(std::move(lent)), bytes(size) {}
-  ~Block() {
-    if (address != nullptr) release_on(memory->index(), [&] { cudaFree(address); });
-  }
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
-
-  std::shared_ptr<GpuMemory> memory;
-  void* address;
-  std::shared_ptr<void> loan;
-  int64_t bytes;
-};
 
 CudaQueue::CudaQueue(std::shared_ptr<GpuMemory> memory, cudaStream_t stream, std::shared_ptr<void> owner)
     : memory_(std::move(memory)), stream_(stream), owner_(std::move(owner)) {}
@@ -52,10 +39,16 @@ CudaQueue::CudaQueue(std::shared_ptr<GpuMemory> memory, cudaStream_t stream, std
 CudaQueue::CudaQueue(std::shared_ptr<GpuMemory> memory) : memory_(std::move(memory)), owned_(true) {
   const CudaDeviceGuard guard(index());
   check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+  own_id_ = id_of(stream_);
 }
 
 CudaQueue::~CudaQueue() {
-  if (owned_) release_on(index(), [&] { cudaStreamDestroy(stream_); });
+  if (owned_) {
+    release_on(index(), [&] {
+      if (own_id_) free_in_order(memory_->spares().take_all(*own_id_));
+      cudaStreamDestroy(stream_);
+    });
+  }
   if (cudaEvent_t event = left_.release()) release_on(index(), [&] { cudaEventDestroy(event); });
 }
 
@@ -80,12 +73,15 @@ std::shared_ptr<void> CudaQueue::borrow_in_order(int64_t bytes, bool is_last_res
 
 std::shared_ptr<void> CudaQueue::try_allocate(int64_t bytes) {
   const auto block_of = [&](void* own, std::shared_ptr<void> loan) {
-    return in_stream_order(std::make_shared<Block>(memory_, own, std::move(loan), bytes));
+    return in_stream_order(std::make_shared<GpuBlock>(memory_, own, std::move(loan), bytes));
   };
   // Lenders know a stream by its handle. A new stream may get that of a destroyed one whose work goes on, and
   // with it a loan that is still being written. The driver's pool tells the two apart.
   if (!is_borrowed() || !memory_->has_pool()) {
     if (auto loan = borrow_in_order(bytes, !memory_->has_pool())) return block_of(nullptr, std::move(loan));
+  }
+  if (const auto id = spares_for(bytes)) {
+    if (auto spare = memory_->spares().take(*id, bytes)) return in_stream_order(std::move(spare));
   }
   if (void* own = memory_->try_allocate(bytes, stream_)) return block_of(own, nullptr);
   if (auto loan = borrow_in_order(bytes, true)) return block_of(nullptr, std::move(loan));
@@ -102,7 +98,7 @@ std::shared_ptr<void> CudaQueue::try_allocate(int64_t bytes) {
           }};
 }
 
-std::shared_ptr<void> CudaQueue::in_stream_order(std::shared_ptr<Block> block) {
+std::shared_ptr<void> CudaQueue::in_stream_order(std::shared_ptr<GpuBlock> block) {
   void* address = block->loan ? block->loan.get() : block->address;
   ++live_blocks_;
   return {address, [queue = shared_from_this(), block = std::move(block), era = era_.load()](void*) mutable {
@@ -110,16 +106,27 @@ std::shared_ptr<void> CudaQueue::in_stream_order(std::shared_ptr<Block> block) {
           }};
 }
 
-void CudaQueue::release(std::shared_ptr<Block> block, int era) noexcept {
+void CudaQueue::release(std::shared_ptr<GpuBlock> block, int era) noexcept {
   --live_blocks_;
   release_on(index(), [&] {
     if (era != era_ || !may_touch_stream()) {
       const int64_t bytes = block->bytes;
       memory_->retire(std::move(block), bytes);
     } else if (!block->loan) {
-      memory_->free(std::exchange(block->address, nullptr), stream_);
+      const auto id = spares_for(block->bytes);
+      free_in_order(id ? memory_->spares().keep(*id, std::move(block)) : SpareBlocks::Blocks{block});
     }
   });
+}
+
+void CudaQueue::free_in_order(const SpareBlocks::Blocks& blocks) {
+  for (const auto& block : blocks) memory_->free(std::exchange(block->address, nullptr), stream_);
+}
+
+std::optional<SpareBlocks::StreamId> CudaQueue::spares_for(int64_t bytes) const {
+  if (bytes > SpareBlocks::kLargestBytes || !memory_->has_pool()) return {};
+  if (owned_) return own_id_;
+  return is_borrowed() ? id_of(stream_) : kDefaultStreamId;
 }
 
 bool CudaQueue::may_touch_stream() {

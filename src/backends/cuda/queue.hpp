@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -43,7 +44,6 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
   void run_aside(FunctionRef<void()> work) override;
 
  private:
-  struct Block;
   using Event = std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)>;
 
   int index() const { return memory_->index(); }
@@ -53,8 +53,11 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
   /// From the caller's allocator if that is for this stream and worth asking; else null.
   std::shared_ptr<void> borrow_in_order(int64_t bytes, bool is_last_resort);
   std::shared_ptr<void> try_allocate(int64_t bytes);
-  std::shared_ptr<void> in_stream_order(std::shared_ptr<Block> block);
-  void release(std::shared_ptr<Block> block, int era) noexcept;
+  std::shared_ptr<void> in_stream_order(std::shared_ptr<GpuBlock> block);
+  void release(std::shared_ptr<GpuBlock> block, int era) noexcept;
+  void free_in_order(const SpareBlocks::Blocks& blocks);
+  /// Whose spares serve a block of `bytes`, if any do. The stream is not being captured.
+  std::optional<SpareBlocks::StreamId> spares_for(int64_t bytes) const;
   bool may_touch_stream();
   void reclaim_if_due();
 
@@ -65,6 +68,7 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
   cudaStream_t stream_ = nullptr;
   std::shared_ptr<void> owner_;
   bool owned_ = false;
+  std::optional<SpareBlocks::StreamId> own_id_;
 
   std::mutex mutex_;
   std::vector<std::thread::id> users_;     ///< Of a borrowed stream: one for each open scope.
