@@ -7,6 +7,7 @@
 #include "core/dtypes.hpp"
 #include "io/npy.hpp"
 #include "isokern/npy.hpp"
+#include "isokern/products.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/arrays/plans.hpp"
@@ -70,6 +71,18 @@ Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
   return running.result();
 }
 
+template <class Options>
+int run_product(Array (*product)(const Array&, const Array&, const Options&),
+                const ProductArguments& arguments, Options options) {
+  output_format(arguments.output, {".npy"});
+  options.dtype = dtype_named(arguments.dtype);
+  const Array first = load_npy(arguments.first);
+  const Array result = product(first, load_npy(arguments.second), options);
+  save_npy(arguments.output, result);
+  report_written(arguments.output, result.shape(), result.dtype());
+  return 0;
+}
+
 }  // namespace
 
 int run_scan(const ScanArguments& arguments) {
@@ -119,6 +132,16 @@ int run_reduce(const ReduceArguments& arguments) {
     print_values(result);
   }
   return 0;
+}
+
+int run_matmul(const ProductArguments& arguments) { return run_product(matmul, arguments, {}); }
+
+int run_conv2d(const ProductArguments& arguments) {
+  return run_product(conv2d, arguments,
+                     {.stride = arguments.stride,
+                      .padding = arguments.padding,
+                      .dilation = arguments.dilation,
+                      .groups = arguments.groups});
 }
 
 }  // namespace isokern::cli

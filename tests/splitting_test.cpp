@@ -224,6 +224,45 @@ TEST_P(TinyDevice, FiltersInPieces) {
   });
 }
 
+TEST_P(TinyDevice, MultipliesRaggedTiles) {
+  const Array x = random_array({30, 3, 4}, DType::int32, 1);
+  for (const int64_t filters : {1, 9}) {
+    const Array w = random_array({filters, 30, 3, 3}, DType::int32, 2);
+    EXPECT_TRUE(
+        same_bits(conv2d(x.to(device), w, {.padding = 1}), conv2d(x, w, {.padding = 1, .device = "serial"})));
+  }
+}
+
+/// The same limits, for what would take Oclgrind too long.
+class SmallLaunches : public TinyDevice {};
+ISOKERN_ON(SmallLaunches, "opencl", "webgpu");
+
+TEST_P(SmallLaunches, CutProductsIntoParts) {
+  // Integers are exact on WebGPU too. The order of floats matters only where the terms are cut.
+  const auto numbers = [](const Shape& shape) { return random_array(shape, DType::int32, shape.back()); };
+  const auto expect_matmul = [&](const Array& a, const Array& b) {
+    EXPECT_TRUE(
+        same_bits(matmul(a.to(device), b.to(device).flip(-1)), matmul(a, b.flip(-1), {.device = "serial"})));
+  };
+  expect_matmul(numbers({3, 70, 9}), numbers({9, 75}));
+  expect_matmul(numbers({9, 600}), numbers({600, 10}));
+  expect_matmul(numbers({2, 5000}).slice(0, 40, 1), numbers({40, 3}));
+  const auto expect_conv2d = [&](const Array& x, const Array& w, Conv2dOptions options) {
+    const Array result = conv2d(x.to(device), w, options);
+    options.device = "serial";
+    EXPECT_TRUE(same_bits(result, conv2d(x, w, options)));
+  };
+  expect_conv2d(numbers({2, 2, 50, 45}), numbers({3, 2, 3, 2}),
+                {.stride = {2, 3}, .padding = 2, .dilation = {2, 1}});
+  expect_conv2d(numbers({1, 1, 5000}), numbers({1, 1, 1, 2}), {.stride = {1, 4}, .padding = {3, 0}});
+  expect_conv2d(numbers({1, 80, 80}), numbers({1, 1, 2, 2}), {.stride = 90});
+  EXPECT_ERROR(conv2d(numbers({1, 80, 80}), numbers({1, 1, 79, 80}), {.device = device}), Unsupported,
+               "one filter spans");
+  expect_signal(random_array({5, 9001}, DType::float32, 1), [](const Array& x, const Device& on) {
+    return matmul(x, x.slice(0, 2).transpose(), {.device = on});
+  });
+}
+
 TEST_P(TinyDevice, SaysWhenItWouldFlushASignal) {
   if (device.kind() != DeviceKind::opencl) GTEST_SKIP() << "WebGPU promises a bound, not the bits";
   EXPECT_ERROR(dsp::fft(Array::zeros({8}, DType::float32, device)), Unsupported, "lacks subnormals");

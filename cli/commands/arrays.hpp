@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -25,5 +26,19 @@ struct ReduceArguments {
   std::optional<std::string> dtype;
 };
 int run_reduce(const ReduceArguments& arguments);
+
+struct ProductArguments {
+  std::string first;
+  std::string second;
+  std::string output;
+  std::optional<std::string> dtype;
+  // Of conv2d.
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t dilation = 1;
+  int64_t groups = 1;
+};
+int run_matmul(const ProductArguments& arguments);
+int run_conv2d(const ProductArguments& arguments);
 
 }  // namespace isokern::cli

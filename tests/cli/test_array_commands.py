@@ -126,3 +126,15 @@ def test_halves_and_complex_numbers_are_summed(cli, tmp_path, values, printed):
     cli("scan", tmp_path / "x.npy", "-o", tmp_path / "sums.npy")
     sums = np.load(tmp_path / "sums.npy")
     assert (sums.dtype, sums[-1]) == (values.dtype, complex(printed))
+
+
+def test_products_of_files(cli, refused, tmp_path):
+    images = np.arange(50, dtype=np.int8).reshape(2, 5, 5)
+    np.save(tmp_path / "images.npy", images)
+    np.save(tmp_path / "filters.npy", np.ones((2, 1, 2, 2), np.int8))
+    cli("matmul", "images.npy", "images.npy", "--dtype", "int32", "-o", "out.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), images.astype(int) @ images)
+    options = "--stride", 4, "--padding", 1, "--dilation", 2, "--groups", 2
+    cli("conv2d", "images.npy", "filters.npy", *options, "-o", "out.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), images[:, 1::2, 1::2])
+    refused("matmul", "images.npy", "filters.npy", "-o", "out.npy", saying="do not multiply")

@@ -30,6 +30,7 @@ def inputs(tmp_path):
         ("scan in.npy", "in.npy"),
         ("scan in.npy --segments other.npy", "other.npy"),
         ("reduce in.npy", "in.npy"),
+        ("matmul in.npy other.npy", "other.npy"),
         *((f"events convert events.{kind}", f"events.{kind}") for kind in ("h5", "npy", "csv", "raw")),
         ("events render events.h5 --as count", "events.h5"),
         ("events render events.npy --as voxel --every 20us", "events.npy"),

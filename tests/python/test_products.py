@@ -223,6 +223,15 @@ def test_results_stay_on_the_device_or_go_to_out(device):
     assert_same(out, a @ b)
 
 
+def test_views_of_other_libraries_are_read_on_their_gpu(gpu):
+    rng = np.random.default_rng(15)
+    a, b = values(rng, (700, 40)), values(rng, (30, 700))
+    with gpu.new_stream():
+        product = ik.matmul(gpu.upload(a).T, gpu.upload(b)[::2].T)
+        assert isinstance(product, gpu.array_type)
+        assert_same(gpu.download(product), ik.matmul(a.T, b[::2].T))
+
+
 def random_convolution(rng):
     groups = rng.choice([1, 1, 2, 5])
     channels, filters = rng.choice([1, 3, 8, 33]), rng.choice([1, 2, 7, 70])
@@ -281,18 +290,21 @@ def test_convolutions_and_their_gradients_agree_with_torch(library):
     assert torch.equal(ik.matmul(a, b), ik.matmul(a.float(), b.float()).bfloat16())
 
 
-def test_every_cuda_tile_gives_the_bits_of_the_cpu(cuda):
+@pytest.mark.parametrize("name", ["cuda", "opencl", "webgpu"])
+def test_every_tile_of_a_real_gpu_agrees_with_the_cpu(name, present):
+    present(name)
+    if all(info["software"] for info in ik.devices() if info["name"].startswith(name)):
+        pytest.skip("a software device has one tile, and would take too long")
     rng = np.random.default_rng(14)
-    for dtype, (m, n, k) in itertools.product(
-        ["float32", "float64"], [(2000, 2040, 1300), (60, 30_001, 530), (5, 9000, 4000)]
-    ):
+    sizes = [(2000, 2040, 1300), (60, 30_001, 530), (30, 20_000, 300), (5, 9000, 4000), (1, 9000, 4004)]
+    for dtype, (m, n, k) in itertools.product(["float32", "int32" if name == "webgpu" else "float64"], sizes):
         a, b = values(rng, (m, k), dtype), values(rng, (k, n), dtype)
         expected = ik.matmul(a, b, device="cpu")
-        assert_same(ik.matmul(a, b, device=cuda), expected)
-        assert_same(ik.matmul(np.asfortranarray(a), np.asfortranarray(b), device=cuda), expected)
-    for filters in (60, 250):
+        for left, right in [(a, b), (np.asfortranarray(a), np.asfortranarray(b))]:
+            assert_as_on_cpu(ik.matmul(left, right, device=name), expected, name)
+    for filters in (5, 30, 60, 250):
         x, w = values(rng, (20, 60, 41, 41)), values(rng, (filters, 60, 3, 3))
-        assert_same(ik.conv2d(x, w, padding=1, device=cuda), ik.conv2d(x, w, padding=1, device="cpu"))
+        assert_as_on_cpu(ik.conv2d(x, w, 1, 1, device=name), ik.conv2d(x, w, 1, 1, device="cpu"), name)
 
 
 IMAGE, FILTERS, SQUARE = np.ones((1, 4, 5, 5)), np.ones((2, 4, 3, 3)), np.ones((3, 3))

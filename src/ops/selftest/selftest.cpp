@@ -13,6 +13,8 @@
 #include "isokern/reduce.hpp"
 #include "ops/selftest/copula_samples.hpp"
 #include "ops/selftest/fused_samples.hpp"
+#include "ops/selftest/order_samples.hpp"
+#include "ops/selftest/product_samples.hpp"
 #include "ops/selftest/samples.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "ops/selftest/statistic_samples.hpp"
@@ -148,10 +150,14 @@ SelftestReport selftest(const Device& device) {
   checks.check_events();
   checks.check_simulator();
   checks.check_integers(detail::fused_integer_samples());
+  checks.check_integers(detail::order_samples());
+  checks.check_floats(detail::product_samples(DType::int32), DType::int32, nullptr);
   for (const DType real : {DType::float32, DType::float64}) {
+    checks.check_floats(detail::product_samples(real), real, detail::is_near);
     checks.check_floats(detail::fused_samples(real), real, detail::is_near);
     checks.check_floats(detail::signal_samples(real), real, detail::is_near);
     checks.check_floats(detail::statistic_samples(real), real, detail::is_near);
+    checks.check_floats(detail::quantile_samples(real), real, detail::is_near);
     checks.check_floats(detail::copula_samples(real), real, detail::is_within_pair_bound);
   }
   return std::move(checks).report();

@@ -13,20 +13,22 @@ inline constexpr int64_t kPackedRowPitch = kChainLength + 16;
 
 /// Some terms of one chain, for a few rows and columns.
 struct ChainTile {
-  const void* a;  ///< Packed rows.
-  const void* b;
+  const char* a;  ///< Packed rows.
+  const char* b;
   int64_t b_pitch;
+  /// From what is read of `b` to what is prefetched.
+  int64_t ahead;
   int64_t terms;
   /// All sums have this pitch.
   int64_t pitch;
-  /// Holds the chain so far. Null at its start.
-  const void* started;
-  void* sums;
-  /// The totals of earlier blocks lie at `stack`, `level_size` apart. Those that the bits of `levels` name
-  /// are added.
-  const void* stack;
+  char* sums;
+  /// The totals of earlier blocks lie here, `level_size` apart. Those that the bits of `levels` name are
+  /// added.
+  const char* stack;
   int64_t level_size;
   uint64_t levels;
+  /// Whether `sums` holds the chain so far.
+  bool continues = false;
 };
 
 /// Part of the matrix that the patches of a job make.
@@ -47,10 +49,12 @@ struct CpuProductKernels {
   Tiles wide;
   /// For one vector of columns.
   Tiles narrow;
+  /// The same for floats, where `b` has a row for each column, and whole vectors of terms.
+  Tiles turning;
 
   /// Writes whole vectors, a term's after each `pitch`.
   void (*gather)(const ProductJob& job, const PatchBlock& block, void* to, int64_t pitch);
-  /// All outputs of one batch without vectors, over some terms. The job has no patches and linear columns.
+  /// All outputs of one batch one by one, over some terms. The job has no patches and linear columns.
   void (*multiply_each)(const ProductJob& job, const void* a, const void* b, int64_t terms, void* out);
 
   static const CpuProductKernels& of(DType dtype);

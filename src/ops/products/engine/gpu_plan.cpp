@@ -12,11 +12,11 @@ namespace {
 
 using Indices = dialect::ProductIndices;
 
-// On an H100: a tile's start and end, as so many terms; the launch that adds the pieces; and each byte of
+// On an H200: a tile's start and end, as so many terms; the launch that adds the pieces; and each byte of
 // their totals.
-constexpr double kTileTerms = 48;
-constexpr double kTotalsNs = 3000;
-constexpr double kTotalsByteNs = 0.0006;
+constexpr double kTileTerms = 24;
+constexpr double kTotalsNs = 4000;
+constexpr double kTotalsByteNs = 0.0004;
 
 uint32_t as_word(int64_t value) { return static_cast<uint32_t>(value); }
 
@@ -58,11 +58,17 @@ bool lies_along_terms(const ProductWalk& terms, const ProductAxis& lines, int64_
   return nearness(term) > nearness(lines);
 }
 
-bool leaves_tiles_empty(const ProductJob& job) {
+/// Whether tiles would be almost empty, and threads can do well without them.
+bool suits_single_chains(const ProductJob& job, const GpuMeans& means) {
+  // So many threads hide the waits of their short loads.
+  constexpr int64_t kBusyThreads = 512;
   const int64_t rows = job.rows.extent;
+  const int64_t outputs = rows * job.columns.count();
   const int64_t terms = job.terms.count();
-  return rows * job.columns.count() <= 32 || (rows <= 2 && terms <= 32) ||
-         (rows * job.columns.count() <= 256 && terms <= 32);
+  if (outputs <= 32 || (terms <= 32 && (rows <= 2 || outputs < 256))) return true;
+  if (rows > 1 || job.has_patches) return false;
+  const int64_t chains = job.out.size() * ceil_div(terms, kChainLength);
+  return means.loads_runs || (job.columns[0].step.b == 1 && chains >= kBusyThreads * means.multiprocessors);
 }
 
 double time_ns(const ProductJob& job, const ProductTiling& tiling, int64_t multiprocessors,
@@ -70,13 +76,15 @@ double time_ns(const ProductJob& job, const ProductTiling& tiling, int64_t multi
   const int64_t pieces = ceil_div(job.terms.count(), piece_terms);
   const int64_t tasks = job.batches.count() * ceil_div(job.rows.extent, tiling.rows) *
                         ceil_div(job.columns.count(), tiling.columns) * pieces;
-  const int64_t each = ceil_div(tasks, multiprocessors);
   const auto round_ns = [&](int64_t tiles) {
-    return tiles == 0 ? 0 : std::max(static_cast<double>(tiles) * tiling.shared_ns, tiling.alone_ns);
+    return std::max(static_cast<double>(std::min(tiles, tiling.resident)) * tiling.shared_ns,
+                    tiling.alone_ns);
   };
-  const int64_t full_rounds = each / tiling.resident;
-  const double term_ns =
-      static_cast<double>(full_rounds) * round_ns(tiling.resident) + round_ns(each % tiling.resident);
+  const int64_t full_rounds = (tasks - 1) / (tiling.resident * multiprocessors);
+  // The tiles that remain after full rounds are not spread evenly.
+  const int64_t last =
+      ceil_div(tasks, multiprocessors) - full_rounds * tiling.resident + (full_rounds > 0 ? 1 : 0);
+  const double term_ns = static_cast<double>(full_rounds) * round_ns(tiling.resident) + round_ns(last);
   const double totals_ns =
       pieces == 1 ? 0 : kTotalsNs + kTotalsByteNs * static_cast<double>(pieces * job.out.size_bytes());
   return term_ns * (static_cast<double>(std::min(piece_terms, job.terms.count())) + kTileTerms) + totals_ns;
@@ -84,21 +92,21 @@ double time_ns(const ProductJob& job, const ProductTiling& tiling, int64_t multi
 
 }  // namespace
 
-GpuProduct::GpuProduct(const ProductJob& job, std::span<const ProductTiling> tilings, int64_t multiprocessors,
-                       int64_t most_terms, int64_t most_totals)
+GpuProduct::GpuProduct(const ProductJob& job, const GpuMeans& means)
     : a(static_cast<char*>(job.a.raw_data()) - elements_below(job.a) * itemsize(job.dtype())),
       b(static_cast<char*>(job.b.raw_data()) - elements_below(job.b) * itemsize(job.dtype())) {
+  const std::span<const ProductTiling> tilings = means.tilings;
   const int64_t terms = job.terms.count();
   const auto totals_fit = [&](int64_t length) {
-    return ceil_div(terms, length) <= most_totals / job.out.size();
+    return ceil_div(terms, length) <= means.limits.elements / job.out.size();
   };
   int64_t piece_terms = kChainLength;
-  if (!leaves_tiles_empty(job) || !totals_fit(kChainLength)) {
+  if (!suits_single_chains(job, means) || !totals_fit(kChainLength)) {
     double least = std::numeric_limits<double>::infinity();
     for (size_t k = 0; k < tilings.size(); ++k) {
-      for (int64_t length = std::min(block_of_chains(terms), most_terms);
+      for (int64_t length = std::min(block_of_chains(terms), means.limits.piece_terms);
            length >= kChainLength && totals_fit(length); length /= 2) {
-        const double time = time_ns(job, tilings[k], multiprocessors, length);
+        const double time = time_ns(job, tilings[k], means.multiprocessors, length);
         if (time >= least) continue;
         least = time;
         tiling = k;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "math/dialect.hpp"
-#include "ops/products/engine/job.hpp"
+#include "ops/products/engine/kernels.hpp"
 
 // How a GPU divides a job. None of it changes a bit.
 namespace isokern::detail {
@@ -27,6 +28,15 @@ struct ProductTiling {
   double alone_ns;
 };
 
+/// What a back end has for one job.
+struct GpuMeans {
+  std::span<const ProductTiling> tilings;
+  int64_t multiprocessors;
+  ProductLimits limits;
+  /// Whether a thread that has a chain to itself loads several terms at once.
+  bool loads_runs = false;
+};
+
 struct GpuProduct {
   /// The index among the tilings; none for a thread to a chain.
   std::optional<size_t> tiling;
@@ -35,10 +45,8 @@ struct GpuProduct {
   void* a;
   void* b;
 
-  /// Takes the tiling and the pieces that should be the fastest. A piece has `most_terms` at most, and the
-  /// totals of all are `most_totals` at most.
-  GpuProduct(const ProductJob& job, std::span<const ProductTiling> tilings, int64_t multiprocessors,
-             int64_t most_terms, int64_t most_totals);
+  /// Takes the tiling and the pieces that should be the fastest.
+  GpuProduct(const ProductJob& job, const GpuMeans& means);
 };
 
 }  // namespace isokern::detail

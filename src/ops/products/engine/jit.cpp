@@ -22,7 +22,8 @@ struct ThreadGrid {
   int64_t size;
 
   int64_t threads() const { return down * across; }
-  int64_t depth() const { return std::min<int64_t>(8, threads()); }
+  /// Enough terms that each thread loads a Four of columns.
+  int64_t depth() const { return std::min(std::max<int64_t>(8, 4 * down / size), threads()); }
   int64_t shared_elements() const { return depth() * ((down + across) * size + 8); }
 };
 
@@ -41,7 +42,7 @@ std::vector<ThreadGrid> grids_for(const jit::Batch& batch, int64_t bytes) {
   return grids;
 }
 
-/// The times are an H100's.
+/// The times are an H200's.
 ProductTiling tiling_of(const ThreadGrid& grid) {
   const int64_t rows = grid.down * grid.size;
   const int64_t columns = grid.across * grid.size;
@@ -81,15 +82,16 @@ void launch_product(const Device& device, const ProductJob& job) {
   std::vector<ProductTiling> tilings(grids.size());
   std::ranges::transform(grids, tilings.begin(), tiling_of);
   const DeviceInfo& info = batch.context().info();
-  const ProductLimits limits = jit_product_limits(device, dtype);
   // WebGPU does not tell.
   const int64_t multiprocessors =
       info.compute_units > 0 ? info.compute_units : (info.software || info.integrated ? 8 : 128);
-  const GpuProduct plan(job, tilings, multiprocessors, limits.piece_terms, limits.elements);
+  const GpuProduct plan(job, {tilings, multiprocessors, jit_product_limits(device, dtype)});
 
-  jit::KernelName kernel{"ops/products/engine/each.cl",
-                         "multiply_each",
-                         {{"FLOATS", is_float(dtype)}, {"WIDE", wide}, {"PATCHES", job.has_patches}}};
+  // A kernel for patches serves matrices too, which spares a CPU a compilation.
+  jit::KernelName kernel{
+      "ops/products/engine/each.cl",
+      "multiply_each",
+      {{"FLOATS", is_float(dtype)}, {"WIDE", wide}, {"PATCHES", job.has_patches || info.software}}};
   const int64_t threads = plan.tiling ? grids[*plan.tiling].threads() : batch.group_threads(128);
   kernel.constants.emplace_back("THREADS", threads);
   if (plan.tiling) {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "isokern/detail/portability.hpp"
 #include "ops/arrays/plans.hpp"
 
 namespace isokern::detail {
@@ -41,6 +40,7 @@ bool meets_padding(const Product& product) {
 }  // namespace
 
 ProductOffsets ProductWalk::offsets_of(int64_t index) const {
+  if (index < front().extent) return front().step * index;
   ProductOffsets offsets;
   for (const auto& [extent, step] : *this) {
     const int64_t above = index < extent ? 0 : index / extent;
@@ -133,6 +133,8 @@ void ProductJob::transpose() {
 int64_t block_of_chains(int64_t terms) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(terms, kChainLength)));
 }
+
+int stack_levels(int64_t piece_terms) { return lowest_bit(piece_terms / kChainLength); }
 
 void multiply_by_pieces(const Device& device, const ProductJob& job, int64_t piece_terms,
                         FunctionRef<void(void*)> multiply) {

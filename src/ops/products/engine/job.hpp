@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "isokern/detail/function_ref.hpp"
+#include "isokern/detail/portability.hpp"
 #include "ops/products/product.hpp"
 
 namespace isokern::detail {
@@ -13,6 +14,8 @@ struct ProductOffsets {
   int64_t a = 0;
   int64_t b = 0;
   int64_t out = 0;
+
+  ProductOffsets operator*(int64_t times) const { return {a * times, b * times, out * times}; }
 };
 
 struct ProductAxis {
@@ -70,6 +73,9 @@ struct ProductJob {
 
 /// The terms in the smallest block of chains that holds so many.
 int64_t block_of_chains(int64_t terms);
+
+/// The totals of earlier blocks that a kernel holds at most within such a block.
+int stack_levels(int64_t piece_terms);
 
 /// `multiply(totals)` writes what `out` would hold for each block of `piece_terms`, one after the other.
 /// Those are then added into `out`.

@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
+#include <utility>
 
 #include "core/layout.hpp"
 #include "ops/products/engine/cpu_kernels.hpp"
@@ -37,10 +39,15 @@ class PlaceCounter {
         y_(first / walk[0].extent % walk[1].extent),
         z_(first / walk[0].extent / walk[1].extent) {}
 
-  Place next() {
+  /// How many are left in this turn of the first loop.
+  int64_t left() const { return walk_[0].extent - x_; }
+
+  /// The place of the first of so many, which are left.
+  Place take(int64_t count) {
     const Place place{x_ * walk_[0].step.b + y_ * walk_[1].step.b + z_ * walk_[2].step.b, y_ * down_,
                       x_ * across_};
-    if (++x_ < walk_[0].extent) return place;
+    x_ += count;
+    if (x_ < walk_[0].extent) return place;
     x_ = 0;
     if (++y_ < walk_[1].extent) return place;
     y_ = 0;
@@ -69,54 +76,51 @@ class PatchColumns {
 
   /// Lanes from `count` on lie outside every image.
   PatchColumns(const ProductJob& job, const Word* b, PlaceCounter& columns, int64_t count)
-      : b_(b), height_(static_cast<Word>(job.height)), width_(static_cast<Word>(job.width)) {
-    std::fill_n(y_, kLanes, static_cast<Word>(-INT32_MAX));
-    for (int64_t lane = 0; lane < count; ++lane) {
-      const Place column = columns.next();
-      offsets_[lane] = column.offset;
-      y_[lane] = static_cast<Word>(column.y - job.slides[0].padding);
-      x_[lane] = static_cast<Word>(column.x - job.slides[1].padding);
+      : ys_(hn::Zero(Tag())),
+        xs_(ys_),
+        b_(b),
+        height_(static_cast<Word>(job.height)),
+        width_(static_cast<Word>(job.width)),
+        step_(job.columns[0].step.b) {
+    const Tag d;
+    const auto& [down, across] = job.slides;
+    for (int64_t lane = 0, length = 0; lane < count; lane += length) {
+      length = std::min(count - lane, columns.left());
+      const Place first = columns.take(length);
+      const auto earlier = hn::FirstN(d, lane);
+      const Vector steps = (hn::Iota(d, 0) - all(lane)) * all(across.stride);
+      ys_ = hn::IfThenElse(earlier, ys_, all(first.y - down.padding));
+      xs_ = hn::IfThenElse(earlier, xs_, all(first.x - across.padding) + steps);
+      const int64_t start = first.offset - lane * step_;
+      if (lane == 0 || start != runs_[run_count_ - 1].start) runs_[run_count_++] = {lane, start};
+      least_ = std::min(least_, start);
+      most_ = std::max(most_, start);
     }
-    step_ = job.columns[0].step.b == 2 ? 2 : 1;
-    for (int64_t lane = 0; lane < count; ++lane) {
-      if (lane > 0 && offsets_[lane] == offsets_[lane - 1] + step_) continue;
-      runs_[run_count_++] = {lane, offsets_[lane] - lane * step_};
-    }
+    runs_[run_count_].lane = kLanes;
+    ys_ = hn::IfThenElse(hn::FirstN(d, count), ys_, all(-INT32_MAX));
   }
 
-  /// Vectors are loaded whole, so they must lie within `range`, that of the addresses of `b`.
-  void gather(const Place* terms, int64_t count, std::pair<intptr_t, intptr_t> range, Word* to,
-              int64_t pitch) const {
+  /// Vectors are loaded whole, so they must lie within the offsets from `lowest` to `end`, those of all of
+  /// `b`.
+  void gather(std::span<const Place> terms, int64_t lowest, int64_t end, Word* to, int64_t pitch) const {
     const Tag d;
-    const auto [least, most] = std::minmax_element(
-        runs_, runs_ + run_count_, [](const Run& p, const Run& q) { return p.start < q.start; });
-    const auto index_of = [&](intptr_t address) {
-      return (address - reinterpret_cast<intptr_t>(b_)) / int64_t{sizeof(Word)};
-    };
-    const int64_t first_safe = index_of(range.first) - least->start;
-    const int64_t last_safe = index_of(range.second) - step_ * kLanes - most->start;
-    const bool loads_runs = 2 * run_count_ <= kLanes;
-    const Vector ys = hn::LoadU(d, y_);
-    const Vector xs = hn::LoadU(d, x_);
+    const bool loads_runs = (step_ == 1 || step_ == 2) && 2 * run_count_ <= kLanes;
+    const int64_t first_safe = lowest - least_;
+    const int64_t last_safe = end - step_ * kLanes - most_;
     const auto within = [&](Vector position, Word extent) HWY_ATTR {
       return hn::And(position > hn::Set(d, -1), position < hn::Set(d, extent));
     };
-    for (const Place* term = terms; term < terms + count; ++term, to += pitch) {
-      const auto inside = hn::And(within(ys + hn::Set(d, static_cast<Word>(term->y)), height_),
-                                  within(xs + hn::Set(d, static_cast<Word>(term->x)), width_));
-      if (loads_runs && term->offset >= first_safe && term->offset <= last_safe) {
-        hn::Store(hn::IfThenElseZero(inside, load_runs(term->offset)), d, to);
-      } else if (hn::AllTrue(d, inside)) {
-        for (int64_t lane = 0; lane < kLanes; ++lane)
-          std::memcpy(to + lane, b_ + (term->offset + offsets_[lane]), sizeof(Word));
+    int64_t offsets[kLanes];
+    bool has_offsets = false;
+    for (const Place& term : terms) {
+      const auto inside = hn::And(within(ys_ + all(term.y), height_), within(xs_ + all(term.x), width_));
+      if (loads_runs && term.offset >= first_safe && term.offset <= last_safe) {
+        hn::Store(hn::IfThenElseZero(inside, load_runs(term.offset)), d, to);
       } else {
-        hn::Store(hn::Zero(d), d, to);
-        uint8_t bits[8] = {};
-        hn::StoreMaskBits(d, inside, bits);
-        for (int64_t lanes = bits[0] | bits[1] << 8; lanes != 0; lanes &= lanes - 1)
-          std::memcpy(to + lowest_bit(lanes), b_ + (term->offset + offsets_[lowest_bit(lanes)]),
-                      sizeof(Word));
+        if (!std::exchange(has_offsets, true)) list_offsets(offsets);
+        copy_one_by_one(inside, term.offset, offsets, to);
       }
+      to += pitch;
     }
   }
 
@@ -126,6 +130,30 @@ class PatchColumns {
     int64_t lane;
     int64_t start;
   };
+
+  static HWY_INLINE Vector all(int64_t value) { return hn::Set(Tag(), static_cast<Word>(value)); }
+
+  void list_offsets(int64_t* offsets) const {
+    for (const Run* run = runs_; run < runs_ + run_count_; ++run) {
+      for (int64_t lane = run->lane; lane < run[1].lane; ++lane) offsets[lane] = run->start + lane * step_;
+    }
+  }
+
+  HWY_INLINE void copy_one_by_one(hn::Mask<Tag> inside, int64_t offset, const int64_t* offsets,
+                                  Word* to) const {
+    const Tag d;
+    const auto copy = [&](int64_t lane) {
+      std::memcpy(to + lane, b_ + (offset + offsets[lane]), sizeof(Word));
+    };
+    if (hn::AllTrue(d, inside)) {
+      for (int64_t lane = 0; lane < kLanes; ++lane) copy(lane);
+      return;
+    }
+    hn::Store(hn::Zero(d), d, to);
+    uint8_t bits[8] = {};
+    hn::StoreMaskBits(d, inside, bits);
+    for (int64_t lanes = bits[0] | bits[1] << 8; lanes != 0; lanes &= lanes - 1) copy(lowest_bit(lanes));
+  }
 
   HWY_INLINE Vector load_run(int64_t start) const {
     const Tag d;
@@ -143,15 +171,17 @@ class PatchColumns {
     return lanes;
   }
 
+  Vector ys_;
+  Vector xs_;
   const Word* b_;
   Word height_;
   Word width_;
   int64_t step_;
-  int64_t offsets_[kLanes] = {};
-  Word y_[kLanes];
-  Word x_[kLanes] = {};
-  Run runs_[kLanes];
+  Run runs_[kLanes + 1];
   int64_t run_count_ = 0;
+  // Of the runs' starts.
+  int64_t least_ = INT64_MAX;
+  int64_t most_ = INT64_MIN;
 };
 
 template <class Word>
@@ -160,13 +190,17 @@ void gather_patches(const ProductJob& job, const PatchBlock& block, void* to, in
   const auto& [down, across] = job.slides;
   PlaceCounter::Place terms[kChainLength];
   PlaceCounter term(job.terms, block.first_term, down.dilation, across.dilation);
-  std::generate_n(terms, block.terms, [&] { return term.next(); });
+  std::generate_n(terms, block.terms, [&] { return term.take(1); });
   PlaceCounter columns(job.columns, block.first_column, down.stride, across.stride);
-  const auto range = address_range(job.b);
+  const auto offset_of = [&](intptr_t address) {
+    return (address - reinterpret_cast<intptr_t>(block.b)) / int64_t{sizeof(Word)};
+  };
+  const auto [lowest, end] = address_range(job.b);
   for (int64_t at = 0; at < block.columns; at += kLanes) {
     const PatchColumns<Word> vector(job, static_cast<const Word*>(block.b), columns,
                                     std::min(kLanes, block.columns - at));
-    vector.gather(terms, block.terms, range, static_cast<Word*>(to) + at, pitch);
+    vector.gather({terms, terms + block.terms}, offset_of(lowest), offset_of(end),
+                  static_cast<Word*>(to) + at, pitch);
   }
 }
 

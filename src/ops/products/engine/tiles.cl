@@ -13,6 +13,9 @@
 #define LOADERS (THREADS / DEPTH)
 #define A_LOADS ((A_FOURS + LOADERS - 1) / LOADERS)
 #define B_LOADS (B_FOURS / LOADERS)
+#if B_FOURS % LOADERS != 0
+#error "the threads must share the columns evenly"
+#endif
 
 SHARED(Four, a_at_hand, DEPTH*(A_FOURS + 1));
 SHARED(Four, b_at_hand, DEPTH*(B_FOURS + 1));
