@@ -35,10 +35,11 @@ TEST_P(InnerSteps, CopyAnyBitsInAnyOrderOfAxes) {
     Shape shape;
     Shape axes;
   };
-  const Case cases[] = {{DType::float32, {517, 531}, {1, 0}},
-                        {DType::float16, {3, 320, 288}, {2, 0, 1}},
-                        {DType::uint8, {301, 299, 3}, {1, 0, 2}},
-                        {DType::complex128, {363, 365}, {1, 0}},
+  const Case cases[] = {{DType::float32, {37'003, 61}, {1, 0}},
+                        {DType::int32, {210'003, 5}, {1, 0}},
+                        {DType::float16, {3, 640, 576}, {2, 0, 1}},
+                        {DType::uint8, {601, 599, 3}, {1, 0, 2}},
+                        {DType::complex128, {731, 733}, {1, 0}},
                         {DType::complex64, {9, 2, 3, 2, 2, 3, 2, 5}, {7, 6, 5, 4, 3, 2, 1, 0}}};
   for (const auto& [dtype, shape, axes] : cases) {
     const Array bytes = random_array({Array::empty(shape, dtype).size_bytes()}, DType::uint8, 1);

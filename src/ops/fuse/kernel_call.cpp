@@ -15,15 +15,18 @@ constexpr int64_t kMostOnGpu = INT32_MAX;
 // A transposition goes in patches, so that both sides move whole sectors of memory.
 constexpr int64_t kPatchRows = 32;
 constexpr int64_t kPatchColumns = 8;
-// A smaller one stays in the cache, and would not repay the launches for its edges.
-constexpr int64_t kLeastPatched = 1 << 18;
+// A smaller one stays in the cache, and on a GPU would not repay the launches for its edges.
+constexpr int64_t kLeastPatchedOnCpu = 1 << 17;
+constexpr int64_t kLeastPatchedOnGpu = 1 << 20;
+// Fewer rows than a patch has are worth a GPU's longer arithmetic of indices if they have this many bytes.
+constexpr int64_t kLeastRowsBytes = 16;
 
 struct Transposition {
   size_t operand;
   size_t rows;  ///< The axis along which it is densest.
 };
 
-/// The first operand that is denser along a long axis than along `columns`.
+/// The first operand that is denser along another axis than along `columns`.
 std::optional<Transposition> find_transposition(const Box& box, size_t columns) {
   for (size_t k = 0; k < box.operands.size(); ++k) {
     const codegen::Strided& operand = box.operands[k];
@@ -32,7 +35,7 @@ std::optional<Transposition> find_transposition(const Box& box, size_t columns) 
       const int64_t distance = std::abs(operand.strides[axis]);
       if (distance > 0 && distance < std::abs(operand.strides[densest])) densest = axis;
     }
-    if (densest != columns && box.extents[densest] >= kPatchRows) return Transposition{k, densest};
+    if (densest != columns) return Transposition{k, densest};
   }
   return {};
 }
@@ -145,7 +148,8 @@ void KernelCall::run_merged(const Device& device, const Box& box) const {
 
 void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
   const size_t rank = box.extents.size();
-  if (rank == 1 || rank + 2 > codegen::Launch::kMostAxes || box.size() < kLeastPatched)
+  if (rank == 1 || rank + 2 > codegen::Launch::kMostAxes ||
+      box.size() < (device.is_gpu() ? kLeastPatchedOnGpu : kLeastPatchedOnCpu))
     return launch(device, box);
   // A short last axis, as of a complex number's parts, stays whole.
   const bool has_short_runs =
@@ -154,18 +158,22 @@ void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
   const size_t columns = rank - (has_short_runs ? 2 : 1);
   const std::optional<Transposition> found = find_transposition(box, columns);
   if (!found || box.extents[columns] < kPatchColumns) return launch(device, box);
-  // The CPU transposes words in vectors.
-  if (!device.is_gpu() && !has_short_runs && bytes_of(found->operand) >= 4) return launch(device, box);
+  const int64_t bytes = bytes_of(found->operand);
+  const int64_t height = std::min(box.extents[found->rows], kPatchRows);
+  // The CPU transposes wider elements in vectors.
+  const bool gains = device.is_gpu() ? height * bytes >= kLeastRowsBytes
+                                     : height == kPatchRows && (has_short_runs || bytes < 4);
+  if (!gains) return launch(device, box);
   Box patches = box;
-  for (const auto& [axis, size] : {std::pair(found->rows, kPatchRows), {columns, kPatchColumns}}) {
+  for (const auto& [axis, size] : {std::pair(found->rows, height), {columns, kPatchColumns}}) {
     const int64_t rest = box.extents[axis] % size;
     if (rest == 0) continue;
     Box edge = patches;
     patches.extents[axis] -= rest;
     narrow(edge, axis, patches.extents[axis], rest);
-    launch(device, edge);
+    launch_in_patches(device, edge);
   }
-  split_axis(patches, found->rows, kPatchRows, columns + 1);
+  split_axis(patches, found->rows, height, columns + 1);
   split_axis(patches, columns, kPatchColumns, columns + 2);
   launch(device, patches);
 }
