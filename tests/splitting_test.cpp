@@ -67,6 +67,16 @@ TEST_P(TinyDevice, ReducesLongLines) {
       same_bits(sum(terms.to(device), {.exact = true}), sum(terms, {.exact = true, .device = "serial"})));
 }
 
+TEST_P(TinyDevice, SortsAndSelectsInPieces) {
+  const Array lines = random_array({7, 333}, DType::int8, 1);
+  EXPECT_TRUE(same_bits(sort(lines.to(device)), sort(lines, {.device = "serial"})));
+  const Array wide = random_array({1100}, DType::int64, 2);
+  EXPECT_TRUE(same_bits(argsort(wide.to(device)), argsort(wide, {.device = "serial"})));
+  const Array mask = random_flags({5001}, 3, 3);
+  EXPECT_TRUE(same_bits(nonzero(mask.to(device))[0], nonzero(mask, {.device = "serial"})[0]));
+  EXPECT_ERROR(sort(mask.to(device)), Unsupported, "can sort lines of 2048 elements");
+}
+
 TEST_P(TinyDevice, CutsBatchesIntoPanels) {
   for (const Shape& shape : std::vector<Shape>{{2, 45, 101}, {4100, 2}, {350, 3, 3}}) {
     const Array host = random_array(shape, DType::float32, 1);

@@ -17,6 +17,7 @@ import isokern as ik
 import product_rows
 import report
 import signal_rows
+import sorting_rows
 import statistic_rows
 import window_rows
 from measure import DATA, ROOT, RowResult, measure
@@ -32,6 +33,7 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             | fused_rows.rows(device)
             | product_rows.rows(device)
             | statistic_rows.rows(device)
+            | sorting_rows.rows(device)
             | event_rows.rows(device, recording)
             | window_rows.rows(device, recording)
             | signal_rows.rows(device)

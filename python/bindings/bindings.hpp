@@ -32,6 +32,7 @@ nb::class_<Partial> bind_partial(nb::module_& module, const char* name) {
 void bind_buffers(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_sorting(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_fused(nb::module_& module);
 void bind_random(nb::module_& module);

@@ -49,6 +49,7 @@ NB_MODULE(_core, module) {
   bind_buffers(module);
   bind_devices(module);
   bind_arrays(module);
+  bind_sorting(module);
   bind_graph(module);
   bind_fused(module);
   bind_random(module);

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 # The first loads libraries that the second must find.
 from . import _conda, _core, copula, dsp, events, mpi, random  # noqa: F401
-from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, reduce, scan, sum
+from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, prod, reduce, scan, sum
 from ._devices import (
     Availability,
     DeviceInfo,
@@ -112,6 +112,7 @@ __all__ = [
     "norm",
     "quantile",
     "random",
+    "prod",
     "reduce",
     "scan",
     "searchsorted",

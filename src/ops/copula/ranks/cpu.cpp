@@ -1,75 +1,55 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "isokern/detail/threads.hpp"
 #include "ops/copula/ranks/kernels.hpp"
+#include "ops/order/lines.hpp"
 
 namespace isokern::detail {
 namespace {
 
-struct Item {
-  uint64_t key;
-  uint32_t row;
-};
+/// One column of 64-bit numbers, sorted.
+class SortedColumn {
+ public:
+  /// It is one of `count` that are sorted side by side.
+  SortedColumn(const Device& device, const Array& columns, int64_t column, int64_t count)
+      : rule_(order::key_rule(columns.dtype())),
+        values_(Array::empty({1, columns.shape()[1]}, columns.dtype())),
+        rows_(Array::empty(values_.shape(), DType::int64)) {
+    static const Device serial("serial");
+    const bool has_spare_threads = 2 * count <= threads_for(device, count * size(), 1);
+    order::sort_lines(has_spare_threads ? device : serial, columns.slice(column, column + 1),
+                      {values_, rows_});
+  }
 
-/// Grows with the number. Both zeros have one key, and all NaNs the last.
-uint64_t key_of(double value) {
-  if (std::isnan(value)) return UINT64_MAX;
-  const auto bits = bit_cast<uint64_t>(value + 0.0);
-  return bits >> 63 != 0 ? ~bits : bits | uint64_t{1} << 63;
-}
+  int64_t size() const { return rows_.size(); }
+  const int64_t* rows() const { return rows_.data<int64_t>(); }
 
-uint64_t key_of(int64_t value) {
-  return static_cast<uint64_t>(value) ^ uint64_t { 1 } << 63;
-}
-uint64_t key_of(uint64_t value) { return value; }
+  /// How many are not NaN.
+  int64_t numbers() const {
+    if (values_.dtype() != DType::float64) return size();
+    const std::span values(values_.data<double>(), size());
+    return std::ranges::partition_point(values, [](double each) { return !std::isnan(each); }) -
+           values.begin();
+  }
 
-/// A stable radix sort from the highest bit in which keys differ. Comparisons of random data would mostly be
-/// mispredicted.
-void sort_items(std::span<Item> items, std::span<Item> spare) {
-  if (items.size() <= 24) {
-    for (size_t i = 1; i < items.size(); ++i) {
-      for (size_t j = i; j > 0 && items[j].key < items[j - 1].key; --j) std::swap(items[j], items[j - 1]);
+  /// Calls `visit(begin, end)` for each run of equal numbers.
+  template <class Visit>
+  void for_each_run(const Visit& visit) const {
+    const std::span words(static_cast<const uint64_t*>(values_.raw_data()), size());
+    for (int64_t begin = 0, end = 1; begin < std::ssize(words); begin = end++) {
+      const uint64_t key = rule_.key_of(words[begin]);
+      while (end < std::ssize(words) && rule_.key_of(words[end]) == key) ++end;
+      visit(begin, end);
     }
-    return;
   }
-  const auto [low, high] = std::ranges::minmax(items, {}, &Item::key);
-  if (low.key == high.key) return;
-  const int bits = std::min<int>(std::bit_width(items.size()), 11);
-  const int shift = std::max<int>(std::bit_width(high.key - low.key) - bits, 0);
-  const auto bucket = [&, least = low.key](const Item& item) { return (item.key - least) >> shift; };
-  std::vector<uint32_t> ends(bucket(high) + 1);
-  for (const Item& item : items) ++ends[bucket(item)];
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), uint32_t{0});
-  for (const Item& item : items) spare[ends[bucket(item)]++] = item;
-  std::copy_n(spare.begin(), items.size(), items.begin());
-  for (uint32_t begin = 0; const uint32_t end : ends) {
-    if (end - begin > 1) sort_items(items.subspan(begin, end - begin), spare);
-    begin = end;
-  }
-}
 
-template <class T = double>
-std::vector<Item> sorted_items(const Array& columns, int64_t column) {
-  const auto rows = static_cast<uint32_t>(columns.shape()[1]);
-  const T* values = columns.data<T>() + column * rows;
-  std::vector<Item> items(rows);
-  std::vector<Item> spare(rows);
-  for (uint32_t row = 0; row < rows; ++row) items[row] = {key_of(values[row]), row};
-  sort_items(items, spare);
-  return items;
-}
-
-/// Calls `visit(begin, end)` for each run of items with one key.
-template <class Visit>
-void for_each_run(std::span<const Item> items, const Visit& visit) {
-  for (int64_t begin = 0, end = 0; begin < std::ssize(items); begin = end) {
-    while (end < std::ssize(items) && items[end].key == items[begin].key) ++end;
-    visit(begin, end);
-  }
-}
+ private:
+  order::KeyRule<uint64_t> rule_;
+  Array values_;
+  Array rows_;
+};
 
 template <class Work>
 void for_each_line(const Device& device, int64_t count, const Array& columns, const Work& work) {
@@ -82,26 +62,16 @@ void for_each_line(const Device& device, int64_t count, const Array& columns, co
 Array rank_columns(const Device& device, const Array& columns, copula::Ties ties) {
   Array result = Array::empty(columns.shape(), DType::float64);
   for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
-    const std::vector<Item> items = sorted_items(columns, column);
-    const int64_t numbers = std::ranges::lower_bound(items, UINT64_MAX, {}, &Item::key) - items.begin();
-    double* ranks = result.data<double>() + column * std::ssize(items);
-    for_each_run(items, [&](int64_t begin, int64_t end) {
+    const SortedColumn sorted(device, columns, column, columns.shape()[0]);
+    const int64_t numbers = sorted.numbers();
+    const int64_t* rows = sorted.rows();
+    double* ranks = result.data<double>() + column * sorted.size();
+    sorted.for_each_run([&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
         const double rank = ties == copula::Ties::first ? i + 1 : 0.5 * (begin + end + 1);
-        ranks[items[i].row] = i < numbers ? rank / (numbers + 1) : NAN;
+        ranks[rows[i]] = i < numbers ? rank / (numbers + 1) : NAN;
       }
     });
-  });
-  return result;
-}
-
-Array sort_columns(const Device& device, const Array& columns) {
-  Array result = Array::empty(columns.shape(), DType::float64);
-  for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
-    const int64_t first = column * columns.shape()[1];
-    std::ranges::transform(
-        sorted_items(columns, column), result.data<double>() + first,
-        [from = columns.data<double>() + first](const Item& item) { return from[item.row]; });
   });
   return result;
 }
@@ -113,24 +83,21 @@ struct Ranking {
   bool has_nan = false;
 };
 
-Ranking ranking_of(std::span<const Item> items) {
-  Ranking ranking{std::vector<uint32_t>(items.size()), std::vector<uint32_t>(items.size())};
-  ranking.has_nan = items.back().key == UINT64_MAX;
-  for_each_run(items, [&](int64_t begin, int64_t end) {
+Ranking ranking_of(const SortedColumn& sorted) {
+  const int64_t* rows = sorted.rows();
+  Ranking ranking{{rows, rows + sorted.size()}, std::vector<uint32_t>(sorted.size())};
+  ranking.has_nan = sorted.numbers() < sorted.size();
+  sorted.for_each_run([&](int64_t begin, int64_t end) {
     ranking.tied += (end - begin) * (end - begin - 1) / 2;
-    for (int64_t i = begin; i < end; ++i) {
-      ranking.rows[i] = items[i].row;
-      ranking.below[items[i].row] = begin;
-    }
+    for (int64_t i = begin; i < end; ++i) ranking.below[rows[i]] = begin;
   });
   return ranking;
 }
 
 Array count_below(const Device& device, const Array& columns) {
   Array result = Array::empty(columns.shape(), DType::float64);
-  const auto sorted = columns.dtype() == DType::int64 ? sorted_items<int64_t> : sorted_items<uint64_t>;
   for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
-    std::ranges::copy(ranking_of(sorted(columns, column)).below,
+    std::ranges::copy(ranking_of({device, columns, column, columns.shape()[0]}).below,
                       result.data<double>() + column * columns.shape()[1]);
   });
   return result;
@@ -185,8 +152,9 @@ std::vector<PairCounts> count_pairs(const Device& device, const Array& columns,
   for (const auto& [x, y] : pairs) used.insert(used.end(), {x, y});
   std::ranges::sort(used);
   used.erase(std::unique(used.begin(), used.end()), used.end());
-  for_each_line(device, std::ssize(used), columns,
-                [&](int64_t k) { rankings[used[k]] = ranking_of(sorted_items(columns, used[k])); });
+  for_each_line(device, std::ssize(used), columns, [&](int64_t k) {
+    rankings[used[k]] = ranking_of({device, columns, used[k], std::ssize(used)});
+  });
   std::vector<PairCounts> counts(pairs.size());
   for_each_line(device, std::ssize(pairs), columns, [&](int64_t k) {
     counts[k] = count_pair(rankings[pairs[k].first], rankings[pairs[k].second]);
@@ -196,8 +164,6 @@ std::vector<PairCounts> count_pairs(const Device& device, const Array& columns,
 
 }  // namespace
 
-RankKernels RankKernels::cpu() {
-  return {rank_columns, sort_columns, count_below, count_pairs, step_in_loop};
-}
+RankKernels RankKernels::cpu() { return {rank_columns, count_below, count_pairs, step_in_loop}; }
 
 }  // namespace isokern::detail

@@ -12,10 +12,12 @@ void launch_step(const Device& device, const RankStep& step) {
   batch.add({"ops/copula/ranks/steps.cl", "rank_step", {{"THREADS", threads}, {"F64", 1}}},
             ceil_div(step.shape.items, threads),
             {{"source", step.source},
-             {"companions", step.companions},
+             {"sorted", step.sorted},
              {"destination", step.destination},
-             {"next_companions", step.next_companions},
-             {"chosen", step.chosen},
+             {"order", step.order},
+             {"next_order", step.next_order},
+             {"flags", step.flags},
+             {"highs", step.highs},
              {"counts", step.counts},
              jit::Argument::record("shape", step.shape),
              {"not_a_number", double{NAN}}});
@@ -24,6 +26,6 @@ void launch_step(const Device& device, const RankStep& step) {
 
 }  // namespace
 
-RankKernels RankKernels::jit() { return merging_with(launch_step); }
+RankKernels RankKernels::jit() { return gpu_ranks_with(launch_step); }
 
 }  // namespace isokern::detail

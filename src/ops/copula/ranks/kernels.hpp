@@ -31,18 +31,19 @@ struct PairCounts {
 struct RankStep {
   dialect::StepShape shape{};
   double* source = nullptr;
-  double* companions = nullptr;
+  double* sorted = nullptr;
   double* destination = nullptr;
-  double* next_companions = nullptr;
-  uint32_t* chosen = nullptr;
+  uint32_t* order = nullptr;
+  uint32_t* next_order = nullptr;
+  uint32_t* flags = nullptr;
+  uint32_t* highs = nullptr;
   uint32_t* counts = nullptr;
 };
 
 /// `columns` are the rows of a contiguous float64 matrix in the device's memory, and it is not empty.
 struct RankKernels {
-  /// Each gives a new matrix of that shape. NaNs sort last.
+  /// Gives a new matrix of that shape.
   Array (*pseudo_obs)(const Device& device, const Array& columns, copula::Ties ties);
-  Array (*sorted)(const Device& device, const Array& columns);
   /// Takes int64 or uint64 instead, and gives for each number how many in its column are less.
   Array (*ordinals)(const Device& device, const Array& columns);
   std::vector<PairCounts> (*count)(const Device& device, const Array& columns,
@@ -57,8 +58,8 @@ struct RankKernels {
 /// The step of the CPU and CUDA.
 void step_in_loop(const Device& device, const RankStep& step);
 
-/// A GPU's kernels, which are merge sorts made of steps.
-RankKernels merging_with(void (*step)(const Device& device, const RankStep& step));
+/// A GPU's kernels, which are made of sorts and steps.
+RankKernels gpu_ranks_with(void (*step)(const Device& device, const RankStep& step));
 
 /// Kendall's tau-b of each pair.
 std::vector<double> taus_of(const Device& device, const Array& columns, std::span<const ColumnPair> pairs);

@@ -1,20 +1,16 @@
 // The kinds of step in steps.cl.
-#define TAKE_COLUMNS 0
-#define TAKE_PAIRS 1
-#define MERGE_RUNS 2
-#define COUNT_KEY_TIES 3
-#define COUNT_FULL_TIES 4
-#define PUT_AVERAGE_RANKS 5
-#define PUT_FIRST_RANKS 6
-#define LOOK_UP_QUANTILES 7
-#define TAKE_INTEGERS 8
-#define PUT_ORDINALS 9
+#define PUT_AVERAGE_RANKS 0
+#define PUT_FIRST_RANKS 1
+#define LOOK_UP_QUANTILES 2
+#define TAKE_ORDER 3
+#define SPLIT_BY_BIT 4
+#define COUNT_IN_BLOCKS 5
 
 typedef struct {
   u32 kind;
   u32 items;
   // Of each line.
   u32 length;
-  // Of the runs that are merged, or of the rows that are looked up. For integers, their sign bit if any.
+  // Of the rows that are looked up, or of the blocks that a permutation is split into.
   u32 width;
 } StepShape;

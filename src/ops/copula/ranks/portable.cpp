@@ -20,15 +20,17 @@ struct Stepper : ScalarReals<double> {
 void step_in_loop(const Device& device, const RankStep& step) {
   parallel_for(Range(device, step.shape.items), dialect::Stepper{{},
                                                                  step.source,
-                                                                 step.companions,
+                                                                 step.sorted,
                                                                  step.destination,
-                                                                 step.next_companions,
-                                                                 step.chosen,
+                                                                 step.order,
+                                                                 step.next_order,
+                                                                 step.flags,
+                                                                 step.highs,
                                                                  step.counts,
                                                                  step.shape,
                                                                  NAN});
 }
 
-RankKernels RankKernels::cuda() { return merging_with(step_in_loop); }
+RankKernels RankKernels::cuda() { return gpu_ranks_with(step_in_loop); }
 
 }  // namespace isokern::detail

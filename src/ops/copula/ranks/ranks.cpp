@@ -15,6 +15,7 @@
 #include "ops/copula/plans.hpp"
 #include "ops/copula/ranks/kernels.hpp"
 #include "ops/copula/work.hpp"
+#include "ops/order/lines.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -116,7 +117,7 @@ void EmpiricalQuantilePlan::run(const Array& table, const Array& u, const copula
   const Array columns = columns_of(table).to(memory_of(device));
   expect_within_launch(device, columns);
   const RankKernels kernels = kernels_for<RankKernels>(device);
-  const Array sorted = kernels.sorted(device, columns);
+  const Array sorted = order::sorted_lines(device, columns);
   expect_finite(sorted);
 
   const Array probabilities = real_numbers(u);
@@ -126,7 +127,7 @@ void EmpiricalQuantilePlan::run(const Array& table, const Array& u, const copula
     kernels.step(device, {.shape = {LOOK_UP_QUANTILES, word(chunk.count * width), word(columns.shape()[1]),
                                     word(width)},
                           .source = static_cast<double*>(chunk.columns[0]),
-                          .companions = sorted.data<double>(),
+                          .sorted = sorted.data<double>(),
                           .destination = static_cast<double*>(chunk.columns[1])});
   };
   run_pipeline(device, u.size() / width, parts, look_up, ceil_div(kMostJobNumbers, width));

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "isokern/detail/threads.hpp"
+
+// One pass of threads that deals a long line's items into buckets, which then fit a core's cache.
+namespace isokern::detail::order {
+
+inline constexpr int kBuckets = 256;
+
+/// Gives the items from `first` on. It may make them in `room`.
+template <class Item>
+using ItemSource = FunctionRef<const Item*(int64_t first, int64_t count, Item* room)>;
+
+/// Cuts the range of a sample into equal cells, and joins those into buckets with like shares of the sample.
+/// It decides speed alone.
+template <class Item>
+class BucketMap {
+ public:
+  /// Items that differ only in their `joined_bits` lowest bits share a bucket.
+  BucketMap(ItemSource<Item> source, int64_t count, int joined_bits) {
+    std::vector<Item> sample(std::min(count / 64, kMostSamples) / kRun * kRun + kRun);
+    const int64_t runs = std::ssize(sample) / kRun;
+    for (int64_t run = 0; run < runs; ++run) {
+      Item room[kRun];
+      std::copy_n(source((count - kRun) / runs * run, kRun, room), kRun, &sample[run * kRun]);
+    }
+    const auto [least, most] = std::ranges::minmax(sample);
+    least_ = least >> joined_bits << joined_bits;
+    const int cell_bits = std::bit_width(sample.size()) + 2;
+    shift_ = std::max<int>(std::bit_width(above_least(most)) - cell_bits, joined_bits);
+    last_ = (above_least(most) >> shift_) + 1;
+
+    std::vector<int> hits(last_ + 2);
+    for (const Item item : sample) ++hits[cell_of(item)];
+    // A cell goes by its middle, so one that is heavy has a bucket to itself.
+    const double scale = (kBuckets - 1) / (2 * static_cast<double>(sample.size()));
+    buckets_.resize(hits.size());
+    for (size_t cell = 0, before = 0; cell < hits.size(); before += hits[cell++])
+      buckets_[cell] = static_cast<uint8_t>(static_cast<double>(2 * before + hits[cell]) * scale);
+  }
+
+  void look_up(const Item* items, int64_t count, uint8_t* __restrict buckets) const {
+    for (int64_t i = 0; i < count; ++i) buckets[i] = buckets_[cell_of(items[i])];
+  }
+
+ private:
+  using Unsigned = std::make_unsigned_t<Item>;
+  static constexpr int64_t kRun = 8;
+  static constexpr int64_t kMostSamples = 8000;
+
+  Unsigned above_least(Item item) const { return static_cast<Unsigned>(item) - least_; }
+  size_t cell_of(Item item) const {
+    return item < least_ ? 0 : std::min(above_least(item) >> shift_, last_) + 1;
+  }
+
+  Item least_;
+  int shift_;
+  Unsigned last_;
+  std::vector<uint8_t> buckets_;
+};
+
+/// Returns where each bucket starts in `to`, and where the last ends. A bucket's items keep their order.
+template <class Item>
+std::array<int64_t, kBuckets + 1> deal_into_buckets(int threads, ItemSource<Item> source, int64_t count,
+                                                    int joined_bits, Item* to) {
+  constexpr int64_t kBatch = 1024;
+  const BucketMap<Item> map(source, count, joined_bits);
+  std::vector<std::array<int64_t, kBuckets>> places(2 * threads);
+  const int64_t part_size = ceil_div(count, std::ssize(places));
+  const auto for_each_item = [&](const auto& visit) {
+    for_each_task(threads, std::ssize(places), [&](int64_t part, int) {
+      InterruptScope::poll();
+      std::array<int64_t, kBuckets> own = places[part];
+      Item room[kBatch];
+      uint8_t buckets[kBatch];
+      const int64_t end = std::min((part + 1) * part_size, count);
+      for (int64_t first = part * part_size; first < end; first += kBatch) {
+        const int64_t size = std::min(kBatch, end - first);
+        const Item* items = source(first, size, room);
+        map.look_up(items, size, buckets);
+        for (int64_t i = 0; i < size; ++i) visit(items[i], own[buckets[i]]++);
+      }
+      places[part] = own;
+    });
+  };
+
+  for_each_item([](Item, int64_t) {});
+  std::array<int64_t, kBuckets + 1> starts{};
+  for (int bucket = 0; bucket < kBuckets; ++bucket) {
+    int64_t& next = starts[bucket + 1] = starts[bucket];
+    for (auto& part : places) next += std::exchange(part[bucket], next);
+  }
+  for_each_item([to](Item item, int64_t place) {
+    // There are more streams than the processor follows.
+    __builtin_prefetch(to + place + 64 / sizeof(Item), 1);
+    to[place] = item;
+  });
+  return starts;
+}
+
+}  // namespace isokern::detail::order

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <bit>
+
+#include "isokern/detail/memory.hpp"
+#include "ops/order/sort/long_lines.cuh"
+#include "ops/order/sort/short_lines.cuh"
+
+namespace isokern::detail::order {
+namespace {
+
+// Tuned on an H200. Every tile fits the 64 KiB of shared memory that older GPUs have.
+constexpr int64_t kMostCounted = 24;
+
+template <class Key>
+struct Tiles;
+
+template <>
+struct Tiles<uint32_t> {
+  using Short = LinesTile<uint32_t, 256, 16, 4>;
+  using Values = SweepTile<uint32_t, false, 256, 32, 3>;
+  using Indexed = SweepTile<uint32_t, true, 256, 24, 3>;
+};
+
+template <>
+struct Tiles<uint64_t> {
+  using Short = LinesTile<uint64_t, 256, 16, 3>;
+  using Values = SweepTile<uint64_t, false, 256, 20, 3>;
+  using Indexed = SweepTile<uint64_t, true, 256, 16, 3>;
+};
+
+template <class Tile>
+void sort_short_lines(const CudaScope& scope, const SortJob& job) {
+  // A small batch is spread over the GPU.
+  const auto lines =
+      static_cast<int>(std::min(Tile::kSize / job.length, ceil_div(job.lines, scope.multiprocessors())));
+  launch(scope, sort_in_tile<Tile>, {ceil_div(job.lines, lines), Tile::kThreads, sizeof(Tile)}, job, lines,
+         static_cast<int>(std::bit_width<uint64_t>(job.length - 1)));
+}
+
+/// An element that no other comes after.
+uint64_t last_element(const SortJob& job) {
+  const uint64_t ones = UINT64_MAX >> (64 - 8 * job.bytes);
+  return job.rule.magnitude != ones ? job.rule.magnitude : job.rule.flip ^ ones;
+}
+
+template <class Tile>
+void sort_long_lines(const CudaScope& scope, const SortJob& job) {
+  using Key = typename Tile::Key;
+  constexpr int64_t kHeadWords = 64;
+  const int64_t tiles = job.lines * ceil_div(job.length, Tile::kSize);
+  const int64_t words = kHeadWords + job.lines * job.bytes * kDigits;
+  const int64_t bytes = words * sizeof(uint32_t) + tiles * kDigits * sizeof(uint64_t);
+  const auto memory = scratch_bytes(scope.device(), bytes);
+  zero_bytes(scope.device(), memory.get(), bytes);
+  auto* const head = static_cast<uint32_t*>(memory.get());
+  const Ledger ledger{head, head + kHeadWords / 2, head + kHeadWords,
+                      reinterpret_cast<uint64_t*>(head + words)};
+  const Stops stops(scope.device(), job);
+
+  const int64_t share = job.lines * job.length / (4 * scope.multiprocessors());
+  const auto stretch =
+      static_cast<uint32_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(share, 4096, 32768)));
+  launch(scope, survey<Key>, {job.lines * ceil_div(job.length, stretch), kSurveyThreads}, job, ledger,
+         stretch);
+  for (int pass = 0; pass < job.bytes; ++pass) {
+    launch(scope, sweep<Tile>, {tiles, Tile::kThreads, sizeof(Tile)}, job, ledger, stops.near, stops.far,
+           static_cast<Key>(last_element(job)), pass);
+  }
+}
+
+template <class Key>
+void sort_with_keys(const CudaScope& scope, const SortJob& job) {
+  if (job.length <= kMostCounted) {
+    return launch(scope, sort_by_counting<Key>,
+                  {ceil_div(job.lines, kCountingThreads / job.length), kCountingThreads}, job);
+  }
+  if (job.length <= Tiles<Key>::Short::kSize) return sort_short_lines<typename Tiles<Key>::Short>(scope, job);
+  if (job.indices == nullptr) return sort_long_lines<typename Tiles<Key>::Values>(scope, job);
+  sort_long_lines<typename Tiles<Key>::Indexed>(scope, job);
+}
+
+void sort_on_cuda(const Device& device, const SortJob& job) {
+  const CudaScope scope(device);
+  job.bytes == 8 ? sort_with_keys<uint64_t>(scope, job) : sort_with_keys<uint32_t>(scope, job);
+}
+
+}  // namespace
+
+SortKernels SortKernels::cuda() { return {sort_on_cuda}; }
+
+}  // namespace isokern::detail::order
