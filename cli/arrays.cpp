@@ -63,7 +63,7 @@ std::optional<DType> dtype_named(const std::optional<std::string>& name) {
 Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
   const Op op = parse_op(arguments.op);
   const std::optional<DType> dtype = dtype_named(arguments.dtype);
-  if (!comes_in_order(input, arguments.axis)) {
+  if (op == Op::prod || !comes_in_order(input, arguments.axis)) {
     return reduce(input.read_all(), op, {.axis = arguments.axis, .exact = arguments.exact, .dtype = dtype});
   }
   RunningReduce running({.op = op, .exact = arguments.exact, .dtype = dtype});
@@ -100,7 +100,8 @@ int run_scan(const ScanArguments& arguments) {
   };
   detail::NpyWriter output(arguments.output, input.shape(), result);
 
-  if (comes_in_order(input, arguments.axis) && (!heads || heads->shape() == input.shape())) {
+  if (op != Op::prod && comes_in_order(input, arguments.axis) &&
+      (!heads || heads->shape() == input.shape())) {
     RunningScan running({.op = op, .exclusive = arguments.exclusive, .dtype = dtype});
     for_each_chunk(input, "scanning", [&](const Array& chunk) {
       output.write(

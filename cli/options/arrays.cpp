@@ -41,7 +41,7 @@ void add_array_commands(CommandLine& line) {
                             [&] { return run_scan(scanning); });
   scan.add_option("input", scanning.input, "A .npy file")->required();
   scan.add_option("-o,--output", scanning.output, "The .npy file to write")->required();
-  scan.add_option("--op", scanning.op, "sum, min or max [sum]");
+  scan.add_option("--op", scanning.op, "sum, prod, min or max [sum]");
   scan.add_flag("--exclusive", scanning.exclusive, "Leave each element out of its own result");
   scan.add_option("--segments", scanning.segments, "A .npy file that is non-zero where a segment starts");
   add_integer(scan, "--axis", scanning.axis, "The axis to scan [the last]");
@@ -51,7 +51,7 @@ void add_array_commands(CommandLine& line) {
                               [&] { return run_reduce(reducing); });
   reduce.add_option("input", reducing.input, "A .npy file")->required();
   reduce.add_option("-o,--output", reducing.output, "Write a .npy file instead of printing");
-  reduce.add_option("--op", reducing.op, "sum, min, max, argmin or argmax [sum]");
+  reduce.add_option("--op", reducing.op, "sum, prod, min, max, argmin or argmax [sum]");
   reduce.add_flag("--exact", reducing.exact,
                   "Round a sum of floats once, and refuse one of integers that does not fit");
   add_integer(reduce, "--axis", reducing.axis, "The axis to remove [all of them]");

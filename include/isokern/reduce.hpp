@@ -43,9 +43,9 @@ struct ReduceOptions {
   bool keepdims = false;
 };
 
-/// Reduces any dtype, though complex numbers have only sums. The result is where the input is, and has the
-/// same bits on every device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0; any
-/// other reduction of nothing throws InvalidArgument.
+/// Reduces any dtype, though complex numbers have no extremes. The result is where the input is, and has the
+/// same bits on every device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0, and
+/// the product 1; any other reduction of nothing throws InvalidArgument.
 ///
 /// Unless `exact`, n floats are added in a binary tree fixed by the index, to within about
 /// ceil(log2 n) u sum|x|, with u = 2^-24 or 2^-53.
@@ -53,6 +53,9 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options = {});
 
 inline Array sum(const Array& input, const ReduceOptions& options = {}) {
   return reduce(input, Op::sum, options);
+}
+inline Array prod(const Array& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::prod, options);
 }
 inline Array min(const Array& input, const ReduceOptions& options = {}) {
   return reduce(input, Op::min, options);

@@ -10,9 +10,10 @@
 
 namespace isokern {
 
-/// What a scan or reduction computes. In all but sums NaN wins, and of equal values (-0 and +0 among them)
-/// the first. Scans take `sum`, `min` and `max`.
-enum class Op : uint8_t { sum, min, max, argmin, argmax };
+/// What a scan or reduction computes. In extremes NaN wins, and of equal values (-0 and +0 among them)
+/// the first. Scans take all but `argmin` and `argmax`. `prod` has the dtypes of `sum`, and cannot go on over
+/// chunks or ranks.
+enum class Op : uint8_t { sum, min, max, argmin, argmax, prod };
 
 std::string_view op_name(Op op);
 
@@ -37,8 +38,8 @@ struct ScanOptions {
   std::optional<Array> out{};
 };
 
-/// Prefix sums, minima or maxima along an axis; complex numbers have only sums. The result is where the input
-/// is, and has the same bits on every device.
+/// Prefix sums, products, minima or maxima along an axis; complex numbers have no extremes. The result is
+/// where the input is, and has the same bits on every device.
 ///
 /// Each output of a sum has the bits of sum() of the elements up to it, so it never falls on non-negative
 /// floats.

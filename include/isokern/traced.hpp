@@ -154,6 +154,9 @@ Traced scan(const Traced& input, const ScanOptions& options = {});
 inline Traced sum(const Traced& input, const ReduceOptions& options = {}) {
   return reduce(input, Op::sum, options);
 }
+inline Traced prod(const Traced& input, const ReduceOptions& options = {}) {
+  return reduce(input, Op::prod, options);
+}
 inline Traced min(const Traced& input, const ReduceOptions& options = {}) {
   return reduce(input, Op::min, options);
 }

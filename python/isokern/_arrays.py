@@ -7,8 +7,8 @@ from . import _core
 from ._traced import Traced, trace_reduce, trace_scan
 from .dsp._samples import Samples, are_frames
 
-ScanOp = Literal["sum", "min", "max"]
-ReduceOp = Literal["sum", "min", "max", "argmin", "argmax"]
+ScanOp = Literal["sum", "prod", "min", "max"]
+ReduceOp = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
 Axes = int | tuple[int, ...] | None
 
 
@@ -107,6 +107,23 @@ def sum(
     2.0
     """
     return _reducer(type(x), _core.reduce)(x, "sum", axis, dtype, keepdims, exact, device, out)
+
+
+def prod(
+    x: Any,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """The product, with the dtypes of :func:`sum`. Floats overflow or underflow only if the result does.
+
+    >>> float(ik.prod([2.0**1000, 2.0**1000, 2.0**-1000, 3]) / 2.0**1000)
+    3.0
+    """
+    return _reducer(type(x), _core.reduce)(x, "prod", axis, dtype, keepdims, False, device, out)
 
 
 def min(

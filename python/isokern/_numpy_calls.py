@@ -56,6 +56,8 @@ _METHODS = {
     "var",
     "std",
     "dot",
+    "prod",
+    "cumprod",
     "cumsum",
     "take",
     "astype",

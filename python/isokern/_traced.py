@@ -200,6 +200,9 @@ class Traced(Value):
     def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> "Traced":
         return record("reduce", self, "sum", axis, dtype, keepdims, False)
 
+    def prod(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> "Traced":
+        return record("reduce", self, "prod", axis, dtype, keepdims, False)
+
     def min(self, axis: Any = None, *, keepdims: bool = False) -> "Traced":
         return record("reduce", self, "min", axis, None, keepdims, False)
 
@@ -237,9 +240,15 @@ class Traced(Value):
     def _norm(self, ord: Any = None, axis: Any = None, keepdims: bool = False) -> "Traced":
         return trace_statistic("norm", (self,), axis, None, keepdims, 0, None if ord == "fro" else ord)
 
-    def cumsum(self, axis: int | None = None, dtype: Any = None) -> "Traced":
+    def _scan(self, op: str, axis: int | None, dtype: Any) -> "Traced":
         terms = self.ravel() if axis is None else self
-        return record("scan", terms, "sum", False, None, 0 if axis is None else axis, dtype)
+        return record("scan", terms, op, False, None, 0 if axis is None else axis, dtype)
+
+    def cumsum(self, axis: int | None = None, dtype: Any = None) -> "Traced":
+        return self._scan("sum", axis, dtype)
+
+    def cumprod(self, axis: int | None = None, dtype: Any = None) -> "Traced":
+        return self._scan("prod", axis, dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _numpy_calls.call_ufunc(apply, as_traced, ufunc.__name__, method, inputs, options)

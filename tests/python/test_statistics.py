@@ -2,6 +2,7 @@ import pickle
 import statistics
 import warnings
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -142,6 +143,73 @@ def test_a_partial_variance_has_numpys_special_values():
     assert same(results, [np.nan, np.nan, np.nan, np.inf, 0])
     with pytest.raises(ik.FormatError, match="partial variance"):
         ik.PartialVar.from_state(ik.PartialSum([1.0]).state())
+
+
+def chained_product(factors):
+    """The manual's order, for factors that neither overflow nor underflow."""
+    chains = [np.multiply.accumulate(factors[k : k + 8])[-1] for k in range(0, len(factors), 8)]
+    return chains[0] if len(chains) == 1 else chained_product(np.array(chains[:-1])) * chains[-1]
+
+
+@pytest.mark.parametrize("name", ["cpu", "cuda"])
+def test_products_follow_their_order(name, present):
+    for length in (1, 7, 8, 9, 64, 65, 600):
+        x = np.exp(noise((3, length, 2)) / 20 - 0.05)
+        running = ik.scan(x, "prod", axis=1, device=present(name))
+        assert same(running[1, :, 1], [chained_product(x[1, : m + 1, 1]) for m in range(length)])
+        assert same(ik.prod(x, 1, device=name), running[:, -1])
+        assert same(ik.prod(x, (2, 1), device=name)[0], chained_product(x[0].ravel()))
+
+
+def test_a_product_overflows_only_if_its_result_does(device):
+    huge, tiny, inf = 2.0**120, 2.0**-149, np.inf
+    rows = [
+        [huge, huge, -0.0],
+        [huge, huge, tiny],
+        [huge, -huge, 1],
+        [tiny, 0.25, 12],
+        [inf, 0, 1],
+        [3, 5, np.nan],
+    ]
+    wanted = np.float32([-0.0, 2.0**91, -inf, 3 * tiny, np.nan, np.nan])
+    # WebGPU may flush subnormals.
+    kept = [0, 2] if device == "webgpu" else slice(None)
+    assert same(ik.prod(np.float32(rows), 1, device=device)[kept], wanted[kept])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "float16", "float64", "complex128"])
+def test_products_have_numpys_values(dtype):
+    x = (
+        noise((4, 70), "int8").astype(dtype) | 1
+        if "int" in dtype
+        else (1 + noise((4, 70), dtype) / 50).astype(dtype)
+    )
+    close = {"rtol": {"float16": 0.02}.get(dtype, 1e-13), "strict": True}
+    check = (
+        np.testing.assert_array_equal
+        if x.dtype.kind in "biu"
+        else partial(np.testing.assert_allclose, **close)
+    )
+    check(ik.prod(x, 1, keepdims=True), np.prod(x, 1, keepdims=True))
+    check(ik.prod(x[:, :0], 1), np.prod(x[:, :0], 1))
+    check(ik.scan(x, "prod", axis=0), np.cumprod(x, 0))
+    heads = np.isin(np.arange(70), [0, 13, 14, 64])
+    segments = [np.cumprod(part, 1) for part in np.split(x, [13, 14, 64], 1)]
+    wanted = np.concatenate([3 * segments[0], *segments[1:]], 1)
+    check(ik.scan(x, "prod", segments=heads, initial=3), wanted)
+    wanted = np.where(heads, 1, np.roll(wanted, 1, 1))
+    wanted[:, 0] = 3
+    check(ik.scan(x, "prod", segments=heads, initial=3, exclusive=True), wanted)
+
+
+def test_products_fuse_but_do_not_stream():
+    x = 1 + noise((5, 30)) / 50
+    fused = ik.fuse(
+        lambda x: (np.prod(-x, 1), np.cumprod(-x, 1), ik.prod(ik.arange(x.shape[0])[1:]), ik.prod(x[:0]))
+    )
+    assert all(map(same, fused(x), (ik.prod(-x, 1), ik.scan(-x, "prod"), 24, np.float32(1))))
+    with pytest.raises(ik.InvalidArgument, match="whole array"):
+        ik.RunningScan("prod")
 
 
 def test_numpys_calls_fuse():

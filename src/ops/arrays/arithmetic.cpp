@@ -35,17 +35,18 @@ Arithmetic Arithmetic::of(std::string_view operation, Op op, DType input, std::o
         fmt::format("{}: the dtype {} is not supported; take the real or the imaginary parts", operation,
                     dtype_name(input)));
   }
-  if (asked && op != Op::sum)
-    throw InvalidArgument(fmt::format("{}: dtype applies to sums alone; leave it out", operation));
+  if (asked && !accumulates(op))
+    throw InvalidArgument(
+        fmt::format("{}: dtype applies to sums and products alone; leave it out", operation));
   if (!asked && out && out->dtype() == input && input != DType::boolean) asked = input;
-  const DType values = op == Op::sum ? sum_dtype(operation, input, asked) : input;
+  const DType values = accumulates(op) ? sum_dtype(operation, input, asked) : input;
   const DType word = is_float(values) ? DType::float32 : (is_signed(values) ? DType::int32 : DType::uint32);
   return {op, input, itemsize(values) < 4 ? word : values, locates(op) ? DType::int64 : values};
 }
 
 Arithmetic Arithmetic::of_parts(std::string_view operation, Op op, DType input, std::optional<DType> asked,
                                 const std::optional<Array>& out) {
-  if (!is_complex(input) || op != Op::sum) return of(operation, op, input, asked, out);
+  if (!is_complex(input) || !accumulates(op)) return of(operation, op, input, asked, out);
   if (asked && !is_complex(*asked)) {
     throw InvalidArgument(fmt::format("{}: {} cannot be summed as {}; dtype must be complex", operation,
                                       dtype_name(input), dtype_name(*asked)));

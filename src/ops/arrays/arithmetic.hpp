@@ -9,6 +9,9 @@
 
 namespace isokern::detail {
 
+/// Whether it works in a dtype that the caller may choose, and has a result for no elements.
+inline bool accumulates(Op op) { return op == Op::sum || op == Op::prod; }
+
 /// The dtypes of a scan or reduction of real numbers. Kernels work in 32 or 64 bits, and any other input or
 /// result is converted on its way.
 struct Arithmetic {

@@ -16,7 +16,7 @@
 namespace isokern {
 namespace {
 
-constexpr std::array<std::string_view, 5> kOpNames = {"sum", "min", "max", "argmin", "argmax"};
+constexpr std::array<std::string_view, 6> kOpNames = {"sum", "min", "max", "argmin", "argmax", "prod"};
 
 }  // namespace
 
@@ -31,6 +31,11 @@ void expect_same_dtype(std::string_view operation, std::optional<DType> earlier,
     throw InvalidArgument(fmt::format("{}: this chunk is {} and the earlier ones were {}", operation,
                                       dtype_name(dtype), dtype_name(*earlier)));
   }
+}
+
+void expect_continuable(Op op) {
+  if (op == Op::prod)
+    throw InvalidArgument("a product cannot go on over chunks or ranks; give it the whole array");
 }
 
 BatchShape batch_along(const Shape& shape, int axis, int axes) {

@@ -9,12 +9,16 @@
 #include "core/ranking.hpp"
 #include "isokern/array.hpp"
 #include "isokern/detail/tree.hpp"
+#include "isokern/scan.hpp"
 
 // What the fronts of scans and reductions share.
 namespace isokern::detail {
 
 /// Throws InvalidArgument unless a chunk has the dtype of the earlier ones, if there were any.
 void expect_same_dtype(std::string_view operation, std::optional<DType> earlier, DType dtype);
+
+/// Throws InvalidArgument for an operator that has no running state.
+void expect_continuable(Op op);
 
 /// The lines along `axes` neighbouring axes, from `axis` on.
 BatchShape batch_along(const Shape& shape, int axis, int axes = 1);

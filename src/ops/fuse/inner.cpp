@@ -60,8 +60,7 @@ Box box_of_parts(const Array& to, const Array& from) {
 
 }  // namespace
 
-void run_inner(InnerFunction function, std::initializer_list<Argument> arguments,
-               std::initializer_list<Array> outputs) {
+void run_inner(InnerFunction function, std::span<const Argument> arguments, std::span<const Array> outputs) {
   std::vector<Signature> signatures(arguments.size());
   std::ranges::transform(arguments, signatures.begin(), signature_of);
   std::vector<DType> dtypes(outputs.size());

@@ -15,8 +15,12 @@ namespace isokern::detail {
 using InnerFunction = TracedList (*)(std::span<const Traced> arguments);
 
 /// The outputs have the results' shapes. The function has no scan, and reduces only what it computes.
-void run_inner(InnerFunction function, std::initializer_list<Argument> arguments,
-               std::initializer_list<Array> outputs);
+void run_inner(InnerFunction function, std::span<const Argument> arguments, std::span<const Array> outputs);
+
+inline void run_inner(InnerFunction function, std::initializer_list<Argument> arguments,
+                      std::initializer_list<Array> outputs) {
+  run_inner(function, std::span(arguments), std::span(outputs));
+}
 
 /// Gives an element of dtype `to` from the same element of the input alone.
 using ElementRule = Traced (*)(const Traced& element, DType to);

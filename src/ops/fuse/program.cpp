@@ -96,6 +96,9 @@ std::vector<bool> FusedProgram::find_stored(const std::vector<bool>& is_computed
     if (reads_whole(node) && !is_given(graph_[first])) is_read_back[first] = true;
     if (rearranges(node) && has_rearranged[first] && !graph_[first].is_view()) is_read_back[first] = true;
     if (combines(node)) is_read_back[id] = true;
+    // A product has no engine that takes its terms in pieces.
+    if (node.kind == NodeKind::reduce && node.op == Op::prod && !is_given(graph_[first]))
+      is_read_back[first] = true;
     const auto passes_on = [&](NodeId operand) { return has_rearranged[operand] && !is_read_back[operand]; };
     has_rearranged[id] = rearranges(node) || std::ranges::any_of(computed_from(id), passes_on);
   }
@@ -246,7 +249,7 @@ NodeId FusedProgram::value_of(NodeId stored) const {
 Arithmetic FusedProgram::arithmetic_of(NodeId stored) const {
   const Node& node = graph_[stored];
   return Arithmetic::of(op_name(node.op), node.op, graph_[node.operands[0]].dtype(),
-                        node.op == Op::sum ? std::optional(node.dtype()) : std::nullopt);
+                        accumulates(node.op) ? std::optional(node.dtype()) : std::nullopt);
 }
 
 // A scan of its own dtype runs in place, and a kernel folds in the working dtype.

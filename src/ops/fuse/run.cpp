@@ -184,7 +184,7 @@ class Run {
   void run_group(std::span<const NodeId> nodes) {
     const NodeId value = program_.value_of(nodes[0]);
     const Shape& shape = plan_.shape_of(value);
-    if (std::ranges::count(shape, 0) > 0) {
+    if (std::ranges::count(shape, 0) > 0 && !(has_terms(nodes[0]) && graph_[nodes[0]].op == Op::prod)) {
       for (const NodeId id : nodes) {
         const Array& sums = frame_.array_of(id);
         if (sums.size() > 0) zero_bytes(device_, sums.raw_data(), sums.size_bytes());
@@ -218,8 +218,8 @@ class Run {
   /// A reduction or a scan of stored terms.
   void combine(NodeId id, const Array& terms) {
     const Node& node = graph_[id];
-    const std::optional<DType> dtype = node.op == Op::sum ? std::optional(node.dtype()) : std::nullopt;
-    if (node.kind == NodeKind::reduce && !node.exact)
+    const std::optional<DType> dtype = accumulates(node.op) ? std::optional(node.dtype()) : std::nullopt;
+    if (node.kind == NodeKind::reduce && !node.exact && node.op != Op::prod)
       return Reduction{program_.arithmetic_of(id)}.run(device_, terms, node.axes, frame_.array_of(id));
     if (node.kind == NodeKind::reduce) {
       const ReduceOptions options{.axis = Axes(node.axes),

@@ -185,6 +185,7 @@ NodeId Graph::gather(NodeId table, const Nodes& indices, bool clamps) {
 
 NodeId Graph::reduce(NodeId array, Op op, const ReduceOptions& options) {
   expect_whole_array(array, "reduced");
+  if (op == Op::prod && (nodes_[array].is_on_host || counts(array))) array = copy(array);
   std::optional<ReducePlan> plan;
   at_place([&] { plan.emplace(stand_in(nodes_[array]), op, options); });
   return add({.kind = NodeKind::reduce,

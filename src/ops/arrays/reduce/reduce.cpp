@@ -16,6 +16,7 @@
 #include "ops/arrays/reduce/reduction.hpp"
 #include "ops/arrays/running_access.hpp"
 #include "ops/output.hpp"
+#include "ops/statistics/running_product.hpp"
 
 namespace isokern {
 namespace {
@@ -29,7 +30,7 @@ void expect_sum_if_exact(Op op, bool exact) {
 }
 
 void expect_elements(Op op, int64_t count) {
-  if (count == 0 && op != Op::sum)
+  if (count == 0 && !detail::accumulates(op))
     throw InvalidArgument(fmt::format("{}: there are no elements to choose from", op_name(op)));
 }
 
@@ -67,6 +68,7 @@ detail::ReducePlan::ReducePlan(const ArraySpec& input, Op op, const ReduceOption
 
 void detail::ReducePlan::run(const Array& input, const ReduceOptions& options, const Array& output) const {
   const Device device = choose_device(options.device, input.device(), arithmetic.demand());
+  if (arithmetic.op == Op::prod) return reduce_product(arithmetic, device, input, axes, output);
   const bool floats = is_float(arithmetic.working);
   if (options.exact && !floats && may_overflow(arithmetic, length))
     return copy(output, fitted(exact_totals(device, input, axes), output.shape(), output.dtype()));
@@ -85,6 +87,7 @@ Array reduce(const Array& input, Op op, const ReduceOptions& options) {
 
 RunningReduce::RunningReduce(const RunningReduceOptions& options) : options_(options) {
   expect_sum_if_exact(options.op, options.exact);
+  detail::expect_continuable(options.op);
 }
 
 // The state of an exact sum of integers is an ExactInteger.

@@ -16,6 +16,7 @@
 #include "ops/arrays/plans.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/output.hpp"
+#include "ops/statistics/running_product.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
@@ -26,7 +27,7 @@ using detail::BatchShape;
 
 void expect_scan_op(Op op) {
   if (detail::locates(op))
-    throw InvalidArgument(fmt::format("scan: op must be sum, min or max, not {}", op_name(op)));
+    throw InvalidArgument(fmt::format("scan: op must be prod, sum, min or max, not {}", op_name(op)));
 }
 
 void expect_segments(const Array& segments, const Shape& shape, int64_t length) {
@@ -183,6 +184,10 @@ detail::ScanPlan::ScanPlan(const ArraySpec& input, const ScanOptions& options)
 }
 
 void detail::ScanPlan::run(const Array& input, const ScanOptions& options, const Array& output) const {
+  if (options.op == Op::prod) {
+    const Device device = choose_device(options.device, input.device(), arithmetic.demand());
+    return scan_product(arithmetic, device, input, axis, options, output);
+  }
   if (!is_complex(input.dtype())) return ScanCall(*this, input, options, output).run_batch(options, axis);
   ScanOptions along = options;
   along.axis = axis;
@@ -198,6 +203,7 @@ Array scan(const Array& input, const ScanOptions& options) {
 
 RunningScan::RunningScan(const RunningScanOptions& options) : options_(options) {
   expect_scan_op(options.op);
+  detail::expect_continuable(options.op);
 }
 
 Array RunningScan::process(const Array& chunk, const ChunkOptions& options) {
