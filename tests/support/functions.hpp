@@ -77,6 +77,8 @@ std::vector<T> hard_cases() {
                               4.83e-4};
   // The numbers that lie nearest to multiples of pi / 2.
   centres.insert(centres.end(), {252.89820861816406, 0x1.F37C8Ap95, 45.553093477052, 0x1.6AC5B262CA1FFp849});
+  // The tangent is the reciprocal of a number that rounds badly.
+  centres.push_back(28691.38);
   for (int k = 1; k <= 32; ++k) {
     centres.insert(centres.end(),
                    {k * std::numbers::pi / 4, k * std::numbers::ln2 / 2, static_cast<double>(k)});

@@ -36,8 +36,11 @@ ISOKERN_INLINE R tan(R x) {
   const ReducedAngle<R> reduced = reduce_angle(fabs(x));
   const Sum<R> r = reduced.angle;
   const R z = square_of_sum(r);
-  const R tangent = r.head + fma(r.head * z, tan_series(z), r.rest);
-  return times_sign(where((reduced.quarters & 1) == 0, tangent, -(1 / tangent)), x);
+  const Sum<R> tangent = exact_sum(r.head, fma(r.head * z, tan_series(z), r.rest));
+  // A reciprocal may double the tangent's rounding, counted in last places, so that is taken back.
+  const R rough = -1 / tangent.head;
+  const R turned = fma(rough, fma(rough, tangent.rest, fma(rough, tangent.head, R(1))), rough);
+  return times_sign(where((reduced.quarters & 1) == 0, tangent.head, turned), x);
 }
 
 /// quarters pi / 2 + asin(r), where z is r^2. Given 2 r in its place, it doubles the inverse sine.
