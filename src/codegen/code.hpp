@@ -77,8 +77,8 @@ enum class Opcode : uint8_t {
   fault,  ///< Where a holds, reports `immediate` and b (int64). See Fault.
 };
 
-/// The `immediate` of a division whose operands are NaN or between 2^-60 and 2^60 in size, which saves
-/// checks.
+/// The `immediate` of a division or a root whose operands are NaN or between 2^-60 and 2^60 in size, which
+/// saves checks.
 inline constexpr uint64_t kModerateOperands = 1;
 
 /// A back end may also run a region for elements that are not in it, and for some past the end, if they

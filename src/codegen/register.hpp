@@ -86,6 +86,9 @@ class Register {
   friend Register moderate_quotient(Register a, Register b) {
     return emit(Opcode::divide, a.id_, b.id_, kNone, codegen::kModerateOperands);
   }
+  friend Register moderate_root(Register a) {
+    return emit(Opcode::sqrt, a.id_, kNone, kNone, codegen::kModerateOperands);
+  }
   friend Register multiply_high(Register a, Register b) { return emit(Opcode::multiply_high, a.id_, b.id_); }
   friend Register fma(Register a, Register b, Register c) { return emit(Opcode::fma, a.id_, b.id_, c.id_); }
   friend Register fabs(Register a) { return emit(Opcode::absolute, a.id_); }

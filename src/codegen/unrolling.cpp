@@ -81,37 +81,34 @@ class Unroller {
       aligned[*roots.begin()] = kNoId;
       write_aligning_loop(loop, *roots.begin());
     }
-    const Id goes_on = open(loop);
+    open(loop);
     const DType type = code_.instructions[loop.count].type;
-    const DType distance = itemsize(type) == 8 ? DType::uint64 : DType::uint32;
-    const Id left = emit(
-        {Opcode::subtract, distance, as(distance, renamed_[loop.bound]), as(distance, renamed_[loop.count])});
-    break_unless_both(goes_on, emit({Opcode::less, DType::boolean, constant(distance, kTurns - 1), left}));
+    const uint64_t lowest = is_signed(type) ? uint64_t{1} << (8 * itemsize(type) - 1) : 0;
+    const Id raised =
+        emit({Opcode::maximum, type, renamed_[loop.bound], constant(type, lowest + kTurns - 1)});
+    emit({Opcode::break_unless, DType::boolean, is_less(renamed_[loop.count], plus(raised, 1 - kTurns))});
     for (auto& [root, first] : aligned) first = renamed_[root];
     for (uint64_t turn = 0; turn < kTurns; ++turn) write_turn(loop, turn, aligned);
     emit({Opcode::end_loop});
   }
 
   void write_aligning_loop(const CountedLoop& loop, Id root) {
-    const Id goes_on = open(loop);
+    open(loop);
     const DType type = code_.instructions[root].type;
     const Id low = emit({Opcode::bit_and, type, renamed_[root], constant(type, kTurns - 1)});
-    break_unless_both(goes_on, emit({Opcode::less, DType::boolean, constant(type, 0), low}));
+    const Id goes_on = is_less(renamed_[loop.count], renamed_[loop.bound]);
+    emit({Opcode::break_unless, DType::boolean,
+          emit({Opcode::bit_and, DType::boolean, goes_on, is_less(constant(type, 0), low)})});
     write_turn(loop, 0, {});
     emit({Opcode::end_loop});
   }
 
-  /// Begins a loop with the values that have a step, and returns the original's test.
-  Id open(const CountedLoop& loop) {
+  /// Begins a loop with the values that have a step.
+  void open(const CountedLoop& loop) {
     emit({Opcode::loop});
     for (Id id = loop.opener; id < loop.end; ++id) {
       if (loop[id].step) copy(id);
     }
-    return emit({Opcode::less, DType::boolean, renamed_[loop.count], renamed_[loop.bound]});
-  }
-
-  void break_unless_both(Id a, Id b) {
-    emit({Opcode::break_unless, DType::boolean, emit({Opcode::bit_and, DType::boolean, a, b})});
   }
 
   /// `aligned` has the roots that are multiples of kTurns in the first turn, with their values there.
@@ -157,6 +154,8 @@ class Unroller {
     constants_[id] = bits;
     return id;
   }
+
+  Id is_less(Id a, Id b) { return emit({Opcode::less, DType::boolean, a, b}); }
 
   Id as(DType type, Id value) {
     return builder_.type_of(value) == type ? value : emit({Opcode::convert, type, value});

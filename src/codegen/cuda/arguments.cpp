@@ -110,6 +110,9 @@ void ArgumentWriter::write(const Launch& launch, Arguments& arguments) const {
     }
   }
   header.vector_end = uses_vectors ? header.line_length : 0;
+  const auto has_unit_stride = [](const Strided& input) { return input.strides.back() == 1; };
+  header.are_inputs_flat =
+      header.input_axes == 0 && std::ranges::all_of(launch.inputs, has_unit_stride) ? 1 : 0;
   header.interleaves = may_interleave_ && are_interleaved(launch.outputs, item_bytes_.back()) ? 1 : 0;
   put(0, header);
   for (size_t index = 0; index < launch.tables.size(); ++index)

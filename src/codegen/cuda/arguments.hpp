@@ -29,7 +29,8 @@ struct Header {
   uint32_t vector_end = 0;  ///< A warp uses vectors if its stretch of the line ends by here.
   uint32_t input_axes = 0;  ///< How many of the outer axes matter.
   uint32_t output_axes = 0;
-  uint32_t interleaves = 0;  ///< Whether each element of the outputs is one vector.
+  uint32_t are_inputs_flat = 0;  ///< Whether an element's index is its offset in every input.
+  uint32_t interleaves = 0;      ///< Whether each element of the outputs is one vector.
   uint32_t warps = 0;
   uint32_t warps_per_line = 0;
   Divisor line_of_warp;

@@ -181,6 +181,13 @@ class BodyWriter {
         if (type == DType::float32 && each.immediate == kModerateOperands)
           return moderate_quotient(operands[0], operands[1]);
         break;
+      case Opcode::sqrt:
+        if (type == DType::float32 && each.immediate == kModerateOperands) return moderate_root(operands[0]);
+        break;
+      case Opcode::less:
+      case Opcode::less_equal:
+        if (is_float(at(each.a).type)) return float_order(each, operands[0], operands[1]);
+        break;
       case Opcode::select: return select(type, operands[0], operands[1], operands[2]);
       case Opcode::shift_left:
       case Opcode::shift_right:
@@ -206,16 +213,32 @@ class BodyWriter {
     return each.opcode == Opcode::multiply ? low : high;
   }
 
-  /// The steps of `div.rn`, without its branch for extreme exponents.
+  /// The opposite of the opposite, since CUDA 13.0 takes `|x| >= 0` and its like to hold for a NaN too.
+  Reg float_order(const Instruction& each, const Reg& a, const Reg& b) {
+    const std::string opposite = fmt::format("setp.{}.{}", each.opcode == Opcode::less ? "geu" : "gtu",
+                                             arithmetic_type(at(each.a).type));
+    return text_.compute(DType::boolean, "not.pred", text_.compute(DType::boolean, opposite, a, b));
+  }
+
+  template <class... Operands>
+  Reg single(std::string_view name, const Operands&... operands) {
+    return text_.compute(DType::float32, fmt::format("{}.f32", name), operands...);
+  }
+
+  // The steps of `div.rn` and `sqrt.rn`, without their branches for extreme exponents.
   Reg moderate_quotient(const Reg& dividend, const Reg& divisor) {
-    const auto fma = [&](const Reg& a, const Reg& b, const Reg& c) {
-      return text_.compute(DType::float32, "fma.rn.f32", a, b, c);
-    };
-    const Reg negated = text_.compute(DType::float32, "neg.f32", divisor);
-    const Reg rough = text_.compute(DType::float32, "rcp.approx.ftz.f32", divisor);
-    const Reg reciprocal = fma(rough, fma(negated, rough, "1.0"), rough);
-    const Reg quotient = text_.compute(DType::float32, "mul.rn.f32", dividend, reciprocal);
-    return fma(reciprocal, fma(negated, quotient, dividend), quotient);
+    const Reg negated = single("neg", divisor);
+    const Reg rough = single("rcp.approx.ftz", divisor);
+    const Reg reciprocal = single("fma.rn", rough, single("fma.rn", negated, rough, "1.0"), rough);
+    const Reg quotient = single("mul.rn", dividend, reciprocal);
+    return single("fma.rn", reciprocal, single("fma.rn", negated, quotient, dividend), quotient);
+  }
+
+  Reg moderate_root(const Reg& square) {
+    const Reg reciprocal = single("rsqrt.approx.ftz", square);
+    const Reg root = single("mul.rn", square, reciprocal);
+    const Reg rest = single("fma.rn", single("neg", root), root, square);
+    return single("fma.rn", rest, single("mul.rn", reciprocal, "0.5"), root);
   }
 
   Reg select(DType type, const Reg& condition, const Reg& chosen, const Reg& otherwise) {

@@ -8,13 +8,17 @@ namespace isokern::detail::codegen::ptx {
 
 void ThreadWriter::either_way(FunctionRef<void()> with_vectors, FunctionRef<void()> with_singles) {
   if (tiling_.width == 1) return with_singles();
-  const std::string singles = text_.new_label();
+  branch(uses_vectors_, with_vectors, with_singles);
+}
+
+void ThreadWriter::branch(const Reg& condition, FunctionRef<void()> if_so, FunctionRef<void()> if_not) {
+  const std::string otherwise = text_.new_label();
   const std::string done = text_.new_label();
-  text_.line("@!{} bra.uni {}", uses_vectors_, singles);
-  with_vectors();
+  text_.line("@!{} bra.uni {}", condition, otherwise);
+  if_so();
   text_.line("bra.uni {}", done);
-  text_.place(singles);
-  with_singles();
+  text_.place(otherwise);
+  if_not();
   text_.place(done);
 }
 
@@ -38,7 +42,13 @@ std::vector<Regs> ThreadWriter::load_inputs(FunctionRef<Regs()> vector_indices,
         text_.line("mov.{} {}, {}", type, inputs[input][element], loaded[input][element]);
     }
   };
-  either_way([&] { take(load_vectors(vector_indices())); }, [&] { take(load_singles(single_indices())); });
+  const auto with_vectors = [&] {
+    const Regs indices = vector_indices();
+    branch(
+        is_below("0", header(offsetof(Header, are_inputs_flat))), [&] { take(load_flat(indices)); },
+        [&] { take(load_vectors(indices)); });
+  };
+  either_way(with_vectors, [&] { take(load_singles(single_indices())); });
   for (size_t input = 0; input < inputs.size(); ++input) {
     for (Reg& value : inputs[input]) value = text_.from_raw(stored_input(input), value);
   }
@@ -51,6 +61,25 @@ std::vector<Regs> ThreadWriter::load_singles(const Regs& indices) {
     const std::optional<DType> stored = code_.inputs[input];
     for (Reg& each : values[input])
       each = stored ? text_.load(*stored, write_address(text_, input, *stored, each)) : count_at(input, each);
+  }
+  return values;
+}
+
+std::vector<Regs> ThreadWriter::load_flat(const Regs& indices) {
+  std::vector<Regs> values(code_.inputs.size());
+  for (size_t input = 0; input < values.size(); ++input) {
+    const std::optional<DType> stored = code_.inputs[input];
+    for (const Reg& index : indices) {
+      if (stored) {
+        const Regs words =
+            load_vector(text_, *stored, tiling_.width, write_address(text_, input, *stored, index), "");
+        std::ranges::copy(unpack_vector(text_, *stored, tiling_.width, words),
+                          std::back_inserter(values[input]));
+        continue;
+      }
+      for (int element = 0; element < tiling_.width; ++element)
+        values[input].push_back(count_at(input, word("add.u32", index, element)));
+    }
   }
   return values;
 }

@@ -37,10 +37,13 @@ class ThreadWriter {
   Reg uses_vectors_;
 
  private:
+  /// The condition is the same for a whole warp.
+  void branch(const Reg& condition, FunctionRef<void()> if_so, FunctionRef<void()> if_not);
   DType stored_input(size_t input) const;
   Reg stride_of(size_t operand);
   Reg count_at(size_t input, const Reg& offset);
   std::vector<Regs> load_singles(const Regs& indices);
+  std::vector<Regs> load_flat(const Regs& indices);
   std::vector<Regs> load_vectors(const Regs& indices);
 };
 

@@ -24,7 +24,7 @@ int64_t machine_instructions(const Code& code) {
     if (each.opcode == Opcode::divide || each.opcode == Opcode::sqrt) {
       count += kDivisionInstructions;
     } else if (each.opcode != Opcode::constant && each.opcode != Opcode::bit_cast) {
-      ++count;
+      count += each.type == DType::float64 ? 2 : 1;
     }
   }
   return count;

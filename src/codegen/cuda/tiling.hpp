@@ -13,7 +13,7 @@ inline constexpr int kThreadsOfShortRows = 128;
 struct Tiling {
   int width = 1;    ///< The elements of one load or store, where arrays are packed and aligned.
   int vectors = 1;  ///< A thread has so many times that.
-  int threads = 256;
+  int threads = 128;
 
   static Tiling of(const Code& code);
 

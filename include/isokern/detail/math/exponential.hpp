@@ -30,7 +30,8 @@ ISOKERN_INLINE R scale_exponential(R near_one, Nearest<R> k, R x, NumberOf<R> oc
         const R factor = where(x > 0, R(kPower<R, kBias - 1>), R(kPower<R, 1 - kBias>));
         const R scaled = from_bits<R>(bits - to_bits(factor) + kPowerBits<R, 0>);
         const R finite = where(x < -(kBias + kFractionBits<R> + 2) * octave, R(0), scaled);
-        result = where(x < (kBias + 2) * octave, finite, x) * factor;
+        // By the bits, since nvcc 13.0 takes -|x| to be below a positive bound even if it is NaN.
+        result = where(x >= (kBias + 2) * octave || isnan(x), x, finite) * factor;
       },
       result);
   return result;

@@ -76,10 +76,15 @@ ISOKERN_INLINE T at_least(T value, std::type_identity_t<T> bound) {
   return value > bound ? value : bound;
 }
 
-/// a / b, where each is NaN or between 2^-60 and 2^60 in size.
+// a / b and sqrt(a), where each operand is NaN or between 2^-60 and 2^60 in size.
 template <Plain T>
 ISOKERN_INLINE T moderate_quotient(T a, T b) {
   return a / b;
+}
+
+template <Plain T>
+ISOKERN_INLINE T moderate_root(T a) {
+  return std::sqrt(a);
 }
 
 ISOKERN_INLINE uint32_t multiply_high(uint32_t a, uint32_t b) {

@@ -61,7 +61,7 @@ struct NormalLaw {
     // 1, and give two zeros.
     const R u =
         at_most(fma(convert<T>(first), R(kStep), R(kStep / 2)), R(1 - kPower<T, -kFractionBits<T> - 1>));
-    const R size = sqrt(log_of_octave(octave_of_normal(u, kLogOctave)) * -2);
+    const R size = moderate_root(log_of_octave(octave_of_normal(u, kLogOctave)) * -2);
     // With a sign on the radius, half a turn covers the circle, and half of that angle needs no reduction.
     const R radius = flip_sign(size, second << (kWordBits<T> - 1));
     const R half_angle = fma(convert<T>(as_signed(second)), R(kAngleStep), R(kAngleStep / 2));
