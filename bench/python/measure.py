@@ -60,6 +60,8 @@ class Row:
     #: For calls too short to time one by one.
     calls_per_sample: int = 1
     runs_compared: int = 20
+    #: What is compared of a peer's output, where it draws other random numbers.
+    statistic: Callable[[Any], Any] = np.asarray
 
 
 def installed(name: str) -> Any:
@@ -94,7 +96,8 @@ def distinct_results(row: Row, contender: Contender) -> int:
     if contender is row.ours or row.tolerance == 0:
         right = ik.digest(output) == ik.digest(row.expected)
     else:
-        right = np.abs(output - row.expected).max() <= row.tolerance * np.abs(row.expected).max()
+        expected = row.statistic(row.expected)
+        right = np.abs(row.statistic(output) - expected).max() <= row.tolerance * np.abs(expected).max()
     if not right:
         raise SystemExit(f"{contender.name} gave a wrong output for {row.name}")
     results = (contender.run() for _ in range(row.runs_compared))
