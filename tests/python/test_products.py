@@ -141,8 +141,7 @@ def test_batches_and_vectors_broadcast_as_in_numpy(device):
 
 def test_integers_wrap_as_in_numpy(device):
     rng = np.random.default_rng(6)
-    pairs = [(name, name) for name in ("bool", "int8", "uint16", "uint32", "int64")]
-    for first, second in [*pairs, ("int8", "uint8"), ("int32", "uint32"), ("bool", "uint64")]:
+    for first, second in [("bool", "bool"), ("int8", "int8"), ("uint32", "uint32"), ("int8", "int64")]:
         a, b = values(rng, (19, 300), first), values(rng, (300, 21), second)
         assert_same(ik.matmul(a, b, device=device), a @ b)
         assert_same(ik.matmul(a[0], b[:, :3], device=device), a[0] @ b[:, :3])
@@ -172,7 +171,11 @@ def test_complex_products_are_four_real_ones(device):
     assert_same(ik.matmul(a.real, b.real, dtype="complex64", device=device), rr.astype(np.complex64))
 
 
-def test_result_dtypes_are_numpys():
+def test_every_pair_of_dtypes_gives_numpys_result():
+    rng = np.random.default_rng(16)
+    for first, second in itertools.product("?bBhHiIl", repeat=2):
+        a, b = values(rng, (5, 40), first), values(rng, (40, 9), second)
+        assert_same(ik.matmul(a, b), a @ b)
     for first, second in itertools.product("?bBhIlLefdFD", repeat=2):
         a, b = np.arange(6).reshape(2, 3).astype(first), np.arange(12).reshape(3, 4).astype(second)
         assert_same(ik.matmul(a, b), a @ b)

@@ -41,6 +41,7 @@ MatmulPlan::MatmulPlan(const ArraySpec& a, const ArraySpec& b, const MatmulOptio
 
 void MatmulPlan::run(const Array& a, const Array& b, const MatmulOptions& options,
                      const Array& output) const {
+  enum Operand : uint8_t { kA, kB, kOut };
   const int64_t rank = batch_rank + 2;
   const Shape out_strides = output.strides();
   OperandPlan batch;
@@ -49,12 +50,12 @@ void MatmulPlan::run(const Array& a, const Array& b, const MatmulOptions& option
                   {broadcast_stride(a, axis, rank), broadcast_stride(b, axis, rank), out_strides[axis]}});
   }
   // The batch, two axes of the matrix, and one pixel.
-  const auto view = [&](const Array& array, int operand, const Shape& extents, const Shape& steps) {
+  const auto view = [&](const Array& array, Operand operand, const Shape& extents, const Shape& steps) {
     Shape shape;
     Shape strides;
     for (const OperandPlan::Axis& axis : batch.axes()) {
-      shape.push_back(&array != &output && axis.strides[operand] == 0 ? std::min<int64_t>(axis.extent, 1)
-                                                                      : axis.extent);
+      const bool repeats = operand != kOut && axis.strides[operand] == 0;
+      shape.push_back(repeats && axis.extent > 0 ? 1 : axis.extent);
       strides.push_back(axis.strides[operand]);
     }
     shape.insert(shape.end(), {extents[0], extents[1], 1, 1});
@@ -67,9 +68,9 @@ void MatmulPlan::run(const Array& a, const Array& b, const MatmulOptions& option
   const int64_t rows = a.rank() > 1 ? a.shape()[a.rank() - 2] : 1;
   const int64_t columns = b.rank() > 1 ? b.shape().back() : 1;
   const int64_t terms = a.shape().back();
-  multiply({view(a, 0, {rows, terms}, {step(a, 2), step(a, 1)}),
-            view(b, 1, {columns, terms}, {step(b, 1), step(b, std::min(b.rank(), 2))}),
-            view(output, 2, {columns, rows}, {1, columns})},
+  multiply({view(a, kA, {rows, terms}, {step(a, 2), step(a, 1)}),
+            view(b, kB, {columns, terms}, {step(b, 1), step(b, std::min(b.rank(), 2))}),
+            view(output, kOut, {columns, rows}, {1, columns})},
            options.device, home_of(a, b));
 }
 

@@ -12,6 +12,7 @@ namespace dialect {
 namespace {
 
 constexpr u32 THREADS = 128;
+constexpr u32 AHEAD = 8;
 // Indices have 32 bits, and their digits are found below 2^31.
 constexpr ProductLimits kCudaLimits{.elements = INT32_MAX};
 
@@ -35,7 +36,6 @@ __global__ __launch_bounds__(THREADS) void multiply_each(T* a, T* b, T* totals, 
 template <class T>
 __global__ __launch_bounds__(THREADS, 4) void multiply_runs(T* a, T* b, T* totals, ProductIndices indices) {
   constexpr int kRun = 16 / sizeof(T);
-  constexpr int kAhead = 8;
   const u32 index = blockIdx.x * THREADS + threadIdx.x;
   if (index >= indices.division.tasks) return;
   const ProductIndices::Task task = indices.task_at(index, 1, 1, 1);
@@ -43,16 +43,16 @@ __global__ __launch_bounds__(THREADS, 4) void multiply_runs(T* a, T* b, T* total
   const T* right = b + (indices.column_spot(task, 0).offset + task.first_term);
   const T* const end = left + (task.end_term - task.first_term);
   T sum = 0;
-  for (; end - left >= kAhead * kRun; left += kAhead * kRun, right += kAhead * kRun) {
-    Neighbours<T, kRun> x[kAhead];
-    Neighbours<T, kRun> y[kAhead];
+  for (; end - left >= AHEAD * kRun; left += AHEAD * kRun, right += AHEAD * kRun) {
+    Neighbours<T, kRun> x[AHEAD];
+    Neighbours<T, kRun> y[AHEAD];
     UNROLL
-    for (int i = 0; i < kAhead; ++i) {
+    for (u32 i = 0; i < AHEAD; ++i) {
       x[i] = reinterpret_cast<const Neighbours<T, kRun>*>(left)[i];
       y[i] = reinterpret_cast<const Neighbours<T, kRun>*>(right)[i];
     }
     UNROLL
-    for (int i = 0; i < kAhead * kRun; ++i)
+    for (u32 i = 0; i < AHEAD * kRun; ++i)
       sum = multiply_add(x[i / kRun].at[i % kRun], y[i / kRun].at[i % kRun], sum);
   }
   for (; left < end; ++left, ++right) sum = multiply_add(*left, *right, sum);

@@ -8,9 +8,9 @@ BUFFER(Value, a_values);
 BUFFER(Value, b_values);
 BUFFER(Value, totals);
 
-// So many terms are loaded before the first is needed.
-PRIVATE(Value, a_ahead, 8);
-PRIVATE(Value, b_ahead, 8);
+// AHEAD terms are loaded before the first is needed.
+PRIVATE(Value, a_ahead, AHEAD);
+PRIVATE(Value, b_ahead, AHEAD);
 
 PORTABLE Value a_term(u32 row, u32 term) { return a_values[row + term_offset(term, PATCHES == 1)]; }
 
@@ -28,14 +28,14 @@ PORTABLE void multiply_each() {
   const Spot column = column_spot(task, 0);
   Value sum = ZERO;
   u32 term = task.first_term;
-  for (; term + 8 <= task.end_term; term += 8) {
+  for (; term + AHEAD <= task.end_term; term += AHEAD) {
     UNROLL
-    for (u32 i = 0; i < 8; i++) {
+    for (u32 i = 0; i < AHEAD; i++) {
       a_ahead[i] = a_term(row, term + i);
       b_ahead[i] = b_term(column, term + i);
     }
     UNROLL
-    for (u32 i = 0; i < 8; i++) sum = multiply_add(a_ahead[i], b_ahead[i], sum);
+    for (u32 i = 0; i < AHEAD; i++) sum = multiply_add(a_ahead[i], b_ahead[i], sum);
   }
   for (; term < task.end_term; term++) sum = multiply_add(a_term(row, term), b_term(column, term), sum);
   totals[out_offset(task, 0) + task.row * row_steps.in_out] = plus(sum, ZERO);

@@ -32,8 +32,8 @@ std::vector<ThreadGrid> grids_for(const jit::Batch& batch, int64_t bytes) {
     const int64_t down = int64_t{1} << (std::bit_width<uint64_t>(threads) - 1) / 2;
     return ThreadGrid{down, threads / down, size};
   };
-  // A CPU gains nothing from a choice, and is slow to compile each.
-  if (batch.context().info().software) return {square(batch.group_threads(16), 4)};
+  // A CPU gains nothing from a choice.
+  if (batch.context().info().software) return {square(batch.group_threads(64), 4)};
   std::vector<ThreadGrid> grids{square(batch.group_threads(256), 4), {1, batch.group_threads(32), 4}};
   if (bytes == 4) grids.push_back(square(batch.group_threads(256), 8));
   std::erase_if(grids, [&](const ThreadGrid& grid) {
@@ -87,13 +87,13 @@ void launch_product(const Device& device, const ProductJob& job) {
       info.compute_units > 0 ? info.compute_units : (info.software || info.integrated ? 8 : 128);
   const GpuProduct plan(job, {tilings, multiprocessors, jit_product_limits(device, dtype)});
 
-  // A kernel for patches serves matrices too, which spares a CPU a compilation.
+  // A CPU is slow to compile, so it unrolls little, and its kernel for patches serves matrices too.
   jit::KernelName kernel{
       "ops/products/engine/each.cl",
       "multiply_each",
       {{"FLOATS", is_float(dtype)}, {"WIDE", wide}, {"PATCHES", job.has_patches || info.software}}};
   const int64_t threads = plan.tiling ? grids[*plan.tiling].threads() : batch.group_threads(128);
-  kernel.constants.emplace_back("THREADS", threads);
+  kernel.constants.insert(kernel.constants.end(), {{"THREADS", threads}, {"AHEAD", info.software ? 1 : 8}});
   if (plan.tiling) {
     const ThreadGrid& grid = grids[*plan.tiling];
     kernel.file = "ops/products/engine/tiles.cl";
