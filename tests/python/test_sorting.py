@@ -268,6 +268,23 @@ def test_results_stay_on_the_gpu(gpu):
         assert ik.digest(result) == ik.digest(call(host))
 
 
+def test_a_cuda_graph_sorts_each_new_input(gpu):
+    rng = np.random.default_rng(13)
+    x = gpu.upload(elements(rng, (2, 20_000), "float32"))
+
+    def work():
+        return ik.argsort(x), ik.topk(x, 3)[1], ik.quantile(ik.argsort(x), 0.3)
+
+    work()
+    results, replay = gpu.capture(work)
+    for _ in range(2):
+        x[...] = gpu.upload(elements(rng, x.shape, "float32"))
+        gpu.synchronize()
+        replay()
+        gpu.synchronize()
+        assert list(map(ik.digest, results)) == list(map(ik.digest, work()))
+
+
 LINE = np.arange(4.0)
 
 

@@ -9,67 +9,72 @@
 namespace isokern::detail {
 namespace {
 
-/// One column of 64-bit numbers, sorted.
-class SortedColumn {
- public:
-  /// It is one of `count` that are sorted side by side.
-  SortedColumn(const Device& device, const Array& columns, int64_t column, int64_t count)
-      : rule_(order::key_rule(columns.dtype())),
-        values_(Array::empty({1, columns.shape()[1]}, columns.dtype())),
-        rows_(Array::empty(values_.shape(), DType::int64)) {
-    static const Device serial("serial");
-    const bool has_spare_threads = 2 * count <= threads_for(device, count * size(), 1);
-    order::sort_lines(has_spare_threads ? device : serial, columns.slice(column, column + 1),
-                      {values_, rows_});
-  }
-
-  int64_t size() const { return rows_.size(); }
-  const int64_t* rows() const { return rows_.data<int64_t>(); }
+/// A column of 64-bit numbers in order, and the row of each.
+struct SortedColumn {
+  DType dtype;
+  std::span<const uint64_t> words;
+  std::span<const int64_t> rows;
 
   /// How many are not NaN.
   int64_t numbers() const {
-    if (values_.dtype() != DType::float64) return size();
-    const std::span values(values_.data<double>(), size());
-    return std::ranges::partition_point(values, [](double each) { return !std::isnan(each); }) -
-           values.begin();
+    const auto is_number = [&](uint64_t word) {
+      return dtype != DType::float64 || !std::isnan(bit_cast<double>(word));
+    };
+    return std::ranges::partition_point(words, is_number) - words.begin();
   }
 
   /// Calls `visit(begin, end)` for each run of equal numbers.
   template <class Visit>
   void for_each_run(const Visit& visit) const {
-    const std::span words(static_cast<const uint64_t*>(values_.raw_data()), size());
+    const order::KeyRule<uint64_t> rule = order::key_rule(dtype);
     for (int64_t begin = 0, end = 1; begin < std::ssize(words); begin = end++) {
-      const uint64_t key = rule_.key_of(words[begin]);
-      while (end < std::ssize(words) && rule_.key_of(words[end]) == key) ++end;
+      const uint64_t key = rule.key_of(words[begin]);
+      while (end < std::ssize(words) && rule.key_of(words[end]) == key) ++end;
       visit(begin, end);
     }
   }
-
- private:
-  order::KeyRule<uint64_t> rule_;
-  Array values_;
-  Array rows_;
 };
+
+constexpr int64_t kRankGrain = 1 << 11;
 
 template <class Work>
 void for_each_line(const Device& device, int64_t count, const Array& columns, const Work& work) {
-  for_each_task(threads_for(device, count * columns.shape()[1], 1 << 11), count, [&](int64_t line, int) {
+  for_each_task(threads_for(device, count * columns.shape()[1], kRankGrain), count, [&](int64_t line, int) {
     InterruptScope::poll();
     work(line);
   });
 }
 
+/// Each column is visited while it is in the cache. Short ones are sorted several at a time.
+void for_each_sorted(const Device& device, const Array& columns,
+                     FunctionRef<void(int64_t, const SortedColumn&)> visit) {
+  const int64_t length = columns.shape()[1];
+  const int64_t batch = ceil_div(kRankGrain, length);
+  const int64_t batches = ceil_div(columns.shape()[0], batch);
+  const int threads = threads_for(device, columns.size(), kRankGrain);
+  const Device sorter = 2 * batches <= threads ? device : Device("serial");
+  for_each_task(threads, batches, [&](int64_t task, int) {
+    const Array part = columns.slice(task * batch, std::min((task + 1) * batch, columns.shape()[0]));
+    const Array values = Array::empty(part.shape(), part.dtype());
+    const Array rows = Array::empty(part.shape(), DType::int64);
+    order::sort_lines(sorter, part, {values, rows});
+    for (int64_t k = 0; k < part.shape()[0]; ++k) {
+      visit(task * batch + k,
+            {part.dtype(), std::span(static_cast<const uint64_t*>(values.raw_data()) + k * length, length),
+             std::span(rows.data<int64_t>() + k * length, length)});
+    }
+  });
+}
+
 Array rank_columns(const Device& device, const Array& columns, copula::Ties ties) {
   Array result = Array::empty(columns.shape(), DType::float64);
-  for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
-    const SortedColumn sorted(device, columns, column, columns.shape()[0]);
+  for_each_sorted(device, columns, [&](int64_t column, const SortedColumn& sorted) {
     const int64_t numbers = sorted.numbers();
-    const int64_t* rows = sorted.rows();
-    double* ranks = result.data<double>() + column * sorted.size();
+    double* ranks = result.data<double>() + column * columns.shape()[1];
     sorted.for_each_run([&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
         const double rank = ties == copula::Ties::first ? i + 1 : 0.5 * (begin + end + 1);
-        ranks[rows[i]] = i < numbers ? rank / (numbers + 1) : NAN;
+        ranks[sorted.rows[i]] = i < numbers ? rank / (numbers + 1) : NAN;
       }
     });
   });
@@ -84,9 +89,9 @@ struct Ranking {
 };
 
 Ranking ranking_of(const SortedColumn& sorted) {
-  const int64_t* rows = sorted.rows();
-  Ranking ranking{{rows, rows + sorted.size()}, std::vector<uint32_t>(sorted.size())};
-  ranking.has_nan = sorted.numbers() < sorted.size();
+  const std::span rows = sorted.rows;
+  Ranking ranking{{rows.begin(), rows.end()}, std::vector<uint32_t>(rows.size())};
+  ranking.has_nan = sorted.numbers() < std::ssize(rows);
   sorted.for_each_run([&](int64_t begin, int64_t end) {
     ranking.tied += (end - begin) * (end - begin - 1) / 2;
     for (int64_t i = begin; i < end; ++i) ranking.below[rows[i]] = begin;
@@ -96,9 +101,8 @@ Ranking ranking_of(const SortedColumn& sorted) {
 
 Array count_below(const Device& device, const Array& columns) {
   Array result = Array::empty(columns.shape(), DType::float64);
-  for_each_line(device, columns.shape()[0], columns, [&](int64_t column) {
-    std::ranges::copy(ranking_of({device, columns, column, columns.shape()[0]}).below,
-                      result.data<double>() + column * columns.shape()[1]);
+  for_each_sorted(device, columns, [&](int64_t column, const SortedColumn& sorted) {
+    std::ranges::copy(ranking_of(sorted).below, result.data<double>() + column * columns.shape()[1]);
   });
   return result;
 }
@@ -148,13 +152,8 @@ PairCounts count_pair(const Ranking& x, const Ranking& y) {
 std::vector<PairCounts> count_pairs(const Device& device, const Array& columns,
                                     std::span<const ColumnPair> pairs) {
   std::vector<Ranking> rankings(columns.shape()[0]);
-  std::vector<uint32_t> used;
-  for (const auto& [x, y] : pairs) used.insert(used.end(), {x, y});
-  std::ranges::sort(used);
-  used.erase(std::unique(used.begin(), used.end()), used.end());
-  for_each_line(device, std::ssize(used), columns, [&](int64_t k) {
-    rankings[used[k]] = ranking_of({device, columns, used[k], std::ssize(used)});
-  });
+  for_each_sorted(device, columns,
+                  [&](int64_t column, const SortedColumn& sorted) { rankings[column] = ranking_of(sorted); });
   std::vector<PairCounts> counts(pairs.size());
   for_each_line(device, std::ssize(pairs), columns, [&](int64_t k) {
     counts[k] = count_pair(rankings[pairs[k].first], rankings[pairs[k].second]);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -8,6 +9,7 @@
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/math/quotients.hpp"
+#include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/order/plans.hpp"
 #include "ops/order/staging.hpp"
@@ -41,6 +43,30 @@ Array slabs_of(const Array& array, int axis) {
   return words.reshape({before, shape[axis], words.size() / before / shape[axis]});
 }
 
+/// `chosen[slab, k] = slabs[slab, indices[k]]`. On the CPU, gathering long items word by word takes four
+/// times as long as copying them.
+void take_items(const Device& device, const Array& slabs, const Array& indices, const Array& chosen) {
+  constexpr int64_t kLeastCopiedBytes = 32;
+  const int64_t bytes = slabs.shape()[2] * itemsize(slabs.dtype());
+  if (device.is_gpu() || bytes < kLeastCopiedBytes) {
+    const auto gather = [](std::span<const Traced> given) {
+      return TracedList{given[0].at_clamped(
+          {line_numbers(given[0]).expand_dims(2), given[1].expand_dims(1), arange(given[0].extent(2))})};
+    };
+    return run_inner(gather, {slabs, indices}, {chosen});
+  }
+  const Array source = slabs.to(device);
+  const int64_t* const places = indices.data<int64_t>();
+  for_each_part(device, chosen.size_bytes() / bytes, ceil_div(1 << 18, bytes),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t k = begin; k < end; ++k) {
+                    const int64_t item = k / indices.size() * slabs.shape()[1] + places[k % indices.size()];
+                    std::memcpy(static_cast<char*>(chosen.raw_data()) + k * bytes,
+                                static_cast<const char*>(source.raw_data()) + item * bytes, bytes);
+                  }
+                });
+}
+
 const Array& with_axes(const Array& input) {
   if (input.rank() == 0) throw InvalidArgument("nonzero: the input has no axes; make it a vector");
   return input;
@@ -58,14 +84,9 @@ CompressPlan::CompressPlan(const Array& mask, const Array& input, const Compress
 
 void CompressPlan::run(const Array& output) const {
   if (input_.rank() == 1) return selection_.take(input_, output);
-  const auto take_items = [](std::span<const Traced> given) {
-    const Traced& slabs = given[0];
-    return TracedList{slabs.at_clamped(
-        {line_numbers(slabs).expand_dims(2), given[1].expand_dims(1), arange(slabs.extent(2))})};
-  };
-  fill_on(selection_.device(), output, [&](const Array& chosen) {
-    run_inner(take_items, {slabs_of(input_.contiguous(), axis_), selection_.indices()},
-              {slabs_of(chosen, axis_)});
+  const Device& device = selection_.device();
+  fill_on(device, output, [&](const Array& chosen) {
+    take_items(device, slabs_of(input_.contiguous(), axis_), selection_.indices(), slabs_of(chosen, axis_));
   });
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -53,18 +54,18 @@ struct Loops {
     }
   }
 
-  static std::pair<uint64_t, uint64_t> key_range(const KeyRule<uint64_t>& any_rule, const void* elements,
+  static std::pair<uint64_t, uint64_t> key_range(KeyRule<uint64_t> rule, const void* elements,
                                                  int64_t count) {
-    const KeyRule<Word> rule = any_rule.as<Word>();
-    Word least = std::numeric_limits<Word>::max();
-    Word most = 0;
-    for (int64_t i = 0; sizeof(Word) == 8 && i < count; ++i) {
-      const Word key = rule.key_of(static_cast<const Word*>(elements)[i]);
+    // Narrower keys fit beside any index.
+    if (sizeof(Word) < 8) return {0, std::numeric_limits<Word>::max()};
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (const uint64_t element : std::span(static_cast<const uint64_t*>(elements), count)) {
+      const uint64_t key = rule.key_of(element);
       least = key < least ? key : least;
       most = key > most ? key : most;
     }
-    // Narrower keys fit beside any index.
-    return sizeof(Word) == 8 ? std::pair(least, most) : std::pair(most, least);
+    return {least, most};
   }
 };
 

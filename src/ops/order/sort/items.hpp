@@ -30,8 +30,7 @@ struct ItemKernels {
   void (*tag)(const KeyRule<uint64_t>& rule, const Tagging& tagging, const void* elements, int64_t first,
               int64_t count, int64_t* items);
   /// Bounds on the keys, which are tight for those of 64 bits.
-  std::pair<uint64_t, uint64_t> (*key_range)(const KeyRule<uint64_t>& rule, const void* elements,
-                                             int64_t count);
+  std::pair<uint64_t, uint64_t> (*key_range)(KeyRule<uint64_t> rule, const void* elements, int64_t count);
   /// They spoil `from`.
   void (*sort32)(int32_t* from, int32_t* to, int64_t count);
   void (*sort64)(int64_t* from, int64_t* to, int64_t count);

@@ -13,6 +13,9 @@ Stops::Stops(const Device& device, const SortJob& job) {
   if (job.values != nullptr) return;
   if (job.bytes == sizeof(int64_t)) {
     far = {job.indices, take_indices()};
+  } else if (device.kind() == DeviceKind::cuda) {
+    // WebGPU could not bind one buffer twice.
+    far.elements = far.indices + job.lines * job.length;
   } else {
     far.elements = take(job.bytes);
   }
