@@ -16,6 +16,7 @@ import fused_rows
 import isokern as ik
 import product_rows
 import report
+import scatter_rows
 import signal_rows
 import sorting_rows
 import statistic_rows
@@ -34,6 +35,7 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             | product_rows.rows(device)
             | statistic_rows.rows(device)
             | sorting_rows.rows(device)
+            | scatter_rows.rows(device)
             | event_rows.rows(device, recording)
             | window_rows.rows(device, recording)
             | signal_rows.rows(device)

@@ -46,6 +46,7 @@
 #include "isokern/reducers.hpp"
 #include "isokern/scalar.hpp"
 #include "isokern/scan.hpp"
+#include "isokern/scatter.hpp"
 #include "isokern/selftest.hpp"
 #include "isokern/sorting.hpp"
 #include "isokern/statistics.hpp"

@@ -97,6 +97,15 @@ inline Array var(const Array& part, MPI_Comm comm, const StatisticOptions& optio
   return detail::distributed::var(detail::MpiRanks(comm), part, options);
 }
 
+/// Of all parts' values or elements, on every rank.
+inline Array scatter_add(const Array& index, const Array& values, int64_t size, MPI_Comm comm,
+                         const ScatterOptions& options = {}) {
+  return detail::distributed::scatter_add(detail::MpiRanks(comm), index, values, size, options);
+}
+inline Histogram histogram(const Array& part, MPI_Comm comm, const HistogramOptions& options = {}) {
+  return detail::distributed::histogram(detail::MpiRanks(comm), part, options);
+}
+
 /// Of a signal that is split in time; a bare matrix needs its `axis`. Every rank has all the taps, and gets
 /// the outputs with the indices of its samples, as far as there are any. The last rank also gets those
 /// beyond.

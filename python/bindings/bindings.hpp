@@ -44,6 +44,7 @@ void bind_signals(nb::module_& module);
 void bind_signal_files(nb::module_& module);
 void bind_copulas(nb::module_& module);
 void bind_mpi(nb::module_& module);
+void bind_scatter(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_products(nb::module_& module);
 

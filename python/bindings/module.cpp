@@ -61,6 +61,7 @@ NB_MODULE(_core, module) {
   bind_signal_files(module);
   bind_copulas(module);
   bind_mpi(module);
+  bind_scatter(module);
   bind_kernels(module);
   bind_products(module);
 }

@@ -50,6 +50,7 @@ from ._partial import PartialMean, PartialSum, PartialVar
 from ._placement import to_device
 from ._products import conv2d, matmul
 from ._public import publish as _publish
+from ._scatter import PartialHistogram, PartialScatter, bincount, histogram, scatter_add, segment_sum
 from ._sorting import argsort, compress, nonzero, quantile, searchsorted, sort, topk, unique
 from ._statistics import all, any, dot, log_softmax, logsumexp, mean, norm, softmax, std, var
 from ._traced import Traced
@@ -68,7 +69,9 @@ __all__ = [
     "InvalidArgument",
     "Kernel",
     "OutOfMemory",
+    "PartialHistogram",
     "PartialMean",
+    "PartialScatter",
     "PartialSum",
     "PartialVar",
     "RunningReduce",
@@ -86,6 +89,7 @@ __all__ = [
     "argsort",
     "astype",
     "availability",
+    "bincount",
     "bit_cast",
     "compress",
     "conv2d",
@@ -99,6 +103,7 @@ __all__ = [
     "fence",
     "fori_loop",
     "fuse",
+    "histogram",
     "is_available",
     "last_device",
     "log_softmax",
@@ -110,12 +115,14 @@ __all__ = [
     "mpi",
     "nonzero",
     "norm",
+    "prod",
     "quantile",
     "random",
-    "prod",
     "reduce",
     "scan",
+    "scatter_add",
     "searchsorted",
+    "segment_sum",
     "selftest",
     "set_default_device",
     "set_threads",

@@ -18,7 +18,18 @@ from .copula import Vine
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
 from .events._representations import Diverted, Stream
 
-__all__ = ["accumulate", "convolve", "log_likelihood", "mean", "sample", "scan", "sum", "var"]
+__all__ = [
+    "accumulate",
+    "convolve",
+    "histogram",
+    "log_likelihood",
+    "mean",
+    "sample",
+    "scan",
+    "scatter_add",
+    "sum",
+    "var",
+]
 
 
 @contextlib.contextmanager
@@ -83,6 +94,37 @@ def var(
     """:func:`isokern.var` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
         return ranks.var(part, dtype, ddof, device, out)
+
+
+def scatter_add(
+    index: Any,
+    values: Any,
+    size: int,
+    comm: Any,
+    *,
+    dtype: Any = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """:func:`isokern.scatter_add` of all parts' values, on every rank."""
+    with _together(comm) as ranks:
+        return _core.scatter_add_over(ranks, index, values, size, dtype, device, out)
+
+
+def histogram(
+    part: Any,
+    comm: Any,
+    bins: Any = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """:func:`isokern.histogram` of all parts' elements, on every rank."""
+    with _together(comm) as ranks:
+        return _core.histogram_over(ranks, part, bins, range, weights, density, device, out)
 
 
 def convolve(

@@ -63,6 +63,20 @@ def check_scans_and_sums():
             assert same_bits(ik.mpi.scan(part, comm, out=part), ik.scan(x)[own])
 
 
+def check_scatters():
+    index, values = (
+        rng.integers(0, 30, 2000),
+        numbers(2000, "float32") * np.float32(2) ** np.linspace(-60, 60, 2000, dtype="float32"),
+    )
+    for own in splits(2000):
+        assert same_bits(
+            ik.mpi.scatter_add(index[own], values[own], 30, comm, device=DEVICE),
+            ik.scatter_add(index, values, 30),
+        )
+        got = ik.mpi.histogram(index[own], comm, 7, weights=values[own], device=DEVICE)
+        assert all(map(same_bits, got, ik.histogram(index, 7, weights=values)))
+
+
 def check_convolutions():
     shapes = [(1, 1), (5, 3), (40, 40), (30, 700), (9000, 16), (9000, 2500), (50_003, 300)]
     dtypes = [("float32", "float32"), ("float64", "complex64"), ("int16", "float32")]
@@ -208,6 +222,7 @@ def check_errors():
 
 for check in (
     check_scans_and_sums,
+    check_scatters,
     check_convolutions,
     check_frames_gaps_and_integers,
     check_events,

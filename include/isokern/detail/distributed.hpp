@@ -7,6 +7,7 @@
 #include "isokern/dsp/convolve.hpp"
 #include "isokern/events/partial_grid.hpp"
 #include "isokern/reduce.hpp"
+#include "isokern/scatter.hpp"
 #include "isokern/statistics.hpp"
 
 // The library links no MPI. These work through the few collectives below, which isokern/mpi.hpp and the
@@ -37,6 +38,9 @@ Array scan(const Ranks& ranks, const Array& part, const ScanOptions& options);
 Array sum(const Ranks& ranks, const Array& part, const ReduceOptions& options);
 Array mean(const Ranks& ranks, const Array& part, const StatisticOptions& options);
 Array var(const Ranks& ranks, const Array& part, const StatisticOptions& options);
+Array scatter_add(const Ranks& ranks, const Array& index, const Array& values, int64_t size,
+                  const ScatterOptions& options);
+Histogram histogram(const Ranks& ranks, const Array& part, const HistogramOptions& options);
 dsp::Samples convolve(const Ranks& ranks, const dsp::Samples& part, const dsp::Samples& taps,
                       const dsp::ConvolveOptions& options);
 Array accumulate(const Ranks& ranks, Render render, const events::Events& part);

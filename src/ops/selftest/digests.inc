@@ -166,3 +166,6 @@
 {"unique", "2c328b356ccc60eb"},
 {"quantile float32", "722605d6d3561ffa"},
 {"quantile float64", "5334ef2d000c441e"},
+{"scatter_add", "d1815d414c5837b1"},
+{"histogram", "008cb3250977773f"},
+{"segment_sum", "8ce22574cd5c6826"},

@@ -16,6 +16,7 @@
 #include "ops/selftest/order_samples.hpp"
 #include "ops/selftest/product_samples.hpp"
 #include "ops/selftest/samples.hpp"
+#include "ops/selftest/scatter_samples.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "ops/selftest/statistic_samples.hpp"
 
@@ -151,6 +152,7 @@ SelftestReport selftest(const Device& device) {
   checks.check_simulator();
   checks.check_integers(detail::fused_integer_samples());
   checks.check_integers(detail::order_samples());
+  checks.check_integers(detail::scatter_samples());
   checks.check_floats(detail::product_samples(DType::int32), DType::int32, nullptr);
   for (const DType real : {DType::float32, DType::float64}) {
     checks.check_floats(detail::product_samples(real), real, detail::is_near);

@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include "isokern/detail/threads.hpp"
+#include "ops/scatter/kernels.hpp"
+
+namespace isokern::detail::scatter {
+namespace {
+
+// Some tens of microseconds, which pay for a thread.
+constexpr int64_t kValuesOfThread = 1 << 14;
+// Rows, so that a cell has left memory by the time that it is needed.
+constexpr int64_t kPrefetchDistance = 16;
+
+/// Some cells of some planes, which one thread has to itself.
+struct OwnCells {
+  uint64_t* planes;  ///< At the first of these cells.
+  int64_t plane_size;
+  int64_t first;
+  uint64_t count;
+};
+
+template <class Index, class Values>
+void add_rows(const Index* index, Values values, int64_t begin, int64_t end, int64_t width,
+              const FixedPoint format, const OwnCells cells) {
+  uint64_t* const top = cells.planes + (format.digits - 1) * cells.plane_size;
+  const auto add_value = [&](int64_t place, auto value) {
+    for_each_digit(value, format, [&](int plane, int64_t amount) {
+      cells.planes[plane * cells.plane_size + place] += amount;
+    });
+  };
+  for (int64_t row = begin; row < end; ++row) {
+    const uint64_t coming = index[std::min(row + kPrefetchDistance, end - 1)] - cells.first;
+    __builtin_prefetch(top + (coming < cells.count ? coming : 0) * width, 1);
+    const uint64_t cell = index[row] - cells.first;
+    if (cell >= cells.count) continue;
+    if (width == 1) {
+      add_value(cell, values[row]);
+      continue;
+    }
+    for (int64_t column = 0; column < width; ++column)
+      add_value(cell * width + column, values[row * width + column]);
+  }
+}
+
+// Threads take rows of their own if copies of the planes are small beside the values, and else cells of their
+// own.
+void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t first_cell,
+                const Array& planes) {
+  const int64_t width = given.width();
+  const int64_t cells = planes.shape()[1];
+  const int threads = threads_for(given.device, given.rows() * width, kValuesOfThread);
+  const int64_t copies = std::clamp<int64_t>(given.rows() * width / (2 * planes.size()), 1, threads);
+  const int64_t ranges = threads / copies;
+  // Threads that share a cache line would wait for each other.
+  const int64_t spacing = planes.size() + 16;
+  const Array spare = Array::empty({(copies - 1) * spacing}, DType::uint64);
+  auto* const totals = static_cast<uint64_t*>(planes.raw_data());
+  const auto copy_at = [&](int64_t copy) {
+    return copy == 0 ? totals : spare.data<uint64_t>() + copy * spacing - planes.size();
+  };
+
+  for_each_task(threads, copies * ranges, [&](int64_t task, int) {
+    const int64_t copy = task / ranges;
+    const int64_t first = cells * (task % ranges) / ranges;
+    const int64_t count = cells * (task % ranges + 1) / ranges - first;
+    const OwnCells own{copy_at(copy) + first * width, cells * width, first_cell + first,
+                       static_cast<uint64_t>(count)};
+    for (int plane = 0; plane < format.planes() && copy > 0; ++plane)
+      std::fill_n(own.planes + plane * own.plane_size, count * width, 0);
+    visit_contributions(given, [&](const auto* index, auto values) {
+      add_rows(index, values, given.rows() * copy / copies, given.rows() * (copy + 1) / copies, width, format,
+               own);
+    });
+  });
+  if (copies == 1) return;
+  for_each_part(given.device, planes.size(), kValuesOfThread, [&](int64_t begin, int64_t end) {
+    for (int64_t copy = 1; copy < copies; ++copy)
+      std::transform(totals + begin, totals + end, copy_at(copy) + begin, totals + begin, std::plus());
+  });
+}
+
+}  // namespace
+
+ScatterKernels ScatterKernels::cpu() { return {add_on_cpu}; }
+
+}  // namespace isokern::detail::scatter
