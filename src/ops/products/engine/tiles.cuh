@@ -253,11 +253,12 @@ class TileSums {
         b[j / kColumnRun] =
             *reinterpret_cast<const ColumnRun*>(stage + S::kDepth * S::kPitchA + k * S::kPitchB + column(j));
       UNROLL
-      for (int i = 0; i < kRows; ++i) {
+      for (int j = 0; j < kColumns; ++j) {
         UNROLL
-        for (int step = 0; step < kColumns; ++step) {
-          // Back and forth, so that each instruction finds one operand in the cache of registers.
-          const int j = i % 2 == 0 ? step : kColumns - 1 - step;
+        for (int step = 0; step < kRows; ++step) {
+          // Down and up, so that each instruction reuses an operand. Other orders leave ptxas with more
+          // conflicts between the banks of registers.
+          const int i = j % 2 == 0 ? step : kRows - 1 - step;
           sums_[i][j] =
               multiply_add(a[i / kRowRun].at[i % kRowRun], b[j / kColumnRun].at[j % kColumnRun], sums_[i][j]);
         }
