@@ -33,7 +33,6 @@ constexpr Microseconds kWorkerTurn{1000};
 constexpr Microseconds kTimeBetweenLooks{15};
 constexpr int kMostLooks = 64;
 // Waking a thread takes microseconds, so those that were woken help.
-constexpr int kWokenByCaller = 3;
 constexpr int kWokenByWorker = 2;
 
 thread_local int gang_depth = 0;
@@ -208,7 +207,7 @@ void ThreadPool::Gang::start_workers(bool are_needed) {
   seats.take(number);
   for (int rank = 0; const auto& worker : workers_) worker->call(this, number, ++rank, are_needed);
   unwoken_ = 0;
-  wake_sleepers(are_needed ? INT_MAX : kWokenByCaller);
+  wake_sleepers(INT_MAX);
 }
 
 void ThreadPool::Gang::wake_sleepers(int count) {

@@ -180,17 +180,23 @@ class SingleLines {
         finish_block<T>(tables_, 0, columns_of(group), 0, length, ahead_);
       return;
     }
-    const int64_t left = tables_.passes[0].left;
-    share(left, [&](Span part) {
-      Lookahead nothing;
-      for (int64_t group = 0; group < groups_; ++group)
-        run_later_pass<T>(tables_, 0, columns_of(group), {0, length, part.first, part.end}, nothing);
-    });
+    // Threads share passes until there is a block for each.
+    constexpr int64_t kShortestSharedBlock = 1024;
+    size_t pass = 0;
+    int64_t left = length;
+    for (; groups_ * (length / left) < threads_ && left >= kShortestSharedBlock; ++pass) {
+      left = tables_.passes[pass].left;
+      share(left, [&](Span part) {
+        Lookahead nothing;
+        for (int64_t group = 0; group < groups_; ++group)
+          run_later_pass<T>(tables_, pass, columns_of(group), {0, length, part.first, part.end}, nothing);
+      });
+    }
     const int64_t blocks = length / left;
     for_each_task(threads_, groups_ * blocks, [&](int64_t task, int) {
       Lookahead nothing;
-      finish_block<T>(tables_, 1, columns_of(task / blocks), task % blocks * left, (task % blocks + 1) * left,
-                      nothing);
+      finish_block<T>(tables_, pass, columns_of(task / blocks), task % blocks * left,
+                      (task % blocks + 1) * left, nothing);
     });
   }
 
