@@ -24,7 +24,7 @@ class KernelWriter : ThreadWriter {
     } else {
       either_way([&] { store_vectors(outputs); }, [&] { store_singles(outputs); });
     }
-    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads);
+    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads, tiling_.resident_blocks);
   }
 
  private:

@@ -12,6 +12,7 @@ constexpr int kFoldedVectors = 4;
 // More elements spread the cost of addresses and constants, but compiling takes longer with each copy of the
 // code.
 constexpr int64_t kMostInstructions = 1600;
+constexpr int64_t kMostHeavyInstructions = 2000;
 // Each element of each array takes a register, and beyond this fewer warps fit than hide the memory's
 // latency.
 constexpr int64_t kMostAccesses = 32;
@@ -66,6 +67,14 @@ Tiling Tiling::of(const Code& code) {
   Tiling tiling{.width = static_cast<int>(kVectorBytes / widest)};
   while (tiling.width > 1 && !fits(tiling.width)) tiling.width /= 2;
   if (code.has(Opcode::fold_row)) return for_rows(code, tiling.width, instructions);
+  const int64_t doubled = 2 * tiling.per_thread();
+  if (tiling.width >= 4 && doubled * instructions > kMostInstructions && doubled * arrays <= kMostAccesses &&
+      !code.has(DType::float64)) {
+    // Arithmetic is the bound, and gains more from 64 registers than from the warps that they cost.
+    tiling.resident_blocks = 8;
+    tiling.vectors = doubled * instructions <= kMostHeavyInstructions ? 2 : 1;
+    return tiling;
+  }
   while (tiling.vectors < (folds(code) ? kFoldedVectors : kVectors) && fits(2 * tiling.per_thread()))
     tiling.vectors *= 2;
   return tiling;

@@ -14,6 +14,8 @@ struct Tiling {
   int width = 1;    ///< The elements of one load or store, where arrays are packed and aligned.
   int vectors = 1;  ///< A thread has so many times that.
   int threads = 128;
+  /// How many blocks must fit on a multiprocessor, which settles the registers. With 0 the driver chooses.
+  int resident_blocks = 0;
 
   static Tiling of(const Code& code);
 

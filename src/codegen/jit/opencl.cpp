@@ -47,7 +47,9 @@ class OpenclSyntax final : public Syntax {
       case Opcode::minimum: return "(" + a + " < " + b + " ? {0} : {1})";
       case Opcode::maximum: return "(" + a + " > " + b + " ? {0} : {1})";
       case Opcode::negate: return "(-{0})";
-      case Opcode::absolute: return "fabs({0})";
+      case Opcode::absolute:
+        // NVIDIA's compiler takes `fabs(x) > -1` to hold for a float32 NaN too.
+        return type == DType::float32 ? "as_float(as_uint({0}) & 0x7FFFFFFFu)" : "fabs({0})";
       case Opcode::sqrt: return "sqrt({0})";
       case Opcode::fma: return "fma({0}, {1}, {2})";
       case Opcode::floor: return "floor({0})";
