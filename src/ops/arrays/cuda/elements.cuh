@@ -9,6 +9,11 @@
 
 namespace isokern::detail {
 
+/// Whether elements have the working type's bits. Signed and unsigned integers have the same sums.
+inline bool is_native(DType dtype, DType working) {
+  return itemsize(dtype) == itemsize(working) && is_float(dtype) == is_float(working);
+}
+
 /// An array whose dtype is data, so that one kernel serves them all. It converts to and from the working type
 /// `T` as ArrayOperands says, and looks at the dtype once for a batch, whose loads therefore overlap.
 class Elements {
@@ -18,12 +23,11 @@ class Elements {
       : data_(static_cast<char*>(const_cast<void*>(data))),
         bytes_(static_cast<int>(itemsize(dtype))),
         dtype_(dtype),
-        is_native_(itemsize(dtype) == itemsize(working) && is_float(dtype) == is_float(working)),
+        is_native_(detail::is_native(dtype, working)),
         is_float_(is_float(dtype)),
         sign_bit_(is_signed(dtype) && bytes_ < 8 ? 1U << (8 * bytes_ - 1) : 0) {}
 
   ISOKERN_FUNCTION bool exists() const { return data_ != nullptr; }
-  /// Whether the elements have the working type's bits. Signed and unsigned integers have the same sums.
   ISOKERN_FUNCTION bool is_native() const { return is_native_; }
 
   ISOKERN_FUNCTION int bytes() const { return bytes_; }
@@ -64,6 +68,23 @@ class Elements {
     }
   }
 
+  /// The value of an integer of up to 32 bits. Any byte but 0 is true.
+  __device__ int64_t integer_of(uint32_t word) const {
+    return int64_t{::min(word, dtype_ == DType::boolean ? 1 : UINT32_MAX) ^ sign_bit_} - sign_bit_;
+  }
+
+  /// For elements of up to 32 bits.
+  template <class T, int N>
+  __device__ __forceinline__ void convert(uint32_t (&words)[N], T (&values)[N]) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (dtype_ == DType::float16) map(words, words, [](uint32_t word) { return widen_float16(word); });
+      if (dtype_ == DType::bfloat16)
+        map(words, words, [](uint32_t word) { return dialect::widen_bfloat16(word); });
+      if (is_float_) return map(words, values, [](uint32_t word) { return bit_cast<float>(word); });
+    }
+    map(words, values, [&](uint32_t word) { return integer_of(word); });
+  }
+
  private:
   template <class Stored, class Word, int N>
   __device__ __forceinline__ void read(char* const (&addresses)[N], int count, Word (&words)[N]) const {
@@ -96,18 +117,13 @@ class Elements {
     map(words, values, [](uint64_t word) { return word; });
   }
 
-  template <class T, int N>
-  __device__ __forceinline__ void convert(uint32_t (&words)[N], T (&values)[N]) const {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (dtype_ == DType::float16)
-        map(words, words, [](uint32_t word) { return dialect::widen_float16(word); });
-      if (dtype_ == DType::bfloat16)
-        map(words, words, [](uint32_t word) { return dialect::widen_bfloat16(word); });
-      if (is_float_) return map(words, values, [](uint32_t word) { return bit_cast<float>(word); });
-    }
-    // Any byte but 0 is true.
-    const uint32_t most = dtype_ == DType::boolean ? 1 : UINT32_MAX;
-    map(words, values, [&](uint32_t word) { return int64_t{::min(word, most) ^ sign_bit_} - sign_bit_; });
+  __device__ static uint32_t widen_float16(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.f32.f16 %0, %1;" : "=r"(word) : "h"(static_cast<uint16_t>(word)));
+    return word;
+#else
+    return dialect::widen_float16(word);
+#endif
   }
 
   char* data_ = nullptr;

@@ -36,12 +36,13 @@ inline bool is_denser(const Walk::Axis& axis, const Walk::Axis& other, WalkSide 
 /// Neighbouring threads should take 2^this neighbouring lines, if their accesses are to be coalesced.
 inline int lines_abreast_bits(const Walk& lines, const Walk& along, WalkSide side) {
   const Walk::Axis& across = lines.axes[0];
+  const auto is_less_dense = [&](const Walk::Axis& axis) { return is_denser(across, axis, side); };
   // A line may also come in short pieces, with those of the next lines between them.
-  const bool interleaves = along.rank > 1 && is_denser(across, along.axes[1], side) &&
-                           std::abs(across.*side) < 1 << kSectorOfRowsBits;
-  return is_denser(across, along.axes[0], side) || interleaves
-             ? std::min(bits_for(across.extent), kLineOfRowsBits)
-             : 0;
+  const bool are_neighbours =
+      std::abs(across.*side) < 1 << kSectorOfRowsBits
+          ? is_less_dense(along.axes[0]) || (along.rank > 1 && is_less_dense(along.axes[1]))
+          : std::ranges::all_of(along.axes, is_less_dense);
+  return are_neighbours ? std::min(bits_for(across.extent), kLineOfRowsBits) : 0;
 }
 
 struct TileShape {
@@ -70,7 +71,7 @@ struct TileShape {
 };
 
 /// The elements in one tile. Row r is of line `line + r`, and has the index `first` in slot 0. If lines are
-/// folded, all rows are of `line`, and each starts a fold after the one before.
+/// folded, they count as one, and each row starts a fold after the one before.
 struct TileContent {
   int64_t line;
   int64_t first;

@@ -43,6 +43,16 @@ ISOKERN_INLINE int64_t mark_of(const Value& value) {
   }
 }
 
+/// Stores what a reduction gives: the index of a total if it has one, and else the total.
+template <class Operator>
+ISOKERN_INLINE void store_result(void* output, int64_t offset, const typename Operator::Value& total) {
+  if constexpr (kLocates<Operator>) {
+    static_cast<int64_t*>(output)[offset] = total.index;
+  } else {
+    static_cast<typename Operator::Element*>(output)[offset] = total;
+  }
+}
+
 /// Appends the one line of a scan or a reduction to its `state`.
 void advance_state(const CudaScope& scope, const ArrayOperands& operands);
 

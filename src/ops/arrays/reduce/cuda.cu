@@ -5,6 +5,8 @@
 #include "isokern/detail/cuda_reduce.cuh"
 #include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/reduce/short_lines.cuh"
+#include "ops/arrays/reduce/spread_lines.cuh"
 #include "ops/arrays/reduce/tiles.cuh"
 
 namespace isokern::detail {
@@ -12,7 +14,7 @@ namespace {
 
 // The packed engine needs fewer instructions than tiles do, but a second launch for long lines, and it is
 // slow at a line's ragged end.
-constexpr int64_t kFewestPackedElements = 1 << 25;
+constexpr int64_t kFewestPackedElements = 1 << 23;
 constexpr int64_t kShortestRaggedLine = 1 << 15;
 constexpr int64_t kPackedWarpElements = 1024;
 // Fewer elements are read from the cache, out of order, sooner than a second launch would end.
@@ -61,7 +63,7 @@ void launch_tiles(const CudaScope& scope, const Operator& op, TileReduction job)
 }
 
 /// A reduction whose lines are rows.
-TileReduction plan_lines(const CudaScope& scope, const ArrayOperands& operands) {
+TileReduction plan_lines(const CudaScope& scope, const ArrayOperands& operands, int abreast_bits = 0) {
   Totals totals{Offsets(operands.lines, kOutput)};
   if (locates(operands.op)) {
     totals.marks = static_cast<int64_t*>(operands.output);
@@ -69,7 +71,6 @@ TileReduction plan_lines(const CudaScope& scope, const ArrayOperands& operands) 
     totals.elements = {operands.output, operands.output_dtype, operands.dtype};
   }
   const int64_t length = operands.along.count();
-  const int abreast_bits = lines_abreast_bits(operands.lines, operands.along, kInput);
   return plan_rows(scope, operands, operands.lines, length, {run_bits_of(operands), length, abreast_bits},
                    abreast_bits, totals);
 }
@@ -78,51 +79,68 @@ TileReduction plan_lines(const CudaScope& scope, const ArrayOperands& operands) 
 struct Fold {
   int64_t length;  ///< The indices between neighbours on it.
   Walk::Axis axis;
+  Walk all;  ///< Along one line after another.
 };
 
 /// None if lines, or the first few indices of one, are neighbours already.
 std::optional<Fold> fold_of(const ArrayOperands& operands) {
   const Walk& along = operands.along;
-  if (lines_abreast_bits(operands.lines, along, kInput) >= kSectorOfRowsBits) return {};
-  Fold fold{0, {}};
+  const Walk& lines = operands.lines;
+  Fold fold{0, {}, along};
   int64_t apart = 1;
   for (int k = 0; k < along.rank; apart *= along.axes[k++].extent) {
-    if (apart >= kShortestFold && is_denser(along.axes[k], fold.axis, kInput)) fold = {apart, along.axes[k]};
+    if (apart >= kShortestFold && is_denser(along.axes[k], fold.axis, kInput))
+      fold = {apart, along.axes[k], along};
   }
   if (fold.length == 0 || std::abs(fold.axis.input) >= 1 << kSectorOfRowsBits) return {};
+  if (is_denser(lines.axes[0], fold.axis, kInput) &&
+      lines_abreast_bits(lines, along, kInput) >= kSectorOfRowsBits)
+    return {};
+  for (int k = 0; k < lines.rank && lines.count() > 1; ++k) {
+    if (fold.all.rank == Walk::kMostAxes) return {};
+    fold.all.axes[fold.all.rank++] = lines.axes[k];
+  }
   return fold;
 }
 
-bool suits_short_folds(const ArrayOperands& operands, const TileShape& shape, const Fold& fold) {
-  return shape.row_bits == 0 && fold.length * kFewestFoldsInRow <= 1 << shape.slot_bits &&
-         input_of(operands).is_native() && Offsets(operands.along, kInput).is_narrow();
+/// A reduction whose rows hold whole lines, or at least many folds.
+std::optional<TileReduction> plan_short_folds(const CudaScope& scope, const ArrayOperands& operands,
+                                              const Fold& fold) {
+  const int64_t tile = int64_t{kTileThreads} << run_bits_of(operands);
+  const Offsets all(fold.all, kInput);
+  if (std::min(operands.along.count(), fold.length * kFewestFoldsInRow) > tile || !all.is_narrow() ||
+      !is_native(operands.input_dtype, operands.dtype))
+    return {};
+  TileReduction job = plan_lines(scope, operands);
+  job.short_folds = ShortFolds(operands, all, job.shape, static_cast<int>(fold.length));
+  return job;
 }
 
 /// The first of two launches, whose rows are folds. It lacks its totals.
-std::optional<TileReduction> plan_folds(const ArrayOperands& operands, int64_t fold,
-                                        const Walk::Axis& dense) {
-  const Walk& along = operands.along;
-  const int64_t length = along.count();
+std::optional<TileReduction> plan_folds(const ArrayOperands& operands, const Fold& found) {
+  const int64_t fold = found.length;
+  const int64_t length = operands.along.count();
   const int run_bits = run_bits_of(operands);
   const int run = 1 << run_bits;
   if (operands.lines.count() * length < kFewestFoldedElements || fold < run) return {};
 
-  const int abreast_bits = std::min(bits_for(dense.extent), kLineOfRowsBits);
+  // The folds of the next lines may be near too.
+  const Walk::Axis& across = operands.lines.axes[0];
+  const int64_t neighbours =
+      found.axis.extent * (is_denser(across, operands.along.axes[0], kInput) ? across.extent : 1);
+  const int abreast_bits = std::min(bits_for(neighbours), kLineOfRowsBits);
   const TileShape shape(run_bits, fold % run == 0 ? fold : fold + run, abreast_bits);
   // Tiles overlap by a group, or an eighth, unless each fold starts one.
   const int group_bits =
       std::clamp(lowest_bit(fold), std::max(shape.slot_bits - 3, run_bits), shape.slot_bits);
   const int overlap = fold % (1 << group_bits) == 0 ? 0 : 1 << group_bits;
-  const int64_t folds = length / fold;
-  // Lines that would not fill a tile are short enough for the cache to put in order.
-  if (2 * folds <= 1 << shape.row_bits) return {};
-  const int64_t tiles_per_line = ceil_div(folds, 1 << shape.row_bits);
+  const int64_t folds = found.all.count() / fold;
   return TileReduction{
       .shape = shape,
-      .input = TileMover(input_of(operands), operands.lines, along, kInput, shape, abreast_bits, fold),
+      .input = TileMover(input_of(operands), {}, found.all, kInput, shape, abreast_bits, fold),
       .length = length,
-      .folding = {fold, folds, tiles_per_line, overlap},
-      .tiles_abreast = operands.lines.count() * tiles_per_line,
+      .folding = {fold, folds, Divider(length), overlap},
+      .tiles_abreast = ceil_div(folds, 1 << shape.row_bits),
       .units = ceil_div(fold, (1 << shape.slot_bits) - overlap),
       .group_bits = group_bits};
 }
@@ -150,12 +168,11 @@ void reduce_folded(const CudaScope& scope, const Operator& op, const ArrayOperan
   launch_tiles(scope, op, job);
 }
 
-bool suits_packed_engine(const ArrayOperands& operands) {
+bool repays_packed_engine(const ArrayOperands& operands) {
   const int64_t length = operands.along.count();
   return operands.lines.count() * length >= kFewestPackedElements &&
          (length >= kShortestRaggedLine || length % kPackedWarpElements == 0) &&
-         operands.output_dtype == operands.dtype &&
-         has_packed_lines(operands, operands.input, operands.input_dtype, kInput);
+         operands.output_dtype == operands.dtype;
 }
 
 template <class T>
@@ -168,22 +185,35 @@ struct StoreTotal {
 
 template <class Operator>
 void reduce_lines(const CudaScope& scope, const Operator& op, const ArrayOperands& operands) {
-  if constexpr (!kLocates<Operator>) {
-    using T = typename Operator::Element;
-    if (suits_packed_engine(operands)) {
+  using T = typename Operator::Element;
+  // Extremes of 64 bits spend longer on the packed engine's shuffles than on memory.
+  if constexpr (!kLocates<Operator> && (sizeof(T) == 4 || std::is_same_v<Operator, Add<T>>)) {
+    if (repays_packed_engine(operands) && PackedInput<T>::suits(operands)) {
       return cuda_reduce(scope, op, PackedInput<T>(operands),
                          {operands.lines.count(), operands.along.count(), 1},
                          StoreTotal<T>{static_cast<T*>(operands.output), operands.lines.axes[0].output});
     }
   }
-  TileReduction job = plan_lines(scope, operands);
-  if (const std::optional<Fold> fold = fold_of(operands)) {
-    if (suits_short_folds(operands, job.shape, *fold)) {
-      job.short_folds = ShortFolds(operands, job.shape, static_cast<int>(fold->length));
-    } else if (const auto folded = plan_folds(operands, fold->length, fold->axis)) {
-      return reduce_folded(scope, op, operands, *folded);
-    }
+  const bool has_native_output = kLocates<Operator> || is_native(operands.output_dtype, operands.dtype);
+  if (has_native_output && SpreadLines::suits(operands)) {
+    const SpreadReduction job{SpreadLines(operands), {operands.lines, kOutput}, operands.output};
+    return launch(scope, reduce_spread_lines<Operator>, job.lines.launch_shape(), op, job);
   }
+  if (has_native_output && has_short_lines(scope, operands, operands.input_dtype, kInput)) {
+    const ShortReduction<T> job{{static_cast<const T*>(operands.input), operands, kInput},
+                                {operands.output, operands, kOutput},
+                                operands.lines.count(),
+                                static_cast<int>(operands.along.count())};
+    const auto kernel = job.length <= kLongestInSmallChunks ? reduce_short_lines<Operator, kSmallChunk>
+                                                            : reduce_short_lines<Operator, kChunk>;
+    return launch(scope, kernel, {ceil_div(job.lines, kShortLineThreads), kShortLineThreads}, op, job);
+  }
+  if (const std::optional<Fold> fold = fold_of(operands)) {
+    if (const auto job = plan_short_folds(scope, operands, *fold)) return launch_tiles(scope, op, *job);
+    if (const auto folded = plan_folds(operands, *fold)) return reduce_folded(scope, op, operands, *folded);
+  }
+  TileReduction job = plan_lines(scope, operands, lines_abreast_bits(operands.lines, operands.along, kInput));
+  job.narrow_runs = NarrowRuns(operands, job.shape);
   launch_tiles(scope, op, job);
 }
 

@@ -6,26 +6,28 @@
 // apart in it. The stretch of a line from an element to its neighbour is a *fold*.
 namespace isokern::detail {
 
-/// Long folds are the rows of tiles. Each yields the totals of the groups that start in it, which are blocks
-/// of the tree.
+/// Long folds are the rows of tiles, line after line. Each yields the totals of the groups that start in it,
+/// which are blocks of the tree.
 struct LineFolding {
-  int64_t fold = 0;  ///< 0 if rows are not folds.
-  int64_t folds = 0;
-  int64_t tiles_abreast = 0;  ///< Of one line.
-  int overlap = 0;            ///< Of the tiles along a row: a group, or 0 if each row starts one.
+  int64_t fold = 0;   ///< 0 if rows are not folds.
+  int64_t folds = 0;  ///< Of all lines.
+  Divider by_length;
+  int overlap = 0;  ///< Of the tiles along a row: a group, or 0 if each row starts one.
 };
 
-/// Of short folds one row holds many, and neighbouring threads load from neighbouring ones.
+/// Of short folds one row holds many. A thread loads a *piece* of one, and neighbouring threads load from
+/// neighbouring folds and then rows.
 class ShortFolds {
  public:
   ShortFolds() = default;
-  /// For native elements, a narrow walk along the lines, and tiles of one row.
-  ShortFolds(const ArrayOperands& operands, const TileShape& shape, int fold)
+  /// For native elements. `all` is narrow, and walks along one line after another.
+  ShortFolds(const ArrayOperands& operands, const Offsets& all, const TileShape& shape, int fold)
       : input_(operands.input),
-        lines_(operands.lines, kInput),
-        along_(operands.along, kInput),
+        all_(all),
+        length_(static_cast<uint32_t>(operands.along.count())),
         fold_(fold),
-        folds_(static_cast<unsigned>(ceil_div(1 << shape.slot_bits, fold)) + 1),
+        folds_(std::min(static_cast<uint32_t>(ceil_div(1 << shape.slot_bits, fold)) + 1, length_ / fold)),
+        turns_(static_cast<uint32_t>(ceil_div(fold, kPiece) * folds_) << shape.row_bits),
         by_fold_(fold),
         by_folds_(folds_) {}
 
@@ -34,34 +36,44 @@ class ShortFolds {
   /// As TileMover::load.
   template <class T>
   __device__ __forceinline__ void load(const TileShape& shape, const TileContent& content, T* tile) const {
-    const T* line = static_cast<const T*>(input_) + lines_.at(content.line);
+    const auto* input = static_cast<const T*>(input_);
     const auto first = static_cast<uint32_t>(content.first);
     const uint32_t before_tile = first - by_fold_(first) * fold_;
-    const auto copy_all = [&](const auto& offset_of) {
+#pragma unroll 1
+    for (uint32_t turn = threadIdx.x; turn < turns_; turn += kTileThreads) {
+      const uint32_t rest = by_folds_(turn);
+      const int row = static_cast<int>(rest) & ((1 << shape.row_bits) - 1);
+      const auto fold_start = static_cast<int>((turn - rest * folds_) * fold_ - before_tile);
+      const int piece_start = fold_start + static_cast<int>(rest >> shape.row_bits) * kPiece;
+      const int begin = ::max(piece_start, 0);
+      const int end = ::min(::min(piece_start + kPiece, fold_start + static_cast<int>(fold_)), content.end);
+      if (row >= content.rows || begin >= end) continue;
+      uint32_t index = (static_cast<uint32_t>(content.line) + row) * length_ + first + begin;
+      const auto copy_all = [&](auto next_offset) {
 #pragma unroll 2
-      for (uint32_t turn = threadIdx.x; turn < folds_ * fold_; turn += kTileThreads) {
-        const uint32_t within_fold = by_folds_(turn);
-        const uint32_t slot = (turn - within_fold * folds_) * fold_ + within_fold - before_tile;
-        if (slot < static_cast<uint32_t>(content.end))
-          __pipeline_memcpy_async(tile + shape.place(0, static_cast<int>(slot)),
-                                  line + offset_of(first + slot), sizeof(T));
+        for (int slot = begin; slot < end; ++slot)
+          __pipeline_memcpy_async(tile + shape.place(row, slot), input + next_offset(), sizeof(T));
+      };
+      if (all_.is_even(index, end - begin - 1)) {
+        const int64_t stride = all_.stride();
+        copy_all([stride, offset = all_.narrow_at(index) - stride]() mutable { return offset += stride; });
+      } else {
+        copy_all([&] { return all_.narrow_at(index++); });
       }
-    };
-    if (along_.jumps() == 1) {
-      copy_all([&](uint32_t index) { return along_.narrow_at<1>(index); });
-    } else {
-      copy_all([&](uint32_t index) { return along_.narrow_at(index); });
     }
     __pipeline_commit();
     __pipeline_wait_prior(0);
   }
 
  private:
+  static constexpr int kPiece = 16;
+
   const void* input_ = nullptr;
-  Offsets lines_;
-  Offsets along_;
+  Offsets all_;
+  uint32_t length_ = 0;
   uint32_t fold_ = 0;
   uint32_t folds_ = 0;  ///< The most that a row touches.
+  uint32_t turns_ = 0;
   Divider by_fold_;
   Divider by_folds_;
 };

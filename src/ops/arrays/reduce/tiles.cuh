@@ -3,6 +3,7 @@
 #include "ops/arrays/cuda/row_tree.cuh"
 #include "ops/arrays/cuda/values.cuh"
 #include "ops/arrays/reduce/folds.cuh"
+#include "ops/arrays/reduce/narrow_runs.cuh"
 
 // Reductions of any layout in one launch. A block totals a few tiles, and the last block of each unit on the
 // board totals the unit.
@@ -29,6 +30,7 @@ struct TileReduction {
   int64_t length;
   LineFolding folding{};
   ShortFolds short_folds{};
+  NarrowRuns narrow_runs{};
   BlockCover cover{};  ///< If it has a largest block, its blocks stand for lines, and a tile has one row.
   int64_t tiles_abreast;
   int64_t units;   ///< The blocks along a row.
@@ -60,10 +62,8 @@ struct ReducedStretch {
       content.end = content.last_end = fitting(left, shape.slot_bits);
       return;
     }
-    const auto per_line = static_cast<unsigned>(folding.tiles_abreast);
-    const int64_t first_fold = int64_t{abreast % per_line} << shape.row_bits;
+    const int64_t first_fold = int64_t{abreast} << shape.row_bits;
     const int64_t offset = int64_t{unit} * ((1 << shape.slot_bits) - folding.overlap);
-    content.line = abreast / per_line;
     content.first = first_fold * folding.fold + offset;
     content.rows = fitting(folding.folds - first_fold, shape.row_bits);
     left = folding.fold - offset;
@@ -180,6 +180,17 @@ __device__ __forceinline__ bool join_units(const Op& op, const RowBoard& board, 
   return true;
 }
 
+template <class Op>
+__device__ __forceinline__ void load_tile(const TileReduction& job, const TileContent& content,
+                                          typename Op::Element* tile) {
+  if constexpr (NarrowRuns::kServes<Op>) {
+    if (job.narrow_runs.can_load(content))
+      return job.narrow_runs.load<kReducedRun<Op>>(job.shape, content, tile);
+  }
+  if (!kIsSegmented<Op> && job.short_folds.exist()) return job.short_folds.load(job.shape, content, tile);
+  job.input.load(job.shape, content, tile);
+}
+
 inline constexpr int kReduceBlocksPerSm = 4;
 
 template <class Op>
@@ -195,37 +206,39 @@ __global__ __launch_bounds__(kTileThreads, kReduceBlocksPerSm) void reduce_tiles
   const TileContent& content = stretch.content;
 
   const int bits = job.group_bits - kReducedRunBits<Op>;
-  int row = 0;
+  int64_t line = 0;
   int64_t first = 0;
   bool has_group = false;
   auto total = op.identity();
 #pragma unroll 1
   for (int round = 0;; ++round) {
-    if (!kIsSegmented<Op> && job.short_folds.exist()) {
-      job.short_folds.load(shape, content, tile);
-    } else {
-      job.input.load(shape, content, tile);
-    }
+    load_tile<Op>(job, content, tile);
     __syncthreads();
     if (bits < 0) {
       if constexpr (!kIsSegmented<Op>) total_short_rows(op, job, content, tile);
       return;
     }
-    row = static_cast<int>(threadIdx.x) >> shape.thread_bits;
+    const int row = static_cast<int>(threadIdx.x) >> shape.thread_bits;
     int slot = member_of_group(shape.thread_bits) << kReducedRunBits<Op>;
+    int end = content.end;
+    line = content.line + row;
     first = content.first + slot;
     has_group = row < content.rows;
     if (folding.fold != 0) {
       has_group &= slot < (1 << shape.slot_bits) - folding.overlap;
-      first += row * folding.fold;
+      const int64_t row_start = content.first + row * folding.fold;
+      line = static_cast<int64_t>(folding.by_length(static_cast<uint64_t>(row_start)));
+      first = row_start - line * job.length;
+      end = ::min(end, fitting(job.length - first, shape.slot_bits));
+      first += slot;
       // Runs start where the line's do, and groups too.
       const int skew = (slot - static_cast<int>(first)) & ((1 << job.group_bits) - 1);
       slot += skew;
       first += skew;
       has_group &= slot - (member_of_group(bits) << kReducedRunBits<Op>) < stretch.left;
     }
-    const auto of_run = run_total(op, job, tile + shape.place(row, slot), slot,
-                                  has_group ? content.end_of(row) - slot : 0, first);
+    const auto of_run =
+        run_total(op, job, tile + shape.place(row, slot), slot, has_group ? end - slot : 0, first);
     const auto of_tile = total_of_group(op, of_run, bits);
     if (job.rounds == 1 || member_of_group(bits) == round) total = of_tile;
     if (round + 1 == job.rounds || !stretch.advance(shape)) break;
@@ -233,10 +246,8 @@ __global__ __launch_bounds__(kTileThreads, kReduceBlocksPerSm) void reduce_tiles
   }
   if (job.rounds > 1) total = total_of_group(op, total, bits);
 
-  const bool folds = folding.fold != 0;
-  const int64_t line = content.line + (folds ? 0 : row);
   if (join_units(op, job.board, line, unit, total) && has_group && member_of_group(bits) == 0)
-    store_total<Op>(job, line, folds ? first >> job.group_bits : 0, total);
+    store_total<Op>(job, line, folding.fold != 0 ? first >> job.group_bits : 0, total);
 }
 
 }  // namespace isokern::detail

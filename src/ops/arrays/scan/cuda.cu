@@ -3,8 +3,10 @@
 #include "core/integer_range.hpp"
 #include "isokern/detail/cuda_scan.cuh"
 #include "isokern/detail/memory.hpp"
-#include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/scan/kernels.hpp"
+#include "ops/arrays/scan/packed.cuh"
+#include "ops/arrays/scan/short_lines.cuh"
+#include "ops/arrays/scan/spread_lines.cuh"
 #include "ops/arrays/scan/tiles.cuh"
 
 namespace isokern::detail {
@@ -63,10 +65,46 @@ TileScan plan_tiles(const ArrayOperands& operands) {
                    (operands.position + length - 1) >> shape.slot_bits)};
 }
 
-bool suits_packed_engine(const ArrayOperands& operands) {
-  return operands.along.count() >= kShortestPackedLine &&
-         has_packed_lines(operands, operands.input, operands.input_dtype, kInput) &&
-         has_packed_lines(operands, operands.output, operands.output_dtype, kOutput);
+/// False if the lines do not suit the packed engine, with an input of `Stored`.
+template <class Stored, class Operator>
+bool scan_packed(const CudaScope& scope, const Operator& op, const ScanStart<Operator>& start,
+                 const ArrayOperands& operands) {
+  using Lines = PackedScan<Operator, Stored>;
+  const int64_t length = operands.along.count();
+  if (length < kShortestPackedLine || !Lines::suits(operands)) return false;
+  cuda_scan(scope, op, Lines(operands, start), {operands.lines.count(), length, 1}, start.initial,
+            operands.position, start.carry);
+  return true;
+}
+
+template <class Operator, class T = typename Operator::Element>
+bool scan_spread(const CudaScope& scope, const Operator& op, const ScanStart<Operator>& start,
+                 const ArrayOperands& operands) {
+  if (!is_native(operands.output_dtype, operands.dtype) || !SpreadLines::suits(operands)) return false;
+  const SpreadScan<T> job{SpreadLines(operands),
+                          {operands.lines, kOutput},
+                          operands.along.axes[0].output,
+                          static_cast<T*>(operands.output),
+                          operands.exclusive};
+  launch(scope, scan_spread_lines<Operator>, job.lines.launch_shape(), op, start, job);
+  return true;
+}
+
+template <class Operator, class T = typename Operator::Element>
+bool scan_short(const CudaScope& scope, const Operator& op, const ScanStart<Operator>& start,
+                const ArrayOperands& operands) {
+  if (!has_short_lines(scope, operands, operands.input_dtype, kInput) ||
+      !has_short_lines(scope, operands, operands.output_dtype, kOutput))
+    return false;
+  const ShortScan<T> job{{static_cast<const T*>(operands.input), operands, kInput},
+                         {static_cast<T*>(operands.output), operands, kOutput},
+                         operands.lines.count(),
+                         static_cast<int>(operands.along.count()),
+                         operands.exclusive};
+  const auto kernel = job.length <= kLongestInSmallChunks ? scan_short_lines<Operator, kSmallChunk>
+                                                          : scan_short_lines<Operator, kChunk>;
+  launch(scope, kernel, {ceil_div(job.lines, kShortLineThreads), kShortLineThreads}, op, start, job);
+  return true;
 }
 
 template <class Operator>
@@ -84,12 +122,14 @@ void scan_with(const CudaScope& scope, const Operator& op, const ArrayOperands& 
   const T initial = bit_cast<T>(static_cast<BitsOf<T>>(operands.initial_bits));
   const ScanStart<Operator> start{operands.has_initial ? marked<Operator>(initial, 0) : op.identity(),
                                   operands.has_initial ? initial : identity, identity, earlier.get()};
+  if (scan_packed<T>(scope, op, start, operands)) return;
+  if constexpr (std::is_same_v<Operator, Add<uint64_t>>) {
+    if (scan_packed<uint32_t>(scope, op, start, operands) ||
+        scan_packed<uint16_t>(scope, op, start, operands) || scan_packed<uint8_t>(scope, op, start, operands))
+      return;
+  }
   if constexpr (!kIsSegmented<Operator>) {
-    if (suits_packed_engine(operands)) {
-      return cuda_scan(scope, op, PackedScan<T>(operands, start.first_output),
-                       {operands.lines.count(), operands.along.count(), 1}, start.initial, operands.position,
-                       start.carry);
-    }
+    if (scan_spread(scope, op, start, operands) || scan_short(scope, op, start, operands)) return;
   }
   TileScan job = plan_tiles(operands);
   const BoardMemory memory = job.board.reserve<typename Operator::Value>(scope);

@@ -34,11 +34,11 @@ struct ScanStart {
 };
 
 /// A thread's run, and the prefix before it, as earlier blocks are applied from the latest back.
-template <class Op>
+template <class Op, int Run = kScanRun>
 struct RunPrefixes {
   using Value = typename Op::Value;
 
-  Value values[kScanRun];
+  Value values[Run];
   Value before;
 
   /// nest_within for each 2^`bits` values.
@@ -46,10 +46,10 @@ struct RunPrefixes {
   __device__ __forceinline__ void nest(const Op& op, int bits) {
     if (Half == 1 << bits) return;
     ISOKERN_UNROLL
-    for (int j = Half; j < kScanRun; ++j) {
+    for (int j = Half; j < Run; ++j) {
       if ((j & Half) != 0) values[j] = op(values[(j & -Half) - 1], values[j]);
     }
-    if constexpr (2 * Half < kScanRun) nest<2 * Half>(op, bits);
+    if constexpr (2 * Half < Run) nest<2 * Half>(op, bits);
   }
 
   // The built-in operators that are not nested give the same bits in any grouping, so they reach the values
