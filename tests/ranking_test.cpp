@@ -162,11 +162,11 @@ TEST(Auto, KnowsWhatOneCoreTakes) {
     EXPECT_NEAR(std::log2(work.core_ns / 1e6 / measured), 0, 0.5) << measured;
   };
   const Array signal = floats(1 << 26);
-  expect_ms(detail::direct_work(signal, signal, 16), 114);
-  expect_ms(detail::overlap_save_work(signal, floats(1024), signal, 1024), 177);
-  expect_ms(detail::overlap_save_work(floats(1 << 22), floats(16384), floats(1 << 22), 16384), 21.1);
-  expect_ms(detail::transform_work(floats(1 << 25), floats(1 << 25), 1024), 68);
-  expect_ms(detail::transform_work(floats(1 << 23), floats(1 << 23), 65536), 24.6);
+  expect_ms(detail::direct_work(signal, signal, 16), 93.7);
+  expect_ms(detail::overlap_save_work(signal, floats(1024), signal, 1024), 179);
+  expect_ms(detail::overlap_save_work(floats(1 << 22), floats(16384), floats(1 << 22), 16384), 12);
+  expect_ms(detail::transform_work(floats(1 << 25), floats(1 << 25), 1024), 54);
+  expect_ms(detail::transform_work(floats(1 << 24), floats(1 << 24), 65536), 32.1);
   expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 23, DType::float64, 3), 107);
   expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 20, DType::float32, 3), 4.59);
   expect_ms(detail::fit_work(1859, 4, 3), 28.8);
@@ -174,13 +174,21 @@ TEST(Auto, KnowsWhatOneCoreTakes) {
 
 TEST(Auto, MovesMoreWorkWhereThreadsAreFew) {
   const Array signal = floats(1 << 25);
-  const detail::Demand transforms =
-      detail::math_demand(DType::float32, detail::Divides::no, detail::transform_work(signal, signal, 1024));
-  EXPECT_EQ(automatic({h100()}, transforms, 2), "cuda:0");
-  EXPECT_EQ(automatic({h100()}, transforms, 16), "cpu");
+  const detail::Demand filter = detail::math_demand(
+      DType::float32, detail::Divides::no, detail::overlap_save_work(signal, floats(2048), signal, 2048));
+  EXPECT_EQ(automatic({h100()}, filter, 2), "cuda:0");
+  EXPECT_EQ(automatic({h100()}, filter, 16), "cpu");
   EXPECT_EQ(automatic({h100()}, {.work = detail::direct_work(signal, signal, 1024)}, 16), "cuda:0");
   // To stage a scan takes a thread longer than to do it.
   EXPECT_EQ(automatic({h100()}, {.work = {8 << 26, 53.9e6}}, 1), "cpu");
+}
+
+TEST(Auto, CountsNoThreadThatWouldBeIdle) {
+  // This took 0.13 ms with 16 threads at hand, of which it uses two, and 0.06 ms on the GPU.
+  Work pairs = detail::pair_work(copula::Family::student, false, 8426, DType::float64);
+  EXPECT_EQ(automatic({h100()}, {.fp64 = true, .work = pairs}, 16), "cuda:0");
+  pairs.most_threads = 16;
+  EXPECT_EQ(automatic({h100()}, {.fp64 = true, .work = pairs}, 16), "cpu");
 }
 
 TEST(Auto, WeighsEachCard) {
@@ -214,7 +222,7 @@ TEST(Auto, LooksForNoGpuInASmallCall) {
     EXPECT_FALSE(
         detail::may_repay_a_gpu(detail::transform_work(floats(1 << 16), floats(1 << 16), 1024), threads));
     EXPECT_FALSE(
-        detail::may_repay_a_gpu(detail::pair_work(copula::Family::joe, true, 4096, DType::float64), threads));
+        detail::may_repay_a_gpu(detail::pair_work(copula::Family::joe, true, 1024, DType::float64), threads));
   }
 }
 

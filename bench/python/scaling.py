@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,37 +77,17 @@ def power_of_two(size: int) -> str:
     return f"2^{size.bit_length() - 1}"
 
 
-def right_choices(work: Workload, sizes: list[int], threads: int) -> int:
-    """At how many sizes `auto` takes the faster of the CPU and CUDA."""
-    ik.set_threads(threads)
-    right = 0
-    for size in sizes:
-        data = work.make(size)
-        faster = min(("cpu", "cuda"), key=partial(milliseconds, work, data))
-        work.run(data, device="auto")
-        right += str(ik.last_device()).startswith(faster)
-    ik.set_threads(None)
-    return right
-
-
 def bus_table() -> list[list[str]]:
-    rows = [
-        ["work", "cuda beats serial from", "cuda beats cpu from", "at 2 n, ms: serial, cpu, cuda", "auto"]
-    ]
+    rows = [["work", "cuda beats serial from", "cuda beats cpu from", "at 2 n, ms: serial, cpu, cuda"]]
     for work in WORKLOADS:
         wins_from: dict[str, int | None] = {"serial": None, "cpu": None}
-        sizes = [2 * work.size >> shift for shift in range(14, -1, -1)]
-        for size in sizes:
+        for size in (2 * work.size >> shift for shift in range(14, -1, -1)):
             data = work.make(size)
             times = {device: milliseconds(work, data, device) for device in ("serial", "cpu", "cuda")}
             for host, first in wins_from.items():
                 wins_from[host] = (first or size) if times["cuda"] < times[host] else None
-        work.run(data, device="auto")
-        choice = str(ik.last_device())
-        on_all, on_two = (right_choices(work, sizes, threads) for threads in (ik.threads(), 2))
-        choice += f"; right at {on_all} of {len(sizes)} sizes, and on 2 threads at {on_two}"
         firsts = [power_of_two(size) if size else "never" for size in wins_from.values()]
-        rows.append([work.name, *firsts, ", ".join(f"{ms:.3g}" for ms in times.values()), choice])
+        rows.append([work.name, *firsts, ", ".join(f"{ms:.3g}" for ms in times.values())])
     return rows
 
 

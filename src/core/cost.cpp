@@ -7,23 +7,26 @@
 namespace isokern::detail {
 namespace {
 
-// Rates are in bytes a nanosecond, or GB/s. Figures are fitted to the H100 and the 16 cores of
-// docs/scaling.md and docs/performance.md, unless they are called a guess.
+// Rates are in bytes a nanosecond, or GB/s. Figures are fitted to the rows of bench/python/auto_choice.py on
+// a Hopper GPU and its 16 cores, unless they are called a guess.
 
-constexpr double kLeastCoreNs = 500'000;
+constexpr double kLeastCoreNs = 100'000;
 
 // Threads take a while to gather, and then share the memory's rate.
-constexpr double kGatherNs = 100'000;
-constexpr double kMemoryRate = 150;
+constexpr double kGatherNs = 40'000;
+constexpr double kMemoryRate = 300;
 
 // One thread's copy to or from pinned memory.
-constexpr double kStagingRate = 7;
+constexpr double kStagingRate = 6;
+// The first bytes go slower, before the copies overlap.
+constexpr int64_t kFirstBytes = 3'500'000;
+constexpr double kFirstRate = 9;
 
 struct Link {
   double wait_ns;
   double rate;
 };
-constexpr Link kCudaLink = {100'000, 20};
+constexpr Link kCudaLink = {35'000, 25};
 // OpenCL and WebGPU move one direction at a time.
 constexpr Link kOtherLink = {300'000, 15};
 // A guess: with no bus, the staging copy is all.
@@ -48,15 +51,17 @@ bool has_fast_float64(const DeviceInfo& gpu) {
 }
 
 double trip_ns(const Work& work, const Link& link, int threads) {
-  return static_cast<double>(work.waits) * link.wait_ns +
-         static_cast<double>(work.bytes) / std::min(link.rate, kStagingRate * threads);
+  const int64_t first_bytes = std::min(work.bytes, kFirstBytes);
+  return static_cast<double>(work.waits) * link.wait_ns + static_cast<double>(first_bytes) / kFirstRate +
+         static_cast<double>(work.bytes - first_bytes) / std::min(link.rate, kStagingRate * threads);
 }
 
 }  // namespace
 
 double cpu_ns(const Work& work, int threads) {
+  const auto busy = static_cast<double>(std::clamp<int64_t>(work.most_threads, 1, threads));
   return std::min(work.core_ns,
-                  kGatherNs + work.core_ns / threads + static_cast<double>(work.bytes) / kMemoryRate);
+                  kGatherNs + work.core_ns / busy + static_cast<double>(work.bytes) / kMemoryRate);
 }
 
 double gpu_ns(const Work& work, const DeviceInfo& gpu, bool fp64, int threads) {

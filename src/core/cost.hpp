@@ -16,8 +16,10 @@ struct Work {
   double core_ns = 0;
   /// Of the largest array that cannot be streamed in parts.
   int64_t whole_bytes = 0;
-  /// How often the host must wait for the device.
+  /// How often the host must wait for the device, or for as long.
   int64_t waits = 1;
+  /// The CPU gains nothing from more.
+  int64_t most_threads = INT32_MAX;
 };
 
 double cpu_ns(const Work& work, int threads);

@@ -19,8 +19,15 @@ constexpr std::array<FamilyCost, kFamilyCount> kFamilyCosts = {
 constexpr double kFloat32Share = 0.4;
 // An edge of a vine gives its h-functions too, which share most of the density's terms.
 constexpr double kEdgeShare = 1.4;
+// The least that the CPU gives a thread.
+constexpr int64_t kPairsPerThread = 4096;
+constexpr double kVineNsPerThread = 300'000;
+// One thread of a GPU takes a row through all edges, and needs a wait's time for this much of a core's.
+constexpr double kRowNsPerWait = 300;
 // For each number and each halving of its column.
 constexpr double kSortNs = 3;
+constexpr int64_t kRankWaits = 2;
+constexpr int64_t kTauWaits = 6;
 // For each row of an edge, with all families as candidates. The host waits for every likelihood that it
 // tries.
 constexpr double kFitNs = 2500;
@@ -34,8 +41,9 @@ const FamilyCost& cost_of(copula::Family family) { return kFamilyCosts.at(static
 
 Work pair_work(copula::Family family, bool inverts, int64_t count, DType dtype, int outputs) {
   const double each = inverts ? cost_of(family).inverse : cost_of(family).forward;
-  return {count * (2 + outputs) * itemsize(dtype),
-          static_cast<double>(count) * each * (dtype == DType::float32 ? kFloat32Share : 1)};
+  return {.bytes = count * (2 + outputs) * itemsize(dtype),
+          .core_ns = static_cast<double>(count) * each * (dtype == DType::float32 ? kFloat32Share : 1),
+          .most_threads = count / kPairsPerThread};
 }
 
 Work vine_work(const VineModel& model, bool inverts, int64_t rows, int64_t columns) {
@@ -47,14 +55,19 @@ Work vine_work(const VineModel& model, bool inverts, int64_t rows, int64_t colum
       row_ns += inverts ? forward + inverse : kEdgeShare * forward;
     }
   }
-  return {rows * columns * kNumberBytes, static_cast<double>(rows) * row_ns};
+  const double core_ns = static_cast<double>(rows) * row_ns;
+  return {.bytes = rows * columns * kNumberBytes,
+          .core_ns = core_ns,
+          .waits = 1 + static_cast<int64_t>(row_ns / kRowNsPerWait),
+          .most_threads = static_cast<int64_t>(core_ns / kVineNsPerThread)};
 }
 
 Work rank_work(int64_t rows, int64_t columns, int64_t sorts, int64_t other_numbers) {
   const int64_t table_bytes = rows * columns * kNumberBytes;
   const auto halvings = static_cast<double>(std::bit_width<uint64_t>(rows));
   return {table_bytes + other_numbers * kNumberBytes,
-          static_cast<double>(rows) * static_cast<double>(sorts) * halvings * kSortNs, table_bytes, 2};
+          static_cast<double>(rows) * static_cast<double>(sorts) * halvings * kSortNs, table_bytes,
+          sorts > columns ? kTauWaits : kRankWaits, sorts};
 }
 
 Work fit_work(int64_t rows, int64_t columns, int64_t trees) {

@@ -9,12 +9,12 @@ namespace {
 
 // Nanoseconds on one core for each byte, so that they serve every dtype: to read or write it, for each
 // product in it, and for each doubling of a transform's length or of a filter's.
-constexpr double kMoveNs = 0.12;
+constexpr double kMoveNs = 0.07;
 constexpr double kProductNs = 0.012;
-constexpr double kTransformNs = 0.045;
-constexpr double kOverlapSaveNs = 0.075;
+constexpr double kTransformNs = 0.03;
+constexpr double kOverlapSaveNs = 0.06;
 
-constexpr int64_t kBluesteinFactor = 3;
+constexpr int64_t kBluesteinFactor = 4;
 constexpr int64_t kBlockPerTap = 8;
 
 double doublings_in(int64_t length) { return static_cast<double>(std::bit_width<uint64_t>(length - 1)); }

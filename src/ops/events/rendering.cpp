@@ -28,8 +28,8 @@ int64_t events_in(const Batch& batch) {
 
 /// A core scatters each event, and writes the output once.
 Demand demand_of(const Batch& batch, int64_t item_bytes) {
-  constexpr double kEventNs = 6;
-  constexpr double kOutputByteNs = 0.15;
+  constexpr double kEventNs = 7;
+  constexpr double kOutputByteNs = 0.05;
   constexpr int64_t kEventBytes = 13;
   const int64_t count = events_in(batch);
   const int64_t output_bytes = batch.size() * item_bytes;
