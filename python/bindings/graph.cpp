@@ -29,6 +29,7 @@ void bind_array_nodes(nb::class_<Graph>& graph) {
       .def("pick", &Graph::pick)
       .def("reshape", &Graph::reshape)
       .def("parts", &Graph::parts)
+      .def("from_parts", &Graph::from_parts)
       .def("statistic",
            [](Graph& self, Given name, const Graph::Nodes& arrays, Given axis, Given dtype, Given keepdims,
               Given ddof, Given ord) {

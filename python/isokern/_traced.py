@@ -182,6 +182,12 @@ class Traced(Value):
     def take(self, indices: Any, axis: int | None = None, mode: str = "raise") -> "Traced":
         """See :func:`isokern.take`."""
         trace = active_trace()
+        if "complex" in self._dtype_name:
+            parts = record("parts", self).reshape(-1, 2) if axis is None else record("parts", self)
+            along = 0 if axis is None else axis - (axis < 0)
+            if along == parts.ndim - 1:
+                refuse(f"take: axis {axis} does not exist")
+            return record("from_parts", parts.take(indices, along, mode))
         table = trace.node_of(self.ravel() if axis is None else self)
         return Traced(trace, _indexing.take(trace, table, indices, 0 if axis is None else axis, mode))
 

@@ -266,6 +266,13 @@ def test_an_index_out_of_range_is_an_error_that_writes_nothing(device):
         assert same(ik.take(table, index, mode=mode, device=device), np.take(table, index, mode=mode))
 
 
+def test_take_moves_complex_numbers_and_nothing():
+    z = noise((3, 4)) + 1j * noise((3, 4), seed=1)
+    for axis in (None, 0, -1):
+        assert same(ik.take(z.T, [2, 0], axis), np.take(z.T, [2, 0], axis))
+    assert ik.take(np.zeros(0), np.zeros(0, int), mode="clip").shape == (0,)
+
+
 def test_outputs_may_be_strided_or_the_inputs(device):
     x = noise(3000, "int32")
     swapped = ik.fuse(lambda a, b: (b + 1, a - 1))

@@ -167,7 +167,9 @@ NodeId Graph::gather(NodeId table, const Nodes& indices, bool clamps) {
     NodeId index = gather_index(indices[axis]);
     const NodeId size = extent(table, axis);
     if (clamps) {
-      index = within(index, checked(size, apply("greater", {size, weak(0)}), size,
+      const NodeId has_none =
+          nodes_[index].loops == 0 ? apply("equal", {element_count(index), weak(0)}) : weak(false);
+      index = within(index, checked(size, apply("logical_or", {size, has_none}), size,
                                     "no index can be brought within an axis of {} elements"));
     } else {
       index =

@@ -43,7 +43,7 @@ bool sum_by_sorting(const Contributions& given, const Array& sums) {
   // The CPU adds to planes faster, unless most of their cells stay empty.
   if (!given.has_floats() || given.has_specials || given.rows() == 0 || given.width() < kLeastSortedWidth ||
       std::max(given.values->size(), sums.size()) < kLeastSortedValues ||
-      (!device.is_gpu() && given.size < given.rows()) ||
+      (!device.is_gpu() && given.size < 4 * given.rows()) ||
       given.values->size_bytes() > chunk_bytes(device, true) ||
       given.rows() > given.size * kMostRowsInBucket || given.rows() > INT32_MAX)
     return false;

@@ -36,8 +36,17 @@ Array in_words(const Array& array) {
   return cast(array, result_type(dtype, DType::int32) == DType::int32 ? DType::int32 : DType::int64);
 }
 
-[[noreturn]] void refuse_index(std::string_view operation, const Array& indices, int64_t place,
+/// With negative ones as the greatest of all.
+Array as_unsigned(const Array& index) {
+  return Array::wrap(index.raw_data(), index.shape(),
+                     index.dtype() == DType::int32 ? DType::uint32 : DType::uint64, index.device());
+}
+
+[[noreturn]] void refuse_index(std::string_view operation, const Array& indices, const Array& index,
                                int64_t size) {
+  const Array first = Array::empty({}, DType::int64, index.device());
+  run_inner(first_bad_index, {index, size}, {first});
+  const auto place = first.item<int64_t>();
   const Array bad = indices.contiguous().as_strided({}, {}, place).to(Device());
   const std::string value = bad.dtype() == DType::uint64
                                 ? std::to_string(bad.item<uint64_t>())
@@ -93,11 +102,12 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
 
   const Array found = Array::empty({4}, DType::int64, device);
   const auto slot = [&](int64_t k) { return found.as_strided({}, {}, k); };
-  run_inner(first_bad_index, {index, size}, {slot(0)});
+  run_inner([](std::span<const Traced> x) { return TracedList{max(x[0])}; }, {as_unsigned(index)}, {slot(0)});
   const bool has_sizes = has_floats() && width() > 0;
   if (has_sizes) run_inner(extreme_sizes, {*values}, {slot(1), slot(2), slot(3)});
   const std::vector<int64_t> survey = found.to_vector<int64_t>();
-  if (survey[0] < rows()) refuse_index(operation, indices, survey[0], size);
+  const int64_t bound = index.dtype() == DType::int32 ? std::min(size, int64_t{INT32_MAX} + 1) : size;
+  if (survey[0] < 0 || survey[0] >= bound) refuse_index(operation, indices, index, size);
   if (!has_sizes) return;
   const DType dtype = values->dtype();
   lowest = last_place(std::min(survey[1], survey[2]), dtype);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "isokern/detail/threads.hpp"
 #include "ops/scatter/kernels.hpp"
@@ -9,7 +10,8 @@ namespace {
 // Some tens of microseconds, which pay for a thread.
 constexpr int64_t kValuesOfThread = 1 << 14;
 // Rows, so that a cell has left memory by the time that it is needed.
-constexpr int64_t kPrefetchDistance = 16;
+constexpr int64_t kPrefetchDistance = 32;
+constexpr uint64_t kCachedWords = 1 << 15;
 
 /// Some cells of some planes, which one thread has to itself.
 struct OwnCells {
@@ -19,26 +21,68 @@ struct OwnCells {
   uint64_t count;
 };
 
-template <class Index, class Values>
-void add_rows(const Index* index, Values values, int64_t begin, int64_t end, int64_t width,
-              const FixedPoint format, const OwnCells cells) {
-  uint64_t* const top = cells.planes + (format.digits - 1) * cells.plane_size;
-  const auto add_value = [&](int64_t place, auto value) {
-    for_each_digit(value, format, [&](int plane, int64_t amount) {
-      cells.planes[plane * cells.plane_size + place] += amount;
-    });
-  };
+/// Cuts values into the digits of for_each_digit(), and adds them.
+class DigitAdder {
+ public:
+  DigitAdder(const FixedPoint& format, const OwnCells& cells)
+      : format_(format),
+        cells_(cells),
+        top_(cells.planes + (format.digits - 1) * cells.plane_size),
+        scale_(std::ldexp(1.0, -format.lowest - (format.digits - 1) * format.digit_bits)),
+        base_(std::ldexp(1.0, format.digit_bits)) {}
+
+  /// Whether float64 can do the cutting, which takes half the time.
+  static bool scales(const FixedPoint& format) {
+    return !format.has_specials && std::abs(format.lowest) + format.digits * format.digit_bits < 1000;
+  }
+
+  const uint64_t* top() const { return top_; }
+
+  template <bool kScales, class T>
+  ISOKERN_INLINE void add(int64_t place, T value) const {
+    if constexpr (std::is_integral_v<T>) {
+      top_[place] += value;
+    } else if constexpr (kScales) {
+      uint64_t* word = top_ + place;
+      for (double rest = value * scale_;; word -= cells_.plane_size) {
+        const auto digit = static_cast<int64_t>(rest);
+        *word += digit;
+        if (rest == static_cast<double>(digit)) return;
+        rest = (rest - static_cast<double>(digit)) * base_;
+      }
+    } else {
+      for_each_digit(value, format_, [&](int plane, int64_t amount) {
+        cells_.planes[plane * cells_.plane_size + place] += amount;
+      });
+    }
+  }
+
+ private:
+  FixedPoint format_;
+  OwnCells cells_;
+  uint64_t* top_;
+  double scale_;
+  double base_;
+};
+
+template <bool kScales, class Index, class Values>
+__attribute__((noinline)) void add_rows(const Index* index, Values values, int64_t begin, int64_t end,
+                                        int64_t width, const FixedPoint& format, const OwnCells cells) {
+  const DigitAdder adder(format, cells);
+  const bool prefetches = cells.count * width > kCachedWords;
   for (int64_t row = begin; row < end; ++row) {
-    const uint64_t coming = index[std::min(row + kPrefetchDistance, end - 1)] - cells.first;
-    __builtin_prefetch(top + (coming < cells.count ? coming : 0) * width, 1);
+    if (prefetches && row + kPrefetchDistance < end) {
+      const uint64_t coming = index[row + kPrefetchDistance] - cells.first;
+      __builtin_prefetch(adder.top() + (coming < cells.count ? coming : 0) * width, 1);
+    }
     const uint64_t cell = index[row] - cells.first;
     if (cell >= cells.count) continue;
     if (width == 1) {
-      add_value(cell, values[row]);
+      adder.add<kScales>(cell, values[row]);
       continue;
     }
     for (int64_t column = 0; column < width; ++column)
-      add_value(cell * width + column, values[row * width + column]);
+      adder.add<kScales>(cell * width + column, values[row * width + column]);
   }
 }
 
@@ -68,8 +112,10 @@ void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t fi
     for (int plane = 0; plane < format.planes() && copy > 0; ++plane)
       std::fill_n(own.planes + plane * own.plane_size, count * width, 0);
     visit_contributions(given, [&](const auto* index, auto values) {
-      add_rows(index, values, given.rows() * copy / copies, given.rows() * (copy + 1) / copies, width, format,
-               own);
+      const int64_t begin = given.rows() * copy / copies;
+      const int64_t end = given.rows() * (copy + 1) / copies;
+      if (DigitAdder::scales(format)) return add_rows<true>(index, values, begin, end, width, format, own);
+      add_rows<false>(index, values, begin, end, width, format, own);
     });
   });
   if (copies == 1) return;
