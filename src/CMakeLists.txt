@@ -8,7 +8,7 @@ find_path(ISOKERN_STB_INCLUDE stb_image_write.h PATH_SUFFIXES stb REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 if(NOT ISOKERN_CUDA_BUILT)
-  list(FILTER sources EXCLUDE REGEX "\\.cu$|/src/(backends|codegen)/cuda/")
+  list(FILTER sources EXCLUDE REGEX "\\.cu$|/src/(backends|codegen)/cuda/|/src/ops/dsp/fft/ptx/")
 endif()
 if(NOT ISOKERN_OPENCL_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/backends/opencl/")

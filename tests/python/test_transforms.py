@@ -155,6 +155,23 @@ def test_every_size_of_group_on_cuda(cuda, n):
                 assert_same_lines(transform(placed(given.T.copy(), cuda), n, 0), expected.T, cuda)
 
 
+@pytest.mark.parametrize(("n", "rows"), [(21, 50_000), (1000, 7), (2777, 300), (4096, 100), (216_000, 3)])
+def test_a_repeated_transform_gets_its_own_kernel_on_cuda(cuda, n, rows, tmp_path, monkeypatch):
+    ik.shutdown()
+    for transform, dtype, axis in (
+        (dsp.fft, "complex64", 1),
+        (dsp.rfft, "float64", 1),
+        (dsp.irfft, "complex64", 0),
+    ):
+        cache = tmp_path / transform.__name__
+        monkeypatch.setenv("ISOKERN_CACHE_DIR", str(cache))
+        given = noise((rows, n) if axis else (n, rows), dtype, n)
+        expected = transform(given, n, axis, device="cpu")
+        for is_compiled in (False, True):
+            assert_same_lines(transform(placed(given, cuda), n, axis), expected, cuda)
+            assert any(cache.glob("*")) == is_compiled
+
+
 def test_halves_are_float32_signals(device, tmp_path):
     x, taps = noise((2, 300), "float16"), noise(7, "float16")
     for compute in (

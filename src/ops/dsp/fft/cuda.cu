@@ -1,5 +1,6 @@
 #include "core/backend.hpp"
 #include "ops/dsp/fft/cuda_stage.cuh"
+#include "ops/dsp/fft/ptx/recurring.hpp"
 
 namespace isokern::detail {
 namespace dialect {
@@ -99,6 +100,7 @@ void transform(const Device& device, const FftJob& job) {
   const CudaScope scope(device);
   run_stages(device, job, [&](const StageLaunch& next) {
     if (next.kernel == StageLaunch::Kernel::clustered) return launch_clustered(scope, next);
+    if (fft_ptx::launch_if_recurring(device, static_cast<const StageTables&>(*job.tables), next)) return;
     const StageFunction function =
         job.tables->dtype == DType::complex64 ? function_for<float>(next) : function_for<double>(next);
     launch(scope, function,

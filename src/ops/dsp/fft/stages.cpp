@@ -105,8 +105,8 @@ void plan_rounds(StageLaunch& launch, const FftJob& job, uint32_t sides) {
                 std::min(last / shape.stride + 1, shape.length), has_mirrors(job.to) ? ROUND / 2 : ROUND);
 }
 
-void place_in_shared(StageLaunch& launch, const StageTables& tables, const PreparedStage& stage,
-                     const FftJob& job) {
+/// Numbers a stage's lines in the order of memory, and says what they need of a tile.
+TileNeed arrange_lines(StageLaunch& launch, const StageTables& tables, const FftJob& job) {
   dialect::Stage& shape = launch.stage;
   const int64_t bytes = itemsize(tables.dtype);
   const int64_t read = interleaving(job.from, job.lines);
@@ -120,16 +120,6 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   };
   launch.input.order = order_of(job.from, shape.stride * shape.rest > 1 || read > 1);
   launch.output.order = order_of(job.to, shape.stride > 1 || written > 1);
-  const auto is_direct = [&](const Frames& frames, uint32_t order, int64_t radix, int64_t shortest) {
-    return radix > 1 && frames.real_length == 0 && is_plain(frames, tables.dtype, tables.length) &&
-           (order != ORDER_SHORT || shape.length / radix * bytes >= shortest);
-  };
-  const bool has_halves =
-      shape.parts == 2 * ROUND && job.from.real_length == 0 && 2 * int64_t{launch.input.end} <= tables.length;
-  if (shape.passes > 1 && has_halves) shape.reads = READS_HALVES;
-  if (shape.passes > 1 && is_direct(job.from, launch.input.order, shape.parts, kShortestRead))
-    shape.reads = READS_DIRECTLY;
-  shape.writes_directly = is_direct(job.to, launch.output.order, stage.passes.back().radix, kShortestWrite);
 
   TileNeed need{shape.length, shape.footprint, bytes};
   if (launch.input.order == ORDER_ACROSS || launch.output.order == ORDER_ACROSS) {
@@ -141,10 +131,24 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   // With mirrors these are pairs of columns, of which one or two may be a column with itself.
   shape.columns = need.sides == 2 ? (shape.stride + 2 - job.to.real_length / 2 % shape.stride % 2) / 2
                                   : shape.stride * shape.rest;
-  const int64_t lines =
-      ceil_div(job.lines, shape.interleaved) * shape.interleaved * shape.columns * need.sides;
-  const Tiling tiling = quickest_tiling(need, lines, tables.limits);
-  shape.group_lines = std::min(tiling.lines, lines);
+  launch.lines = ceil_div(job.lines, shape.interleaved) * shape.interleaved * shape.columns * need.sides;
+  return need;
+}
+
+void place_in_shared(StageLaunch& launch, const StageTables& tables, const PreparedStage& stage,
+                     const FftJob& job, const TileNeed& need, const Tiling& tiling) {
+  dialect::Stage& shape = launch.stage;
+  const int64_t bytes = need.point_bytes;
+  const auto is_direct = [&](const Frames& frames, uint32_t order, int64_t radix, int64_t shortest) {
+    return radix > 1 && frames.real_length == 0 && is_plain(frames, tables.dtype, tables.length) &&
+           (order != ORDER_SHORT || shape.length / radix * bytes >= shortest);
+  };
+  const bool has_halves =
+      shape.parts == 2 * ROUND && job.from.real_length == 0 && 2 * int64_t{launch.input.end} <= tables.length;
+  if (shape.passes > 1 && has_halves) shape.reads = READS_HALVES;
+  if (shape.passes > 1 && is_direct(job.from, launch.input.order, shape.parts, kShortestRead))
+    shape.reads = READS_DIRECTLY;
+  shape.writes_directly = is_direct(job.to, launch.output.order, stage.passes.back().radix, kShortestWrite);
   shape.lines_reciprocal = dialect::reciprocal_of(shape.group_lines);
   shape.footprint = line_pitch(need, tiling, tables.limits);
   // So many lines lie in different banks, and share their twiddles.
@@ -152,7 +156,7 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   plan_rounds(launch, job, need.sides);
   std::ranges::copy(stage.passes, launch.passes);
   launch.kernel = Kernel::in_shared;
-  launch.groups = ceil_div(lines, shape.group_lines);
+  launch.groups = ceil_div(launch.lines, shape.group_lines);
   launch.group_threads = tiling.threads;
   constexpr int64_t kQuadBytes = sizeof(dialect::Quad);
   launch.line_table = ceil_div(shape.group_lines * shape.footprint * bytes, kQuadBytes);
@@ -177,7 +181,10 @@ StageLaunch launch_of(const StageTables& tables, const PreparedStage& stage, con
   launch.window = job.from.window;
   launch.real_roots = job.from.real_length > 0 ? job.from.real_roots : job.to.real_roots;
   launch.spectrum = job.spectrum;
-  if (!place_in_registers(launch, tables, job)) place_in_shared(launch, tables, stage, job);
+  const TileNeed need = arrange_lines(launch, tables, job);
+  const Tiling tiling = quickest_tiling(need, launch.lines, tables.limits);
+  launch.stage.group_lines = std::min(tiling.lines, launch.lines);
+  if (!place_in_registers(launch, tables, job)) place_in_shared(launch, tables, stage, job, need, tiling);
   if (stage.is_clustered) launch.kernel = Kernel::clustered;
   return launch;
 }

@@ -19,6 +19,8 @@ struct StageLaunch {
   };
 
   Kernel kernel;
+  /// In all transforms. With mirrors or interleaving, some of them do not exist.
+  int64_t lines;
   int64_t groups;
   int64_t group_threads;
   int64_t tile_bytes;

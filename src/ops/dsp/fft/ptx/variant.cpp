@@ -1,0 +1,68 @@
+#include "ops/dsp/fft/ptx/variant.hpp"
+
+#include <algorithm>
+
+namespace isokern::detail::fft_ptx {
+namespace {
+
+constexpr int64_t kFewGroups = 128;
+/// A small job has up to so many points, and a group of it up to so many.
+constexpr int64_t kSmallPoints = 1 << 18;
+constexpr int64_t kSmallTile = 4096;
+
+/// Lines that lie along memory gain nothing from neighbours, and small groups fill a multiprocessor best.
+uint32_t lines_along(const dialect::Stage& stage) {
+  constexpr int64_t kPoints = 2048;
+  const int64_t lines = std::clamp<int64_t>(kPoints / stage.length, 1, stage.group_lines);
+  // A thread may have a whole line of those that are this short.
+  return lines > kWarp ? lines / kWarp * kWarp : lines;
+}
+
+Side side_of(const dialect::Framing& framing) {
+  const int64_t first = static_cast<int32_t>(framing.first);
+  const int64_t last_point = framing.real_length != 0 ? framing.real_length / 2 : int64_t{framing.end} - 1;
+  const int64_t last =
+      first + int64_t{framing.per_row - 1} * framing.hop + last_point * framing.step + framing.gap;
+  return {.in_pairs = framing.in_pairs != 0,
+          .has_gap = framing.gap != 0,
+          .has_frames = framing.per_row > 1,
+          .overruns = first < 0 || last >= framing.length,
+          .is_across = framing.order == ORDER_ACROSS,
+          .exchanged = framing.exchanged != 0,
+          .has_factors = framing.has_factors != 0,
+          .step = framing.step <= 2 ? framing.step : 0,
+          .lowest = framing.lowest,
+          .end = framing.end,
+          .window_length = framing.window_length,
+          .real_length = framing.real_length};
+}
+
+}  // namespace
+
+std::optional<Variant> variant_of(const StageTables& tables, const StageLaunch& launch) {
+  const dialect::Stage& stage = launch.stage;
+  const bool is_fused = launch.spectrum != nullptr;
+  if (launch.kernel == StageLaunch::Kernel::clustered || launch.source_marks != nullptr ||
+      stage.length == 1 || (is_fused && stage.length != tables.length))
+    return {};
+  const Side input = side_of(launch.input);
+  const Side output = side_of(launch.output);
+  const uint32_t lines = input.is_across || output.is_across ? stage.group_lines : lines_along(stage);
+  return Variant{.dtype = tables.dtype,
+                 .length = stage.length,
+                 .stride = stage.stride,
+                 .rest = stage.rest,
+                 .columns = stage.columns,
+                 .group_lines = lines,
+                 .is_interleaved = stage.interleaved > 1,
+                 .is_fused = is_fused,
+                 .has_spectra = stage.spectrum_pitch != 0,
+                 .is_sparse = launch.lines <= kFewGroups * lines,
+                 .is_small = stage.transforms * tables.length <= kSmallPoints &&
+                             int64_t{lines} * stage.length <= kSmallTile,
+                 .most_bytes = tables.limits.most_bytes,
+                 .input = input,
+                 .output = output};
+}
+
+}  // namespace isokern::detail::fft_ptx
