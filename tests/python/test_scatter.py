@@ -47,6 +47,15 @@ def test_cells_round_once_over_the_whole_range(name, present, dtype):
     assert same(got, ik.sum(values, 1, exact=True))
 
 
+def test_cells_of_a_moderate_range_round_once(device):
+    rng = np.random.default_rng(8)
+    # Leading terms that cancel, and then ties and the bits that break them.
+    steps = rng.choice([0, 0, 1, 23, 24, 25, 26, 35, 47, 48, 60], (20_000, 5))
+    values = np.ldexp(rng.choice([1, -1, 1.5, -1.5, 1 + 2**-23], steps.shape), -steps).astype("float32")
+    got = ik.scatter_add(np.arange(values.size) // 5, values.ravel(), len(values), device=device)
+    assert same(got, ik.sum(values, 1, exact=True))
+
+
 def test_special_values_stay_in_their_cells(jit_device):
     values = np.float32([np.inf, -np.inf, np.nan, -np.inf, np.inf, 1, 2**-149])
     got = ik.scatter_add([0, 0, 1, 2, 3, 4, 4], values, 6, device=jit_device)

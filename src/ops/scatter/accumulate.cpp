@@ -26,6 +26,10 @@ TracedList rounded_planes(std::span<const Traced> given) {
   return {kHasSpecials ? with_specials(sum, planes.last(2)[0], planes.back()) : sum};
 }
 
+TracedList rounded_planes_of_pair(std::span<const Traced> given) {
+  return {rounded_pair(given.subspan(3), given[1], given[2])};
+}
+
 }  // namespace
 
 Argument rounding_to(DType result) { return Number{{is_half(result) ? DType::float32 : result}}; }
@@ -65,7 +69,8 @@ void round_planes(const Array& planes, const FixedPoint& format, const Array& su
   if (!is_float(sums.dtype())) return map_elements(sums, each[0]);
   std::vector<Argument> arguments{rounding_to(sums.dtype()), format.lowest, format.digit_bits};
   arguments.insert(arguments.end(), each.begin(), each.end());
-  run_inner(format.has_specials ? rounded_planes<true> : rounded_planes<false>, arguments,
+  const InnerFunction general = format.has_specials ? rounded_planes<true> : rounded_planes<false>;
+  run_inner(is_moderate_pair(format, sums.dtype()) ? rounded_planes_of_pair : general, arguments,
             std::span(&sums, 1));
 }
 

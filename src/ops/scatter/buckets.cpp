@@ -20,7 +20,7 @@ constexpr int kMostSortedDigits = 4;
 
 /// It takes the dtype, the lowest place, the digits' bits, the values, the order of their rows, and each
 /// cell's end in that order and its count.
-template <size_t kDigits>
+template <size_t kDigits, bool kIsModeratePair = false>
 TracedList sums_of_buckets(std::span<const Traced> given) {
   const Traced& values = given[3];
   const Traced end = given[5].expand_dims(1);
@@ -33,7 +33,8 @@ TracedList sums_of_buckets(std::span<const Traced> given) {
   std::array<Traced, kDigits> planes;
   planes.fill(Traced(0).astype(DType::int64));
   planes = fori_loop(end - given[6].expand_dims(1), end, add_row, planes);
-  return {rounded_sum(planes, given[1], given[2], given[0].dtype())};
+  return {kIsModeratePair ? rounded_pair(planes, given[1], given[2])
+                          : rounded_sum(planes, given[1], given[2], given[0].dtype())};
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ bool sum_by_sorting(const Contributions& given, const Array& sums) {
   if (fullest > kMostRowsInBucket || format.digits > kMostSortedDigits) return false;
   constexpr InnerFunction kSums[kMostSortedDigits] = {sums_of_buckets<1>, sums_of_buckets<2>,
                                                       sums_of_buckets<3>, sums_of_buckets<4>};
-  run_inner(kSums[format.digits - 1],
+  run_inner(is_moderate_pair(format, sums.dtype()) ? sums_of_buckets<2, true> : kSums[format.digits - 1],
             {rounding_to(sums.dtype()), format.lowest, format.digit_bits, *given.values, order, ends, counts},
             {sums});
   return true;

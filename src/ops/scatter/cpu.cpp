@@ -11,6 +11,7 @@ namespace {
 constexpr int64_t kValuesOfThread = 1 << 14;
 // Rows, so that a cell has left memory by the time that it is needed.
 constexpr int64_t kPrefetchDistance = 32;
+constexpr int64_t kMostPrefetched = 64;
 constexpr uint64_t kCachedWords = 1 << 15;
 
 /// Some cells of some planes, which one thread has to itself.
@@ -73,7 +74,10 @@ __attribute__((noinline)) void add_rows(const Index* index, Values values, int64
   for (int64_t row = begin; row < end; ++row) {
     if (prefetches && row + kPrefetchDistance < end) {
       const uint64_t coming = index[row + kPrefetchDistance] - cells.first;
-      __builtin_prefetch(adder.top() + (coming < cells.count ? coming : 0) * width, 1);
+      const uint64_t* words = adder.top() + (coming < cells.count ? coming : 0) * width;
+      for (int64_t column = 0; column < (coming < cells.count ? std::min(width, kMostPrefetched) : 1);
+           column += 8)
+        __builtin_prefetch(words + column, 1);
     }
     const uint64_t cell = index[row] - cells.first;
     if (cell >= cells.count) continue;

@@ -106,6 +106,25 @@ Traced rounded_sum(std::span<const Traced> planes, const Traced& lowest, const T
   return where(is_negative, size | encoding.sign, size).bit_cast(dtype);
 }
 
+// No sum is then subnormal or infinite.
+bool is_moderate_pair(const FixedPoint& format, DType result) {
+  return result != DType::float64 && format.planes() == 2 && format.lowest >= -126 &&
+         format.lowest + format.digit_bits < 64;
+}
+
+// An integer of 26 bits or more, whose last is set if any below it is, converts as the exact sum would.
+Traced rounded_pair(std::span<const Traced> planes, const Traced& lowest, const Traced& digit_bits) {
+  constexpr int64_t kEnough = 1 << 26;
+  const Traced high = planes[1] + (planes[0] >> digit_bits);
+  const Traced low = planes[0] & ((1 << digit_bits) - 1);
+  const Traced middle_drop = maximum(digit_bits - 36, 0);
+  const Traced middle = (high << (digit_bits - middle_drop)) + (low >> middle_drop);
+  const Traced drop = where(abs(high) >= kEnough, digit_bits, where(abs(middle) >= kEnough, middle_drop, 0));
+  const Traced kept = (high << (digit_bits - drop)) + (low >> drop);
+  const Traced unit = ((lowest + 127 + drop).astype(DType::int32) << 23).bit_cast(DType::float32);
+  return (kept | (low >> drop << drop != low)).astype(DType::float32) * unit;
+}
+
 Traced with_specials(const Traced& sum, const Traced& positive, const Traced& negative) {
   const Encoding encoding(sum.dtype());
   const int64_t quiet_nan = encoding.infinity | encoding.infinity >> 1;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "isokern/traced.hpp"
+#include "ops/scatter/fixed_point.hpp"
 
 // A FixedPoint's digits in fused functions. All is integer arithmetic, so WebGPU has the same bits.
 namespace isokern::detail::scatter {
@@ -23,6 +24,9 @@ Traced special_of(const Traced& value, const Traced& is_negative_plane);
 /// 2^`lowest`.
 Traced rounded_sum(std::span<const Traced> planes, const Traced& lowest, const Traced& digit_bits,
                    DType dtype);
+/// The same in a tenth of the operations, for the usual case of two planes and float32.
+bool is_moderate_pair(const FixedPoint& format, DType result);
+Traced rounded_pair(std::span<const Traced> planes, const Traced& lowest, const Traced& digit_bits);
 Traced with_specials(const Traced& sum, const Traced& positive, const Traced& negative);
 
 }  // namespace isokern::detail::scatter
