@@ -40,6 +40,13 @@ def test_ranks_and_taus_follow_their_definitions(wide_device, rows):
     np.testing.assert_array_equal(kendall_tau_matrix(table, device=wide_device), wanted)
 
 
+@pytest.mark.parametrize("decimals", [1, 17])
+def test_long_columns_rank_alike_on_every_device(wide_device, decimals):
+    table = np.random.default_rng(2).standard_normal((9001, 3)).cumsum(axis=1).round(decimals)
+    for rank in (pseudo_obs, kendall_tau_matrix):
+        assert np.array_equal(rank(table, device=wide_device), rank(table, device="serial"))
+
+
 def test_taus_that_break_other_libraries(wide_device):
     assert kendall_tau([1, 1, 2, 3], [1, 2, 2, 3], device=wide_device) == 0.8
     assert kendall_tau([-0.0, 0.0, 1], [2, 1, 3], device=wide_device) == pytest.approx(

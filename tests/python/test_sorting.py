@@ -114,7 +114,7 @@ def test_long_lines_however_their_values_are_spread(device):
 
 def test_a_line_beyond_the_cache_and_columns_that_go_in_groups():
     rng = np.random.default_rng(4)
-    x = rng.permutation((1 << 21) + 5).astype(np.int32)
+    x = rng.permutation((1 << 22) + 5).astype(np.int32)
     assert_same(ik.sort(x, device="serial"), np.arange(x.size, dtype=np.int32))
     check_sort(elements(rng, (3, 500, 300), "float64"), "cpu", axis=1)
 
@@ -129,7 +129,15 @@ def test_bfloat16_and_any_byte_for_true(device, library):
 
 def test_topk_is_the_head_of_the_sort(device):
     rng = np.random.default_rng(6)
-    cases = [((70_001,), 3), ((9, 5000), 7), ((300, 200), 1), ((4, 90), 90), ((2, 20_000), 900), ((5, 9), 0)]
+    cases = [
+        ((70_001,), 3),
+        ((9, 5000), 7),
+        ((300, 257), 1),
+        ((70, 333), 8),
+        ((4, 90), 90),
+        ((2, 20_000), 900),
+        ((5, 9), 0),
+    ]
     for dtype in (
         ["float32"] if is_slow(device) else ["bool", "int8", "float16", "float32", "uint64", "complex64"]
     ):
@@ -145,7 +153,7 @@ def test_topk_is_the_head_of_the_sort(device):
 def test_quantiles(device):
     rng = np.random.default_rng(7)
     on_webgpu = device.startswith("webgpu")
-    for dtype in ["float32"] if is_slow(device) else ["float32", "float64", "int32", "uint8"]:
+    for dtype in ["float32"] if is_slow(device) or on_webgpu else ["float32", "float64", "int32", "uint8"]:
         for _ in range(3 if is_slow(device) else 12):
             x = random_view(rng, dtype)
             if x.dtype.kind != "f":

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
+#include "isokern/detail/math/arithmetic.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/arrays/convert/convert.hpp"
@@ -13,8 +13,11 @@
 namespace isokern::detail {
 namespace {
 
-// Within blocks this small, each item is compared with all before it.
-constexpr int64_t kComparedBlock = 64;
+// Within small blocks each item is compared with all before it. The fewer the items, the larger the blocks
+// for which that costs less than more launches.
+constexpr int64_t kLeastComparedBlock = 64;
+constexpr int64_t kMostComparedBlock = 1024;
+constexpr int64_t kCheapComparisons = 1 << 27;
 
 /// Calls `work(first, end)` for as many lines at a time as keep a GPU busy.
 template <class Work>
@@ -30,10 +33,6 @@ void for_each_batch(const Device& device, int64_t count, int64_t length, const W
 dialect::StepShape step_over(const Array& lines, uint32_t kind, int64_t width = 0) {
   const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
   return {kind, word(lines.size()), word(lines.shape()[1]), word(width)};
-}
-
-std::vector<int64_t> line_totals(const Device& device, const Array& counts) {
-  return sum(counts, {.axis = 1, .dtype = DType::int64, .device = device}).to_vector<int64_t>();
 }
 
 Array ranks_on_gpu(const Device& device, const Array& columns, copula::Ties ties) {
@@ -52,8 +51,9 @@ Array ranks_on_gpu(const Device& device, const Array& columns, copula::Ties ties
   return ranks;
 }
 
-Array ordinals_on_gpu(const Device& device, const Array& columns) {
-  Array below = Array::empty(columns.shape(), DType::float64, device);
+template <DType kResult>
+Array ordinals_as(const Device& device, const Array& columns) {
+  Array below = Array::empty(columns.shape(), kResult, device);
   for_each_batch(device, columns.shape()[0], columns.shape()[1], [&](int64_t first, int64_t end) {
     const Array part = columns.slice(first, end);
     order::search_lines(order::sorted_lines(device, part), part, Side::left, below.slice(first, end));
@@ -61,18 +61,15 @@ Array ordinals_on_gpu(const Device& device, const Array& columns) {
   return below;
 }
 
-/// The pairs of each line that are out of order, which are as many as those of its argsort. That is split
-/// as in the CPU's inversions_of().
-std::vector<int64_t> inversions_in(const Device& device, const Array& lines) {
-  const auto like_lines = [&](DType dtype) { return Array::empty(lines.shape(), dtype, device); };
-  Array permutation = like_lines(DType::int64);
-  order::sort_lines(device, lines, {.indices = permutation});
+/// Counts for each item of some permutations, whose totals are the pairs that are out of order. They are
+/// split as in the CPU's inversions_of(). Only the low words of their int64 count, and they are spoiled.
+void count_inversions(const Device& device, Array permutation, const Array& counts) {
+  const auto like_lines = [&](DType dtype) { return Array::empty(counts.shape(), dtype, device); };
   Array next = like_lines(DType::uint32);
   const Array flags = like_lines(DType::uint32);
   const Array highs = like_lines(DType::uint32);
-  const Array counts = like_lines(DType::uint32);
   const auto step = [&](uint32_t kind, int64_t width) {
-    kernels_for<RankKernels>(device).step(device, {.shape = step_over(lines, kind, width),
+    kernels_for<RankKernels>(device).step(device, {.shape = step_over(counts, kind, width),
                                                    .order = static_cast<uint32_t*>(permutation.raw_data()),
                                                    .next_order = static_cast<uint32_t*>(next.raw_data()),
                                                    .flags = flags.data<uint32_t>(),
@@ -80,59 +77,78 @@ std::vector<int64_t> inversions_in(const Device& device, const Array& lines) {
                                                    .counts = counts.data<uint32_t>()});
     std::swap(permutation, next);
   };
-  auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(lines.shape()[1]));
+  auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(counts.shape()[1]));
+  const int64_t compared =
+      std::clamp(kCheapComparisons / counts.size(), kLeastComparedBlock, kMostComparedBlock);
   step(TAKE_ORDER, width);
-  for (; width > kComparedBlock; width /= 2) {
+  for (; width > compared; width /= 2) {
     scan(flags.reshape({flags.size()}),
          {.exclusive = true, .device = device, .out = highs.reshape({highs.size()})});
     step(SPLIT_BY_BIT, width / 2);
   }
   step(COUNT_IN_BLOCKS, width);
-  return line_totals(device, counts);
+}
+
+/// Of each column: the pairs of rows that are not tied, since one is below the other, and the NaNs.
+TracedList column_totals(std::span<const Traced> given) {
+  return {sum(given[0].astype(DType::int64), {.axis = 1}),
+          sum(isokern::isnan(given[1]).astype(DType::int64), {.axis = 1})};
 }
 
 /// For each pair of columns and each row, the first column's number above the second's.
 TracedList joined_ordinals(std::span<const Traced> given) {
-  const auto chosen = [&](const Traced& columns) {
-    return given[0].at_clamped({columns.expand_dims(1), arange(given[0].extent(1))}).astype(DType::int64);
+  const auto chosen = [&](int side) {
+    return given[0]
+        .at_clamped({given[1].slice(side, side + 1, 1), arange(given[0].extent(1))})
+        .astype(DType::int64);
   };
-  return {chosen(given[1]) << 32 | chosen(given[2])};
+  return {chosen(0) << 32 | chosen(1)};
+}
+
+/// Adds what takes both columns to the counts of some pairs. `below` has the columns' ordinals.
+void count_jointly(const Device& device, const Array& below, std::span<const ColumnPair> pairs,
+                   std::span<PairCounts> counts) {
+  const int64_t lines = std::ssize(pairs);
+  const int64_t rows = below.shape()[1];
+  std::vector<uint32_t> chosen;
+  for (const auto& [x, y] : pairs) chosen.insert(chosen.end(), {x, y});
+  Array joined = Array::empty({lines, rows}, DType::int64, device);
+  run_inner(joined_ordinals, {below, Array::from(chosen).reshape({lines, 2})}, {joined});
+  joined = order::sorted_lines(device, joined);
+
+  // Without ties the second ordinals are a permutation already. With them, their argsort has as many
+  // inversions.
+  const bool has_ties =
+      std::ranges::any_of(counts, [](const PairCounts& each) { return each.tied_in_y > 0; });
+  const Array terms = Array::empty({has_ties ? 2 * lines : lines, rows}, DType::uint32, device);
+  if (has_ties) {
+    order::search_lines(joined, joined, Side::left, terms.slice(lines, 2 * lines));
+    order::sort_lines(device, cast(joined, DType::int32), {.indices = joined});
+  }
+  count_inversions(device, joined, terms.slice(0, lines));
+  const auto totals = sum(terms, {.axis = 1, .dtype = DType::int64, .device = device}).to_vector<int64_t>();
+  for (int64_t k = 0; k < lines; ++k) {
+    counts[k].discordant = totals[k];
+    if (has_ties) counts[k].tied_in_both = rows * (rows - 1) / 2 - totals[lines + k];
+  }
 }
 
 std::vector<PairCounts> counts_on_gpu(const Device& device, const Array& columns,
                                       std::span<const ColumnPair> pairs) {
+  const int64_t width = columns.shape()[0];
   const int64_t rows = columns.shape()[1];
-  // Pairs of rows are tied unless one is below the other.
-  const int64_t all = rows * (rows - 1) / 2;
-  const Array below = Array::empty(columns.shape(), DType::int32, device);
-  const Array greatest = Array::empty({columns.shape()[0], 1}, DType::float64, device);
-  for_each_batch(device, columns.shape()[0], rows, [&](int64_t first, int64_t end) {
-    const Array sorted = order::sorted_lines(device, columns.slice(first, end));
-    order::search_lines(sorted, columns.slice(first, end), Side::left, below.slice(first, end));
-    copy(greatest.slice(first, end), sorted.slice(rows - 1, rows, 1));
-  });
-  const std::vector<int64_t> untied = line_totals(device, below);
-  const std::vector<double> lasts = greatest.to_vector<double>();
+  const Array below = ordinals_as<DType::int32>(device, columns);
+  const Array totals = Array::empty({2 * width}, DType::int64, device);
+  run_inner(column_totals, {below, columns}, {totals.slice(0, width), totals.slice(width, 2 * width)});
+  const std::vector<int64_t> known = totals.to_vector<int64_t>();
+  const auto tied = [&](int64_t column) { return rows * (rows - 1) / 2 - known[column]; };
 
   std::vector<PairCounts> counts;
+  for (const auto& [x, y] : pairs)
+    counts.push_back({known[width + x] + known[width + y] > 0, tied(x), tied(y)});
   for_each_batch(device, std::ssize(pairs), rows, [&](int64_t first, int64_t end) {
-    std::vector<uint32_t> xs;
-    std::vector<uint32_t> ys;
-    for (const auto& [x, y] : pairs.subspan(first, end - first)) {
-      xs.push_back(x);
-      ys.push_back(y);
-    }
-    Array joined = Array::empty({end - first, rows}, DType::int64, device);
-    run_inner(joined_ordinals, {below, Array::from(xs), Array::from(ys)}, {joined});
-    joined = order::sorted_lines(device, joined);
-    const Array below_in_both = Array::empty(joined.shape(), DType::int32, device);
-    order::search_lines(joined, joined, Side::left, below_in_both);
-    const std::vector<int64_t> discordant = inversions_in(device, cast(joined, DType::int32));
-    const std::vector<int64_t> distinct = line_totals(device, below_in_both);
-    for (size_t k = 0; k < xs.size(); ++k) {
-      counts.push_back({std::isnan(lasts[xs[k]]) || std::isnan(lasts[ys[k]]), all - untied[xs[k]],
-                        all - untied[ys[k]], all - distinct[k], discordant[k]});
-    }
+    count_jointly(device, below, pairs.subspan(first, end - first),
+                  std::span(counts).subspan(first, end - first));
   });
   return counts;
 }
@@ -140,7 +156,7 @@ std::vector<PairCounts> counts_on_gpu(const Device& device, const Array& columns
 }  // namespace
 
 RankKernels gpu_ranks_with(void (*step)(const Device& device, const RankStep& step)) {
-  return {ranks_on_gpu, ordinals_on_gpu, counts_on_gpu, step};
+  return {ranks_on_gpu, ordinals_as<DType::float64>, counts_on_gpu, step};
 }
 
 }  // namespace isokern::detail

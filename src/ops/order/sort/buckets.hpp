@@ -5,14 +5,19 @@
 #include <bit>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
+#include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
 
 // One pass of threads that deals a long line's items into buckets, which then fit a core's cache.
 namespace isokern::detail::order {
 
 inline constexpr int kBuckets = 256;
+
+/// Where each bucket starts, and where the last ends.
+using BucketStarts = std::array<int64_t, kBuckets + 1>;
 
 /// Gives the items from `first` on. It may make them in `room`.
 template <class Item>
@@ -47,7 +52,8 @@ class BucketMap {
   }
 
   void look_up(const Item* items, int64_t count, uint8_t* __restrict buckets) const {
-    for (int64_t i = 0; i < count; ++i) buckets[i] = buckets_[cell_of(items[i])];
+    const uint8_t* const table = buckets_.data();
+    for (int64_t i = 0; i < count; ++i) buckets[i] = table[cell_of(items[i])];
   }
 
  private:
@@ -66,41 +72,45 @@ class BucketMap {
   std::vector<uint8_t> buckets_;
 };
 
-/// Returns where each bucket starts in `to`, and where the last ends. A bucket's items keep their order.
+/// A bucket's items keep their order.
 template <class Item>
-std::array<int64_t, kBuckets + 1> deal_into_buckets(int threads, ItemSource<Item> source, int64_t count,
-                                                    int joined_bits, Item* to) {
+BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t count, int joined_bits,
+                               Item* to) {
   constexpr int64_t kBatch = 1024;
   const BucketMap<Item> map(source, count, joined_bits);
-  std::vector<std::array<int64_t, kBuckets>> places(2 * threads);
+  const auto buckets = scratch<uint8_t>(Device(), count);
+  std::vector<std::array<uint32_t, kBuckets>> places(2 * threads);
   const int64_t part_size = ceil_div(count, std::ssize(places));
-  const auto for_each_item = [&](const auto& visit) {
+  const auto for_each_batch = [&](const auto& visit) {
     for_each_task(threads, std::ssize(places), [&](int64_t part, int) {
       InterruptScope::poll();
-      std::array<int64_t, kBuckets> own = places[part];
+      std::array<uint32_t, kBuckets> own = places[part];
       Item room[kBatch];
-      uint8_t buckets[kBatch];
       const int64_t end = std::min((part + 1) * part_size, count);
       for (int64_t first = part * part_size; first < end; first += kBatch) {
         const int64_t size = std::min(kBatch, end - first);
-        const Item* items = source(first, size, room);
-        map.look_up(items, size, buckets);
-        for (int64_t i = 0; i < size; ++i) visit(items[i], own[buckets[i]]++);
+        visit(source(first, size, room), size, buckets.get() + first, own.data());
       }
       places[part] = own;
     });
   };
 
-  for_each_item([](Item, int64_t) {});
-  std::array<int64_t, kBuckets + 1> starts{};
+  for_each_batch([&](const Item* items, int64_t size, uint8_t* found, uint32_t* counts) {
+    map.look_up(items, size, found);
+    for (int64_t i = 0; i < size; ++i) ++counts[found[i]];
+  });
+  BucketStarts starts{};
   for (int bucket = 0; bucket < kBuckets; ++bucket) {
     int64_t& next = starts[bucket + 1] = starts[bucket];
     for (auto& part : places) next += std::exchange(part[bucket], next);
   }
-  for_each_item([to](Item item, int64_t place) {
-    // There are more streams than the processor follows.
-    __builtin_prefetch(to + place + 64 / sizeof(Item), 1);
-    to[place] = item;
+  for_each_batch([to](const Item* items, int64_t size, const uint8_t* found, uint32_t* next) {
+    for (int64_t i = 0; i < size; ++i) {
+      Item* const place = to + next[found[i]]++;
+      // There are more streams than the processor follows.
+      __builtin_prefetch(place + 64 / sizeof(Item), 1);
+      *place = items[i];
+    }
   });
   return starts;
 }

@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kSortGrain = 1 << 13;
 constexpr int64_t kBlockSize = 1 << 11;
 constexpr int64_t kSharedLength = 1 << 16;
-constexpr int64_t kCachedLength = 1 << 21;
+constexpr int64_t kCachedLength = 1 << 22;
 
 SortJob part_of(const SortJob& job, int64_t first_line, int64_t lines) {
   const int64_t first = first_line * job.length;
@@ -96,9 +96,10 @@ class ItemSort {
 
   void run() {
     if (threads_ > 1 || job_.length > kCachedLength) {
-      sort_in_buckets(
-          [&](int64_t first, int64_t count, Item* room) { return make_items(first, count, room); }, 0, size_,
-          2);
+      const auto source = [&](int64_t first, int64_t count, Item* room) {
+        return make_items(first, count, room);
+      };
+      sort_buckets(home_, deal_into_buckets<Item>(threads_, source, size_, tagging_.index_bits, home_), 2);
     } else {
       make_items(0, size_, home_);
       sort_runs(0, job_.lines, job_.length);
@@ -137,18 +138,21 @@ class ItemSort {
     return items;
   }
 
+  BucketStarts deal_again(std::span<Item> bucket) const {
+    const auto items = scratch<Item>(Device(), std::ssize(bucket));
+    transfer(Device(), items.get(), Device(), bucket.data(), bucket.size_bytes());
+    const auto source = [&](int64_t first, int64_t, Item*) -> const Item* { return items.get() + first; };
+    return deal_into_buckets<Item>(threads_, source, std::ssize(bucket), tagging_.index_bits, bucket.data());
+  }
+
   /// A bucket that would keep the other threads waiting is dealt again, up to `repeats` times.
-  void sort_in_buckets(ItemSource<Item> source, int64_t first, int64_t count, int repeats) {
-    const auto starts = deal_into_buckets(threads_, source, count, tagging_.index_bits, home_ + first);
+  void sort_buckets(Item* items, const BucketStarts& starts, int repeats) const {
     const int64_t most = std::max(size_ / threads_, kSharedLength);
     std::vector<std::span<Item>> buckets;
     for (int k = 0; k < kBuckets; ++k) {
-      const std::span<Item> bucket(home_ + first + starts[k], home_ + first + starts[k + 1]);
+      const std::span<Item> bucket(items + starts[k], items + starts[k + 1]);
       if (repeats > 0 && std::ssize(bucket) > most && !std::ranges::is_sorted(bucket)) {
-        const auto items = scratch<Item>(Device(), std::ssize(bucket));
-        transfer(Device(), items.get(), Device(), bucket.data(), bucket.size_bytes());
-        sort_in_buckets([&](int64_t from, int64_t, Item*) -> const Item* { return items.get() + from; },
-                        bucket.data() - home_, std::ssize(bucket), repeats - 1);
+        sort_buckets(bucket.data(), deal_again(bucket), repeats - 1);
       } else if (!bucket.empty()) {
         buckets.push_back(bucket);
       }
