@@ -11,11 +11,11 @@ int parts_in(DType dtype) { return is_complex(dtype) ? 2 : 1; }
 Array words_of(const Array& array, int part) {
   const int parts = parts_in(array.dtype());
   const int64_t bytes = itemsize(array.dtype()) / parts;
+  const DType word = visit_word(bytes, []<class Word>(Word) { return dtype_of<Word>(); });
   Shape strides = array.strides();
   for (int64_t& stride : strides) stride *= parts;
-  return Array::wrap(static_cast<char*>(array.raw_data()) + (part % parts) * bytes, array.shape(),
-                     dtype_holding(DTypeKind::unsigned_integer, bytes).value(), array.device(), strides,
-                     std::make_shared<Array>(array));
+  return Array::wrap(static_cast<char*>(array.raw_data()) + (part % parts) * bytes, array.shape(), word,
+                     array.device(), strides, std::make_shared<Array>(array));
 }
 
 void take_along(const Array& lines, const Array& indices, const Array& taken) {

@@ -67,9 +67,9 @@ void take_items(const Device& device, const Array& slabs, const Array& indices, 
                 });
 }
 
-const Array& with_axes(const Array& input) {
+Shape shape_with_axes(const Array& input) {
   if (input.rank() == 0) throw InvalidArgument("nonzero: the input has no axes; make it a vector");
-  return input;
+  return input.shape();
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ void CompressPlan::run(const Array& output) const {
 }
 
 NonzeroPlan::NonzeroPlan(const Array& input, const NonzeroOptions& options)
-    : shape_(with_axes(input).shape()),
+    : shape_(shape_with_axes(input)),
       selection_("nonzero", choose_device(options.device, input.device(), {}), input) {
   results.assign(shape_.size(), {{selection_.count()}, DType::int64});
 }

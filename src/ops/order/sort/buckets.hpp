@@ -77,6 +77,7 @@ template <class Item>
 BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t count, int joined_bits,
                                Item* to) {
   constexpr int64_t kBatch = 1024;
+  constexpr int64_t kCacheLineItems = 64 / sizeof(Item);
   const BucketMap<Item> map(source, count, joined_bits);
   const auto buckets = scratch<uint8_t>(Device(), count);
   std::vector<std::array<uint32_t, kBuckets>> places(2 * threads);
@@ -108,7 +109,7 @@ BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t cou
     for (int64_t i = 0; i < size; ++i) {
       Item* const place = to + next[found[i]]++;
       // There are more streams than the processor follows.
-      __builtin_prefetch(place + 64 / sizeof(Item), 1);
+      __builtin_prefetch(place + kCacheLineItems, 1);
       *place = items[i];
     }
   });
