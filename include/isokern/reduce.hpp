@@ -119,7 +119,11 @@ class PartialSum {
   static PartialSum from_state(const Array& state);
 
  private:
+  friend class PartialMean;
+
   PartialSum() = default;
+  /// As result(), but integers of any size give float64.
+  Array as_float() const;
 
   std::vector<int64_t> words_;
 };

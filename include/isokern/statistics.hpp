@@ -53,8 +53,8 @@ ISOKERN_DEFINE_STATISTIC(log_softmax, log_softmax)
 
 #undef ISOKERN_DEFINE_STATISTIC
 
-/// The sum of products over the last axis of `a` and the one before the last of `b`. matmul() is faster for
-/// matrices, and has an order of its own.
+/// The sum of products over the last axis of `a` and the one before the last of `b`. For two matrices it is
+/// matmul(), which takes no traced values.
 inline Array dot(const Array& a, const Array& b, const StatisticOptions& options = {}) {
   return detail::statistic_of(detail::Statistic::dot, {a, b}, options);
 }

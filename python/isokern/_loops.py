@@ -6,7 +6,7 @@ from typing import Any
 from ._fuse import Fused
 from ._trace import Trace, active_trace, current, refuse
 from ._traced import Traced
-from ._trees import flatten, rebuilt
+from ._trees import arranged_as, flatten, rebuilt
 
 
 class _Carried:
@@ -25,7 +25,7 @@ class _Carried:
         return rebuilt(self._structure, (Traced(self._trace, node) for node in nodes))
 
     def nodes_of(self, values: Any) -> list[int]:
-        structure, nodes = self._taken_apart(values)
+        structure, nodes = self._taken_apart(arranged_as(self._structure, values))
         if structure != self._structure:
             refuse("the loop's body must return as many values as it takes, and nested alike")
         return nodes
@@ -35,7 +35,7 @@ def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], initial: 
     """Replaces a value by ``body(i, value)`` for each i from ``lower`` to ``upper`` (excluded).
 
     The value may be a tuple of several. It keeps its dtype, though a plain number takes the one that the body
-    gives it. The bounds may differ from element to element. Outside a fused function, the loop is fused alone.
+    gives it. The bounds may differ from element to element. Outside a fused function, it is fused alone.
 
     >>> ik.fori_loop(0, 3, lambda i, x: x * x + i, np.array([0, 2]))
     array([  3, 291])

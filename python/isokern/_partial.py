@@ -82,7 +82,7 @@ class PartialMean(Partial):
 
 
 class PartialVar(Partial):
-    """The exact sums of some elements and of their squares, from which the variance follows without cancellation.
+    """The exact sums of some elements and of their squares, which give the variance without cancellation.
 
     >>> float((ik.PartialVar([1e15, 1e15 + 1]) + ik.PartialVar([1e15 + 2])).result(ddof=1))
     1.0

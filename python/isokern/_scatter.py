@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._partial import Partial
 
@@ -39,6 +41,14 @@ def bincount(
     return _core.bincount(x, weights, minlength, device, out)
 
 
+def settled_bins(x: Any, bins: Any, range: Any) -> Any:
+    """A range of NumPy's float64 widens the edges of narrower floats, as one of Python's numbers does not."""
+    is_wide = range is not None and any(isinstance(end, np.float64) for end in range)
+    if is_wide and np.ndim(bins) == 0 and str(getattr(x, "dtype", "")).endswith(("float16", "float32")):
+        return _core.histogram(np.zeros(0), bins, range, None, False, "serial", None)[1]
+    return bins
+
+
 def histogram(
     x: Any,
     bins: Any = 10,
@@ -54,7 +64,7 @@ def histogram(
     >>> ik.histogram([0, 1, 1, 4], bins=2)
     (array([3, 1]), array([0., 2., 4.]))
     """
-    return _core.histogram(x, bins, range, weights, density, device, out)
+    return _core.histogram(x, settled_bins(x, bins, range), range, weights, density, device, out)
 
 
 class PartialScatter(Partial):
@@ -84,7 +94,7 @@ class PartialHistogram(Partial):
         weights: Any = None,
         device: str | None = None,
     ) -> None:
-        self._part = _core.PartialHistogram.of(x, bins, range, weights, device)
+        self._part = _core.PartialHistogram.of(x, settled_bins(x, bins, range), range, weights, device)
 
     @property
     def edges(self) -> Any:

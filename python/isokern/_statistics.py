@@ -3,10 +3,13 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._arrays import Axes
 from ._errors import InvalidArgument
 from ._fuse import Traces
+from ._products import matmul
 from ._trace import current
 from ._traced import expect_no_placement, trace_statistic
 
@@ -32,6 +35,10 @@ def _statistic(
         return trace_statistic(name, arrays, axis, dtype, keepdims, ddof, ord)
     traces = _traces(name, tuple(axis) if type(axis) is list else axis, dtype, keepdims, ddof, ord)
     return _core.call_fused(traces, traces.known, arrays, device, out)
+
+
+def _rank(x: Any) -> int:
+    return int(x.ndim if hasattr(x, "ndim") else np.ndim(x))
 
 
 def any(
@@ -96,8 +103,10 @@ def std(
 def dot(a: Any, b: Any, out: Any = None, *, dtype: Any = None, device: str | None = None) -> Any:
     """The :func:`sum` of products over the last axis of ``a`` and the one before the last of ``b``.
 
-    :func:`matmul` is faster for matrices, and has an order of its own.
+    For two matrices it is :func:`matmul`.
     """
+    if current.trace is None and _rank(a) == _rank(b) == 2:
+        return matmul(a, b, dtype=dtype, device=device, out=out)
     return _statistic("dot", (a, b), None, dtype, False, device, out)
 
 

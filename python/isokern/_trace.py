@@ -14,6 +14,7 @@ from . import _core
 from ._errors import InvalidArgument
 
 _LIBRARIES = tuple(os.path.dirname(file) + os.sep for file in (__file__, np.__file__))
+_SCIPY = os.path.join(os.path.dirname(os.path.dirname(np.__file__)), "scipy", "")
 
 
 class _TraceError(InvalidArgument, TypeError):
@@ -21,9 +22,9 @@ class _TraceError(InvalidArgument, TypeError):
 
 
 def users_place() -> str:
-    """The innermost line that is neither isokern's nor NumPy's."""
+    """The innermost line that is not isokern's, NumPy's or SciPy's."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_code.co_filename.startswith(_LIBRARIES) and frame.f_back is not None:
+    while frame.f_code.co_filename.startswith((*_LIBRARIES, _SCIPY)) and frame.f_back is not None:
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
@@ -35,11 +36,14 @@ def refuse(message: str) -> NoReturn:
 class Value:
     """A node of a trace. :class:`isokern.Traced` gives it NumPy's operators and methods."""
 
-    __slots__ = ("_node", "_trace")
+    __slots__ = ("_changes", "_known_changes", "_node", "_trace")
 
     def __init__(self, trace: "Trace", node: int) -> None:
         self._trace = trace
         self._node = node
+        #: The assignments so far to the memory that, in NumPy, it would share with its views.
+        self._changes = [0]
+        self._known_changes = 0
 
 
 class Trace:
@@ -53,6 +57,8 @@ class Trace:
         if isinstance(value, Value):
             if value._trace is not self:
                 refuse("a traced value was kept from another trace; return it from its function")
+            if value._known_changes != value._changes[0]:
+                refuse("this value shares elements with one that was changed in place; write x = x + y")
             return value._node
         if value is None or isinstance(value, (str, bytes)):
             refuse(f"an array or a number is needed, not {value!r}")

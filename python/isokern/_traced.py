@@ -74,6 +74,7 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
         if result._dtype_name != self._dtype_name and not np.can_cast(result.dtype, self.dtype, "same_kind"):
             refuse(f"{self.dtype} cannot take {result.dtype} in place; write x = x + y, not x += y")
         self._node = result.astype(self._dtype_name)._node
+        self._known_changes = self._changes[0] = self._changes[0] + 1
         return self
 
     return _operator(name), lambda self, other: apply(name, other, self), assign
@@ -158,7 +159,7 @@ class Traced(Value):
 
     def view(self, dtype: Any) -> "Traced":
         """The same bits as another dtype of this size."""
-        return record("bit_cast", self, dtype)
+        return self._with_view(record("bit_cast", self, dtype))
 
     @property
     def real(self) -> "Traced":
@@ -169,7 +170,7 @@ class Traced(Value):
         return record("parts", self)[..., 1] if "complex" in self._dtype_name else np.zeros_like(self)  # type: ignore[return-value]
 
     def copy(self) -> "Traced":
-        return Traced(self._trace, self._node)
+        return as_traced(self)
 
     def clip(self, min: Any = None, max: Any = None) -> "Traced":
         raised = self.copy() if min is None else apply("maximum", self, min)
@@ -177,7 +178,14 @@ class Traced(Value):
 
     def __getitem__(self, key: Any) -> "Traced":
         trace = active_trace()
-        return Traced(trace, _indexing.subscript(trace, trace.node_of(self), key))
+        part = Traced(trace, _indexing.subscript(trace, trace.node_of(self), key))
+        items = key if isinstance(key, tuple) else (key,)
+        is_copy = part.ndim == 0 or any(isinstance(item, list) or getattr(item, "ndim", 0) for item in items)
+        return part if is_copy else self._with_view(part)
+
+    def _with_view(self, view: "Traced") -> "Traced":
+        view._changes, view._known_changes = self._changes, self._known_changes
+        return view
 
     def take(self, indices: Any, axis: int | None = None, mode: str = "raise") -> "Traced":
         """See :func:`isokern.take`."""
@@ -193,15 +201,28 @@ class Traced(Value):
 
     def transpose(self, *axes: Any) -> "Traced":
         order = _numbers_of(axes)
-        return record("transpose", self, order or list(reversed(range(self.ndim))))
+        return self._with_view(record("transpose", self, order or list(reversed(range(self.ndim)))))
 
     T = property(transpose)
 
     def reshape(self, *shape: Any) -> "Traced":
-        return record("reshape", self, [active_trace().node_of(extent) for extent in _numbers_of(shape)])
+        return self._with_view(
+            record("reshape", self, [active_trace().node_of(extent) for extent in _numbers_of(shape)])
+        )
 
     def ravel(self) -> "Traced":
         return self if self.ndim == 1 else self.reshape(-1)
+
+    def flatten(self) -> "Traced":
+        return self.ravel().copy()
+
+    def round(self, decimals: int = 0) -> Any:
+        return np.round(self, decimals)  # type: ignore[call-overload]
+
+    def swapaxes(self, first: int, second: int) -> "Traced":
+        order = list(range(self.ndim))
+        order[first], order[second] = order[second], order[first]
+        return self.transpose(order)
 
     def sum(self, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> "Traced":
         return record("reduce", self, "sum", axis, dtype, keepdims, False)
@@ -262,6 +283,14 @@ class Traced(Value):
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         return _numpy_calls.call_function(apply, as_traced, function.__name__, arguments, options)
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"a traced value has no {name}; it has NumPy's methods, and isokern's functions take it"
+        )
+
+    def __matmul__(self, other: Any) -> NoReturn:
+        refuse("a product of matrices cannot be fused; call ik.matmul outside, or ik.dot for a vector")
+
     def __bool__(self) -> NoReturn:
         refuse(
             "a traced value cannot decide an if, a while, and, or, min or max; choose with "
@@ -270,8 +299,8 @@ class Traced(Value):
 
     def __index__(self) -> NoReturn:
         refuse(
-            "a traced value is no Python integer; loop with ik.fori_loop, convert with astype, and give an "
-            "axis or a count of turns with functools.partial, since every number among the arguments is traced"
+            "a traced value is no Python integer; use ik.fori_loop, ik.arange or astype, and give an axis or a "
+            "count of turns with functools.partial, since every number among the arguments is traced"
         )
 
     def __float__(self) -> NoReturn:

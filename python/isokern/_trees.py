@@ -30,6 +30,18 @@ def leaves_of(tree: Any) -> list[Any]:
     return leaves
 
 
+def arranged_as(structure: Any, tree: Any) -> Any:
+    """The tree with the structure's order of keys and kinds of sequence, as far as it fits."""
+    if structure is LEAF or structure[0] is _KEPT:
+        return tree
+    kind, parts = structure
+    if kind is dict and isinstance(tree, dict) and tree.keys() == dict(parts).keys():
+        return {key: arranged_as(part, tree[key]) for key, part in parts}
+    if kind in (tuple, list) and isinstance(tree, (tuple, list)) and len(tree) == len(parts):
+        return kind(map(arranged_as, parts, tree))
+    return tree
+
+
 def rebuilt(structure: Any, leaves: Iterable[Any]) -> Any:
     return _rebuilt(structure, iter(leaves))
 

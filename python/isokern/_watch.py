@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
-# Every call reads all that is watched, so large containers and arrays are left out.
+from . import _core
+
+# Every call reads all that is watched, so large containers are left out.
 _MOST_ITEMS = 64
-_MOST_ARRAY_BYTES = 4096
+_MOST_COPIED_BYTES = 4096
 _MOST_WATCHED = 512
 
 _UNSET = object()
@@ -42,6 +44,17 @@ def _is_library(module_name: Any) -> bool:
     return name != "__main__" and (is_known or file.startswith(_INSTALLED))
 
 
+def _may_change(array: Any) -> bool:
+    return array.flags.writeable or (isinstance(array.base, np.ndarray) and _may_change(array.base))
+
+
+def _checksum(array: Any) -> bytes:
+    if array.nbytes <= _MOST_COPIED_BYTES or array.dtype.kind not in "biufc":
+        return bytes(array.tobytes())
+    plain = np.asarray(array)
+    return str(_core.digest(plain.T if plain.flags.f_contiguous else plain)).encode()
+
+
 def python_function(callee: Any) -> FunctionType | None:
     """What a partial, a method or a decorator's wrapper calls."""
     if isinstance(callee, functools.partial):
@@ -55,11 +68,12 @@ def python_function(callee: Any) -> FunctionType | None:
 
 
 class Watch:
-    """Globals, closures, and the attributes and items that lead on from them, as far as the code names them."""
+    """Globals, closures, and the attributes and items that lead on from them, where the code names them."""
 
     def __init__(self, function: Callable[..., Any], constants: Any = None) -> None:
         self._probes: dict[tuple[int, Any], tuple[Callable[[], Any], Any]] = {}
-        self._names: set[str] = {"__call__", "__wrapped__"}
+        # The last three hold what a module of PyTorch shows as its attributes.
+        self._names: set[str] = {"__call__", "__wrapped__", "_parameters", "_buffers", "_modules"}
         self._own = function
         # A function that is reached late may name an attribute of an object that was reached early.
         known = 0
@@ -96,13 +110,17 @@ class Watch:
             return [value.fget if isinstance(value, property) else value.__func__]
         if isinstance(value, dict):
             self._watch(value, _UNSET, value.__len__)
-            return self._entries(value, value, list(value if len(value) <= _MOST_ITEMS else self._names))
+            named = self._entries(value, value, self._names)
+            others = self._entries(value, value, list(value)) if len(value) <= _MOST_ITEMS else []
+            return named + [item for item in others if not (named and hasattr(item, "__dlpack__"))]
         if isinstance(value, (tuple, list)) and len(value) <= _MOST_ITEMS:
             if isinstance(value, list):
                 self._watch(value, None, lambda: _Items(value))
             return list(value)
-        if type(value) is np.ndarray and value.nbytes <= _MOST_ARRAY_BYTES:
-            self._watch(value, None, value.tobytes)
+        if isinstance(value, np.ndarray) and _may_change(value):
+            self._watch(value, None, functools.partial(_checksum, value))
+        elif hasattr(type(value), "data_ptr") and not value.is_inference():
+            self._watch(value, None, lambda: value.data_ptr() + (value._version << 64))
         return self._attributes(value)
 
     def _attributes(self, value: Any) -> list[Any]:
@@ -135,7 +153,7 @@ class Watch:
         return [*parts, function.__defaults__, function.__kwdefaults__]
 
     def without_changed(self) -> "Watch | None":
-        """After a trace: what the function itself has changed, such as a count of calls, is no input of it."""
+        """After a trace: what the function itself has changed, such as a count of calls, is no input."""
         self._watched = [(read, value) for read, value in self._watched if _is_same(read(), value)]
         return self if self._watched else None
 

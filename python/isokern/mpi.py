@@ -14,6 +14,7 @@ from typing import Any
 from . import _core
 from ._arrays import ScanOp
 from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
+from ._scatter import settled_bins
 from .copula import Vine
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
 from .events._representations import Diverted, Stream
@@ -124,7 +125,9 @@ def histogram(
 ) -> Any:
     """:func:`isokern.histogram` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        return _core.histogram_over(ranks, part, bins, range, weights, density, device, out)
+        return _core.histogram_over(
+            ranks, part, settled_bins(part, bins, range), range, weights, density, device, out
+        )
 
 
 def convolve(

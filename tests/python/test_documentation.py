@@ -64,7 +64,9 @@ def test_the_benchmarks_write_the_performance_page(root, tmp_path):
     assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("page", ["fused-kernels", "mathematics", "products", "random", "scatter", "statistics"])
+@pytest.mark.parametrize(
+    "page", ["fused-kernels", "mathematics", "products", "random", "scatter", "statistics"]
+)
 def test_a_page_runs_from_top_to_bottom(root, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (root / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks

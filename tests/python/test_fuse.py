@@ -53,6 +53,55 @@ def test_numpy_formulas_fuse_unchanged():
     assert same(ik.fuse(formula)(x), formula(x))
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x, r: x * np.sqrt(r) + x.size,
+        lambda x, r: np.round(x, 2) + x.round(-1) + np.around(x),
+        lambda x, r: np.diff(np.flip(x, 0), 2, axis=0) + np.flip(x)[2:],
+        lambda x, r: np.moveaxis(x[None], 0, -1).swapaxes(0, 1).flatten(),
+        lambda x, r: np.nan_to_num(np.where(x > 5, np.inf, np.where(x > 0, np.nan, x)), nan=2),
+        lambda x, r: np.select([x > 5, x > 0], [x, -x], 3) + np.heaviside(np.trunc(x / 9), 0.5),
+        lambda x, r: np.polyval([2, -1.5, 3], x) + np.count_nonzero(np.isclose(x, 1, atol=5), axis=0),
+    ],
+)
+def test_more_of_numpy_has_its_bits(formula):
+    assert same(ik.fuse(formula)(noise((5, 4)), 2.0), formula(noise((5, 4)), 2.0))
+
+
+def test_what_python_makes_of_a_captured_array_is_never_stale():
+    weights = np.ones(100_000)
+    fused = ik.fuse(lambda x: x * (2 * weights)[-1] + ik.sum(weights))
+    assert fused(1.0) == 100_002
+    weights[-1] = 3
+    assert fused(1.0) == 100_008
+
+
+def test_a_modules_tensors_are_never_stale(library):
+    torch = library("torch")
+    module = torch.nn.Module()
+    module.register_buffer("gain", torch.ones(2))
+    fused, x = ik.fuse(lambda x: x * (2 * module.gain)), torch.ones(2)
+    assert fused(x)[0] == 2
+    module.gain.add_(1)
+    assert fused(x)[0] == 4
+    module.gain = torch.zeros(2)
+    assert fused(x)[0] == 0
+
+
+def test_a_loop_that_runs_past_its_table_ends_with_an_error(device):
+    @ik.fuse
+    def search(table, sought):
+        step = ik.while_loop(
+            lambda s: table[s["i"]] < sought, lambda s: {"n": 0, "i": s["i"] + 1}, {"i": 0, "n": 0}
+        )
+        return step["i"]
+
+    assert search(np.int32([1, 5]), np.int32([0, 3]), device=device).tolist() == [0, 1]
+    with pytest.raises(ik.InvalidArgument, match="index 2 is out of range"):
+        search(np.int32([1, 5]), np.int32([0, 9]), device=device)
+
+
 def test_sizes_and_numbers_cause_no_new_trace():
     traces = []
 
@@ -229,7 +278,7 @@ def test_a_loop_may_walk_an_array(wide_device):
 def test_any_number_of_arrays_and_numbers_is_split_over_kernels():
     def blur(image, weights, shifts):
         terms = [image[i : i - 9, j : j - 9] * weights[i, j] for i in range(9) for j in range(9)]
-        return terms + [sum(terms), sum(image * shift for shift in shifts)]
+        return [*terms, sum(terms), sum(image * shift for shift in shifts)]
 
     arguments = noise((20, 30)), noise((9, 9)), tuple(range(500))
     assert all(map(same, ik.fuse(blur)(*arguments), blur(*arguments)))
@@ -325,6 +374,13 @@ def escapes(x):
     return seen[0] + 1
 
 
+def changes_a_view(x):
+    y = x + 1
+    inner = y[1:]
+    inner += 1
+    return y + 1
+
+
 def grows(x):
     for _ in range(10**9):
         x = x + 1
@@ -336,6 +392,8 @@ def grows(x):
         (branches, 1, "ik.where"),
         (misfits, 2, r"\(3,\) and \(4,\) do not broadcast"),
         (escapes, 3, "inside a loop"),
+        (changes_a_view, 4, "changed in place"),
+        (lambda x: x * x.size**50, 0, "does not fit 64 bits"),
         (grows, 2, "at most 20000 operations"),
         (lambda x: x[3], 0, "index 3 is out of range"),
         (lambda x: x[x.astype("uint64") - 2], 0, "out of range"),

@@ -13,15 +13,11 @@ FLOATS = ["float16", "float32", "float32", "float32", "float64", "float64"]
 # OpenCL and WebGPU take a second to compile each kernel here.
 PROGRAMS = {"serial": 120, "cpu": 120, "cuda": 60, "opencl": 4, "webgpu": 4}
 
-OPERATORS = [
-    getattr(operator, name)
-    for name in "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne".split()
-]
-UFUNCS = [
-    getattr(np, name)
-    for name in """negative absolute invert square sqrt floor ceil trunc rint sign isnan isinf isfinite fmod
-        logical_and logical_or logical_xor logical_not""".split()
-]
+_OPERATORS = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne"
+_UFUNCS = """negative absolute invert square sqrt floor ceil trunc rint sign isnan isinf isfinite fmod
+    logical_and logical_or logical_xor logical_not"""
+OPERATORS = [getattr(operator, name) for name in _OPERATORS.split()]
+UFUNCS = [getattr(np, name) for name in _UFUNCS.split()]
 # NumPy rounds these otherwise, or leaves the sign of a zero open.
 OURS = [
     (getattr(ik, name), arity)

@@ -116,6 +116,7 @@ def test_histograms_are_numpys(name, present, dtype):
     cases = [
         {},
         {"bins": 1},
+        {"bins": 20, "range": np.array([-1.0, 1.0])},
         {"bins": 700, "range": (-35, 35)},
         {"bins": 70_000},
         {"bins": [-50, -0.1, 3, 3, 20]},

@@ -121,7 +121,7 @@ def test_empty_inputs(wide_device):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "centre"), [("float32", 1e5), ("float64", 1e14), ("int32", 2e9), ("float16", 0)]
+    ("dtype", "centre"), [("float32", 1e5), ("float64", 1e14), ("int64", 2**52), ("float16", 0)]
 )
 def test_partial_moments_are_exact_for_any_split(wide_device, dtype, centre):
     x = (noise(3000, "float64") + centre).astype(dtype)
@@ -233,7 +233,7 @@ def test_out_may_be_the_input():
     [
         (lambda: ik.mean([1, 2], 1), "mean: axis 1 does not exist"),
         (lambda: ik.mean([1, 2], dtype="int32"), "must be a float"),
-        (lambda: ik.dot([1], [1, 2]), "must have 2 items"),
+        (lambda: ik.dot([1], [1, 2]), "differ in length"),
         (lambda: ik.norm(np.ones((2, 2)), 2), "a matrix has the orders"),
         (lambda: ik.softmax([1j]), "complex128 is not supported"),
     ],

@@ -128,7 +128,8 @@ void Frame::throw_if_faulted() const {
   if (fault.is_taken == 0) return;
   const auto id = static_cast<NodeId>(fault.code);
   throw InvalidArgument(graph_.blame(
-      id, out_of_range(fault.value, graph_[id].number, plan_.integer_of(graph_[id].operands[1]))));
+      id, out_of_range(fault.value, graph_[id].number, plan_.integer_of(graph_[id].operands[1])) +
+              "; where() and & do not guard an index, so clip it, or use take with the mode clip"));
 }
 
 }  // namespace isokern::detail

@@ -37,6 +37,8 @@ class Lowering {
   codegen::Code code() {
     for (const NodeId id : kernel_.stored) want(rows_ != nullptr ? id : program_.value_of(id), kNoViews);
     for (NodeId id = graph_.size() - 1; id >= 0; --id) pass_on_wants(id);
+    if (program_.can_fault() && has_open_ended_loop())
+      has_faulted_ = Test::emit(Opcode::variable, Test(false).id()).id();
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (graph_[id].loops != 0) continue;
       for (const Path path : wanted_[id]) write(id, path);
@@ -53,6 +55,7 @@ class Lowering {
   }
 
  private:
+  using Test = math::Register<bool>;
   /// A place in `paths_`.
   using Path = int;
   static constexpr Path kNoViews = 0;
@@ -166,6 +169,12 @@ class Lowering {
     return builder_.table(gather.dtype());
   }
 
+  bool has_open_ended_loop() const {
+    return std::ranges::any_of(program_.live(), [&](NodeId id) {
+      return graph_[id].kind == NodeKind::loop && !graph_[id].is_counted && !wanted_[id].empty();
+    });
+  }
+
   Id bounded(NodeId id, Id given, Id size) {
     using Index = math::Register<int64_t>;
     const Index index = Index::named(given);
@@ -173,6 +182,8 @@ class Lowering {
     const Index from_front = where(index < 0, index + extent, index);
     const auto is_outside = math::convert<uint64_t>(from_front) >= math::convert<uint64_t>(extent);
     Index::Test::emit(Opcode::fault, is_outside.id(), given, codegen::kNoId, id);
+    if (has_faulted_ != codegen::kNoId)
+      Test::emit(Opcode::assign, has_faulted_, (Test::emit(Opcode::read, has_faulted_) || is_outside).id());
     return where(is_outside, Index(0), from_front).id();
   }
 
@@ -197,7 +208,10 @@ class Lowering {
       }
     };
     write_until(loop.operands[0] + 1);
-    builder_.emit({Opcode::break_unless, DType::boolean, written(loop.operands[0], path)});
+    Test goes_on = Test::named(written(loop.operands[0], path));
+    if (has_faulted_ != codegen::kNoId && !loop.is_counted)
+      goes_on = goes_on && !Test::emit(Opcode::read, has_faulted_);
+    Test::emit(Opcode::break_unless, goes_on.id());
     write_until(id);
     for (Id next = first; const NodeId value : loop.next())
       builder_.emit({Opcode::assign, type_of(value), variables_[next++], written(value, path)});
@@ -216,6 +230,8 @@ class Lowering {
   std::map<Link, Path> path_numbers_;
   std::map<std::pair<NodeId, Path>, Id> values_;
   std::vector<Id> variables_;
+  /// A variable that ends the element's loops, since one that runs past a table might never end.
+  Id has_faulted_ = codegen::kNoId;
 };
 
 }  // namespace

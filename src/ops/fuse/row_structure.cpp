@@ -107,7 +107,9 @@ class RowAnalysis {
 
 std::optional<RowStructure> RowStructure::of(const Graph& graph, std::span<const NodeId> live,
                                              std::span<const NodeId> results) {
-  if (live.size() > kMostRowNodes || results.size() > kMostRowInputs) return {};
+  const auto on_host =
+      static_cast<size_t>(std::ranges::count_if(live, [&](NodeId id) { return graph[id].is_on_host; }));
+  if (std::max(on_host, live.size() - on_host) > kMostRowNodes || results.size() > kMostRowInputs) return {};
   RowStructure rows;
   rows.roles.resize(graph.size());
   RowAnalysis analysis(graph, rows);

@@ -47,16 +47,16 @@ Device device_for(const FusedPlan& plan, const std::optional<Device>& requested,
 void expect_fit_outputs(const FusedPlan& plan, std::span<const Array> outputs) {
   const std::span<const NodeId> results = plan.program().results();
   if (outputs.size() != results.size()) {
-    throw InvalidArgument(fmt::format("fuse: the function has {} results, and out has {} arrays",
-                                      results.size(), outputs.size()));
+    throw InvalidArgument(
+        fmt::format("the function has {} results, and out has {} arrays", results.size(), outputs.size()));
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
-    expect_fit_output("fuse", outputs[k], plan.shape_of(results[k]),
+    expect_fit_output("result", outputs[k], plan.shape_of(results[k]),
                       plan.program().graph()[results[k]].dtype());
     for (const Array& earlier : outputs.first(k)) {
       if (earlier.dtype() == outputs[k].dtype() ? share_elements(earlier, outputs[k])
                                                 : may_overlap(earlier, outputs[k]))
-        throw InvalidArgument("fuse: two arrays of out overlap; give each memory of its own");
+        throw InvalidArgument("two arrays of out overlap; give each memory of its own");
     }
   }
 }

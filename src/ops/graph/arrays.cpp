@@ -71,8 +71,9 @@ NodeId Graph::element_count(NodeId array) {
   expect_whole_array(array, "asked for its size");
   NodeId count = weak(1);
   for (int axis = 0; axis < nodes_[array].rank; ++axis)
-    count = axis == 0 ? extent(array, 0) : apply("multiply", {count, extent(array, axis)});
-  return count;
+    count =
+        axis == 0 ? extent(array, 0) : apply("multiply", {cast(count, DType::int64), extent(array, axis)});
+  return converted(count, kPlainInteger);
 }
 
 NodeId Graph::arange(NodeId count) {

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/float_mode.hpp"
 #include "core/integer_range.hpp"
+#include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "ops/graph/casts.hpp"
 #include "ops/graph/graph.hpp"
@@ -147,11 +148,27 @@ NodeId Graph::applied(const Function& function, Nodes operands, ValueType common
   const DType result = function.form(working).result;
   const bool has_own_dtype = function.domain == Domain::draws || function.domain == Domain::test;
   const bool is_weak = common.is_weak && function.domain != Domain::draws;
-  const NodeId value = add({.kind = NodeKind::apply,
-                            .type = {result, is_weak},
-                            .operands = std::move(operands),
-                            .function = &function});
+  NodeId value =
+      add({.kind = NodeKind::apply, .type = {result, is_weak}, .operands = operands, .function = &function});
+  if (is_weak && nodes_[value].is_on_host && kind_order(result) == 1)
+    value = unwrapped(value, function.name, operands);
   return has_own_dtype ? value : converted(value, common);
+}
+
+// Python's integers grow where ours would wrap, which moves a result by a multiple of 2^64.
+NodeId Graph::unwrapped(NodeId value, std::string_view function, Nodes operands) {
+  if (!is_among(function, {"add", "subtract", "multiply", "square", "integer_pow", "left_shift"}))
+    return value;
+  for (NodeId& operand : operands) operand = cast(operand, DType::float64);
+  if (function == "left_shift") {
+    operands[1] = apply("exp2", {apply("minimum", {operands[1], weak(1000)})});
+    function = "multiply";
+  }
+  const NodeId size = apply(function == "integer_pow" ? "pow" : function, operands);
+  const NodeId miss = apply("abs", {apply("subtract", {size, cast(value, DType::float64)})});
+  return checked(value, apply("less", {miss, weak(0x1p62)}), size,
+                 "plain integers give about {:.3g}, which does not fit 64 bits; make one a float, or give it "
+                 "a dtype in which it may wrap");
 }
 
 // Integers compare by value, even where no dtype holds both.

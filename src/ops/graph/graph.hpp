@@ -105,6 +105,7 @@ class Graph {
   double constant_value(NodeId id) const;
   bool may_not_fit(NodeId value, DType dtype) const;
   NodeId applied(const Function& function, Nodes operands, ValueType common);
+  NodeId unwrapped(NodeId value, std::string_view function, Nodes operands);
   NodeId compared(const Function& function, NodeId a, NodeId b);
   NodeId power(NodeId base, NodeId exponent, ValueType common);
 

@@ -75,6 +75,7 @@ Graph::Nodes Graph::fori_loop(NodeId lower, NodeId upper, LoopBody body, const N
     return next;
   };
   values = while_loop([&](const Nodes& carried) { return apply("less", {carried[0], upper}); }, turn, values);
+  nodes_[nodes_[values[0]].operands[0]].is_counted = true;
   values.erase(values.begin());
   return values;
 }

@@ -58,6 +58,7 @@ struct Node {
   bool exact = false;
   bool is_zero_if_empty = false;  ///< For an extreme, which otherwise needs an element.
   bool exclusive = false;
+  bool is_counted = false;  ///< For a loop that is sure to end.
   /// With {} for the number that is shown.
   std::string complaint{};
 

@@ -14,6 +14,7 @@ namespace isokern::detail::scatter {
 namespace {
 
 constexpr int64_t kLeastPlanesBytes = 16 << 20;
+constexpr int kMostPlanesOfKernel = 24;
 constexpr int64_t kColumnsOfPass = 4;
 constexpr int64_t kMostColumns = 1 << 20;
 
@@ -41,6 +42,8 @@ void for_each_part_of_planes(const Contributions& given, const FixedPoint& forma
   const int64_t item_bytes = given.values ? itemsize(given.values->dtype()) : 8;
   int64_t room = std::max(
       kLeastPlanesBytes, given.index.size_bytes() + (given.rows() + given.size) * given.width() * item_bytes);
+  // Many planes are rounded by several kernels, which store values of their own.
+  if (format.planes() > kMostPlanesOfKernel) room /= 8;
   // A part costs a pass over the indices, which is little beside wide rows, and then stays in the CPU's
   // cache.
   if (!given.device.is_gpu())

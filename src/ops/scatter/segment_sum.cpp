@@ -68,9 +68,9 @@ int64_t longest_segment(const Array& bounds, int64_t items) {
   const std::vector<int64_t> results = found.to_vector<int64_t>();
   if (results[0] == INT64_MAX) return results[1];
   const std::vector<int64_t> bad = bounds.slice(results[0], results[0] + 2).to_vector<int64_t>();
-  throw InvalidArgument(
-      fmt::format("segment_sum: segment {} runs from {} to {}; offsets must rise, from 0 to at most {}",
-                  results[0], bad[0], bad[1], items));
+  throw InvalidArgument(fmt::format(
+      "segment_sum: segment {} runs from {} to {}; offsets must not fall, and lie from 0 to at most {}",
+      results[0], bad[0], bad[1], items));
 }
 
 void sum_levels(const Device& device, Array items, Array bounds, int64_t longest, DType working,

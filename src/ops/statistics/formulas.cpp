@@ -100,6 +100,8 @@ class Formulas {
   }
 
   NodeId dot(NodeId other) {
+    if (graph_[given_].rank == 2 && graph_[other].rank == 2)
+      graph_.refuse("dot of two matrices is matmul, which cannot be fused; call it outside");
     const DType result = options_.dtype.value_or(graph_.promoted(Graph::Nodes{given_, other}).dtype);
     const bool has_parts = is_complex_ || is_complex(graph_[other].dtype());
     if (has_parts != is_complex(result))
@@ -202,9 +204,9 @@ class Formulas {
     for (int added = 1; added < b_rank; ++added) a = graph_.expand_dims(a, -2);
     // An axis of one element would broadcast. The check rides on a slice that takes everything.
     const NodeId length = graph_.extent(b, -1);
-    const NodeId end =
-        graph_.checked(length, apply("equal", graph_.extent(a, -1), length), length,
-                       "dot: the first array's last axis must have {} items, as the second array's has");
+    const NodeId end = graph_.checked(
+        length, apply("equal", graph_.extent(a, -1), length), length,
+        "dot: the axes that are multiplied differ in length; that of the second array has {} items");
     b = graph_.slice(b, -1, graph_.weak(0), end, 1);
     const NodeId products = apply("multiply", graph_.cast(a, working), graph_.cast(b, working));
     if (result == DType::boolean) return graph_.maximum_or_zero(products, {.axis = -1});

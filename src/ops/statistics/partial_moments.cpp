@@ -46,8 +46,8 @@ detail::TracedList value_and_square(std::span<const Traced> given) {
 }  // namespace
 
 Array PartialMean::result() const {
-  const Array total = sum_.result();
-  Array mean = Array::empty({}, detail::is_float(total.dtype()) ? total.dtype() : DType::float64);
+  const Array total = sum_.as_float();
+  Array mean = Array::empty({}, total.dtype());
   detail::run_inner([](std::span<const Traced> x) { return detail::TracedList{x[0] / x[1]}; },
                     {total, static_cast<double>(count())}, {mean});
   return mean;

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <tuple>
 
+#include "isokern/products.hpp"
 #include "ops/fuse/growing_list.hpp"
 #include "ops/fuse/trace.hpp"
 #include "ops/statistics/formulas.hpp"
@@ -15,6 +17,10 @@ Traced statistic_of(Statistic statistic, std::span<const Traced> arrays, const S
 
 Array statistic_of(Statistic statistic, std::initializer_list<Argument> arrays,
                    const StatisticOptions& options) {
+  const auto is_matrix = [](const Argument& argument) { return argument.array->rank() == 2; };
+  if (statistic == Statistic::dot && std::ranges::all_of(arrays, is_matrix))
+    return matmul(*arrays.begin()[0].array, *arrays.begin()[1].array,
+                  {.dtype = options.dtype, .device = options.device, .out = options.out});
   const std::tuple key(statistic, options.axis.numbers(), options.dtype, options.keepdims,
                        bit_cast<uint64_t>(options.ddof), options.ord.has_value(),
                        bit_cast<uint64_t>(options.ord.value_or(0)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/float_mode.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/error.hpp"
@@ -125,6 +126,12 @@ Array PartialSum::result() const {
   Array result = Array::empty({}, dtype);
   detail::visit_float(dtype, [&]<class T>(T) { *result.data<T>() = sum_in<T>(words_).rounded(); });
   return result;
+}
+
+Array PartialSum::as_float() const {
+  if (detail::is_float(dtype_in(words_))) return result();
+  const detail::StandardFloatMode float_mode;
+  return Array::from<double>({static_cast<double>(integer_in(words_))}).reshape({});
 }
 
 int64_t PartialSum::count() const { return words_[kCountWord]; }
