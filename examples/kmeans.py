@@ -28,14 +28,13 @@ def drawn_points(count: Any, seed: Any) -> Any:
 
 @ik.fuse
 def nearest(points: Any, centres: Any) -> Any:
-    best, label = np.inf, np.int32(0)
-    for k in range(CLUSTERS):
-        distance = sum(
-            (points[:, axis] - ik.take(centres, k * DIMENSIONS + axis, mode="clip")) ** 2
-            for axis in range(DIMENSIONS)
-        )
-        best, label = ik.minimum(best, distance), ik.where(distance < best, np.int32(k), label)
-    return label
+    def try_centre(k: Any, state: Any) -> Any:
+        best, label = state
+        centre = [ik.take(centres, k * DIMENSIONS + axis, mode="clip") for axis in range(DIMENSIONS)]
+        distance = sum((points[:, axis] - centre[axis]) ** 2 for axis in range(DIMENSIONS))
+        return ik.minimum(best, distance), ik.where(distance < best, k, label)
+
+    return ik.fori_loop(np.int32(0), CLUSTERS, try_centre, (np.inf, 0))[1]
 
 
 @ik.fuse

@@ -67,6 +67,7 @@ class CodeTrial {
     }
     for (const CodeOperand& output : outputs_)
       outputs.push_back(output.within(results.emplace_back(copy_on(device, output.host))));
+    tables.reserve(tables_.size());
     for (const Array& table : tables_)
       tables.push_back({held.emplace_back(table.to(device)).raw_data(), table.size()});
     executable.run(device, {.extents = extents_,
@@ -118,6 +119,7 @@ class CodeTrial {
 
   void predict() {
     std::vector<const char*> tables;
+    tables.reserve(tables_.size());
     for (const Array& table : tables_) tables.push_back(static_cast<const char*>(table.raw_data()));
     for (const CodeOperand& output : outputs_) expected_.push_back(copy_on(Device(), output.host));
     CodeModel model(code_, parameters_, tables);
@@ -126,7 +128,7 @@ class CodeTrial {
     for (int64_t index = 0; index < size; ++index) {
       for (size_t k = 0; k < inputs_.size(); ++k) {
         const int64_t offset = inputs_[k].offset_of(index, extents_);
-        loaded[k] = code_.inputs[k] ? CodeModel::load(*code_.inputs[k], inputs_[k].bytes(), offset)
+        loaded[k] = code_.inputs[k] ? CodeModel::load(code_.inputs[k].value(), inputs_[k].bytes(), offset)
                                     : kCountedFrom + offset;
       }
       const std::vector<uint64_t>& values = model.evaluate(loaded);

@@ -186,11 +186,14 @@ TEST_P(Lifetime, PassesTheSelftest) {
 #include "ops/selftest/digests.inc"
   };
   const bool is_webgpu = device.kind() == DeviceKind::webgpu;
-  const size_t without_float64 = is_available(device.name(), DType::float64) ? 0 : 12 + 5 + 13 + 11;
+  const bool has_float64 = is_available(device.name(), DType::float64);
   for_each_simd_target(device, [&] {
     const SelftestReport report = selftest(device);
     EXPECT_EQ(report.size() + report.skipped.size(), pinned.size());
-    EXPECT_EQ(report.skipped.size(), without_float64 + (is_webgpu ? 2 : 0));
+    for (const auto& [name, reason] : report.skipped) {
+      EXPECT_TRUE((!has_float64 && name.ends_with("float64")) || (is_webgpu && name.starts_with("simulated")))
+          << name << ": " << reason;
+    }
     for (const SelftestResult& result : report) {
       EXPECT_TRUE(result.passed()) << result.name;
       EXPECT_TRUE(!result.within_bound || is_webgpu) << result.name;

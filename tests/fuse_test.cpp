@@ -46,6 +46,7 @@ TEST_P(Fuse, BroadcastsLoopsGathersAndReduces) {
 }
 
 TEST(FusedLogic, TakesTheOperatorsOfCpp) {
+  // NOLINTNEXTLINE(readability-simplify-boolean-expr): plain operands are what is tested.
   const auto test = fuse([](auto x) { return (x > 0 && !(x > 2)) || (x == -2 && true) || (false && x); });
   const Array chosen = test(Array::from<int32_t>({-2, -1, 1, 3}));
   EXPECT_THAT(chosen.to_vector<bool>(), ::testing::ElementsAre(true, false, true, false));

@@ -114,8 +114,8 @@ TEST_P(Loops, HaveTheMathematicsOfArrays) {
 }
 
 TEST_P(Loops, DrawTheRandomNumbersOfTheHost) {
-  std::vector<double> expected;
-  for (int64_t i = 0; i < 3000; ++i) expected.push_back(every_draw(i));
+  std::vector<double> expected(3000);
+  for (int64_t i = 0; i < 3000; ++i) expected[i] = every_draw(i);
   EXPECT_EQ(draws(Range(device, 3000)), expected);
 }
 

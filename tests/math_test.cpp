@@ -224,7 +224,8 @@ TYPED_TEST(ExactResults, PowersOfTwo) {
 
 TYPED_TEST(ExactResults, WholePowersAndTheirRoots) {
   using T = TypeParam;
-  for (T base = 3; base < 5000; ++base) {
+  for (int whole = 3; whole < 5000; ++whole) {
+    const auto base = static_cast<T>(whole);
     T power = base;
     for (int n = 2; std::fma(power, base, -(power * base)) == 0 && n < 40; ++n) {
       power *= base;

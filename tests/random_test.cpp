@@ -15,8 +15,8 @@ constexpr int64_t kFirstDraw = 0xFFFFF001;
 
 template <class Draw>
 Array one_by_one(int64_t count, const Draw& draw) {
-  std::vector<decltype(draw(0))> values;
-  for (int64_t i = 0; i < count; ++i) values.push_back(draw(kFirstDraw + i));
+  std::vector<decltype(draw(0))> values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = draw(kFirstDraw + i);
   return Array::from(values);
 }
 

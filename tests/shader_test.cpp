@@ -26,6 +26,7 @@ class Shaders : public PretendingDevice {
               const std::vector<uint64_t>& parameters = {}) const {
     const auto strided = [](const std::vector<Array>& arrays) {
       std::vector<codegen::Strided> list;
+      list.reserve(arrays.size());
       for (const Array& array : arrays) list.push_back({array.raw_data(), array.strides()});
       return list;
     };
@@ -49,6 +50,7 @@ class Shaders : public PretendingDevice {
     launch(builder.finish(), {Array::from(a).to(device), Array::from(b).to(device)}, outputs);
 
     std::vector<Array> expected;
+    expected.reserve(outputs.size());
     for (const Array& output : outputs) expected.push_back(Array::empty(output.shape(), output.dtype()));
     for (size_t i = 0; i < a.size(); ++i) {
       auto array = expected.begin();

@@ -113,6 +113,7 @@ ISOKERN_INLINE T sobol_at(uint64_t seed, uint64_t index, uint64_t dimension) {
 
 // The same for traced values, and for an array of indices, with which the other operands broadcast.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define ISOKERN_DRAWS(name, Default)                                                                      \
   template <class T = Default>                                                                            \
   Traced name##_at(const detail::Use& seed, const detail::Use& index ISOKERN_OWN(const detail::Use&)) {   \
@@ -123,6 +124,7 @@ ISOKERN_INLINE T sobol_at(uint64_t seed, uint64_t index, uint64_t dimension) {
                   const FuseOptions& options = {}) {                                                      \
     return detail::draw_at({detail::Variate::name, dtype_of<T>()}, {seed, index ISOKERN_OWN()}, options); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define ISOKERN_OWN(Type)
 ISOKERN_DRAWS(bits, uint32_t)

@@ -8,17 +8,17 @@
 namespace isokern::python {
 namespace {
 
-using Number = std::optional<std::variant<int64_t, uint64_t, double>>;
+using KernelNumber = std::optional<std::variant<int64_t, uint64_t, double>>;
 
 /// `numbers` has an entry for each argument, which is None where the next of `arrays` goes.
-void run_kernel(const Kernel& kernel, int64_t begin, int64_t end, const std::vector<Number>& numbers,
+void run_kernel(const Kernel& kernel, int64_t begin, int64_t end, const std::vector<KernelNumber>& numbers,
                 const std::vector<Given>& arrays, const std::vector<bool>& writable, Given name) {
   Call call;
   std::optional<Device> device = device_named(name);
   std::vector<KernelArgument> arguments;
   std::vector<bool> read_only;
   size_t next = 0;
-  for (const Number& number : numbers) {
+  for (const KernelNumber& number : numbers) {
     read_only.push_back(!number && !writable.at(next));
     if (number) {
       arguments.emplace_back(std::visit([](auto value) { return Scalar(value); }, *number));

@@ -51,7 +51,7 @@ from ._placement import to_device
 from ._products import conv2d, matmul
 from ._public import publish as _publish
 from ._scatter import PartialHistogram, PartialScatter, bincount, histogram, scatter_add, segment_sum
-from ._sorting import argsort, compress, nonzero, quantile, searchsorted, sort, topk, unique
+from ._sorting import Topk, argsort, compress, nonzero, quantile, searchsorted, sort, topk, unique
 from ._statistics import all, any, dot, log_softmax, logsumexp, mean, norm, softmax, std, var
 from ._traced import Traced
 from ._tracers import keep_methods_bound as _keep_methods_bound
@@ -79,6 +79,7 @@ __all__ = [
     "SelftestReport",
     "SelftestResult",
     "SkippedCheck",
+    "Topk",
     "Traced",
     "Unsupported",
     "all",

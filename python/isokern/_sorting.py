@@ -1,13 +1,20 @@
 """Order and selection."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from . import _core
 from ._arrays import Axes
 
 
 def sort(
-    x: Any, axis: int | None = -1, descending: bool = False, *, device: str | None = None, out: Any = None
+    x: Any,
+    axis: int | None = -1,
+    descending: bool = False,
+    *,
+    kind: str | None = None,
+    stable: bool | None = None,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """A stable sort along an axis. -0 equals +0, and NaN comes last in either direction.
 
@@ -15,6 +22,7 @@ def sort(
         x: Of any dtype; complex numbers are in NumPy's order. The result is of its kind, and on its device.
         axis: ``None`` sorts all elements as one vector.
         descending: Equal elements keep their order here too.
+        kind, stable: NumPy's. Every sort here is stable, which serves them all.
         device: Where to compute. Unless given: the GPU that holds ``x``, else the default device.
         out: Takes the result. It may be ``x`` itself, and must not overlap it otherwise.
 
@@ -25,7 +33,14 @@ def sort(
 
 
 def argsort(
-    x: Any, axis: int | None = -1, descending: bool = False, *, device: str | None = None, out: Any = None
+    x: Any,
+    axis: int | None = -1,
+    descending: bool = False,
+    *,
+    kind: str | None = None,
+    stable: bool | None = None,
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """The int64 indices along the axis from which :func:`sort` takes its elements.
 
@@ -35,19 +50,23 @@ def argsort(
     return _core.sort(x, True, axis, descending, device, out)
 
 
+class Topk(NamedTuple):
+    values: Any
+    indices: Any
+
+
 def topk(
     x: Any, k: int, axis: int = -1, *, largest: bool = True, device: str | None = None, out: Any = None
-) -> tuple[Any, Any]:
+) -> Topk:
     """The ``k`` largest elements along an axis, or the smallest, and their indices.
 
     They are the first of :func:`sort` and :func:`argsort`, so ties go to the lowest index, and a NaN is taken
     only when no number is left. ``out`` is a tuple of two arrays.
 
     >>> ik.topk([5, 2, 7, 5], 2)
-    (array([7, 5]), array([2, 0]))
+    Topk(values=array([7, 5]), indices=array([2, 0]))
     """
-    values, indices = _core.topk(x, k, axis, largest, device, out)
-    return values, indices
+    return Topk(*_core.topk(x, k, axis, largest, device, out))
 
 
 def quantile(

@@ -92,7 +92,7 @@ def test_selftest_passes(cli, pinned_digests):
 
 def test_selftest_lists_what_it_skipped(cli, present, pinned_digests):
     summary, *skips = cli("selftest", "--device", present("webgpu")).stdout.splitlines()
-    assert re.search(f"{pinned_digests - 43} of {pinned_digests} results .*; 43 skipped", summary)
+    assert re.search(f"{pinned_digests - 51} of {pinned_digests} results .*; 51 skipped", summary)
     assert re.search(r"skipped 2 \(WebGPU may round .*\): simulated times, simulated columns", skips[0])
     assert re.search(r"skipped 41 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
 

@@ -177,6 +177,19 @@ def test_quantiles_of_narrow_dtypes_do_not_overflow():
     assert_same(ik.quantile(np.float16([-60_000, 60_000]), 0.75), np.float16(30_000))
 
 
+def test_quantiles_reach_the_ends_of_the_range():
+    assert (
+        ik.quantile(np.float32([-3e38, 3e38]), [0, 0.5, 1]).tolist() == np.float32([-3e38, 0, 3e38]).tolist()
+    )
+    assert ik.quantile([-np.inf, 1, np.inf], [0, 0.2, 0.5, 0.9, 1]).tolist() == [
+        -np.inf,
+        -np.inf,
+        1,
+        np.inf,
+        np.inf,
+    ]
+
+
 def test_searchsorted(device):
     rng = np.random.default_rng(8)
     for dtype in ["float32"] if is_slow(device) else DTYPES:

@@ -30,6 +30,7 @@ Function* driver_function(const char* name) {
 }
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define ISOKERN_DRIVER_FUNCTION(member, name) decltype(name)* member = driver_function<decltype(name)>(#name)
   ISOKERN_DRIVER_FUNCTION(error_string, cuGetErrorString);
   ISOKERN_DRIVER_FUNCTION(link_create, cuLinkCreate);

@@ -114,7 +114,7 @@ void CudaQueue::release(std::shared_ptr<GpuBlock> block, int era) noexcept {
       memory_->retire(std::move(block), bytes);
     } else if (!block->loan) {
       const auto id = spares_for(block->bytes);
-      free_in_order(id ? memory_->spares().keep(*id, std::move(block)) : SpareBlocks::Blocks{block});
+      free_in_order(id ? memory_->spares().keep(*id, block) : SpareBlocks::Blocks{block});
     }
   });
 }

@@ -86,8 +86,6 @@ class ArgumentWriter {
 
   void write(const Launch& launch, Arguments& arguments) const;
 
-  std::span<const int64_t> item_bytes() const { return item_bytes_; }
-
  private:
   ArgumentLayout layout_;
   Tiling tiling_;

@@ -92,6 +92,7 @@ class BodyWriter {
       id = last;
     }
     std::vector<Regs> outputs;
+    outputs.reserve(code_.outputs.size());
     for (const Code::Output& output : code_.outputs) outputs.push_back(values_[output.value]);
     return outputs;
   }

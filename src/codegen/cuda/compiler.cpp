@@ -1,7 +1,6 @@
 #include "backends/cuda/module.hpp"
 #include "codegen/cuda/arguments.hpp"
 #include "codegen/cuda/kernel.hpp"
-#include "codegen/cuda/patches.hpp"
 #include "codegen/cuda/rows.hpp"
 #include "codegen/cuda/text.hpp"
 #include "codegen/executable.hpp"
@@ -19,11 +18,9 @@ class PtxExecutable final : public Executable {
                 ptx::kEntry) {}
 
   void run(const Device& /*device*/, const Launch& launch) const override {
-    ptx::for_each_patched(launch, writer_.item_bytes(), [&](const Launch& part) {
-      ptx::Arguments arguments;
-      writer_.write(part, arguments);
-      kernel_.launch(arguments.blocks, arguments.threads, arguments.bytes.data());
-    });
+    ptx::Arguments arguments;
+    writer_.write(launch, arguments);
+    kernel_.launch(arguments.blocks, arguments.threads, arguments.bytes.data());
   }
 
   int64_t longest_row() const override { return int64_t{tiling_.threads} * tiling_.per_thread(); }

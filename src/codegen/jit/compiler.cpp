@@ -175,7 +175,7 @@ class Shader final : public Executable {
     return context.compile(source, jit::kEntryPoint, jit::Author::library);
   }
 
-  int64_t bytes_of(int operand) const { return itemsize(*layout_.operands[operand].stored); }
+  int64_t bytes_of(int operand) const { return itemsize(layout_.operands[operand].stored.value()); }
 
   const Strided& walked(const Launch& launch, int operand) const {
     return operand < layout_.first_output ? launch.inputs[operand]

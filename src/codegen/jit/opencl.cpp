@@ -76,7 +76,7 @@ class OpenclSyntax final : public Syntax {
   }
 
   std::string load(int operand, std::string_view offset, bool is_wide) const override {
-    const bool is_narrow = itemsize(*layout_.operands[operand].stored) < 4;
+    const bool is_narrow = itemsize(layout_.operands[operand].stored.value()) < 4;
     return fmt::format("{}array{}[({}){}]", is_narrow ? "(uint)" : "", operand, is_wide ? "long" : "int",
                        offset);
   }
@@ -105,7 +105,7 @@ class OpenclSyntax final : public Syntax {
       const Operand& array = layout_.operands[operand];
       const int start = Layout::start(operand);
       arguments += fmt::format("global {}{}* array{}, ", array.is_written ? "" : "const ",
-                               opencl_storage(*array.stored), operand);
+                               opencl_storage(array.stored.value()), operand);
       setup += fmt::format("array{} += {};\n", operand, pair(block_word(start), block_word(start + 1)));
     }
     return fmt::format(

@@ -173,7 +173,7 @@ class WgslSyntax final : public Syntax {
 
  private:
   static std::string start(int operand) { return block_word(Layout::start(operand)); }
-  int64_t bits_of(int operand) const { return 8 * itemsize(*layout_.operands[operand].stored); }
+  int64_t bits_of(int operand) const { return 8 * itemsize(layout_.operands[operand].stored.value()); }
   bool is_atomic(int operand) const {
     return operand == layout_.fault || (layout_.operands[operand].is_written && bits_of(operand) < 32);
   }

@@ -53,7 +53,7 @@ void add_form(Function& function, std::index_sequence<k...> /*operands*/) {
 }
 
 template <int kArity, Domain kDomain, class Body>
-bool enter(std::string_view name, std::string_view summary, Body /*body*/) {
+bool enter(const char* name, const char* summary, Body /*body*/) noexcept {
   static_assert(kArity <= Function::kMostOperands);
   Function& function = entries().emplace_back(Function{name, kArity, kDomain, summary});
   [&]<class... T>(T...) { (add_form<T, kDomain, Body>(function, std::make_index_sequence<kArity>()), ...); }(

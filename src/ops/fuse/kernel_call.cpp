@@ -90,7 +90,7 @@ Box with_axes(const Box& box, const Shape& axes) {
 int64_t KernelCall::bytes_of(size_t operand) const {
   const codegen::Code& code = kernel_.code;
   if (operand >= code.inputs.size()) return itemsize(code.outputs[operand - code.inputs.size()].dtype);
-  return code.inputs[operand] ? itemsize(*code.inputs[operand]) : 0;
+  return code.inputs[operand] ? itemsize(code.inputs[operand].value()) : 0;
 }
 
 void KernelCall::narrow(Box& box, size_t axis, int64_t first, int64_t count) const {

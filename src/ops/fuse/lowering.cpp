@@ -30,7 +30,7 @@ class Lowering {
       : program_(program),
         graph_(program.graph()),
         kernel_(kernel),
-        rows_(kernel.closing == Closing::rows ? &*program.rows() : nullptr),
+        rows_(kernel.closing == Closing::rows ? &program.rows().value() : nullptr),
         step_(rows_ != nullptr ? 0 : program.step_of(kernel.stored[0])),
         wanted_(graph_.size()) {}
 
@@ -241,7 +241,7 @@ FusedKernel::FusedKernel(const FusedProgram& program, std::span<const NodeId> no
   code = Lowering(program, *this).code();
   for (size_t k = 0; k < stored.size(); ++k) {
     if (how == Closing::folds) code.outputs[k].fold = fold_of(program.graph()[stored[k]].op);
-    if (how == Closing::rows) code.outputs[k].is_per_row = program.rows()->is_per_row(stored[k]);
+    if (how == Closing::rows) code.outputs[k].is_per_row = program.rows().value().is_per_row(stored[k]);
   }
 }
 

@@ -30,7 +30,7 @@ Array with_all_axes(const Array& result, const RowStructure& rows, NodeId id) {
 
 bool run_as_one_kernel(const FusedPlan& plan, const Device& device, Frame& frame, const Shape& shape) {
   const FusedProgram& program = plan.program();
-  const RowStructure& rows = *program.rows();
+  const RowStructure& rows = program.rows().value();
   int64_t length = 1;
   bool are_neighbours = false;
   for (int axis = 0; axis < rows.rank; ++axis) {
@@ -87,7 +87,7 @@ class CachedParts {
 
 bool run_in_cache(const FusedPlan& plan, const Device& device, Frame& frame, const Shape& shape) {
   const FusedProgram& program = plan.program();
-  const RowStructure& rows = *program.rows();
+  const RowStructure& rows = program.rows().value();
   const int64_t size = checked_size(shape, DType::uint8);
   const int64_t bytes = itemsize(program.written_dtype(rows.reductions[0]));
   // One pass is all that a closing reduction takes.
@@ -126,6 +126,7 @@ bool run_in_cache(const FusedPlan& plan, const Device& device, Frame& frame, con
     }
     // The axes that a result has dropped come after those that are cut.
     std::vector<Array> outputs;
+    outputs.reserve(results.size());
     for (const Array& result : results) outputs.push_back(parts.part_of(result, number, 0));
     FusedPlan(plan, arguments).run_on(serial, outputs);
   });
@@ -137,7 +138,7 @@ bool run_in_cache(const FusedPlan& plan, const Device& device, Frame& frame, con
 bool run_by_rows(const FusedPlan& plan, const Device& device, Frame& frame) {
   const FusedProgram& program = plan.program();
   if (!program.rows() || program.rows()->axes.empty() || program.are_calls_cached()) return false;
-  const RowStructure& rows = *program.rows();
+  const RowStructure& rows = program.rows().value();
   const Shape& shape = plan.shape_of(program.value_of(rows.reductions[0]));
   const auto has_those_terms = [&](NodeId id) { return plan.shape_of(program.value_of(id)) == shape; };
   const auto fits = [&](NodeId id) { return rows.is_per_row(id) || plan.shape_of(id) == shape; };

@@ -192,13 +192,13 @@ NodeId Graph::reduce(NodeId array, Op op, const ReduceOptions& options) {
   std::optional<ReducePlan> plan;
   at_place([&] { plan.emplace(stand_in(nodes_[array]), op, options); });
   return add({.kind = NodeKind::reduce,
-              .type = {plan->result.dtype},
+              .type = {plan.value().result.dtype},
               .operands = {array},
-              .axes = plan->axes,
+              .axes = plan.value().axes,
               .op = op,
               .keepdims = options.keepdims,
               .exact = options.exact},
-             plan->result.rank());
+             plan.value().result.rank());
 }
 
 NodeId Graph::maximum_or_zero(NodeId array, const ReduceOptions& options) {
@@ -219,9 +219,9 @@ NodeId Graph::scan(NodeId array, const ScanOptions& options, std::optional<NodeI
         cast(*initial, is_float(given) ? DType::float64 : (is_signed(given) ? DType::int64 : DType::uint64)));
   }
   return add({.kind = NodeKind::scan,
-              .type = {plan->result.dtype},
+              .type = {plan.value().result.dtype},
               .operands = std::move(operands),
-              .number = plan->axis,
+              .number = plan.value().axis,
               .op = options.op,
               .exclusive = options.exclusive});
 }

@@ -30,8 +30,13 @@ TracedList interpolate(std::span<const Traced> given) {
   const Traced low = at(given[1]);
   const Traced high = at(given[1] + 1);
   const Traced last = at(sorted.extent(1) - 1);
-  return {isokern::where(isokern::isnan(last), last,
-                         isokern::where(weight < 0, high, low) + (high - low) * weight)};
+  const Traced nearer = isokern::where(weight < 0, high, low);
+  const Traced share = isokern::abs(weight);
+  // For a gap that overflows or reaches an infinity.
+  const Traced mixed = isokern::where(weight == 0, nearer,
+                                      nearer * (1 - share) + isokern::where(weight < 0, low, high) * share);
+  const Traced between = isokern::where(isokern::isfinite(high - low), nearer + (high - low) * weight, mixed);
+  return {isokern::where(isokern::isnan(last), last, between)};
 }
 
 Array quantiles(const Array& input, const Array& q, bool is_weak, const QuantileOptions& options) {

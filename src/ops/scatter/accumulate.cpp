@@ -39,7 +39,7 @@ void for_each_part_of_planes(const Contributions& given, const FixedPoint& forma
   const int64_t most_in_plane =
       std::min<int64_t>(chunk_bytes(given.device, true) / 8, INT32_MAX / format.planes());
   const int64_t most_columns = std::min(kMostColumns, most_in_plane);
-  const int64_t item_bytes = given.values ? itemsize(given.values->dtype()) : 8;
+  const int64_t item_bytes = given.has_values ? itemsize(given.values.dtype()) : 8;
   int64_t room = std::max(
       kLeastPlanesBytes, given.index.size_bytes() + (given.rows() + given.size) * given.width() * item_bytes);
   // Many planes are rounded by several kernels, which store values of their own.
@@ -52,7 +52,7 @@ void for_each_part_of_planes(const Contributions& given, const FixedPoint& forma
     Contributions part = given;
     if (given.width() > most_columns)
       part.values =
-          given.values->slice(column, std::min(column + most_columns, given.width()), 1).contiguous();
+          given.values.slice(column, std::min(column + most_columns, given.width()), 1).contiguous();
     const int64_t cells =
         std::max<int64_t>(std::min(most_in_plane, room / 8 / format.planes()) / part.width(), 1);
     for (int64_t first = 0; first < given.size; first += cells) {
@@ -67,6 +67,7 @@ void for_each_part_of_planes(const Contributions& given, const FixedPoint& forma
 
 void round_planes(const Array& planes, const FixedPoint& format, const Array& sums) {
   std::vector<Array> each;
+  each.reserve(format.planes());
   for (int plane = 0; plane < format.planes(); ++plane)
     each.push_back(planes.slice(plane, plane + 1).reshape(sums.shape()));
   if (!is_float(sums.dtype())) return map_elements(sums, each[0]);

@@ -43,13 +43,13 @@ bool sum_by_sorting(const Contributions& given, const Array& sums) {
   const Device& device = given.device;
   // The CPU adds to planes faster, unless most of their cells stay empty.
   if (!given.has_floats() || given.has_specials || given.rows() == 0 || given.width() < kLeastSortedWidth ||
-      std::max(given.values->size(), sums.size()) < kLeastSortedValues ||
+      std::max(given.values.size(), sums.size()) < kLeastSortedValues ||
       (!device.is_gpu() && given.size < 4 * given.rows()) ||
-      given.values->size_bytes() > chunk_bytes(device, true) ||
+      given.values.size_bytes() > chunk_bytes(device, true) ||
       given.rows() > given.size * kMostRowsInBucket || given.rows() > INT32_MAX)
     return false;
   Contributions ones = given;
-  ones.values.reset();
+  ones.has_values = false;
   const Array counts = Array::empty({given.size}, DType::int64, device);
   sum_cells(ones, counts);
   const Array ends = scan(counts, {.device = device});
@@ -60,7 +60,7 @@ bool sum_by_sorting(const Contributions& given, const Array& sums) {
   constexpr InnerFunction kSums[kMostSortedDigits] = {sums_of_buckets<1>, sums_of_buckets<2>,
                                                       sums_of_buckets<3>, sums_of_buckets<4>};
   run_inner(is_moderate_pair(format, sums.dtype()) ? sums_of_buckets<2, true> : kSums[format.digits - 1],
-            {rounding_to(sums.dtype()), format.lowest, format.digit_bits, *given.values, order, ends, counts},
+            {rounding_to(sums.dtype()), format.lowest, format.digit_bits, given.values, order, ends, counts},
             {sums});
   return true;
 }

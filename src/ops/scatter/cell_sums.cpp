@@ -33,7 +33,7 @@ CellSums CellSums::of(const scatter::Contributions& given, const ArraySpec& resu
   for (int64_t first = 0; first < given.rows(); first += kRowsAtOnce) {
     scatter::Contributions rows = given;
     rows.index = given.index.slice(first, std::min(first + kRowsAtOnce, given.rows()));
-    if (given.values) rows.values = given.values->slice(first, first + rows.rows());
+    if (given.has_values) rows.values = given.values.slice(first, first + rows.rows());
     CellSums part = empty;
     part.count = rows.rows();
     const Array all =

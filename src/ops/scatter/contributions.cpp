@@ -91,7 +91,7 @@ Array terms_for(const Array& index, const Array& values, DType result) {
 
 Contributions::Contributions(std::string_view operation, const Device& on, const Array& indices,
                              const std::optional<Array>& terms, int64_t cells)
-    : device(on), index(Array::empty({0}, DType::int32, on)), size(cells) {
+    : device(on), index(Array::empty({0}, DType::int32, on)), has_values(terms.has_value()), size(cells) {
   if (indices.size() > 0) index = in_words(indices.to(device)).reshape({indices.size()});
   if (terms) {
     int64_t columns = 1;
@@ -104,18 +104,18 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
   const auto slot = [&](int64_t k) { return found.as_strided({}, {}, k); };
   run_inner([](std::span<const Traced> x) { return TracedList{max(x[0])}; }, {as_unsigned(index)}, {slot(0)});
   const bool has_sizes = has_floats() && width() > 0;
-  if (has_sizes) run_inner(extreme_sizes, {*values}, {slot(1), slot(2), slot(3)});
+  if (has_sizes) run_inner(extreme_sizes, {values}, {slot(1), slot(2), slot(3)});
   const std::vector<int64_t> survey = found.to_vector<int64_t>();
   const int64_t bound = index.dtype() == DType::int32 ? std::min(size, int64_t{INT32_MAX} + 1) : size;
   if (survey[0] < 0 || survey[0] >= bound) refuse_index(operation, indices, index, size);
   if (!has_sizes) return;
-  const DType dtype = values->dtype();
+  const DType dtype = values.dtype();
   lowest = last_place(std::min(survey[1], survey[2]), dtype);
   end = last_place(survey[2], dtype) + significant_bits(dtype);
   has_specials = survey[3] >= infinity_bits(dtype);
 }
 
-bool Contributions::has_floats() const { return values && is_float(values->dtype()); }
+bool Contributions::has_floats() const { return has_values && is_float(values.dtype()); }
 
 FixedPoint Contributions::format_for(int64_t most_in_cell) const {
   if (!has_floats()) return {};

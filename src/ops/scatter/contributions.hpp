@@ -15,7 +15,8 @@ struct Contributions {
   /// A vector of int32 or int64.
   Array index;
   /// A row of int32, int64, float32 or float64 for each index. Without them, each adds 1.
-  std::optional<Array> values;
+  Array values;
+  bool has_values = false;
   int64_t size = 0;
 
   // Of the values' bits that are set, if they are floats: the exponent of the lowest, at most, and that just
@@ -29,7 +30,7 @@ struct Contributions {
                 const std::optional<Array>& terms, int64_t cells);
 
   int64_t rows() const { return index.size(); }
-  int64_t width() const { return values ? values->shape()[1] : 1; }
+  int64_t width() const { return has_values ? values.shape()[1] : 1; }
   bool has_floats() const;
 
   /// With as few planes as so many values in one cell allow. Most digits are then in the last.

@@ -34,7 +34,7 @@ void add_by_jit(const Contributions& given, const FixedPoint& format, int64_t fi
   const int64_t width = given.width();
   const int64_t most = items_within(std::min(kDigitsAtOnce, chunk_bytes(device, true) / 8), width);
   const Array values =
-      given.values ? *given.values : Array::from<int32_t>({1}).to(device).broadcast_to({given.rows(), 1});
+      given.has_values ? given.values : Array::from<int32_t>({1}).to(device).broadcast_to({given.rows(), 1});
   for (int64_t first = 0; first < given.rows(); first += most) {
     const int64_t end = std::min(first + most, given.rows());
     const Array places = Array::empty({end - first, width}, DType::uint32, device);

@@ -25,12 +25,12 @@ struct Ones {
 template <class Visitor>
 void visit_contributions(const Contributions& given, const Visitor& visitor) {
   const auto with_index = [&](const auto* index) {
-    if (!given.values) return visitor(index, Ones());
-    switch (given.values->dtype()) {
-      case DType::int32: return visitor(index, given.values->data<int32_t>());
-      case DType::int64: return visitor(index, given.values->data<int64_t>());
-      case DType::float32: return visitor(index, given.values->data<float>());
-      default: return visitor(index, given.values->data<double>());
+    if (!given.has_values) return visitor(index, Ones());
+    switch (given.values.dtype()) {
+      case DType::int32: return visitor(index, given.values.data<int32_t>());
+      case DType::int64: return visitor(index, given.values.data<int64_t>());
+      case DType::float32: return visitor(index, given.values.data<float>());
+      default: return visitor(index, given.values.data<double>());
     }
   };
   if (given.index.dtype() == DType::int32) return with_index(given.index.data<int32_t>());

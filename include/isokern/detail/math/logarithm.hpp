@@ -55,7 +55,7 @@ ISOKERN_INLINE Octave<R> octave_of(R x, NumberOf<R> low) {
       is_not_positive_normal(x),
       [&] {
         octave = octave_of_normal(x * kPower<R, kFractionBits<R>>, low);
-        octave.doublings = where(x > 0 && x < 1, octave.doublings + kFractionBits<R>, -log_at_edge(x));
+        octave.doublings = where(x > 0.0F && x < 1.0F, octave.doublings + kFractionBits<R>, -log_at_edge(x));
       },
       octave.excess, octave.doublings);
   return octave;

@@ -42,9 +42,9 @@ Xbyak::Xmm begin_gather(Assembler& x, const Xbyak::Xmm& result) {
   return mask;
 }
 
-#define ISOKERN_GATHER(name, result, address)                                                \
-  ISOKERN_ENCODE(const Xbyak::Xmm mask = begin_gather(x, result);                            \
-                 x.has_avx512 ? x.name(result | Xbyak::Opmask(kSecondSpare), x.ptr[address]) \
+#define ISOKERN_GATHER(name, result, address)                                                  \
+  ISOKERN_ENCODE(const Xbyak::Xmm mask = begin_gather(x, result);                              \
+                 x.has_avx512 ? x.name((result) | Xbyak::Opmask(kSecondSpare), x.ptr[address]) \
                               : x.name(result, x.ptr[address], mask))
 
 /// A vector gather of narrow elements would read past them. `offset` has the dtype.
