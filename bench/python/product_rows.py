@@ -8,7 +8,7 @@ import numpy as np
 
 import isokern as ik
 from libraries import NUMPY, Library, libraries_on
-from measure import Row, row_of
+from measure import Contender, Row, row_of
 
 TOLERANCE = {"float32": 1e-4, "float64": 1e-12}
 #: In each sequence of a batch.
@@ -76,7 +76,7 @@ def operands(library: Library, case: Matrices) -> list[Any]:
 
 
 def matmul_row(name: str, device: str, case: Matrices) -> Row | None:
-    contenders = []
+    contenders: list[Contender] = []
     for library in peers_on(device):
         arrays = operands(library, case)
         if not contenders:

@@ -73,7 +73,12 @@ def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
         f"{(1 << bits) // length} rows of {length}": ((1 << bits) // length, length) for length in (4096, 32)
     }
     vocabulary = {"64 rows of 50257": (64, 50257)}
-    cases = {"sort": line | batches, "argsort": line | batches, "top 50": line | vocabulary, "compress": line}
+    cases: dict[str, dict[str, Any]] = {
+        "sort": line | batches,
+        "argsort": line | batches,
+        "top 50": line | vocabulary,
+        "compress": line,
+    }
     return {
         f"{operation} float32 {label}": partial(sorting_row, device=device, operation=operation, shape=shape)
         for operation, shapes in cases.items()

@@ -78,9 +78,7 @@ def call_ufunc(
     if method != "__call__":
         refuse(f"{name}.{method} cannot be fused; use ik.reduce or ik.scan")
     if "out" in options:
-        refuse(
-            f"{name} cannot write into an array while it is traced; use its result, and write a = a + x for a += x"
-        )
+        refuse(f"{name} cannot write into an array here; use its result, and write a = a + x for a += x")
     dtype = options.pop("dtype", None)
     if options:
         refuse(f"{name} takes no {next(iter(options))} in a fused function")

@@ -45,7 +45,7 @@ def settled_bins(x: Any, bins: Any, range: Any) -> Any:
     """A range of NumPy's float64 widens the edges of narrower floats, as one of Python's numbers does not."""
     is_wide = range is not None and any(isinstance(end, np.float64) for end in range)
     if is_wide and np.ndim(bins) == 0 and str(getattr(x, "dtype", "")).endswith(("float16", "float32")):
-        return _core.histogram(np.zeros(0), bins, range, None, False, "serial", None)[1]
+        return histogram(np.zeros(0), bins, range, device="serial")[1]
     return bins
 
 

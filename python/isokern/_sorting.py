@@ -66,7 +66,8 @@ def topk(
     >>> ik.topk([5, 2, 7, 5], 2)
     Topk(values=array([7, 5]), indices=array([2, 0]))
     """
-    return Topk(*_core.topk(x, k, axis, largest, device, out))
+    results: Any = _core.topk(x, k, axis, largest, device, out)
+    return Topk(*results)
 
 
 def quantile(
@@ -119,7 +120,8 @@ def nonzero(x: Any, *, device: str | None = None, out: Any = None) -> tuple[Any,
     >>> ik.nonzero([[0, 7], [4, 0]])
     (array([0, 1]), array([1, 0]))
     """
-    return tuple(_core.nonzero(x, device, out))
+    results: Any = _core.nonzero(x, device, out)
+    return tuple(results)
 
 
 def unique(
@@ -138,6 +140,7 @@ def unique(
     >>> ik.unique([3, 1, 3], return_counts=True)
     (array([1, 3]), array([1, 2]))
     """
-    if return_counts or return_inverse:
-        return tuple(_core.unique(x, return_inverse, return_counts, device, out))
-    return _core.unique(x, False, False, device, out if out is None else (out,))[0]
+    has_several = return_counts or return_inverse
+    arrays = out if has_several or out is None else (out,)
+    results: Any = _core.unique(x, return_inverse, return_counts, device, arrays)
+    return tuple(results) if has_several else results[0]

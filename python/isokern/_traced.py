@@ -217,7 +217,7 @@ class Traced(Value):
         return self.ravel().copy()
 
     def round(self, decimals: int = 0) -> Any:
-        return np.round(self, decimals)  # type: ignore[call-overload]
+        return np.round(self, decimals)
 
     def swapaxes(self, first: int, second: int) -> "Traced":
         order = list(range(self.ndim))
@@ -299,8 +299,8 @@ class Traced(Value):
 
     def __index__(self) -> NoReturn:
         refuse(
-            "a traced value is no Python integer; use ik.fori_loop, ik.arange or astype, and give an axis or a "
-            "count of turns with functools.partial, since every number among the arguments is traced"
+            "a traced value is no Python integer; use ik.fori_loop, ik.arange or astype, and give an axis or "
+            "a count of turns with functools.partial, since every number among the arguments is traced"
         )
 
     def __float__(self) -> NoReturn:

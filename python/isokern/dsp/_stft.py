@@ -60,7 +60,7 @@ def stft(
     dtype = x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype
     return (
         _frequencies(operator.index(nfft or length), rate, dtype),
-        np.arange(0, spectra.shape[-1] * hop, hop, np.float64) / rate,
+        np.arange(0, spectra.shape[-1] * hop, hop, dtype=np.float64) / rate,
         with_time_first(spectra, signal.passes_time_on(axis), out, 3),
     )
 

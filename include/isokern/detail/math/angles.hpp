@@ -26,8 +26,8 @@ ISOKERN_INLINE B high_product(B a, B b) {
   }
 }
 
-/// Payne and Hanek's method, for the x that reduce_angle calls huge. Only three words of 2 / pi matter: earlier
-/// bits add whole turns, and later ones too little.
+/// Payne and Hanek's method, for the x that reduce_angle calls huge. Only three words of 2 / pi matter:
+/// earlier bits add whole turns, and later ones too little.
 template <class R>
 ISOKERN_INLINE ReducedAngle<R> reduce_huge_angle(R x) {
   using B = Bits<R>;
