@@ -124,6 +124,7 @@ void Call::wait_if_needed(const Stream& stream) const {
 }
 
 nb::object Call::fill(const detail::ArraySpec& result, detail::FunctionRef<void(const Array&)> work) {
+  if (is_planned_alone()) return lead_->described(result);
   if (out_) {
     run([&] { work(*out_); });
     return nb::borrow(out_object_);
@@ -139,6 +140,11 @@ nb::object Call::fill(const detail::ArraySpec& result, detail::FunctionRef<void(
 
 nb::object Call::fill_several(std::span<const detail::ArraySpec> results,
                               detail::FunctionRef<void(std::span<const Array>)> work) {
+  nb::list list;
+  if (is_planned_alone()) {
+    for (const detail::ArraySpec& result : results) list.append(lead_->described(result));
+    return list;
+  }
   std::vector<nb::object> objects(results.size());
   std::vector<Array> outputs(results.size());
   for (size_t k = 0; k < results.size() && lead_ != nullptr; ++k) {
@@ -153,7 +159,6 @@ nb::object Call::fill_several(std::span<const detail::ArraySpec> results,
     }
     work(outputs);
   });
-  nb::list list;
   for (size_t k = 0; k < results.size(); ++k) list.append(finished(std::move(objects[k]), outputs[k]));
   return list;
 }

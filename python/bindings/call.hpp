@@ -65,6 +65,7 @@ class Call {
   Buffer buffer_of(Array result) const;
 
  private:
+  bool is_planned_alone() const { return lead_ != nullptr && lead_->is_abstract; }
   /// `elements` are those of Library::view, if it had them.
   Array take(Library& library, nb::handle array, std::optional<Array>&& elements);
   /// Returns the number of the stream that must wait for the library's array, if any.

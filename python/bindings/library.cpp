@@ -58,11 +58,23 @@ Library::Library(nb::object kind)
       frees_in_stream_order(flag(kind.attr("frees_in_stream_order"))),
       has_streams(flag(kind.attr("has_streams"))),
       allocates_on_gpu(nb::hasattr(kind, "allocate")),
+      is_abstract(nb::hasattr(kind, "described")),
       kind_(std::move(kind)),
       torch_(nb::hasattr(kind_, "torch") ? Torch::find(kind_.attr("torch")) : nullptr) {}
 
+Array Library::stand_in(nb::handle spec) {
+  Shape shape;
+  for (const nb::handle extent : spec.attr("shape")) shape.push_back(integer("an extent", extent));
+  return Array::zeros({}, dtype_named(spec.attr("dtype")).value_or(DType::float64)).broadcast_to(shape);
+}
+
+nb::object Library::described(const detail::ArraySpec& spec) const {
+  return call_back(kind_, "described", spec.shape, dtype_name(spec.dtype));
+}
+
 std::optional<Array> Library::view(nb::handle array) const {
   if (is_numpy) return numpy::view(array);
+  if (is_abstract) return stand_in(array);
   return torch_ ? torch_->view(array) : std::nullopt;
 }
 

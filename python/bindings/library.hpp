@@ -30,6 +30,9 @@ class Library {
   std::optional<int> gpu_index(nb::handle array) const;
   /// An ndarray, a Buffer or a capsule of DLPack, ready on the stream with that number, if there is one.
   nb::object exported(nb::handle array, std::optional<uintptr_t> stream) const;
+  /// For an abstract library: an array of that shape and dtype that has no memory of its own, and the way back.
+  static Array stand_in(nb::handle spec);
+  nb::object described(const detail::ArraySpec& spec) const;
   /// Throws unless the array may be written in place. Returns what view() does.
   std::optional<Array> claim_output(nb::handle array) const;
 
@@ -50,6 +53,8 @@ class Library {
   /// Whether isokern must order an exported array after the library's current stream.
   const bool has_streams;
   const bool allocates_on_gpu;
+  /// Whether its arrays are shapes and dtypes alone. A call on those is planned, and not run.
+  const bool is_abstract;
 
  private:
   /// CUDA's per-thread stream has the same handle on every thread.

@@ -35,14 +35,16 @@ nb::object draw(std::string_view variate, const nb::tuple& extents, const nb::tu
 
 void bind_random(nb::module_& module) {
   module.def("draw", draw);
-  module.def("draws_at", [](Graph& graph, std::string_view variate, Given dtype, Graph::Nodes operands) {
-    return detail::draws_at(graph, distribution_of(variate, dtype_named(dtype)), std::move(operands));
-  });
-  module.def("draws_of_shape", [](Graph& graph, std::string_view variate, Given dtype,
-                                  const Graph::Nodes& shape, Graph::Nodes operands) {
-    return detail::draws_of_shape(graph, distribution_of(variate, dtype_named(dtype)), shape,
-                                  std::move(operands));
-  });
+  nb::borrow<nb::class_<Graph>>(nb::type<Graph>())
+      .def("draws_at",
+           [](Graph& graph, std::string_view variate, Given dtype, Graph::Nodes operands) {
+             return detail::draws_at(graph, distribution_of(variate, dtype_named(dtype)), std::move(operands));
+           })
+      .def("draws_of_shape", [](Graph& graph, std::string_view variate, Given dtype, Graph::Nodes operands,
+                                const Graph::Nodes& shape) {
+        return detail::draws_of_shape(graph, distribution_of(variate, dtype_named(dtype)), shape,
+                                      std::move(operands));
+      });
 }
 
 }  // namespace isokern::python

@@ -48,9 +48,9 @@ def _fused(variate: str, dtype: str | None, shape: tuple[Any, ...] | None, *oper
     trace = active_trace()
     nodes = [trace.node_of(operand) for operand in operands]
     if shape is None:
-        return Traced(trace, _core.draws_at(trace.graph, variate, dtype, nodes))
+        return Traced(trace, trace.graph.draws_at(variate, dtype, nodes))
     extents = [trace.node_of(extent) for extent in shape]
-    return Traced(trace, _core.draws_of_shape(trace.graph, variate, dtype, extents, nodes))
+    return Traced(trace, trace.graph.draws_of_shape(variate, dtype, nodes, extents))
 
 
 def _draw(variate: str, shape: Any, operands: tuple[Any, ...], dtype: Any, device: Any, out: Any) -> Any:

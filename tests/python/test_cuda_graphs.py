@@ -37,6 +37,8 @@ CAPTURED = {
     "fused": lambda x: ik.fuse(lambda x, k: ik.exp(x[1:]) * k + taps(SIZE - 1))(x, 2.5),
     "fused sum": lambda x: ik.fuse(lambda x: ik.sum(x * x))(x),
     "clipped take": lambda x: ik.take(x, ik.astype(x * 1e6, "int32"), mode="clip"),
+    "scatter_add": lambda x: ik.scatter_add(ik.astype(x * 100, "int32"), ik.exp(x * 80 - 40), 100),
+    "segment_sum": lambda x: ik.segment_sum(x, ik.astype(ik.scan(x[:9]) * 1e4, "int64")),
     "matmul": lambda x: ik.matmul(x.reshape(64, -1), x.reshape(-1, 64)),
     "conv2d": lambda x: ik.conv2d(x.reshape(2, 64, 32, 32), taps(9216).reshape(16, 64, 3, 3), padding=1),
     "fft": lambda x: dsp.fft(x),

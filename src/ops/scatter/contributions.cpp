@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/dispatch.hpp"
+#include "core/backend.hpp"
 #include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
@@ -14,6 +16,7 @@
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/fuse/inner.hpp"
 #include "ops/scatter/digits.hpp"
+#include "ops/scatter/kernels.hpp"
 
 namespace isokern::detail::scatter {
 namespace {
@@ -56,6 +59,10 @@ Array as_unsigned(const Array& index) {
 }
 
 }  // namespace
+
+bool is_capturing(const Device& device) {
+  return device.is_gpu() && Queue::of(Stream::current(device)).is_capturing();
+}
 
 void expect_integers(std::string_view operation, std::string_view role, const ArraySpec& array) {
   // An empty list has NumPy's dtype float64.
@@ -104,10 +111,17 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
   const auto slot = [&](int64_t k) { return found.as_strided({}, {}, k); };
   run_inner([](std::span<const Traced> x) { return TracedList{max(x[0])}; }, {as_unsigned(index)}, {slot(0)});
   const bool has_sizes = has_floats() && width() > 0;
-  if (has_sizes) run_inner(extreme_sizes, {values}, {slot(1), slot(2), slot(3)});
-  const std::vector<int64_t> survey = found.to_vector<int64_t>();
   const int64_t bound = index.dtype() == DType::int32 ? std::min(size, int64_t{INT32_MAX} + 1) : size;
-  if (survey[0] < 0 || survey[0] >= bound) refuse_index(operation, indices, index, size);
+  std::vector<int64_t> survey;
+  if (is_capturing(device)) {
+    kernels_for<ScatterKernels>(device).assert_within(slot(0), 0, bound - 1);
+    // A replay may bring any values.
+    if (has_sizes) survey = {0, 1, infinity_bits(values.dtype()) - 1, infinity_bits(values.dtype())};
+  } else {
+    if (has_sizes) run_inner(extreme_sizes, {values}, {slot(1), slot(2), slot(3)});
+    survey = found.to_vector<int64_t>();
+    if (survey[0] < 0 || survey[0] >= bound) refuse_index(operation, indices, index, size);
+  }
   if (!has_sizes) return;
   const DType dtype = values.dtype();
   lowest = last_place(std::min(survey[1], survey[2]), dtype);

@@ -1,3 +1,5 @@
+#include <cstdio>
+
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/scatter/kernels.hpp"
 
@@ -106,8 +108,18 @@ void add_on_cuda(const Contributions& given, const FixedPoint& format, int64_t f
   });
 }
 
+__global__ void trap_outside(const int64_t* number, int64_t least, int64_t most) {
+  if (*number >= least && *number <= most) return;
+  printf("isokern: a scatter in a CUDA graph got an index or an offset that is out of range\n");
+  __trap();
+}
+
+void assert_on_cuda(const Array& number, int64_t least, int64_t most) {
+  launch(CudaScope(number.device()), trap_outside, {1, 1}, number.data<int64_t>(), least, most);
+}
+
 }  // namespace
 
-ScatterKernels ScatterKernels::cuda() { return {add_on_cuda}; }
+ScatterKernels ScatterKernels::cuda() { return {add_on_cuda, assert_on_cuda}; }
 
 }  // namespace isokern::detail::scatter

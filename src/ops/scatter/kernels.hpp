@@ -10,6 +10,8 @@ struct ScatterKernels {
   /// shape (planes, cells, width), with fewer than 2^31 elements, and a launch can see each. There is a
   /// value.
   void (*add)(const Contributions& given, const FixedPoint& format, int64_t first_cell, const Array& planes);
+  /// For a CUDA graph, whose replays cannot throw: fails the GPU's work unless this int64 is in the range.
+  void (*assert_within)(const Array& number, int64_t least, int64_t most) = nullptr;
 
   static ScatterKernels cpu();
   static ScatterKernels cuda();

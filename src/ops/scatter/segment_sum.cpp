@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/dispatch.hpp"
 #include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/placement.hpp"
@@ -13,6 +14,7 @@
 #include "ops/fuse/inner.hpp"
 #include "ops/order/lines.hpp"
 #include "ops/order/staging.hpp"
+#include "ops/scatter/kernels.hpp"
 #include "ops/scatter/plans.hpp"
 
 // The blocks of the contract's order start at each segment's first item. A level replaces the items by the
@@ -56,7 +58,8 @@ TracedList totals_of_segments(std::span<const Traced> given) {
 
 Traced lengths_of(const Traced& bounds) { return bounds.slice(1, INT64_MAX) - bounds.slice(0, -1); }
 
-/// The length of the longest segment. Throws InvalidArgument for the first that is not within the items.
+/// The most items that a segment has, or may have in a replay. Throws InvalidArgument for the first segment
+/// that is not within the items.
 int64_t longest_segment(const Array& bounds, int64_t items) {
   const Array found = Array::empty({2}, DType::int64, bounds.device());
   const auto survey = [](std::span<const Traced> given) {
@@ -65,6 +68,10 @@ int64_t longest_segment(const Array& bounds, int64_t items) {
     return TracedList{min(where(is_bad, arange(lengths.size()), INT64_MAX)), max(lengths)};
   };
   run_inner(survey, {bounds, items}, {found.as_strided({}, {}), found.as_strided({}, {}, 1)});
+  if (is_capturing(bounds.device())) {
+    kernels_for<ScatterKernels>(bounds.device()).assert_within(found, INT64_MAX, INT64_MAX);
+    return items;
+  }
   const std::vector<int64_t> results = found.to_vector<int64_t>();
   if (results[0] == INT64_MAX) return results[1];
   const std::vector<int64_t> bad = bounds.slice(results[0], results[0] + 2).to_vector<int64_t>();
@@ -133,7 +140,7 @@ Array segment_sum(const Array& values, const Array& offsets, const ScatterOption
     const int64_t least =
         device.is_gpu() ? scatter::kLeastValuesOfLoneSegmentOnGpu : scatter::kLeastValuesOfLoneSegment;
     if (items.size() == 0) return zero_bytes(device, sums.raw_data(), sums.size_bytes());
-    if (items.size() / segments < least)
+    if (items.size() / segments < least || scatter::is_capturing(device))
       return scatter::sum_levels(device, items, bounds, longest, arithmetic.working, sums);
     const std::vector<int64_t> known = bounds.to_vector<int64_t>();
     for (int64_t k = 0; k < segments; ++k)
