@@ -20,7 +20,8 @@ if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION . COMPONENT runtime)
 else()
   # Makes the build tree importable, for the tests.
-  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/copula isokern/dsp isokern/events)
+  file(GLOB modules CONFIGURE_DEPENDS isokern/*.py isokern/*.pyi isokern/_transforms isokern/copula isokern/dsp
+                                      isokern/events isokern/torch)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/isokern)
   foreach(path ${modules} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     cmake_path(GET path FILENAME name)

@@ -14,6 +14,7 @@ import event_rows
 import first_calls
 import fused_rows
 import isokern as ik
+import model_rows
 import product_rows
 import report
 import scatter_rows
@@ -34,6 +35,7 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             | fused_rows.rows(device)
             | product_rows.rows(device)
             | statistic_rows.rows(device)
+            | model_rows.rows(device)
             | sorting_rows.rows(device)
             | scatter_rows.rows(device)
             | event_rows.rows(device, recording)

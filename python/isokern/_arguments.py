@@ -6,7 +6,9 @@ from . import _core
 
 
 def integer(name: str, value: Any, bits: int = 64) -> int:
-    return _core.integer(name, value, bits)
+    # torch.compile cannot trace the core.
+    is_plain = type(value) is int and abs(value) < 2**31
+    return value if is_plain else _core.integer(name, value, bits)
 
 
 def optional_integer(name: str, value: Any, bits: int = 64) -> int | None:

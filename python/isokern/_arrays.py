@@ -6,6 +6,10 @@ from typing import Any, Literal, TypeVar
 from . import _core
 from ._traced import Traced, trace_reduce, trace_scan
 from .dsp._samples import Samples, are_frames
+from ._tracers import transformable
+
+_scan_call = transformable("scan", 0, 3)
+_reduce_call = transformable("reduce", 0)
 
 ScanOp = Literal["sum", "prod", "min", "max"]
 ReduceOp = Literal["sum", "prod", "min", "max", "argmin", "argmax"]
@@ -61,7 +65,7 @@ def scan(
     """
     if axis is _LAST_AXIS and type(x) is Samples and are_frames(x):
         axis = 0
-    return _scanner(type(x), _core.scan)(x, op, exclusive, segments, initial, axis, dtype, device, out)
+    return _scanner(type(x), _scan_call)(x, op, exclusive, segments, initial, axis, dtype, device, out)
 
 
 def reduce(
@@ -85,7 +89,7 @@ def reduce(
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    return _reducer(type(x), _core.reduce)(x, op, axis, dtype, keepdims, exact, device, out)
+    return _reducer(type(x), _reduce_call)(x, op, axis, dtype, keepdims, exact, device, out)
 
 
 def sum(
@@ -106,7 +110,7 @@ def sum(
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return _reducer(type(x), _core.reduce)(x, "sum", axis, dtype, keepdims, exact, device, out)
+    return _reducer(type(x), _reduce_call)(x, "sum", axis, dtype, keepdims, exact, device, out)
 
 
 def prod(
@@ -123,35 +127,35 @@ def prod(
     >>> float(ik.prod([2.0**1000, 2.0**1000, 2.0**-1000, 3]) / 2.0**1000)
     3.0
     """
-    return _reducer(type(x), _core.reduce)(x, "prod", axis, dtype, keepdims, False, device, out)
+    return _reducer(type(x), _reduce_call)(x, "prod", axis, dtype, keepdims, False, device, out)
 
 
 def min(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _reducer(type(x), _core.reduce)(x, "min", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _reduce_call)(x, "min", axis, None, keepdims, False, device, out)
 
 
 def max(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _reducer(type(x), _core.reduce)(x, "max", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _reduce_call)(x, "max", axis, None, keepdims, False, device, out)
 
 
 def argmin(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`min`."""
-    return _reducer(type(x), _core.reduce)(x, "argmin", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _reduce_call)(x, "argmin", axis, None, keepdims, False, device, out)
 
 
 def argmax(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`max`."""
-    return _reducer(type(x), _core.reduce)(x, "argmax", axis, None, keepdims, False, device, out)
+    return _reducer(type(x), _reduce_call)(x, "argmax", axis, None, keepdims, False, device, out)
 
 
 def digest(x: Any) -> str:

@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any
 
 from . import _core
+from ._arguments import integer
 from ._dtypes import dtype_name
 from ._errors import InvalidArgument
 from ._fuse import Fused, Traces
 from ._numpy_calls import ALIASES
 from ._trace import current
 from ._traced import Traced, apply, expect_no_placement, record
+from ._tracers import opaque
 
 _NOTE = """
 
@@ -20,13 +22,14 @@ _NOTE = """
 
 def _function_of(name: str, arity: int, summary: str) -> Callable[..., Any]:
     traces = Traces(partial(apply, name))
-    known = traces.known
 
-    def call(values: tuple[Any, ...], device: Any, out: Any) -> Any:
+    def evaluate(values: tuple[Any, ...], device: Any, out: Any) -> Any:
         if current.trace is not None and Traced in map(type, values):
             expect_no_placement(device, out)
             return apply(name, *values)
-        return _core.call_fused(traces, known, values, device, out)
+        return traces.call(values, device, out)
+
+    call = opaque(name, evaluate, 0)
 
     def of_one(x: Any, /, out: Any = None, *, device: str | None = None) -> Any:
         return call((x,), device, out)
@@ -96,7 +99,7 @@ def take(
     return _take(
         a,
         indices,
-        str(axis if axis is None else _core.integer("axis", axis, 32)),
+        str(axis if axis is None else integer("axis", axis, 32)),
         mode,
         device=device,
         out=out,

@@ -1,6 +1,9 @@
 """Functions of arrays that run as one kernel."""
 
 import functools
+import itertools
+import sys
+import weakref
 from collections.abc import Callable, Hashable
 from types import MethodType
 from typing import Any
@@ -11,6 +14,7 @@ from . import _core
 from ._errors import InvalidArgument
 from ._trace import current, recording
 from ._traced import Traced, as_traced, expect_no_placement
+from ._tracers import TracedArray, is_compiling, through_library
 from ._trees import LEAF, flatten, rebuilt
 from ._watch import Watch, python_function
 
@@ -18,6 +22,9 @@ from ._watch import Watch, python_function
 _MOST_STRUCTURES = 256
 # Those of which every value is an array or a number. Others are added as they come.
 _leaf_types: set[type] = {int, float, bool, np.ndarray}
+#: A graph of ``torch.compile`` can hold a name, and not the function.
+FUSED: "weakref.WeakValueDictionary[str, Fused]" = weakref.WeakValueDictionary()
+_keys = itertools.count()
 
 
 def _is_leaf(value: Any) -> bool:
@@ -45,7 +52,22 @@ class Traces:
         self._watched = watched
         self.place = place
         self.known: dict[bytes, Any] = {}
+        #: The same for the calls that another library traces.
+        self.recorded: dict[bytes, Any] = {}
         self.watch: Watch | None = None
+
+    def refresh(self) -> None:
+        if self.watch is not None and self.watch.has_changed():
+            self.known.clear()
+            self.recorded.clear()
+
+    def call(self, values: tuple[Any, ...], device: Any, out: Any) -> Any:
+        try:
+            return _core.call_fused(self, self.known, values, device, out)
+        except TracedArray as error:
+            if (library := error.library) is None:
+                raise
+        return through_library(library, "call_fused", (self, values, device), out)
 
     def record(self, graph: _core.Graph, arguments: list[int]) -> tuple[list[int], tuple[Any, ...], Hashable]:
         watch = Watch(*self._watched) if self._watched else None
@@ -70,32 +92,38 @@ class Fused:
         self._place = f"{source.__code__.co_filename}:{source.__code__.co_firstlineno}" if source else ""
         self._plain = Traces(function, self._place, (function,))
         self._structured: dict[Hashable, Traces] = {}
+        self._key = str(next(_keys))
+        FUSED[self._key] = self
 
     def __call__(
         self, /, *arguments: Any, device: str | None = None, out: Any = None, **keywords: Any
     ) -> Any:
+        if "torch._dynamo" in sys.modules and is_compiling():
+            from ._transforms import dynamo
+
+            return dynamo.call_fused(self, arguments, keywords, device, out)
         if current.trace is not None:
             expect_no_placement(device, out)
             leaves: list[Any] = []
             return self._call_with(flatten((arguments, keywords), leaves, _is_leaf), *map(as_traced, leaves))
         traces = self._plain
         if keywords or not _leaf_types.issuperset(map(type, arguments)):
-            traces, arguments = self._traces_for(arguments, keywords)
-        if traces.watch is not None and traces.watch.has_changed():
-            traces.known.clear()
-        return _core.call_fused(traces, traces.known, arguments, device, out)
+            leaves = []
+            traces = self._traces_for(flatten((arguments, keywords), leaves, _is_leaf))
+            arguments = tuple(leaves)
+        if traces.watch is not None:
+            traces.refresh()
+        return traces.call(arguments, device, out)
 
     def _call_with(self, structure: Hashable, *leaves: Any) -> Any:
         arguments, keywords = rebuilt(structure, leaves)
         return self._function(*arguments, **keywords)
 
-    def _traces_for(
-        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> tuple[Traces, tuple[Any, ...]]:
-        leaves: list[Any] = []
-        structure: Any = flatten((arguments, keywords), leaves, _is_leaf)
-        if not keywords and all(part is LEAF for part in structure[1][0][1]):
-            return self._plain, arguments
+    def _traces_for(self, structure: Any) -> Traces:
+        """For the structure of the arguments and the keywords."""
+        (_, arguments), (_, keywords) = structure[1]
+        if not keywords and all(part is LEAF for part in arguments):
+            return self._plain
         try:
             traces = self._structured.get(structure)
         except TypeError as error:
@@ -108,7 +136,7 @@ class Fused:
             traces = self._structured[structure] = Traces(
                 functools.partial(self._call_with, structure), self._place, (self._function, structure)
             )
-        return traces, tuple(leaves)
+        return traces
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -4,6 +4,7 @@ The core calls these methods, except on plain arrays of NumPy and PyTorch.
 """
 
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -154,17 +155,34 @@ class _NumPy(Kind):
 class _Traced(Kind):
     """What stands for an array in a trace, and has no elements to read."""
 
-    def __init__(self, tracer: str) -> None:
-        self._tracer = tracer
+    def __init__(self, tracer: str, library: str | None) -> None:
+        self._tracer = tracer, library
 
     def gpu_index(self, array: Any) -> None:
-        refuse_tracer(self._tracer)
+        refuse_tracer(*self._tracer)
 
     def export(self, array: Any, stream: int | None) -> Any:
-        refuse_tracer(self._tracer)
+        refuse_tracer(*self._tracer)
 
     def claim_output(self, array: Any) -> None:
-        refuse_tracer(self._tracer)
+        refuse_tracer(*self._tracer)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """An array without elements. The core plans a call on such, and gives the specs of its results."""
+
+    shape: tuple[Any, ...]
+    dtype: str
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+class _Specs(Kind):
+    def described(self, shape: list[int], dtype: str) -> Spec:
+        return Spec(tuple(shape), dtype)
 
 
 class _Torch(Kind):
@@ -304,7 +322,11 @@ class _Jax(Kind):
 
 NUMPY = _NumPy()
 OWN = _Own()
-_kinds: dict[type, Kind] = {np.ndarray: NUMPY}
+_kinds: dict[type, Kind] = {np.ndarray: NUMPY, Spec: _Specs()}
+
+
+def register(array_type: type, kind: Kind) -> None:
+    _kinds[array_type] = kind
 
 
 def kind_of(array: object) -> Kind:
@@ -323,14 +345,14 @@ def _recognise(array_type: Any) -> Kind:
     if (torch := sys.modules.get("torch")) and issubclass(array_type, torch.Tensor):
         # A subclass that runs its own operations, as fake tensors do, need not have its values in memory.
         if array_type.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            return _Traced(f"PyTorch's {array_type.__name__}")
+            return _Traced(f"PyTorch's {array_type.__name__}", "torch")
         return _only(_Torch, torch)
     if (fx := sys.modules.get("torch.fx")) and issubclass(array_type, fx.Proxy):
-        return _Traced("torch.fx")
+        return _Traced("torch.fx", None)
     if (cupy := sys.modules.get("cupy")) and issubclass(array_type, cupy.ndarray):
         return _only(_CuPy, cupy)
     if (jax := sys.modules.get("jax")) and issubclass(array_type, jax.core.Tracer):
-        return _Traced("JAX")
+        return _Traced("JAX", "jax")
     if jax and issubclass(array_type, jax.Array):
         return _only(_Jax, jax)
     return (

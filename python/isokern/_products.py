@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _core
+from ._tracers import transformable
+
+_matmul_call = transformable("matmul", 0, 1)
+_conv2d_call = transformable("conv2d", 0, 1)
 
 
 def matmul(a: Any, b: Any, *, dtype: Any = None, device: str | None = None, out: Any = None) -> Any:
@@ -21,7 +25,7 @@ def matmul(a: Any, b: Any, *, dtype: Any = None, device: str | None = None, out:
     >>> ik.matmul([[1, 2], [3, 4]], [10, 1])
     array([12, 34])
     """
-    return _core.matmul(a, b, dtype, device, out)
+    return _matmul_call(a, b, dtype, device, out)
 
 
 def conv2d(
@@ -53,4 +57,4 @@ def conv2d(
     array([[[21, 32],
             [54, 65]]])
     """
-    return _core.conv2d(x, w, stride, padding, dilation, groups, dtype, device, out)
+    return _conv2d_call(x, w, stride, padding, dilation, groups, dtype, device, out)

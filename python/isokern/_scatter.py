@@ -6,6 +6,10 @@ import numpy as np
 
 from . import _core
 from ._partial import Partial
+from ._tracers import transformable
+
+_scatter_add_call = transformable("scatter_add", 0, 1)
+_segment_sum_call = transformable("segment_sum", 0, 1)
 
 
 def scatter_add(
@@ -20,7 +24,7 @@ def scatter_add(
     >>> ik.scatter_add([2, 0, 2, 2], [1e100, 5, 1, -1e100], 3)
     array([5., 0., 1.])
     """
-    return _core.scatter_add(index, values, size, dtype, device, out)
+    return _scatter_add_call(index, values, size, dtype, device, out)
 
 
 def segment_sum(
@@ -31,7 +35,7 @@ def segment_sum(
     >>> ik.segment_sum([1, 2, 3, 4], [0, 3, 3, 4])
     array([6, 0, 4])
     """
-    return _core.segment_sum(x, offsets, dtype, device, out)
+    return _segment_sum_call(x, offsets, dtype, device, out)
 
 
 def bincount(

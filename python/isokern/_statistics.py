@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
 from ._arrays import Axes
 from ._errors import InvalidArgument
 from ._fuse import Traces
 from ._products import matmul
 from ._trace import current
 from ._traced import expect_no_placement, trace_statistic
+from ._tracers import is_compiling, opaque
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -19,22 +19,25 @@ def _traces(name: str, *options: Any) -> Traces:
     return Traces(lambda *arrays: trace_statistic(name, arrays, *options))
 
 
-def _statistic(
+def _evaluate(
     name: str,
     arrays: tuple[Any, ...],
     axis: Any,
     dtype: Any,
     keepdims: bool,
+    ddof: float,
+    ord: float | None,
     device: Any,
     out: Any,
-    ddof: float = 0,
-    ord: float | None = None,
 ) -> Any:
     if current.trace is not None:
         expect_no_placement(device, out)
         return trace_statistic(name, arrays, axis, dtype, keepdims, ddof, ord)
     traces = _traces(name, tuple(axis) if type(axis) is list else axis, dtype, keepdims, ddof, ord)
-    return _core.call_fused(traces, traces.known, arrays, device, out)
+    return traces.call(arrays, device, out)
+
+
+_statistic = opaque("statistic", _evaluate, 1)
 
 
 def _rank(x: Any) -> int:
@@ -45,14 +48,14 @@ def any(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """Whether some element is not 0."""
-    return _statistic("any", (x,), axis, None, keepdims, device, out)
+    return _statistic("any", (x,), axis, None, keepdims, 0, None, device, out)
 
 
 def all(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """Whether no element is 0."""
-    return _statistic("all", (x,), axis, None, keepdims, device, out)
+    return _statistic("all", (x,), axis, None, keepdims, 0, None, device, out)
 
 
 def mean(
@@ -69,7 +72,7 @@ def mean(
     >>> ik.mean([[1, 2], [4, 8]], axis=0)
     array([2.5, 5. ])
     """
-    return _statistic("mean", (x,), axis, dtype, keepdims, device, out)
+    return _statistic("mean", (x,), axis, dtype, keepdims, 0, None, device, out)
 
 
 def var(
@@ -83,7 +86,7 @@ def var(
     device: str | None = None,
 ) -> Any:
     """The sum of the squares about the :func:`mean`, divided by the count less ``ddof``."""
-    return _statistic("var", (x,), axis, dtype, keepdims, device, out, ddof)
+    return _statistic("var", (x,), axis, dtype, keepdims, ddof, None, device, out)
 
 
 def std(
@@ -97,7 +100,7 @@ def std(
     device: str | None = None,
 ) -> Any:
     """The square root of :func:`var`."""
-    return _statistic("std", (x,), axis, dtype, keepdims, device, out, ddof)
+    return _statistic("std", (x,), axis, dtype, keepdims, ddof, None, device, out)
 
 
 def dot(a: Any, b: Any, out: Any = None, *, dtype: Any = None, device: str | None = None) -> Any:
@@ -105,9 +108,9 @@ def dot(a: Any, b: Any, out: Any = None, *, dtype: Any = None, device: str | Non
 
     For two matrices it is :func:`matmul`.
     """
-    if current.trace is None and _rank(a) == _rank(b) == 2:
+    if _rank(a) == _rank(b) == 2 and (is_compiling() or current.trace is None):
         return matmul(a, b, dtype=dtype, device=device, out=out)
-    return _statistic("dot", (a, b), None, dtype, False, device, out)
+    return _statistic("dot", (a, b), None, dtype, False, 0, None, device, out)
 
 
 def norm(
@@ -129,7 +132,7 @@ def norm(
         if ord != "fro":
             raise InvalidArgument(f"norm: ord must be a number or 'fro', not {ord!r}")
         ord = None
-    return _statistic("norm", (x,), axis, dtype, keepdims, device, out, 0, ord)
+    return _statistic("norm", (x,), axis, dtype, keepdims, 0, ord, device, out)
 
 
 def logsumexp(
@@ -142,7 +145,7 @@ def logsumexp(
     out: Any = None,
 ) -> Any:
     """The logarithm of the sum of exponentials, without overflow on the way."""
-    return _statistic("logsumexp", (x,), axis, dtype, keepdims, device, out)
+    return _statistic("logsumexp", (x,), axis, dtype, keepdims, 0, None, device, out)
 
 
 def softmax(
@@ -154,11 +157,11 @@ def softmax(
     array([[0.5, 0.5],
            [1. , 0. ]])
     """
-    return _statistic("softmax", (x,), axis, dtype, False, device, out)
+    return _statistic("softmax", (x,), axis, dtype, False, 0, None, device, out)
 
 
 def log_softmax(
     x: Any, axis: Axes = None, *, dtype: Any = None, device: str | None = None, out: Any = None
 ) -> Any:
     """The logarithm of :func:`softmax`, with all its digits where that underflows."""
-    return _statistic("log_softmax", (x,), axis, dtype, False, device, out)
+    return _statistic("log_softmax", (x,), axis, dtype, False, 0, None, device, out)

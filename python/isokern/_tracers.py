@@ -1,11 +1,65 @@
-"""Keeps calls out of what other libraries record. They cannot see our work, and would freeze its result."""
+"""Notices the arrays that PyTorch or JAX traces. Their calls go through the library, or else are refused."""
 
 import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
+from . import _core
 from ._errors import InvalidArgument, Unsupported
+
+#: The functions that can be traced, and the places of their arguments that are arrays. The last is ``out``.
+TRANSFORMABLE: dict[str, Callable[..., Any]] = {}
+OPERANDS: dict[str, tuple[int, ...]] = {}
+
+
+class TracedArray(InvalidArgument):
+    """The core cannot read this array without hiding the result's dependence on it from ``library``."""
+
+    library: str | None = None
+
+
+def is_compiling() -> bool:
+    """Whether ``torch.compile`` is tracing this very code."""
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+def through_library(library: str, name: str, arguments: tuple[Any, ...], out: Any) -> Any:
+    from . import _transforms
+
+    return _transforms.evaluate(library, name, arguments, out)
+
+
+def opaque(name: str, function: Callable[..., Any], *operands: int) -> Callable[..., Any]:
+    """The function, as one node of the graph under ``torch.compile``."""
+
+    def call(*arguments: Any) -> Any:
+        # The first test spares most programs a call.
+        if "torch._dynamo" in sys.modules and is_compiling():
+            from ._transforms import dynamo
+
+            return dynamo.call(name, arguments)
+        try:
+            return function(*arguments)
+        except TracedArray as error:
+            if not is_core or (library := error.library) is None:
+                raise
+        return through_library(library, name, arguments[:-1], arguments[-1])
+
+    is_core = function is getattr(_core, name, None)
+    TRANSFORMABLE[name], OPERANDS[name] = _with_own_code(call, name), operands
+    return call
+
+
+def transformable(name: str, *operands: int) -> Callable[..., Any]:
+    """The core's function, for traced arrays too."""
+    return opaque(name, getattr(_core, name), *operands)
+
+
+def _with_own_code(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """``torch.compile`` counts its attempts by the code object."""
+    function.__code__ = function.__code__.replace(co_name=name)
+    return function
 
 
 def keep_methods_bound(core: ModuleType) -> None:
@@ -20,13 +74,18 @@ def _as_function(method: Any) -> Callable[..., Any]:
     def function(*arguments: Any) -> Any:
         return method(*arguments)
 
-    # The compiler counts its attempts by the code object.
-    function.__code__ = function.__code__.replace(co_name=method.__name__)
-    return function
+    return _with_own_code(function, method.__name__)
 
 
-def refuse_tracer(tracer: str) -> NoReturn:
-    raise InvalidArgument(f"isokern cannot be traced by {tracer}; call it outside the traced function")
+def refuse_tracer(tracer: str, library: str | None) -> NoReturn:
+    error = TracedArray(f"this call cannot be traced by {tracer}; make it outside the traced function")
+    error.library = library
+    raise error
+
+
+def has_tangent(torch: Any, tensor: Any) -> bool:
+    forward = torch.autograd.forward_ad
+    return forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
 
 
 def expect_untraced(torch: Any, tensor: Any) -> None:
@@ -36,16 +95,15 @@ def expect_untraced(torch: Any, tensor: Any) -> None:
     """
     native = torch._C
     if native._is_tracing():
-        refuse_tracer("torch.jit.trace")
+        refuse_tracer("torch.jit.trace", "torch")
     if (native._len_torch_dispatch_stack() or native._len_torch_function_stack()) and _is_recording(torch):
-        refuse_tracer("make_fx, torch.export or a fake tensor mode")
+        refuse_tracer("make_fx, torch.export or a fake tensor mode", "torch")
     if native._functorch.is_functorch_wrapped_tensor(tensor):
-        refuse_tracer("vmap, grad, jvp or another transform of torch.func")
-    forward = torch.autograd.forward_ad
-    if (tensor.requires_grad and torch.is_grad_enabled()) or (
-        forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
-    ):
-        raise InvalidArgument("isokern computes no gradients; pass tensor.detach()")
+        refuse_tracer("vmap, grad, jvp or another transform of torch.func", "torch")
+    if (tensor.requires_grad and torch.is_grad_enabled()) or has_tangent(torch, tensor):
+        error = TracedArray("this call computes no gradients for this argument; pass tensor.detach()")
+        error.library = "torch"
+        raise error
 
 
 def _is_recording(torch: Any) -> bool:

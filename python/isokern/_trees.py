@@ -19,9 +19,14 @@ def flatten(tree: Any, leaves: list[Any], is_leaf: Callable[[Any], bool] | None 
     if isinstance(tree, (tuple, list)):
         return type(tree), tuple(flatten(item, leaves, is_leaf) for item in tree)
     if is_leaf is not None or tree is None:
-        return _KEPT, tree
+        return kept(tree)
     leaves.append(tree)
     return LEAF
+
+
+def kept(value: Any) -> Hashable:
+    """The structure of a value that is no leaf."""
+    return _KEPT, value
 
 
 def leaves_of(tree: Any) -> list[Any]:

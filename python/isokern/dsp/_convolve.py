@@ -7,6 +7,9 @@ import numpy as np
 
 from .. import _core
 from ._samples import Operand, convolution_gives_frames, with_time_first
+from .._tracers import transformable
+
+_convolve_call = transformable("convolve", 1, 3)
 
 Mode = Literal["full", "same", "valid", "circular"]
 Method = Literal["auto", "direct", "fft"]
@@ -23,7 +26,7 @@ def _convolve(
     out: Any,
 ) -> Any:
     signal, taps = Operand(x), Operand(h)
-    result = _core.convolve(
+    result = _convolve_call(
         correlates, signal.array, signal.timing, taps.array, taps.timing, mode, method, axis, device, out
     )
     return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)

@@ -5,6 +5,12 @@ from typing import Any, Literal
 
 from .. import _core
 from ._samples import Operand, Samples, Signal, with_time_first
+from .._tracers import transformable
+
+_fft_call = transformable("fft", 0)
+_ifft_call = transformable("ifft", 0)
+_rfft_call = transformable("rfft", 0)
+_irfft_call = transformable("irfft", 0)
 
 Norm = Literal["backward", "ortho", "forward"] | None
 
@@ -45,7 +51,7 @@ def fft(
     >>> ik.dsp.fft([1, 2, 3, 4])
     array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j])
     """
-    return _transform(_core.fft, x, n, axis, norm, device, out)
+    return _transform(_fft_call, x, n, axis, norm, device, out)
 
 
 def ifft(
@@ -58,7 +64,7 @@ def ifft(
     out: Any = None,
 ) -> Any:
     """The inverse of :func:`fft`."""
-    return _transform(_core.ifft, x, n, axis, norm, device, out)
+    return _transform(_ifft_call, x, n, axis, norm, device, out)
 
 
 def rfft(
@@ -71,7 +77,7 @@ def rfft(
     out: Any = None,
 ) -> Any:
     """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
-    return _transform(_core.rfft, x, n, axis, norm, device, out)
+    return _transform(_rfft_call, x, n, axis, norm, device, out)
 
 
 def irfft(
@@ -88,7 +94,7 @@ def irfft(
     >>> ik.dsp.irfft([1, 2, 3])
     array([ 2. , -0.5,  0. , -0.5])
     """
-    return _transform(_core.irfft, x, n, axis, norm, device, out)
+    return _transform(_irfft_call, x, n, axis, norm, device, out)
 
 
 def next_fast_len(target: int, real: bool = False) -> int:

@@ -7,6 +7,10 @@ import numpy as np
 from .. import _core
 from ._design import named_window
 from ._samples import Operand, with_time_first
+from .._tracers import transformable
+
+_upfirdn_call = transformable("upfirdn", 0, 1)
+_resample_poly_call = transformable("resample_poly", 0, 5)
 
 
 def _factor(value: Any) -> Any:
@@ -31,7 +35,7 @@ def upfirdn(
     """
     signal = Operand(x)
     taps = Operand(h).vector_if_mono()
-    result = _core.upfirdn(taps, signal.array, _factor(up), _factor(down), signal.axis(axis), device, out)
+    result = _upfirdn_call(taps, signal.array, _factor(up), _factor(down), signal.axis(axis), device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)
 
 
@@ -55,5 +59,5 @@ def resample_poly(
     """
     signal, named = Operand(x), named_window(window)
     taps = None if named else Operand(window).vector_if_mono()
-    result = _core.resample_poly(signal.array, _factor(up), _factor(down), axis, named, taps, device, out)
+    result = _resample_poly_call(signal.array, _factor(up), _factor(down), axis, named, taps, device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)

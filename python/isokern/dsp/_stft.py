@@ -9,6 +9,10 @@ from .. import _core
 from .._errors import InvalidArgument
 from ._design import named_window
 from ._samples import Operand, has_time_first, with_time_first
+from .._tracers import transformable
+
+_stft_call = transformable("stft", 0, 2)
+_istft_call = transformable("istft", 0, 2)
 
 
 def _rate(fs: Any) -> float:
@@ -54,7 +58,7 @@ def stft(
     """
     signal, named = Operand(x), named_window(window)
     x, rate = signal.array, _rate((signal.timing[1] or 1) if fs is None else fs)
-    spectra: Any = _core.stft(x, named, window, nperseg, noverlap, nfft, signal.axis(axis), device, out)
+    spectra: Any = _stft_call(x, named, window, nperseg, noverlap, nfft, signal.axis(axis), device, out)
     length = operator.index(nperseg or (256 if named else len(window)))
     hop = length - (length // 2 if noverlap is None else operator.index(noverlap))
     dtype = x.dtype if hasattr(x, "dtype") else np.asarray(x).dtype
@@ -95,7 +99,7 @@ def istft(
     """
     named, rate = named_window(window), _rate(fs)
     axis = 0 if freq_axis is None and has_time_first(Zxx) else freq_axis
-    signal: Any = _core.istft(
+    signal: Any = _istft_call(
         Zxx, named, window, nperseg, noverlap, nfft, input_onesided, length, axis, device, out
     )
     axis = (-2 if axis is None else operator.index(axis)) % (len(signal.shape) + 1)

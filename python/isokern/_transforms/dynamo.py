@@ -1,0 +1,123 @@
+"""What ``torch.compile`` traces in place of a call of the core, which it cannot see into."""
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._dtypes import dtype_name
+from .._errors import InvalidArgument
+from .._fuse import FUSED
+from .._kinds import Spec
+from .._tracers import OPERANDS, TRANSFORMABLE
+from .._trees import flatten, rebuilt
+from .call import OPERAND
+from .fused import FusedCall
+from .tape import Recording, recording_of
+from .torch_operator import CHECKS, FRAMEWORK
+
+_NUMBERS = (bool, int, float, torch.SymInt, torch.SymFloat)
+
+
+@torch.compiler.disable
+def _uncompiled(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    return function(*arguments, **keywords)
+
+
+@torch.compiler.assume_constant_result
+def _name_of(dtype: Any) -> str:
+    return dtype_name(dtype)
+
+
+def _for_graph(value: Any) -> Any:
+    if isinstance(value, (tuple, list)):
+        return tuple(_for_graph(item) for item in value)
+    if isinstance(value, np.ndarray):
+        return torch.as_tensor(value)
+    return _name_of(value) if isinstance(value, (type, np.dtype)) else value
+
+
+@torch.compiler.allow_in_graph
+def _node(name: str, *arguments: Any) -> Any:
+    """The compiler calls this on fake tensors, which lead to the operator."""
+    return TRANSFORMABLE[name](*arguments)
+
+
+def call(name: str, arguments: tuple[Any, ...]) -> Any:
+    """The last argument is ``out``. That, or a tensor where a constant belongs, needs a break in the graph."""
+    options = [each for k, each in enumerate(arguments) if k not in OPERANDS[name]]
+    if any(isinstance(option, (torch.Tensor, np.ndarray)) for option in options) or arguments[-1] is not None:
+        return _uncompiled(TRANSFORMABLE[name], *arguments)
+    return _node(name, *_for_graph(arguments))
+
+
+_recordings: dict[str, tuple[Recording, Callable[[], None]]] = {}
+#: Each recording's captured arrays, which the compiler makes inputs of its graph, and how its results nest.
+_recorded = SimpleNamespace()
+_numbers = itertools.count()
+
+
+def _is_leaf(value: Any) -> bool:
+    return isinstance(value, (torch.Tensor, np.ndarray, *_NUMBERS))
+
+
+@torch.compiler.assume_constant_result
+def _record(key: str, structure: Hashable, signature: tuple[Any, ...]) -> str:
+    """Traces the fused function, and returns the recording's name."""
+    stand_ins = [
+        Spec((1,) * each[1], dtype_name(each[0])) if isinstance(each, tuple) else each for each in signature
+    ]
+    traces = FUSED[key]._traces_for(structure)
+    traces.refresh()
+    recording = recording_of(traces, stand_ins)
+
+    def expect_unchanged() -> None:
+        traces.refresh()
+        now = recording_of(traces, stand_ins)
+        if now.program.text != recording.program.text or list(map(id, now.captured)) != list(
+            map(id, recording.captured)
+        ):
+            raise InvalidArgument(
+                f"{traces.place}: a value that this function reads has changed since torch.compile traced it; "
+                "pass that value as an argument"
+            )
+
+    name = f"recording_{next(_numbers)}"
+    _recordings[name] = recording, expect_unchanged
+    tensors = [
+        each if isinstance(each, torch.Tensor) else torch.from_numpy(np.asarray(each))
+        for each in recording.captured
+    ]
+    setattr(_recorded, name, (tuple(tensors), recording.structure))
+    return name
+
+
+@torch.compiler.allow_in_graph
+def _fused_node(name: str, device: Any, *values: Any) -> Sequence[Any]:
+    recording, check = _recordings[name]
+    call = FusedCall.of(recording.program, values, device)
+    CHECKS[call.with_operands([OPERAND] * len(call.places)).text()] = check
+    return tuple(call.applied(FRAMEWORK))
+
+
+def call_fused(
+    fused: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], device: Any, out: Any
+) -> Any:
+    leaves: list[Any] = []
+    structure = flatten((arguments, keywords), leaves, _is_leaf)
+    leaves = list(_for_graph(leaves))
+    if out is not None or not any(isinstance(leaf, torch.Tensor) for leaf in leaves):
+        return _uncompiled(fused, *arguments, device=device, out=out, **keywords)
+    signature = tuple(
+        (leaf.dtype, leaf.ndim) if isinstance(leaf, torch.Tensor) else _number_like(leaf) for leaf in leaves
+    )
+    name = _record(fused._key, structure, signature)
+    captured, nesting = getattr(_recorded, name)
+    return rebuilt(nesting, _fused_node(name, device, *leaves, *captured))
+
+
+def _number_like(number: Any) -> Any:
+    return True if isinstance(number, bool) else (1 if isinstance(number, int) else 1.0)

@@ -1,0 +1,43 @@
+"""One value for the bits of a model, or of any nest of tensors."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from .. import _arrays
+
+
+def _of_array(value: Any) -> str:
+    if not isinstance(value, torch.Tensor):
+        return _arrays.digest(value)
+    return _arrays.digest(value.detach())
+
+
+def _arrays_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, torch.nn.Module):
+        value = value.state_dict()
+    elif isinstance(value, torch.optim.Optimizer):
+        states = (value.state.get(each, {}) for group in value.param_groups for each in group["params"])
+        value = [dict(sorted(state.items())) for state in states]
+    if isinstance(value, (Mapping, tuple, list, Iterator)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _arrays_in(item)
+    elif isinstance(value, (int, float, complex)) or hasattr(value, "shape"):
+        yield value
+    elif value is not None and not isinstance(value, str):
+        raise TypeError(
+            f"digest takes tensors, modules, optimizers and containers of them, not {type(value).__name__}"
+        )
+
+
+def digest(value: Any) -> str:
+    """Sixteen hexadecimal digits of the bits in a tensor, a module, an optimizer, or a container of them.
+
+    A module counts with its parameters and buffers, and an optimizer with its state. Names, devices and
+    layouts in memory do not count. A tensor has the value of :func:`isokern.digest`.
+    """
+    if isinstance(value, torch.Tensor):
+        return _of_array(value)
+    return hashlib.sha256(" ".join(map(_of_array, _arrays_in(value))).encode()).hexdigest()[:16]
