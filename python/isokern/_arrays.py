@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeVar
 
 from . import _core
 from ._traced import Traced, trace_reduce, trace_scan
-from .dsp._samples import Samples, are_frames
 from ._tracers import transformable
+from .dsp._samples import Samples, are_frames
 
 _scan_call = transformable("scan", 0, 3)
 _reduce_call = transformable("reduce", 0)
@@ -21,10 +21,6 @@ class _Unstated(int):
 
 
 _LAST_AXIS = _Unstated(-1)
-
-# They take the type of the input and the core's function, and cost a small call less than a function would.
-_scanner = {Traced: trace_scan}.get
-_reducer = {Traced: trace_reduce}.get
 
 
 def scan(
@@ -63,9 +59,10 @@ def scan(
     >>> ik.scan([3, 1, 4, 1, 5], exclusive=True, segments=[1, 0, 0, 1, 0])
     array([0, 3, 4, 0, 1])
     """
-    if axis is _LAST_AXIS and type(x) is Samples and are_frames(x):
-        axis = 0
-    return _scanner(type(x), _scan_call)(x, op, exclusive, segments, initial, axis, dtype, device, out)
+    if axis is _LAST_AXIS:
+        axis = 0 if type(x) is Samples and are_frames(x) else -1
+    run = trace_scan if type(x) is Traced else _scan_call
+    return run(x, op, exclusive, segments, initial, axis, dtype, device, out)
 
 
 def reduce(
@@ -89,7 +86,8 @@ def reduce(
     >>> ik.reduce([[1, 5], [7, 2]], "argmax", axis=1)
     array([1, 0])
     """
-    return _reducer(type(x), _reduce_call)(x, op, axis, dtype, keepdims, exact, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, op, axis, dtype, keepdims, exact, device, out)
 
 
 def sum(
@@ -110,7 +108,8 @@ def sum(
     >>> float(ik.sum([1, 1e100, 1, -1e100], exact=True))
     2.0
     """
-    return _reducer(type(x), _reduce_call)(x, "sum", axis, dtype, keepdims, exact, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "sum", axis, dtype, keepdims, exact, device, out)
 
 
 def prod(
@@ -127,35 +126,40 @@ def prod(
     >>> float(ik.prod([2.0**1000, 2.0**1000, 2.0**-1000, 3]) / 2.0**1000)
     3.0
     """
-    return _reducer(type(x), _reduce_call)(x, "prod", axis, dtype, keepdims, False, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "prod", axis, dtype, keepdims, False, device, out)
 
 
 def min(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The least element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _reducer(type(x), _reduce_call)(x, "min", axis, None, keepdims, False, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "min", axis, None, keepdims, False, device, out)
 
 
 def max(
     x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
 ) -> Any:
     """The greatest element; NaN wins, and of equals the first. See :func:`reduce`."""
-    return _reducer(type(x), _reduce_call)(x, "max", axis, None, keepdims, False, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "max", axis, None, keepdims, False, device, out)
 
 
 def argmin(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`min`."""
-    return _reducer(type(x), _reduce_call)(x, "argmin", axis, None, keepdims, False, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "argmin", axis, None, keepdims, False, device, out)
 
 
 def argmax(
     x: Any, axis: Axes = None, out: Any = None, *, keepdims: bool = False, device: str | None = None
 ) -> Any:
     """The index of :func:`max`."""
-    return _reducer(type(x), _reduce_call)(x, "argmax", axis, None, keepdims, False, device, out)
+    run = trace_reduce if type(x) is Traced else _reduce_call
+    return run(x, "argmax", axis, None, keepdims, False, device, out)
 
 
 def digest(x: Any) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from . import _core
 from ._tracers import transformable
 
 _matmul_call = transformable("matmul", 0, 1)

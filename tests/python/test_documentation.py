@@ -1,7 +1,5 @@
 import doctest
-import importlib
 import pickle
-import pkgutil
 import re
 import subprocess
 import sys
@@ -15,7 +13,7 @@ import isokern as ik
 def test_the_docstrings_examples_hold():
     modules = [
         ik,
-        *(importlib.import_module(each.name) for each in pkgutil.walk_packages(ik.__path__, "isokern.")),
+        *(each for name, each in sys.modules.items() if name.startswith("isokern.")),
     ]
     documented = {
         id(value): value
@@ -68,6 +66,17 @@ def test_the_benchmarks_write_the_performance_page(root, tmp_path):
     "page", ["fused-kernels", "mathematics", "products", "random", "scatter", "statistics"]
 )
 def test_a_page_runs_from_top_to_bottom(root, page):
+    run_page(root, page)
+
+
+@pytest.mark.parametrize("page", ["frameworks", "same-bits"])
+def test_a_page_about_torch_runs(root, library, page):
+    library("torch")
+    library("jax")
+    run_page(root, page)
+
+
+def run_page(root, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (root / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)

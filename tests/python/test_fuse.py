@@ -355,8 +355,7 @@ def test_tensors_give_tensors(library):
     torch = library("torch")
     x = torch.tensor(noise(100)).to(torch.bfloat16)
     assert torch.equal(ik.fuse(lambda x: x * x + 1)(x), x * x + 1)
-    with pytest.raises(ik.InvalidArgument, match="no gradients"):
-        ik.exp(x.requires_grad_())
+    assert ik.exp(x.requires_grad_()).requires_grad
 
 
 def branches(x):

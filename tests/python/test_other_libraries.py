@@ -350,7 +350,7 @@ def test_torch_on_the_cpu(library, device):
         == 2
     )
     with pytest.raises(ik.InvalidArgument, match="detach"):
-        ik.scan(torch.ones(3, requires_grad=True))
+        ik.sort(torch.ones(3, requires_grad=True))
     with pytest.raises(ik.InvalidArgument, match="float8 is not supported"):
         ik.scan(x.to(torch.float8_e5m2))
     with pytest.raises(ik.Unsupported, match="on meta"):
@@ -453,4 +453,4 @@ def test_jax(request, library, platform, columns, cpu_grid):
     with pytest.raises(ik.InvalidArgument, match="mutable"):
         ik.scan(x, out=x)
     with pytest.raises(ik.InvalidArgument, match="cannot be traced"):
-        jax.jit(ik.scan)(x)
+        jax.jit(ik.sort)(x)

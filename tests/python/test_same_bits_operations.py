@@ -1,5 +1,6 @@
 """Each operation under same_bits, forward and backward, on the samples that PyTorch tests itself with."""
 
+import re
 import warnings
 
 import pytest
@@ -10,18 +11,32 @@ SHARDS = 4
 SAMPLES = 8
 #: Of the values' largest magnitude. PyTorch has one constant of hardsigmoid's gradient in float32.
 TOLERANCES = {"float64": 1e-7, "float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1, "complex64": 1e-4}
-#: Parts of the names of those that need other tensors, or the storage around their samples.
-LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "lowrank")
+#: Parts of the names of those that need other tensors, other cotangents, or the storage around their samples.
+LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "lowrank", "linalg.eig")
 #: Parts of the names of those whose values are random, or not defined.
-RANDOM = "attention bernoulli cauchy dropout empty exponential geometric multinomial normal rand resize uniform".split()
-#: In halves, PyTorch rounds between their steps, orders ties otherwise, or gives their statistics as halves.
-LOOSE_IN_HALVES = (
-    "div fmod grid_sample native_batch_norm native_layer_norm remainder sort topk kthvalue median".split()
+RANDOM = [
+    "attention",
+    "bernoulli",
+    "cauchy",
+    "dropout",
+    "empty",
+    "exponential",
+    "geometric",
+    "multinomial",
+    "normal",
+    "rand",
+    "resize",
+    "uniform",
+]
+#: In halves, PyTorch orders their ties otherwise, or rounds their statistics or quotients.
+LOOSE_IN_HALVES = re.compile("sort|topk|kthvalue|median|native_.*_norm|div|fmod|remainder")
+#: The operations that same_bits may refuse.
+UNCOVERED = re.compile(
+    r"cover (torch_nn|aten\.(_?linalg_(?!vector|cross)|cholesky|geqrf|ormqr|lu_|triangular_solve|special_|i0|igamma"
+    r"|polygamma|_?hist|mode|hash|logcumsumexp|_pdist|segment_reduce|index_reduce|scatter_reduce.two with a product"
+    r"|rrelu|fractional|grid_sampler_[23]d|multi(label)?_margin|_unsafe_masked|_batch_norm_with_update"
+    r"|_native_batch_norm_legit))"
 )
-#: Parts of the names of those that same_bits may refuse.
-UNCOVERED = """_batch_norm _unsafe_masked airy bessel cholesky chunked erfcx fractional gamma geqrf grid_sampler hash_tensor hist i0 i1
-index_reduce linalg. log_ndtr logcumsumexp logdet lu margin_loss matrix_exp mode ormqr pdist pinverse polynomial qr
-rrelu scatter_reduce.prod segment_reduce svd triangular_solve zeta""".split()
 
 
 @pytest.fixture
@@ -43,11 +58,12 @@ def cases(torch, library, dtype, shard):
             yield name, info.op, samples[:: max(len(samples) // SAMPLES, 1)]
 
 
-def outputs_and_gradients(torch, operation, sample, device):
+def outputs_and_gradients(torch, operation, sample, device, in_float64=False):
     from torch.utils._pytree import tree_leaves, tree_map_only
 
     def fresh(tensor):
-        return tensor.detach().to(device, copy=True).requires_grad_(tensor.requires_grad)
+        dtype = torch.float64 if in_float64 and tensor.is_floating_point() else tensor.dtype
+        return tensor.detach().to(device, dtype, copy=True).requires_grad_(tensor.requires_grad)
 
     x, arguments, options = tree_map_only(torch.Tensor, fresh, (sample.input, sample.args, sample.kwargs))
     options = {name: device if name == "device" else value for name, value in options.items()}
@@ -71,17 +87,25 @@ def under_same_bits(torch, *arguments):
 
 
 def check_all(cases, dtype, check):
-    failures = []
+    failures = set()
     for name, operation, samples in cases:
-        try:
-            for sample in samples:
+        for sample in samples:
+            try:
                 check(name, operation, sample)
-        except ik.Unsupported as error:
-            if not dtype.is_complex and not any(part in name for part in UNCOVERED):
-                failures.append(f"{name}: {error}")
-        except Exception as error:
-            failures.append(f"{name}: {' '.join(str(error).split())[:300]}")
-    assert not failures, "\n".join(failures)
+            except Exception as error:
+                if not (
+                    isinstance(error, ik.Unsupported) and (dtype.is_complex or UNCOVERED.search(str(error)))
+                ):
+                    failures.add(name)
+                    print(name, sample.summary()[:200], " ".join(str(error).split())[:300])
+    assert not failures
+
+
+def is_close(torch, found, expected, tolerance):
+    if not (expected.is_floating_point() or expected.is_complex()):
+        return torch.equal(found, expected)
+    size = max([1, *expected[expected.isfinite()].abs().flatten().tolist()])
+    return torch.allclose(found.to(expected.dtype), expected, rtol=0, atol=tolerance * size, equal_nan=True)
 
 
 @pytest.mark.parametrize("shard", range(SHARDS))
@@ -92,19 +116,14 @@ def test_values_are_those_of_torch(torch, library, dtype_name, shard):
     def check(name, operation, sample):
         expected = outputs_and_gradients(torch, operation, sample, "cpu")
         found = under_same_bits(torch, operation, sample, "cpu")
-        if dtype.itemsize == 2 and any(part in name for part in LOOSE_IN_HALVES):
+        if dtype.itemsize == 2 and LOOSE_IN_HALVES.search(name):
             return
         assert [(each.shape, each.dtype) for each in found] == [(each.shape, each.dtype) for each in expected]
-        for ours, theirs in () if any(part in name for part in RANDOM) else zip(found, expected, strict=True):
-            size = (
-                max([1, *theirs[theirs.isfinite()].abs().flatten().tolist()])
-                if theirs.dtype != torch.bool
-                else 0
-            )
-            is_exact = not (theirs.is_floating_point() or theirs.is_complex())
-            torch.testing.assert_close(
-                ours, theirs, rtol=0, atol=0 if is_exact else tolerance * size, equal_nan=True
-            )
+        for k in () if any(part in name for part in RANDOM) else range(len(found)):
+            # The error may be PyTorch's own, and then its result in float64 decides.
+            assert is_close(torch, found[k], expected[k], tolerance) or is_close(
+                torch, found[k], outputs_and_gradients(torch, operation, sample, "cpu", True)[k], tolerance
+            ), f"result {k}"
 
     check_all(cases(torch, library, dtype, shard), dtype, check)
 
@@ -118,6 +137,6 @@ def test_bits_are_the_same_on_cuda(torch, library, cuda, dtype_name, shard):
         # These give what their memory held, or want one of their tensors on the host.
         if not any(part in name for part in ("empty", "resize", "tensor_split", "as_strided", "item.")):
             found = (under_same_bits(torch, operation, sample, device) for device in ("cpu", cuda))
-            assert len({tuple(map(ik.digest, each)) for each in found}) == 1, sample.summary()
+            assert len(set(map(library("isokern.torch").digest, found))) == 1
 
     check_all(cases(torch, library, dtype, shard), dtype, check)

@@ -88,7 +88,7 @@ def test_arguments_come_in_numpys_order():
         ik.sum(x, 0, True)
     with pytest.raises(ik.InvalidArgument, match="dtype must be a float"):
         ik.sum([0.5], dtype=int)
-    with pytest.raises(ik.InvalidArgument, match="dtype applies to sums alone"):
+    with pytest.raises(ik.InvalidArgument, match="dtype applies to sums and products alone"):
         ik.scan(x, "max", dtype=int)
 
 

@@ -167,7 +167,11 @@ def test_one_compiled_graph_serves_every_batch(torch, place):
 
     def model(x, w):
         y = ik.softmax(gelu(ik.matmul(x, w), 1.5), -1)
-        return ik.sum(ik.dsp.rfft(ik.dsp.convolve(ik.scan(y, axis=0), taps)).abs(), 1, dtype=np.float32)
+        return ik.sum(
+            ik.dsp.rfft(ik.dsp.convolve(ik.scan(y, axis=0), taps, axis=-1), axis=-1).abs(),
+            1,
+            dtype=np.float32,
+        )
 
     compiled = torch.compile(
         model, fullgraph=True, dynamic=True, backend="inductor" if place == "cuda" else "aot_eager"

@@ -1,4 +1,4 @@
-"""A tracer cannot see our work, so a call under one must be refused, never frozen into its record."""
+"""A call that a tracer cannot see must be refused, and never frozen into its record."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,9 @@ import isokern as ik
 TAPS = np.array([0.25, 0.5, 0.25])
 
 CALLS = {
-    "scan": lambda x: ik.scan(x),
+    "sort": lambda x: ik.sort(x),
     "out": lambda x: ik.scan(np.ones(6), out=x * 1),
-    "second operand": lambda x: x + float(ik.dsp.convolve(np.ones(9), x)[3]),
+    "second operand": lambda x: x + float(ik.searchsorted(TAPS, x)[3]),
     "list": lambda x: x + float(ik.sum([x[0].cpu(), x[1].cpu()])),
     "initial": lambda x: x + float(ik.scan(TAPS, initial=x[0])[1]),
     "correlation": lambda x: x + float(ik.copula.gaussian_pair(TAPS, TAPS, x[0])[0][0]),
@@ -106,10 +106,10 @@ def test_compiled_torch_code_calls_us_on_every_run(torch, x):
     for given in (x, x / 2, x[:4] / 3):
         assert torch.equal(compiled(given), model(given))
     with pytest.raises(torch._dynamo.exc.Unsupported):
-        torch.compile(lambda x: ik.scan(x), backend="aot_eager", fullgraph=True)(x)
+        torch.compile(lambda x: ik.sort(x), backend="aot_eager", fullgraph=True)(x)
 
 
-@pytest.mark.parametrize("name", ["scan", "second operand", "several results", "state"])
+@pytest.mark.parametrize("name", ["sort", "second operand", "several results", "state"])
 def test_every_tracer_of_jax_is_refused(library, name):
     jax = library("jax")
     x = jax.numpy.linspace(0.1, 0.9, 6)

@@ -43,7 +43,7 @@ def _for_graph(value: Any) -> Any:
 @torch.compiler.allow_in_graph
 def _node(name: str, *arguments: Any) -> Any:
     """The compiler calls this on fake tensors, which lead to the operator."""
-    return TRANSFORMABLE[name](*arguments)
+    return _uncompiled(TRANSFORMABLE[name], *arguments)
 
 
 def call(name: str, arguments: tuple[Any, ...]) -> Any:
@@ -100,7 +100,7 @@ def _fused_node(name: str, device: Any, *values: Any) -> Sequence[Any]:
     recording, check = _recordings[name]
     call = FusedCall.of(recording.program, values, device)
     CHECKS[call.with_operands([OPERAND] * len(call.places)).text()] = check
-    return tuple(call.applied(FRAMEWORK))
+    return tuple(_uncompiled(call.applied, FRAMEWORK))
 
 
 def call_fused(

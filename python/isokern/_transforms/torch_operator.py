@@ -119,6 +119,8 @@ def _remember(context: Any, text: str, arrays: Sequence[Any]) -> None:
 
 
 def _cotangents(context: Any, given: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
+    # PyTorch has a kind of zeros that has no memory.
+    given = [None if each is None or each._is_zerotensor() else each for each in given]
     if all(each is None for each in given):
         return [None] * len(needs)
     call = context.call.with_operands([*context.unsaved, *context.saved_tensors])

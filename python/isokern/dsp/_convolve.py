@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
-from ._samples import Operand, convolution_gives_frames, with_time_first
 from .._tracers import transformable
+from ._samples import Operand, convolution_gives_frames, with_time_first
 
 _convolve_call = transformable("convolve", 1, 3)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from .. import _core
-from ._samples import Operand, Samples, Signal, with_time_first
 from .._tracers import transformable
+from ._samples import Operand, Samples, Signal, with_time_first
 
 _fft_call = transformable("fft", 0)
 _ifft_call = transformable("ifft", 0)

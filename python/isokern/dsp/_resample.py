@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
+from .._tracers import transformable
 from ._design import named_window
 from ._samples import Operand, with_time_first
-from .._tracers import transformable
 
 _upfirdn_call = transformable("upfirdn", 0, 1)
 _resample_poly_call = transformable("resample_poly", 0, 5)

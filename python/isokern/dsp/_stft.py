@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._errors import InvalidArgument
+from .._tracers import transformable
 from ._design import named_window
 from ._samples import Operand, has_time_first, with_time_first
-from .._tracers import transformable
 
 _stft_call = transformable("stft", 0, 2)
 _istft_call = transformable("istft", 0, 2)

@@ -16,6 +16,7 @@ from . import (  # noqa: F401
     _recurrent,
     _reductions,
     _resampling,
+    _sampling,
 )
 from ._digest import digest
 from ._mode import audit, same_bits

@@ -8,12 +8,38 @@ import torch
 from torch._decomp import decomposition_table
 
 _IN_PYTHON = frozenset(
-    """_addmm_activation _euclidean_dist addr affine_grid_generator dist glu_backward grid_sampler_2d heaviside
-    linalg_cross logit_backward logspace max_unpool2d max_unpool3d
-    mvlgamma nansum renorm soft_margin_loss soft_margin_loss_backward special_entr special_xlog1py trace""".split()
+    [
+        "_euclidean_dist",
+        "addr",
+        "affine_grid_generator",
+        "dist",
+        "glu_backward",
+        "heaviside",
+        "linalg_cross",
+        "logit_backward",
+        "logspace",
+        "max_unpool2d",
+        "max_unpool3d",
+        "mvlgamma",
+        "nansum",
+        "soft_margin_loss",
+        "soft_margin_loss_backward",
+        "special_entr",
+        "special_xlog1py",
+        "trace",
+    ]
 )
 _IN_CPP = frozenset(
-    "_trilinear allclose bartlett_window blackman_window fft_fftfreq fft_rfftfreq hamming_window hann_window".split()
+    [
+        "_trilinear",
+        "allclose",
+        "bartlett_window",
+        "blackman_window",
+        "fft_fftfreq",
+        "fft_rfftfreq",
+        "hamming_window",
+        "hann_window",
+    ]
 )
 
 

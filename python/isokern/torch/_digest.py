@@ -1,6 +1,7 @@
 """One value for the bits of a model, or of any nest of tensors."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,7 +13,12 @@ from .. import _arrays
 def _of_array(value: Any) -> str:
     if not isinstance(value, torch.Tensor):
         return _arrays.digest(value)
-    return _arrays.digest(value.detach())
+    tensor = value.detach().resolve_conj()
+    tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
+    # Which NaN an operation gives depends on the device.
+    return _arrays.digest(
+        tensor.masked_fill(tensor.isnan(), math.nan) if tensor.is_floating_point() else tensor
+    )
 
 
 def _arrays_in(value: Any) -> Iterator[Any]:
@@ -36,7 +42,8 @@ def digest(value: Any) -> str:
     """Sixteen hexadecimal digits of the bits in a tensor, a module, an optimizer, or a container of them.
 
     A module counts with its parameters and buffers, and an optimizer with its state. Names, devices and
-    layouts in memory do not count. A tensor has the value of :func:`isokern.digest`.
+    layouts in memory do not count, and all NaNs are alike. A tensor without a NaN has the value of
+    :func:`isokern.digest`.
     """
     if isinstance(value, torch.Tensor):
         return _of_array(value)

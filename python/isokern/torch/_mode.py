@@ -87,21 +87,27 @@ def _runner(operation: Any) -> _Run | None:
     overload = operation._schema.overload_name
     if namespace in _EXACT_NAMESPACES:
         return None
+    is_composite = operation.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)
+    has_own_kernel = operation.has_kernel_for_dispatch_key(torch.DispatchKey.CPU)
+    steps = functools.partial(operation._op_dk, torch.DispatchKey.CompositeImplicitAutograd)
     if namespace != "aten":
-        return _with_mode(decomposition_of(operation) or _refuse)
+        if "Tensor" not in str(operation._schema):
+            return None
+        return _with_mode(
+            steps if is_composite and not has_own_kernel else decomposition_of(operation) or _refuse
+        )
     if operation in PINNED:
         # Autograd, which takes these apart, is left out in inference mode.
         return _with_mode(PINNED[operation])
     functional = name[:-1] if name.endswith("_") and not name.endswith("__") else name
-    is_composite = operation.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)
     if f"{functional}.{overload}" in EXACT or (
         functional in EXACT and f"{functional}.{overload}" not in HANDLERS
     ):
         return None
     if outputs := [argument.name for argument in operation._schema.arguments if argument.is_out]:
         return _with_out(operation, outputs)
-    if is_composite and not operation.has_kernel_for_dispatch_key(torch.DispatchKey.CPU):
-        return _with_mode(functools.partial(operation._op_dk, torch.DispatchKey.CompositeImplicitAutograd))
+    if is_composite and not has_own_kernel:
+        return _with_mode(steps)
     if name.startswith("_foreach_"):
         return for_each(name, overload, _run)
     if run := _named(name, overload):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from ._kernels import working
@@ -100,11 +99,12 @@ def _attention(
     return (weights @ value.to(dtype)).to(query.dtype)
 
 
-@_pins(aten.grid_sampler.default)
-def _grid_sampler(images: Any, grid: Any, *options: Any) -> Any:
-    if images.ndim != 4:
-        return aten.grid_sampler_3d(images, grid, *options)
-    return decomposition_table[aten.grid_sampler_2d.default](images, grid, *options)
+@_pins(aten.renorm.default)
+def _renorm(x: Any, order: float, dim: int, most: float) -> Any:
+    """PyTorch's gradient takes the norms in float64 on the CPU alone."""
+    others = [axis for axis in range(x.ndim) if axis != dim % x.ndim]
+    norms = torch.linalg.vector_norm(x, order, others, keepdim=True)
+    return x * torch.where(norms > most, most / (norms + 1e-7), 1)
 
 
 @_pins(aten.embedding_bag.padding_idx)

@@ -125,8 +125,36 @@ _OF_NUMBERS: dict[str, _Formula] = {
 _OF_REALS: dict[str, _Formula] = {
     **{
         name: getattr(ik, name)
-        for name in """acos acosh asin asinh atan atan2 atanh cos cosh erf erfc erfinv exp exp2 expm1 hypot lgamma log
-        log10 log1p log2 logaddexp rsqrt sin sinh sqrt tan tanh""".split()
+        for name in [
+            "acos",
+            "acosh",
+            "asin",
+            "asinh",
+            "atan",
+            "atan2",
+            "atanh",
+            "cos",
+            "cosh",
+            "erf",
+            "erfc",
+            "erfinv",
+            "exp",
+            "exp2",
+            "expm1",
+            "hypot",
+            "lgamma",
+            "log",
+            "log10",
+            "log1p",
+            "log2",
+            "logaddexp",
+            "rsqrt",
+            "sin",
+            "sinh",
+            "sqrt",
+            "tan",
+            "tanh",
+        ]
     },
     "addcdiv": lambda x, y, z, value=1: x + value * y / z,
     "angle": lambda x: ik.where(x < 0, math.pi, ik.where(x != x, x, 0)),

@@ -204,7 +204,7 @@ def _multinomial(weights: Any, count: int, replacement: bool = False, *, generat
         weights.is_floating_point()
         and weights.ndim in (1, 2)
         and weights.numel()
-        and 0 < count
+        and count > 0
         and (replacement or count <= weights.shape[-1])
     ):
         return NotImplemented

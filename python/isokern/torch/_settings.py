@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import sys
 import threading
 import warnings
@@ -22,20 +23,18 @@ _blocks = 0
 _undo = contextlib.ExitStack()
 
 
+def _pinned_kernel(operation: Any, original: Any, keys: Any, /, *arguments: Any, **options: Any) -> Any:
+    if is_in_same_bits():
+        return PINNED[operation](*arguments, **options)
+    return original.call_boxed(keys, *arguments, **options)
+
+
 def _override_pinned() -> None:
     library = torch.library.Library("aten", "IMPL")
     _undo.callback(library._destroy)
-    for operation, formula in PINNED.items():
-
-        def kernel(
-            *arguments: Any, operation: Any = operation, formula: Any = formula, **options: Any
-        ) -> Any:
-            if is_in_same_bits():
-                return formula(*arguments, **options)
-            return operation._op_dk(torch.DispatchKey.CompositeImplicitAutograd, *arguments, **options)
-
-        for key in ("AutogradCPU", "AutogradCUDA"):
-            library.impl(operation, kernel, key)
+    for operation, key in itertools.product(PINNED, ("AutogradCPU", "AutogradCUDA")):
+        original = torch.library.get_kernel(operation, key)
+        library.impl(operation, functools.partial(_pinned_kernel, operation, original), key, with_keyset=True)
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:

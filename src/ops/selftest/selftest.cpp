@@ -132,7 +132,10 @@ class Checks {
                        pinned != pinned_digests().end() ? std::string(pinned->second) : "none",
                        is_bounded && is_close(result, compute("serial"))});
   } catch (const Unsupported& error) {
-    report_.skipped.push_back({name, error.what()});
+    // A fused sample's error starts with a line of our own source.
+    const std::string reason = error.what();
+    const size_t place = reason.find(": device ");
+    report_.skipped.push_back({name, place == std::string::npos ? reason : reason.substr(place + 2)});
   }
 
   Device device_;
