@@ -34,7 +34,8 @@ test: everything
 
 # PyTorch is large, so only its own tests need it. They also try the package in a conda environment.
 test-torch: everything $(CONDA)/installed
-	PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(CONDA)/bin/python -m pytest -m torch
+	PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(CONDA)/bin/python -m pytest -m torch \
+	  --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
 
 fuzz: everything
 	CXX=$(or $(CLANG),clang++) cmake --preset fuzz --log-level=WARNING

@@ -61,9 +61,8 @@ def main() -> None:
                 in_batch = first_logits(model, batch, device)[: len(alone)]
             error = (alone - plain).abs().max() / plain.abs().max()
             where = device if device == "cuda" else f"cpu x {count}"
-            print(
-                f"{name:10} {where:8} alone {digest(alone)}  in a batch {digest(in_batch)}  from PyTorch {error:.1e}"
-            )
+            digests = f"alone {digest(alone)}  in a batch {digest(in_batch)}"
+            print(f"{name:10} {where:8} {digests}  from PyTorch {error:.1e}")
 
 
 if __name__ == "__main__":

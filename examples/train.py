@@ -102,10 +102,13 @@ def main() -> None:
             started = time.perf_counter()
             with same_bits(seed=0) if is_ours else contextlib.nullcontext():
                 model, losses = train(task[0], task[1], device, steps)
-            where = f"{'same_bits' if is_ours else 'PyTorch':9} {device if device == 'cuda' else f'cpu x {count}':8}"
-            print(
-                f"{name:8} {where} {digest(model)}  loss {losses[0]:.3f} to {np.mean(losses[-10:]):.3f}  {time.perf_counter() - started:5.1f} s"
+            seconds = time.perf_counter() - started
+            who, where = (
+                "same_bits" if is_ours else "PyTorch",
+                device if device == "cuda" else f"cpu x {count}",
             )
+            fall = f"loss {losses[0]:.3f} to {np.mean(losses[-10:]):.3f}"
+            print(f"{name:8} {who:9} {where:8} {digest(model)}  {fall}  {seconds:5.1f} s")
 
 
 if __name__ == "__main__":

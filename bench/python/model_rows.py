@@ -57,7 +57,10 @@ def model_row(name: str, device: str, model_name: str, batch: int, trains: bool)
     torch = library.module
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     model, *data = task(torch, model_name, device, batch)
-    blocks = {"isokern": partial(installed("isokern.torch").same_bits, 0), "torch": contextlib.nullcontext}
+    blocks: dict[str, Any] = {
+        "isokern": partial(installed("isokern.torch").same_bits, 0),
+        "torch": contextlib.nullcontext,
+    }
     contenders = [
         library.contender(who, program(torch, copy.deepcopy(model), data[0], data[1], trains, block))
         for who, block in blocks.items()

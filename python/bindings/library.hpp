@@ -30,7 +30,8 @@ class Library {
   std::optional<int> gpu_index(nb::handle array) const;
   /// An ndarray, a Buffer or a capsule of DLPack, ready on the stream with that number, if there is one.
   nb::object exported(nb::handle array, std::optional<uintptr_t> stream) const;
-  /// For an abstract library: an array of that shape and dtype that has no memory of its own, and the way back.
+  /// For an abstract library: an array of that shape and dtype that has no memory of its own, and the way
+  /// back.
   static Array stand_in(nb::handle spec);
   nb::object described(const detail::ArraySpec& spec) const;
   /// Throws unless the array may be written in place. Returns what view() does.

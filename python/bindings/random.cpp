@@ -38,7 +38,8 @@ void bind_random(nb::module_& module) {
   nb::borrow<nb::class_<Graph>>(nb::type<Graph>())
       .def("draws_at",
            [](Graph& graph, std::string_view variate, Given dtype, Graph::Nodes operands) {
-             return detail::draws_at(graph, distribution_of(variate, dtype_named(dtype)), std::move(operands));
+             return detail::draws_at(graph, distribution_of(variate, dtype_named(dtype)),
+                                     std::move(operands));
            })
       .def("draws_of_shape", [](Graph& graph, std::string_view variate, Given dtype, Graph::Nodes operands,
                                 const Graph::Nodes& shape) {

@@ -7,7 +7,7 @@ array([1, 3, 6])
 """
 
 import atexit
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 # The first loads libraries that the second must find.
 from . import _conda, _core, copula, dsp, events, mpi, random  # noqa: F401
@@ -145,10 +145,8 @@ globals().update(_FUNCTIONS)
 __all__.extend(_FUNCTIONS)
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
-    def __getattr__(name: str) -> Callable[..., Any]:
+    def __getattr__(name: str) -> Any:
         """The element-wise functions, which come from the core's table."""
 
 

@@ -14,7 +14,7 @@ from . import _core
 from ._errors import InvalidArgument
 from ._trace import current, recording
 from ._traced import Traced, as_traced, expect_no_placement
-from ._tracers import TracedArray, is_compiling, through_library
+from ._tracers import TracedArray, compiler_front, is_compiling, through_library
 from ._trees import LEAF, flatten, rebuilt
 from ._watch import Watch, python_function
 
@@ -99,9 +99,7 @@ class Fused:
         self, /, *arguments: Any, device: str | None = None, out: Any = None, **keywords: Any
     ) -> Any:
         if "torch._dynamo" in sys.modules and is_compiling():
-            from ._transforms import dynamo
-
-            return dynamo.call_fused(self, arguments, keywords, device, out)
+            return compiler_front().call_fused(self, arguments, keywords, device, out)
         if current.trace is not None:
             expect_no_placement(device, out)
             leaves: list[Any] = []

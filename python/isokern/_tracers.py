@@ -1,9 +1,10 @@
 """Notices the arrays that PyTorch or JAX traces. Their calls go through the library, or else are refused."""
 
+import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _core
 from ._errors import InvalidArgument, Unsupported
@@ -25,9 +26,15 @@ def is_compiling() -> bool:
 
 
 def through_library(library: str, name: str, arguments: tuple[Any, ...], out: Any) -> Any:
-    from . import _transforms
+    return importlib.import_module("isokern._transforms").evaluate(library, name, arguments, out)
 
-    return _transforms.evaluate(library, name, arguments, out)
+
+def compiler_front() -> Any:
+    """``torch.compile`` follows an import statement alone, and mypy fails on the cycle that it closes."""
+    if not TYPE_CHECKING:
+        from ._transforms import dynamo
+
+        return dynamo
 
 
 def opaque(name: str, function: Callable[..., Any], *operands: int) -> Callable[..., Any]:
@@ -36,9 +43,7 @@ def opaque(name: str, function: Callable[..., Any], *operands: int) -> Callable[
     def call(*arguments: Any) -> Any:
         # The first test spares most programs a call.
         if "torch._dynamo" in sys.modules and is_compiling():
-            from ._transforms import dynamo
-
-            return dynamo.call(name, arguments)
+            return compiler_front().call(name, arguments)
         try:
             return function(*arguments)
         except TracedArray as error:

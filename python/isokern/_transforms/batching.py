@@ -15,7 +15,7 @@ class Batching(Replay):
         self._batches = {
             each for each, is_batch in zip(program.body.parameters, are_batches, strict=True) if is_batch
         }
-        #: Inside a loop, the rank of its results. What changes there can get no new axis, so all has that rank.
+        #: Inside a loop, its results' rank. What changes there can get no new axis, so all has that rank.
         self._loop_rank: int | None = None
         self._changing: set[Variable] = set()
 

@@ -103,7 +103,7 @@ class Call:
         raise NotImplementedError
 
     def batched(self, framework: Framework, are_batches: Sequence[bool]) -> Sequence[Any] | None:
-        """The results for operands of which some are batches along their first axis, if one call gives them."""
+        """The results if some operands are batches along their first axis, where one call gives them."""
         return None
 
 

@@ -47,7 +47,7 @@ def _node(name: str, *arguments: Any) -> Any:
 
 
 def call(name: str, arguments: tuple[Any, ...]) -> Any:
-    """The last argument is ``out``. That, or a tensor where a constant belongs, needs a break in the graph."""
+    """The last argument is ``out``. That, or a tensor in a constant's place, breaks the graph."""
     options = [each for k, each in enumerate(arguments) if k not in OPERANDS[name]]
     if any(isinstance(option, (torch.Tensor, np.ndarray)) for option in options) or arguments[-1] is not None:
         return _uncompiled(TRANSFORMABLE[name], *arguments)
@@ -81,8 +81,8 @@ def _record(key: str, structure: Hashable, signature: tuple[Any, ...]) -> str:
             map(id, recording.captured)
         ):
             raise InvalidArgument(
-                f"{traces.place}: a value that this function reads has changed since torch.compile traced it; "
-                "pass that value as an argument"
+                f"{traces.place}: a value that this function reads has changed since torch.compile traced "
+                "it; pass that value as an argument"
             )
 
     name = f"recording_{next(_numbers)}"

@@ -25,7 +25,8 @@ class Expansion(Replay):
     def perform(self, step: Step) -> Sequence[int]:
         dtype = self.program.dtypes[step.results[0]]
         if step.method == "statistic" and step.arguments[0] == "dot" and is_inexact(dtype):
-            return [self._dot(*map(self.value, step.arguments[1]), dtype)]
+            a, b = map(self.value, step.arguments[1])
+            return [self._dot(a, b, dtype)]
         if (
             step.method.startswith("draws")
             and step.arguments[0] in ("normal", "uniform")

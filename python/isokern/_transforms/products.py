@@ -173,9 +173,8 @@ class Conv2d(Call):
     def adjoint(self, framework: Framework, cotangents: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
         x, g = (each if each.ndim == 4 else each[None] for each in (self.x, cotangents[0]))
         results: list[Any] = [None, None]
-        for k, (cotangent_of, other, own) in enumerate(
-            [(images_cotangent, self.w, self.x), (filters_cotangent, x, self.w)]
-        ):
+        for k, (own, other) in enumerate([(self.x, self.w), (self.w, x)]):
+            cotangent_of: Any = filters_cotangent if k else images_cotangent
             if needs[k] and 0 not in g.shape:
                 size = [int(side) for side in own.shape[-2:]]
                 cotangent = cotangent_of(

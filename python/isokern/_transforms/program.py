@@ -67,20 +67,23 @@ def decoded_number(encoded: Any) -> Any:
     return numpy_dtype(encoded[0]).type(encoded[1]) if isinstance(encoded, tuple) else encoded
 
 
-def _steps_from(stored: Any) -> tuple[Step, ...]:
-    return tuple(
-        Step(*step[:4], tuple(Block(block[0], _steps_from(block[1]), block[2]) for block in step[4]))
-        for step in stored
+def _block_from(stored: Any) -> Block:
+    parameters, steps, results = stored
+    steps = map(Step._make, steps)
+    return Block(
+        parameters,
+        tuple(step._replace(blocks=tuple(map(_block_from, step.blocks))) for step in steps),
+        results,
     )
 
 
 class Program:
     def __init__(self, text: str) -> None:
         self.text = text
-        types, (parameters, steps, results) = substituted(
+        types, body = substituted(
             json.loads(text, object_hook=lambda item: Variable(item["v"])), lambda variable: variable
         )
-        self.body = Block(parameters, _steps_from(steps), results)
+        self.body = _block_from(body)
         self.dtypes: list[str] = [dtype for dtype, _ in types]
         self.ranks: list[int] = [rank for _, rank in types]
         self._made_by = {result: step for step in self.body.steps for result in step.results}

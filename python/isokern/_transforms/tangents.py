@@ -1,6 +1,6 @@
 """Derivatives of element-wise steps and of loops.
 
-Each element runs a loop by itself, so its derivatives can go forward with it. Nothing is stored for each turn.
+Each element runs a loop by itself, so its derivatives go forward with it, and no turn stores anything.
 """
 
 from collections.abc import Hashable, Sequence

@@ -72,7 +72,7 @@ def _run(text: str, arrays: Sequence[Any]) -> list[Any]:
 
 
 def _planned(call: Call, arrays: Sequence[Any]) -> list[Spec]:
-    """Sizes that are symbols stay so where they only pass through. A second plan shows where they come out."""
+    """Symbolic sizes stay so where they only pass through. A second plan shows where they come out."""
     fixed = call.fixed_axes()
     if fixed is None:
         return call.plan([spec_of(array) for array in arrays])

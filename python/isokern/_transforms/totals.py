@@ -88,7 +88,7 @@ def _of_norm(g: Any, x: Any, axes: Axes, order: float) -> Any:
 def of_statistic(
     g: Any, x: Any, name: str, axes: Axes, ddof: float, order: float | None, has_parts: bool
 ) -> Any:
-    """``g`` has the reduced axes. If ``has_parts``, the last axis of both is that of complex numbers' parts."""
+    """``g`` has the reduced axes. If ``has_parts``, both end with an axis of complex numbers' parts."""
     count = math.prod(x.shape[axis] for axis in axes)
     if name == "mean":
         return spread(g / count, x)

@@ -1,4 +1,4 @@
-"""One rule for ``torch.autocast`` on every device: that of CUDA. PyTorch casts other operations on the CPU."""
+"""One rule for ``torch.autocast`` on every device: that of CUDA. PyTorch has another for the CPU."""
 
 import functools
 from typing import Any

@@ -1,4 +1,4 @@
-"""Writes and sums by index. Sums are exact until they are rounded, and of several writes the last one counts."""
+"""Writes and sums by index. Sums are exact until they are rounded, and the last write counts."""
 
 import math
 from collections.abc import Sequence

@@ -72,7 +72,7 @@ def _category(dtype: Any) -> int:
 
 
 def promoted(operands: Sequence[Any], tensors: Sequence[Any]) -> Any:
-    """Tensors with axes decide before those without, and those before numbers, unless they are of a lesser kind."""
+    """Within a kind of dtype, tensors with axes decide first, then those without, and then numbers."""
     dtype = tensors[0].dtype
     if (
         dtype.is_floating_point

@@ -218,7 +218,7 @@ def same_bits(seed: int | None = None) -> Iterator[None]:
 def audit(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> list[str]:
     """Calls the function, and lists the operations that it uses and :func:`same_bits` does not cover.
 
-    PyTorch runs those, so the list is complete for this call. It has the backward pass if the function runs one.
+    PyTorch runs those, so the list is complete for this call, with any backward pass that it makes.
     """
     uncovered: set[str] = set()
     with pinned_settings(), SameBits(uncovered):

@@ -55,7 +55,9 @@ def _backward(
 ) -> list[Any]:
     """The parameters have this shape and dtype, and are the same along the ``shared`` axes."""
     of_x = compute(_of_input, g, x, weight, mean, scale, axes) if needs[0] else None
-    sums = compute(_of_parameters, g, x, mean, scale, shared, dtype) if needs[1] or needs[2] else (None, None)
+    sums: Any = (
+        compute(_of_parameters, g, x, mean, scale, shared, dtype) if needs[1] or needs[2] else (None, None)
+    )
     return [
         of_x,
         *(each.view(shape) if is_needed else None for each, is_needed in zip(sums, needs[1:], strict=True)),

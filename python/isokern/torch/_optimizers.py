@@ -19,15 +19,11 @@ def _overload(name: str, are_tensors: tuple[bool, ...], options: tuple[str, ...]
     for operation in (getattr(packet, overload) for overload in (packet.overloads() if packet else ())):
         arguments = operation._schema.arguments
         kinds = tuple(isinstance(each.type, torch.TensorType) for each in arguments if not each.kwarg_only)
+        takes_operands = kinds[: len(are_tensors)] == are_tensors and not any(kinds[len(are_tensors) :])
+        takes_options = {each.name for each in arguments}.issuperset(options)
         is_dispatched = torch._C._dispatch_has_kernel(operation.name())
-        if (
-            is_dispatched
-            and kinds[: len(are_tensors)] == are_tensors
-            and not any(kinds[len(are_tensors) :])
-            and not any(each.is_out for each in arguments)
-        ):
-            if {each.name for each in arguments}.issuperset(options):
-                return operation
+        if is_dispatched and takes_operands and takes_options and not any(each.is_out for each in arguments):
+            return operation
     raise NotCovered
 
 

@@ -1,7 +1,7 @@
 """Random numbers from :mod:`isokern.random`.
 
-Each operation takes one seed from PyTorch's generator for the CPU, whatever its device. So ``manual_seed``, saved
-states, checkpointing and the workers of a DataLoader keep their meaning.
+Each operation takes one seed from PyTorch's generator for the CPU, whatever its device. So ``manual_seed``,
+saved states, checkpointing and the workers of a DataLoader keep their meaning.
 """
 
 import functools

@@ -68,7 +68,7 @@ def _grid_sampler(x: Any, grid: Any, mode: int, padding: int, aligns_corners: bo
             index = index * size + place.long().clamp(0, size - 1)
             is_inside = (place >= 0) & (place < size) & is_inside
         values = pixels.gather(2, index[:, None].expand(-1, x.shape[1], -1))
-        weight = math.prod(weight for _, weight in corner)
+        weight: Any = math.prod(weight for _, weight in corner)
         total = total + torch.where(is_inside[:, None], values * weight[:, None], 0)
     return total.unflatten(2, grid.shape[1:-1]).to(x.dtype)
 

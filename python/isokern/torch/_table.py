@@ -1,7 +1,7 @@
 """What happens to each of PyTorch's operations, by its name, as ``sum`` or ``max.dim``.
 
-A handler has the arguments of the operation's schema. Its in-place and ``out`` forms are derived from it. It may
-return NotImplemented, where PyTorch's own result is exact.
+A handler has the arguments of the operation's schema. Its in-place and ``out`` forms are derived from it.
+It may return NotImplemented, where PyTorch's own result is exact.
 """
 
 from collections.abc import Callable
