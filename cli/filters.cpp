@@ -11,6 +11,7 @@
 #include "ops/dsp/convolve/resampling.hpp"
 #include "ops/dsp/signals.hpp"
 #include "signal_files.hpp"
+#include "terminal.hpp"
 #include "units.hpp"
 
 // The commands that turn one signal into another.
@@ -18,6 +19,15 @@ namespace isokern::cli {
 namespace {
 
 using detail::SignalInfo;
+
+/// Overlap-save's blocks are up to 16 times as long as a filter, and take several times their own size.
+bool blocks_are_too_large(int64_t taps, const SignalInfo& result) {
+  constexpr int64_t kShortFilter = 1 << 14;
+  constexpr int64_t kMostBytes = 8 << 20;
+  return taps > kShortFilter && detail::overlap_save_period(taps, result.dtype, detail::kEndless) *
+                                        result.channels * itemsize(result.dtype) >
+                                    kMostBytes;
+}
 
 /// `mode` is none for the first outputs of the full convolution, as many as there are samples.
 void convolve_input(const SignalArguments& arguments, const SignalInput& input, const Taps& given,
@@ -40,16 +50,24 @@ void convolve_input(const SignalArguments& arguments, const SignalInput& input, 
   if (method == dsp::Method::automatic)
     method = detail::method_for(samples, input.info().dtype, taps, kernel.dtype());
   const Device device = detail::signal_device({}, kernel, info.dtype);
+  const bool is_partitioned =
+      given.is_designed && method == dsp::Method::fft && blocks_are_too_large(taps, info);
+  const Wanted wanted{outputs.first, outputs.first + outputs.count};
 
   write_signal(arguments, info, [&](const RowVisitor& visit) {
     const Source source = input.open();
+    if (is_partitioned) {
+      constexpr int64_t kPartition = 1 << 16;
+      return stream(*source, detail::partitioned(device, kernel, info.dtype, info.channels, kPartition),
+                    info.channels, info.dtype, wanted, visit);
+    }
     if (mode && (mode == dsp::Mode::circular || taps > samples)) {
       return visit(detail::convolved(operation, channel_rows(source->read_all(), info.dtype), kernel, types,
                                      {.mode = *mode, .method = method}));
     }
     const Array filter = correlates ? detail::reversed_conjugate(device, kernel) : kernel;
     stream(*source, detail::convolution(device, method, filter, types, samples), info.channels, info.dtype,
-           {outputs.first, outputs.first + outputs.count}, visit);
+           wanted, visit);
   });
   fmt::print(stderr, "{} taps, by the {} method\n", taps, dsp::method_name(method));
 }
@@ -60,8 +78,12 @@ int64_t taps_for(std::vector<double> edges, double rate) {
   edges.push_back(rate / 2);
   double narrowest = rate;
   for (size_t k = 1; k < edges.size(); ++k) narrowest = std::min(narrowest, edges[k] - edges[k - 1]);
-  return narrowest > 0 ? static_cast<int64_t>(std::clamp(3.3 * 4 * rate / narrowest, 101.0, 0x1p20)) | 1
-                       : 101;
+  if (narrowest <= 0) return 101;
+  constexpr double kMost = 0x1p20;
+  const double needed = 3.3 * 4 * rate / narrowest;
+  if (needed > 4 * kMost)
+    warn(fmt::format("a band of {} Hz is narrower than this filter's edges; pass --iir", narrowest));
+  return static_cast<int64_t>(std::clamp(needed, 101.0, kMost)) | 1;
 }
 
 Array designed_kernel(const FilterArguments& arguments, const SignalInput& input) {
@@ -77,6 +99,14 @@ Array designed_kernel(const FilterArguments& arguments, const SignalInput& input
                    .pass_zero = arguments.highpass.empty() && arguments.bandpass.empty(),
                    .fs = input.rate()});
   return detail::rounded_to(taps, input.info().dtype).reshape({1, taps.size()});
+}
+
+/// The stop band starts at half the lower rate, so nothing that would fold back passes. Kaiser's formulas
+/// give 97 dB there, for an edge that takes the last tenth of the band.
+Array anti_alias_taps(int64_t factor, DType dtype) {
+  return detail::rounded_to(dsp::firwin(126 * factor + 1, {0.95},
+                                        {.window = {"kaiser", 9.8}, .fs = 2.0 * static_cast<double>(factor)}),
+                            dtype);
 }
 
 }  // namespace
@@ -103,20 +133,22 @@ int run_dsp_filter(const FilterArguments& arguments) {
     throw InvalidArgument("--numtaps and --window design a filter, so they do not go with --taps");
   const SignalInput input(arguments.signal);
   const Taps kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
-                                     : Taps{designed_kernel(arguments, input)};
+                                     : Taps{.rows = designed_kernel(arguments, input), .is_designed = true};
   convolve_input(arguments.signal, input, kernel, mode, method, false);
   return 0;
 }
 
 int run_dsp_resample(const ResampleArguments& arguments) {
   const double rate = parse_frequency(arguments.rate);
-  const dsp::ResampleOptions options{.window = parse_window(arguments.window)};
+  dsp::ResampleOptions options;
+  if (arguments.window) options.window = parse_window(*arguments.window);
   const SignalInput input(arguments.signal);
   const auto [up, down] = rate_ratio(input.rate(), rate);
   SignalInfo info = input.info();
   info.rate = rate;
   info.frames = detail::ceil_div(info.frames * up, down);
   move_captures(info, [up, down](int64_t start) { return detail::ceil_div(start * up, down); });
+  if (!arguments.window && up != down) options.taps = anti_alias_taps(std::max(up, down), info.dtype);
   const Device device = detail::signal_device({}, Array(), info.dtype);
   write_signal(arguments.signal, info, [&, up, down](const RowVisitor& visit) {
     // At the same rate, a filter of one tap copies.

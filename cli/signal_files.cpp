@@ -45,6 +45,16 @@ double gain_for(const SignalArguments& arguments, const std::function<void(const
   return peak > 0 ? gain * 127 / 128 / peak : gain;
 }
 
+/// The input's depth, where the output is audio and no other was asked for.
+std::optional<std::string> kept_encoding(const SignalArguments& arguments, const detail::SignalInfo& info) {
+  const std::string extension = detail::extension_of(arguments.output);
+  if (arguments.encoding || info.pcm_bits == 0 || !detail::is_among(extension, {".wav", ".flac"})) return {};
+  return fmt::format("pcm{}", extension == ".flac" ? std::min(info.pcm_bits, 24) : info.pcm_bits);
+}
+
+/// Ends a pass whose result does not fit the input's depth.
+struct DepthClips : std::exception {};
+
 }  // namespace
 
 SignalInput::SignalInput(const SignalArguments& arguments) : arguments_(arguments) {
@@ -64,23 +74,32 @@ SignalInput::SignalInput(const SignalArguments& arguments) : arguments_(argument
     if (!pipe.eof()) throw FileError(fmt::format("cannot read {}", detail::quoted(arguments.input)));
     file.close();
   }
-  info_ = open()->info;
+  unread_ = opened(true);
+  info_ = unread_->info;
 }
 
-Source SignalInput::open() const try {
-  Source source = detail::open_signal(
-      copy_of_pipe_ ? copy_of_pipe_->temporary_path().string() : arguments_.input,
-      {arguments_.format, arguments_.cu8_zero.value_or(128), arguments_.float64, arguments_.axis});
+Source SignalInput::open() const { return unread_ ? std::move(unread_) : opened(false); }
+
+std::string SignalInput::renamed(std::string_view message) const {
+  if (!copy_of_pipe_) return std::string(message);
+  const size_t name_length = detail::quoted(copy_of_pipe_->temporary_path().string()).size();
+  return fmt::format("the piped input{}", message.substr(std::min(name_length, message.size())));
+}
+
+Source SignalInput::opened(bool warns) const try {
+  const auto on_warning = [&](const std::string& message) {
+    if (warns) warn(renamed(message));
+  };
+  Source source =
+      detail::open_signal(copy_of_pipe_ ? copy_of_pipe_->temporary_path().string() : arguments_.input,
+                          {arguments_.format, arguments_.cu8_zero.value_or(128), arguments_.float64,
+                           arguments_.axis, arguments_.iq, on_warning});
   if (arguments_.input_rate) source->info.rate = parse_frequency(*arguments_.input_rate);
   if (source->info.frames == 0)
     throw InvalidArgument(fmt::format("{} has no samples", detail::quoted(arguments_.input)));
   return source;
 } catch (const FormatError& error) {
-  if (!copy_of_pipe_) throw;
-  // The message starts with the name of the copy.
-  const std::string_view message = error.what();
-  const size_t name_length = detail::quoted(copy_of_pipe_->temporary_path().string()).size();
-  throw FormatError(fmt::format("the piped input{}", message.substr(std::min(name_length, message.size()))));
+  throw FormatError(renamed(error.what()));
 }
 
 double SignalInput::rate() const {
@@ -91,8 +110,9 @@ double SignalInput::rate() const {
 
 Taps read_kernel(const std::string& path, const SignalArguments& arguments,
                  const detail::SignalInfo& signal) {
-  const Source source =
+  Source source =
       detail::open_signal(path, {.cu8_zero = arguments.cu8_zero.value_or(128), .axis = arguments.axis});
+  if (arguments.iq && source->info.channels == 2) source = detail::as_iq(std::move(source), path);
   const detail::SignalInfo& info = source->info;
   const std::string names = fmt::format("{} and {}", detail::quoted(arguments.input), detail::quoted(path));
   if (info.channels != signal.channels && info.channels != 1 && signal.channels != 1) {
@@ -165,13 +185,17 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
                   const std::function<void(const RowVisitor&)>& produce) {
   const std::string extension = detail::extension_of(arguments.output);
   const bool is_audio = extension == ".wav" || extension == ".flac";
-  if (is_audio && !info.rate && !detail::is_complex(info.dtype))
+  if (is_audio && !info.rate && (arguments.iq || !detail::is_complex(info.dtype)))
     throw InvalidArgument(
         fmt::format("{} needs a sample rate; pass --input-rate", detail::quoted(arguments.output)));
-  const auto sink = detail::create_signal(arguments.output, info, {arguments.encoding, arguments.axis});
+  const auto create = [&](const std::optional<std::string>& encoding) {
+    return detail::create_signal(arguments.output, info, {encoding, arguments.axis, arguments.iq});
+  };
+  std::optional<std::string> kept = kept_encoding(arguments, info);
+  auto sink = create(kept ? kept : arguments.encoding);
   const double gain = gain_for(arguments, produce);
   double peak = 0;
-  produce([&](const Array& rows) {
+  const auto write = [&](const Array& rows) {
     // A long filter's block goes out in parts, which spares whole copies of it.
     const int64_t step = kChunkValues / info.channels + 1;
     for (int64_t first = 0; first < rows.shape()[1]; first += step) {
@@ -180,8 +204,19 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
       if (gain != 1) detail::amplify(frames, gain);
       if (is_audio || extension.starts_with(".c")) peak = std::max(peak, peak_of(frames));
       sink->write(frames);
+      if (kept && extension == ".wav" && sink->clipped > 0) throw DepthClips();
     }
-  });
+  };
+  try {
+    produce(write);
+  } catch (const DepthClips&) {
+    fmt::print(stderr, "warning: the result does not fit the input's {} bits, so it is written in floats\n",
+               info.pcm_bits);
+    kept.reset();
+    sink.reset();
+    sink = create({});
+    produce(write);
+  }
   if (sink->clipped > 0 || (is_audio && peak > 1)) {
     fmt::print(stderr,
                "warning: the result peaks at {:.3g} ({:+.1f} dB), so {}; pass --normalize or --gain\n", peak,

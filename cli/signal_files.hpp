@@ -29,14 +29,21 @@ class SignalInput {
   double rate() const;
 
  private:
+  Source opened(bool warns) const;
+  /// A message about the file, which starts with its name.
+  std::string renamed(std::string_view message) const;
+
   const SignalArguments& arguments_;
   std::optional<detail::OutputFile> copy_of_pipe_;
+  /// The first pass, since opening may take a whole decoding.
+  mutable Source unread_;
   detail::SignalInfo info_;
 };
 
 struct Taps {
   Array rows;  ///< One for each channel.
   bool are_integers = false;
+  bool is_designed = false;
 };
 
 /// A second file that goes with `signal`. Throws InvalidArgument if their channels
@@ -63,7 +70,7 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
             DType dtype, const Wanted& wanted, const RowVisitor& visit);
 
 /// Writes the rows that `produce` gives to its visitor, at the level that the arguments ask for. To
-/// normalise, it has them produced twice.
+/// normalise, or to give up a depth that clips, it has them produced twice.
 void write_signal(const SignalArguments& arguments, const detail::SignalInfo& info,
                   const std::function<void(const RowVisitor&)>& produce);
 

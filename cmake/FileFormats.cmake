@@ -23,7 +23,7 @@ if(ISOKERN_AEDAT_BUILT)
   target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_FLATBUFFERS_INCLUDE})
 endif()
 
-isokern_decide(ISOKERN_AUDIO "FLAC and the writing of WAV" "${ISOKERN_AUDIO_LIBRARIES_FOUND}" "install pkg-config and libsndfile")
+isokern_decide(ISOKERN_AUDIO "audio files" "${ISOKERN_AUDIO_LIBRARIES_FOUND}" "install pkg-config and libsndfile")
 if(ISOKERN_AUDIO_BUILT)
   target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_AUDIO_LIBRARIES)
 endif()

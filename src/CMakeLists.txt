@@ -29,7 +29,7 @@ if(NOT ISOKERN_AEDAT_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/io/aedat/")
 endif()
 if(NOT ISOKERN_AUDIO_BUILT)
-  list(FILTER sources EXCLUDE REGEX "/src/io/signals/audio.cpp")
+  list(FILTER sources EXCLUDE REGEX "/src/io/signals/audio/")
 endif()
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl *.wgsl)

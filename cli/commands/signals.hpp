@@ -15,6 +15,7 @@ struct SignalArguments {
   std::optional<double> cu8_zero;
   std::optional<int> axis;
   bool float64 = false;
+  bool iq = false;
   std::optional<std::string> encoding;
   std::optional<double> gain;
   bool normalize = false;
@@ -47,7 +48,7 @@ int run_dsp_filter(const FilterArguments& arguments);
 struct ResampleArguments {
   SignalArguments signal;
   std::string rate;
-  std::string window = "kaiser:5";
+  std::optional<std::string> window;
 };
 int run_dsp_resample(const ResampleArguments& arguments);
 

@@ -6,11 +6,14 @@ namespace isokern::cli {
 namespace {
 
 void add_signal_input(CLI::App& command, SignalArguments& signal, const char* outputs) {
-  command.add_option("input", signal.input, "A WAV, FLAC, raw IQ, SigMF or .npy file, or - for a pipe")
+  command
+      .add_option("input", signal.input,
+                  "A WAV, AIFF, FLAC, Ogg, MP3, raw IQ, SigMF or .npy file, or - for a pipe")
       ->required();
   command.add_option("-o,--output", signal.output, outputs)->required();
   command.add_option("--format", signal.format,
                      "cu8, cs8, cs16 or cf32, for raw IQ whose name does not tell");
+  command.add_flag("--iq", signal.iq, "Two real channels are I and Q, also in a WAV or FLAC output");
   command.add_option("--input-rate", signal.input_rate, "The input's sample rate, such as 2.4M [the file's]");
   add_real(command, "--cu8-zero", signal.cu8_zero, "The byte that means 0 in unsigned 8-bit IQ [128]");
   add_integer(command, "--axis", signal.axis, "The axis of a .npy file along which time runs");
@@ -21,7 +24,7 @@ void add_signal_files(CLI::App& command, SignalArguments& signal) {
   add_signal_input(command, signal,
                    "The .wav, .flac, .npy, .sigmf-meta, .cu8, .cs8, .cs16 or .cf32 file to write");
   command.add_option("--encoding", signal.encoding,
-                     "pcm8, pcm16, pcm24, pcm32, float32 or float64 [floats in WAV, pcm24 in FLAC]");
+                     "pcm8, pcm16, pcm24, pcm32, float32 or float64 [the input's depth]");
   add_real(command, "--gain", signal.gain, "Amplify the result by this many dB");
   command.add_flag("--normalize", signal.normalize,
                    "Bring the result's peak just under full scale, before --gain");
@@ -80,7 +83,9 @@ void add_signal_commands(CommandLine& line) {
       line.add(dsp, "resample", "Change the sample rate", [&] { return run_dsp_resample(resampling); });
   add_signal_files(resample, resampling.signal);
   resample.add_option("--rate", resampling.rate, "The new rate, such as 48000 or 48k")->required();
-  resample.add_option("--window", resampling.window, "That of the low-pass filter [kaiser:5]");
+  resample.add_option("--window", resampling.window,
+                      "Use resample_poly's short filter with this window, such as kaiser:5 [a long one, "
+                      "which keeps aliases 90 dB down]");
 
   CLI::App& fft = line.add(dsp, "fft", "The Fourier transform of a whole signal",
                            [&] { return run_dsp_fft(transforming); });

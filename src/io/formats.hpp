@@ -12,6 +12,6 @@ inline constexpr const char* kWithoutHdf5 =
 inline constexpr const char* kWithoutAedat =
     "AEDAT 4 is not built in; install FlatBuffers, pugixml, LZ4 and Zstandard, and build again";
 inline constexpr const char* kWithoutAudio =
-    "FLAC and the writing of WAV are not built in; install libsndfile, and build again";
+    "WAV and the other audio files are not built in; install libsndfile, and build again";
 
 }  // namespace isokern::detail

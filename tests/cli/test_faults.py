@@ -106,12 +106,18 @@ def wide_model():
     return json.dumps(model).encode()
 
 
+@pytest.mark.unsanitized
+def test_a_wav_file_that_claims_a_huge_size_is_read_in_little_memory(build, tmp_path):
+    (tmp_path / "a.wav").write_bytes(long_wav())
+    done = limited(build, tmp_path, f"--as={1 << 30}", "dsp", "fft", "a.wav", "-o", "b.npy")
+    assert (done.returncode, "32 frames of it are read" in done.stderr) == (0, True), done.stderr
+
+
 CLAIMS = [
     ("a.npy", lambda: npy_of_shape(HUGE), "scan a.npy -o b.npy", "cut off"),
     ("a.npy", lambda: npy_of_shape(HUGE, 4), "copula fit a.npy -o b.json", "cut off"),
     ("a.npy", lambda: npy_of_shape(HUGE, HUGE), "dsp fft a.npy -o b.npy", "a.npy"),
     ("a.npy", lambda: b"\x93NUMPY\2\0\xff\xff\xff\x7f{", "reduce a.npy", "header"),
-    ("a.wav", long_wav, "dsp fft a.wav -o b.npy", "cut off"),
     ("a.sigmf", long_archive, "dsp fft a.sigmf -o b.npy", "cut off"),
     ("a.sigmf-meta", lambda: b"[" * 20_000_000, "dsp fft a.sigmf-meta -o b.npy", "limit of 32 levels"),
     ("a.aedat4", lambda: b"#!AER-DAT4.0\r\n\xff\xff\xff\x7f" + bytes(64), "events info a.aedat4", "header"),

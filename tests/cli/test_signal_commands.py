@@ -17,6 +17,21 @@ def stereo(tmp_path):
     return samples
 
 
+def resampled(samples, up, down, axis=0):
+    """With the filter that the docs give for the command."""
+    factor = max(up, down)
+    taps = dsp.firwin(126 * factor + 1, 0.95, window=("kaiser", 9.8), fs=2 * factor)
+    return dsp.resample_poly(samples, up, down, axis=axis, window=taps.astype(np.float32))
+
+
+def peak_kib(build, folder, command):
+    script = (
+        "import os, sys; a = sys.argv; print(os.wait4(os.spawnv(os.P_NOWAIT, a[1], a[1:]), 0)[2].ru_maxrss)"
+    )
+    program = [build / "bin/isokern", "dsp", *command.split()]
+    return int(subprocess.check_output(["python3", "-c", script, *program], cwd=folder))
+
+
 def test_speech_in_a_room_has_the_librarys_bits(cli, data, device, tmp_path):
     speech, room = data / "data/dsp/speech.wav", data / "data/dsp/room_ir.wav"
     done = cli("dsp", "convolve", speech, room, "-o", "wet.wav", "--device", device)
@@ -61,7 +76,62 @@ def test_resampling_matches_the_library(cli, stereo, tmp_path):
         cli("dsp", "resample", "in.wav", "--rate", rate, "-o", "out.wav")
         result = dsp.read(tmp_path / "out.wav")
         assert result.rate == 8000 * up / down
-        assert np.array_equal(result.samples, dsp.resample_poly(stereo, up, down))
+        assert np.array_equal(result.samples, resampled(stereo, up, down))
+    cli("dsp", "resample", "in.wav", "--rate", 2000, "--window", "kaiser:5", "-o", "out.wav")
+    assert np.array_equal(dsp.read(tmp_path / "out.wav").samples, dsp.resample_poly(stereo, 1, 4))
+
+
+@pytest.mark.parametrize(("rate", "new"), [(48000, 16000), (48000, 44100), (44100, 48000), (8000, 16000)])
+def test_aliases_and_images_stay_90_db_down(cli, tmp_path, rate, new):
+    edge = min(rate, new) // 2
+    tones = np.r_[100, 0.9 * edge, edge + np.r_[-200:200:8, 400], np.linspace(edge, rate / 2 - 1, 12)].round()
+    tones = tones[tones < rate / 2]
+    time = np.arange(rate * 5 // 4)[:, None] / rate
+    dsp.write(tmp_path / "in.wav", np.cos(2 * np.pi * tones * time).astype(np.float32), rate)
+    cli("dsp", "resample", "in.wav", "--rate", new, "-o", "out.npy")
+    # Over one second, each whole frequency has a bin to itself.
+    levels = (
+        np.abs(np.fft.rfft(np.load(tmp_path / "out.npy")[new // 8 :][:new].astype(float), axis=0)) * 2 / new
+    )
+    assert levels[tones[:2].astype(int), [0, 1]] == pytest.approx(1, abs=1e-4)
+    (kept,) = np.nonzero(tones < edge)
+    levels[tones[kept].astype(int), kept] = 0
+    assert 20 * np.log10(levels.max()) < -90
+
+
+def test_commands_keep_the_depth_unless_it_would_clip(cli, tmp_path):
+    samples = np.full((99, 1), 0.25)
+    for depth, output, options, expected in [
+        ("pcm8", "wav", "", "pcm8"),
+        ("pcm16", "wav", "--float64", "pcm16"),
+        ("pcm16", "flac", "", "pcm16"),
+        ("pcm24", "wav", "", "pcm24"),
+        ("pcm32", "flac", "", "pcm24"),
+        ("pcm16", "wav", "--encoding pcm24", "pcm24"),
+        ("pcm16", "wav", "--gain 20", "float32"),
+    ]:
+        dsp.write(tmp_path / "in.wav", samples, 8000, encoding=depth)
+        command = "dsp", "resample", "in.wav", "--rate", 4000, *options.split()
+        assert ("in floats" in cli(*command, "-o", f"a.{output}").stderr) == (expected == "float32")
+        cli(*command[:5] if "--encoding" in options else command, "--encoding", expected, "-o", f"b.{output}")
+        assert (tmp_path / f"a.{output}").read_bytes() == (tmp_path / f"b.{output}").read_bytes()
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_iq_in_a_wav_file_stays_iq(cli, tmp_path):
+    iq = np.exp(0.3j * np.arange(500)).astype(np.complex64)[:, None] / 2
+    dsp.write(tmp_path / "in.wav", iq, 8000, iq=True)
+    dsp.write(tmp_path / "burst.wav", iq[:9], 8000, iq=True)
+    cli("dsp", "correlate", "in.wav", "burst.wav", "--iq", "-o", "out.wav")
+    assert np.array_equal(dsp.read(tmp_path / "out.wav", iq=True).samples, dsp.correlate(iq, iq[:9], axis=0))
+
+
+def test_a_cut_file_is_told_of_once(cli, stereo, tmp_path):
+    (tmp_path / "cut.wav").write_bytes((tmp_path / "in.wav").read_bytes()[:-11])
+    with (tmp_path / "cut.wav").open("rb") as file:
+        done = cli("dsp", "resample", "-", "--rate", 8000, "--normalize", "-o", "out.npy", stdin=file)
+    assert done.stderr.count("warning") == done.stderr.count("the piped input is cut off") == 1
+    assert len(np.load(tmp_path / "out.npy")) == len(stereo) - 2
 
 
 def test_a_capture_keeps_its_tuning(cli, data, tmp_path):
@@ -69,7 +139,7 @@ def test_a_capture_keeps_its_tuning(cli, data, tmp_path):
     cli("dsp", "resample", capture, "--rate", "2.4M", "-o", "out.sigmf-meta")
     result = dsp.read(tmp_path / "out.sigmf-data")
     assert (result.rate, result.frequency) == (2.4e6, 1090e6)
-    assert np.array_equal(result.samples, dsp.resample_poly(dsp.read(capture).samples, 6, 5))
+    assert np.array_equal(result.samples, resampled(dsp.read(capture).samples, 6, 5))
 
 
 def test_every_capture_keeps_its_tuning(cli, tmp_path):
@@ -107,7 +177,7 @@ def test_a_nan_and_integers_are_treated_as_in_the_library(cli, stereo, tmp_path)
 def test_a_matrix_keeps_its_layout(cli, stereo, tmp_path):
     np.save(tmp_path / "rows.npy", np.ascontiguousarray(stereo.T))
     cli("dsp", "resample", "rows.npy", "--input-rate", 3, "--rate", 2, "-o", "out.npy")
-    assert np.array_equal(np.load(tmp_path / "out.npy"), dsp.resample_poly(stereo.T, 2, 3, axis=1))
+    assert np.array_equal(np.load(tmp_path / "out.npy"), resampled(stereo.T, 2, 3, axis=1))
 
 
 def test_a_wav_file_from_a_pipe_may_pass_its_placeholder_size(cli, tmp_path):
@@ -130,7 +200,7 @@ def test_a_pipe_is_read_to_its_end(cli, refused, stereo, tmp_path):
     (tmp_path / "piped").write_bytes(content)
     with subprocess.Popen(["cat", tmp_path / "piped"], stdout=subprocess.PIPE) as source:
         cli("dsp", "resample", "-", "--rate", 4000, "-o", "out.wav", stdin=source.stdout)
-    assert np.array_equal(dsp.read(tmp_path / "out.wav").samples, dsp.resample_poly(stereo, 1, 2))
+    assert np.array_equal(dsp.read(tmp_path / "out.wav").samples, resampled(stereo, 1, 2))
 
 
 def test_rates_are_mixed_only_when_asked(cli, refused, stereo, tmp_path):
@@ -192,12 +262,21 @@ def test_a_spectrogram_shows_a_tone_where_and_when_it_is(cli, tmp_path):
 def test_a_long_file_takes_little_memory(build, tmp_path):
     with (tmp_path / "long_1000k.cs8").open("wb") as file:
         file.truncate(80 << 20)
-    script = (
-        "import os, sys; a = sys.argv; print(os.wait4(os.spawnv(os.P_NOWAIT, a[1], a[1:]), 0)[2].ru_maxrss)"
-    )
-    command = [build / "bin/isokern", "dsp", "resample", "long_1000k.cs8", "--rate", "50k", "-o", "out.cs8"]
-    assert int(subprocess.check_output(["python3", "-c", script, *command], cwd=tmp_path)) < 128 << 10
+    assert peak_kib(build, tmp_path, "resample long_1000k.cs8 --rate 50k -o out.cs8") < 128 << 10
     assert (tmp_path / "out.cs8").stat().st_size == 4 << 20
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("frames", "mode"), [(3_000_001, "same"), (1000, "same"), (70_000, "full")])
+def test_a_narrow_filter_takes_little_memory(build, tmp_path, frames, mode):
+    samples = np.random.default_rng(1).random((frames, 2), np.float32)
+    dsp.write(tmp_path / "in.wav", samples, 48000)
+    assert peak_kib(build, tmp_path, f"filter in.wav --highpass 1 --mode {mode} -o out.npy") < 256 << 10
+    taps = dsp.firwin(633_601, 1, pass_zero=False, fs=48000).astype(np.float32)
+    stream = dsp.Filter(taps, latency=65536, axis=0)
+    expected = np.concatenate([stream.process(samples), stream.flush()])
+    expected = expected if mode == "full" else expected[316_800:][:frames]
+    assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
 
 
 def test_bad_input_is_refused(refused, tmp_path):

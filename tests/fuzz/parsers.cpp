@@ -40,7 +40,7 @@ void read_events(const Path& path, const std::optional<std::string>& format = {}
 }
 
 void read_signal(const Path& path) {
-  attempt([&] { dsp::read(path); });
+  attempt([&] { dsp::read(path, {.on_warning = [](const std::string&) {}}); });
 }
 
 void read_table(const Path& path) {
@@ -86,9 +86,7 @@ void text(std::string_view bytes) {
   read_times(path);
 }
 
-void wav(std::string_view bytes) {
-  if (!bytes.starts_with("fLaC") && !bytes.starts_with("ID3")) read_signal(saved(bytes, ".wav"));
-}
+void wav(std::string_view bytes) { read_signal(saved(bytes, ".wav")); }
 
 void sigmf(std::string_view bytes) {
   saved(std::string(480, 'x'), ".sigmf-data");

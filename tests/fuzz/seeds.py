@@ -57,7 +57,16 @@ def text():
 
 
 def wav():
-    return [head(path, 2000) for path in DATA.glob("dsp/wav_variants/*.wav")]
+    for path in DATA.glob("dsp/wav_variants/*.wav"):
+        yield head(path, 2000)
+        yield b"ID3\4\0\0\0\0\0\2xx" + head(path, 200)
+    yield (
+        b"FORM\0\0\0\x32AIFFCOMM\0\0\0\x12\0\1\0\0\0\2\0\x10\x40\x0b\xfa"
+        + bytes(7)
+        + b"SSND\0\0\0\x0c"
+        + bytes(12)
+    )
+    yield b"".join(b"OggS\0" + flags + bytes(20) + b"\1\2xx" for flags in (b"\2", b"\0", b"\4"))
 
 
 def sigmf():

@@ -1,6 +1,8 @@
+import gzip
 import hashlib
 import io
 import json
+import lzma
 import struct
 import tarfile
 import wave
@@ -95,6 +97,27 @@ def test_raw_iq_keeps_its_levels_and_takes_its_name(tmp_path):
         )
     (tmp_path / "dump.bin").write_bytes(bytes([127, 128]))
     assert dsp.read(tmp_path / "dump.bin", format="CU8", cu8_zero=127.5).samples.item() == (-1 + 1j) / 256
+
+
+def test_gqrx_names_give_the_format_the_rate_and_the_frequency(tmp_path):
+    path = tmp_path / "gqrx_20240131_235959_433920000_1800000_fc.raw"
+    noise(9, "complex64").tofile(path)
+    signal = dsp.read(path)
+    assert (signal.rate, signal.frequency) == (1.8e6, 433.92e6)
+    assert np.array_equal(signal.samples[:, 0], np.fromfile(path, np.complex64))
+
+
+def test_two_channels_are_iq_when_asked(tmp_path):
+    path = tmp_path / "SDRSharp_20240131_235959Z_7100000Hz_IQ.wav"
+    path.write_bytes(wav_bytes())
+    signal = dsp.read(path, iq=True)
+    assert (signal.rate, signal.frequency, signal.samples.dtype) == (8000, 7.1e6, np.complex64)
+    assert np.array_equal(signal.samples, LEVELS @ [[1], [1j]] / 32768)
+    dsp.write(tmp_path / "a.flac", signal, iq=True)
+    assert np.array_equal(dsp.read(tmp_path / "a.flac").samples, LEVELS / 32768)
+    dsp.write(tmp_path / "mono.wav", np.zeros(4), 8000)
+    with pytest.raises(ik.FormatError, match="takes 2 channels; it has 1"):
+        dsp.read(tmp_path / "mono.wav", iq=True)
 
 
 def test_sigmf_skips_what_is_not_samples(tmp_path):
@@ -211,12 +234,20 @@ def npy_bytes(array):
     ("name", "content", "reason"),
     [
         ("a.wav", b"", "is empty"),
-        ("a.wav", wav_bytes()[:-4], "is cut off"),
+        ("a.wav", wav_bytes()[:46], "before its first frame"),
+        ("a.wav", wav_bytes()[:40], "is cut off before its samples"),
+        ("a.wav", b"ID3\4\0\0\0\0\1\0" + wav_bytes(), "ends within its ID3 tag"),
         ("a.wav", wav_bytes(data_size=4), "announces 4 bytes of samples, and 8 more follow"),
         ("a.wav", wav_bytes() + bytes(18_000), "18000 more follow"),
         ("a.wav", wav_bytes() + b"LIST\4\0\0\0" + bytes(range(200)), "208 more follow"),
         ("a.wav", wav_bytes() * 2, "56 more follow"),
-        ("a.wav", wav_bytes(tag=7, bits=8), "is compressed"),
+        ("a.wav", wav_bytes(tag=2, bits=4), "is compressed"),
+        ("a.wav", wav_bytes(tag=7, bits=8), "8 bits in 2 bytes"),
+        ("a.iq", b"\xff\xfb\x90\0" * 999, "for raw IQ, name the format"),
+        ("a.raw", bytes(16), "for raw IQ, name the format"),
+        ("a.sigmf.gz", gzip.compress(bytes(1024)), "compressed with gzip; unpack"),
+        ("a.sigmf", lzma.compress(bytes(1024)), "compressed with xz; unpack"),
+        ("a.sigmf.zip", b"PK\3\4" + bytes(999), "with `unzip`"),
         ("a.iq", bytes(range(200)), "for raw IQ, name the format"),
         ("a.cs16", bytes(6), "not whole samples"),
         ("a.sigmf", bytes(range(256)) * 4, "not a plain tar archive"),
@@ -242,10 +273,13 @@ def test_bad_files_are_named(tmp_path, name, content, reason):
         dsp.read(tmp_path / name)
 
 
-def test_a_cut_rf64_file_is_refused(data, tmp_path):
-    (tmp_path / "a.wav").write_bytes((data / "reference/dsp/files/rf64.wav").read_bytes()[:-40])
-    with pytest.raises(ik.FormatError, match="cut off"):
-        dsp.read(tmp_path / "a.wav")
+def test_a_cut_rf64_file_gives_its_whole_frames(data, tmp_path):
+    whole = data / "reference/dsp/files/rf64.wav"
+    (tmp_path / "a.wav").write_bytes(whole.read_bytes()[:-41])
+    with pytest.warns(UserWarning, match="cut off"):
+        part = dsp.read(tmp_path / "a.wav").samples
+    assert len(part) > 0
+    assert np.array_equal(part, dsp.read(whole).samples[: len(part)])
 
 
 def test_a_flac_file_need_not_know_its_length(tmp_path):
@@ -254,13 +288,6 @@ def test_a_flac_file_need_not_know_its_length(tmp_path):
     content[22:26] = bytes(4)
     (tmp_path / "b.flac").write_bytes(content)
     assert np.array_equal(dsp.read(tmp_path / "b.flac").samples, dsp.read(tmp_path / "a.flac").samples)
-
-
-def test_a_cut_flac_file_is_refused(tmp_path):
-    dsp.write(tmp_path / "a.flac", noise(20_000, "float32") / 8, 8000)
-    (tmp_path / "a.flac").write_bytes((tmp_path / "a.flac").read_bytes()[:30_000])
-    with pytest.raises(ik.FormatError, match="cut off"):
-        dsp.read(tmp_path / "a.flac")
 
 
 def test_what_cannot_be_written_leaves_no_file(tmp_path):
@@ -274,6 +301,8 @@ def test_what_cannot_be_written_leaves_no_file(tmp_path):
         ("a.flac", x, {"rate": 8000, "encoding": "float32"}, "FLAC holds"),
         ("a_250k.cu8", x * 1j, {"rate": 8000}, "choose another name"),
         ("a.wav", np.zeros((2, 99)), {"rate": 8000}, "transpose it"),
+        ("a.wav", x, {"rate": 8000, "iq": True}, "one complex channel"),
+        ("gqrx_20240101_120000_100_200_fc.raw", x * 1j, {"rate": 8000}, "choose another name"),
         ("a.cu8", x, {}, "one complex channel"),
         ("a.mp3", x, {}, "must end in"),
     ]:

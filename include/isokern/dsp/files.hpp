@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,9 +42,14 @@ struct ReadOptions {
   bool float64 = false;
   /// The axis of a .npy matrix along which time runs. It is needed unless the other has at most 16 channels.
   std::optional<int> axis{};
+  /// Takes two real channels, as of a stereo WAV file, for I and Q.
+  bool iq = false;
+  /// Told of an audio file that is cut off, whose whole frames are read. By default that goes to stderr.
+  std::function<void(const std::string&)> on_warning{};
 };
 
-/// Reads WAV, FLAC, raw IQ, SigMF, a .npy file of one or two axes, or a row or columns of numbers in text.
+/// Reads WAV, AIFF, FLAC, Ogg, MP3, raw IQ, SigMF, a .npy file of one or two axes, or a row or columns of
+/// numbers in text.
 Signal read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {
@@ -53,6 +59,8 @@ struct WriteOptions {
   /// The axis of a matrix along which time runs; a .npy file keeps that layout. By default it is the first,
   /// but a shape that suggests the second is refused.
   std::optional<int> axis{};
+  /// Writes a complex channel to WAV or FLAC as two, I and Q. Other formats hold it as it is.
+  bool iq = false;
 };
 
 /// Writes the format that the extension names: .wav, .flac, .npy, .sigmf-meta or .sigmf-data, .cu8, .cs8,

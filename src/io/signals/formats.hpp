@@ -8,10 +8,12 @@ namespace isokern::detail {
 
 using Path = std::filesystem::path;
 
-std::unique_ptr<SignalSource> open_wav(InputFile file, bool wide);
-std::unique_ptr<SignalSource> open_flac(const Path& path, bool wide);
+std::unique_ptr<SignalSource> open_audio(const Path& path, const dsp::ReadOptions& options);
 std::unique_ptr<SignalSink> create_audio(const Path& path, const SignalInfo& info,
                                          const dsp::WriteOptions& options);
+
+std::unique_ptr<SignalSink> create_iq_audio(const Path& path, SignalInfo info,
+                                            const dsp::WriteOptions& options);
 
 /// `format` is cu8, cs8, cs16 or cf32.
 std::unique_ptr<SignalSource> open_raw_iq(const Path& path, std::string_view format,

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "core/text.hpp"
 #include "io/npy.hpp"
+#include "io/signals/names.hpp"
 #include "io/signals/pcm.hpp"
 
 namespace isokern::detail {
@@ -29,9 +29,9 @@ class RawSource final : public SignalSource {
         parts_(given.channels * (format.is_complex ? 2 : 1)),
         scale_(is_float(format.part) ? 1 : std::ldexp(2.0, -8 * static_cast<int>(itemsize(format.part)))),
         zero_(format.part == DType::uint8 ? options.cu8_zero : (is_signed(format.part) ? 0 : 1 / scale_)) {
-    const bool fits_float = format.part_bytes() <= 3 || format.part == DType::float32;
+    const bool fits_float = itemsize(format.part) <= 2 || format.part == DType::float32;
     const DType part = fits_float && !options.float64 ? DType::float32 : DType::float64;
-    const int64_t frame_bytes = parts_ * format.part_bytes();
+    const int64_t frame_bytes = parts_ * itemsize(format.part);
     for (const ByteRange& range : ranges_) {
       if (range.count % frame_bytes != 0) {
         file_.refuse(fmt::format("is cut off or of another format: {} bytes are not whole samples of {}",
@@ -48,7 +48,7 @@ class RawSource final : public SignalSource {
     count = std::min(count, left_);
     left_ -= count;
     const Array stored = Array::empty({count * parts_}, format_.part);
-    const int64_t wanted = stored.size() * format_.part_bytes();
+    const int64_t wanted = stored.size_bytes();
     for (int64_t done = 0; done < wanted;) {
       ByteRange& range = ranges_[next_range_];
       const int64_t bytes = std::min(range.count, wanted - done);
@@ -58,7 +58,6 @@ class RawSource final : public SignalSource {
       next_range_ += range.count == 0 ? 1 : 0;
       done += bytes;
     }
-    if (format_.has_three_bytes) spread_to_four_bytes(stored);
     if (format_.is_big_endian) reverse_bytes(stored);
     Array frames = Array::empty({count, info.channels}, info.dtype);
     visit_dtype(format_.part, [&]<class T>(T) {
@@ -73,14 +72,6 @@ class RawSource final : public SignalSource {
   }
 
  private:
-  void spread_to_four_bytes(const Array& stored) const {
-    auto* bytes = static_cast<uint8_t*>(stored.raw_data());
-    for (int64_t i = stored.size() - 1; i >= 0; --i) {
-      std::memmove(bytes + 4 * i + (format_.is_big_endian ? 0 : 1), bytes + 3 * i, 3);
-      bytes[4 * i + (format_.is_big_endian ? 3 : 0)] = 0;
-    }
-  }
-
   InputFile file_;
   std::vector<ByteRange> ranges_;
   SampleFormat format_;
@@ -116,36 +107,13 @@ class RawSink final : public SignalSink {
   DType part_;
 };
 
-/// From a name such as x_433.92M_250k, as rtl_433 writes them.
-SignalInfo info_in_name(const std::string& stem) {
-  struct Unit {
-    std::string_view suffix;
-    std::string_view exponent;
-    std::optional<double> SignalInfo::* meaning;
-  };
-  constexpr std::array<Unit, 8> kUnits = {{{"k", "e3", &SignalInfo::rate},
-                                           {"sps", "", &SignalInfo::rate},
-                                           {"ksps", "e3", &SignalInfo::rate},
-                                           {"msps", "e6", &SignalInfo::rate},
-                                           {"m", "e6", &SignalInfo::frequency},
-                                           {"khz", "e3", &SignalInfo::frequency},
-                                           {"mhz", "e6", &SignalInfo::frequency},
-                                           {"ghz", "e9", &SignalInfo::frequency}}};
-  SignalInfo info;
-  for (size_t start = 0, end = 0; start < stem.size(); start = end + 1) {
-    end = std::min(stem.find('_', start), stem.size());
-    const std::string word = folded(stem.substr(start, end - start));
-    const size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
-    const auto* unit = std::ranges::find(kUnits, word.substr(digits), &Unit::suffix);
-    if (unit == kUnits.end()) continue;
-    const double value =
-        parse_number<double>(word.substr(0, digits) + std::string(unit->exponent)).value_or(0);
-    if (value > 0) info.*unit->meaning = value;
-  }
-  return info;
-}
-
 }  // namespace
+
+std::string text_at(const InputFile& file, int64_t first, int64_t count) {
+  std::string text(count, '\0');
+  text.resize(file.read_at(first, text.data(), count));
+  return text;
+}
 
 std::unique_ptr<SignalSource> raw_source(InputFile file, std::vector<ByteRange> ranges,
                                          const SampleFormat& format, const SignalInfo& info,
@@ -158,7 +126,7 @@ std::unique_ptr<SignalSource> open_raw_iq(const Path& path, std::string_view for
   const DType part = part_of(format);
   InputFile file(path);
   const ByteRange all{0, file.size()};
-  return raw_source(std::move(file), {all}, {part}, info_in_name(path.stem().string()), options);
+  return raw_source(std::move(file), {all}, {part}, info_in_name(path), options);
 }
 
 std::unique_ptr<SignalSink> create_raw_iq(const Path& path, std::string_view format, const SignalInfo& info) {
@@ -166,24 +134,7 @@ std::unique_ptr<SignalSink> create_raw_iq(const Path& path, std::string_view for
     throw InvalidArgument(fmt::format("raw IQ holds one complex channel, not {} of {}; write SigMF or .npy",
                                       info.channels, dtype_name(info.dtype)));
   }
-  const SignalInfo named = info_in_name(path.stem().string());
-  if (named.frequency && !info.frequency &&
-      std::ranges::any_of(info.captures, [&](const dsp::Capture& capture) {
-        return capture.frequency && capture.frequency != named.frequency;
-      })) {
-    throw InvalidArgument(
-        fmt::format("the name {} gives one frequency, and the recording was retuned; write SigMF",
-                    detail::quoted(path.filename().string())));
-  }
-  for (const auto member : {&SignalInfo::rate, &SignalInfo::frequency}) {
-    const std::optional<double> said = named.*member;
-    const std::optional<double> actual = info.*member;
-    if (!said || !actual || *said == *actual) continue;
-    throw InvalidArgument(fmt::format("the name {} gives the {} as {} Hz, and it is {}; choose another name",
-                                      detail::quoted(path.filename().string()),
-                                      member == &SignalInfo::rate ? "sample rate" : "frequency", *said,
-                                      *actual));
-  }
+  expect_true_name(path, info);
   return std::make_unique<RawSink>(path, part_of(format));
 }
 

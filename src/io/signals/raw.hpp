@@ -6,23 +6,22 @@
 #include "io/file.hpp"
 #include "io/signals/formats.hpp"
 
-// Samples with no header, as raw IQ and SigMF have them and WAV holds them.
+// Samples with no header, as raw IQ and SigMF have them.
 namespace isokern::detail {
 
 struct SampleFormat {
   DType part;
   bool is_complex = true;
   bool is_big_endian = false;
-  /// Whether an int32 is stored without its lowest byte.
-  bool has_three_bytes = false;
-
-  int64_t part_bytes() const { return has_three_bytes ? 3 : itemsize(part); }
 };
 
 struct ByteRange {
   int64_t first;
   int64_t count;
 };
+
+/// Shorter at the end of the file.
+std::string text_at(const InputFile& file, int64_t first, int64_t count);
 
 /// Reads the frames in `ranges`. It fills in the dtype and the length of `info`.
 std::unique_ptr<SignalSource> raw_source(InputFile file, std::vector<ByteRange> ranges,

@@ -250,7 +250,7 @@ class SigmfSink final : public SignalSink {
 }  // namespace
 
 std::unique_ptr<SignalSource> open_sigmf(const Path& path, const dsp::ReadOptions& options) {
-  if (extension_of(path) == ".sigmf") return open_archive(path, options);
+  if (!extension_of(path).starts_with(".sigmf-")) return open_archive(path, options);
   const InputFile description(sibling(path, ".sigmf-meta"));
   const Metadata metadata(description, {0, description.size()});
   const std::optional<std::string> dataset = metadata.dataset();

@@ -13,6 +13,7 @@
 #include "io/formats.hpp"
 #include "io/halves.hpp"
 #include "io/signals/formats.hpp"
+#include "io/signals/names.hpp"
 #include "isokern/detail/threads.hpp"
 
 namespace isokern::detail {
@@ -33,7 +34,23 @@ class MemorySource final : public SignalSource {
   Array rest_;
 };
 
-bool is_raw_iq(std::string_view extension) { return is_among(extension, {".cu8", ".cs8", ".cs16", ".cf32"}); }
+bool is_sigmf(const Path& path) {
+  const std::string extension = extension_of(path);
+  // Compressed archives too, so that they are refused as what they are.
+  if (is_among(extension, {".gz", ".xz", ".bz2", ".zst", ".zip"}))
+    return folded(path.filename().string()).find(".sigmf.") != std::string::npos;
+  return is_among(extension, {".sigmf", ".sigmf-meta", ".sigmf-data"});
+}
+
+std::unique_ptr<SignalSource> open_as_stored(const Path& path, const dsp::ReadOptions& options) {
+  if (const auto format = options.format ? options.format : format_in_name(path))
+    return open_raw_iq(path, *format, options);
+  if (is_sigmf(path)) return open_sigmf(path, options);
+  if (extension_of(path) == ".npy") return open_npy_signal(path, options);
+  if (is_number_list(path)) return open_number_list(path);
+  if constexpr (kAudioBuilt) return open_audio(path, options);
+  throw Unsupported(kWithoutAudio);
+}
 
 }  // namespace
 
@@ -71,21 +88,8 @@ bool is_number_list(const Path& path) { return is_among(extension_of(path), {".t
 
 std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptions& options) {
   checked_range("read", "cu8_zero", options.cu8_zero, 0.0, 255.0);
-  const std::string extension = extension_of(path);
-  if (options.format) return open_raw_iq(path, *options.format, options);
-  if (is_raw_iq(extension)) return open_raw_iq(path, extension.substr(1), options);
-  if (is_among(extension, {".sigmf", ".sigmf-meta", ".sigmf-data"})) return open_sigmf(path, options);
-  if (extension == ".npy") return open_npy_signal(path, options);
-  if (is_number_list(path)) return open_number_list(path);
-  InputFile file(path);
-  const std::string start = file.read_text(12);
-  if (is_among(start.substr(0, 4), {"RIFF", "RIFX", "RF64", "BW64"}) && start.ends_with("WAVE"))
-    return open_wav(std::move(file), options.float64);
-  // FLAC may follow a tag.
-  if (!start.starts_with("fLaC") && !start.starts_with("ID3"))
-    file.refuse(start.empty() ? "is empty" : "is not WAV or FLAC; for raw IQ, name the format");
-  if constexpr (kAudioBuilt) return open_flac(path, options.float64);
-  throw Unsupported(kWithoutAudio);
+  auto source = open_as_stored(path, options);
+  return options.iq ? as_iq(std::move(source), path) : std::move(source);
 }
 
 std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& info,
@@ -106,11 +110,12 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
   }
   const std::string extension = extension_of(path);
   if (is_among(extension, {".wav", ".flac"})) {
+    if (options.iq) return create_iq_audio(path, info, options);
     if constexpr (kAudioBuilt) return create_audio(path, info, options);
     throw Unsupported(kWithoutAudio);
   }
   if (options.encoding) throw InvalidArgument("an encoding applies only to .wav and .flac files");
-  if (is_raw_iq(extension)) return create_raw_iq(path, extension.substr(1), info);
+  if (const auto format = format_in_name(path)) return create_raw_iq(path, *format, info);
   if (is_among(extension, {".sigmf-meta", ".sigmf-data"})) return create_sigmf(path, info);
   if (extension == ".npy") return create_npy_signal(path, info, options);
   throw InvalidArgument(

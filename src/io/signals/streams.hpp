@@ -27,6 +27,8 @@ struct SignalInfo {
   std::vector<dsp::Capture> captures{};
   /// Whether the samples are the file's integers, unscaled.
   bool are_integers = false;
+  /// The depth of an audio file's integers, or 0.
+  int pcm_bits = 0;
 };
 
 class SignalSource {
@@ -55,6 +57,9 @@ class SignalSink {
 std::unique_ptr<SignalSource> open_signal(const std::filesystem::path& path, const dsp::ReadOptions& options);
 std::unique_ptr<SignalSink> create_signal(const std::filesystem::path& path, const SignalInfo& info,
                                           const dsp::WriteOptions& options);
+
+/// Two real channels as I and Q. A complex source stays as it is.
+std::unique_ptr<SignalSource> as_iq(std::unique_ptr<SignalSource> source, const std::filesystem::path& path);
 
 /// Whether open_signal() reads the file as numbers in text.
 bool is_number_list(const std::filesystem::path& path);

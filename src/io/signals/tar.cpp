@@ -1,6 +1,9 @@
 #include "io/signals/tar.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/text.hpp"
@@ -10,12 +13,6 @@ namespace isokern::detail {
 namespace {
 
 constexpr int64_t kBlock = 512;
-
-std::string text_at(const InputFile& file, int64_t first, int64_t count) {
-  std::string text(count, '\0');
-  text.resize(file.read_at(first, text.data(), count));
-  return text;
-}
 
 std::string up_to_null(const std::string& field) { return field.substr(0, field.find('\0')); }
 
@@ -40,6 +37,22 @@ std::string record_in(const std::string& records, const std::string& key) {
   return records.substr(first, records.find('\n', first) - first);
 }
 
+void refuse_if_compressed(const InputFile& file, const std::string& start) {
+  constexpr std::array<std::array<std::string_view, 3>, 5> kPackers = {
+      {{"\x1F\x8B", "gzip", "tar -xf"},
+       {"\xFD\x37zXZ", "xz", "tar -xf"},
+       {"BZh", "bzip2", "tar -xf"},
+       {"\x28\xB5\x2F\xFD", "Zstandard", "tar -xf"},
+       {"PK\3\4", "zip", "unzip"}}};
+  for (const auto& [magic, packer, command] : kPackers) {
+    if (start.starts_with(magic)) {
+      file.refuse(
+          fmt::format("is an archive compressed with {}; unpack it with `{}`, and read the .sigmf-meta file",
+                      packer, command));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<TarMember> tar_members(const InputFile& file) {
@@ -49,8 +62,10 @@ std::vector<TarMember> tar_members(const InputFile& file) {
   for (int64_t position = 0; position < file.size();) {
     const std::string header = text_at(file, position, kBlock);
     if (position > 0 && header[0] == '\0') break;
-    if (std::ssize(header) < kBlock || header.compare(257, 5, "ustar") != 0)
+    if (std::ssize(header) < kBlock || header.compare(257, 5, "ustar") != 0) {
+      if (position == 0) refuse_if_compressed(file, header);
       file.refuse("is not a plain tar archive, or is cut off");
+    }
     const ByteRange bytes{position + kBlock,
                           parse_integer(record_in(records, "size")).value_or(size_in(header))};
     if (bytes.count < 0 || bytes.count > file.size() - bytes.first) file.refuse("is cut off");

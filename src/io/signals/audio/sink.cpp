@@ -1,19 +1,15 @@
 #include <fmt/format.h>
-#include <sndfile.h>
 
 #include <array>
-#include <mutex>
 
-#include "core/process_local.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
+#include "io/signals/audio/library.hpp"
 #include "io/signals/formats.hpp"
 #include "io/signals/pcm.hpp"
 
 namespace isokern::detail {
 namespace {
-
-using Handle = std::unique_ptr<SNDFILE, int (*)(SNDFILE*)>;
 
 struct Encoding {
   int subtype;
@@ -29,60 +25,6 @@ constexpr std::array<Encoding, 6> kEncodings = {{{SF_FORMAT_PCM_U8, 8, false},
                                                  {SF_FORMAT_PCM_32, 32, false},
                                                  {SF_FORMAT_FLOAT, 32, true},
                                                  {SF_FORMAT_DOUBLE, 64, true}}};
-
-/// Null on failure, with the reason in `problem`.
-Handle open_handle(const Path& path, int mode, SF_INFO& format, std::string& problem) {
-  // libsndfile keeps the reason in a global.
-  struct Opening : std::mutex {};
-  const std::scoped_lock<std::mutex> lock(process_local<Opening>());
-  Handle handle(sf_open(path.c_str(), mode, &format), sf_close);
-  if (!handle) problem = sf_strerror(nullptr);
-  return handle;
-}
-
-class FlacSource final : public SignalSource {
- public:
-  FlacSource(const Path& path, bool wide) : file_(path) {
-    SF_INFO format{};
-    std::string problem;
-    handle_ = open_handle(path, SFM_READ, format, problem);
-    if (!handle_) file_.refuse(fmt::format("cannot be read as FLAC: {}", trimmed(problem)));
-    if ((format.format & SF_FORMAT_TYPEMASK) != SF_FORMAT_FLAC)
-      file_.refuse("is not FLAC; convert it to FLAC or WAV");
-    info = {wide ? DType::float64 : DType::float32, format.channels, format.frames, format.samplerate};
-    if (format.frames != SF_COUNT_MAX) return;
-    // An encoder that writes to a pipe leaves the length out.
-    for (int64_t got = 1; got > 0;) got = decode(1 << 16).shape()[0];
-    info.frames = std::exchange(position_, 0);
-    handle_ = open_handle(path, SFM_READ, format = {}, problem);
-  }
-
-  Array read(int64_t count) override {
-    count = std::min(count, info.frames - position_);
-    Array frames = decode(count);
-    if (frames.shape()[0] < count) refuse_as_damaged();
-    return frames;
-  }
-
- private:
-  Array decode(int64_t count) {
-    const Array frames = Array::empty({count, info.channels}, info.dtype);
-    const int64_t got = info.dtype == DType::float32
-                            ? sf_readf_float(handle_.get(), frames.data<float>(), count)
-                            : sf_readf_double(handle_.get(), frames.data<double>(), count);
-    position_ += got;
-    if (sf_error(handle_.get()) != SF_ERR_NO_ERROR) refuse_as_damaged();
-    return frames.slice(0, got);
-  }
-
-  [[noreturn]] void refuse_as_damaged() const {
-    file_.refuse(fmt::format("is damaged or cut off after {} frames", position_));
-  }
-
-  InputFile file_;
-  Handle handle_{nullptr, sf_close};
-  int64_t position_ = 0;
-};
 
 class AudioSink final : public SignalSink {
  public:
@@ -106,7 +48,7 @@ class AudioSink final : public SignalSink {
                             info.channels));
     }
     std::string problem;
-    handle_ = open_handle(file_.temporary_path(), SFM_WRITE, format, problem);
+    handle_ = open(SFM_WRITE, format, problem);
     if (!handle_) file_.fail(problem);
     // That chunk holds the time of writing.
     sf_command(handle_.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
@@ -129,11 +71,15 @@ class AudioSink final : public SignalSink {
  private:
   static constexpr int64_t kMostWavBytes = 0xFFFF0000;
 
+  SoundHandle open(int mode, SF_INFO& format, std::string& problem) const {
+    return sound_handle([&] { return sf_open(file_.temporary_path().c_str(), mode, &format); }, problem);
+  }
+
   /// libsndfile does not report a failure to write FLAC's last block.
   bool has_last_frame() const {
     SF_INFO format{};
     std::string problem;
-    const Handle handle = open_handle(file_.temporary_path(), SFM_READ, format, problem);
+    const SoundHandle handle = open(SFM_READ, format, problem);
     std::vector<float> frame(format.channels);
     return handle && sf_seek(handle.get(), written_ - 1, SEEK_SET) >= 0 &&
            sf_readf_float(handle.get(), frame.data(), 1) == 1;
@@ -151,21 +97,18 @@ class AudioSink final : public SignalSink {
 
   OutputFile file_;
   Encoding encoding_;
-  Handle handle_{nullptr, sf_close};
+  SoundHandle handle_{nullptr, sf_close};
   int64_t written_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<SignalSource> open_flac(const Path& path, bool wide) {
-  return std::make_unique<FlacSource>(path, wide);
-}
-
 std::unique_ptr<SignalSink> create_audio(const Path& path, const SignalInfo& info,
                                          const dsp::WriteOptions& options) {
   if (is_complex(info.dtype))
     throw InvalidArgument(
-        "WAV and FLAC hold real samples, and these are complex; write .npy, SigMF or raw IQ");
+        "WAV and FLAC hold real samples, and these are complex; write .npy, SigMF or raw IQ, or ask for "
+        "iq to write I and Q as two channels");
   if (!info.rate) throw InvalidArgument("WAV and FLAC need a sample rate, and this signal has none; give it");
   if (*info.rate != std::floor(*info.rate) || *info.rate > INT32_MAX)
     throw InvalidArgument(
