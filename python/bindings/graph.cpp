@@ -75,6 +75,7 @@ void bind_graph(nb::module_& module) {
       .def("capture",
            [](Graph& self, Given array) { return self.argument(detail::signature_of(Call().read(array))); })
       .def("apply", &Graph::apply)
+      .def("weakened", &Graph::weakened)
       .def("cast",
            [](Graph& self, NodeId value, Given dtype) { return self.cast(value, needed_dtype(dtype)); })
       .def("bit_cast",

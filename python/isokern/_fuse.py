@@ -53,11 +53,13 @@ class Traces:
         self.place = place
         self.known: dict[bytes, Any] = {}
         #: The same for the calls that another library traces.
-        self.recorded: dict[bytes, Any] = {}
+        self.recorded: dict[Hashable, dict[bytes, Any]] = {}
+        #: Whether the function computes with another library's arrays itself, which only a new trace repeats.
+        self.is_volatile = False
         self.watch: Watch | None = None
 
     def refresh(self) -> None:
-        if self.watch is not None and self.watch.has_changed():
+        if self.is_volatile or (self.watch is not None and self.watch.has_changed()):
             self.known.clear()
             self.recorded.clear()
 
@@ -77,6 +79,7 @@ class Traces:
             graph.set_place(self.place)
             nodes = [trace.node_of(result) for result in results]
         self.watch = watch and watch.without_changed()
+        self.is_volatile |= watch is not None and watch.misses_uses(trace.captured)
         return nodes, tuple(trace.captured), structure
 
 
@@ -109,7 +112,7 @@ class Fused:
             leaves = []
             traces = self._traces_for(flatten((arguments, keywords), leaves, _is_leaf))
             arguments = tuple(leaves)
-        if traces.watch is not None:
+        if traces.watch is not None or traces.is_volatile:
             traces.refresh()
         return traces.call(arguments, device, out)
 

@@ -90,7 +90,8 @@ def refuse_tracer(tracer: str, library: str | None) -> NoReturn:
 
 def has_tangent(torch: Any, tensor: Any) -> bool:
     forward = torch.autograd.forward_ad
-    return forward._current_level >= 0 and forward.unpack_dual(tensor).tangent is not None
+    is_active = forward._current_level >= 0 and torch._C._is_fwd_grad_enabled()
+    return is_active and forward.unpack_dual(tensor).tangent is not None
 
 
 def expect_untraced(torch: Any, tensor: Any) -> None:

@@ -55,6 +55,13 @@ def _checksum(array: Any) -> bytes:
     return str(_core.digest(plain.T if plain.flags.f_contiguous else plain)).encode()
 
 
+def _has_address(tensor: Any) -> bool:
+    """And a count of its changes. What PyTorch traces has none."""
+    torch = sys.modules["torch"]
+    is_plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    return is_plain and torch._C._has_storage(tensor) and not tensor.is_inference()
+
+
 def python_function(callee: Any) -> FunctionType | None:
     """What a partial, a method or a decorator's wrapper calls."""
     if isinstance(callee, functools.partial):
@@ -75,6 +82,7 @@ class Watch:
         # The last three hold what a module of PyTorch shows as its attributes.
         self._names: set[str] = {"__call__", "__wrapped__", "_parameters", "_buffers", "_modules"}
         self._own = function
+        self._tensors: dict[int, Any] = {}
         # A function that is reached late may name an attribute of an object that was reached early.
         known = 0
         while known < len(self._names):
@@ -119,8 +127,15 @@ class Watch:
             return list(value)
         if isinstance(value, np.ndarray) and _may_change(value):
             self._watch(value, None, functools.partial(_checksum, value))
-        elif hasattr(type(value), "data_ptr") and not value.is_inference():
-            self._watch(value, None, lambda: value.data_ptr() + (value._version << 64))
+        elif hasattr(type(value), "data_ptr"):
+            self._tensors[id(value)] = value
+            if _has_address(value):
+                self._watch(
+                    value,
+                    None,
+                    lambda: value.data_ptr() + (value._version << 65) + (value.requires_grad << 64),
+                )
+            return []
         return self._attributes(value)
 
     def _attributes(self, value: Any) -> list[Any]:
@@ -156,6 +171,22 @@ class Watch:
         """After a trace: what the function itself has changed, such as a count of calls, is no input."""
         self._watched = [(read, value) for read, value in self._watched if _is_same(read(), value)]
         return self if self._watched else None
+
+    def misses_uses(self, captured: list[Any]) -> bool:
+        """Whether the trace holds a result of PyTorch or JAX that a later call must not use again.
+
+        An optimizer changes a parameter unseen, and a tracer or a step of autograd belongs to one call.
+        """
+        jax = sys.modules.get("jax")
+        is_derived = any(
+            hasattr(type(each), "data_ptr") and id(each) not in self._tensors for each in captured
+        )
+        unused = self._tensors.keys() - set(map(id, captured))
+        return (
+            (is_derived and bool(self._tensors))
+            or any(self._tensors[key].requires_grad for key in unused)
+            or (jax is not None and any(isinstance(each, jax.core.Tracer) for each in captured))
+        )
 
     def has_changed(self) -> bool:
         for read, value in self._watched:

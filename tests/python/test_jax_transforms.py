@@ -74,3 +74,19 @@ def test_errors_reach_the_caller(jax):
         jax.jit(lambda x: ik.add(x, x[1:]))(x)
     with pytest.raises(Exception, match="index 3 is out of range"):
         jax.jit(ik.take)(x, jax.numpy.array([3])).block_until_ready()
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("float32", 2), ("float16", 0.5), ("int8", 2)])
+def test_a_traced_python_number_widens_nothing(jax, dtype, number):
+    scaled, x = ik.fuse(lambda x, k: x * (1 + k)), jax.numpy.arange(3, dtype=dtype)
+    assert digests([jax.jit(scaled)(x, number)]) == digests([scaled(x, number)])
+    each_row = jax.vmap(jax.jit(scaled))(x[None], jax.numpy.full(1, number))
+    assert digests(each_row) == digests([scaled(x, number)])
+    assert jax.grad(lambda k: ik.sum(scaled(x.astype("float16"), k)))(0.5) == 3
+
+
+def test_no_tracer_outlives_its_trace(jax):
+    x = jax.numpy.zeros(3)
+    function = ik.fuse(lambda y: y * jax.numpy.exp(x))
+    assert jax.jit(function)(x).tolist() == [0, 0, 0]
+    assert jax.jit(jax.grad(lambda y: function(y).sum()))(x).tolist() == [1, 1, 1]

@@ -270,6 +270,8 @@ def test_mistakes_raise_what_they_do_in_torch(torch, ours):
         lambda: x @ x,
         lambda: x @ x.T.double(),
         lambda: x.sum(2),
+        lambda: x.div(2, rounding_mode="up"),
+        lambda: torch.nn.functional.scaled_dot_product_attention(x, x, x, torch.eye(2).long()),
         lambda: x[0].add_(x),
         lambda: x.long().add_(0.5),
         lambda: x.index_add(0, torch.tensor([0, 2]), x),
@@ -305,3 +307,59 @@ def test_compiled_code_our_functions_and_meta_tensors_run_inside(torch, ours):
         ]
         assert torch.nn.Linear(3, 2, device="meta")(torch.empty(3, device="meta")).shape == (2,)
     assert found[0] == found[1]
+
+
+def test_autocast_is_the_same_in_inference_mode(torch, ours, place):
+    linear, lstm = torch.nn.Linear(4, 4).to(place), torch.nn.LSTM(4, 4).to(place)
+    x, targets, found = torch.randn(5, 2, 4).to(place), torch.arange(2).to(place), []
+    for mode in (torch.no_grad, torch.inference_mode):
+        with ours.same_bits(), mode(), torch.autocast(place, torch.bfloat16):
+            loss = torch.nn.functional.cross_entropy(linear(x[0]), targets)
+            found.append(ours.digest([lstm(x), lstm(linear(x)), loss, torch.cov(x[0]), x.softmax(0)]))
+    assert found[0] == found[1]
+
+
+def test_packed_sequences_experts_and_tangents_have_the_values_of_torch(torch, ours, place):
+    gru = torch.nn.GRU(3, 2, 2, bidirectional=True)
+    x, experts = torch.randn(4, 3, 3), torch.randn(2, 8, 4)
+
+    def program(device):
+        given = x.to(device)
+        outputs, final = copy.deepcopy(gru).to(device)(
+            torch.nn.utils.rnn.pack_padded_sequence(given, [4, 2, 1])
+        )
+        ends = torch.tensor([1, 3], dtype=torch.int32, device=device)
+        routed = torch._grouped_mm(given.flatten()[:24].view(3, 8), experts.to(device), ends)
+        return [
+            each.cpu()
+            for each in (outputs.data, final, routed, *torch.func.jvp(torch.sin, (given,), (given,)))
+        ]
+
+    with ours.same_bits():
+        found = program(place)
+        assert ours.digest(found) == ours.digest(program("cpu"))
+    torch.testing.assert_close(found, program("cpu"))
+
+
+def test_distances_do_not_depend_on_the_batch(torch, ours):
+    x, codes = torch.randn(40, 16), torch.randn(5, 16)
+    with ours.same_bits():
+        assert torch.equal(torch.cdist(x, codes)[:25], torch.cdist(x[:25], codes))
+
+
+def test_generators_nested_blocks_and_workers_are_inside(torch, ours):
+    @ours.same_bits(seed=2)
+    def stream():
+        for _ in range(2):
+            yield torch.randn(3)
+
+    with ours.same_bits(seed=2), ours.same_bits():
+        expected = [torch.randn(3), torch.randn(3)]
+        assert ours.audit(torch.i0, expected[0]) == ["aten.i0.default"]
+    assert ours.digest(list(stream())) == ours.digest(expected)
+    found = set()
+    for method in ("fork", "spawn"):
+        with ours.same_bits(seed=2):
+            options = {"num_workers": 1, "collate_fn": torch.randn, "multiprocessing_context": method}
+            found.add(ours.digest(list(torch.utils.data.DataLoader([9, 9], **options))))
+    assert len(found) == 1

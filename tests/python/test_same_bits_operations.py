@@ -33,7 +33,7 @@ LOOSE_IN_HALVES = re.compile("sort|topk|kthvalue|median|native_.*_norm|div|fmod|
 #: The operations that same_bits may refuse.
 UNCOVERED = re.compile(
     r"cover (torch_nn|aten\.(_?linalg_(?!vector|cross)|cholesky|geqrf|ormqr|lu_|triangular_solve|special_|i0"
-    r"|igamma|polygamma|_?hist|mode|hash|logcumsumexp|_pdist|segment_reduce|index_reduce|rrelu|fractional"
+    r"|igamma|polygamma|_?histogram|mode|hash|logcumsumexp|_pdist|segment_reduce|index_reduce|rrelu|fractional"
     r"|scatter_reduce.two with a product|grid_sampler_[23]d|multi(label)?_margin|_unsafe_masked"
     r"|_batch_norm_with_update|_native_batch_norm_legit))"
 )

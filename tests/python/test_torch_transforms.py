@@ -1,6 +1,7 @@
 """Our calls under PyTorch's gradients, batching, compiler and tracers."""
 
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -50,6 +51,37 @@ def test_gradients_are_the_same_on_cuda(torch, cuda, name):
         operands = tensors(torch, name, device, dtype="float32")
         found.append(digests(gradients(torch, results_of(name)(*operands), operands)))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    "padtype",
+    [
+        "constant",
+        "edge",
+        "wrap",
+        "symmetric",
+        "antisymmetric",
+        "reflect",
+        "antireflect",
+        "smooth",
+        "line",
+        "mean",
+    ],
+)
+def test_every_linear_padding_has_its_gradient(torch, padtype):
+    def resampled(x, h):
+        return ik.dsp.resample_poly(x, 2, 3, 0, h, padtype, 0.5 if padtype == "constant" else None)
+
+    for length, *dtypes in [
+        (1, "float64", "float64"),
+        (3, "complex128", "float64"),
+        (9, "float64", "complex128"),
+    ]:
+        operands = [
+            torch.cos(torch.arange(float(size))).to(getattr(torch, dtype)).requires_grad_()
+            for size, dtype in zip((length, 21), dtypes, strict=True)
+        ]
+        assert torch.autograd.gradcheck(resampled, operands)
 
 
 def test_every_function_has_its_derivative(torch):
@@ -199,8 +231,49 @@ def test_what_a_function_captures_gets_gradients_and_stays_current(torch):
     y = function(x)
     settings["shift"] = 2.0
     assert torch.equal(function(x), y + 1)
-    with pytest.raises(ik.InvalidArgument, match=r"has changed since torch\.compile traced it"):
-        compiled(x)
+    assert torch.equal(compiled(x), y + 1)
+    slope = torch.func.grad(lambda w: ik.fuse(lambda x: x * w)(x).sum())(x + 1)
+    assert torch.equal(slope, x)
+
+
+def test_what_a_function_computes_from_a_parameter_is_computed_by_each_call(torch):
+    weight, x = torch.zeros(3, requires_grad=True), torch.arange(3.0)
+    function = ik.fuse(lambda x: x * torch.exp(weight) + weight[0].item())
+    optimizer = torch.optim.Adam([weight], lr=0.5, fused=True)
+    for call in (function, function, torch.compile(function, backend="aot_eager")):
+        with torch.no_grad():
+            torch.testing.assert_close(call(x), x * weight.exp() + weight[0])
+        optimizer.zero_grad()
+        call(x).sum().backward()
+        torch.testing.assert_close(weight.grad, x * weight.exp())
+        optimizer.step()
+
+
+def test_a_fused_method_follows_its_module(torch):
+    class Layer(torch.nn.Module):
+        @ik.fuse
+        def forward(self, x):
+            return x * (2 if self.training else 3)
+
+    layer, x = Layer(), torch.ones(2)
+    compiled = torch.compile(lambda x: layer(x) + 1, backend="aot_eager")
+    assert compiled(x).tolist() == [3, 3]
+    layer.eval()
+    assert compiled(x).tolist() == [4, 4]
+
+
+def test_second_derivatives_at_zeros(torch):
+    x, hessian = torch.tensor([2.0, 0, 3, 0, 0]), torch.autograd.functional.hessian
+    expected = hessian(lambda x: sum(itertools.accumulate(x, operator.mul)), x)
+    assert torch.equal(hessian(lambda x: ik.scan(x, "prod").sum(), x), expected)
+    assert not hessian(lambda x: ik.pow(x, 0).sum(), x).any()
+
+
+@pytest.mark.parametrize("name", ["convolve", "conv2d", "segment_sum", "layer norm"])
+def test_batches_nest(torch, name):
+    call, batches = results_of(name), tensors(torch, name, batch=(2, 3))
+    found = [each.flatten(0, 1) for each in torch.vmap(torch.vmap(call))(*batches)]
+    assert digests(found) == digests(torch.vmap(call)(*(each.flatten(0, 1) for each in batches)))
 
 
 def test_tracers_record_the_call(torch, tmp_path):

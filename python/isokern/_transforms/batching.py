@@ -24,6 +24,8 @@ class Batching(Replay):
         if variable in self._batches and variable not in self._changing:
             for _ in range(self.program.ranks[variable], rank):
                 node = self.graph.expand_dims(node, 1)
+            if self.graph.describe(self.nodes[variable])[2]:
+                node = self.graph.weakened(node)
         return node
 
     def run(self, block: Block, arguments: Sequence[int]) -> list[int]:

@@ -2,22 +2,20 @@
 
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._dtypes import dtype_name
-from .._errors import InvalidArgument
 from .._fuse import FUSED
 from .._kinds import Spec
 from .._tracers import OPERANDS, TRANSFORMABLE
 from .._trees import flatten, rebuilt
-from .call import OPERAND
 from .fused import FusedCall
 from .tape import Recording, recording_of
-from .torch_operator import CHECKS, FRAMEWORK
+from .torch_operator import FRAMEWORK
 
 _NUMBERS = (bool, int, float, torch.SymInt, torch.SymFloat)
 
@@ -54,10 +52,22 @@ def call(name: str, arguments: tuple[Any, ...]) -> Any:
     return _node(name, *_for_graph(arguments))
 
 
-_recordings: dict[str, tuple[Recording, Callable[[], None]]] = {}
+#: Each with what tells whether the function would still be traced so.
+_recordings: dict[str, tuple[Recording, Callable[[], bool]]] = {}
 #: Each recording's captured arrays, which the compiler makes inputs of its graph, and how its results nest.
 _recorded = SimpleNamespace()
+#: Before each call the compiler reads a module's attribute again, and compiles anew if it has changed.
+_is_current = ModuleType("is_current")
 _numbers = itertools.count()
+
+
+def _check(name: str) -> bool:
+    if name not in _recordings:
+        raise AttributeError(name)
+    return _recordings[name][1]()
+
+
+vars(_is_current)["__getattr__"] = _check
 
 
 def _is_leaf(value: Any) -> bool:
@@ -66,7 +76,7 @@ def _is_leaf(value: Any) -> bool:
 
 @torch.compiler.assume_constant_result
 def _record(key: str, structure: Hashable, signature: tuple[Any, ...]) -> str:
-    """Traces the fused function, and returns the recording's name."""
+    """Traces the fused function, and returns the recording's name. It is empty if no graph can hold it."""
     stand_ins = [
         Spec((1,) * each[1], dtype_name(each[0])) if isinstance(each, tuple) else each for each in signature
     ]
@@ -74,19 +84,17 @@ def _record(key: str, structure: Hashable, signature: tuple[Any, ...]) -> str:
     traces.refresh()
     recording = recording_of(traces, stand_ins)
 
-    def expect_unchanged() -> None:
+    if traces.is_volatile:
+        return ""
+
+    def is_current() -> bool:
         traces.refresh()
         now = recording_of(traces, stand_ins)
-        if now.program.text != recording.program.text or list(map(id, now.captured)) != list(
-            map(id, recording.captured)
-        ):
-            raise InvalidArgument(
-                f"{traces.place}: a value that this function reads has changed since torch.compile traced "
-                "it; pass that value as an argument"
-            )
+        are_same = list(map(id, now.captured)) == list(map(id, recording.captured))
+        return are_same and now.program.text == recording.program.text
 
     name = f"recording_{next(_numbers)}"
-    _recordings[name] = recording, expect_unchanged
+    _recordings[name] = recording, is_current
     tensors = [
         each if isinstance(each, torch.Tensor) else torch.from_numpy(np.asarray(each))
         for each in recording.captured
@@ -97,9 +105,7 @@ def _record(key: str, structure: Hashable, signature: tuple[Any, ...]) -> str:
 
 @torch.compiler.allow_in_graph
 def _fused_node(name: str, device: Any, *values: Any) -> Sequence[Any]:
-    recording, check = _recordings[name]
-    call = FusedCall.of(recording.program, values, device)
-    CHECKS[call.with_operands([OPERAND] * len(call.places)).text()] = check
+    call = FusedCall.of(_recordings[name][0].program, values, device)
     return tuple(_uncompiled(call.applied, FRAMEWORK))
 
 
@@ -115,6 +121,8 @@ def call_fused(
         (leaf.dtype, leaf.ndim) if isinstance(leaf, torch.Tensor) else _number_like(leaf) for leaf in leaves
     )
     name = _record(fused._key, structure, signature)
+    if not (name and getattr(_is_current, name)):
+        return _uncompiled(fused, *arguments, device=device, **keywords)
     captured, nesting = getattr(_recorded, name)
     return rebuilt(nesting, _fused_node(name, device, *leaves, *captured))
 

@@ -29,7 +29,7 @@ def spec_of(array: Any) -> Spec:
 
 
 class Framework:
-    #: ``torch`` or ``jax.numpy``, for the functions that both spell alike.
+    #: The few functions that move data, with NumPy's names and positional arguments.
     xp: Any
 
     def asarray(self, operand: Any) -> Any:

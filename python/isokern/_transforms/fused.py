@@ -11,6 +11,7 @@ import numpy as np
 import isokern as ik
 
 from .. import _core
+from .._errors import Unsupported
 from .._fuse import Traces
 from .._kinds import Spec
 from .._trees import rebuilt
@@ -123,7 +124,12 @@ class FusedCall(Call):
             decoded_number(_encoded(value)) if is_number(value) else framework.typical_spec(value)
             for value in values
         ]
-        program, captured, structure = recording_of(traces, stand_ins)
+        # JAX traces a Python number as an array that widens nothing.
+        weak = tuple(
+            k for k, value in enumerate(values) if getattr(value, "weak_type", False) and value.ndim == 0
+        )
+        has_others = len(weak) < sum(not is_number(value) for value in values)
+        program, captured, structure = recording_of(traces, stand_ins, weak if has_others else ())
         call = cls.of(program, [*values, *map(framework.asarray, captured)], device)
         return rebuilt(structure, call.applied(framework))
 
@@ -236,5 +242,7 @@ def adjoint_of(
 ) -> Any:
     """That of a formula of one array, which ``key`` names."""
     spec = framework.typical_spec(x)
+    if "complex" in spec.dtype:
+        raise Unsupported("a product of complex numbers has no gradient")
     program = _remembered(lambda: _recorded(formula, [spec]), None, key, spec.dtype, spec.ndim)  # type: ignore[arg-type]
     return FusedCall.of(program, [x], device).adjoint(framework, [g], [True])[0]

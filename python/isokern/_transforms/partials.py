@@ -70,7 +70,7 @@ PARTIALS: dict[str, tuple[Partial | None, ...]] = {
     "rsqrt": (lambda g, y, x: g * (-0.5 * y * y * y),),
     "cbrt": (lambda g, y, x: g / (3 * y * y),),
     "pow": (
-        lambda g, y, a, b: ik.where(b == 0, 0, g * (b * a ** (b - 1))),
+        lambda g, y, a, b: g * (b * a ** ik.where(b == 0, 0, b - 1)),
         lambda g, y, a, b: ik.where((a == 0) & (b >= 0), 0, g * (y * ik.log(a))),
     ),
     "hypot": (lambda g, y, a, b: _share(g, a, y), lambda g, y, a, b: _share(g, b, y)),

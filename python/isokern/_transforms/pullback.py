@@ -10,7 +10,7 @@ from . import totals
 from .expansion import working_dtype
 from .framework import is_inexact
 from .program import Program, Step, Variable
-from .tangents import Derivation, Tangents
+from .tangents import ELEMENTWISE, Derivation, Tangents
 
 #: For each axis, 0, 1, or 2 for more items. A graph has no sizes, and this tells where it broadcasts.
 Outline = tuple[int, ...]
@@ -82,7 +82,7 @@ class Pullback(Derivation):
     def _pull_step(self, step: Step) -> None:
         if step.blocks:
             self._pull_loop(step)
-        elif step.method in ("apply", "cast"):
+        elif step.method in ELEMENTWISE:
             (result,) = step.results
             for operand, partial in self.partials(step):
                 if operand in self._outlines:

@@ -14,6 +14,7 @@ from .expansion import working_dtype
 from .partials import PARTIALS
 from .program import Program, Replay, Step, Variable, substituted
 
+ELEMENTWISE = ("apply", "cast", "weakened")
 #: By the value from outside to which each belongs.
 Derivatives = dict[Hashable, Any]
 
@@ -28,7 +29,7 @@ class Derivation(Replay):
     def partials(self, step: Step) -> list[tuple[Variable, Any]]:
         """For a step that works on each element: its operands, each with what it makes of a derivative."""
         (result,) = step.results
-        if step.method == "cast":
+        if step.method != "apply":
             return [(step.arguments[0], lambda g: g)]
         name, operands = step.arguments
         # A condition is no number.
@@ -76,7 +77,7 @@ class Tangents(Derivation):
             )
         (result,) = step.results
         totals = self.derivatives[result]
-        for operand, partial in self.partials(step) if step.method in ("apply", "cast") else ():
+        for operand, partial in self.partials(step) if step.method in ELEMENTWISE else ():
             for source, tangent in self.derivatives.get(operand, {}).items():
                 term = partial(self._number(tangent, result))
                 if step.arguments[0] not in ("add", "subtract", "where"):

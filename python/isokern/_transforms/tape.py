@@ -135,18 +135,21 @@ class Recording(NamedTuple):
 class _Recorder:
     """What the core takes for a function's traces. A call computes nothing, and gives the recording."""
 
-    def __init__(self, traces: Traces) -> None:
+    def __init__(self, traces: Traces, weak: tuple[int, ...]) -> None:
         self._traces = traces
+        self._weak = weak
         self.place = traces.place
 
     def record(self, graph: _core.Graph, arguments: list[int]) -> tuple[list[int], tuple[Any, ...], Hashable]:
         tape: Any = Tape(graph, arguments)
-        results, captured, structure = self._traces.record(tape, list(tape.parameters))
+        given = [tape.weakened(each) if k in self._weak else each for k, each in enumerate(tape.parameters)]
+        results, captured, structure = self._traces.record(tape, given)
         recording = Recording(tape.program(results), captured, structure)
         return [], tuple(map(_stand_in, captured)), kept(recording)
 
 
-def recording_of(traces: Traces, arguments: Sequence[Any]) -> Recording:
-    """The arguments are specs and numbers."""
-    recording: Any = _core.call_fused(_Recorder(traces), traces.recorded, tuple(arguments), None, None)
+def recording_of(traces: Traces, arguments: Sequence[Any], weak: tuple[int, ...] = ()) -> Recording:
+    """The arguments are specs and numbers. The specs in the ``weak`` places stand for Python's numbers."""
+    known = traces.recorded.setdefault(weak, {})
+    recording: Any = _core.call_fused(_Recorder(traces, weak), known, tuple(arguments), None, None)
     return recording  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """All calls as one operator of PyTorch, whose first argument is the call's text."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,6 @@ from .._tracers import has_tangent
 from .call import Call, over_batch, parsed
 from .framework import Framework, Index, spec_of
 
-#: By a call's text, what must hold whenever a compiled program runs it.
-CHECKS: dict[str, Callable[[], None]] = {}
-
 
 def _hint(size: Any) -> int:
     hint = size.node.hint if isinstance(size, torch.SymInt) else size
@@ -23,7 +21,17 @@ def _hint(size: Any) -> int:
 
 
 class _Torch(Framework):
-    xp = torch
+    # Nested batches have no rules for some of the aliases with NumPy's names.
+    xp = SimpleNamespace(
+        broadcast_to=torch.Tensor.expand,
+        concatenate=torch.cat,
+        conj=torch.conj,
+        flip=torch.flip,
+        moveaxis=torch.movedim,
+        roll=torch.roll,
+        stack=torch.stack,
+        swapaxes=torch.transpose,
+    )
 
     def asarray(self, operand: Any) -> Any:
         if isinstance(operand, torch.Tensor):
@@ -65,8 +73,6 @@ def _home(arrays: Sequence[Any]) -> Any:
 
 
 def _run(text: str, arrays: Sequence[Any]) -> list[Any]:
-    if text in CHECKS:
-        CHECKS[text]()
     home = _home(arrays)
     return [result.to(home) for result in parsed(text).with_operands(arrays).run()]
 
@@ -113,7 +119,7 @@ def _fake(text: str, arrays: Sequence[Any]) -> list[Any]:
 def _remember(context: Any, text: str, arrays: Sequence[Any]) -> None:
     context.set_materialize_grads(False)
     context.call = parsed(text)
-    context.homes = [array.device for array in arrays]
+    context.layouts = [(array.shape, array.dtype, array.device) for array in arrays]
     context.unsaved = [Spec(tuple(arrays[0].shape), dtype_name(arrays[0].dtype))] * context.call.is_linear
     context.save_for_backward(*arrays[len(context.unsaved) :])
 
@@ -123,11 +129,20 @@ def _cotangents(context: Any, given: Sequence[Any], needs: Sequence[bool]) -> li
     given = [None if each is None or each._is_zerotensor() else each for each in given]
     if all(each is None for each in given):
         return [None] * len(needs)
+    if any(each is not None and torch._C._functorch.is_legacy_batchedtensor(each) for each in given):
+        raise Unsupported(
+            "vectorize and is_grads_batched use an older vmap; call torch.func.jacrev or torch.vmap"
+        )
     call = context.call.with_operands([*context.unsaved, *context.saved_tensors])
-    found = call.adjoint(FRAMEWORK, given, needs)
     return [
-        each.to(home) if is_needed and each is not None else None
-        for each, home, is_needed in zip(found, context.homes, needs, strict=True)
+        None
+        if not is_needed
+        else torch.zeros(shape, dtype=dtype, device=home)
+        if found is None
+        else found.to(home)
+        for found, is_needed, (shape, dtype, home) in zip(
+            call.adjoint(FRAMEWORK, given, needs), needs, context.layouts, strict=True
+        )
     ]
 
 

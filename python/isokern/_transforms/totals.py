@@ -66,8 +66,12 @@ def of_running_total(g: Any, x: Any, op: str, exclusive: bool, initial: Any, axi
 
     if op == "sum":
         return from_the_end(g)
-    is_first_zero = (x == 0) & (ik.scan(x == 0, axis=axis) == 1)
-    at_zero = ik.where(is_first_zero, through_products(ik.where(is_first_zero, 1, x)), 0)
+    zeros = ik.scan(x == 0, axis=axis)
+    at_zero: Any = 0
+    # The slope at the second zero is 0, but its own derivative is not.
+    for count in (1, 2):
+        is_chosen = (x == 0) & (zeros == count)
+        at_zero = ik.where(is_chosen, through_products(ik.where(is_chosen, 1, x)), at_zero)
     return ik.where(x == 0, at_zero, through_products(x) / ik.where(x == 0, 1, x))
 
 

@@ -18,7 +18,7 @@ from . import (  # noqa: F401
     _resampling,
     _sampling,
 )
+from ._block import audit, same_bits
 from ._digest import digest
-from ._mode import audit, same_bits
 
 __all__ = ["audit", "digest", "same_bits"]

@@ -1,12 +1,15 @@
 """One rule for ``torch.autocast`` on every device: that of CUDA. PyTorch has another for the CPU."""
 
+import contextlib
 import functools
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from ._pinned import is_in_same_bits
+from ._pinned import active_mode
 
 _KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
 _NARROWED = frozenset(
@@ -117,9 +120,32 @@ _IN_FLOAT32 = frozenset(
 _CASTABLE = (torch.float16, torch.bfloat16, torch.float32)
 
 
+class _Thread(threading.local):
+    #: Whether an operation is running whose arguments have been cast, so that its steps must not be.
+    is_cast = False
+
+
+_thread = _Thread()
+
+
+def as_for_caller(steps: Callable[..., Any]) -> Callable[..., Any]:
+    """In inference mode an operation is taken apart below autocast, which would miss its steps."""
+
+    def run(*arguments: Any, **options: Any) -> Any:
+        with torch._C._RestorePythonTLSSnapshot():
+            devices = [] if _thread.is_cast else list(filter(torch.is_autocast_enabled, _KEYS))
+        with contextlib.ExitStack() as stack:
+            for device in devices:
+                key = getattr(torch.DispatchKey, _KEYS[device])
+                stack.enter_context(torch._C._SetExcludeDispatchKeyGuard(key, False))
+            return steps(*arguments, **options)
+
+    return run
+
+
 def _kernel(operation: Any, device: str, original: Any, keys: Any, *arguments: Any, **options: Any) -> Any:
     name, key = operation.overloadpacket.__name__, getattr(torch.DispatchKey, _KEYS[device])
-    is_pinned = is_in_same_bits()
+    is_pinned = active_mode() is not None
     if original is not None and not is_pinned:
         return original.call_boxed(keys, *arguments, **options)
     if not is_pinned or not (
@@ -137,7 +163,11 @@ def _kernel(operation: Any, device: str, original: Any, keys: Any, *arguments: A
             lambda each: each.to(dtype) if each.dtype in _CASTABLE else each,
             (arguments, options),
         )
-        return operation(*arguments, **options)
+        was_cast, _thread.is_cast = _thread.is_cast, True
+        try:
+            return operation(*arguments, **options)
+        finally:
+            _thread.is_cast = was_cast
 
 
 def override() -> Any:

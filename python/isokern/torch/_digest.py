@@ -41,7 +41,7 @@ def _arrays_in(value: Any) -> Iterator[Any]:
 def digest(value: Any) -> str:
     """Sixteen hexadecimal digits of the bits in a tensor, a module, an optimizer, or a container of them.
 
-    A module counts with its parameters and buffers, and an optimizer with its state. Names, devices and
+    A module counts with its ``state_dict``, and an optimizer with its state. Names, devices and
     layouts in memory do not count, and all NaNs are alike. A tensor without a NaN has the value of
     :func:`isokern.digest`.
     """

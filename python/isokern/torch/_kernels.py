@@ -80,13 +80,26 @@ def promoted(operands: Sequence[Any], tensors: Sequence[Any]) -> Any:
         and complex not in map(type, operands)
     ):
         return dtype
-    numbers = {bool: torch.bool, int: torch.int64, float: torch.get_default_dtype(), complex: torch.complex64}
+    default = torch.get_default_dtype()
+    numbers = {
+        bool: torch.bool,
+        int: torch.int64,
+        float: default,
+        complex: torch.promote_types(default, torch.complex64),
+    }
     ranks = (
         [each.dtype for each in tensors if each.ndim],
         [each.dtype for each in tensors if not each.ndim],
         [numbers[type(each)] for each in operands if type(each) in numbers],
     )
-    return max((functools.reduce(torch.promote_types, rank) for rank in ranks if rank), key=_category)
+    found = [functools.reduce(torch.promote_types, rank) for rank in ranks if rank]
+    dtype = max(found, key=_category)
+    # A float keeps its precision beside a complex number of a lower rank.
+    return (
+        torch.promote_types(found[0], torch.complex64)
+        if dtype.is_complex and found[0].is_floating_point
+        else dtype
+    )
 
 
 def _order_in_memory(tensors: Sequence[Any]) -> list[int] | None:

@@ -1,18 +1,17 @@
 """Sees each operation that PyTorch dispatches, forward and backward, and decides who runs it."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .._errors import InvalidArgument, Unsupported
+from ._autocast import as_for_caller
 from ._decompositions import decomposition_of
 from ._optimizers import for_each
 from ._pinned import PINNED
-from ._settings import pinned_settings
 from ._table import EXACT, FORMULAS, HANDLERS, WRITES_INTO, NotCovered
 
 _Run = Callable[["SameBits", tuple[Any, ...], dict[str, Any]], Any]
@@ -83,13 +82,15 @@ _FACTORIES = ("arange", "linspace", "logspace", "rand", "randint", "randn", "ran
 @functools.cache
 def _runner(operation: Any) -> _Run | None:
     """None if PyTorch runs it."""
+    if isinstance(operation, torch._ops.HigherOrderOperator):
+        return _refuse
     namespace, _, name = operation._schema.name.partition("::")
     overload = operation._schema.overload_name
     if namespace in _EXACT_NAMESPACES:
         return None
     is_composite = operation.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)
     has_own_kernel = operation.has_kernel_for_dispatch_key(torch.DispatchKey.CPU)
-    steps = functools.partial(operation._op_dk, torch.DispatchKey.CompositeImplicitAutograd)
+    steps = as_for_caller(functools.partial(operation._op_dk, torch.DispatchKey.CompositeImplicitAutograd))
     if namespace != "aten":
         if "Tensor" not in str(operation._schema):
             return None
@@ -98,7 +99,7 @@ def _runner(operation: Any) -> _Run | None:
         )
     if operation in PINNED:
         # Autograd, which takes these apart, is left out in inference mode.
-        return _with_mode(PINNED[operation])
+        return _with_mode(as_for_caller(PINNED[operation]))
     functional = name[:-1] if name.endswith("_") and not name.endswith("__") else name
     if f"{functional}.{overload}" in EXACT or (
         functional in EXACT and f"{functional}.{overload}" not in HANDLERS
@@ -145,10 +146,12 @@ def _run(mode: "SameBits", operation: Any, arguments: tuple[Any, ...], options: 
 
 class SameBits(TorchDispatchMode):  # type: ignore[misc]
     is_same_bits = True
+    supports_higher_order_operators = True
 
-    def __init__(self, uncovered: set[str] | None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._uncovered = uncovered
+        #: Where an audit collects what would be refused.
+        self.uncovered: set[str] | None = None
         self._depth = 0
 
     def __torch_dispatch__(
@@ -161,8 +164,9 @@ class SameBits(TorchDispatchMode):  # type: ignore[misc]
         if _runner(operation) is None:
             return operation(*arguments, **options)
         # Autograd has seen the operation, and isokern must not offer it again.
-        had_gradients = torch.is_grad_enabled()
+        had_gradients, had_tangents = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
         torch._C._set_grad_enabled(False)
+        torch._C._set_fwd_grad_enabled(False)
         self._depth += 1
         try:
             return _run(self, operation, arguments, options)
@@ -174,53 +178,14 @@ class SameBits(TorchDispatchMode):  # type: ignore[misc]
         finally:
             self._depth -= 1
             torch._C._set_grad_enabled(had_gradients)
-        if is_refused or self._uncovered is not None:
+            torch._C._set_fwd_grad_enabled(had_tangents)
+        if is_refused or self.uncovered is not None:
             # If the arguments are wrong, PyTorch raises the error that its programs expect.
             result = operation(*arguments, **options)
-        if self._uncovered is None:
+        if self.uncovered is None:
             raise Unsupported(
                 f"same_bits does not cover {described}, whose bits may depend on the device; "
                 "isokern.torch.audit lists all that a program lacks"
             )
-        self._uncovered.add(described)
+        self.uncovered.add(described)
         return result
-
-
-@contextlib.contextmanager
-def _seeded(seed: int | None) -> Iterator[None]:
-    if seed is None:
-        yield
-        return
-    state = torch.get_rng_state()
-    torch.default_generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        torch.set_rng_state(state)
-
-
-@contextlib.contextmanager
-def same_bits(seed: int | None = None) -> Iterator[None]:
-    """Runs this thread's PyTorch operations with the same bits on the CPU and on a GPU. Also a decorator.
-
-    An operation that is not covered raises :class:`isokern.Unsupported`.
-
-    Args:
-        seed: Starts the block's random numbers, on every device. Without it they go on from PyTorch's
-            generator for the CPU, which ``torch.manual_seed`` sets.
-    """
-    if callable(seed):
-        raise TypeError("write @same_bits() with its brackets")
-    with _seeded(seed), pinned_settings(), SameBits(None):
-        yield
-
-
-def audit(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> list[str]:
-    """Calls the function, and lists the operations that it uses and :func:`same_bits` does not cover.
-
-    PyTorch runs those, so the list is complete for this call, with any backward pass that it makes.
-    """
-    uncovered: set[str] = set()
-    with pinned_settings(), SameBits(uncovered):
-        function(*arguments, **keywords)
-    return sorted(uncovered)

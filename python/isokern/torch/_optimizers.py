@@ -137,3 +137,30 @@ def _sgd(
     if momentum:
         gradients = torch._foreach_add(gradients, velocities, alpha=momentum) if nesterov else velocities
     torch._foreach_add_(parameters, gradients, alpha=-float(lr))
+
+
+@composes("_fused_adagrad_")
+def _adagrad(
+    parameters: list[Any],
+    gradients: list[Any],
+    squares: list[Any],
+    steps: list[Any],
+    *,
+    lr: Any,
+    lr_decay: float,
+    weight_decay: float,
+    eps: float,
+    maximize: bool,
+    grad_scale: Any = None,
+    found_inf: Any = None,
+) -> None:
+    if found_inf is not None and found_inf.item():
+        return
+    gradients = _gradients(gradients, maximize, grad_scale)
+    if weight_decay:
+        gradients = torch._foreach_add(gradients, parameters, alpha=weight_decay)
+    torch._foreach_addcmul_(squares, gradients, gradients)
+    roots = torch._foreach_sqrt(squares)
+    torch._foreach_add_(roots, eps)
+    rates = [-float(lr) / (1 + (count - 1) * lr_decay) for count in torch.stack(steps).tolist()]
+    torch._foreach_addcdiv_(parameters, gradients, roots, rates)

@@ -16,8 +16,9 @@ aten = torch.ops.aten
 PINNED: dict[Any, Callable[..., Any]] = {}
 
 
-def is_in_same_bits() -> bool:
-    return any(hasattr(mode, "is_same_bits") for mode in _get_current_dispatch_mode_stack())
+def active_mode() -> Any:
+    """That of this thread's block, if it is in one."""
+    return next((mode for mode in _get_current_dispatch_mode_stack() if hasattr(mode, "is_same_bits")), None)
 
 
 def _pins(operation: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -85,6 +86,12 @@ def _attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
+    mask_dtypes = torch.bool, torch.float32, query.dtype
+    if (
+        not query.dtype == key.dtype == value.dtype
+        or getattr(attn_mask, "dtype", torch.bool) not in mask_dtypes
+    ):
+        raise RuntimeError("query, key and value must have one dtype, and attn_mask that, float32 or bool")
     dtype = working(query.dtype)
     if enable_gqa:
         key, value = (each.repeat_interleave(query.shape[-3] // each.shape[-3], -3) for each in (key, value))
@@ -97,6 +104,12 @@ def _attention(
         scores = scores + (torch.where(mask, 0.0, -math.inf) if mask.dtype == torch.bool else mask).to(dtype)
     weights = dropout(aten._safe_softmax(scores, -1), dropout_p, True)
     return (weights @ value.to(dtype)).to(query.dtype)
+
+
+@_pins(aten.cdist.default)
+def _cdist(x: Any, y: Any, p: float = 2, compute_mode: int | None = None) -> Any:
+    """By default PyTorch takes a product of matrices from 26 rows on, so a row would depend on its batch."""
+    return aten._euclidean_dist(x, y) if p == 2 and compute_mode == 1 else aten._cdist_forward(x, y, p, 2)
 
 
 @_pins(aten.renorm.default)

@@ -17,6 +17,8 @@ from ._table import HANDLERS, WRITES_INTO, NotCovered, handles
 _Formula = Callable[..., Any]
 _LN2 = 0.6931471805599453
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
+_TRIGAMMA_SHIFT = 10
+_BERNOULLI_NUMBERS = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
 
 
 def _clamp(x: Any, min: Any = None, max: Any = None) -> Any:
@@ -202,6 +204,7 @@ _OF_REALS: dict[str, _Formula] = {
     "threshold_backward": lambda g, x, threshold: ik.where(x <= threshold, 0, g),
 }
 
+_CHOICES = {"approximate": ("none", "tanh"), "rounding_mode": ("floor", "trunc")}
 _KEEP_DTYPES = ("hardtanh", "threshold")
 
 #: Powers that products and roots give faster.
@@ -219,6 +222,11 @@ def _pointwise(
     name: str, formula: _Formula, needs_floats: bool, *operands: Any, into: Any = None, **named: Any
 ) -> Any:
     tensors = [each for each in operands if isinstance(each, torch.Tensor)]
+    has_bad_choice = any(
+        isinstance(value, str) and value not in _CHOICES[key] for key, value in named.items()
+    )
+    if has_bad_choice or (name == "clamp" and all(each is None for each in operands[1:])):
+        return NotImplemented
     if not tensors:
         # Autograd gives a tensor that was a number back as one.
         return _pointwise(name, formula, needs_floats, torch.tensor(operands[0]), *operands[1:], **named)
@@ -269,6 +277,26 @@ def _replace_specials(x: Any, nan: Any = None, posinf: Any = None, neginf: Any =
         most if posinf is None else posinf,
         -most if neginf is None else neginf,
     )
+
+
+def _trigamma(x: Any) -> Any:
+    """By reflection, the recurrence, and the asymptotic series."""
+    near = ik.where(x < 0.5, 1 - x, x)
+    step = 1 / (near + _TRIGAMMA_SHIFT)
+    series: Any = 0
+    for coefficient in reversed(_BERNOULLI_NUMBERS):
+        series = (series + coefficient) * (step * step)
+    value = step * (1 + step / 2 + series)
+    for k in reversed(range(_TRIGAMMA_SHIFT)):
+        value = value + 1 / ik.square(near + k)
+    return ik.where(x < 0.5, ik.square(math.pi / ik.sin(math.pi * (x - ik.rint(x)))) - value, value)
+
+
+@handles("polygamma")
+def _polygamma(order: int, x: Any) -> Any:
+    if order not in (0, 1):
+        raise NotCovered("past the first order")
+    return _pointwise("polygamma", _trigamma if order else digamma, True, x)
 
 
 def _gated(x: Any, gate: Any) -> Any:

@@ -9,7 +9,7 @@ import torch
 import isokern as ik
 
 from ._kernels import axes_of, compute, expect_floats, expect_real, like, wide, working
-from ._table import HANDLERS, composes, handles
+from ._table import HANDLERS, handles
 
 
 def _of_dtype(x: Any, dtype: Any) -> Any:
@@ -134,13 +134,43 @@ HANDLERS["_softmax_backward_data"] = functools.partial(_backward, _of_softmax)
 HANDLERS["_log_softmax_backward_data"] = functools.partial(_backward, _of_log_softmax)
 
 
-@composes("_cdist_forward")
+def _gaps(x: Any, y: Any) -> Any:
+    return wide(x)[..., :, None, :] - wide(y)[..., None, :, :]
+
+
+def _norms_of_gaps(x: Any, y: Any, order: tuple[float]) -> Any:
+    return like(ik.norm(_gaps(x, y), order[0], -1), x)
+
+
+def _of_distances(g: Any, x: Any, y: Any, order: tuple[float]) -> Any:
+    (p,), gaps = order, _gaps(x, y)
+    distances = ik.norm(gaps, p, -1, keepdims=True)
+    slopes = abs(gaps) == distances if math.isinf(p) else (abs(gaps) / distances) ** (p - 1) * (p != 0)
+    return like(ik.sum(wide(g)[..., None] * ik.where(gaps == 0, 0, ik.sign(gaps) * slopes), -2), x)
+
+
+@handles("_cdist_forward")
 def _distances(x: Any, y: Any, p: float, _: Any) -> Any:
-    return torch.linalg.vector_norm(x[..., :, None, :] - y[..., None, :, :], p, -1)
+    fits = min(x.ndim, y.ndim) >= 2 and x.shape[-1] == y.shape[-1] and x.is_floating_point() and p >= 0
+    return compute(_norms_of_gaps, x, y, (p,)) if fits else NotImplemented
 
 
-@composes("_cdist_backward")
-def _distances_backward(g: Any, x: Any, y: Any, p: float, distances: Any) -> Any:
-    gaps, distances = x[..., :, None, :] - y[..., None, :, :], distances[..., None]
-    slopes = gaps.abs() == distances if math.isinf(p) else (gaps.abs() / distances) ** (p - 1) * (p != 0)
-    return (g[..., None] * torch.where(gaps == 0, 0, gaps.sign() * slopes)).sum(-2)
+@handles("_cdist_backward")
+def _distances_backward(g: Any, x: Any, y: Any, p: float, _: Any) -> Any:
+    return compute(_of_distances, g, x, y, (p,))
+
+
+def _bins(x: Any, low: Any, high: Any, count: Any) -> Any:
+    """One more takes what is outside."""
+    values = x.astype("float64")
+    place = ik.minimum(((values - low) * count / (high - low)).astype("int64"), count - 1)
+    return ik.where((values >= low) & (values <= high), place, count)
+
+
+@handles("histc")
+def _histc(x: Any, bins: int = 100, min: float = 0, max: float = 0) -> Any:
+    low, high = (ik.min(x).item(), ik.max(x).item()) if min == max and x.numel() else (min, max)
+    low, high = (low - 1, high + 1) if low == high else (low, high)
+    if not (bins > 0 and -math.inf < low < high < math.inf):
+        return NotImplemented
+    return ik.scatter_add(compute(_bins, x, float(low), float(high), bins), 1, bins + 1)[:-1].to(x.dtype)

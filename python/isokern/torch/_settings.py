@@ -12,11 +12,12 @@ from typing import Any
 import torch
 from torch.optim import swa_utils
 from torch.optim.optimizer import Optimizer
+from torch.utils.data._utils import worker
 
 from .. import _devices
 from .._errors import Unsupported
 from . import _autocast
-from ._pinned import PINNED, is_in_same_bits
+from ._pinned import PINNED, active_mode
 
 _lock = threading.Lock()
 _blocks = 0
@@ -24,7 +25,7 @@ _undo = contextlib.ExitStack()
 
 
 def _pinned_kernel(operation: Any, original: Any, keys: Any, /, *arguments: Any, **options: Any) -> Any:
-    if is_in_same_bits():
+    if active_mode() is not None:
         return PINNED[operation](*arguments, **options)
     return original.call_boxed(keys, *arguments, **options)
 
@@ -68,7 +69,8 @@ def _watch_for_autocast() -> None:
         override()
 
 
-def _pin_process() -> None:
+def _pin_process(worker_loop: Callable[..., None]) -> None:
+    _replace(worker, "_worker_loop", worker_loop)
     _override_pinned()
     _watch_for_autocast()
     _switch(torch.backends.mha.get_fastpath_enabled, torch.backends.mha.set_fastpath_enabled, False)
@@ -89,7 +91,7 @@ def _pin_process() -> None:
 
 
 @contextlib.contextmanager
-def pinned_settings() -> Iterator[None]:
+def pinned_settings(worker_loop: Callable[..., None]) -> Iterator[None]:
     """Most are the process's, and hold from the first block's start to the last one's end."""
     global _blocks
     if _devices.default_device().startswith("webgpu"):
@@ -99,11 +101,12 @@ def pinned_settings() -> Iterator[None]:
         with _lock:
             _blocks += 1
             if _blocks == 1:
-                _pin_process()
+                _pin_process(worker_loop)
         if not torch.is_autocast_enabled("cpu"):
             torch.set_autocast_dtype("cpu", torch.get_autocast_dtype("cuda"))
         # Threads for each device would add gradients in the order in which they finish.
-        with torch.autograd.set_multithreading_enabled(False):
+        # TorchScript would fuse operations on a GPU, where no mode sees them.
+        with torch.autograd.set_multithreading_enabled(False), torch.jit.optimized_execution(False):
             yield
     finally:
         torch.set_autocast_dtype("cpu", cpu_dtype)

@@ -61,6 +61,8 @@ class Graph {
   /// The number `value`, unless the call finds the condition false. All three are on the host.
   NodeId checked(NodeId value, NodeId condition, NodeId shown, std::string complaint);
   NodeId cast(NodeId value, DType dtype);
+  /// The same values, which like plain numbers widen nothing.
+  NodeId weakened(NodeId value) { return converted(value, {nodes_[value].dtype(), true}); }
   NodeId bit_cast(NodeId value, DType dtype);
   /// Of a node that applies, casts or checks numbers on the host. `bits` has those of its operands.
   uint64_t evaluate(const Node& node, const uint64_t* bits) const;
