@@ -64,8 +64,7 @@ int run_dsp_spectrogram(const SpectrogramArguments& arguments) {
   const SignalInput input(files);
   const detail::SignalInfo& info = input.info();
   const Device device = detail::signal_device({}, Array(), info.dtype);
-  const auto taper =
-      detail::Taper::of("spectrogram", options.window, {}, segments.length, device, info.dtype);
+  const auto taper = detail::Taper::of(options.window, {}, segments.length, device, info.dtype);
   auto stencil = detail::analysis(device, segments, taper, info.dtype);
   const DType dtype = detail::complex_dtype(info.dtype);
   const int64_t bins = stencil->gearing.out_step;

@@ -87,6 +87,26 @@ def fft_row(name: str, device: str, bits: int, length: int) -> Row | None:
     return row_of(name, device, ik.dsp.fft(rows, device="serial"), contenders, TOLERANCE)
 
 
+def fftn_row(name: str, device: str, shape: tuple[int, ...]) -> Row | None:
+    points = noise((*shape[:-1], 2 * shape[-1]), 1).view(np.complex64)
+    contenders: list[Contender] = []
+    if device == "cuda":
+        for library in libraries_on("cuda")[:2]:
+            x = library.upload(points)
+            if not contenders:
+                contenders.append(library.contender("isokern", partial(ik.dsp.fftn, x)))
+            contenders.append(
+                library.contender(f"cuFFT in {library.name}", partial(library.module.fft.fftn, x))
+            )
+    else:
+        contenders.append(Contender("isokern", partial(ik.dsp.fftn, points, device=device)))
+        if scipy_fft := installed("scipy.fft"):
+            contenders.append(
+                Contender("scipy.fft", partial(scipy_fft.fftn, points, workers=threads_of(device)))
+            )
+    return row_of(name, device, ik.dsp.fftn(points, device="serial"), contenders, TOLERANCE)
+
+
 def resampling_row(name: str, device: str) -> Row | None:
     signal = noise((1 << 22,), 1)
     contenders = [Contender("isokern", partial(ik.dsp.resample_poly, signal, 160, 147, device=device))]
@@ -95,6 +115,28 @@ def resampling_row(name: str, device: str) -> Row | None:
             Contender("scipy.resample_poly", partial(scipy_signal.resample_poly, signal, 160, 147))
         )
     return row_of(name, device, contenders[0].run(), contenders, TOLERANCE)
+
+
+def welch_row(name: str, device: str, bits: int) -> Row | None:
+    signal = noise((1 << bits,), 1)
+
+    def powers(module: Any, x: Any, **options: Any) -> Any:
+        return module.welch(x, nperseg=1024, **options)[1]
+
+    contenders: list[Contender] = []
+    if device == "cuda":
+        for library in libraries_on("cuda"):
+            x = library.upload(signal)
+            if not contenders:
+                contenders.append(library.contender("isokern", partial(powers, ik.dsp, x)))
+            if library.name == "cupy":
+                work = partial(powers, installed("cupyx.scipy.signal"), x)
+                contenders.append(library.contender("cupy.welch", work))
+    else:
+        contenders.append(Contender("isokern", partial(powers, ik.dsp, signal, device=device)))
+        if scipy_signal := installed("scipy.signal"):
+            contenders.append(Contender("scipy.welch", partial(powers, scipy_signal, signal)))
+    return row_of(name, device, powers(ik.dsp, signal, device="serial"), contenders, TOLERANCE)
 
 
 def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
@@ -115,6 +157,9 @@ def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
         found[f"fft complex64 2^{bits}, rows of {length}"] = partial(
             fft_row, device=device, bits=bits, length=length
         )
+    found[f"welch float32 2^{samples}, 1024 a segment"] = partial(welch_row, device=device, bits=samples)
+    for title, shape in (("fft2 complex64 4096^2", (4096,) * 2), ("fftn complex64 256^3", (256,) * 3)):
+        found[title] = partial(fftn_row, device=device, shape=shape)
     if device == "serial":
         found["resample_poly float32 2^22, 160/147"] = partial(resampling_row, device=device)
     return found

@@ -51,7 +51,8 @@ void add_filter(CLI::App& filter, FilterArguments& arguments) {
   add_band("--bandstop", arguments.bandstop, 2, "Remove what is between two");
   add_integer(filter, "--numtaps", arguments.numtaps,
               "The filter's length [so that an edge takes a quarter of the narrowest band]");
-  filter.add_option("--window", arguments.window, "boxcar, hann, hamming, blackman or kaiser:BETA [hamming]");
+  filter.add_option("--window", arguments.window,
+                    "A window, such as hann, tukey:0.5 or kaiser:8.6 [hamming]");
   filter.add_option("--mode", arguments.mode,
                     "same takes the filter's delay out, causal leaves it in, full adds the tail [same]");
   add_kernel_options(filter, arguments.signal, arguments.method);
@@ -98,7 +99,8 @@ void add_signal_commands(CommandLine& line) {
   CLI::App& spectrogram = line.add(dsp, "spectrogram", "Draw how a signal's spectrum changes",
                                    [&] { return run_dsp_spectrogram(drawing); });
   add_signal_input(spectrogram, drawing.signal, "The .png file to write, or .npy for the complex spectra");
-  spectrogram.add_option("--window", drawing.window, "boxcar, hann, hamming, blackman or kaiser:BETA [hann]");
+  spectrogram.add_option("--window", drawing.window,
+                         "A window, such as flattop, tukey:0.5 or kaiser:8.6 [hann]");
   add_integer(spectrogram, "--nperseg", drawing.nperseg, "Samples in a frame [1024 for a picture, else 256]");
   add_integer(spectrogram, "--noverlap", drawing.noverlap, "Samples that neighbouring frames share [half]");
   add_integer(spectrogram, "--nfft", drawing.nfft, "The length to which a frame is padded");

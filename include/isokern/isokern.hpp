@@ -14,6 +14,7 @@
 #include "isokern/dsp/files.hpp"
 #include "isokern/dsp/filter.hpp"
 #include "isokern/dsp/resample.hpp"
+#include "isokern/dsp/spectra.hpp"
 #include "isokern/dsp/stft.hpp"
 #include "isokern/dtype.hpp"
 #include "isokern/error.hpp"

@@ -41,6 +41,8 @@ void bind_event_files(nb::module_& module);
 void bind_representations(nb::module_& module);
 void bind_simulator(nb::module_& module);
 void bind_signals(nb::module_& module);
+void bind_spectra(nb::module_& module);
+void bind_recursive_filters(nb::module_& module);
 void bind_signal_files(nb::module_& module);
 void bind_copulas(nb::module_& module);
 void bind_mpi(nb::module_& module);

@@ -58,6 +58,8 @@ NB_MODULE(_core, module) {
   bind_representations(module);
   bind_simulator(module);
   bind_signals(module);
+  bind_spectra(module);
+  bind_recursive_filters(module);
   bind_signal_files(module);
   bind_copulas(module);
   bind_mpi(module);

@@ -7,6 +7,8 @@ from isokern import dsp
 
 STARTS = np.array([1, 0, 0, 1, 1, 0, 0])
 CELLS = np.array([2, 0, 2, 3, 2])
+SECTIONS = dsp.cheby1(3, 1, 0.3, output="sos")
+MOVABLE = np.array([1, 1, 1, 0, 0.1, 0.1])
 WINDOW = np.hanning(8)[1:-1]
 
 
@@ -76,14 +78,37 @@ LINEAR = {
     "odd rfft": (lambda x: dsp.rfft(x, 5, norm="forward"), (7,)),
     "irfft": (lambda x: dsp.irfft(complex_of(x)), (4, 2)),
     "odd irfft": (lambda x: dsp.irfft(complex_of(x), 9, 0), (3, 2, 2)),
+    "fftn": (lambda x: dsp.fftn(x, (4, 2), norm="ortho"), (2, 3, 3)),
+    "rfft2": (lambda x: dsp.rfft2(x, (2, 5), (1, 0)), (4, 3)),
+    "irfftn": (lambda x: dsp.irfftn(complex_of(x)), (2, 3, 2)),
+    "fftshift": (dsp.fftshift, (3, 5)),
     "stft": (lambda x: dsp.stft(x, nperseg=5, noverlap=3, nfft=8, axis=0)[2], (9, 2)),
     "complex stft": (lambda x: dsp.stft(complex_of(x), window=WINDOW)[2], (8, 2)),
     "istft": (lambda x: dsp.istft(complex_of(x), nperseg=6, noverlap=4, length=5)[1], (4, 4, 2)),
     "complex istft": (lambda x: dsp.istft(complex_of(x), window=WINDOW, input_onesided=False)[1], (6, 3, 2)),
+    "detrended stft": (
+        lambda x: dsp.stft(x, 3, ("tukey", 0.5), 6, 4, None, "linear", False, "odd", scaling="psd")[2],
+        (9,),
+    ),
+    "complex spectrogram": (lambda x: dsp.spectrogram(x, nperseg=4, mode="complex")[2], (2, 9)),
+    "istft of moved axes": (
+        lambda x: dsp.istft(complex_of(x), 3, WINDOW, None, 4, None, True, False, 1, 0, "psd")[1],
+        (4, 3, 2, 2),
+    ),
+    "hilbert": (lambda x: dsp.hilbert(x, 6, 0), (5, 2)),
     "convolve": (lambda x, h: dsp.convolve(x, h, axis=0), (6, 2), (3,)),
     "convolve with long taps": (lambda x, h: dsp.convolve(x, h, "valid", "fft", -1), (2, 1, 3), (2, 6)),
     "circular convolve": (lambda x, h: dsp.convolve(x, h, "circular"), (5,), (4,)),
     "correlate": (lambda x, h: dsp.correlate(x, complex_of(h), "same"), (5,), (4, 2)),
+    "correlate images": (lambda x, h: dsp.correlate(x, complex_of(h), "same"), (3, 4), (2, 3, 2)),
+    "fftconvolve": (lambda x, h: dsp.fftconvolve(x, h, "same", (0, 2)), (3, 1, 3), (2, 3, 2)),
+    "padded upfirdn": (lambda h, x: dsp.upfirdn(h, x, 2, 3, mode="antireflect"), (9,), (2, 3)),
+    "resample_poly about the mean": (lambda x: dsp.resample_poly(x, 3, 2, padtype="mean"), (4, 2)),
+    "sosfilt": (lambda x: dsp.sosfilt(SECTIONS, x, 0), (6, 2)),
+    "sosfilt with a state": (lambda x, zi: dsp.sosfilt(SECTIONS, complex_of(x), zi=zi), (2, 3, 2), (2, 2, 2)),
+    "sosfiltfilt": (lambda x: dsp.sosfiltfilt(SECTIONS, x, padlen=3), (2, 5)),
+    "filtfilt": (lambda x: dsp.filtfilt([1, 2j], [2, 1, 0.5], x, 0, "even", 2), (4,)),
+    "decimate": (lambda x: dsp.decimate(x, 3, 1) + dsp.decimate(x, 3, 2, zero_phase=False) + dsp.decimate(x, 3, 4, "fir"), (8,)),
     "upfirdn": (lambda h, x: dsp.upfirdn(h, x, 3, 2), (5,), (2, 6)),
     "resample_poly": (lambda x: dsp.resample_poly(x, 4, 6), (8, 2)),
     "resample_poly with taps": (lambda x, h: dsp.resample_poly(x, 3, 2, window=h), (5,), (6,)),
@@ -92,6 +117,9 @@ LINEAR = {
 OTHERS = {
     "running maximum": (lambda x: ik.scan(x, "max", True, initial=0, axis=0), (5, 2)),
     "running minimum of segments": (lambda x: ik.scan(x, "min", segments=STARTS), (2, 7)),
+    "lfilter": (lambda b, a, x, zi: dsp.lfilter(b, a / 4 + 1, x, zi=zi), (4,), (2,), (2, 5), (1, 3)),
+    "learned sections": (lambda w, x: dsp.sosfilt(ik.fma(w, MOVABLE, SECTIONS), x), (2, 6), (5,)),
+    "linear_scan": (lambda a, b, h: ik.linear_scan(a, b, h, 0), (11, 1), (11, 2), (2,)),
     "running product": (lambda x: ik.scan(x, "prod"), (2, 4)),
     "prod": (lambda x: ik.prod(x, 0), (3, 2)),
     "max": (lambda x: ik.max(x, 1, keepdims=True), (3, 4)),

@@ -10,13 +10,20 @@
 // Windows and filter design. Both are computed on the host in float64, with the same bits on every machine.
 namespace isokern::dsp {
 
-/// boxcar, hann, hamming, blackman, or kaiser with its `beta`.
+/// A name of scipy.signal.get_window with its parameters, as in `{"hann"}`, `{"tukey", 0.25}` or
+/// `{"general_gaussian", 1.5, {7}}`. docs/spectra.md lists them.
 struct Window {
   std::string name;
+  /// The first parameter, which for `kaiser` is beta.
   std::optional<double> beta{};
+  /// Those after it.
+  std::vector<double> more{};
+
+  bool operator==(const Window&) const = default;
 };
 
-/// A window's samples: `periodic` for spectra, else symmetric as for filters.
+/// A window's samples: `periodic` for spectra, else symmetric as for filters. A name that ends in
+/// `_periodic` or `_symmetric` decides that itself.
 Array get_window(const Window& window, int64_t length, bool periodic = true);
 
 struct FirwinOptions {
@@ -27,6 +34,8 @@ struct FirwinOptions {
   bool scale = true;
   /// The sample rate, in the unit of the cutoffs.
   double fs = 2;
+  /// Of the transitions between bands. If given, it chooses a Kaiser window in place of `window`.
+  std::optional<double> width{};
 };
 
 /// The taps of a windowed-sinc filter whose bands change at `cutoffs`, which rise strictly between 0 and

@@ -9,6 +9,7 @@ import numpy as np
 import isokern as ik
 
 from .._errors import Unsupported
+from ..dsp._stft import axis_of_samples, has_boundary
 from .call import Call, shifted
 from .framework import Framework, is_complex, part_dtype
 
@@ -107,6 +108,8 @@ class _Framed(Call):
     nperseg: int | None
     noverlap: int | None
     nfft: int | None
+    fs: float
+    scaling: str
 
     def operand_names(self) -> list[str]:
         return ["x"] if self.named else ["x", "window"]
@@ -116,28 +119,72 @@ class _Framed(Call):
         if any(needs[1:]):
             raise Unsupported(f"{self.name} gives its window no gradient; detach the window")
         length = int(self.nperseg or (default_length if self.named else len(self.window)))
-        named = self.named and (self.named[0] if self.named[1] is None else self.named)
-        window = ik.dsp.get_window(named, length) if named else self.window
+        window = ik.dsp.get_window(self.named, length) if self.named else self.window
         return window, length, length - (length // 2 if self.noverlap is None else self.noverlap)
 
+    def _gain(self, window: Any) -> Any:
+        """What spectra are divided by."""
+        return _density_gain(window, self.fs) if _plain(self.scaling) == "psd" else ik.sum(window)
+
+
+def _plain(choice: str) -> str:
+    return choice.strip().lower()
+
 
 @ik.fuse
-def _analysis_weights(window: Any) -> Any:
-    return window / ik.sum(window)
+def _density_gain(window: Any, fs: Any) -> Any:
+    return ik.sqrt(fs * ik.sum(window * window))
 
 
 @ik.fuse
-def _synthesis_weights(window: Any, frames: Any, hop: Any, count: Any) -> Any:
+def _synthesis_weights(window: Any, gain: Any, frames: Any, hop: Any, lead: Any, count: Any) -> Any:
     """Those within a frame, and the reciprocal of the windows' cover."""
     squares = ik.where(ik.arange(frames)[:, None] >= 0, window * window, 0)
-    return window * ik.sum(window), 1 / _overlap_added(squares, hop, window.shape[0] // 2, count)
+    return window * gain, 1 / _overlap_added(squares, hop, lead, count)
+
+
+@ik.fuse
+def _less_mean(frames: Any) -> Any:
+    return frames - ik.mean(frames, -1, keepdims=True)
+
+
+@ik.fuse
+def _less_line(frames: Any) -> Any:
+    times = (2 * ik.arange(frames.shape[-1]) + 1 - frames.shape[-1]).astype(frames.dtype)
+    slopes = ik.sum(frames * times, -1, keepdims=True) / ik.maximum(ik.sum(times * times), 1)
+    return _less_mean(frames) - slopes * times
+
+
+#: Projections, which are their own adjoints.
+_DETRENDS = {"constant": _less_mean, "linear": _less_line}
+#: What a sample beyond an end takes of its mirror image, and of the end's sample.
+_MARGINS = {"constant": (0, 1), "even": (1, 0), "odd": (-1, 2)}
+
+
+@ik.fuse
+def _folded(g: Any, lead: Any, of_image: Any, of_end: Any) -> Any:
+    """The adjoint of adding ``lead`` samples at each end."""
+    last = g.shape[-1] - 2 * lead - 1
+    at, beyond = ik.arange(last + 1), ik.arange(lead)
+    images = ik.where((at > 0) & (at <= lead), g.take(lead - at, -1, "clip"), 0) + ik.where(
+        (at < last) & (at >= last - lead), g.take(lead + 2 * last - at, -1, "clip"), 0
+    )
+    before, after = (
+        ik.sum(g.take(beyond + first, -1, "clip"), -1, keepdims=True) for first in (0, lead + last + 1)
+    )
+    ends = ik.where(at == 0, before, 0) + ik.where(at == last, after, 0)
+    return g.take(at + lead, -1, "clip") + of_image * images + of_end * ends
 
 
 @dataclasses.dataclass(frozen=True)
 class Stft(_Framed):
     name: ClassVar[str] = "stft"
 
+    detrend: str
+    return_onesided: bool
     axis: int | None
+    boundary: str
+    padded: bool
     device: str | None
 
     def fixed_axes(self) -> dict[int, Collection[int]] | None:
@@ -147,13 +194,21 @@ class Stft(_Framed):
         window, length, hop = self._framing(256, needs)
         axis, device = (-1 if self.axis is None else self.axis) % self.x.ndim, self.device
         g = framework.xp.moveaxis(cotangents[0], axis, -1)
-        frames = fourier_adjoint(
-            framework, "fft" if is_complex(self.x) else "rfft", g, self.nfft or length, None, device
-        )
-        frames = _scaled(framework, frames[..., :length], _analysis_weights(window), device)
-        samples = framework.by_parts(
-            lambda part: _overlap_added(part, hop, length // 2, self.x.shape[axis], device=device), frames
-        )
+        name = "rfft" if self.return_onesided and not is_complex(self.x) else "fft"
+        frames = fourier_adjoint(framework, name, g, self.nfft or length, None, device)
+        frames = _scaled(framework, frames[..., :length], ik.divide(window, self._gain(window)), device)
+        size, lead = self.x.shape[axis], length // 2 if has_boundary(self.boundary) else 0
+        detrend, margin = _DETRENDS.get(_plain(self.detrend)), _MARGINS.get(_plain(self.boundary))
+
+        def added(part: Any) -> Any:
+            part = detrend(part, device=device) if detrend else part
+            if margin is None or lead == 0:
+                return _overlap_added(part, hop, lead, size, device=device)
+            return _folded(
+                _overlap_added(part, hop, 0, size + 2 * lead, device=device), lead, *margin, device=device
+            )
+
+        samples = framework.by_parts(added, frames)
         return [framework.fitted(framework.xp.moveaxis(samples, -1, axis), self.x, device), None][
             : len(needs)
         ]
@@ -171,7 +226,9 @@ class Istft(_Framed):
     name: ClassVar[str] = "istft"
 
     input_onesided: bool
+    boundary: bool
     length: int | None
+    time_axis: int
     freq_axis: int | None
     device: str | None
 
@@ -180,22 +237,48 @@ class Istft(_Framed):
         return -2 if self.freq_axis is None else self.freq_axis
 
     def fixed_axes(self) -> dict[int, Collection[int]] | None:
-        return {0: [self._axis, -1], 1: [0]}
+        return {0: [self._axis, self.time_axis], 1: [0]}
 
     def adjoint(self, framework: Framework, cotangents: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
         axis, device = self._axis % self.x.ndim, self.device
-        bins, count = int(self.x.shape[axis]), int(self.x.shape[-1])
+        bins, count = int(self.x.shape[axis]), int(self.x.shape[self.time_axis])
         implied = 2 * (bins - 1) if self.input_onesided else bins
         window, length, hop = self._framing(implied, needs)
-        g = framework.xp.moveaxis(cotangents[0], axis, -1)
-        weights, shares = _synthesis_weights(window, count, hop, g.shape[-1])
-        g = framework.cut(_scaled(framework, g, shares, device), -(length // 2), (count - 1) * hop + length)
+        lead = length // 2 if self.boundary else 0
+        g = framework.xp.moveaxis(cotangents[0], axis_of_samples(self.x.ndim, self.time_axis, axis), -1)
+        weights, shares = _synthesis_weights(window, self._gain(window), count, hop, lead, g.shape[-1])
+        g = framework.cut(_scaled(framework, g, shares, device), -lead, (count - 1) * hop + length)
         frames = _scaled(framework, _frames_of(g, count, length, hop, device=device), weights, device)
         name = "irfft" if self.input_onesided else "ifft"
         spectra = fourier_adjoint(framework, name, frames, self.nfft or max(length, implied), None, device)
-        return [framework.fitted(framework.xp.moveaxis(spectra, -1, axis), self.x, device), None][
-            : len(needs)
-        ]
+        spectra = framework.xp.moveaxis(spectra, (-2, -1), (self.time_axis, axis))
+        return [framework.fitted(spectra, self.x, device), None][: len(needs)]
 
     def batched(self, framework: Framework, are_batches: Sequence[bool]) -> Sequence[Any] | None:
-        return None if any(are_batches[1:]) else [self.again(freq_axis=shifted(self._axis, 0))]
+        if any(are_batches[1:]):
+            return None
+        return [self.again(time_axis=shifted(self.time_axis, 0), freq_axis=shifted(self._axis, 0))]
+
+
+@dataclasses.dataclass(frozen=True)
+class Hilbert(Call):
+    name: ClassVar[str] = "hilbert"
+    is_linear: ClassVar[bool] = True
+
+    x: Any
+    n: int | None
+    axis: int | None
+    device: str | None
+
+    @property
+    def _axis(self) -> int:
+        return -1 if self.axis is None else self.axis
+
+    def adjoint(self, framework: Framework, cotangents: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
+        # The real part is the signal, and the imaginary part is an antisymmetric map of it.
+        (g,), axis = cotangents, self._axis
+        cotangent = ik.subtract(g.real, self.again(x=g.imag, n=None, axis=axis).imag, device=self.device)
+        return [framework.fitted(framework.cut(cotangent, 0, self.x.shape[axis], axis), self.x, self.device)]
+
+    def batched(self, framework: Framework, are_batches: Sequence[bool]) -> Sequence[Any] | None:
+        return [self.again(axis=shifted(self._axis, 0))]

@@ -9,48 +9,60 @@ from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 
-Window = str | tuple[str, float] | float
-NamedWindow = tuple[str, float | None]
+Window = str | tuple[Any, ...] | float
+NamedWindow = tuple[Any, ...]
 
 
 def named_window(window: Any) -> NamedWindow | None:
-    """A window's name and parameter, or None for an array. A number is a Kaiser beta, as in SciPy."""
+    """A window's name and parameters, or None for an array. A number is a Kaiser beta, as in SciPy."""
     if window is None:
         raise TypeError('window must not be None; "boxcar" weighs all samples alike')
     if isinstance(window, str):
-        return window, None
+        return (window,)
     if isinstance(window, Real):
         return "kaiser", float(window)
     if not isinstance(window, (tuple, list)) or not window or not isinstance(window[0], str):
         return None
-    if len(window) > 2:
-        raise InvalidArgument(f"a window has at most one parameter, and {window!r} has {len(window) - 1}")
-    return window[0], float(window[1]) if len(window) == 2 else None
+    parameters = list(window[1:])
+    # The weights of general_cosine.
+    if len(parameters) == 1 and window[0].startswith("general") and np.ndim(parameters[0]) == 1:
+        parameters = list(parameters[0])
+    return window[0], *[None if k == 0 and each is None else float(each) for k, each in enumerate(parameters)]
 
 
 def _only_named(window: Any) -> NamedWindow:
     named = named_window(window)
     if named is None:
         raise TypeError(
-            f'window must be a name, or a pair such as ("kaiser", 8.6), not {type(window).__name__}'
+            f'window must be a name, or a tuple such as ("kaiser", 8.6), not {type(window).__name__}'
         )
     return named
 
 
-def get_window(window: Window, Nx: int, fftbins: bool = True) -> Any:
-    """The samples of "boxcar", "hann", "hamming", "blackman" or ``("kaiser", beta)``.
+def in_library(values: Any, xp: Any, device: Any) -> Any:
+    """A NumPy array, moved as SciPy's arguments ``xp`` and ``device`` say."""
+    if xp is not None:
+        return xp.asarray(values) if device is None else xp.asarray(values, device=device)
+    if device not in (None, "cpu"):
+        raise InvalidArgument(f"NumPy has no arrays on {device!r}; pass a library that has as xp")
+    return values
+
+
+def get_window(window: Window, Nx: int, fftbins: bool = True, *, xp: Any = None, device: Any = None) -> Any:
+    """The samples of a window of ``scipy.signal.get_window``, such as "hann" or ``("tukey", 0.25)``.
 
     Args:
         fftbins: Gives the periodic window, for spectra, and not the symmetric one.
+        xp: The library of the result, which puts it on ``device``; NumPy by default.
 
     >>> ik.dsp.get_window("hann", 4)
     array([0. , 0.5, 1. , 0.5])
     """
-    return _core.get_window(_only_named(window), integer("Nx", Nx), bool(fftbins))
+    return in_library(_core.get_window(_only_named(window), integer("Nx", Nx), bool(fftbins)), xp, device)
 
 
 def _passes_zero(pass_zero: Any, cutoffs: int) -> bool:
-    if not isinstance(pass_zero, str):
+    if not isinstance(pass_zero, str) and pass_zero in (False, True):
         return bool(pass_zero)
     if pass_zero not in ("lowpass", "highpass", "bandpass", "bandstop"):
         raise InvalidArgument(
@@ -68,6 +80,8 @@ def firwin(
     pass_zero: bool | Literal["lowpass", "highpass", "bandpass", "bandstop"] = True,
     scale: bool = True,
     fs: float | None = 2,
+    *,
+    width: float | None = None,
 ) -> Any:
     """The float64 taps of a windowed-sinc filter, with the same bits on every machine.
 
@@ -75,6 +89,7 @@ def firwin(
         cutoff: One frequency or several that rise, between 0 and ``fs / 2``. The bands change there.
         pass_zero: Whether the band from 0 passes. If that up to ``fs / 2`` does, ``numtaps`` must be odd.
         scale: Makes the gain 1 in the first pass band.
+        width: Of the transitions between bands. It chooses a Kaiser window in place of ``window``.
 
     >>> ik.dsp.firwin(3, 0.1).round(4)
     array([0.068, 0.864, 0.068])
@@ -82,6 +97,8 @@ def firwin(
     cutoffs = np.atleast_1d(np.asarray(cutoff, dtype=float))
     if cutoffs.ndim != 1:
         raise InvalidArgument(f"firwin: cutoff must be a number or a vector, not of shape {cutoffs.shape}")
+    if np.ndim(fs) != 0:
+        raise InvalidArgument(f"firwin: fs must be one number, not of shape {np.shape(fs)}")
     return _core.firwin(
         integer("numtaps", numtaps),
         cutoffs.tolist(),
@@ -89,4 +106,5 @@ def firwin(
         _passes_zero(pass_zero, cutoffs.size),
         bool(scale),
         2.0 if fs is None else float(fs),
+        None if width is None else float(width),
     )

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/device.hpp"
+#include "isokern/dsp/design.hpp"
 #include "isokern/dtype.hpp"
 
 // Keeps what signal operations compute from their options alone, on the device that uses it.
@@ -21,8 +21,7 @@ struct TablesKey {
   int64_t length;
   DType dtype;
   /// None for a transform's tables.
-  std::optional<std::string> window{};
-  std::optional<double> beta{};
+  std::optional<dsp::Window> window{};
   /// Of a filter that is designed with the window, else 0.
   int64_t gain = 0;
 

@@ -1,14 +1,13 @@
 #include "isokern/dsp/design.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
 
 #include "core/checked_range.hpp"
-#include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
+#include "isokern/math.hpp"
 #include "math/roots.hpp"
 #include "ops/dsp/signals.hpp"
 
@@ -17,43 +16,15 @@ namespace {
 
 using namespace detail;
 
-enum class WindowKind : uint8_t { boxcar, hann, hamming, blackman, kaiser };
-
-WindowKind kind_of(const Window& window) {
-  constexpr std::array<std::string_view, 5> kNames = {"boxcar", "hann", "hamming", "blackman", "kaiser"};
-  const auto kind = parse_choice<WindowKind>("window", window.name, kNames);
-  if (window.beta.has_value() != (kind == WindowKind::kaiser))
-    throw InvalidArgument(window.beta ? "only the kaiser window takes a beta"
-                                      : "the kaiser window needs its beta, such as 8.6");
-  // Its Bessel function overflows soon after.
-  if (window.beta) checked_range("kaiser", "beta", *window.beta, 0.0, 700.0);
-  return kind;
-}
-
-/// I0(2 sqrt(x)).
-double bessel(double x) {
-  double sum = 1;
-  double term = 1;
-  for (int k = 1; term > 1e-18 * sum; ++k) {
-    term *= x / (k * k);
-    sum += term;
-  }
-  return sum;
-}
-
-/// At j / period of the way through.
-double window_at(WindowKind kind, double beta, int64_t j, int64_t period) {
-  const auto cosine = [&](int64_t turns) {
-    return point_at_fraction(turns * std::min(j, period - j), period).cosine;
-  };
-  switch (kind) {
-    case WindowKind::boxcar: return 1;
-    case WindowKind::hann: return 0.5 - 0.5 * cosine(1);
-    case WindowKind::hamming: return 0.54 - 0.46 * cosine(1);
-    case WindowKind::blackman: return 0.42 - 0.5 * cosine(1) + 0.08 * cosine(2);
-    case WindowKind::kaiser: break;
-  }
-  return bessel(beta * beta * (static_cast<double>(j * (period - j)) / static_cast<double>(period * period)));
+/// Kaiser's formulas give the attenuation that the taps can reach, and the beta for it.
+Window window_for_width(int64_t numtaps, double width, double fs) {
+  if (!(width > 0) || std::isinf(width))
+    throw InvalidArgument(fmt::format("firwin: width must be a positive number, not {}", width));
+  const double decibels =
+      2.285 * static_cast<double>(numtaps - 1) * std::numbers::pi * (width / (fs / 2)) + 7.95;
+  if (decibels > 50) return {"kaiser", 0.1102 * (decibels - 8.7)};
+  const double excess = std::max(decibels - 21, 0.0);
+  return {"kaiser", 0.5842 * isokern::pow(excess, 0.4) + 0.07886 * excess};
 }
 
 /// In half cycles a sample: the pass bands' starts and ends.
@@ -111,26 +82,13 @@ void design(std::span<double> taps, std::span<const double> edges, bool scale) {
 
 }  // namespace
 
-Array get_window(const Window& window, int64_t length, bool periodic) {
-  const WindowKind kind = kind_of(window);
-  Array samples =
-      Array::empty({checked_range<int64_t>("window", "the length", length, 1, kMostTaps)}, DType::float64);
-  auto* values = samples.data<double>();
-  with_standard_floats([&] {
-    const double beta = window.beta.value_or(0);
-    const double peak = bessel(beta * beta / 4);
-    for (int64_t j = 0; j < length; ++j)
-      values[j] = length == 1 ? 1 : window_at(kind, beta, j, periodic ? length : length - 1) / peak;
-  });
-  return samples;
-}
-
 Array firwin(int64_t numtaps, const std::vector<double>& cutoffs, const FirwinOptions& options) {
   checked_range<int64_t>("firwin", "numtaps", numtaps, 1, kMostTaps);
   Array taps;
   with_standard_floats([&] {
     const std::vector<double> edges = band_edges(numtaps, cutoffs, options);
-    taps = get_window(options.window, numtaps, false);
+    taps = get_window(options.width ? window_for_width(numtaps, *options.width, options.fs) : options.window,
+                      numtaps, false);
     design({taps.data<double>(), static_cast<size_t>(numtaps)}, edges, options.scale);
   });
   return taps;

@@ -4,6 +4,7 @@
 #include "isokern/dsp/fft.hpp"
 #include "isokern/dsp/filter.hpp"
 #include "isokern/dsp/resample.hpp"
+#include "isokern/dsp/spectra.hpp"
 #include "isokern/dsp/stft.hpp"
 #include "ops/selftest/samples.hpp"
 
@@ -15,6 +16,12 @@ std::vector<Sample> signal_samples(DType real) {
   const auto taps = [=](int64_t count) { return random_array({count}, real, 10); };
   const auto convolution = [=](int64_t count) {
     return [=](const Device& on) { return dsp::convolve(signal, taps(count), {.device = on}); };
+  };
+  const auto image_convolution = [=](int64_t side) {
+    return [=](const Device& on) {
+      return dsp::convolve(signal.slice(0, 110'000).reshape({275, 400}),
+                           taps(side * side).reshape({side, side}), {.device = on});
+    };
   };
 
   return {
@@ -31,7 +38,14 @@ std::vector<Sample> signal_samples(DType real) {
       {"filter partitioned",
        [=](On on) { return dsp::Filter(taps(700), {.latency = 100, .device = on}).process(signal); }},
       {"resample", [=](On on) { return dsp::resample_poly(iq, 6, 5, {.device = on}); }},
+      {"fftn", [=](On on) { return dsp::fftn(iq.slice(0, 720).reshape({16, 45}), {.device = on}); }},
+      {"convolve image", image_convolution(3)},
+      {"convolve image large", image_convolution(9)},
+      {"resample padded",
+       [=](On on) { return dsp::resample_poly(iq, 6, 5, {.padtype = dsp::PadMode::line, .device = on}); }},
       {"stft", [=](On on) { return dsp::stft(signal, {.nperseg = 200, .device = on}); }},
+      {"welch", [=](On on) { return dsp::welch(signal, {.window = {"tukey", 0.5}, .device = on}); }},
+      {"hilbert", [=](On on) { return dsp::hilbert(signal, {.n = 1000, .device = on}); }},
       {"istft", [=](On on) { return dsp::istft(iq.slice(0, 30'000).reshape({100, 300}), {.device = on}); }},
   };
 }

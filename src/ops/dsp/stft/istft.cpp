@@ -17,13 +17,16 @@ namespace {
 
 class Synthesis final : public Stencil {
  public:
-  Synthesis(const Device& on, const Segments& segments, const Taper& taper, DType dtype, int64_t bins)
-      : transform_(on, segments.nfft, dtype), length_(segments.length), weights_(taper.weights) {
+  Synthesis(const Device& on, const Segments& segments, const Taper& taper, double gain, DType dtype,
+            int64_t bins)
+      : transform_(on, segments.nfft, dtype),
+        length_(segments.length),
+        lead_(segments.lead),
+        weights_(taper.weights) {
     const int64_t hop = segments.hop;
     device = on;
-    gearing = {bins, hop, floor_div(length_ / 2 - length_ + 1, hop) * bins,
-               ((hop - 1 + length_ / 2) / hop + 1) * bins};
-    with_standard_floats([&] { scale_ = taper.sum / static_cast<double>(segments.nfft); });
+    gearing = {bins, hop, floor_div(lead_ - length_ + 1, hop) * bins, ((hop - 1 + lead_) / hop + 1) * bins};
+    with_standard_floats([&] { scale_ = gain / static_cast<double>(segments.nfft); });
   }
 
   void run(const Piece& piece) override {
@@ -39,7 +42,7 @@ class Synthesis final : public Stencil {
     const auto memory = scratch_bytes(device, piece.rows * count * weights_.size_bytes());
     transform_.inverse(piece.rows * count, spectra, Frames::of({memory.get(), piece.out.dtype, length_}),
                        scale_);
-    const int64_t first = piece.out.first + length_ / 2 - piece.in.first / bins * gearing.out_step;
+    const int64_t first = piece.out.first + lead_ - piece.in.first / bins * gearing.out_step;
     run_sweep(device,
               {SweepKind::overlap_add, piece.out.dtype, piece.rows, piece.out.length * piece.out.parts(),
                Frames::of({memory.get(), piece.out.dtype, count * length_}, 1, first, gearing.out_step),
@@ -50,6 +53,7 @@ class Synthesis final : public Stencil {
  private:
   Transform transform_;
   int64_t length_;
+  int64_t lead_;
   Array weights_;
   double scale_ = 1;
 };
@@ -60,7 +64,7 @@ void expect_cover(const Segments& segments, const Taper& taper, int64_t count, i
   const int64_t ends = segments.length + segments.hop;
   for (int64_t sample = 0; sample < samples;
        sample = sample == ends ? std::max(samples - ends, ends + 1) : sample + 1) {
-    const int64_t position = sample + segments.length / 2;
+    const int64_t position = sample + segments.lead;
     double cover = 0;
     for (int64_t t = std::min(position / segments.hop, count - 1); t >= 0 && cover <= 1e-10; --t) {
       const int64_t at = position - t * segments.hop;
@@ -91,13 +95,31 @@ int axis_of_bins(const SignalSpec& spectra, const dsp::IstftOptions& options) {
   return spectra.rank() - 2;
 }
 
+/// Where the bins and the frames are, and what becomes of them.
+struct IstftAxes {
+  IstftAxes(int rank, int bins_axis, const dsp::IstftOptions& options)
+      : frames(resolve_axis("istft", options.time_axis, rank)),
+        bins_beside_last_frames(bins_axis - (bins_axis > frames ? 1 : 0)),
+        samples(frames == rank - 1 ? bins_axis : frames - (frames > bins_axis ? 1 : 0)) {
+    if (frames == bins_axis) {
+      throw InvalidArgument(
+          fmt::format("istft: axis {} holds the frames, so it cannot be freq_axis", options.time_axis));
+    }
+  }
+
+  int frames;
+  int bins_beside_last_frames;  ///< Once the frames have been moved there.
+  int samples;                  ///< In the result.
+};
+
 Segments segments_of(const Shape& spectra, int axis, const dsp::IstftOptions& options) {
-  if (axis + 1 == std::ssize(spectra))
-    throw InvalidArgument("istft: the last axis holds the frames, so it cannot be freq_axis");
+  const IstftAxes axes(static_cast<int>(spectra.size()), axis, options);
   const int64_t bins = spectra[axis];
-  if (bins == 0 || spectra.back() == 0) throw InvalidArgument("istft: the spectra have no bins or no frames");
+  if (bins == 0 || spectra[axes.frames] == 0)
+    throw InvalidArgument("istft: the spectra have no bins or no frames");
   const int64_t implied = options.input_onesided ? 2 * (bins - 1) : bins;
-  const Segments segments("istft", options, implied, implied);
+  Segments segments("istft", options, implied, implied);
+  if (!options.boundary) segments.lead = 0;
   if ((options.input_onesided ? segments.nfft / 2 + 1 : segments.nfft) != bins) {
     throw InvalidArgument(fmt::format(
         "istft: {} bins are not the {} spectrum of {} points; check nperseg, nfft and input_onesided", bins,
@@ -110,27 +132,34 @@ Segments segments_of(const Shape& spectra, int axis, const dsp::IstftOptions& op
 
 IstftPlan::IstftPlan(const SignalSpec& spectra, const dsp::IstftOptions& options)
     : axis(axis_of_bins(spectra, options)), segments(segments_of(spectra.shape, axis, options)) {
-  const int64_t longest = (spectra.shape.back() - 1) * segments.hop + segments.length % 2;
-  Shape shape(spectra.shape.begin(), spectra.shape.end() - 1);
-  shape[axis] = checked_range<int64_t>("istft", "length", options.length.value_or(longest), 0, longest);
+  sample_rate("istft", options.fs, {});
+  const IstftAxes axes(spectra.rank(), axis, options);
+  const int64_t longest = segments.reach_of(spectra.shape[axes.frames]) - 2 * segments.lead;
+  Shape shape = spectra.shape;
+  shape.erase(shape.begin() + std::max(axis, axes.frames));
+  shape.erase(shape.begin() + std::min(axis, axes.frames));
+  shape.insert(shape.begin() + axes.samples,
+               checked_range<int64_t>("istft", "length", options.length.value_or(longest), 0, longest));
   const DType complex = complex_dtype(signal_dtype(spectra.dtype));
   result = SignalSpec({shape, options.input_onesided ? part_dtype(complex) : complex},
-                      spectra.has_time_first && axis == 0);
+                      spectra.has_time_first && axes.samples == 0);
 }
 
 void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, const Array& output) const {
   const int64_t bins = spectra.shape()[axis];
-  const int64_t count = spectra.shape().back();
+  const IstftAxes axes(spectra.rank(), axis, options);
+  const int along = axes.bins_beside_last_frames;
+  const int64_t count = spectra.shape()[axes.frames];
   const Device device =
       choose_device(options.device, spectra.device(),
                     math_demand(result.dtype, Divides::yes, transform_work(output, spectra, segments.nfft)));
-  const auto taper =
-      Taper::of("istft", options.window, options.weights, segments.length, device, result.dtype);
-  expect_cover(segments, *taper, count, result.shape[axis]);
-  Synthesis stencil(device, segments, *taper, result.dtype, bins);
-  const Array given = in_precision(spectra, result.dtype);
-  const RowOutput rows(output, axis);
-  auto lines = strided_lines(device, given, output, axis, segments.nfft);
+  const auto taper = Taper::of(options.window, options.weights, segments.length, device, result.dtype);
+  const double gain = taper->gain("istft", options.scaling, options.fs.value_or(1));
+  expect_cover(segments, *taper, count, result.shape[axes.samples]);
+  Synthesis stencil(device, segments, *taper, gain, result.dtype, bins);
+  const Array given = in_precision(spectra, result.dtype).moveaxis(axes.frames, -1);
+  const RowOutput rows(output, axes.samples);
+  auto lines = strided_lines(device, given, output.moveaxis(axes.samples, along), along, segments.nfft);
   if (lines && lines->from.per_row == 1 && stencil.takes_strides(lines->count * count) &&
       lines->count * count * taper->weights.size_bytes() <= launch_limit(device)) {
     lines->from.per_row = count;
@@ -139,7 +168,7 @@ void IstftPlan::run(const Array& spectra, const dsp::IstftOptions& options, cons
                 lines->from);
   } else {
     apply(stencil,
-          {rows_of(given.moveaxis(axis, -1), result.dtype).reshape({rows.rows().shape()[0], count * bins})},
+          {rows_of(given.moveaxis(along, -1), result.dtype).reshape({rows.rows().shape()[0], count * bins})},
           {rows.rows()});
   }
   rows.finish();

@@ -5,6 +5,7 @@
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
+#include "isokern/detail/threads.hpp"
 #include "isokern/dsp/fft.hpp"
 #include "ops/dsp/signals.hpp"
 
@@ -25,31 +26,63 @@ Segments::Segments(std::string_view operation, const std::optional<Array>& weigh
   }
 }
 
-std::shared_ptr<const Taper> Taper::of(std::string_view operation, const dsp::Window& named,
-                                       const std::optional<Array>& given, int64_t length,
-                                       const Device& device, DType dtype) {
-  if (given) {
-    return std::make_shared<Taper>(operation, rows_of(given->to(Device()), DType::float64).reshape({length}),
-                                   device, dtype);
-  }
-  const auto make = [&] {
-    return std::make_unique<Taper>(operation, dsp::get_window(named, length), device, dtype);
-  };
-  return std::static_pointer_cast<const Taper>(
-      cached_tables(device, {length, dtype, named.name, named.beta}, make));
+int64_t Segments::length_within(std::string_view operation, const std::optional<Array>& weights,
+                                std::optional<int64_t> nperseg, int64_t samples) {
+  if (samples == 0)
+    throw InvalidArgument(fmt::format("{}: the signal has no elements along the axis", operation));
+  if (!weights) return std::min(nperseg.value_or(kDefaultSegment), samples);
+  if (weights->size() <= samples) return nperseg.value_or(weights->size());
+  throw InvalidArgument(fmt::format("{}: the window has {} samples, and the signal only {}", operation,
+                                    weights->size(), samples));
 }
 
-Taper::Taper(std::string_view operation, Array samples, const Device& device, DType dtype)
+int64_t Segments::count_for(int64_t samples, bool padded) const {
+  const int64_t spare = samples + 2 * lead - length;
+  return (padded ? ceil_div(std::max<int64_t>(spare, 0), hop) : floor_div(spare, hop)) + 1;
+}
+
+double sample_rate(std::string_view operation, std::optional<double> fs, std::optional<double> rate) {
+  const double value = fs.value_or(rate.value_or(1));
+  if (value > 0 && std::isfinite(value)) return value;
+  throw InvalidArgument(fmt::format("{}: fs must be a positive number, not {}", operation, value));
+}
+
+std::shared_ptr<const Taper> Taper::of(const dsp::Window& named, const std::optional<Array>& given,
+                                       int64_t length, const Device& device, DType dtype) {
+  if (given) {
+    return std::make_shared<Taper>(rows_of(given->to(Device()), DType::float64).reshape({length}), device,
+                                   dtype);
+  }
+  const auto make = [&] { return std::make_unique<Taper>(dsp::get_window(named, length), device, dtype); };
+  return std::static_pointer_cast<const Taper>(cached_tables(device, {length, dtype, named}, make));
+}
+
+Taper::Taper(Array samples, const Device& device, DType dtype)
     : window(std::move(samples)),
       sum(compensated_sum({window.data<double>(), static_cast<size_t>(window.size())})) {
-  if (!std::isnormal(sum)) {
-    throw InvalidArgument(
-        fmt::format("{}: spectra are divided by the window's sum, and that is {}", operation, sum));
-  }
+  std::vector<double> squares = window.to_vector<double>();
+  with_standard_floats([&] {
+    for (double& weight : squares) weight *= weight;
+  });
+  sum_of_squares = compensated_sum(squares);
   const Shape shape = {window.size(), is_complex(dtype) ? 2 : 1};
   weights = rounded_to(window, dtype).reshape({window.size(), 1}).broadcast_to(shape).contiguous().to(device);
 }
 
-int64_t Segments::count_for(int64_t samples) const { return ceil_div(samples - length % 2, hop) + 1; }
+double Taper::gain(std::string_view operation, dsp::Scaling scaling, double fs) const {
+  const bool is_density = scaling == dsp::Scaling::density;
+  double divisor = sum;
+  if (is_density) with_standard_floats([&] { divisor = std::sqrt(fs * sum_of_squares); });
+  if (std::isnormal(divisor)) return divisor;
+  throw InvalidArgument(
+      fmt::format("{}: spectra are divided by {}, and that is {}", operation,
+                  is_density ? "the root of fs times the window's energy" : "the window's sum", divisor));
+}
+
+double Taper::scale(std::string_view operation, dsp::Scaling scaling, double fs) const {
+  double reciprocal = 0;
+  with_standard_floats([&] { reciprocal = 1 / gain(operation, scaling, fs); });
+  return reciprocal;
+}
 
 }  // namespace isokern::detail

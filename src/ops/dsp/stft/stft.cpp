@@ -1,8 +1,11 @@
-#include "isokern/detail/threads.hpp"
+#include <fmt/format.h>
+
+#include "core/placement.hpp"
 #include "isokern/error.hpp"
 #include "ops/dsp/fft/transform.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/stft/segment_spectra.hpp"
 #include "ops/dsp/strided_lines.hpp"
 #include "ops/dsp/work.hpp"
 
@@ -11,12 +14,13 @@ namespace {
 
 class Analysis final : public Stencil {
  public:
-  Analysis(const Device& on, const Segments& segments, std::shared_ptr<const Taper> taper, DType dtype)
-      : transform_(on, segments.nfft, dtype), taper_(std::move(taper)) {
+  Analysis(const Device& on, const Segments& segments, std::shared_ptr<const Taper> taper, DType dtype,
+           dsp::Scaling scaling = dsp::Scaling::spectrum, double fs = 1)
+      : transform_(on, segments.nfft, dtype),
+        taper_(std::move(taper)),
+        scale_(taper_->scale("stft", scaling, fs)) {
     device = on;
-    gearing = {segments.hop, transform_.bins(), -(segments.length / 2),
-               segments.length - segments.length / 2};
-    with_standard_floats([&] { scale_ = 1 / taper_->sum; });
+    gearing = {segments.hop, transform_.bins(), -segments.lead, segments.length - segments.lead};
   }
 
   void run(const Piece& piece) override {
@@ -48,8 +52,14 @@ class Analysis final : public Stencil {
 
   Transform transform_;
   std::shared_ptr<const Taper> taper_;
-  double scale_ = 1;
+  double scale_;
 };
+
+/// Whether the transforms can read the signal as it is, and write all of the result.
+bool needs_only_transforms(const dsp::StftOptions& options, DType dtype) {
+  return options.detrend == dsp::Detrend::none && (options.return_onesided || is_complex(dtype)) &&
+         (options.boundary == dsp::Boundary::none || options.boundary == dsp::Boundary::zeros);
+}
 
 }  // namespace
 
@@ -60,19 +70,40 @@ std::unique_ptr<Stencil> analysis(const Device& device, const Segments& segments
 
 StftPlan::StftPlan(const SignalSpec& signal, const dsp::StftOptions& options)
     : axis(time_axis("stft", signal, options.axis)),
-      segments("stft", options, 256),
+      segments("stft", options, kDefaultSegment),
       result(made_from(signal, axis, {signal.shape, complex_dtype(signal_dtype(signal.dtype))})) {
-  if (signal.shape[axis] == 0) throw InvalidArgument("stft: the signal has no elements along the axis");
-  result.shape[axis] = is_complex(signal.dtype) ? segments.nfft : segments.nfft / 2 + 1;
-  result.shape.push_back(segments.count_for(signal.shape[axis]));
+  const int64_t samples = signal.shape[axis];
+  if (samples == 0) throw InvalidArgument("stft: the signal has no elements along the axis");
+  sample_rate("stft", options.fs, signal.rate);
+  if (options.boundary == dsp::Boundary::none) segments.lead = 0;
+  const bool mirrors = options.boundary == dsp::Boundary::even || options.boundary == dsp::Boundary::odd;
+  const int64_t count = segments.count_for(samples, options.padded);
+  if (count < 1 || (mirrors && samples <= segments.lead)) {
+    throw InvalidArgument(
+        fmt::format("stft: {} samples are too few for segments of {} with this boundary; lower nperseg",
+                    samples, segments.length));
+  }
+  result.shape[axis] = segments.bins(signal.dtype, options.return_onesided);
+  result.shape.push_back(count);
 }
 
 void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const Array& output) const {
   const DType dtype = signal_dtype(signal.dtype());
+  const Divides divides = options.detrend == dsp::Detrend::none ? Divides::no : Divides::yes;
   const Device device =
-      signal_device(options.device, signal, dtype, transform_work(signal, output, segments.nfft));
+      choose_device(options.device, signal.device(),
+                    math_demand(dtype, divides, transform_work(signal, output, segments.nfft)));
+  const double fs = options.fs.value_or(1);
+  if (!needs_only_transforms(options, dtype) && output.size() > 0) {
+    const Array rows = extended_signals(rows_of(signal.moveaxis(axis, -1), dtype), options.boundary,
+                                        segments.lead, segments.reach_of(result.shape.back()));
+    const SegmentBlocking blocking(device, segments, dtype, rows.shape()[0], result.shape.back());
+    return SegmentSpectra("stft", blocking, segments, options, fs, rows, result.shape[axis])
+        .store(output, axis, [](const Array& spectra, Array&) { return spectra; });
+  }
   Analysis stencil(device, segments,
-                   Taper::of("stft", options.window, options.weights, segments.length, device, dtype), dtype);
+                   Taper::of(options.window, options.weights, segments.length, device, dtype), dtype,
+                   options.scaling, fs);
   Array samples = in_precision(signal, dtype).moveaxis(axis, -1);
   // Each sample is read several times, so those that lie far apart are worth a copy.
   constexpr int64_t kMostChannelsInPlace = 4;
@@ -91,9 +122,11 @@ void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const A
 }  // namespace isokern::detail
 
 isokern::dsp::Samples isokern::dsp::stft(const Samples& signal, const StftOptions& options) {
-  const detail::StftPlan plan(signal, options);
+  StftOptions settled = options;
+  if (!options.fs) settled.fs = signal.rate();
+  const detail::StftPlan plan(signal, settled);
   detail::Output output("stft", options.out, plan.result, signal.device());
   output.forbid_overlap(signal);
-  plan.run(signal, options, output.target());
+  plan.run(signal, settled, output.target());
   return {std::move(output).finish(), plan.result.has_time_first};
 }
