@@ -1,21 +1,18 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "ops/dsp/convolve/several_axes.hpp"
+#include "ops/dsp/fft/fftn.hpp"
 #include "ops/dsp/plans.hpp"
 #include "samples.hpp"
+#include "windows.hpp"
 
 namespace isokern::python {
 namespace {
 
 using detail::Fourier;
-using NamedWindow = std::pair<std::string, std::optional<double>>;
 
-dsp::Window window_of(const NamedWindow& window) { return {window.first, window.second}; }
-
-/// A window without a name is given by its samples.
-dsp::Window window_of(const std::optional<NamedWindow>& window) {
-  return window_of(window.value_or(NamedWindow()));
-}
+dsp::Norm norm_of(Given norm) { return norm.is_none() ? dsp::Norm::backward : dsp::parse_norm(text(norm)); }
 
 template <Fourier kKind, auto kFunction>
 nb::object transform(Given x, Given n, Given axis, Given norm, Given device, Given out) {
@@ -23,43 +20,44 @@ nb::object transform(Given x, Given n, Given axis, Given norm, Given device, Giv
   const dsp::Samples input = call.read(x);
   const dsp::FftOptions options{.n = optional_integer("n", n),
                                 .axis = optional_integer<int>("axis", axis),
-                                .norm = norm.is_none() ? dsp::Norm::backward : dsp::parse_norm(text(norm)),
+                                .norm = norm_of(norm),
                                 .device = device_named(device),
                                 .out = call.write(out)};
   return call.perform(kFunction, detail::FourierPlan(kKind, input, options), input, options);
 }
 
-nb::object run_stft(Given x, const std::optional<NamedWindow>& named, Given window, Given nperseg,
-                    Given noverlap, Given nfft, Given axis, Given device, Given out) {
+template <Fourier kKind, auto kFunction>
+nb::object transform_axes(Given x, const std::optional<std::vector<int64_t>>& s, Given axes, Given norm,
+                          Given device, Given out) {
   Call call;
   const dsp::Samples input = call.read(x);
-  const dsp::StftOptions options{.window = window_of(named),
-                                 .weights = named ? std::nullopt : std::optional(call.read(window)),
-                                 .nperseg = optional_integer("nperseg", nperseg),
-                                 .noverlap = optional_integer("noverlap", noverlap),
-                                 .nfft = optional_integer("nfft", nfft),
-                                 .axis = optional_integer<int>("axis", axis),
+  const dsp::FftnOptions options{.s = s,
+                                 .axes = axes_of(axes),
+                                 .norm = norm_of(norm),
                                  .device = device_named(device),
                                  .out = call.write(out)};
-  return call.perform(dsp::stft, detail::StftPlan(input, options), input, options);
+  return call.perform(kFunction, detail::FftnPlan(kKind, input, options), input, options);
 }
 
-nb::object run_istft(Given spectra, const std::optional<NamedWindow>& named, Given window, Given nperseg,
-                     Given noverlap, Given nfft, Given input_onesided, Given length, Given freq_axis,
-                     Given device, Given out) {
+nb::object shift_bins(bool inverse, Given x, Given axes, Given device, Given out) {
   Call call;
-  const dsp::Samples input = call.read(spectra);
-  const dsp::IstftOptions options{.window = window_of(named),
-                                  .weights = named ? std::nullopt : std::optional(call.read(window)),
-                                  .nperseg = optional_integer("nperseg", nperseg),
-                                  .noverlap = optional_integer("noverlap", noverlap),
-                                  .nfft = optional_integer("nfft", nfft),
-                                  .input_onesided = flag(input_onesided),
-                                  .length = optional_integer("length", length),
-                                  .freq_axis = optional_integer<int>("freq_axis", freq_axis),
-                                  .device = device_named(device),
-                                  .out = call.write(out)};
-  return call.perform(dsp::istft, detail::IstftPlan(input, options), input, options);
+  const dsp::Samples input = call.read(x);
+  const dsp::ShiftOptions options{
+      .axes = axes_of(axes), .device = device_named(device), .out = call.write(out)};
+  return call.perform(inverse ? dsp::ifftshift : dsp::fftshift, detail::ShiftPlan(inverse, input, options),
+                      input, options);
+}
+
+nb::object convolve_over_axes(const std::string& operation, Given x, Given h, Given mode, Given method,
+                              Given axes, Given device, Given out) {
+  Call call;
+  const dsp::Samples signal = call.read(x);
+  const dsp::Samples taps = call.read(h);
+  const Axes given = axes_of(axes);
+  const dsp::ConvolveOptions options = convolve_options(call, mode, method, {Py_None}, device, out);
+  return call.perform(
+      [&](const auto&...) { detail::convolved_over_axes(operation, signal, taps, given, options); },
+      detail::AxesConvolvePlan(operation, signal, taps, given, options), signal, taps, options);
 }
 
 nb::object run_convolve(bool correlates, Given x, const Timing& of_x, Given h, const Timing& of_h, Given mode,
@@ -81,20 +79,23 @@ std::string_view chosen_method(Given x, const Timing& of_x, Given h, const Timin
       {.mode = dsp::parse_mode(text(mode)), .axis = optional_integer<int>("axis", axis)}));
 }
 
-nb::object run_upfirdn(Given h, Given x, Given up, Given down, Given axis, Given device, Given out) {
+nb::object run_upfirdn(Given h, Given x, Given up, Given down, Given axis, Given mode, Given cval,
+                       Given device, Given out) {
   Call call;
   const dsp::Samples signal = call.read(x);
   const dsp::Samples taps = call.read(h);
   const dsp::UpfirdnOptions options{.up = integer("up", up),
                                     .down = integer("down", down),
                                     .axis = optional_integer<int>("axis", axis),
+                                    .mode = dsp::parse_pad_mode(text(mode)),
+                                    .cval = real(cval),
                                     .device = device_named(device),
                                     .out = call.write(out)};
   return call.perform(dsp::upfirdn, detail::UpfirdnPlan(taps, signal, options), taps, signal, options);
 }
 
 nb::object run_resample(Given x, Given up, Given down, Given axis, const std::optional<NamedWindow>& named,
-                        Given window, Given device, Given out) {
+                        Given window, Given padtype, Given cval, Given device, Given out) {
   Call call;
   const dsp::Samples signal = call.read(x);
   const int64_t rise = integer("up", up);
@@ -103,6 +104,8 @@ nb::object run_resample(Given x, Given up, Given down, Given axis, const std::op
       .window = window_of(named),
       .taps = named ? std::nullopt : std::optional<dsp::Samples>(call.read(window)),
       .axis = integer<int>("axis", axis),
+      .padtype = dsp::parse_pad_mode(text(padtype)),
+      .cval = optional_real(cval),
       .device = device_named(device),
       .out = call.write(out)};
   return call.perform([&](const auto&...) { dsp::resample_poly(signal, rise, fall, options); },
@@ -144,12 +147,16 @@ void bind_filter(nb::module_& module) {
 
 void bind_design(nb::module_& module) {
   module.def("get_window", [](const NamedWindow& window, int64_t length, bool periodic) {
-    return Call().compute([&] { return dsp::get_window(window_of(window), length, periodic); });
+    const dsp::Window named = window_of(window);
+    return Call().compute([&] { return dsp::get_window(named, length, periodic); });
   });
   module.def("firwin", [](int64_t numtaps, const std::vector<double>& cutoffs, const NamedWindow& window,
-                          bool pass_zero, bool scale, double fs) {
-    return Call().compute(
-        [&] { return dsp::firwin(numtaps, cutoffs, {window_of(window), pass_zero, scale, fs}); });
+                          bool pass_zero, bool scale, double fs, std::optional<double> width) {
+    const dsp::FirwinOptions options{window_of(window), pass_zero, scale, fs, width};
+    return Call().compute([&] { return dsp::firwin(numtaps, cutoffs, options); });
+  });
+  module.def("fftfreq", [](bool is_one_sided, Given n, Given d) {
+    return numpy::share((is_one_sided ? dsp::rfftfreq : dsp::fftfreq)(integer("n", n), real(d)));
   });
   module.def("next_fast_len", [](Given target, Given is_real) {
     return dsp::next_fast_len(integer("target", target), flag(is_real));
@@ -167,9 +174,13 @@ void bind_signals(nb::module_& module) {
   module.def("ifft", transform<Fourier::ifft, dsp::ifft>);
   module.def("rfft", transform<Fourier::rfft, dsp::rfft>);
   module.def("irfft", transform<Fourier::irfft, dsp::irfft>);
-  module.def("stft", run_stft);
-  module.def("istft", run_istft);
+  module.def("fftn", transform_axes<Fourier::fft, dsp::fftn>);
+  module.def("ifftn", transform_axes<Fourier::ifft, dsp::ifftn>);
+  module.def("rfftn", transform_axes<Fourier::rfft, dsp::rfftn>);
+  module.def("irfftn", transform_axes<Fourier::irfft, dsp::irfftn>);
+  module.def("fftshift", shift_bins);
   module.def("convolve", run_convolve);
+  module.def("convolve_over_axes", convolve_over_axes);
   module.def("choose_conv_method", chosen_method);
   module.def("upfirdn", run_upfirdn);
   module.def("resample_poly", run_resample);

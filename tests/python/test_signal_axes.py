@@ -131,10 +131,10 @@ def test_a_bare_matrix_that_may_be_frames_needs_its_axis():
         dsp.convolve(dsp.Samples(np.ones((50, 2))), np.ones((2, 9)))
 
 
-def test_two_matrices_need_their_axis():
+def test_operands_of_two_ranks_need_their_axis():
     x = np.arange(9.0).reshape(3, 3)
     for operation in (dsp.convolve, dsp.correlate, dsp.choose_conv_method):
-        for other in (x, x[None], np.ones((3, 1, 5))):
+        for other in (x[None], np.ones((3, 1, 5))):
             with pytest.raises(ik.InvalidArgument, match="pass axis=-1"):
                 operation(x, other)
     assert np.array_equal(dsp.convolve(x, x, axis=-1), [np.convolve(row, row) for row in x])

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "isokern/dsp/samples.hpp"
+#include "isokern/reduce.hpp"
 
 namespace isokern::dsp {
 
@@ -31,7 +32,8 @@ struct ConvolveOptions {
   Mode mode = Mode::full;
   Method method = Method::automatic;
   /// An operand of one axis lies along this one. The other axes are a batch, and broadcast. By default it
-  /// is that of time, as Samples says. Two bare matrices need it, lest a 2-D convolution was meant.
+  /// is that of time, as Samples says. But bare arrays of one rank that are both longer than 1 on an axis
+  /// before the last are convolved over all axes, as in SciPy.
   std::optional<int> axis{};
   std::optional<Device> device{};
   std::optional<Array> out{};
@@ -44,6 +46,22 @@ Samples convolve(const Samples& signal, const Samples& taps, const ConvolveOptio
 
 /// The convolution with the taps reversed and conjugated.
 Samples correlate(const Samples& signal, const Samples& taps, const ConvolveOptions& options = {});
+
+struct FftconvolveOptions {
+  /// `circular` is refused for bare arrays.
+  Mode mode = Mode::full;
+  /// By default all of bare arrays, and that of time in Samples. The others broadcast.
+  Axes axes{};
+  std::optional<Device> device{};
+  std::optional<Array> out{};
+};
+
+/// convolve() over any axes of two arrays of one rank, by the method `automatic`. `same` gives the shape of
+/// `in1`, and an empty operand an empty vector. Over several axes, transforms may spread a NaN or an infinity
+/// along the rows that it reaches.
+Samples fftconvolve(const Samples& in1, const Samples& in2, const FftconvolveOptions& options = {});
+/// The same, since fftconvolve() works in blocks too.
+Samples oaconvolve(const Samples& in1, const Samples& in2, const FftconvolveOptions& options = {});
 
 /// The method that convolve() and correlate() use for these arguments: never `automatic`.
 Method choose_conv_method(const Samples& signal, const Samples& taps, const ConvolveOptions& options = {});

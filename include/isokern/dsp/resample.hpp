@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "isokern/dsp/design.hpp"
 #include "isokern/dsp/samples.hpp"
@@ -11,11 +12,34 @@ namespace isokern::dsp {
 /// The largest `up` or `down`.
 inline constexpr int64_t kMaxRateFactor = 1 << 20;
 
+/// How a signal goes on beyond its ends. The comments show what follows a b c.
+enum class PadMode : uint8_t {
+  constant,       ///< `cval`.
+  edge,           ///< c c c.
+  wrap,           ///< a b c.
+  symmetric,      ///< c b a.
+  antisymmetric,  ///< -c -b -a.
+  reflect,        ///< b a b.
+  antireflect,    ///< 2c - b, 2c - a, and so on about each new end.
+  smooth,         ///< The line through the last two samples.
+  line,           ///< The line through the first sample and the last.
+  // For resample_poly() alone, which takes this statistic off each signal and adds it to the result.
+  mean,
+  median,
+  minimum,
+  maximum,
+};
+
+/// Throws InvalidArgument for an unknown name.
+PadMode parse_pad_mode(std::string_view name);
+
 struct UpfirdnOptions {
   int64_t up = 1;
   int64_t down = 1;
   /// By default that of time, as Samples says.
   std::optional<int> axis{};
+  PadMode mode = PadMode::constant;
+  double cval = 0;
   std::optional<Device> device{};
   std::optional<Array> out{};
 };
@@ -31,6 +55,9 @@ struct ResampleOptions {
   std::optional<Samples> taps{};
   /// The first axis, as in SciPy.
   int axis = 0;
+  PadMode padtype = PadMode::constant;
+  /// For `constant` alone; 0 by default.
+  std::optional<double> cval{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };

@@ -9,7 +9,7 @@ import importlib
 from typing import Any
 
 from .._errors import InvalidArgument
-from . import arrays, filters, fused, products, spectra  # noqa: F401
+from . import arrays, axes, filters, fused, products, recursions, spectra  # noqa: F401
 from .call import CALLS
 from .framework import Framework
 

@@ -9,7 +9,8 @@ import isokern as ik
 
 from .._errors import Unsupported
 from .call import Call, shifted
-from .framework import Framework, part_dtype
+from .framework import Framework, is_complex, part_dtype
+from .paddings import Padding
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Convolve(Call):
         return [framework.xp.moveaxis(sums, -1, shifted(axis, 0))]
 
 
-def _polyphase_adjoint(
+def polyphase_adjoint(
     framework: Framework,
     g: Any,
     x: Any,
@@ -119,6 +120,56 @@ def _polyphase_adjoint(
     ]
 
 
+def _padded_adjoint(
+    framework: Framework,
+    g: Any,
+    x: Any,
+    h: Any,
+    rates: tuple[int, int, int],
+    axis: int,
+    padding: tuple[str, Any],
+    needs: Sequence[bool],
+    device: str | None,
+) -> list[Any]:
+    """The same, for a signal that goes on beyond its ends by this mode and ``cval``."""
+    mode, cval = padding[0].strip().lower(), padding[1]
+    if (mode == "constant" and not cval) or 0 in g.shape:
+        return polyphase_adjoint(framework, g, x, h, rates, axis, needs, device)
+    if mode in ("median", "minimum", "maximum"):
+        raise Unsupported(f"resample_poly has no gradient with the padtype {mode}; subtract that yourself")
+    xp, (up, down, delay) = framework.xp, rates
+    g, lines = xp.moveaxis(g, axis, -1), xp.moveaxis(x, axis, -1)
+    if not is_complex(x):
+        lines = framework.astype(lines, part_dtype(g))
+    if mode == "mean":
+        centred = framework.by_parts(lambda part: _centred(part, device=device), lines)
+        of_x, of_h = polyphase_adjoint(framework, g, centred, h, rates, -1, needs, device)
+        if needs[0]:
+            g = framework.fitted(g, framework.cut(lines, 0, g.shape[-1]), device)
+            parts = [(of_x.real, g.real), (of_x.imag, g.imag)] if is_complex(x) else [(of_x, g)]
+            sums = [_with_share_of_mean(*part, up, device=device) for part in parts]
+            of_x = framework.complex(*sums) if is_complex(x) else sums[0]
+    else:
+        reach = int(h.shape[0]) // up + 1
+        ends = Padding(framework, mode, cval, int(lines.shape[-1]), reach, device)
+        of_x, of_h = polyphase_adjoint(
+            framework, g, ends.of(lines), h, (up, down, delay + reach * up), -1, needs, device
+        )
+        of_x = ends.adjoint(of_x) if needs[0] else None
+    return [framework.fitted(xp.moveaxis(of_x, -1, axis), x, device) if needs[0] else None, of_h]
+
+
+@ik.fuse
+def _centred(x: Any) -> Any:
+    return x - ik.mean(x, -1, keepdims=True)
+
+
+@ik.fuse
+def _with_share_of_mean(of_centred: Any, g: Any, gain: Any) -> Any:
+    """``g`` has the filter's gain in it, which the mean does not get."""
+    return _centred(of_centred) + ik.sum(g, -1, keepdims=True) / (gain * of_centred.shape[-1]).astype(g.dtype)
+
+
 @dataclasses.dataclass(frozen=True)
 class Upfirdn(Call):
     name: ClassVar[str] = "upfirdn"
@@ -128,6 +179,8 @@ class Upfirdn(Call):
     up: int
     down: int
     axis: int | None
+    mode: str
+    cval: float
     device: str | None
 
     @property
@@ -139,8 +192,16 @@ class Upfirdn(Call):
 
     def adjoint(self, framework: Framework, cotangents: Sequence[Any], needs: Sequence[bool]) -> list[Any]:
         rates = self.up, self.down, 0
-        return _polyphase_adjoint(
-            framework, cotangents[0], self.x, self.h, rates, self._axis, needs[::-1], self.device
+        return _padded_adjoint(
+            framework,
+            cotangents[0],
+            self.x,
+            self.h,
+            rates,
+            self._axis,
+            (self.mode, self.cval),
+            needs[::-1],
+            self.device,
         )[::-1]
 
     def batched(self, framework: Framework, are_batches: Sequence[bool]) -> Sequence[Any] | None:
@@ -157,6 +218,8 @@ class ResamplePoly(Call):
     axis: int
     named: Any
     taps: Any
+    padtype: str
+    cval: float | None
     device: str | None
 
     def fixed_axes(self) -> dict[int, Collection[int]] | None:
@@ -168,14 +231,14 @@ class ResamplePoly(Call):
         if up == down:
             return [framework.fitted(g, self.x, self.device), None][: len(needs)]
         if taps is None:
-            window = self.named[0] if self.named[1] is None else self.named
-            designed = ik.dsp.firwin(20 * max(up, down) + 1, 1, window, fs=2 * max(up, down))
+            designed = ik.dsp.firwin(20 * max(up, down) + 1, 1, self.named, fs=2 * max(up, down))
             taps = framework.asarray(designed.astype(part_dtype(g)))
         g = framework.by_parts(lambda part: ik.multiply(part, up, device=self.device), g)
         rates = up, down, (len(taps) - 1) // 2
-        return _polyphase_adjoint(framework, g, self.x, taps, rates, self.axis, [*needs, False], self.device)[
-            : len(needs)
-        ]
+        padding = self.padtype, self.cval
+        return _padded_adjoint(
+            framework, g, self.x, taps, rates, self.axis, padding, [*needs, False], self.device
+        )[: len(needs)]
 
     def batched(self, framework: Framework, are_batches: Sequence[bool]) -> Sequence[Any] | None:
         return None if any(are_batches[1:]) else [self.again(axis=shifted(self.axis, 0))]

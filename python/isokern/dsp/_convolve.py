@@ -7,12 +7,23 @@ import numpy as np
 
 from .. import _core
 from .._tracers import transformable
-from ._samples import Operand, convolution_gives_frames, with_time_first
+from ._samples import Integers, Operand, convolution_gives_frames, integers, with_time_first
 
 _convolve_call = transformable("convolve", 1, 3)
+_over_axes_call = transformable("convolve_over_axes", 1, 2)
 
 Mode = Literal["full", "same", "valid", "circular"]
 Method = Literal["auto", "direct", "fft"]
+
+
+def _meet_on_all_axes(signal: Operand, taps: Operand) -> bool:
+    """The core's rule. Each case is a call of its own, so that it has its own gradient."""
+    if (rank := signal.rank) == 1 or rank != taps.rank or signal.is_frames or taps.is_frames:
+        return False
+    ours, theirs = (
+        each.shape if hasattr(each, "shape") else np.shape(each) for each in (signal.array, taps.array)
+    )
+    return rank == 0 or any(ours[k] > 1 and theirs[k] > 1 for k in range(rank - 1))
 
 
 def _convolve(
@@ -26,6 +37,9 @@ def _convolve(
     out: Any,
 ) -> Any:
     signal, taps = Operand(x), Operand(h)
+    if axis is None and _meet_on_all_axes(signal, taps):
+        operation = "correlate" if correlates else "convolve"
+        return _over_axes_call(operation, signal.array, taps.array, mode, method, None, device, out)
     result = _convolve_call(
         correlates, signal.array, signal.timing, taps.array, taps.timing, mode, method, axis, device, out
     )
@@ -52,8 +66,8 @@ def convolve(
             that repeats.
         method: "direct" adds the taps in order. With "fft", errors follow the loudest sample nearby.
             :func:`choose_conv_method` tells which one "auto" is.
-        axis: By default the first of :class:`Samples`, and the last of bare arrays. Two bare matrices need
-            it, since SciPy would convolve them over both axes.
+        axis: By default the first of :class:`Samples`, and the last of bare arrays. But bare arrays of one
+            rank that are both longer than 1 on an earlier axis are convolved over all axes, as in SciPy.
 
     >>> ik.dsp.convolve([1, 2, 3], [1, 1])
     array([1., 3., 5., 3.])
@@ -73,6 +87,52 @@ def correlate(
 ) -> Any:
     """As :func:`convolve`, with ``h`` reversed and conjugated. :func:`correlation_lags` gives the lags."""
     return _convolve(True, x, h, mode, method, axis, device, out)
+
+
+def _over_axes(
+    operation: str, in1: Any, in2: Any, mode: Mode, axes: Integers, device: str | None, out: Any
+) -> Any:
+    signal, taps, numbers = Operand(in1), Operand(in2), integers("axes", axes)
+    if (signal.is_frames or taps.is_frames) and (numbers is None or len(numbers) == 1):
+        return _convolve(False, in1, in2, mode, "auto", numbers[0] if numbers else None, device, out)
+    return _over_axes_call(operation, signal.array, taps.array, mode, "auto", numbers, device, out)
+
+
+def fftconvolve(
+    in1: Any,
+    in2: Any,
+    mode: Mode = "full",
+    axes: Integers = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """:func:`convolve` over any axes of two arrays of one rank, by the method "auto".
+
+    Over several axes, transforms may spread a NaN or an infinity along the rows that it reaches.
+
+    Args:
+        mode: "same" gives the shape of ``in1``. For "valid", one operand must fit within the other.
+        axes: By default all of bare arrays, and the first of :class:`Samples`. The others broadcast.
+
+    >>> ik.dsp.fftconvolve([[1, 2], [3, 4]], [[1, 1], [1, 1]], "same")
+    array([[ 1.,  3.],
+           [ 4., 10.]])
+    """
+    return _over_axes("fftconvolve", in1, in2, mode, axes, device, out)
+
+
+def oaconvolve(
+    in1: Any,
+    in2: Any,
+    mode: Mode = "full",
+    axes: Integers = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """The same as :func:`fftconvolve`, which works in blocks too."""
+    return _over_axes("oaconvolve", in1, in2, mode, axes, device, out)
 
 
 def choose_conv_method(x: Any, h: Any, mode: Mode = "full", axis: int | None = None) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from .. import _core
+from .._arguments import optional_integer
+from .._errors import InvalidArgument
 from .._tracers import transformable
 from ._samples import Operand, Samples, Signal, with_time_first
 
@@ -15,15 +17,23 @@ _irfft_call = transformable("irfft", 0)
 Norm = Literal["backward", "ortho", "forward"] | None
 
 
+def expect_workers(workers: int | None) -> None:
+    if optional_integer("workers", workers) == 0:
+        raise InvalidArgument("workers must not be zero; the device decides the number of threads")
+
+
 def _transform(
     transform: Callable[..., Any],
     x: Any,
     n: int | None,
     axis: int | None,
     norm: Norm,
+    workers: int | None,
     device: str | None,
     out: Any,
 ) -> Any:
+    if workers is not None:
+        expect_workers(workers)
     if not isinstance(x, (Signal, Samples)):
         return transform(x, n, axis, norm, device, out)
     signal = Operand(x)
@@ -36,6 +46,8 @@ def fft(
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
@@ -46,12 +58,14 @@ def fft(
         n: The length, up to 2^28. The end of the axis is cut, or padded with zeros.
         axis: By default the first of :class:`Samples`, and the last of a bare array.
         norm: The direction that is divided by n, "backward" by default. "ortho" divides both by sqrt(n).
+        overwrite_x: Changes nothing: ``x`` is kept, unless it is ``out``.
+        workers: Changes nothing: the device decides the number of threads.
         out: It may be ``x`` itself, and must not overlap it otherwise.
 
     >>> ik.dsp.fft([1, 2, 3, 4])
     array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j])
     """
-    return _transform(_fft_call, x, n, axis, norm, device, out)
+    return _transform(_fft_call, x, n, axis, norm, workers, device, out)
 
 
 def ifft(
@@ -59,12 +73,14 @@ def ifft(
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """The inverse of :func:`fft`."""
-    return _transform(_ifft_call, x, n, axis, norm, device, out)
+    return _transform(_ifft_call, x, n, axis, norm, workers, device, out)
 
 
 def rfft(
@@ -72,12 +88,14 @@ def rfft(
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
-    return _transform(_rfft_call, x, n, axis, norm, device, out)
+    return _transform(_rfft_call, x, n, axis, norm, workers, device, out)
 
 
 def irfft(
@@ -85,6 +103,8 @@ def irfft(
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
     device: str | None = None,
     out: Any = None,
@@ -94,7 +114,7 @@ def irfft(
     >>> ik.dsp.irfft([1, 2, 3])
     array([ 2. , -0.5,  0. , -0.5])
     """
-    return _transform(_irfft_call, x, n, axis, norm, device, out)
+    return _transform(_irfft_call, x, n, axis, norm, workers, device, out)
 
 
 def next_fast_len(target: int, real: bool = False) -> int:

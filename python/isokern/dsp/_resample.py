@@ -23,18 +23,26 @@ def upfirdn(
     up: int = 1,
     down: int = 1,
     axis: int | None = None,
+    mode: str = "constant",
+    cval: float = 0,
     *,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """Puts ``up - 1`` zeros between the samples, filters with ``h``, and keeps every ``down``-th output.
 
+    Args:
+        mode: How the signal goes on beyond its ends: "constant", which is ``cval``, or "edge", "wrap",
+            "symmetric", "antisymmetric", "reflect", "antireflect", "smooth" or "line".
+
     >>> ik.dsp.upfirdn([1, 1], [1, 2, 3], up=2)
     array([1., 1., 2., 2., 3., 3.])
     """
     signal = Operand(x)
     taps = Operand(h).vector_if_mono()
-    result = _upfirdn_call(taps, signal.array, _factor(up), _factor(down), signal.axis(axis), device, out)
+    result = _upfirdn_call(
+        taps, signal.array, _factor(up), _factor(down), signal.axis(axis), mode, cval, device, out
+    )
     return with_time_first(result, signal.passes_time_on(axis), out)
 
 
@@ -44,6 +52,8 @@ def resample_poly(
     down: int,
     axis: int = 0,
     window: Any = ("kaiser", 5.0),
+    padtype: str = "constant",
+    cval: float | None = None,
     *,
     device: str | None = None,
     out: Any = None,
@@ -52,11 +62,14 @@ def resample_poly(
 
     Args:
         window: That of the low-pass filter, which gets the signal's precision; or the filter's own taps.
+        padtype: A ``mode`` of :func:`upfirdn`, or the "mean", "median", "minimum" or "maximum" of a signal.
 
     >>> ik.dsp.resample_poly([0, 1, 2, 3, 2, 1, 0], 2, 1)[:3].round(3)
     array([0.   , 0.468, 1.001])
     """
     signal, named = Operand(x), named_window(window)
     taps = None if named else Operand(window).vector_if_mono()
-    result = _resample_poly_call(signal.array, _factor(up), _factor(down), axis, named, taps, device, out)
+    result = _resample_poly_call(
+        signal.array, _factor(up), _factor(down), axis, named, taps, padtype, cval, device, out
+    )
     return with_time_first(result, signal.passes_time_on(axis), out)

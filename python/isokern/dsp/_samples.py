@@ -1,11 +1,15 @@
 """Arrays that know their axis of time."""
 
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import InvalidArgument
+
+Integers = int | Iterable[int] | None
 
 
 class Samples(np.ndarray[Any, Any]):
@@ -151,6 +155,17 @@ class Operand:
 
     def passes_time_on(self, axis: int | None) -> bool:
         return self.is_frames and axis in (None, 0, -2)
+
+
+def integers(name: str, given: Any) -> tuple[int, ...] | None:
+    """Axes or their lengths, of which a single one may stand alone."""
+    if given is None:
+        return None
+    are_several = isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
+    try:
+        return tuple(operator.index(each) for each in (given if are_several else [given]))
+    except TypeError:
+        raise InvalidArgument(f"{name} must be an integer or several, not {given!r}") from None
 
 
 def convolution_gives_frames(signal: Operand, taps: Operand, axis: int | None) -> bool:

@@ -7,6 +7,7 @@
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "ops/dsp/convolve/methods.hpp"
+#include "ops/dsp/convolve/several_axes.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
@@ -35,10 +36,10 @@ Pairing plain_pairing(std::string_view operation, const SignalSpec& signal, cons
   if (!axis) {
     for (const SignalSpec* operand : {&signal, &taps}) expect_plain_time_axis(operation, *operand);
     if (is_long_on_two_axes(signal) && is_long_on_two_axes(taps)) {
-      throw InvalidArgument(
-          fmt::format("{}: SciPy takes the shapes {} and {} over all axes, and isokern works along one; pass "
-                      "axis=-1 to go row by row",
-                      operation, format_shape(signal.shape), format_shape(taps.shape)));
+      throw InvalidArgument(fmt::format(
+          "{}: it is not plain which axes of the shapes {} and {} are meant; pass axis=-1 to go row "
+          "by row, or call fftconvolve with axes",
+          operation, format_shape(signal.shape), format_shape(taps.shape)));
     }
   }
   Pairing pairing(operation, signal, taps, axis);
@@ -153,6 +154,8 @@ constexpr std::array<std::string_view, 3> kMethodNames = {"auto", "direct", "fft
 
 Samples filtered(std::string_view operation, const Samples& signal, const Samples& taps,
                  const ConvolveOptions& options) {
+  if (!options.axis && meet_on_all_axes(signal, taps))
+    return convolved_over_axes(operation, signal, taps, {}, options);
   const ConvolvePlan plan(operation, signal, taps, options);
   Output output(operation, options.out, plan.result, signal.device());
   output.forbid_overlap(signal);
@@ -181,6 +184,8 @@ Samples correlate(const Samples& signal, const Samples& taps, const ConvolveOpti
 }
 
 Method choose_conv_method(const Samples& signal, const Samples& taps, const ConvolveOptions& options) {
+  if (!options.axis && meet_on_all_axes(signal, taps))
+    return AxesConvolvePlan("choose_conv_method", signal, taps, {}, options).method;
   return ConvolvePlan("choose_conv_method", signal, taps, options).method;
 }
 

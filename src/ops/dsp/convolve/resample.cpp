@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "core/checked_range.hpp"
@@ -8,6 +9,7 @@
 #include "ops/dsp/cache.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
+#include "ops/dsp/convolve/signal_ends.hpp"
 #include "ops/dsp/plans.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/work.hpp"
@@ -49,25 +51,40 @@ Array low_pass(const Device& device, int64_t up, int64_t down, const dsp::Window
     filter->taps = rounded_to(amplified(rows_of(taps, DType::float64), up), dtype).to(device);
     return filter;
   };
-  const auto cached = cached_tables(device, {count, dtype, window.name, window.beta, up}, design);
+  const auto cached = cached_tables(device, {count, dtype, window, up}, design);
   const Array& taps = static_cast<const LowPass&>(*cached).taps;
   // The cache's own handle frees them only when no stream uses them.
   return Array::wrap(taps.raw_data(), taps.shape(), taps.dtype(), taps.device(), {},
                      std::const_pointer_cast<CachedTables>(cached));
 }
 
+/// The samples that a filter needs beyond each end. The kernels themselves supply zeros.
+int64_t padding_for(dsp::PadMode mode, double cval, int64_t taps, int64_t up) {
+  return is_background(mode) || (mode == dsp::PadMode::constant && cval == 0) ? 0 : taps / up + 1;
+}
+
+/// The dtype whose range holds the samples with their padding.
+DType padded_dtype(DType signal, const dsp::UpfirdnOptions& options) {
+  const bool is_whole = options.mode == dsp::PadMode::constant
+                            ? std::isfinite(options.cval) && options.cval == std::floor(options.cval)
+                            : options.mode != dsp::PadMode::line;
+  return is_integral(signal) && is_whole ? DType::int64 : signal_dtype(signal);
+}
+
 }  // namespace
 
 std::unique_ptr<Stencil> resampling(const Device& device, int64_t up, int64_t down,
-                                    const dsp::ResampleOptions& options, DType dtype) {
+                                    const dsp::ResampleOptions& options, DType dtype, int64_t lead) {
   const Array taps = options.taps ? amplified(rows_of(first_column(*options.taps), dtype), up)
                                   : low_pass(device, up, down, options.window, dtype);
-  return polyphase(device, taps, {up, down, (taps.size() - 1) / 2});
+  return polyphase(device, taps, {up, down, (taps.size() - 1) / 2 + lead * up});
 }
 
 UpfirdnPlan::UpfirdnPlan(const SignalSpec& taps, const SignalSpec& signal,
                          const dsp::UpfirdnOptions& options) {
   expect_taps("upfirdn", taps);
+  if (is_background(options.mode))
+    throw InvalidArgument("upfirdn: mean, median, minimum and maximum are paddings of resample_poly alone");
   const int64_t up = checked_range<int64_t>("upfirdn", "up", options.up, 1, dsp::kMaxRateFactor);
   const int64_t down = checked_range<int64_t>("upfirdn", "down", options.down, 1, dsp::kMaxRateFactor);
   axis = time_axis("upfirdn", signal, options.axis);
@@ -81,11 +98,17 @@ void UpfirdnPlan::run(const Array& taps, const Array& signal, const dsp::Upfirdn
                       const Array& output) const {
   const Device device = signal_device(options.device, signal, result.dtype,
                                       direct_work(signal, output, ceil_div(taps.size(), options.up)));
-  const auto make = [&](const Array& rows) { return polyphase(device, rows, {options.up, options.down}); };
+  if (output.size() == 0) return;
+  const int64_t lead = padding_for(options.mode, options.cval, taps.size(), options.up);
+  Array rows = rows_of(signal.moveaxis(axis, -1), result.dtype);
+  if (lead > 0) rows = continued_rows(rows, lead, options.mode, options.cval);
+  const OperandTypes types{lead > 0 ? padded_dtype(signal.dtype(), options) : signal.dtype(), taps.dtype()};
+  const auto make = [&](const Array& filter) {
+    return polyphase(device, filter, {options.up, options.down, lead * options.up});
+  };
   const RowOutput sums(output, axis);
-  apply(*exact_for_integers(device, rows_of(first_column(taps), result.dtype), {signal.dtype(), taps.dtype()},
-                            make),
-        {rows_of(signal.moveaxis(axis, -1), result.dtype)}, {sums.rows()});
+  apply(*exact_for_integers(device, rows_of(first_column(taps), result.dtype), types, make), {rows},
+        {sums.rows()});
   sums.finish();
 }
 
@@ -93,6 +116,11 @@ ResamplePlan::ResamplePlan(const SignalSpec& signal, int64_t given_up, int64_t g
                            const dsp::ResampleOptions& options) {
   constexpr std::string_view kName = "resample_poly";
   if (options.taps) expect_taps(kName, *options.taps);
+  if (options.cval && options.padtype != dsp::PadMode::constant)
+    throw InvalidArgument("resample_poly: only the padtype constant takes a cval");
+  if (options.padtype > dsp::PadMode::mean && is_complex(signal.dtype))
+    throw InvalidArgument(
+        "resample_poly: complex numbers have no median, minimum or maximum; pad with the mean");
   if (given_up < 1 || given_down < 1) {
     throw InvalidArgument(
         fmt::format("{}: up and down must be at least 1, not {} and {}", kName, given_up, given_down));
@@ -113,12 +141,24 @@ void ResamplePlan::run(const Array& signal, const dsp::ResampleOptions& options,
   const int64_t taps = options.taps ? options.taps->size() : designed_taps(up, down);
   const Device device = signal_device(options.device, signal, result.dtype,
                                       up == down ? Work{} : direct_work(signal, output, ceil_div(taps, up)));
-  const Array rows = rows_of(signal.moveaxis(axis, -1), result.dtype);
+  if (output.size() == 0) return;
+  Array rows = rows_of(signal.moveaxis(axis, -1), result.dtype);
   const RowOutput sums(output, axis);
   if (up == down) {
     copy(sums.rows(), rows);
+  } else if (is_background(options.padtype)) {
+    rows = rows.to(output.device());
+    const Array background = background_of(device, rows, options.padtype);
+    const Array centred = Array::empty(rows.shape(), rows.dtype(), rows.device());
+    add_background(centred, rows, background, -1);
+    const Array filtered = Array::empty(sums.rows().shape(), result.dtype, rows.device());
+    apply(*resampling(device, up, down, options, result.dtype), {centred}, {filtered});
+    add_background(sums.rows(), filtered, background, 1);
   } else {
-    apply(*resampling(device, up, down, options, result.dtype), {rows}, {sums.rows()});
+    const double cval = options.cval.value_or(0);
+    const int64_t lead = padding_for(options.padtype, cval, taps, up);
+    if (lead > 0) rows = continued_rows(rows, lead, options.padtype, cval);
+    apply(*resampling(device, up, down, options, result.dtype, lead), {rows}, {sums.rows()});
   }
   sums.finish();
 }
