@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import isokern as ik
-from libraries import libraries_on
+from libraries import NUMPY, libraries_on
 from measure import Contender, Row, installed, row_of, threads_of
 
 # PyTorch's convolutions round their operands to 11 bits by default.
@@ -139,6 +139,18 @@ def welch_row(name: str, device: str, bits: int) -> Row | None:
     return row_of(name, device, powers(ik.dsp, signal, device="serial"), contenders, TOLERANCE)
 
 
+def sosfilt_row(name: str, device: str, shape: tuple[int, ...]) -> Row | None:
+    signal, sos = noise(shape, 1), ik.dsp.butter(8, 0.1, output="sos").astype(np.float32)
+    library = next((each for each in libraries_on(device, False) if each.name == "cupy"), NUMPY)
+    peer = installed("cupyx.scipy.signal" if device == "cuda" else "scipy.signal")
+    x = library.upload(signal)
+    contenders = [library.contender("isokern", partial(ik.dsp.sosfilt, sos, x, device=device))]
+    if peer:
+        work = partial(peer.sosfilt, library.upload(sos), x)
+        contenders.append(library.contender("cupy.sosfilt" if device == "cuda" else "scipy.sosfilt", work))
+    return row_of(name, device, ik.dsp.sosfilt(sos, signal, device="serial"), contenders, TOLERANCE)
+
+
 def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
     on_gpu = device == "cuda"
     samples, points = (26, 25) if on_gpu else (22, 22)
@@ -160,6 +172,8 @@ def rows(device: str) -> dict[str, Callable[[str], Row | None]]:
     found[f"welch float32 2^{samples}, 1024 a segment"] = partial(welch_row, device=device, bits=samples)
     for title, shape in (("fft2 complex64 4096^2", (4096,) * 2), ("fftn complex64 256^3", (256,) * 3)):
         found[title] = partial(fftn_row, device=device, shape=shape)
+    for title, lines in (("2^24", (1 << 24,)), ("256 rows of 65536", (256, 65536))):
+        found[f"sosfilt float32 {title}, order 8"] = partial(sosfilt_row, device=device, shape=lines)
     if device == "serial":
         found["resample_poly float32 2^22, 160/147"] = partial(resampling_row, device=device)
     return found

@@ -45,6 +45,7 @@ from ._errors import (
 from ._fuse import Fused, fuse
 from ._gpu_array import GpuArray
 from ._kernel import Kernel
+from ._linear_scan import linear_scan
 from ._loops import fori_loop, while_loop
 from ._partial import PartialMean, PartialSum, PartialVar
 from ._placement import to_device
@@ -107,6 +108,7 @@ __all__ = [
     "histogram",
     "is_available",
     "last_device",
+    "linear_scan",
     "log_softmax",
     "logsumexp",
     "matmul",

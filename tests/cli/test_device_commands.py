@@ -92,9 +92,9 @@ def test_selftest_passes(cli, pinned_digests):
 
 def test_selftest_lists_what_it_skipped(cli, present, pinned_digests):
     summary, *skips = cli("selftest", "--device", present("webgpu")).stdout.splitlines()
-    assert re.search(f"{pinned_digests - 51} of {pinned_digests} results .*; 51 skipped", summary)
+    assert re.search(f"{pinned_digests - 59} of {pinned_digests} results .*; 59 skipped", summary)
     assert re.search(r"skipped 2 \(WebGPU may round .*\): simulated times, simulated columns", skips[0])
-    assert re.search(r"skipped 49 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
+    assert re.search(r"skipped 57 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
 
 
 def test_bench_times_the_peers(cli, refused, device):

@@ -63,7 +63,8 @@ def test_the_benchmarks_write_the_performance_page(root, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["fused-kernels", "mathematics", "products", "random", "scatter", "statistics"]
+    "page",
+    ["fused-kernels", "mathematics", "products", "random", "recursive-filters", "scatter", "statistics"],
 )
 def test_a_page_runs_from_top_to_bottom(root, page):
     run_page(root, page)

@@ -108,7 +108,12 @@ LINEAR = {
     "sosfilt with a state": (lambda x, zi: dsp.sosfilt(SECTIONS, complex_of(x), zi=zi), (2, 3, 2), (2, 2, 2)),
     "sosfiltfilt": (lambda x: dsp.sosfiltfilt(SECTIONS, x, padlen=3), (2, 5)),
     "filtfilt": (lambda x: dsp.filtfilt([1, 2j], [2, 1, 0.5], x, 0, "even", 2), (4,)),
-    "decimate": (lambda x: dsp.decimate(x, 3, 1) + dsp.decimate(x, 3, 2, zero_phase=False) + dsp.decimate(x, 3, 4, "fir"), (8,)),
+    "decimate": (
+        lambda x: (
+            dsp.decimate(x, 3, 1) + dsp.decimate(x, 3, 2, zero_phase=False) + dsp.decimate(x, 3, 4, "fir")
+        ),
+        (8,),
+    ),
     "upfirdn": (lambda h, x: dsp.upfirdn(h, x, 3, 2), (5,), (2, 6)),
     "resample_poly": (lambda x: dsp.resample_poly(x, 4, 6), (8, 2)),
     "resample_poly with taps": (lambda x, h: dsp.resample_poly(x, 3, 2, window=h), (5,), (6,)),

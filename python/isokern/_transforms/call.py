@@ -54,6 +54,8 @@ class Call:
     name: ClassVar[str]
     #: Whether the adjoint needs no more of the first operand than its shape and dtype.
     is_linear: ClassVar[bool] = False
+    #: Whether the core's function gives a list, and takes one as ``out``.
+    has_several_results: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -64,7 +66,8 @@ class Call:
         call = cls(*arguments)
         operands = [framework.asarray(operand) for operand in call.operands()]
         bare = call.with_operands([OPERAND] * len(operands))
-        return framework.apply(cls(*map(plain, vars(bare).values())), operands)[0]
+        results = framework.apply(cls(*map(plain, vars(bare).values())), operands)
+        return results if cls.has_several_results else results[0]
 
     def operand_names(self) -> list[str]:
         names = [field.name for field in dataclasses.fields(self)]
@@ -78,7 +81,8 @@ class Call:
 
     def run(self, out: Sequence[Any] | None = None) -> list[Any]:
         """The results, or their specs if the operands are specs."""
-        return [getattr(_core, self.name)(*vars(self).values(), None if out is None else out[0])]
+        function = functools.partial(getattr(_core, self.name), *vars(self).values())
+        return list(function(out)) if self.has_several_results else [function(out and out[0])]
 
     def again(self, **changes: Any) -> Any:
         """The result with other arguments, which may be traced."""

@@ -28,6 +28,7 @@ class _Torch(Framework):
         conj=torch.conj,
         flip=torch.flip,
         moveaxis=torch.movedim,
+        ones_like=torch.ones_like,
         roll=torch.roll,
         stack=torch.stack,
         swapaxes=torch.transpose,

@@ -3,9 +3,13 @@
 #include "core/dtypes.hpp"
 #include "isokern/dsp/fft.hpp"
 #include "isokern/dsp/filter.hpp"
+#include "isokern/dsp/iir.hpp"
+#include "isokern/dsp/iir_design.hpp"
 #include "isokern/dsp/resample.hpp"
 #include "isokern/dsp/spectra.hpp"
 #include "isokern/dsp/stft.hpp"
+#include "isokern/linear_scan.hpp"
+#include "ops/dsp/signals.hpp"
 #include "ops/selftest/samples.hpp"
 
 namespace isokern::detail {
@@ -43,6 +47,11 @@ std::vector<Sample> signal_samples(DType real) {
       {"convolve image large", image_convolution(9)},
       {"resample padded",
        [=](On on) { return dsp::resample_poly(iq, 6, 5, {.padtype = dsp::PadMode::line, .device = on}); }},
+      {"sosfilt",
+       [=](On on) {
+         return dsp::sosfilt(rounded_to(dsp::cheby1(4, 1, {0.2}).sos(), real), signal, {.device = on});
+       }},
+      {"linear scan", [=](On on) { return linear_scan(taps(200), signal.slice(0, 200), {.device = on}); }},
       {"stft", [=](On on) { return dsp::stft(signal, {.nperseg = 200, .device = on}); }},
       {"welch", [=](On on) { return dsp::welch(signal, {.window = {"tukey", 0.5}, .device = on}); }},
       {"hilbert", [=](On on) { return dsp::hilbert(signal, {.n = 1000, .device = on}); }},

@@ -1,0 +1,97 @@
+// Carries a state through a group of RADIX items: state = power state + item. A state has STATES high words
+// and then as many low ones, since poles near the unit circle make the power's terms cancel.
+#if JIT
+// clang-format off
+#include "math/complex.cl"
+#include "ops/dsp/iir/iir_shape.cl"
+// clang-format on
+#endif
+
+PARAMETER(Iir, job);
+// A state for each column.
+BUFFER(real, power);
+BUFFER(real, items);
+BUFFER(real, starts);
+BUFFER(real, destination);
+PRIVATE(real, state, 2 * STATES);
+PRIVATE(real, sums, 2 * STATES);
+// Loaded ahead of the sums, so that a CPU's compiler sees that they are apart, and uses vectors.
+PRIVATE(real, factors, 2 * STATES);
+
+PORTABLE real rounding_of_sum(real a, real b, real sum) {
+  const real taken = sum - a;
+  return (a - (sum - taken)) + (b - taken);
+}
+
+PORTABLE void add_column(u32 column) {
+  const real high = state[column];
+  const real low = state[STATES + column];
+  // The power of an unstable filter may have overflowed.
+  if (high == literal(0.0)) return;
+  UNROLL
+  for (u32 k = 0; k < 2 * STATES; k++) factors[k] = power[displaced(column * 2 * STATES, k)];
+  UNROLL
+  for (u32 k = 0; k < STATES; k++) {
+    const real product = factors[k] * high;
+    const real lost = fma(factors[STATES + k], high, fma(factors[k], low, fma(factors[k], high, -product)));
+    const real sum = sums[k] + product;
+    sums[STATES + k] = sums[STATES + k] + (rounding_of_sum(sums[k], product, sum) + lost);
+    sums[k] = sum;
+  }
+}
+
+// The state becomes the sums, plus the power times the state.
+PORTABLE void advance() {
+  for (u32 column = 0; column < STATES; column++) add_column(column);
+  UNROLL
+  for (u32 k = 0; k < STATES; k++) {
+    state[k] = sums[k] + sums[STATES + k];
+    state[STATES + k] = rounding_of_sum(sums[k], sums[STATES + k], state[k]);
+  }
+}
+
+PORTABLE void put_state(u32 place) {
+  UNROLL
+  for (u32 k = 0; k < 2 * STATES; k++) destination[place * 2 * STATES + k] = state[k];
+}
+
+// With the matrix that makes a state of a block's sums.
+PORTABLE void convert_item(u32 line, u32 item) {
+  UNROLL
+  for (u32 k = 0; k < 2 * STATES; k++) {
+    state[k] = items[(line * job.item_pitch + item) * 2 * STATES + k];
+    sums[k] = literal(0.0);
+  }
+  advance();
+  put_state(line * job.length + item);
+}
+
+// Gives the group's total, or from its start the state before each item and after the line's last.
+PORTABLE void carry_group(u32 group) {
+  const u32 line = group / job.parts;
+  if (job.converts != 0) {
+    convert_item(line, group % job.parts);
+    return;
+  }
+  const u32 first = group % job.parts * RADIX;
+  UNROLL
+  for (u32 k = 0; k < 2 * STATES; k++) {
+    state[k] = literal(0.0);
+    if (job.start_pitch > 0) state[k] = starts[(line * job.start_pitch + group % job.parts) * 2 * STATES + k];
+  }
+  const u32 end = min(first + RADIX - job.has_outputs, job.length);
+  for (u32 item = first; item < end; item++) {
+    if (job.has_outputs != 0) put_state(line * (job.length + 1) + item);
+    UNROLL
+    for (u32 k = 0; k < 2 * STATES; k++) sums[k] = items[(line * job.item_pitch + item) * 2 * STATES + k];
+    advance();
+  }
+  put_state(select(group, line * (job.length + 1) + end, job.has_outputs != 0));
+}
+
+#if JIT
+void carry_groups() {
+  const u32 group = group_index * THREADS + thread_index;
+  if (group < job.lines * job.parts) carry_group(group);
+}
+#endif
