@@ -6,6 +6,8 @@
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
+#include "isokern/dsp/iir.hpp"
+#include "isokern/dsp/iir_design.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/modes.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
@@ -86,12 +88,17 @@ int64_t taps_for(std::vector<double> edges, double rate) {
   return static_cast<int64_t>(std::clamp(needed, 101.0, kMost)) | 1;
 }
 
-Array designed_kernel(const FilterArguments& arguments, const SignalInput& input) {
+std::vector<double> band_edges(const FilterArguments& arguments) {
   std::vector<double> edges;
   for (const auto* band :
        {&arguments.lowpass, &arguments.highpass, &arguments.bandpass, &arguments.bandstop}) {
     for (const std::string& edge : *band) edges.push_back(parse_frequency(edge));
   }
+  return edges;
+}
+
+Array designed_kernel(const FilterArguments& arguments, const SignalInput& input) {
+  const std::vector<double> edges = band_edges(arguments);
   const int64_t count = arguments.numtaps ? *arguments.numtaps : taps_for(edges, input.rate());
   const Array taps =
       dsp::firwin(detail::checked_range<int64_t>("filter", "--numtaps", count, 1, detail::kMostTaps), edges,
@@ -99,6 +106,27 @@ Array designed_kernel(const FilterArguments& arguments, const SignalInput& input
                    .pass_zero = arguments.highpass.empty() && arguments.bandpass.empty(),
                    .fs = input.rate()});
   return detail::rounded_to(taps, input.info().dtype).reshape({1, taps.size()});
+}
+
+void filter_recursively(const FilterArguments& arguments, int order, const SignalInput& input) {
+  dsp::Band band = dsp::Band::lowpass;
+  if (!arguments.highpass.empty()) band = dsp::Band::highpass;
+  if (!arguments.bandpass.empty()) band = dsp::Band::bandpass;
+  if (!arguments.bandstop.empty()) band = dsp::Band::bandstop;
+  const Array sections =
+      dsp::butter(detail::checked_range<int64_t>("filter", "--iir", order, 1, dsp::kHighestOrder),
+                  band_edges(arguments), {.btype = band, .fs = input.rate()})
+          .sos();
+  const SignalInfo& info = input.info();
+  // float32 cannot hold the poles of a narrow filter.
+  const DType working = detail::common_dtype(info.dtype, DType::float64);
+  const auto produce = [&](const RowVisitor& visit) {
+    dsp::SosFilter filter(sections, {.axis = 1, .device = detail::signal_device({}, Array(), working)});
+    read_in_chunks(*input.open(), kChunkValues / info.channels, [&](const Array& frames) {
+      visit(detail::rows_of(filter.process(channel_rows(frames, working)), info.dtype));
+    });
+  };
+  write_signal(arguments.signal, info, produce, working);
 }
 
 /// The stop band starts at half the lower rate, so nothing that would fold back passes. Kaiser's formulas
@@ -123,7 +151,8 @@ int run_dsp_convolve(const ConvolveArguments& arguments, bool correlates) {
 int run_dsp_filter(const FilterArguments& arguments) {
   constexpr std::array<std::string_view, 3> kModeNames = {"same", "full", "causal"};
   constexpr std::array<std::optional<dsp::Mode>, 3> kModes = {dsp::Mode::same, dsp::Mode::full, std::nullopt};
-  const auto mode = kModes.at(detail::find_choice("mode", arguments.mode, kModeNames));
+  const auto mode = kModes.at(
+      detail::find_choice("mode", arguments.mode.value_or(arguments.iir ? "causal" : "same"), kModeNames));
   const dsp::Method method = dsp::parse_method(arguments.method);
   const std::array unused = {!arguments.taps, arguments.lowpass.empty(), arguments.highpass.empty(),
                              arguments.bandpass.empty(), arguments.bandstop.empty()};
@@ -131,7 +160,16 @@ int run_dsp_filter(const FilterArguments& arguments) {
     throw InvalidArgument("give one of --taps, --lowpass, --highpass, --bandpass and --bandstop");
   if (arguments.taps && (arguments.numtaps || arguments.window))
     throw InvalidArgument("--numtaps and --window design a filter, so they do not go with --taps");
+  if (arguments.iir &&
+      (arguments.taps || arguments.numtaps || arguments.window || method != dsp::Method::automatic))
+    throw InvalidArgument(
+        "--iir has no taps, so it does not go with --taps, --numtaps, --window or --method");
+  if (arguments.iir && mode) throw InvalidArgument("the only mode of --iir is causal");
   const SignalInput input(arguments.signal);
+  if (arguments.iir) {
+    filter_recursively(arguments, *arguments.iir, input);
+    return 0;
+  }
   const Taps kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
                                      : Taps{.rows = designed_kernel(arguments, input), .is_designed = true};
   convolve_input(arguments.signal, input, kernel, mode, method, false);

@@ -24,8 +24,6 @@
 namespace isokern::cli {
 namespace {
 
-constexpr int64_t kChunkValues = 1 << 20;
-
 double peak_of(const Array& rows) {
   double peak = 0;
   detail::visit_parts(rows, [&](auto parts) {
@@ -153,6 +151,16 @@ void move_captures(detail::SignalInfo& info, const std::function<int64_t(int64_t
 
 Array channel_rows(const Array& frames, DType dtype) { return detail::rows_of(frames.moveaxis(0, 1), dtype); }
 
+void read_in_chunks(detail::SignalSource& input, int64_t frames,
+                    const std::function<void(const Array& frames)>& visit) {
+  Progress progress("filtering");
+  for (int64_t done = 0; done < input.info.frames; done += frames) {
+    detail::InterruptScope::poll();
+    progress.show(static_cast<double>(done) / static_cast<double>(input.info.frames));
+    visit(input.read(frames));
+  }
+}
+
 void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stencil, int64_t channels,
             DType dtype, const Wanted& wanted, const RowVisitor& visit) {
   const detail::Gearing gearing = stencil->gearing;
@@ -164,15 +172,12 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
     const int64_t skipped = std::max<int64_t>(wanted.first - first, 0);
     if (skipped < rows.shape()[1]) visit(rows.slice(skipped, rows.shape()[1], -1));
   };
-  Progress progress("filtering");
-  for (int64_t count = chunk; count == chunk;) {
-    progress.show(static_cast<double>(continuation.samples()) / static_cast<double>(input.info.frames));
-    const Array frames = input.read(chunk);
-    count = frames.shape()[0];
+  read_in_chunks(input, chunk, [&](const Array& frames) {
+    const int64_t count = frames.shape()[0];
     const Array rows = Array::empty({channels, continuation.completed_by(count)}, dtype);
     continuation.advance(channel_rows(frames, dtype).broadcast_to({channels, count}).contiguous(), rows);
     pass_on(rows);
-  }
+  });
   const int64_t step = detail::ceil_div(kChunkValues, channels * gearing.out_step) * gearing.out_step;
   while (continuation.outputs() < wanted.end) {
     const Array rows = Array::empty({channels, std::min(step, wanted.end - continuation.outputs())}, dtype);
@@ -182,7 +187,7 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
 }
 
 void write_signal(const SignalArguments& arguments, const detail::SignalInfo& info,
-                  const std::function<void(const RowVisitor&)>& produce) {
+                  const std::function<void(const RowVisitor&)>& produce, std::optional<DType> working) {
   const std::string extension = detail::extension_of(arguments.output);
   const bool is_audio = extension == ".wav" || extension == ".flac";
   if (is_audio && !info.rate && (arguments.iq || !detail::is_complex(info.dtype)))
@@ -229,7 +234,7 @@ void write_signal(const SignalArguments& arguments, const detail::SignalInfo& in
   fmt::print(stderr, "wrote {}: {} frames of {} {}{}, computed in {} on {}\n",
              detail::quoted(arguments.output), info.frames, info.channels,
              info.channels == 1 ? "channel" : "channels",
-             info.rate ? fmt::format(" at {} Hz", *info.rate) : "", dtype_name(info.dtype),
+             info.rate ? fmt::format(" at {} Hz", *info.rate) : "", dtype_name(working.value_or(info.dtype)),
              last_device().value_or(Device()).name());
 }
 

@@ -13,6 +13,8 @@
 // How the dsp commands read, stream and write.
 namespace isokern::cli {
 
+inline constexpr int64_t kChunkValues = 1 << 20;
+
 using Source = std::unique_ptr<detail::SignalSource>;
 
 /// A command's input. A pipe is first copied to a temporary file beside the output, since a signal's length
@@ -59,6 +61,10 @@ void move_captures(detail::SignalInfo& info, const std::function<int64_t(int64_t
 
 using RowVisitor = std::function<void(const Array& rows)>;
 
+/// Reads all of `input`, at most `frames` at a time, and shows the progress.
+void read_in_chunks(detail::SignalSource& input, int64_t frames,
+                    const std::function<void(const Array& frames)>& visit);
+
 /// Which outputs of a stencil are wanted.
 struct Wanted {
   int64_t first;
@@ -70,8 +76,9 @@ void stream(detail::SignalSource& input, std::unique_ptr<detail::Stencil> stenci
             DType dtype, const Wanted& wanted, const RowVisitor& visit);
 
 /// Writes the rows that `produce` gives to its visitor, at the level that the arguments ask for. To
-/// normalise, or to give up a depth that clips, it has them produced twice.
+/// normalise, or to give up a depth that clips, it has them produced twice. `working` is the dtype to report,
+/// if the rows were rounded from another.
 void write_signal(const SignalArguments& arguments, const detail::SignalInfo& info,
-                  const std::function<void(const RowVisitor&)>& produce);
+                  const std::function<void(const RowVisitor&)>& produce, std::optional<DType> working = {});
 
 }  // namespace isokern::cli

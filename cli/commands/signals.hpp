@@ -40,7 +40,8 @@ struct FilterArguments {
   std::vector<std::string> bandstop;
   std::optional<int> numtaps;
   std::optional<std::string> window;
-  std::string mode = "same";
+  std::optional<int> iir;
+  std::optional<std::string> mode;
   std::string method = "auto";
 };
 int run_dsp_filter(const FilterArguments& arguments);

@@ -49,6 +49,8 @@ void add_filter(CLI::App& filter, FilterArguments& arguments) {
   add_band("--highpass", arguments.highpass, 1, "Keep what is above it");
   add_band("--bandpass", arguments.bandpass, 2, "Keep what is between two");
   add_band("--bandstop", arguments.bandstop, 2, "Remove what is between two");
+  add_integer(filter, "--iir", arguments.iir,
+              "Use a causal Butterworth filter of this order in place of taps");
   add_integer(filter, "--numtaps", arguments.numtaps,
               "The filter's length [so that an edge takes a quarter of the narrowest band]");
   filter.add_option("--window", arguments.window,
@@ -77,8 +79,9 @@ void add_signal_commands(CommandLine& line) {
     convolve.add_option("--mode", convolving.mode, "full, same, valid or circular [full]");
     add_kernel_options(convolve, convolving.signal, convolving.method);
   }
-  add_filter(line.add(dsp, "filter", "Apply a FIR filter", [&] { return run_dsp_filter(filtering); }),
-             filtering);
+  add_filter(
+      line.add(dsp, "filter", "Apply a FIR or Butterworth filter", [&] { return run_dsp_filter(filtering); }),
+      filtering);
 
   CLI::App& resample =
       line.add(dsp, "resample", "Change the sample rate", [&] { return run_dsp_resample(resampling); });

@@ -71,6 +71,23 @@ def test_filters_keep_the_rate_the_channels_and_the_length(cli, stereo, tmp_path
     assert np.array_equal(np.load(tmp_path / "out.npy"), np.pad(stereo, ((2, 0), (0, 0)))[:-2])
 
 
+def test_butterworth_filters_are_scipys_with_the_librarys_bits(cli, stereo, tmp_path):
+    scipy_signal = pytest.importorskip("scipy.signal")
+    for band, edges in [
+        ("lowpass", 1000),
+        ("highpass", 0.1),
+        ("bandpass", [300, 3400]),
+        ("bandstop", [49, 51]),
+    ]:
+        done = cli("dsp", "filter", "in.wav", f"--{band}", *np.ravel(edges), "--iir", 3, "-o", "out.wav")
+        assert "computed in float64" in done.stderr
+        result = dsp.read(tmp_path / "out.wav").samples
+        for library, tolerance in ((dsp, 0), (scipy_signal, 1e-7)):
+            sections = library.butter(3, edges, band, output="sos", fs=8000)
+            expected = library.sosfilt(sections, stereo.astype(float), axis=0).astype(np.float32)
+            assert np.abs(result - expected).max() <= tolerance
+
+
 def test_resampling_matches_the_library(cli, stereo, tmp_path):
     for rate, up, down in (("11.025k", 441, 320), (2000, 1, 4), (8000, 1, 1)):
         cli("dsp", "resample", "in.wav", "--rate", rate, "-o", "out.wav")
@@ -289,6 +306,10 @@ def test_bad_input_is_refused(refused, tmp_path):
         ("filter in.wav --lowpass 5k", "between 0 and 4000"),
         ("filter in.wav --lowpass 5m", "is not a frequency"),
         ("filter in.wav --highpass 1k --numtaps 10", "odd number"),
+        ("filter in.wav --lowpass 1k --iir 0", "--iir"),
+        ("filter in.wav --lowpass 5k --iir 2", "4000"),
+        ("filter in.wav --taps in.wav --iir 2", "--iir has no taps"),
+        ("filter in.wav --lowpass 1k --iir 2 --mode same", "only mode of --iir"),
         ("filter plain.npy --lowpass 1", "pass --input-rate"),
         ("filter plain.npy --taps plain.npy", "pass --input-rate"),
         ("convolve in.wav three.wav", "have 2 and 3 channels"),
