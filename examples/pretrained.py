@@ -34,8 +34,8 @@ def language_model(is_seeded: bool) -> tuple[Any, dict[str, Any], dict[str, Any]
 
 def image_model(is_seeded: bool) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     options = {"zero_init_last": False} if is_seeded else {"pretrained": True}
-    model = importlib.import_module("timm").create_model("resnet18.a1_in1k", **options)
     images = torch.randn(3, 3, 224, 224)
+    model = importlib.import_module("timm").create_model("resnet18.a1_in1k", **options)
     return model, {"x": images[:1]}, {"x": images}
 
 

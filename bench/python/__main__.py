@@ -74,14 +74,19 @@ def main() -> None:
     parser.add_argument(
         "--recording", type=Path, default=DATA / "data/events/sparklers.raw", help="a .raw file"
     )
-    parser.add_argument("--page", type=Path, default=ROOT / "docs/performance.md", help="the page to write")
+    parser.add_argument("--page", type=Path, help="the page to write; for a whole run, the manual's")
     parser.add_argument("--device", help="run the rows of this device alone")
     arguments = parser.parse_args()
     # JAX would otherwise take most of the GPU's memory from the others.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     in_cpp = cpp_rows(arguments.filter, arguments.device)
-    report.write(arguments.page, python_rows(arguments.filter, arguments.device, arguments.recording), in_cpp)
-    print(f"wrote {arguments.page}")
+    in_python = python_rows(arguments.filter, arguments.device, arguments.recording)
+    is_whole = not arguments.filter and not arguments.device
+    if page := arguments.page or (is_whole and ROOT / "docs/performance.md"):
+        report.write(page, in_python, in_cpp)
+        print(f"wrote {page}")
+    elif in_cpp:
+        print(report.table(in_cpp))
 
 
 if __name__ == "__main__":

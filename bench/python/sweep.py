@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import statistics
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
@@ -101,9 +102,7 @@ def main() -> None:
         help="seconds between turns on the CPU, for idle threads to stop spinning",
     )
     parser.add_argument("--device", choices=["cuda", "cpu"], help="run this device alone")
-    parser.add_argument(
-        "--page", type=Path, default=ROOT / "docs/ordinary-shapes.md", help="the page to write"
-    )
+    parser.add_argument("--page", type=Path, help="the page to write; without options, the manual's")
     parser.add_argument("--json", type=Path, help="also add each row to this file, as a line of JSON")
     arguments = parser.parse_args()
     # LLVM's OpenMP, which some builds of PyTorch use, would spin for 200 ms into the next contender's turn.
@@ -123,7 +122,8 @@ def main() -> None:
     print(summary(rows))
     header = ["work", "device", "isokern, ms", "the fastest peer", "its time over ours"]
     table = report.markdown_table([header, *map(cells, rows)])
-    report.rewrite(arguments.page, [f"Seed: {arguments.seed}.", summary(rows), "## All rows", table])
+    if page := arguments.page or (len(sys.argv) == 1 and ROOT / "docs/ordinary-shapes.md"):
+        report.rewrite(page, [f"Seed: {arguments.seed}.", summary(rows), "## All rows", table])
 
 
 if __name__ == "__main__":

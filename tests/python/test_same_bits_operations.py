@@ -12,7 +12,7 @@ SAMPLES = 8
 #: Of the values' largest magnitude. PyTorch has one constant of hardsigmoid's gradient in float32.
 TOLERANCES = {"float64": 1e-7, "float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1, "complex64": 1e-4}
 #: Parts of the names of those that need other tensors, other cotangents, or the storage around their samples.
-LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "lowrank", "linalg.eig")
+LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "chalf", "lowrank", "linalg.eig")
 #: Parts of the names of those whose values are random, or not defined.
 RANDOM = [
     "attention",

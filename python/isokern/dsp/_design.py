@@ -97,7 +97,7 @@ def firwin(
     cutoffs = np.atleast_1d(np.asarray(cutoff, dtype=float))
     if cutoffs.ndim != 1:
         raise InvalidArgument(f"firwin: cutoff must be a number or a vector, not of shape {cutoffs.shape}")
-    if np.ndim(fs) != 0:
+    if fs is not None and np.ndim(fs) != 0:
         raise InvalidArgument(f"firwin: fs must be one number, not of shape {np.shape(fs)}")
     return _core.firwin(
         integer("numtaps", numtaps),

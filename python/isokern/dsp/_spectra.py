@@ -80,7 +80,7 @@ def _averaged(
         noverlap = 0
     operands = arrays[0], signals[0].timing, arrays[1] if arrays[1:] else None, signals[-1].timing
     trend = "none" if callable(detrend) else detrend_name(detrend)
-    options = named, window, nperseg, noverlap, nfft, rate, scaling, trend, onesided, axis, average
+    options: Any = named, window, nperseg, noverlap, nfft, rate, scaling, trend, onesided, axis, average
     powers: Any = _core.welch(*operands, *options, device, out)
     if 0 in powers.shape:
         return np.empty(powers.shape), powers

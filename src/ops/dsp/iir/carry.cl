@@ -15,8 +15,6 @@ BUFFER(real, starts);
 BUFFER(real, destination);
 PRIVATE(real, state, 2 * STATES);
 PRIVATE(real, sums, 2 * STATES);
-// Loaded ahead of the sums, so that a CPU's compiler sees that they are apart, and uses vectors.
-PRIVATE(real, factors, 2 * STATES);
 
 PORTABLE real rounding_of_sum(real a, real b, real sum) {
   const real taken = sum - a;
@@ -29,11 +27,11 @@ PORTABLE void add_column(u32 column) {
   // The power of an unstable filter may have overflowed.
   if (high == literal(0.0)) return;
   UNROLL
-  for (u32 k = 0; k < 2 * STATES; k++) factors[k] = power[displaced(column * 2 * STATES, k)];
-  UNROLL
   for (u32 k = 0; k < STATES; k++) {
-    const real product = factors[k] * high;
-    const real lost = fma(factors[STATES + k], high, fma(factors[k], low, fma(factors[k], high, -product)));
+    const real factor = power[displaced(column * 2 * STATES, k)];
+    const real tail = power[displaced(column * 2 * STATES, STATES + k)];
+    const real product = factor * high;
+    const real lost = fma(tail, high, fma(factor, low, fma(factor, high, -product)));
     const real sum = sums[k] + product;
     sums[STATES + k] = sums[STATES + k] + (rounding_of_sum(sums[k], product, sum) + lost);
     sums[k] = sum;

@@ -28,7 +28,12 @@ constexpr int64_t kGrain = 1 << 15;
 // Of each block at a time, so that they stay in the nearest cache.
 constexpr int64_t kTile = 160;
 
+// A loop over a state becomes vector code only if it is left whole.
+#pragma push_macro("UNROLL")
+#undef UNROLL
+#define UNROLL _Pragma("GCC unroll 1")
 #include "ops/dsp/iir/scalar_kernels.inc"
+#pragma pop_macro("UNROLL")
 
 /// Blocks of one length that lie equally far apart, one for each lane.
 struct Bundle {
