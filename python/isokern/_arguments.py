@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from . import _core
 
 
@@ -13,6 +15,11 @@ def integer(name: str, value: Any, bits: int = 64) -> int:
 
 def optional_integer(name: str, value: Any, bits: int = 64) -> int | None:
     return None if value is None else integer(name, value, bits)
+
+
+def whole(value: Any) -> Any:
+    """SciPy takes a float that is whole, such as a rate from a file or half of a length."""
+    return int(value) if isinstance(value, (float, np.floating)) and float(value).is_integer() else value
 
 
 def sensor_size(width: Any, height: Any) -> tuple[int, int]:

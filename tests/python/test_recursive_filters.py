@@ -202,3 +202,10 @@ def test_a_slow_decay_is_as_accurate_as_its_loop(signal):
     found = ik.linear_scan(float(a), b)
     assert found.dtype == np.float32
     assert np.linalg.norm(found - exact) <= np.linalg.norm(loop - exact)
+
+
+def test_a_linear_scan_runs_along_time_and_keeps_an_infinity():
+    assert ik.linear_scan(1, dsp.Samples(np.ones((4, 1)))).ravel().tolist() == [1, 2, 3, 4]
+    b = np.zeros(20_001, np.float32)
+    b[0] = np.inf
+    assert np.array_equal(ik.linear_scan(-0.5, b), np.resize([np.inf, -np.inf], len(b)))

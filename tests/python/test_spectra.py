@@ -190,3 +190,11 @@ def test_bad_arguments_are_named():
     ]:
         with pytest.raises(ik.InvalidArgument, match=reason):
             attempt()
+
+
+def test_lengths_may_be_whole_floats():
+    x = np.arange(100.0) % 7
+    for function in (ik.dsp.welch, ik.dsp.spectrogram, ik.dsp.stft):
+        assert np.array_equal(
+            function(x, nperseg=16.0, noverlap=16 / 2)[-1], function(x, nperseg=16, noverlap=8)[-1]
+        )

@@ -17,6 +17,8 @@ PadType = Literal["odd", "even", "constant"] | None
 
 def _filtered(x: Any, first: Any, a: Any, axis: int | None, zi: Any, device: str | None, out: Any) -> Any:
     signal = Operand(x)
+    if zi is not None and out is not None and not isinstance(out, (tuple, list)):
+        raise InvalidArgument("with zi, out must be a tuple of the outputs and the last state")
     arrays = out if out is None or zi is not None else (out,)
     y, *zf = _recursion_call(signal.array, first, a, zi, signal.axis(axis), device, arrays)
     y = with_time_first(y, signal.passes_time_on(axis), out)

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
-from .._errors import InvalidArgument
+from .._arguments import whole
+from .._errors import InvalidArgument, Unsupported
 from ._design import in_library
 
 Form = Literal["ba", "zpk", "sos"]
@@ -14,11 +15,14 @@ Form = Literal["ba", "zpk", "sos"]
 def _designed(order: Any, ripple_db: Any, edges: Any, btype: str, analog: bool, output: str, fs: Any) -> Any:
     if output not in ("ba", "zpk", "sos"):
         raise InvalidArgument(f'output must be "ba", "zpk" or "sos", not {output!r}')
-    if analog and (fs is not None or output == "sos"):
-        raise InvalidArgument("an analog filter has no fs, and is not given as sections")
-    order = int(order) if isinstance(order, (float, np.floating)) and float(order).is_integer() else order
+    if analog and fs is not None:
+        raise InvalidArgument("an analog filter has no fs")
+    if analog and output == "sos":
+        raise Unsupported('an analog filter is given as "ba" or "zpk", and not as sections')
     edges = np.asarray(edges, dtype=float).ravel().tolist()
-    result: Any = _core.design_iir(order, ripple_db, edges, btype, analog, output, 2 if fs is None else fs)
+    result: Any = _core.design_iir(
+        whole(order), ripple_db, edges, btype, analog, output, 2 if fs is None else fs
+    )
     if output != "zpk":
         return result
     zeros, poles, gain = result

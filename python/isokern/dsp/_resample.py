@@ -2,19 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
+from .._arguments import whole
 from .._tracers import transformable
 from ._design import named_window
 from ._samples import Operand, with_time_first
 
 _upfirdn_call = transformable("upfirdn", 0, 1)
 _resample_poly_call = transformable("resample_poly", 0, 5)
-
-
-def _factor(value: Any) -> Any:
-    """SciPy takes a float that is whole, such as a rate that was read from a file."""
-    return int(value) if isinstance(value, (float, np.floating)) and float(value).is_integer() else value
 
 
 def upfirdn(
@@ -41,7 +35,7 @@ def upfirdn(
     signal = Operand(x)
     taps = Operand(h).vector_if_mono()
     result = _upfirdn_call(
-        taps, signal.array, _factor(up), _factor(down), signal.axis(axis), mode, cval, device, out
+        taps, signal.array, whole(up), whole(down), signal.axis(axis), mode, cval, device, out
     )
     return with_time_first(result, signal.passes_time_on(axis), out)
 
@@ -70,6 +64,6 @@ def resample_poly(
     signal, named = Operand(x), named_window(window)
     taps = None if named else Operand(window).vector_if_mono()
     result = _resample_poly_call(
-        signal.array, _factor(up), _factor(down), axis, named, taps, padtype, cval, device, out
+        signal.array, whole(up), whole(down), axis, named, taps, padtype, cval, device, out
     )
     return with_time_first(result, signal.passes_time_on(axis), out)

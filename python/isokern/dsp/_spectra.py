@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import _core
+from .._arguments import integer, whole
 from .._errors import InvalidArgument, Unsupported
 from .._tracers import transformable
 from ._design import named_window
@@ -30,7 +31,7 @@ def _length(signal: Operand, axis: int | None) -> int:
 
 def _fitted(nperseg: int | None, named: Any, samples: int) -> tuple[int | None, str | None]:
     """A named window is shortened to the signal, with a warning for a call that succeeds."""
-    wanted = 256 if nperseg is None else operator.index(nperseg)
+    wanted = 256 if nperseg is None else integer("nperseg", nperseg)
     if not named or not 0 < samples < wanted:
         return nperseg, None
     return samples, f"nperseg={wanted} is greater than signal length {samples}, which is used"
@@ -70,6 +71,7 @@ def _averaged(
     """``welch`` of one signal, or ``csd`` of two."""
     signals, named = [Operand(x) for x in given], named_window(window)
     rate, samples = rate_of(fs, *signals), max(_length(signal, axis) for signal in signals)
+    nperseg, noverlap, nfft = whole(nperseg), whole(noverlap), whole(nfft)
     nperseg, warning = _fitted(nperseg, named, samples)
     arrays = [signal.array for signal in signals]
     if callable(detrend) and samples > 0:
@@ -80,8 +82,21 @@ def _averaged(
         noverlap = 0
     operands = arrays[0], signals[0].timing, arrays[1] if arrays[1:] else None, signals[-1].timing
     trend = "none" if callable(detrend) else detrend_name(detrend)
-    options: Any = named, window, nperseg, noverlap, nfft, rate, scaling, trend, onesided, axis, average
-    powers: Any = _core.welch(*operands, *options, device, out)
+    options: tuple[Any, ...] = (
+        named,
+        window,
+        nperseg,
+        noverlap,
+        nfft,
+        rate,
+        scaling,
+        trend,
+        onesided,
+        axis,
+        average,
+    )
+    arguments: tuple[Any, ...] = (*operands, *options, device, out)
+    powers: Any = _core.welch(*arguments)
     if 0 in powers.shape:
         return np.empty(powers.shape), powers
     if warning:
@@ -240,6 +255,7 @@ def spectrogram(
     """
     signal, named = Operand(x), named_window(window)
     rate, trend, along = rate_of(fs, signal), detrend_name(detrend), signal.axis(axis)
+    nperseg, noverlap, nfft = whole(nperseg), whole(noverlap), whole(nfft)
     nperseg, warning = _fitted(nperseg, named, _length(signal, axis))
     framing = Framing(named, window, nperseg, noverlap, nfft, 8)
     first = signal.array, named, window, nperseg, framing.length - framing.hop, nfft, rate

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .._arguments import whole
 from .._errors import InvalidArgument, Unsupported
 from .._tracers import transformable
 from ._design import named_window
@@ -107,6 +108,7 @@ def stft(
     >>> ik.dsp.stft(np.zeros(1000))[2].shape
     (129, 9)
     """
+    nperseg, noverlap, nfft = whole(nperseg), whole(noverlap), whole(nfft)
     signal, named = Operand(x), named_window(window)
     x, rate = signal.array, rate_of(fs, signal)
     first = x, named, window, nperseg, noverlap, nfft, rate, scaling, detrend_name(detrend), return_onesided
@@ -161,6 +163,7 @@ def istft(
     >>> ik.dsp.istft(ik.dsp.stft([1, 2, 3], nperseg=4)[2], length=3)[1].round(9)
     array([1., 2., 3.])
     """
+    nperseg, noverlap, nfft = whole(nperseg), whole(noverlap), whole(nfft)
     named, rate = named_window(window), rate_of(fs)
     axis = 0 if freq_axis is None and has_time_first(Zxx) else freq_axis
     first = Zxx, named, window, nperseg, noverlap, nfft, rate, scaling, input_onesided, boundary

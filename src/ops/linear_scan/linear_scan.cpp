@@ -32,7 +32,7 @@ struct TwoWords {
   static TwoWords of(const Traced& high, const Traced& lost) {
     const Traced low = where(isfinite(lost), lost, 0);
     const Traced sum = high + low;
-    return {sum, where(isfinite(sum), low - (sum - high), 0)};
+    return {where(low == 0, high, sum), where(isfinite(sum), low - (sum - high), 0)};
   }
 
   TwoWords times(const TwoWords& other) const {
@@ -46,9 +46,11 @@ struct TwoWords {
     return of(sum, ((high - (sum - taken)) + (other.high - taken)) + (low + other.low));
   }
 
-  /// Factors whose product has overflowed still leave a zero as it is.
+  /// Factors whose product has overflowed still keep a zero, and those whose product has underflowed an
+  /// infinity.
   TwoWords after(const TwoWords& factor, const TwoWords& addend) const {
-    const TwoWords bounded{where(high == 0 && isinf(factor.high), 0, factor.high), factor.low};
+    const Traced is_extreme = (high == 0 && isinf(factor.high)) || (isinf(high) && factor.high == 0);
+    const TwoWords bounded{where(is_extreme, copysign(1, factor.high), factor.high), factor.low};
     return times(bounded).plus(addend);
   }
 };
