@@ -97,7 +97,12 @@ def test_an_mp3_file_with_no_length_is_read_to_its_end(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("pcm.aiff", "more follow"), ("vorbis.ogg", "several Ogg streams"), ("a.mp3", "were joined")],
+    [
+        ("pcm.aiff", "more follow"),
+        ("vorbis.ogg", "several Ogg streams"),
+        ("a.mp3", "were joined"),
+        ("a.flac", "were joined"),
+    ],
 )
 def test_joined_files_are_not_read_in_part(tmp_path, name, reason):
     with pytest.raises(ik.FormatError, match=reason):

@@ -3,11 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <string_view>
 
 #include "io/signals/raw.hpp"
+#include "isokern/detail/threads.hpp"
 
 namespace isokern::detail {
+
+using namespace std::string_view_literals;
 
 int64_t after_id3_tags(const InputFile& file) {
   constexpr int64_t kHeader = 10;
@@ -59,6 +64,20 @@ bool is_cut_ogg(const InputFile& file, int64_t position) {
     has_ended = (page[5] & kLastPage) != 0 && position <= file.size();
   }
   return !has_ended;
+}
+
+void expect_one_flac(const InputFile& file, int64_t position) {
+  constexpr int64_t kStep = 1 << 20;
+  // The marker, and the header of a STREAMINFO block that is the last block or not.
+  constexpr std::array<std::string_view, 2> kStarts = {"fLaC\0\0\0\x22"sv, "fLaC\x80\0\0\x22"sv};
+  for (++position; position < file.size(); position += kStep) {
+    InterruptScope::poll();
+    const std::string bytes = text_at(file, position, kStep + std::ssize(kStarts[0]));
+    for (const std::string_view start : kStarts) {
+      if (bytes.find(start) != std::string::npos)
+        file.refuse("holds several FLAC files that were joined; read them apart");
+    }
+  }
 }
 
 }  // namespace isokern::detail

@@ -17,4 +17,7 @@ int64_t before_last_tags(const InputFile& file);
 /// libsndfile would read the first alone.
 bool is_cut_ogg(const InputFile& file, int64_t position);
 
+/// Refuses FLAC at `position` that another stream follows, for the same reason.
+void expect_one_flac(const InputFile& file, int64_t position);
+
 }  // namespace isokern::detail

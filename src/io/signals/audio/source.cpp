@@ -62,6 +62,7 @@ class AudioSource final : public SignalSource {
     } else if (magic == "FORM" && (start.ends_with("AIFF") || start.ends_with("AIFC"))) {
       open_aiff(all);
     } else if (magic == "fLaC") {
+      expect_one_flac(file_, origin);
       open_flac({"FLAC", all});
     } else if (magic == "OggS") {
       is_cut_ = is_cut_ogg(file_, origin);
