@@ -159,6 +159,30 @@ def test_returns_of_large_integers_keep_their_ranks(fit):
 SIMULATE = ("events", "simulate", "frames.npy", "--ideal")
 
 
+@pytest.mark.parametrize(
+    ("corner", "label", "last", "saying"),
+    [
+        ("", str, "Total", "is no row number"),
+        (None, str, "All", "is no row number"),
+        ("id", str, "", "is no row number"),
+        ("firm", "firm {}".format, "Mean:", "looks like a summary"),
+    ],
+)
+def test_a_summary_row_is_not_fitted(refused, tmp_path, corner, label, last, saying):
+    (tmp_path / "t.csv").write_text(prices(corner, label, range(48)) + f"{last},47000.5,47100.5\n")
+    refused("copula", "fit", "t.csv", "-o", "m.json", saying=saying)
+
+
+def test_a_category_may_be_called_total(fit):
+    labelled = fit(prices("kind", lambda k: ("part", "total")[k % 2], range(48)))
+    assert labelled.to_json() == fit(prices("", str, range(48))).to_json()
+
+
+def test_years_above_prices_of_their_size_are_not_a_row(refused, tmp_path):
+    (tmp_path / "t.csv").write_text("2030,2040\n" + "".join(f"{a},{2 * b}\n" for a, b in PRICES))
+    refused("copula", "fit", "t.csv", "-o", "m.json", saying="numbers or the columns' names")
+
+
 @pytest.fixture
 def frames(tmp_path):
     np.save(tmp_path / "frames.npy", np.random.default_rng(1).integers(0, 255, (3, 4, 4), np.uint8))

@@ -237,7 +237,9 @@ class HeaderSearch {
         std::ranges::adjacent_find(names, [](int64_t a, int64_t b) { return b - 1 != a; }) == names.end();
     const bool is_quoted = line.text.starts_with('"') && !head_.rows.back()->text.ends_with('"');
     if (is_quoted || line.fields[0].empty() || (counts_up && names.size() > 2)) return true;
-    if (fits_below && !counts_up) return false;
+    const bool are_years = names.size() > 1 && names.front() >= 1900 && names.back() <= 2200 &&
+                           std::ranges::adjacent_find(names, std::greater_equal()) == names.end();
+    if (fits_below && !counts_up && !are_years) return false;
     head_.refuse(line.number,
                  "these may be numbers or the columns' names; put names in quotes, or write numbers with a "
                  "decimal point");

@@ -83,6 +83,7 @@ void TableReader::open_text(std::span<const std::string> wanted, std::optional<c
   decimal_mark_ = decimal_mark ? *decimal_mark : text_->decimal_mark("give --decimal point or comma");
   roles_ = roles_in(*text_);
   date_fields_ = date_columns(*text_, roles_);
+  row_names_ = row_names_in(*text_, roles_);
   rows_ = std::make_unique<TableRows>(*text_);
   choose_columns(wanted);
   expect_usable_names();
@@ -150,17 +151,27 @@ void TableReader::note_remainder(size_t cell, double remainder) {
   remainders_.back() = remainder;
 }
 
+void TableReader::expect_observation(const Fields& fields) const {
+  const auto refuse_cell = [&](size_t field, std::string_view problem) {
+    rows_->refuse(field, fmt::format("{} {}; take out rows that are no observations",
+                                     detail::quoted(cell_at(fields, field)), problem));
+  };
+  const auto lacks_digits = [&](size_t field) {
+    return std::ranges::none_of(cell_at(fields, field), is_digit);
+  };
+  if (!date_fields_.empty() && roles_[date_fields_[0]] == ColumnRole::date) {
+    if (lacks_digits(date_fields_[0])) refuse_cell(date_fields_[0], "is no date");
+  } else if (row_names_ == RowNames::numbers) {
+    if (lacks_digits(0)) refuse_cell(0, "is no row number");
+  } else if (row_names_ == RowNames::words && names_summary(cell_at(fields, 0))) {
+    refuse_cell(0, "looks like a summary");
+  }
+}
+
 void TableReader::take_row(const Fields& fields, std::vector<double>& values) {
   if (empty_line_ == 0) empty_line_ = rows_->gap().first_line_of_cells;
   rows_->expect_width(roles_.size());
-  if (!date_fields_.empty() && roles_[date_fields_[0]] == ColumnRole::date) {
-    // Such a row holds totals, weights or units.
-    const std::string_view date = cell_at(fields, date_fields_[0]);
-    if (std::ranges::none_of(date, is_digit)) {
-      rows_->refuse(date_fields_[0], fmt::format("{} is no date; take out rows that are no observations",
-                                                 detail::quoted(date)));
-    }
-  }
+  expect_observation(fields);
   for (const size_t field : chosen_) {
     const double value = rows_->number_at(field, decimal_mark_).value_or(NAN);
     if (std::abs(value) >= kLargestExact && fields[field].find_first_of("eE") == std::string_view::npos) {

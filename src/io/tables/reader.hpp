@@ -49,6 +49,8 @@ class TableReader {
   void choose_columns(std::span<const std::string> wanted);
   void expect_usable_names() const;
   std::string label(size_t field) const;
+  /// Refuses a row of totals, weights or units.
+  void expect_observation(const Fields& fields) const;
   void take_row(const Fields& fields, std::vector<double>& values);
   Array read_text(int64_t most);
   Array read_array(int64_t most);
@@ -65,6 +67,7 @@ class TableReader {
   char decimal_mark_ = '.';
   std::vector<ColumnRole> roles_;
   std::vector<size_t> date_fields_;
+  RowNames row_names_ = RowNames::none;
   std::vector<int64_t> line_numbers_;
   int64_t empty_line_ = 0;  // The first row of empty cells that lay before a row.
 

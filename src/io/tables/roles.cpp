@@ -1,6 +1,7 @@
 #include "io/tables/roles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/text.hpp"
@@ -122,6 +123,21 @@ std::vector<size_t> date_columns(const TextTable& table, std::span<const ColumnR
     return name == "day" ? 3 : 2;
   });
   return columns;
+}
+
+RowNames row_names_in(const TextTable& table, std::span<const ColumnRole> roles) {
+  if (roles[0] != ColumnRole::label && roles[0] != ColumnRole::index) return RowNames::none;
+  if (!table.head.holds_numbers(0)) {
+    // In a column of categories, "total" is one of them.
+    return repeat(table, std::array<size_t, 1>{0}, roles) ? RowNames::none : RowNames::words;
+  }
+  return table.head.numbers_in(0, table.header.last_line() + 1).empty() ? RowNames::none : RowNames::numbers;
+}
+
+bool names_summary(std::string_view row_name) {
+  if (row_name.ends_with(':')) row_name.remove_suffix(1);
+  return is_among(folded(row_name), {"total", "totals", "subtotal", "grand total", "sum", "mean", "average",
+                                     "avg", "median", "std", "stdev", "summe", "gesamt", "mittelwert"});
 }
 
 }  // namespace isokern::detail

@@ -24,4 +24,11 @@ std::vector<ColumnRole> roles_in(const TextTable& table);
 /// The columns that together give a row's time, the coarsest first.
 std::vector<size_t> date_columns(const TextTable& table, std::span<const ColumnRole> roles);
 
+/// What tells the rows apart in the first column.
+enum class RowNames : uint8_t { none, numbers, words };
+RowNames row_names_in(const TextTable& table, std::span<const ColumnRole> roles);
+
+/// Whether a row of this name is likely a total or a mean of the others.
+bool names_summary(std::string_view row_name);
+
 }  // namespace isokern::detail
