@@ -177,24 +177,23 @@ class Codegen : public DeviceTest {
     });
   }
 
-  static inline const std::vector<DType> kWide = {DType::boolean, DType::int32,   DType::uint32, DType::int64,
-                                                  DType::uint64,  DType::float32, DType::float64};
-  static inline const std::vector<DType> kNarrow = {DType::boolean, DType::int8,   DType::uint8,
-                                                    DType::int16,   DType::uint16, DType::float16,
-                                                    DType::bfloat16};
+  const std::vector<DType> wide_types = {DType::boolean, DType::int32,   DType::uint32, DType::int64,
+                                         DType::uint64,  DType::float32, DType::float64};
+  const std::vector<DType> narrow_types = {DType::boolean, DType::int8,    DType::uint8,   DType::int16,
+                                           DType::uint16,  DType::float16, DType::bfloat16};
 };
 
 TEST_P(Codegen, LargeRandomCodeMatchesTheModel) {
   for (uint64_t seed = 0; seed < (device.is_gpu() ? 1 : 6); ++seed)
-    check_random_code(seed, kWide, device.is_gpu() ? 600 : 1500, {{333}, {1}, {5, 7}});
+    check_random_code(seed, wide_types, device.is_gpu() ? 600 : 1500, {{333}, {1}, {5, 7}});
 }
 
 TEST_P(Codegen, EveryStoredDtypeInEveryLayout) {
   const std::vector<Shape> shapes = {
       {4099},    {1},      {2},           {777},       {700, 3},          {3, 700},
       {67, 300}, {5, 256}, {9, 1, 31, 5}, {2, 3, 130}, {2, 3, 2, 5, 2, 3}};
-  check_random_code(10, kNarrow, 60, shapes);
-  check_random_code(11, kWide, 10, shapes);
+  check_random_code(10, narrow_types, 60, shapes);
+  check_random_code(11, wide_types, 10, shapes);
 }
 
 // Large enough for CUDA's patches, with edges in both directions.
@@ -265,13 +264,13 @@ class CpuCodegen : public Codegen {};
 // Short codes run several vectors at once, and keep them in registers.
 TEST_P(CpuCodegen, SmallRandomCodesMatchTheModel) {
   for (uint64_t seed = 100; seed < 400; ++seed) {
-    const DType type = kWide[1 + seed % 6];
-    check_random_code(seed, {type, DType::boolean, seed % 4 == 0 ? kWide[1 + seed / 4 % 6] : type},
+    const DType type = wide_types[1 + seed % 6];
+    check_random_code(seed, {type, DType::boolean, seed % 4 == 0 ? wide_types[1 + seed / 4 % 6] : type},
                       3 + seed % 40, {{200}});
   }
 }
 
-TEST_P(CpuCodegen, HugeCodeMatchesTheModel) { check_random_code(1000, kWide, 20'000, {{19}}); }
+TEST_P(CpuCodegen, HugeCodeMatchesTheModel) { check_random_code(1000, wide_types, 20'000, {{19}}); }
 
 TEST_P(CpuCodegen, LongLoopsKeepTheirValuesAndCanBeInterrupted) {
   codegen::CodeBuilder builder;

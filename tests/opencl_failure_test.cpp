@@ -92,7 +92,7 @@ ISOKERN_ON(LooseDivision, "opencl");
 
 TEST_P(LooseDivision, StopsOnlyWhatDivides) {
   for (const auto& sample : detail::signal_samples(DType::float32)) {
-    if (sample.name == "istft") {
+    if (sample.name == "istft" || sample.name == "welch") {
       EXPECT_ERROR(sample.compute(device), Unsupported, "lacks correctly rounded division");
     } else {
       EXPECT_TRUE(same_bits(sample.compute(device), sample.compute("serial"))) << sample.name;

@@ -1,5 +1,6 @@
 // This file must be the first to include the functions' headers, so it is compiled by itself.
 #define ISOKERN_REGISTER_FUNCTION(name, arity, domain, summary)                                 \
+  /* NOLINTNEXTLINE(bugprone-throwing-static-initialization): the lambda is not called here. */ \
   static const bool has_##name =                                                                \
       detail::enter<arity, detail::math::Domain::domain>(#name, summary, [](auto... operands) { \
         using detail::math::name;                                                               \

@@ -110,7 +110,7 @@ FftnPlan::FftnPlan(Fourier kind, const SignalSpec& input, const dsp::FftnOptions
     if (kind == Fourier::irfft && axis != last) step = Fourier::ifft;
     spec = passes.emplace_back(step, spec, dsp::FftOptions{.n = length, .axis = axis}).result;
   }
-  result = spec;
+  result = std::move(spec);
 }
 
 void FftnPlan::run(const Array& input, const dsp::FftnOptions& options, const Array& output) const {

@@ -156,8 +156,8 @@ std::optional<Tables> computed_tables(const Form& form, const std::vector<double
   if (std::isinf(static_cast<T>(first)) || (powers.size() > 1 && largest_of(powers[1]) > kMostGrowth * first))
     return {};
 
-  const Tables tables{Array::empty({kBlock, states}, dtype_of<T>()),
-                      Array::zeros({1 + kLevels, states, 2, states}, dtype_of<T>())};
+  Tables tables{Array::empty({kBlock, states}, dtype_of<T>()),
+                Array::zeros({1 + kLevels, states, 2, states}, dtype_of<T>())};
   Matrix basis = responses_of(form, weights);
   T* next = put_matrix(orthogonalise(basis), tables.matrices.data<T>());
   // What has overflowed stays so.
