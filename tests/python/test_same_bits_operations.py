@@ -12,7 +12,7 @@ SAMPLES = 8
 #: Of the values' largest magnitude. PyTorch has one constant of hardsigmoid's gradient in float32.
 TOLERANCES = {"float64": 1e-7, "float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1, "complex64": 1e-4}
 #: Parts of the names of those that need other tensors, other cotangents, or the storage around their samples.
-LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "chalf", "lowrank", "linalg.eig")
+LEFT_OUT = ("sparse", "masked.", "jiterator", "partial_views", "chalf", "lowrank", "linalg.eig", "svd")
 #: Parts of the names of those whose values are random, or not defined.
 RANDOM = [
     "attention",
@@ -62,7 +62,8 @@ def outputs_and_gradients(torch, operation, sample, device, in_float64=False):
     from torch.utils._pytree import tree_leaves, tree_map_only
 
     def fresh(tensor):
-        dtype = torch.float64 if in_float64 and tensor.is_floating_point() else tensor.dtype
+        widens = in_float64 and (tensor.is_floating_point() or tensor.is_complex())
+        dtype = torch.promote_types(tensor.dtype, torch.float64) if widens else tensor.dtype
         return tensor.detach().to(device, dtype, copy=True).requires_grad_(tensor.requires_grad)
 
     x, arguments, options = tree_map_only(torch.Tensor, fresh, (sample.input, sample.args, sample.kwargs))
