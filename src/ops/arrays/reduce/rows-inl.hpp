@@ -106,11 +106,35 @@ class RowReduction {
 #endif
   }
 
+#if HWY_TARGET == HWY_AVX2
+  /// As block_totals, in each half of the vectors apart. Shuffles across the halves are slow.
+  template <int Vectors>
+  static HWY_INLINE V totals_by_halves(const T* keys) {
+    if constexpr (Vectors == 1) {
+      return load_once(keys);
+    } else {
+      const hn::Repartition<float, D> floats;
+      const auto low = hn::BitCast(floats, totals_by_halves<Vectors / 2>(keys));
+      const auto high = hn::BitCast(floats, totals_by_halves<Vectors / 2>(keys + Vectors / 2 * kWidth));
+      constexpr int kEven = sizeof(T) == 4 ? _MM_SHUFFLE(2, 0, 2, 0) : _MM_SHUFFLE(1, 0, 1, 0);
+      constexpr int kOdd = sizeof(T) == 4 ? _MM_SHUFFLE(3, 1, 3, 1) : _MM_SHUFFLE(3, 2, 3, 2);
+      return Op::combine(hn::BitCast(D(), hn::Vec256<float>{_mm256_shuffle_ps(low.raw, high.raw, kEven)}),
+                         hn::BitCast(D(), hn::Vec256<float>{_mm256_shuffle_ps(low.raw, high.raw, kOdd)}));
+    }
+  }
+#endif
+
   /// One vector that holds, in order, the totals of the blocks that make up `Vectors` vectors of keys.
   template <int Vectors>
   static HWY_INLINE V block_totals(const T* keys) {
     if constexpr (Vectors == 1) {
       return load_once(keys);
+#if HWY_TARGET == HWY_AVX2
+    } else if constexpr (Vectors == kWidth && sizeof(T) >= 4) {
+      const V low = totals_by_halves<Vectors / 2>(keys);
+      const V high = totals_by_halves<Vectors / 2>(keys + Vectors / 2 * kWidth);
+      return Op::combine(hn::ConcatLowerLower(D(), high, low), hn::ConcatUpperUpper(D(), high, low));
+#endif
     } else {
       const V low = block_totals<Vectors / 2>(keys);
       return pair_totals(low, block_totals<Vectors / 2>(keys + Vectors / 2 * kWidth));
