@@ -118,7 +118,7 @@ TEST_P(Windows, EachHaveTheBitsOfACallOfTheirOwn) {
 
 TEST(LargeBatch, IsWrittenAroundTheCacheWithTheBitsOfItsItems) {
   // The planes have odd lengths, so that tiles start anywhere in a cache line, and some tiles are empty.
-  const Events stream = detail::random_events(150'000, {331, 251}, 30'000, 1);
+  const Events stream = detail::random_events(150'000, {661, 503}, 30'000, 1);
   std::fill_n(stream.y().data<uint16_t>() + 50'000, 50'000, 250);
   const Batch batch = events::windows(stream, {.span_us = 1000});
   for (json record : every_representation()) {

@@ -121,8 +121,8 @@ void Rendering::warn_if_missed(const TimeRange& times) const {
 }
 
 void Rendering::write_sums(const Accumulated& sums, const Device& device, const Array& target) const {
-  // What a core can count on in a shared cache.
-  constexpr int64_t kCachedBytes = 8 << 20;
+  // A shared cache holds the grid of one window of an HD sensor.
+  constexpr int64_t kCachedBytes = 32 << 20;
   const int64_t result_bytes = target.size_bytes() * (items_ ? items_->size() : 1);
   const bool is_past_cache =
       !recipe_.shading && result_bytes > kCachedBytes * threads_for(device_, result_bytes, kCachedBytes / 2);
