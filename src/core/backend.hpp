@@ -49,6 +49,9 @@ class Queue {
   virtual void run_aside(FunctionRef<void()> work) { work(); }
 };
 
+/// Whether the work goes into a CUDA graph, so that the host can read nothing of it.
+bool is_capturing(const Device& device);
+
 /// Throws Unsupported if the device's current stream is being captured: a replay would not advance the
 /// state that `owner` keeps between calls.
 void refuse_capture(std::string_view owner, const Device& device);

@@ -54,8 +54,12 @@ StreamScope::~StreamScope() {
   detail::Queue::of(stream_).leave();
 }
 
+bool detail::is_capturing(const Device& device) {
+  return device.kind() == DeviceKind::cuda && Queue::of(Stream::current(device)).is_capturing();
+}
+
 void detail::refuse_capture(std::string_view owner, const Device& device) {
-  if (device.kind() != DeviceKind::cuda || !Queue::of(Stream::current(device)).is_capturing()) return;
+  if (!is_capturing(device)) return;
   throw Unsupported(fmt::format(
       "{}: a CUDA graph's replays would not advance its state; call it outside the capture", owner));
 }

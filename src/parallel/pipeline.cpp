@@ -60,8 +60,7 @@ void copy_directly(const Device& to, void* destination, const Device& from, cons
 
 /// Staging waits for streams of its own, which a graph cannot hold.
 bool stages_copies(const Device& gpu, int64_t host_bytes) {
-  return host_bytes >= kSmallestStaged && backend_of(gpu).overlaps_copies() &&
-         !Queue::of(Stream::current(gpu)).is_capturing();
+  return host_bytes >= kSmallestStaged && backend_of(gpu).overlaps_copies() && !is_capturing(gpu);
 }
 
 /// Buffers and a stream for one chunk in flight between the host and a GPU.

@@ -43,7 +43,7 @@ void broadcast_strides(Shape& strides, const Shape& from, const Shape& to) {
 Frame::Frame(const FusedPlan& plan, const Device& device)
     : plan_(plan), graph_(plan.program().graph()), device_(device), slots_(plan.program().slots()) {
   if (!plan.program().can_fault()) return;
-  if (device.is_gpu() && Queue::of(Stream::current(device)).is_capturing()) {
+  if (is_capturing(device)) {
     throw Unsupported(
         "a CUDA graph cannot report an index that is out of range; use take with the mode clip or wrap");
   }

@@ -60,10 +60,6 @@ Array as_unsigned(const Array& index) {
 
 }  // namespace
 
-bool is_capturing(const Device& device) {
-  return device.is_gpu() && Queue::of(Stream::current(device)).is_capturing();
-}
-
 void expect_integers(std::string_view operation, std::string_view role, const ArraySpec& array) {
   // An empty list has NumPy's dtype float64.
   if (is_integral(array.dtype) || std::ranges::count(array.shape, 0) > 0) return;

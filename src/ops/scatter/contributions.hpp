@@ -43,9 +43,6 @@ ArraySpec scattered_spec(std::string_view operation, const ArraySpec& index, con
 /// The values with the index's axes and as real numbers, and converted where the result's dtype needs that.
 Array terms_for(const Array& index, const Array& values, DType result);
 
-/// Whether the work goes into a CUDA graph, so that the host can read nothing of it.
-bool is_capturing(const Device& device);
-
 void expect_integers(std::string_view operation, std::string_view role, const ArraySpec& array);
 
 }  // namespace isokern::detail::scatter

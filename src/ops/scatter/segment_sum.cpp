@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/dispatch.hpp"
+#include "core/backend.hpp"
 #include "core/dtypes.hpp"
 #include "core/layout.hpp"
 #include "core/placement.hpp"
@@ -140,7 +141,7 @@ Array segment_sum(const Array& values, const Array& offsets, const ScatterOption
     const int64_t least =
         device.is_gpu() ? scatter::kLeastValuesOfLoneSegmentOnGpu : scatter::kLeastValuesOfLoneSegment;
     if (items.size() == 0) return zero_bytes(device, sums.raw_data(), sums.size_bytes());
-    if (items.size() / segments < least || scatter::is_capturing(device))
+    if (items.size() / segments < least || is_capturing(device))
       return scatter::sum_levels(device, items, bounds, longest, arithmetic.working, sums);
     const std::vector<int64_t> known = bounds.to_vector<int64_t>();
     for (int64_t k = 0; k < segments; ++k)

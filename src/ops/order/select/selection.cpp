@@ -34,7 +34,7 @@ Array flags_of(const Device& device, const Array& mask) {
 }  // namespace
 
 Selection::Selection(std::string_view operation, const Device& device, const Array& mask) : device_(device) {
-  if (device.is_gpu() && Queue::of(Stream::current(device)).is_capturing()) {
+  if (is_capturing(device)) {
     throw Unsupported(
         fmt::format("{}: a CUDA graph cannot hold a result whose size depends on the values; call it outside",
                     operation));
