@@ -7,7 +7,7 @@
 #include <array>
 #include <vector>
 
-#include "core/text.hpp"
+#include "terminal.hpp"
 
 namespace isokern::cli {
 namespace {
@@ -16,7 +16,7 @@ using Row = std::array<std::string, 8>;
 
 /// In quotes if it could pass for two names, or steer a terminal.
 std::string shown(const std::string& name) {
-  std::string escaped = detail::quoted(name);
+  std::string escaped = in_quotes(name);
   return escaped.size() == name.size() + 2 && name.find(',') == std::string::npos ? name : escaped;
 }
 

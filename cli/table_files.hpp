@@ -1,19 +1,38 @@
 #pragma once
 
-#include "commands/copulas.hpp"
-#include "io/tables/reader.hpp"
+#include <string>
+#include <vector>
 
+#include "commands/copulas.hpp"
+#include "isokern/copula/margins.hpp"
+#include "isokern/copula/tables.hpp"
+
+// What the copula commands share: their tables, their margins and their sampling.
 namespace isokern::cli {
 
-detail::TableReader open_table(const TableArguments& arguments, std::span<const std::string> wanted);
+copula::TableReader open_table(const TableArguments& arguments, const std::vector<std::string>& wanted);
+
+/// The table's columns for the vine's variables.
+copula::TableReader open_table_for(const copula::Vine& vine, const TableArguments& arguments);
 
 /// Tells on stderr how the table was read.
-void report_remarks(const detail::TableReader& table);
+void report_remarks(const copula::TableReader& table);
 
-/// All of the table as finite numbers, or the ratios of its successive prices.
-Array observations_in(detail::TableReader& table, const TableArguments& arguments);
+/// All of the table, with its remarks reported.
+copula::Observations observations_in(copula::TableReader& table, const TableArguments& arguments);
 
-/// The same where only their order within each column matters, which is exact for 64-bit integers too.
-Array observations_to_rank(detail::TableReader& table, const TableArguments& arguments);
+copula::MarginsFitOptions margins_options(const TailArguments& tails, bool ratios,
+                                          std::vector<std::string> names);
+
+struct NamedMargins {
+  copula::Margins margins;
+  std::vector<std::string> names;
+};
+
+/// Refuses options of a table that is not named.
+void expect_named_table(const TableArguments& margins);
+
+/// Those of the table if one is named, and else the model's own, whose tails may be fitted anew.
+NamedMargins margins_for(const copula::Vine& vine, const TableArguments& table, const TailArguments& tails);
 
 }  // namespace isokern::cli

@@ -36,6 +36,8 @@ std::string output_format(const std::string& path, std::initializer_list<std::st
   return extension;
 }
 
+std::string in_quotes(std::string_view text) { return detail::quoted(text); }
+
 void warn(const std::string& message) { fmt::print(stderr, "isokern: warning: {}\n", message); }
 
 void report_written(const std::string& path, const Shape& shape, DType dtype) {

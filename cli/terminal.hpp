@@ -31,6 +31,9 @@ class Progress {
 /// may be that file.
 std::string output_format(const std::string& path, std::initializer_list<std::string_view> allowed);
 
+/// A user's text for a message: in quotes, shortened, and with control characters escaped.
+std::string in_quotes(std::string_view text);
+
 void warn(const std::string& message);
 
 /// Tells on stderr what was written and where it was computed.

@@ -11,7 +11,13 @@ struct TableArguments {
   std::string path;
   bool returns = false;
   bool drop_missing = false;
+  bool keep_missing = false;
   std::optional<std::string> decimal;
+};
+
+struct TailArguments {
+  std::optional<std::string> kind;
+  std::optional<double> share;
 };
 
 struct CopulaFitArguments {
@@ -22,6 +28,8 @@ struct CopulaFitArguments {
   std::string criterion = "aic";
   std::optional<int> truncation;
   std::optional<std::string> plot;
+  TailArguments tails;
+  bool no_margins = false;
 };
 int run_copula_fit(const CopulaFitArguments& arguments);
 
@@ -40,7 +48,23 @@ struct CopulaSampleArguments {
   uint64_t seed = 1;
   int64_t start = 0;
   TableArguments margins;
+  TailArguments tails;
+  bool scenarios = false;
 };
 int run_copula_sample(const CopulaSampleArguments& arguments);
+
+struct CopulaRiskArguments {
+  std::string model;
+  std::vector<std::string> weights;
+  std::vector<std::string> levels;
+  std::optional<int64_t> count;
+  uint64_t seed = 1;
+  int64_t start = 0;
+  std::optional<int64_t> chunk;
+  TableArguments margins;
+  TailArguments tails;
+  bool json = false;
+};
+int run_copula_risk(const CopulaRiskArguments& arguments);
 
 }  // namespace isokern::cli

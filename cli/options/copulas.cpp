@@ -13,7 +13,50 @@ void add_decimal(CLI::App& command, TableArguments& table) {
 void add_observation_options(CLI::App& command, TableArguments& table) {
   command.add_flag("--returns", table.returns, "The table holds prices; take the ratios of successive ones");
   command.add_flag("--drop-missing", table.drop_missing, "Leave out the table's rows that lack a number");
+  command.add_flag("--keep-missing", table.keep_missing, "Use the numbers of those rows too");
   add_decimal(command, table);
+}
+
+void add_tail_options(CLI::App& command, TailArguments& tails) {
+  command.add_option(
+      "--tails", tails.kind,
+      "Of the margins: empirical, or to go past the data pareto, pareto_lower or pareto_upper");
+  add_real(command, "--tail-share", tails.share, "The share of the rows in each Pareto tail [0.1]");
+}
+
+/// What `sample` and `risk` share.
+template <class Arguments>
+void add_scenario_options(CLI::App& command, Arguments& arguments) {
+  add_number<uint64_t>(command, "--seed", arguments.seed, "Decides the samples [1]",
+                       "a whole number from 0 to 2^64 - 1");
+  add_number<int64_t>(command, "--start", arguments.start, "The number of the first row [0]",
+                      "a whole number");
+  command.add_option("--margins", arguments.margins.path,
+                     "A table whose columns give the scenarios their distributions");
+  add_observation_options(command, arguments.margins);
+  add_tail_options(command, arguments.tails);
+}
+
+void add_risk_command(CommandLine& line, CLI::App& copula) {
+  auto& arguments = line.kept<CopulaRiskArguments>();
+  CLI::App& risk = line.add(copula, "risk", "A portfolio's value at risk and expected shortfall",
+                            [&] { return run_copula_risk(arguments); });
+  risk.add_option("model", arguments.model, "A vine's .json file")->required();
+  const auto add_list = [&](const char* name, std::vector<std::string>& items, const char* description) {
+    return risk.add_option(name, items, description)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("A,B");
+  };
+  add_list("--weights", arguments.weights, "The holding of each variable, or of some as DAX=0.6,SMI=0.4")
+      ->required();
+  add_list("--levels,--level", arguments.levels, "The confidence levels [0.95,0.99]");
+  add_number<int64_t>(risk, "-n", arguments.count, "How many scenarios [1000000]",
+                      "a whole number such as 10000000");
+  add_scenario_options(risk, arguments);
+  add_number<int64_t>(risk, "--chunk", arguments.chunk,
+                      "How many scenarios are in memory at once; it changes no figure", "a whole number");
+  add_json(risk, arguments.json);
 }
 
 }  // namespace
@@ -22,7 +65,8 @@ void add_copula_commands(CommandLine& line) {
   auto& fitting = line.kept<CopulaFitArguments>();
   auto& evaluating = line.kept<CopulaLogpdfArguments>();
   auto& sampling = line.kept<CopulaSampleArguments>();
-  CLI::App& copula = *line.app().add_subcommand("copula", "Fit, evaluate and sample vine copulas");
+  CLI::App& copula = *line.app().add_subcommand(
+      "copula", "Fit, evaluate and sample vine copulas, and tell a portfolio's risk");
   copula.require_subcommand(0, 1);
 
   CLI::App& fit = line.add(copula, "fit", "Fit a vine to the ranks of a table's columns",
@@ -41,6 +85,9 @@ void add_copula_commands(CommandLine& line) {
   fit.add_option("--criterion", fitting.criterion, "aic or bic [aic]");
   add_integer(fit, "--truncation", fitting.truncation, "The most trees to fit [all]");
   fit.add_option("--plot", fitting.plot, "A .png file for a pairs plot of the data beside the model");
+  add_tail_options(fit, fitting.tails);
+  fit.add_flag("--no-margins", fitting.no_margins,
+               "Leave the columns' distributions, and so the data, out of the model");
 
   CLI::App& logpdf = line.add(copula, "logpdf", "The log density of each row; prints their sum",
                               [&] { return run_copula_logpdf(evaluating); });
@@ -56,12 +103,11 @@ void add_copula_commands(CommandLine& line) {
   sample.add_option("-o,--output", sampling.output, "The .csv or .npy file to write")->required();
   add_number<int64_t>(sample, "-n", sampling.count, "How many rows", "a whole number such as 10000000")
       ->required();
-  add_number<uint64_t>(sample, "--seed", sampling.seed, "Decides the samples [1]",
-                       "a whole number from 0 to 2^64 - 1");
-  add_number<int64_t>(sample, "--start", sampling.start, "The number of the first row [0]", "a whole number");
-  sample.add_option("--margins", sampling.margins.path,
-                    "A table whose columns give the scenarios their distributions");
-  add_observation_options(sample, sampling.margins);
+  add_scenario_options(sample, sampling);
+  sample.add_flag("--scenarios", sampling.scenarios,
+                  "Write scenarios under the model's own margins, not uniforms");
+
+  add_risk_command(line, copula);
 }
 
 }  // namespace isokern::cli

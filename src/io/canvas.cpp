@@ -3,7 +3,6 @@
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_STATIC
 #include <fmt/format.h>
-#include <stb_easy_font.h>
 #include <stb_image_write.h>
 
 #include <algorithm>
@@ -12,20 +11,14 @@
 #include <memory>
 
 #include "io/file.hpp"
+#include "io/lettering.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
 
 constexpr int64_t kMostPixels = 1 << 27;
-constexpr int kTextScale = 2;
-
-std::string printable(std::string text) {
-  constexpr size_t kLongest = 200;
-  text.resize(std::min(text.size(), kLongest));
-  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return text;
-}
+constexpr int64_t kTextScale = 2;
 
 }  // namespace
 
@@ -55,27 +48,14 @@ void Canvas::fill(int64_t left, int64_t top, int64_t width, int64_t height, Colo
   }
 }
 
-void Canvas::write(int64_t left, int64_t top, const std::string& text, Colour colour) {
-  struct Corner {
-    float x, y, z;
-    uint32_t colour;
-  };
-  constexpr size_t kMostStrokesPerLetter = 16;
-  std::string letters = printable(text);
-  std::vector<std::array<Corner, 4>> strokes(letters.size() * kMostStrokesPerLetter);
-  strokes.resize(stb_easy_font_print(0, 0, letters.data(), nullptr, strokes.data(),
-                                     static_cast<int>(strokes.size() * sizeof(strokes[0]))));
-  const auto scaled = [](float units) { return static_cast<int64_t>(units) * kTextScale; };
-  for (const auto& stroke : strokes) {
-    const Corner& first = stroke[0];
-    fill(left + scaled(first.x), top + scaled(first.y), scaled(stroke[2].x - first.x),
-         scaled(stroke[2].y - first.y), colour);
+void Canvas::write(int64_t left, int64_t top, std::string_view text, Colour colour) {
+  for (const Lettering::Stroke& stroke : Lettering(text).strokes) {
+    fill(left + stroke.left * kTextScale, top + stroke.top * kTextScale, stroke.width * kTextScale,
+         stroke.height * kTextScale, colour);
   }
 }
 
-int64_t Canvas::text_width(const std::string& text) {
-  return int64_t{kTextScale} * stb_easy_font_width(printable(text).data());
-}
+int64_t Canvas::text_width(std::string_view text) { return kTextScale * Lettering(text).width; }
 
 void Canvas::save_png(const std::filesystem::path& path) const {
   OutputFile file(path);

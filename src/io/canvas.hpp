@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
-#include <string>
+#include <string_view>
 #include <vector>
 
 namespace isokern::detail {
@@ -29,9 +29,9 @@ class Canvas {
   Canvas(int64_t width, int64_t height, Colour background);
 
   void fill(int64_t left, int64_t top, int64_t width, int64_t height, Colour colour);
-  /// Draws one line of ASCII; other characters become '?'.
-  void write(int64_t left, int64_t top, const std::string& text, Colour colour);
-  static int64_t text_width(const std::string& text);
+  /// Draws one line of UTF-8; see Lettering.
+  void write(int64_t left, int64_t top, std::string_view text, Colour colour);
+  static int64_t text_width(std::string_view text);
 
   void save_png(const std::filesystem::path& path) const;
 

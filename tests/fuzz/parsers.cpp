@@ -11,7 +11,7 @@
 #include "cli/frame_times.hpp"
 #include "cli/units.hpp"
 #include "io/events/ecf.hpp"
-#include "io/tables/reader.hpp"
+#include "isokern/copula/tables.hpp"
 #include "isokern/isokern.hpp"
 
 namespace isokern {
@@ -45,10 +45,12 @@ void read_signal(const Path& path) {
 
 void read_table(const Path& path) {
   attempt([&] {
-    detail::TableReader table(path);
+    copula::TableReader table(path);
     if (table.read().size() > 0) table.place(0, 0);
     table.remarks();
   });
+  attempt(
+      [&] { copula::TableReader(path).observations({.returns = true, .missing = copula::Missing::keep}); });
 }
 
 void read_times(const Path& path) {

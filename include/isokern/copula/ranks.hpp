@@ -29,9 +29,9 @@ struct RankOptions {
   std::optional<Array> out{};
 };
 
-/// The inverse of pseudo_obs: for each column of `u`, the quantiles of that column of `table`, which must be
-/// finite. They run straight from one observation to the next, and stay at the outermost ones. A NaN in `u`,
-/// or a number further than 2^-16 outside [0, 1], gives NaN.
+/// The inverse of pseudo_obs: for each column of `u`, the quantiles of that column of `table`, which is
+/// finite or NaN where a number is missing. They run straight from one observation to the next, and stay at
+/// the outermost ones. A NaN in `u`, or a number further than 2^-16 outside [0, 1], gives NaN.
 Array empirical_quantile(const Array& table, const Array& u, const RankOptions& options = {});
 
 /// Kendall's tau-b of two vectors, as an array of no axes. It is NaN if one is constant or holds a NaN.

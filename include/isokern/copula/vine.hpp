@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "isokern/copula/margins.hpp"
 #include "isokern/copula/pair.hpp"
 
 namespace isokern::detail {
@@ -90,6 +91,12 @@ class Vine {
   std::vector<Edge> edges() const;
   /// None unless it comes from a fit.
   const std::optional<FitSummary>& fitted() const;
+
+  /// The variables' own distributions, which are saved with the vine. Its other methods work on probabilities
+  /// either way.
+  const std::optional<Margins>& margins() const;
+  /// The same copula with these margins, or with none.
+  Vine with_margins(std::optional<Margins> margins) const;
 
   /// With at most this many trees.
   Vine truncated(int trees) const;

@@ -32,8 +32,9 @@ def pseudo_obs(
 def empirical_quantile(table: Any, u: Any, *, device: str | None = None, out: Any = None) -> Any:
     """The inverse of :func:`pseudo_obs`: for each column of ``u``, the quantiles of that column of ``table``.
 
-    They run straight from one observation to the next, and stay at the outermost ones. A NaN in ``u``, or a
-    number further than 2^-16 outside [0, 1], gives NaN. The result is of the kind of ``u``.
+    They run straight from one observation to the next, and stay at the outermost ones. A NaN in the table is
+    a missing number. A NaN in ``u``, or a number further than 2^-16 outside [0, 1], gives NaN. The result is
+    of the kind of ``u``.
 
     >>> ik.copula.empirical_quantile([10.0, 30.0, 20.0], [0.1, 0.5, 0.625])
     array([10., 20., 25.])

@@ -4,10 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy.typing as npt
+
 from .. import _core
 from .._arguments import integer
 from ._fits import FitSummary, candidates, warned_of
 from ._frames import in_order_of, labelled_like, names_of, numbers_of, under_columns_of
+from ._margins import Margins, joined, margins_of, own_margins
 from ._pair import Pair
 from ._ranks import empirical_quantile
 
@@ -122,6 +125,15 @@ class Vine:
         fields = self._vine.fitted
         return None if fields is None else FitSummary(*fields)
 
+    @property
+    def margins(self) -> Margins | None:
+        """The variables' own distributions, which are saved with the vine."""
+        return margins_of(self._vine)
+
+    def with_margins(self, margins: Margins | npt.ArrayLike | None) -> "Vine":
+        """The same copula with these margins, with a table's empirical ones, or with none."""
+        return self._of(joined(self._vine, margins))
+
     def edges(self) -> list[Edge]:
         """Tree by tree."""
         return [
@@ -173,13 +185,17 @@ class Vine:
         """The ``n`` rows from number ``start`` on. Row i depends only on the model, the seed and i.
 
         The result is a NumPy array; ``out`` keeps it on a GPU. With a table of ``margins`` it holds that
-        table's :func:`empirical_quantile`, and is a DataFrame if the table is.
+        table's :func:`empirical_quantile`, and is a DataFrame if the table is. ``margins`` may also be
+        :class:`Margins`, or True for the vine's own.
         """
-        if margins is None:
+        if margins is None or margins is False:
             return self._vine.sample(n, seed, start, clip_eps, device, out)
-        table = in_order_of(self.names, margins)
+        table = own_margins(self._vine) if margins is True else in_order_of(self.names, margins)
         rows = self._vine.sample(n, seed, start, clip_eps, device, out)
-        empirical_quantile(numbers_of(table), rows, device=device, out=rows)
+        if isinstance(table, Margins):
+            table.quantile(rows, device=device, out=rows)
+        else:
+            empirical_quantile(numbers_of(table), rows, device=device, out=rows)
         return rows if out is not None else under_columns_of(table, rows)
 
     def _apply(

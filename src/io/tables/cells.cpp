@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "io/tables/dates.hpp"
+#include "io/tables/money.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -31,15 +32,7 @@ bool is_mistyped(std::string_view cell) {
          (cell[0] == '(' && (is_digit(cell[1]) || cell[1] == '-') && cell.ends_with(')'));
 }
 
-}  // namespace
-
-std::string_view take_run(std::string_view& text, std::string_view characters) {
-  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
-  text.remove_prefix(run.size());
-  return run;
-}
-
-std::optional<double> number_in(std::string_view cell, char mark) {
+std::optional<double> bare_number_in(std::string_view cell, char mark) {
   if (mark == '.') {
     if (const auto plain = parse_number<double>(cell)) return std::isnan(*plain) ? std::nullopt : plain;
   }
@@ -61,6 +54,22 @@ std::optional<double> number_in(std::string_view cell, char mark) {
   return cell.empty() ? parse_number<double>(plain) : std::nullopt;
 }
 
+}  // namespace
+
+std::string_view take_run(std::string_view& text, std::string_view characters) {
+  const std::string_view run = text.substr(0, text.find_first_not_of(characters));
+  text.remove_prefix(run.size());
+  return run;
+}
+
+std::optional<double> number_in(std::string_view cell, char mark) {
+  if (const auto bare = bare_number_in(cell, mark)) return bare;
+  const std::optional<Money> money = money_in(cell);
+  if (!money) return {};
+  const std::optional<double> amount = bare_number_in(money->amount, mark);
+  return amount && money->is_negative ? -*amount : amount;
+}
+
 std::optional<double> number_under_either_mark(std::string_view cell) {
   const auto by_point = number_in(cell, '.');
   return by_point ? by_point : number_in(cell, ',');
@@ -76,7 +85,7 @@ CellKind kind_of_cell(std::string_view cell) {
       is_date(cell))
     return CellKind::date;
   if (cell.find(':') != std::string_view::npos && is_date(cell)) return CellKind::date;
-  // Such as $12 or 3.5 kg, which must not pass for a label.
+  // Such as $12k or 3.5 kg, which must not pass for a label.
   const size_t point = cell.find_first_of(".,", digit);
   const bool has_fraction = point < cell.size() - 1 && is_digit(cell[point - 1]) && is_digit(cell[point + 1]);
   const size_t end = cell.find_first_not_of(kDigits, digit);

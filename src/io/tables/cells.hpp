@@ -17,7 +17,8 @@ enum class CellKind : uint8_t { missing, number, date, word, garbled };
 /// A number is one under either decimal mark.
 CellKind kind_of_cell(std::string_view cell);
 
-/// `mark` is the decimal point or comma. Thousands may be grouped, and % divides by 100.
+/// `mark` is the decimal point or comma. Thousands may be grouped, % divides by 100, and a currency is
+/// ignored.
 std::optional<double> number_in(std::string_view cell, char mark);
 
 /// For telling a table's layout, before its mark is known.

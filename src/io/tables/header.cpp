@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "io/tables/levels.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -22,15 +23,6 @@ std::string name_in(std::string_view field) {
     for (size_t at = 0; (at = name.find(pair, at)) != std::string::npos; ++at) name.erase(at, 1);
   }
   return name;
-}
-
-Names names_in(char separator, std::string_view text) {
-  if (separator == kAnySeparator) return loose_names_in(text);
-  Fields fields;
-  split_line(separator, text, 0, fields);
-  Names names(fields.size());
-  std::ranges::transform(fields, names.begin(), name_in);
-  return names;
 }
 
 bool is_number(std::string_view cell) { return number_under_either_mark(cell).has_value(); }
@@ -254,12 +246,25 @@ class HeaderSearch {
 
 }  // namespace
 
-TableHeader header_of(const TableHead& head) { return HeaderSearch(head).run(); }
+TableHeader header_of(const TableHead& head) {
+  TableHeader header = HeaderSearch(head).run();
+  if (head.hints.is_data_frame) join_levels(head, header);
+  return header;
+}
 
 bool is_sentence(std::string_view text, std::span<const std::string> names) {
   return text.find(", ") != std::string_view::npos && std::ranges::any_of(names, [](const std::string& name) {
            return name.find(' ') != std::string::npos;
          });
+}
+
+std::vector<std::string> names_in(char separator, std::string_view text) {
+  if (separator == kAnySeparator) return loose_names_in(text);
+  Fields fields;
+  split_line(separator, text, 0, fields);
+  Names names(fields.size());
+  std::ranges::transform(fields, names.begin(), name_in);
+  return names;
 }
 
 std::vector<std::string> loose_names_in(std::string_view text) {

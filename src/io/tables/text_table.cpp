@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/tables/money.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -91,8 +92,11 @@ char TextTable::decimal_mark(std::string_view remedy) const {
   TableRows rows(*this);
   rows.visit_all([&](const Fields& fields) {
     for (size_t column = 0; column < std::min(fields.size(), columns.size()) && settled == 0; ++column) {
-      const std::string_view cell = fields[column];
+      const std::optional<Money> money = money_in(fields[column]);
+      const std::string_view cell = money ? money->amount : fields[column];
       Clues& clues = columns[column];
+      // Three digits after the mark of a sum of money are as likely to be thousands.
+      clues.has_hundreds |= money.has_value();
       if (const auto whole = parse_number<int16_t>(cell)) clues.has_hundreds |= std::abs(*whole) >= 100;
       if (!head.holds_numbers(column) || cell.find_first_of(".,") == std::string_view::npos) continue;
       const auto by_point = number_in(cell, '.');

@@ -1,12 +1,17 @@
-#include "io/tables/writer.hpp"
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
+#include "core/text.hpp"
+#include "io/npy.hpp"
 #include "io/tables/cells.hpp"
+#include "isokern/copula/tables.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -39,11 +44,18 @@ std::string text_of(std::span<const double> values, int64_t width) {
 
 }  // namespace
 
+}  // namespace isokern::detail
+
+namespace isokern::copula {
+
+using namespace detail;
+
 TableWriter::TableWriter(const std::filesystem::path& path, std::span<const std::string> names,
-                         const Shape& row_shape)
-    : width_(std::ssize(names)) {
+                         Shape row_shape)
+    : row_shape_(std::move(row_shape)) {
+  if (names.empty()) throw InvalidArgument("a table needs at least one column");
   if (extension_of(path) == ".npy") {
-    array_ = std::make_unique<NpyStack>(path, npy_description(DType::float64), row_shape);
+    array_ = std::make_unique<NpyStack>(path, npy_description(DType::float64), row_shape_);
     return;
   }
   std::string header;
@@ -53,17 +65,41 @@ TableWriter::TableWriter(const std::filesystem::path& path, std::span<const std:
   text_->write(header.data(), std::ssize(header));
 }
 
+TableWriter::TableWriter(const std::filesystem::path& path, const std::vector<std::string>& names)
+    : TableWriter(path, names, Shape{std::ssize(names)}) {}
+
+TableWriter TableWriter::of_vector(const std::filesystem::path& path, const std::string& name) {
+  return {path, {&name, 1}, Shape()};
+}
+
+TableWriter::~TableWriter() = default;
+TableWriter::TableWriter(TableWriter&&) noexcept = default;
+TableWriter& TableWriter::operator=(TableWriter&&) noexcept = default;
+
 void TableWriter::append(const Array& rows) {
-  if (array_) return array_->append(rows);
-  const std::span<const double> values(rows.data<double>(), rows.size());
-  const int64_t grain = ceil_div(1 << 14, width_) * width_;
-  std::vector<std::string> parts(ceil_div(rows.size(), grain));
-  for_each_task(threads_for(Device(), rows.size(), grain), std::ssize(parts), [&](int64_t part, int) {
-    parts[part] = text_of(values.subspan(part * grain, std::min(grain, rows.size() - part * grain)), width_);
+  if (!array_ && !text_) throw InvalidArgument("append: the table has been committed");
+  if (rows.dtype() != DType::float64 || rows.rank() == 0 ||
+      !std::equal(rows.shape().begin() + 1, rows.shape().end(), row_shape_.begin(), row_shape_.end())) {
+    throw InvalidArgument(
+        fmt::format("append: needs rows of float64 with the shape {} each, not {} of the shape {}",
+                    format_shape(row_shape_), dtype_name(rows.dtype()), format_shape(rows.shape())));
+  }
+  InterruptScope::poll();
+  const Array host = rows.to(Device()).contiguous();
+  if (array_) return array_->append(host);
+  const std::span<const double> values(host.data<double>(), host.size());
+  const int64_t width = row_shape_.empty() ? 1 : row_shape_[0];
+  const int64_t grain = ceil_div(1 << 14, width) * width;
+  std::vector<std::string> parts(ceil_div(host.size(), grain));
+  for_each_task(threads_for(Device(), host.size(), grain), std::ssize(parts), [&](int64_t part, int) {
+    parts[part] = text_of(values.subspan(part * grain, std::min(grain, host.size() - part * grain)), width);
   });
   for (const std::string& part : parts) text_->write(part.data(), std::ssize(part));
 }
 
-void TableWriter::commit() { array_ ? array_->commit() : text_->commit(); }
+void TableWriter::commit() {
+  if (const auto array = std::move(array_)) array->commit();
+  if (const auto text = std::move(text_)) text->commit();
+}
 
-}  // namespace isokern::detail
+}  // namespace isokern::copula

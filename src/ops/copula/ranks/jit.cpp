@@ -11,8 +11,7 @@ void launch_step(const Device& device, const RankStep& step) {
   const int64_t threads = batch.group_threads();
   batch.add({"ops/copula/ranks/steps.cl", "rank_step", {{"THREADS", threads}, {"F64", 1}}},
             ceil_div(step.shape.items, threads),
-            {{"source", step.source},
-             {"sorted", step.sorted},
+            {{"sorted", step.sorted},
              {"destination", step.destination},
              {"order", step.order},
              {"next_order", step.next_order},

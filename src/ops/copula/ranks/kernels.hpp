@@ -30,7 +30,6 @@ struct PairCounts {
 /// One launch of steps.cl, which says what each kind does with these.
 struct RankStep {
   dialect::StepShape shape{};
-  double* source = nullptr;
   double* sorted = nullptr;
   double* destination = nullptr;
   uint32_t* order = nullptr;

@@ -19,7 +19,6 @@ struct Stepper : ScalarReals<double> {
 
 void step_in_loop(const Device& device, const RankStep& step) {
   parallel_for(Range(device, step.shape.items), dialect::Stepper{{},
-                                                                 step.source,
                                                                  step.sorted,
                                                                  step.destination,
                                                                  step.order,

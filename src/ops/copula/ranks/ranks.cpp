@@ -60,17 +60,6 @@ double tau_b(const PairCounts& counts, int64_t rows) {
   return std::clamp(static_cast<double>(surplus) / scale, -1.0, 1.0);
 }
 
-void expect_finite(const Array& sorted) {
-  const int64_t rows = sorted.shape()[1];
-  for (const int64_t row : {int64_t{0}, rows - 1}) {
-    const std::vector<double> ends = sorted.slice(row, row + 1, -1).to_vector<double>();
-    const auto bad = std::ranges::find_if_not(ends, [](double value) { return std::isfinite(value); });
-    if (bad == ends.end()) continue;
-    throw InvalidArgument(fmt::format(
-        "empirical_quantile: column {} of the table holds {}, and must be finite", bad - ends.begin(), *bad));
-  }
-}
-
 }  // namespace
 
 std::vector<double> taus_of(const Device& device, const Array& columns, std::span<const ColumnPair> pairs) {
@@ -98,39 +87,6 @@ void PseudoObsPlan::run(const Array& table, const copula::PseudoObsOptions& opti
   const Array ranks =
       kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
   copy(output, result.rank() == 1 ? ranks.reshape(result.shape) : ranks.moveaxis(0, 1));
-}
-
-EmpiricalQuantilePlan::EmpiricalQuantilePlan(const ArraySpec& table, const ArraySpec& u)
-    : width(checked_width("empirical_quantile", table)), result{u.shape, DType::float64} {
-  if (width == 0 || table.shape[0] == 0) throw InvalidArgument("empirical_quantile: the table is empty");
-  if (table.rank() == 2 && (u.rank() == 0 || u.shape.back() != width)) {
-    throw InvalidArgument(fmt::format("empirical_quantile: the table has {} columns, but u has the shape {}",
-                                      width, format_shape(u.shape)));
-  }
-  expect_real("empirical_quantile", u);
-}
-
-void EmpiricalQuantilePlan::run(const Array& table, const Array& u, const copula::RankOptions& options,
-                                const Array& output) const {
-  const Device device =
-      wide_device(options.device, u.device(), rank_work(table.shape()[0], width, width, 2 * u.size()));
-  const Array columns = columns_of(table).to(memory_of(device));
-  expect_within_launch(device, columns);
-  const RankKernels kernels = kernels_for<RankKernels>(device);
-  const Array sorted = order::sorted_lines(device, columns);
-  expect_finite(sorted);
-
-  const Array probabilities = real_numbers(u);
-  const Column parts[] = {input_column(probabilities, 0, width), output_column(output, 0, width)};
-  const auto word = [](int64_t value) { return static_cast<uint32_t>(value); };
-  const auto look_up = [&](const Chunk& chunk) {
-    kernels.step(device, {.shape = {LOOK_UP_QUANTILES, word(chunk.count * width), word(columns.shape()[1]),
-                                    word(width)},
-                          .source = static_cast<double*>(chunk.columns[0]),
-                          .sorted = sorted.data<double>(),
-                          .destination = static_cast<double*>(chunk.columns[1])});
-  };
-  run_pipeline(device, u.size() / width, parts, look_up, ceil_div(kMostJobNumbers, width));
 }
 
 KendallTauPlan::KendallTauPlan(const ArraySpec& x, const ArraySpec& y) {
@@ -187,14 +143,6 @@ Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
   const PseudoObsPlan plan(spec_of(table));
   Output output("pseudo_obs", options.out, plan.result, table.device());
   plan.run(table, options, output.target());
-  return std::move(output).finish();
-}
-
-Array empirical_quantile(const Array& table, const Array& u, const RankOptions& options) {
-  const EmpiricalQuantilePlan plan(spec_of(table), spec_of(u));
-  Output output("empirical_quantile", options.out, plan.result, u.device());
-  output.expect_in_place_or_apart(u);
-  plan.run(table, u, options, output.target());
   return std::move(output).finish();
 }
 

@@ -3,9 +3,7 @@
 #include "math/reals.cl"
 #include "ops/copula/ranks/kinds.cl"
 #endif
-#include "math/probability.cl"
 
-BUFFER(real, source);
 BUFFER(real, sorted);
 BUFFER(real, destination);
 // A permutation of each line's rows. It has two words for each until TAKE_ORDER has copied it.
@@ -75,22 +73,6 @@ PORTABLE void count_in_block(u32 item, u32 row) {
   counts[item] = count;
 }
 
-// The items are probabilities in rows, with a line for each column.
-PORTABLE void look_up_quantile(u32 item) {
-  const real p = source[item];
-  const real last = real(shape.length - 1);
-  const real raw = fma(p, real(shape.length + 1), literal(-1.0));
-  const real place = select(literal(0.0), select(last, raw, raw < last), raw > literal(0.0));
-  const u32 below = u32(place);
-  const u32 column = (item % shape.width) * shape.length;
-  const real low = sorted[column + below];
-  const real high = sorted[column + min(below + 1, shape.length - 1)];
-  const real share = place - real(below);
-  // In halves, so that the difference cannot overflow.
-  const real between = fma(share + share, literal(0.5) * high - literal(0.5) * low, low);
-  destination[item] = select(select(high, between, between < high), not_a_number, is_no_probability(p));
-}
-
 PORTABLE void step_at(u32 item) {
   const u32 row = item % shape.length;
   if (shape.kind == TAKE_ORDER) {
@@ -100,8 +82,6 @@ PORTABLE void step_at(u32 item) {
     split_by_bit(item, row);
   } else if (shape.kind == COUNT_IN_BLOCKS) {
     count_in_block(item, row);
-  } else if (shape.kind == LOOK_UP_QUANTILES) {
-    look_up_quantile(item);
   } else {
     put_rank(item, item - row);
   }

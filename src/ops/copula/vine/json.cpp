@@ -9,6 +9,7 @@
 #include "isokern/error.hpp"
 #include "ops/copula/families/families.hpp"
 #include "ops/copula/families/law.hpp"
+#include "ops/copula/margins/model.hpp"
 #include "ops/copula/vine/model.hpp"
 
 namespace isokern::detail {
@@ -185,6 +186,7 @@ VineModel parse_model(std::string_view text) {
   expect_continuous(root.find("var_types"), model.variables());
   read_pairs(root.find("pair copulas"), model);
   model.fitted = summary_of(root.find("loglik"), root.find("nobs_"), model.parameter_count());
+  model.margins = margins_in(document, model.variables());
   if (const auto names = root.find("var_names")) {
     for (const Place& name : names->items(model.variables())) model.names.push_back(name.text());
   }
@@ -219,6 +221,7 @@ std::string format_model(const VineModel& model) {
                    {"nobs_", model.fitted ? model.fitted->observations : 0},
                    {"threshold", 0.0}};
   if (!model.names.empty()) document["var_names"] = model.names;
+  if (model.margins) document["var_margins"] = margins_json(*model.margins);
   try {
     return document.dump();
   } catch (const json::type_error&) {

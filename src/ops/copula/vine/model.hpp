@@ -25,6 +25,7 @@ struct VineModel {
   std::vector<std::vector<Cell>> trees;
   std::vector<std::string> names;
   std::optional<copula::FitSummary> fitted;
+  std::optional<copula::Margins> margins{};
 
   int variables() const { return static_cast<int>(order.size()); }
   int64_t parameter_count() const;

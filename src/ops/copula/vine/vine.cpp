@@ -84,8 +84,22 @@ std::vector<Edge> Vine::edges() const {
 
 Vine Vine::truncated(int trees) const {
   if (checked_range("truncated", "the number of trees", trees, 0, INT32_MAX) >= this->trees()) return *this;
-  return Vine(
-      VineModel{model_->order, {model_->trees.begin(), model_->trees.begin() + trees}, model_->names, {}});
+  VineModel model = *model_;
+  model.trees.resize(trees);
+  model.fitted.reset();
+  return Vine(std::move(model));
+}
+
+const std::optional<Margins>& Vine::margins() const { return model_->margins; }
+
+Vine Vine::with_margins(std::optional<Margins> margins) const {
+  if (margins && margins->variables() != variables()) {
+    throw InvalidArgument(
+        fmt::format("vine: {} variables cannot have {} margins", variables(), margins->variables()));
+  }
+  VineModel model = *model_;
+  model.margins = std::move(margins);
+  return Vine(std::move(model));
 }
 
 }  // namespace isokern::copula

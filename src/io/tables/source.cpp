@@ -1,4 +1,4 @@
-#include "io/tables/reader.hpp"
+#include "io/tables/source.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <tuple>
@@ -16,6 +17,7 @@
 #include "io/tables/chronology.hpp"
 #include "io/tables/dates.hpp"
 #include "io/tables/decimal.hpp"
+#include "io/tables/money.hpp"
 #include "isokern/copula/vine.hpp"
 
 namespace isokern::detail {
@@ -39,7 +41,7 @@ double remainder_of(__int128 exact, double rounded) {
 
 }  // namespace
 
-TableReader::TableReader(const std::filesystem::path& path, std::span<const std::string> wanted,
+TableSource::TableSource(const std::filesystem::path& path, std::span<const std::string> wanted,
                          std::optional<char> decimal_mark)
     : file_(path) {
   constexpr std::array<std::string_view, 8> kPacked = {".gz",  ".zip",  ".bz2", ".xz",
@@ -61,7 +63,7 @@ TableReader::TableReader(const std::filesystem::path& path, std::span<const std:
   std::iota(chosen_.begin(), chosen_.end(), 0);
 }
 
-void TableReader::open_text(std::span<const std::string> wanted, std::optional<char> decimal_mark) {
+void TableSource::open_text(std::span<const std::string> wanted, std::optional<char> decimal_mark) {
   const auto has_wanted = [expected =
                                std::vector(wanted.begin(), wanted.end())](std::span<const std::string> row) {
     return !expected.empty() && std::ranges::none_of(expected, [&](const std::string& name) {
@@ -87,33 +89,42 @@ void TableReader::open_text(std::span<const std::string> wanted, std::optional<c
   rows_ = std::make_unique<TableRows>(*text_);
   choose_columns(wanted);
   expect_usable_names();
+  currencies_.resize(chosen_.size());
 }
 
-void TableReader::choose_columns(std::span<const std::string> wanted) {
+void TableSource::choose_columns(std::span<const std::string> wanted) {
   std::vector<std::string> all = text_->header.names;
   all.resize(roles_.size());
   std::optional<std::string> absent;
   for (const std::string& name : wanted) {
-    const std::vector<size_t> found = positions_of(all, name);
+    std::vector<size_t> found = positions_of(all, name);
+    if (found.empty()) found = positions_of(text_->header.long_names, name);
     if (found.size() > 1) refuse(fmt::format("has {} columns named {}", found.size(), detail::quoted(name)));
-    if (found.size() == 1) chosen_.push_back(found[0]);
+    if (found.empty() && !name.empty()) found = positions_of(text_->header.fields, name);
+    chosen_.insert(chosen_.end(), found.begin(), found.end());
     if (found.empty() && !absent) absent = name;
   }
   if (absent && !chosen_.empty()) refuse(fmt::format("has no column named {}", detail::quoted(*absent)));
   has_wanted_names_ = !chosen_.empty();
   for (size_t field = 0; !has_wanted_names_ && field < all.size(); ++field) {
-    if (roles_[field] <= ColumnRole::counted_variable) chosen_.push_back(field);
+    if (roles_[field] <= ColumnRole::counted_variable && !is_other_field(field)) chosen_.push_back(field);
   }
   if (chosen_.empty()) refuse("has no column of numbers, other than dates and row numbers");
   if (std::ranges::all_of(all, &std::string::empty)) return;
   for (const size_t field : chosen_) names_.push_back(all[field].empty() ? label(field) : all[field]);
 }
 
-std::string TableReader::label(size_t field) const {
+bool TableSource::is_other_field(size_t field) const {
+  const TableHeader& header = text_->header;
+  return !header.closing_field.empty() && field < header.fields.size() && !header.fields[field].empty() &&
+         header.fields[field] != header.closing_field;
+}
+
+std::string TableSource::label(size_t field) const {
   return text_ ? text_->label(field) : fmt::format("column {}", field + 1);
 }
 
-void TableReader::expect_usable_names() const {
+void TableSource::expect_usable_names() const {
   for (size_t k = 0; k < names_.size(); ++k) {
     if (std::ranges::count(names_, names_[k]) > 1)
       refuse(fmt::format("has two columns named {}", detail::quoted(names_[k])));
@@ -126,16 +137,19 @@ void TableReader::expect_usable_names() const {
   }
 }
 
-std::vector<std::string> TableReader::remarks() const {
+std::vector<std::string> TableSource::remarks() const {
   std::vector<std::string> remarks;
   std::vector<std::string> left_out;
   for (size_t field = 0; !has_wanted_names_ && field < roles_.size(); ++field) {
+    if (is_other_field(field)) continue;
     if (std::ranges::count(chosen_, field) == 0) left_out.push_back(label(field));
     if (roles_[field] == ColumnRole::counted_variable)
       remarks.push_back(label(field) + " looks like row numbers or dates, but is taken as a variable");
   }
   if (!left_out.empty()) remarks.push_back(fmt::format("left out {}", fmt::join(left_out, ", ")));
   if (!text_) return remarks;
+  if (!has_wanted_names_ && !text_->header.closing_field.empty())
+    remarks.push_back(fmt::format("took {} of each ticker", detail::quoted(text_->header.closing_field)));
   if (text_->header.has_rivals)
     remarks.push_back(fmt::format("took the names from line {}", text_->header.names_line->number));
   if (empty_line_ != 0)
@@ -145,13 +159,13 @@ std::vector<std::string> TableReader::remarks() const {
   return remarks;
 }
 
-void TableReader::note_remainder(size_t cell, double remainder) {
+void TableSource::note_remainder(size_t cell, double remainder) {
   if (remainder == 0) return;
   remainders_.resize(cell + 1);
   remainders_.back() = remainder;
 }
 
-void TableReader::expect_observation(const Fields& fields) const {
+void TableSource::expect_observation(const Fields& fields) const {
   const auto refuse_cell = [&](size_t field, std::string_view problem) {
     rows_->refuse(field, fmt::format("{} {}; take out rows that are no observations",
                                      detail::quoted(cell_at(fields, field)), problem));
@@ -168,12 +182,25 @@ void TableReader::expect_observation(const Fields& fields) const {
   }
 }
 
-void TableReader::take_row(const Fields& fields, std::vector<double>& values) {
+void TableSource::expect_one_currency(size_t column, std::string_view cell) {
+  const std::optional<Money> money = money_in(cell);
+  if (!money) return;
+  std::string& first = currencies_[column];
+  if (first.empty()) first = money->currency;
+  if (first == money->currency) return;
+  rows_->refuse(chosen_[column],
+                fmt::format("{} has another currency than the {} before it; convert the column to one",
+                            detail::quoted(cell), detail::quoted(first)));
+}
+
+void TableSource::take_row(const Fields& fields, std::vector<double>& values) {
   if (empty_line_ == 0) empty_line_ = rows_->gap().first_line_of_cells;
   rows_->expect_width(roles_.size());
   expect_observation(fields);
-  for (const size_t field : chosen_) {
+  for (size_t column = 0; column < chosen_.size(); ++column) {
+    const size_t field = chosen_[column];
     const double value = rows_->number_at(field, decimal_mark_).value_or(NAN);
+    expect_one_currency(column, cell_at(fields, field));
     if (std::abs(value) >= kLargestExact && fields[field].find_first_of("eE") == std::string_view::npos) {
       const auto number = Decimal::parse(fields[field]);
       std::optional<__int128> exact = number ? number->whole() : std::nullopt;
@@ -185,7 +212,7 @@ void TableReader::take_row(const Fields& fields, std::vector<double>& values) {
   line_numbers_.push_back(rows_->line());
 }
 
-Array TableReader::read_array(int64_t most) {
+Array TableSource::read_array(int64_t most) {
   const int64_t rows = std::min(most, array_->shape()[0] - rows_read_);
   rows_before_ = std::exchange(rows_read_, rows_read_ + rows);
   if (!array_->is_c_order() && rows_before_ == 0) transposed_ = array_->read_all();
@@ -205,7 +232,7 @@ Array TableReader::read_array(int64_t most) {
   return wide;
 }
 
-Array TableReader::read_text(int64_t most) {
+Array TableSource::read_text(int64_t most) {
   std::vector<double> values;
   line_numbers_.clear();
   rows_->visit_all([&](const Fields& fields) {
@@ -216,19 +243,19 @@ Array TableReader::read_text(int64_t most) {
   return Array::from(values).reshape({std::ssize(line_numbers_), width()});
 }
 
-Array TableReader::read(int64_t most) {
+Array TableSource::read(int64_t most) {
   remainders_.clear();
   Array values = array_ ? read_array(most) : read_text(most);
   if (!remainders_.empty()) remainders_.resize(values.size());
   return values;
 }
 
-double TableReader::progress() const {
+double TableSource::progress() const {
   return array_ ? static_cast<double>(rows_read_) / static_cast<double>(array_->shape()[0] + 1)
                 : static_cast<double>(rows_->position()) / static_cast<double>(file_.size());
 }
 
-std::vector<int64_t> TableReader::rows_in_time_order() const {
+std::vector<int64_t> TableSource::rows_in_time_order() const {
   if (date_fields_.empty()) return {};
   bool are_dates = true;
   if (roles_[date_fields_[0]] == ColumnRole::index) {
@@ -238,7 +265,28 @@ std::vector<int64_t> TableReader::rows_in_time_order() const {
   return are_dates ? rows_by_date(*text_, date_fields_) : std::vector<int64_t>();
 }
 
-std::string TableReader::place(int64_t row, int64_t column) const {
+std::vector<std::string> TableSource::times_of(std::span<const int64_t> rows) const {
+  std::map<int64_t, std::string> times;
+  for (const int64_t row : rows)
+    times[row] = array_ ? fmt::format("in row {}", row + 1) : fmt::format("in line {}", line_numbers_[row]);
+  if (date_fields_.size() == 1 && roles_[date_fields_[0]] == ColumnRole::date) {
+    int64_t row = 0;
+    TableRows(*text_).visit_all([&](const Fields& fields) {
+      if (const auto found = times.find(row++); found != times.end()) {
+        // The escapes keep a cell from steering a terminal.
+        const std::string date = detail::quoted(cell_at(fields, date_fields_[0]));
+        found->second = "on " + date.substr(1, date.rfind('"') - 1);
+      }
+      return true;
+    });
+  }
+  std::vector<std::string> told;
+  told.reserve(rows.size());
+  for (const int64_t row : rows) told.push_back(times[row]);
+  return told;
+}
+
+std::string TableSource::place(int64_t row, int64_t column) const {
   return fmt::format("{}: {} {}, {}", file_.name(), array_ ? "row" : "line",
                      array_ ? rows_before_ + row + 1 : line_numbers_[row], label(chosen_[column]));
 }

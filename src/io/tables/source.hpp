@@ -14,14 +14,14 @@
 namespace isokern::detail {
 
 /// The variables of a table in text or .npy, some rows at a time.
-class TableReader {
+class TableSource {
  public:
   /// If the table has columns with all the `wanted` names, in any order and case, it reads just those. Else
   /// it reads every variable, unless only some of the names are there.
-  explicit TableReader(const std::filesystem::path& path, std::span<const std::string> wanted = {},
+  explicit TableSource(const std::filesystem::path& path, std::span<const std::string> wanted = {},
                        std::optional<char> decimal_mark = {});
-  TableReader(const TableReader&) = delete;
-  TableReader& operator=(const TableReader&) = delete;
+  TableSource(const TableSource&) = delete;
+  TableSource& operator=(const TableSource&) = delete;
 
   int64_t width() const { return std::ssize(chosen_); }
   /// Empty if the table has no header.
@@ -39,6 +39,9 @@ class TableReader {
   /// All rows from the oldest on; empty if the table has no dates. Throws FormatError if they give no order.
   std::vector<int64_t> rows_in_time_order() const;
 
+  /// When each of these rows is: "on 2024-01-31", or without dates "in line 12".
+  std::vector<std::string> times_of(std::span<const int64_t> rows) const;
+
   std::string column_label(int64_t column) const { return label(chosen_[column]); }
   /// Names the file, and a row of the last read() and a column.
   std::string place(int64_t row, int64_t column) const;
@@ -47,10 +50,13 @@ class TableReader {
  private:
   void open_text(std::span<const std::string> wanted, std::optional<char> decimal_mark);
   void choose_columns(std::span<const std::string> wanted);
+  /// Whether a column is of another field than the closing price that stands for each ticker.
+  bool is_other_field(size_t field) const;
   void expect_usable_names() const;
   std::string label(size_t field) const;
   /// Refuses a row of totals, weights or units.
   void expect_observation(const Fields& fields) const;
+  void expect_one_currency(size_t column, std::string_view cell);
   void take_row(const Fields& fields, std::vector<double>& values);
   Array read_text(int64_t most);
   Array read_array(int64_t most);
@@ -69,7 +75,8 @@ class TableReader {
   std::vector<size_t> date_fields_;
   RowNames row_names_ = RowNames::none;
   std::vector<int64_t> line_numbers_;
-  int64_t empty_line_ = 0;  // The first row of empty cells that lay before a row.
+  std::vector<std::string> currencies_;  // The first that each chosen column has shown.
+  int64_t empty_line_ = 0;               // The first row of empty cells that lay before a row.
 
   std::unique_ptr<NpyReader> array_;
   Array transposed_;  // All of an array that is not stored by rows.
