@@ -15,6 +15,7 @@ import first_calls
 import fused_rows
 import isokern as ik
 import model_rows
+import pipeline_rows
 import product_rows
 import report
 import scatter_rows
@@ -40,6 +41,7 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             | scatter_rows.rows(device)
             | event_rows.rows(device, recording)
             | window_rows.rows(device, recording)
+            | pipeline_rows.rows(device, recording)
             | signal_rows.rows(device)
             | copula_rows.rows(device, DATA / "data/copula")
         )

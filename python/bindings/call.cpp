@@ -163,18 +163,40 @@ nb::object Call::fill_several(std::span<const detail::ArraySpec> results,
   return list;
 }
 
+void Call::hand_over(Array& result, nb::object& allocated) const {
+  if (!stream_ || result.device() != stream_->device() || !lead_->allocates_on_gpu) return;
+  std::optional<Array> theirs;
+  released_->with_gil([&] {
+    std::optional<Allocated> made = lead_->allocate(detail::spec_of(result), result.device());
+    if (!made) return;
+    allocated = std::move(made->object);
+    theirs = std::move(made->array);
+  });
+  // Ours goes back here, in the order of the stream.
+  if (theirs) copy(*theirs, std::exchange(result, *theirs));
+}
+
 nb::object Call::compute(detail::FunctionRef<Array()> work) {
   Array result;
-  std::optional<Allocated> allocated;
+  nb::object allocated;
   run([&] {
     result = work();
-    if (out_ || !stream_ || result.device() != stream_->device() || !lead_->allocates_on_gpu) return;
-    released_->with_gil([&] { allocated = lead_->allocate(detail::spec_of(result), result.device()); });
-    // Ours goes back here, in the order of the stream.
-    if (allocated) copy(allocated->array, std::exchange(result, allocated->array));
+    if (!out_) hand_over(result, allocated);
   });
-  if (out_) return nb::borrow(out_object_);
-  return finished(allocated ? std::move(allocated->object) : nb::object(), result);
+  return out_ ? nb::borrow(out_object_) : finished(std::move(allocated), result);
+}
+
+nb::object Call::compute_several(detail::FunctionRef<std::vector<Array>()> work) {
+  std::vector<Array> results;
+  std::vector<nb::object> allocated;
+  run([&] {
+    results = work();
+    allocated.resize(results.size());
+    for (size_t k = 0; k < results.size(); ++k) hand_over(results[k], allocated[k]);
+  });
+  nb::list list;
+  for (size_t k = 0; k < results.size(); ++k) list.append(finished(std::move(allocated[k]), results[k]));
+  return list;
 }
 
 Buffer Call::buffer_of(Array result) const {

@@ -61,6 +61,8 @@ class Call {
 
   /// For work without a plan. A result on a GPU is copied into an array of the caller's.
   nb::object compute(detail::FunctionRef<Array()> work);
+  /// The same for several results, which come as a list.
+  nb::object compute_several(detail::FunctionRef<std::vector<Array>()> work);
 
   Buffer buffer_of(Array result) const;
 
@@ -72,6 +74,8 @@ class Call {
   std::optional<uintptr_t> follow(Library& library, int index);
   Array elements_of(nb::object exported);
   void run_on_stream(const Stream& stream, detail::FunctionRef<void()> work) const;
+  /// Moves a result on the stream's GPU into an array of the caller's, if its library makes those.
+  void hand_over(Array& result, nb::object& allocated) const;
   void wait_if_needed(const Stream& stream) const;
   nb::object finished(nb::object allocated, const Array& result) const;
 

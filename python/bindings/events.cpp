@@ -1,7 +1,9 @@
 #include "core/dtypes.hpp"
-#include "event_streams.hpp"
+#include "event_batches.hpp"
 #include "io/events/guesses.hpp"
+#include "isokern/events/table.hpp"
 #include "ops/events/columns.hpp"
+#include "ops/events/windows/search.hpp"
 
 namespace isokern::python {
 namespace {
@@ -45,18 +47,20 @@ detail::ColumnOrder named_columns(const std::vector<std::string>& names) {
                         std::string(detail::kColumnNames));
 }
 
-/// Rows or edges as int64 of shape (windows, 2).
-template <class Pair>
-nb::object lend_pairs(const std::vector<Pair>& pairs) {
-  const Array table = Array::empty({std::ssize(pairs), 2}, DType::int64);
-  std::ranges::copy(pairs, static_cast<Pair*>(table.raw_data()));
-  return numpy::share(table);
+template <bool kIsMask>
+nb::object chosen_rows(const GivenEvents& stream, Given rows) {
+  Call call;
+  const events::Events whole = read_events(call, stream);
+  const Array chooser = call.read(rows);
+  return call.compute_several(
+      [&] { return columns_of(kIsMask ? events::compress(chooser, whole) : events::take(whole, chooser)); });
 }
 
-std::pair<nb::object, nb::object> cut_windows(const GivenEvents& stream,
+std::pair<nb::object, nb::object> cut_windows(const GivenEvents& stream, bool is_sorted,
                                               const events::WindowOptions& options) {
   Call call;
   const events::Events whole = read_events(call, stream);
+  if (is_sorted) detail::TimeOrder::note(whole);
   const events::Batch batch = call.made([&] { return events::windows(whole, options); });
   return {lend_pairs(batch.rows()), options.count ? nb::none() : lend_pairs(batch.edges())};
 }
@@ -73,6 +77,23 @@ void bind_events(nb::module_& module) {
   nb::class_<events::WindowOptions>(module, "WindowOptions")
       .def(nb::init<Time, Time, Time, Times, Times, Time, Time>());
   module.def("cut_windows", cut_windows);
+  module.def("compress_events", chosen_rows<true>);
+  module.def("take_events", chosen_rows<false>);
+  module.def("sorted_events", [](const GivenEvents& stream) {
+    Call call;
+    const events::Events whole = read_events(call, stream);
+    return call.compute_several([&] { return columns_of(events::sorted(whole)); });
+  });
+  module.def("concatenate_events", [](const std::vector<GivenEvents>& streams) {
+    Call call;
+    const std::vector<events::Events> parts = read_streams(call, streams);
+    return call.compute_several([&] { return columns_of(events::concatenate(parts)); });
+  });
+  module.def("event_records", [](const GivenEvents& stream) {
+    Call call;
+    const events::Events whole = read_events(call, stream);
+    return numpy::share(call.made([&] { return events::to_array(whole); }));
+  });
 }
 
 }  // namespace isokern::python

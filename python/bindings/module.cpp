@@ -54,6 +54,7 @@ NB_MODULE(_core, module) {
   bind_fused(module);
   bind_random(module);
   bind_events(module);
+  bind_event_filters(module);
   bind_event_files(module);
   bind_representations(module);
   bind_simulator(module);
@@ -62,6 +63,7 @@ NB_MODULE(_core, module) {
   bind_recursive_filters(module);
   bind_signal_files(module);
   bind_copulas(module);
+  bind_risk(module);
   bind_mpi(module);
   bind_scatter(module);
   bind_kernels(module);

@@ -1,6 +1,7 @@
 #include <functional>
 
-#include "event_streams.hpp"
+#include "event_batches.hpp"
+#include "ops/events/frames.hpp"
 #include "ops/events/partial/cells.hpp"
 #include "ops/events/plans.hpp"
 #include "ranks.hpp"
@@ -72,32 +73,29 @@ std::pair<nb::object, std::string> render_stream(const Representation& self, con
   return {std::move(result), std::move(warning)};
 }
 
-/// Rows or edges from int64 of shape (windows, 2).
-template <class Pair>
-std::vector<Pair> pairs_in(nb::handle given) {
-  if (given.is_none()) return {};
+nb::object render_batch(const Representation& self, const GivenBatch& items, const GivenSelection& given) {
   Call call;
-  const Array table = call.read(given).to(Device()).contiguous();
-  const auto* first = reinterpret_cast<const Pair*>(table.data<int64_t>());
-  return {first, first + table.size() / 2};
+  return render(self, call, read_batch(call, items), given);
 }
 
-nb::object render_windows(const Representation& self, const GivenEvents& stream, Given rows, Time span_us,
-                          Given edges, const GivenSelection& given) {
+nb::object frames(const GivenBatch& items, bool is_batch, const std::array<Given, 8>& cutting, Given dtype,
+                  Given out_of_range, Given device, Given out) {
   Call call;
-  const events::Events whole = read_events(call, stream);
-  return render(self, call,
-                events::Batch(whole, pairs_in<events::Rows>(rows), span_us, pairs_in<events::Edges>(edges)),
-                given);
-}
-
-nb::object render_list(const Representation& self, const std::vector<GivenEvents>& streams,
-                       const GivenSelection& given) {
-  Call call;
-  std::vector<events::Events> recordings;
-  recordings.reserve(streams.size());
-  for (const GivenEvents& stream : streams) recordings.push_back(read_events(call, stream));
-  return render(self, call, recordings, given);
+  const events::Batch batch = read_batch(call, items);
+  const events::FrameOptions options{optional_real(cutting[0]),
+                                     optional_integer("event_count", cutting[1]),
+                                     optional_integer("n_time_bins", cutting[2]),
+                                     optional_integer("n_event_bins", cutting[3]),
+                                     real(cutting[4]),
+                                     flag(cutting[5]),
+                                     optional_real(cutting[6]),
+                                     optional_real(cutting[7]),
+                                     dtype_named(dtype).value_or(DType::int16),
+                                     events::parse_out_of_range(text(out_of_range)),
+                                     device_named(device),
+                                     call.write(out)};
+  const auto plan = call.made([&] { return detail::FramesPlan(batch, is_batch, options); });
+  return call.perform([&](const auto&) { plan.run(options); }, plan, options);
 }
 
 events::PartialGrid partial(const Representation& self, const GivenEvents& stream,
@@ -127,23 +125,28 @@ nb::object accumulate(const Representation& self, const PythonRanks& ranks, cons
 void bind_representations(nb::module_& module) {
   nb::class_<Representation>(module, "Representation")
       .def("render_stream", render_stream)
-      .def("render_windows", render_windows)
-      .def("render_list", render_list)
+      .def("render_batch", render_batch)
       .def("partial", partial)
       .def("accumulate", accumulate);
   bind_partial<events::PartialGrid>(module, "PartialGrid");
+  module.def("frames", frames);
   module.def("count", [](Given normalize, Given dtype) {
     return with(events::count, RepresentationPlan::count, {flag(normalize), dtype_named(dtype)});
   });
   module.def("polarity", [](Given normalize, Given dtype) {
     return with(events::polarity, RepresentationPlan::polarity, {flag(normalize), dtype_named(dtype)});
   });
-  module.def("voxel_grid", [](Given bins, Given window_us, Given convention) {
-    return with(
-        events::voxel_grid, RepresentationPlan::voxel_grid,
-        {optional_integer<int>("bins", bins), optional_integer("window_us", window_us),
-         convention.is_none() ? std::nullopt : std::optional(events::parse_convention(text(convention)))});
-  });
+  module.def("voxel_grid",
+             [](Given bins, Given window_us, Given convention, Given separate_polarities, Given dtype) {
+               return with(events::voxel_grid, RepresentationPlan::voxel_grid,
+                           {.bins = optional_integer<int>("bins", bins),
+                            .window_us = optional_integer("window_us", window_us),
+                            .convention = convention.is_none()
+                                              ? std::nullopt
+                                              : std::optional(events::parse_convention(text(convention))),
+                            .separate_polarities = flag(separate_polarities),
+                            .dtype = dtype_named(dtype)});
+             });
   module.def("count_mask", [](Given pct, Given white) {
     return with(events::count_mask, RepresentationPlan::count_mask, {real(pct), flag(white)});
   });
@@ -151,12 +154,13 @@ void bind_representations(nb::module_& module) {
     return with(events::stacked_histogram, RepresentationPlan::stacked_histogram,
                 {integer<int>("bins", bins), integer<int>("cutoff", cutoff), flag(exact)});
   });
-  module.def("time_surface", [](Given tau_us) {
-    return with(events::time_surface, RepresentationPlan::time_surface, {optional_integer("tau_us", tau_us)});
+  module.def("time_surface", [](Given tau_us, Given dtype) {
+    return with(events::time_surface, RepresentationPlan::time_surface,
+                {.tau_us = optional_integer("tau_us", tau_us), .dtype = dtype_named(dtype)});
   });
-  module.def("averaged_time_surface", [](Given tau_us) {
+  module.def("averaged_time_surface", [](Given tau_us, Given dtype) {
     return with(events::averaged_time_surface, RepresentationPlan::averaged_time_surface,
-                {optional_integer("tau_us", tau_us)});
+                {.tau_us = optional_integer("tau_us", tau_us), .dtype = dtype_named(dtype)});
   });
 }
 

@@ -17,7 +17,8 @@ from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
 from ._scatter import settled_bins
 from .copula import Vine
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
-from .events._representations import Diverted, Stream
+from .events._batches import Stream
+from .events._representations import Diverted
 
 __all__ = [
     "accumulate",

@@ -88,3 +88,24 @@ u32 quotient_by_way_of_f64(u64 dividend, u64 divisor) {
   const u32 scale = 45 + leading_zeros64(quotient) + leading_zeros64(dividend) - leading_zeros64(divisor);
   return to_f32(significand(quotient, 53)) - (scale << 23);
 }
+
+u32 signed_quotient_by_way_of_f64(u64 dividend, u64 divisor) {
+  return (dividend.y & SIGN) |
+         quotient_by_way_of_f64(select(dividend, negate64(dividend), is_negative64(dividend)), divisor);
+}
+
+// The whole part of a product below 2^17, or a neighbour of that.
+u32 rough_product(u64 a, f32 factor) { return u32((f32(a.y) * 4294967296.0f + f32(a.x)) * factor); }
+
+u32 f32_digits(u32 bits) { return (bits & (F32_ONE_PLACE - 1)) | F32_ONE_PLACE; }
+
+// The whole part of float(dividend) / float(divisor) * float(factor), for a quotient of at most 1.
+u32 scaled_quotient_in_f32(u64 dividend, u64 divisor, u32 factor) {
+  if (is_zero64(dividend)) return 0;
+  const u32 above = to_f32(dividend);
+  const u32 below = to_f32(divisor);
+  const u32 quotient = short_quotient(f32_digits(above), f32_digits(below));
+  const u32 product = to_f32(multiply64(widen(f32_digits(quotient)), factor));
+  const u32 shift = 300 + (below >> 23) - (above >> 23) - (quotient >> 23) - (product >> 23);
+  return f32_digits(product) >> min(shift, 31);
+}

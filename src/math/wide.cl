@@ -4,6 +4,7 @@
 
 u64 widen(u32 word) { return make64(word, 0); }
 u64 widen_signed(u32 word) { return make64(word, select(0, ALL_ONES, word >= SIGN)); }
+u32 low_word(u64 a) { return a.x; }
 
 bool is_zero64(u64 a) { return (a.x | a.y) == 0; }
 bool is_negative64(u64 a) { return a.y >= SIGN; }

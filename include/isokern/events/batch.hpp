@@ -39,6 +39,8 @@ class Batch {
   Events operator[](int64_t item) const;
   /// Items `begin` to `end` (excluded).
   Batch slice(int64_t begin, int64_t end) const;
+  /// Items with the same windows, which are these rows of other events.
+  Batch with_rows(const Events& events, std::vector<Rows> rows) const;
 
   Sensor sensor() const { return streams_->front().sensor(); }
   const Device& device() const { return streams_->front().device(); }
@@ -57,7 +59,8 @@ class Batch {
   std::shared_ptr<const std::vector<Rows>> rows_;
   std::shared_ptr<const std::vector<Edges>> edges_;
   std::optional<int64_t> span_us_;
-  bool is_list_ = false;
+  /// Those of separate recordings, and else none.
+  std::shared_ptr<const std::vector<Window>> windows_;
 };
 
 }  // namespace isokern::events

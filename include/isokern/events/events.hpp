@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -9,6 +10,25 @@
 namespace isokern::detail {
 /// Marks a polarity column that has been through Events before, so that its values need no second look.
 struct KnownPolarity {};
+
+/// What any thread may note about a constant object, and its copies inherit.
+class NotedFact {
+ public:
+  NotedFact() = default;
+  NotedFact(const NotedFact& other) noexcept : holds_(other.holds()) {}
+  NotedFact& operator=(const NotedFact& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    holds_.store(other.holds(), std::memory_order_relaxed);
+    return *this;
+  }
+
+  bool holds() const { return holds_.load(std::memory_order_relaxed); }
+  void note() const { holds_.store(true, std::memory_order_relaxed); }
+
+ private:
+  mutable std::atomic<bool> holds_ = false;
+};
+
+struct TimeOrder;
 }  // namespace isokern::detail
 
 namespace isokern::events {
@@ -62,12 +82,15 @@ class Events {
   Events slice(int64_t begin, int64_t end) const;
 
  private:
+  friend struct detail::TimeOrder;
+
   Array t_;
   Array x_;
   Array y_;
   Array p_;
   Sensor sensor_;
   Window window_;
+  detail::NotedFact is_sorted_;
 };
 
 /// The events of all `parts` in a row. There is at least one part, and they share a sensor and a device.

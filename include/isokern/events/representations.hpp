@@ -62,7 +62,7 @@ Convention parse_convention(std::string_view name);
 struct CountOptions {
   /// Scales to uint8, with the largest count at 255.
   bool normalize = false;
-  /// int64 unless given: any 32- or 64-bit type.
+  /// int64 unless given: any float, or any integer of 32 or 64 bits.
   std::optional<DType> dtype{};
   OutOfRange out_of_range = OutOfRange::error;
   std::optional<int64_t> t_start{};
@@ -88,6 +88,10 @@ struct VoxelOptions {
   OutOfRange out_of_range = OutOfRange::error;
   std::optional<int64_t> t_start{};
   std::optional<int64_t> t_end{};
+  /// Gives the bins of ON events and then those of OFF events, in which each event counts +1.
+  bool separate_polarities = false;
+  /// float32 unless given. float16 and bfloat16 round that result.
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };
@@ -134,6 +138,8 @@ struct SurfaceOptions {
   OutOfRange out_of_range = OutOfRange::error;
   std::optional<int64_t> t_start{};
   std::optional<int64_t> t_end{};
+  /// As in VoxelOptions.
+  std::optional<DType> dtype{};
   std::optional<Device> device{};
   std::optional<Array> out{};
 };

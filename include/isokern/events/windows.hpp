@@ -19,7 +19,8 @@ struct WindowOptions {
   std::optional<int64_t> step_us{};
   /// The first event's time unless given.
   std::optional<int64_t> start_us{};
-  /// With `span_us`: a window starts at each of these times instead.
+  /// With `span_us`: a window starts at each of these times instead. They may be in any order, but not
+  /// for a WindowReader.
   std::optional<std::vector<int64_t>> starts_us{};
   /// Window k goes from `edges_us[k]` to `edges_us[k + 1]`.
   std::optional<std::vector<int64_t>> edges_us{};
@@ -30,7 +31,8 @@ struct WindowOptions {
 };
 
 /// The windows share the events' memory, and are found on the device that holds them. Those that are cut
-/// by time carry their edges.
+/// by time carry their edges. The first such cut of these events checks all their times; later ones cost a
+/// search, and check a sample.
 Batch windows(const Events& events, const WindowOptions& options);
 
 /// The windows of a recording, one at a time. As a Source it gives the current window, in bounded memory

@@ -1,8 +1,22 @@
 """Event-camera recordings, and tensors from them that have the same bits on every device."""
 
 from .._public import publish as _publish
-from ._events import Events, Windows
+from ._events import Events, Windows, concatenate
 from ._files import iter_chunks, read, write, write_png
+from ._filters import (
+    crop,
+    denoise,
+    downsample,
+    drop,
+    drop_pixels,
+    find_hot_pixels,
+    flip,
+    hot_pixels,
+    jitter,
+    refractory,
+    remap,
+)
+from ._frames import frames
 from ._partial import PartialGrid
 from ._representations import (
     averaged_time_surface,
@@ -21,11 +35,24 @@ __all__ = [
     "Simulator",
     "Windows",
     "averaged_time_surface",
+    "concatenate",
     "count",
     "count_mask",
+    "crop",
+    "denoise",
+    "downsample",
+    "drop",
+    "drop_pixels",
+    "find_hot_pixels",
+    "flip",
+    "frames",
+    "hot_pixels",
     "iter_chunks",
+    "jitter",
     "polarity",
     "read",
+    "refractory",
+    "remap",
     "simulate",
     "stacked_histogram",
     "time_surface",

@@ -18,6 +18,8 @@ from ._options import Times, optional_sensor, optional_text, window_options
 Window = tuple[int | None, int | None, int | None]
 NO_WINDOW: Window = (None, None, None)
 
+TONIC_RECORD = np.dtype([("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", "?")])
+
 
 def _as_array(column: Any) -> Any:
     return NUMPY.export(column, None) if kind_of(column) is NUMPY else column
@@ -40,7 +42,7 @@ class Events:
     (2, array([1, 0], dtype=int8))
     """
 
-    __slots__ = ("_columns", "_sensor", "_window")
+    __slots__ = ("_columns", "_is_sorted", "_sensor", "_window")
 
     def __init__(self, t: Any, x: Any, y: Any, p: Any, width: int, height: int) -> None:
         self._sensor = sensor_size(width, height)
@@ -54,6 +56,7 @@ class Events:
             _core.stored_column(p, times, "p"),
         )
         self._window = NO_WINDOW
+        self._is_sorted = False
 
     @staticmethod
     def _of(columns: Iterable[Any], sensor: tuple[int, int], window: Window = NO_WINDOW) -> "Events":
@@ -61,6 +64,7 @@ class Events:
         self = object.__new__(Events)
         t, x, y, p = columns
         self._columns, self._sensor, self._window = (t, x, y, p), sensor, window
+        self._is_sorted = False
         return self
 
     def _fields(self, sensor: tuple[int, int] | None = None) -> tuple[Any, tuple[int, int], Window]:
@@ -113,6 +117,14 @@ class Events:
         x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
 
+    def to_array(self) -> npt.NDArray[np.void]:
+        """A structured array in tonic's layout: int16 ``x`` and ``y``, int64 ``t``, and bool ``p``.
+
+        >>> ik.events.Events([5], [2], [1], [1], width=3, height=2).to_array().tolist()
+        [(2, 1, 5, True)]
+        """
+        return np.asarray(_core.event_records(self._fields())).reshape(-1).view(TONIC_RECORD)
+
     @property
     def t(self) -> Any:
         """Microseconds, as int64."""
@@ -164,6 +176,44 @@ class Events:
         columns = [to_device(column, device) for column in self._columns]
         return self if columns[0] is self.t else Events._of(columns, self._sensor, self._window)
 
+    def replace(
+        self,
+        *,
+        t: Any = None,
+        x: Any = None,
+        y: Any = None,
+        p: Any = None,
+        width: int | None = None,
+        height: int | None = None,
+    ) -> "Events":
+        """Events with other columns or another sensor. They share the rest, and lose the window with ``t``.
+
+        >>> ev = ik.events.Events([100, 105], [0, 1], [0, 0], [1, 0], width=2, height=1)
+        >>> ev.replace(t=ev.t - 100).t
+        array([0, 5])
+        """
+        t_new, x, y, p, width, height = (
+            old if new is None else new
+            for old, new in zip((*self._columns, *self._sensor), (t, x, y, p, width, height), strict=True)
+        )
+        replaced = Events(t_new, x, y, p, width, height)
+        if t is None:
+            replaced._window, replaced._is_sorted = self._window, self._is_sorted
+        return replaced
+
+    def sorted(self) -> "Events":
+        """A copy in the order of time. Events of one time keep their order."""
+        result = self._with_rows(_core.sorted_events(self._fields()))
+        result._is_sorted = True
+        return result
+
+    def _with_rows(self, columns: Any) -> "Events":
+        return Events._of(columns, self._sensor, self._window)
+
+    def between(self, t_start: int, t_end: int) -> "Events":
+        """The one window from ``t_start`` up to ``t_end``, as :meth:`windows` cuts it."""
+        return self.windows(edges_us=[t_start, t_end])[0]
+
     def windows(
         self,
         span_us: int | None = None,
@@ -179,13 +229,13 @@ class Events:
 
         A window holds its start and not its end. Empty windows are kept, and so is a partial last one.
         Cutting by time needs times that never fall. Such windows carry their edges, which are the time axis
-        of their representations.
+        of their representations. The first cut by time checks all times; later ones cost a search.
 
         Args:
             span_us: Window k starts at ``start_us + k * step_us``, while that is not after the last event.
             step_us: ``span_us`` unless given; less makes windows overlap.
             start_us: The first event's time unless given.
-            starts_us: With ``span_us``: a window starts at each of these times instead.
+            starts_us: With ``span_us``: a window starts at each of these times instead, in any order.
             edges_us: Window k goes from ``edges_us[k]`` to ``edges_us[k + 1]``.
             count: Window k has this many events, from row ``k * step``.
             step: ``count`` unless given.
@@ -196,7 +246,8 @@ class Events:
         """
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
         rows: Any
-        rows, edges = _core.cut_windows(self._fields(), options)
+        rows, edges = _core.cut_windows(self._fields(), self._is_sorted, options)
+        self._is_sorted |= count is None
         if len(self) > 0 and len(rows) > 0 and (rows.max() == 0 or rows.min() == len(self)):
             first, last = (part.to("cpu").t[0] for part in (self[:1], self[-1:]))
             warnings.warn(
@@ -204,19 +255,49 @@ class Events:
             )
         return Windows(self, rows, span_us, edges)
 
-    def __getitem__(self, rows: slice) -> "Events":
-        """Consecutive rows, which share the columns and have no window."""
-        if not isinstance(rows, slice) or rows.step not in (None, 1):
-            raise TypeError("Events take a slice of consecutive rows; index the columns for anything else")
-        begin, end, _ = rows.indices(len(self))
+    def __getitem__(self, rows: slice | npt.ArrayLike) -> "Events":
+        """A slice of rows has no window, and shares the columns if the rows are consecutive.
+
+        A mask of booleans, or a vector of indices, gives a copy that keeps the window.
+
+        >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
+        >>> ev[ev.p == 1].t, ev[[2, 0]].t
+        (array([0, 5]), array([9, 0]))
+        """
+        if not isinstance(rows, slice):
+            chooser = _as_array(rows)
+            if len(chooser.shape) != 1:
+                raise TypeError("Events take a slice, a mask or a vector of indices; columns are attributes")
+            choose = _core.compress_events if "bool" in str(chooser.dtype) else _core.take_events
+            return self._with_rows(choose(self._fields(), chooser))
+        begin, end, step = rows.indices(len(self))
+        if step != 1:
+            return self[np.arange(begin, end, step)][:]
         columns = (kind_of(column).part(column, begin, max(begin, end)) for column in self._columns)
-        return Events._of(columns, self._sensor)
+        part = Events._of(columns, self._sensor)
+        part._is_sorted = self._is_sorted
+        return part
 
     def __len__(self) -> int:
         return int(self.t.shape[0])
 
     def __repr__(self) -> str:
         return f"<{len(self)} events of a {self.width}x{self.height} sensor, on {self.device}>"
+
+
+def concatenate(parts: Iterable[Events]) -> Events:
+    """The events of all parts in a row, with no window. The parts share a sensor and a device.
+
+    >>> ev = ik.events.Events([0, 5], [0, 1], [0, 0], [1, 0], width=2, height=1)
+    >>> ik.events.concatenate([ev, ev]).t
+    array([0, 5, 0, 5])
+    """
+    streams = [parts] if isinstance(parts, Events) else list(parts)
+    for part in streams:
+        if not isinstance(part, Events):
+            raise TypeError(f"concatenate takes isokern.events.Events, not {type(part).__name__}")
+    columns: Any = _core.concatenate_events([part._fields() for part in streams])
+    return Events._of(columns, streams[0]._sensor)
 
 
 def _pairs(name: str, table: Any) -> npt.NDArray[np.int64]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from .. import _core
 from .._partial import Partial
-from ._representations import Diverted, Stream
+from ._batches import Stream
+from ._representations import Diverted
 
 
 class PartialGrid(Partial):

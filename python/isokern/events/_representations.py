@@ -2,19 +2,18 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _core
 from .._errors import InvalidArgument
-from ._events import Events, Windows
+from ._batches import Input, Stream, as_stream, batch_fields
+from ._events import Events
 from ._options import optional_sensor
 
 OutOfRange = Literal["error", "drop"]
-Stream = Events | npt.NDArray[Any]
-Input = Stream | Windows | Sequence[Stream]
 
 
 class Diverted(NamedTuple):
@@ -24,41 +23,19 @@ class Diverted(NamedTuple):
     way: Callable[[_core.Representation], Callable[..., Any]]
 
 
-def _refuse(given: object) -> NoReturn:
-    raise TypeError(f"expected isokern.events.Events or a structured array, not {type(given).__name__}")
-
-
-def _stream(given: object, sensor: tuple[int, int] | None) -> Events:
-    if isinstance(given, Events):
-        return given
-    if isinstance(given, np.ndarray) and given.dtype.names:
-        return Events.from_array(given, sensor)
-    _refuse(given)
-
-
 def _render(representation: _core.Representation, events: Input, sensor: Any, *selection: Any) -> Any:
     """``selection`` is out_of_range, t_start, t_end, device and out."""
     size = optional_sensor(sensor)
     if isinstance(events, (Events, np.ndarray)):
-        result, warning = representation.render_stream(_stream(events, size)._fields(size), selection)
+        result, warning = representation.render_stream(as_stream(events, size)._fields(size), selection)
         if warning:
             warnings.warn(warning, stacklevel=3)
         return result
-    if isinstance(events, Windows):
-        whole = _stream(events.events, size)._fields(size)
-        return representation.render_windows(whole, events.rows, events.span_us, events.edges_us, selection)
     if isinstance(events, Diverted):
         if size is None and isinstance(events.events, np.ndarray):
             raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
-        return events.way(representation)(_stream(events.events, size)._fields(size), selection)
-    if not isinstance(events, (list, tuple)):
-        _refuse(events)
-    if not events:
-        raise InvalidArgument("the list of events is empty, so it has no sensor size")
-    streams = [_stream(item, size) for item in events]
-    if size is None and not any(isinstance(item, Events) for item in events):
-        size = max(stream.width for stream in streams), max(stream.height for stream in streams)
-    return representation.render_list([stream._fields(size) for stream in streams], selection)
+        return events.way(representation)(as_stream(events.events, size)._fields(size), selection)
+    return representation.render_batch(batch_fields(events, size), selection)
 
 
 def count(
@@ -79,7 +56,7 @@ def count(
         events: :class:`Events` or a structured array. :class:`Windows`, or a list of recordings, give
             (items, channels, height, width), each item with the bits of a call of its own.
         normalize: Scales to uint8, with the largest count at 255.
-        dtype: Any 32- or 64-bit type; int64 unless given.
+        dtype: Any float, or any integer of 32 or 64 bits; int64 unless given.
         sensor: The width and height. Unless given: that of the Events, or the smallest that holds the arrays.
         out_of_range: Whether an event off the sensor raises InvalidArgument or is dropped.
         t_start: Earlier events are left out.
@@ -123,6 +100,8 @@ def voxel_grid(
     *,
     window_us: int | None = None,
     convention: Literal["eventcv", "e2vid", "tonic"] | None = None,
+    separate_polarities: bool = False,
+    dtype: npt.DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
@@ -142,6 +121,9 @@ def voxel_grid(
             convention it is the span of a window unless given, else 30 ms. The other two ignore it.
         convention: That library's grid, which ignores a window's edges. ``eventcv`` leaves out old events,
             ``e2vid`` spans the oldest to the newest, and ``tonic`` too, but loses the newest.
+        separate_polarities: Gives the bins of ON events and then those of OFF events, in which each event
+            counts +1.
+        dtype: float16 and bfloat16 round the float32 result.
         t_start: The time of the first bin. Earlier events are left out.
         t_end: The time of the last bin. Events from this time on are left out.
 
@@ -149,7 +131,7 @@ def voxel_grid(
     >>> ik.events.voxel_grid(ev, bins=3).ravel()
     array([ 1.5,  0.5, -1. ], dtype=float32)
     """
-    grid = _core.voxel_grid(bins, window_us, convention)
+    grid = _core.voxel_grid(bins, window_us, convention, separate_polarities, dtype)
     return _render(grid, events, sensor, out_of_range, t_start, t_end, device, out)
 
 
@@ -213,6 +195,7 @@ def time_surface(
     events: Input,
     tau_us: int | None = None,
     *,
+    dtype: npt.DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
@@ -226,19 +209,23 @@ def time_surface(
 
     Args:
         tau_us: Unless given: the span of a window, else 30 ms.
+        dtype: float16 and bfloat16 round the float32 result.
         t_end: Ages count back from this time, else from the end of the window, else from the newest event.
 
     >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
     >>> ik.events.time_surface(ev, tau_us=9).round(3).ravel()
     array([0.368, 0.641, 0.   , 1.   ], dtype=float32)
     """
-    return _render(_core.time_surface(tau_us), events, sensor, out_of_range, t_start, t_end, device, out)
+    return _render(
+        _core.time_surface(tau_us, dtype), events, sensor, out_of_range, t_start, t_end, device, out
+    )
 
 
 def averaged_time_surface(
     events: Input,
     tau_us: int | None = None,
     *,
+    dtype: npt.DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
@@ -248,5 +235,5 @@ def averaged_time_surface(
 ) -> Any:
     """As :func:`time_surface`, but the mean over all events of each pixel and polarity."""
     return _render(
-        _core.averaged_time_surface(tau_us), events, sensor, out_of_range, t_start, t_end, device, out
+        _core.averaged_time_surface(tau_us, dtype), events, sensor, out_of_range, t_start, t_end, device, out
     )

@@ -1,31 +1,31 @@
-// The AxisRule of axis.hpp, which takes three Quads.
+// The time axis between two times. axis.hpp explains the arguments.
+#if JIT
 #include "math/wide.cl"
+#endif
 
 typedef struct {
-  u64 first;
+  u64 first;  // The times that count. There are none if the last is before the first.
   u64 last;
   u64 origin;
   u64 span;
-  bool is_usable;  // Neither empty nor too long.
-} TimeAxis;
+  bool is_too_long;
+} Axis;
 
-TimeAxis axis_over(Quad ends, Quad lengths, Quad flags, u64 oldest, u64 newest) {
-  const u64 window = make64(lengths.x, lengths.y);
-  const u64 longest = make64(lengths.z, lengths.w);
+PORTABLE Axis axis_between(u64 first, u64 last, u64 window, u64 longest, bool excludes_last) {
   const bool has_window = !is_zero64(window);
-  TimeAxis axis;
-  axis.first = select(make64(ends.x, ends.y), oldest, flags.x != 0);
-  axis.last = select(make64(ends.z, ends.w), newest, flags.y != 0);
-  const u64 range = subtract64(axis.last, axis.first);
-  axis.is_usable = !signed_less64(axis.last, axis.first) && !(flags.z != 0 && is_zero64(range));
-  if (has_window && less64(window, range)) axis.first = subtract64(axis.last, window);
-  axis.origin = axis.last;
-  axis.span = widen(1);
-  if (!is_zero64(longest)) {
-    axis.span = select(select(range, widen(1), is_zero64(range)), window, has_window);
-    axis.origin = select(axis.first, subtract64(axis.last, window), has_window);
-    axis.is_usable = axis.is_usable && !less64(longest, axis.span);
+  const bool has_bins = !is_zero64(longest);
+  const u64 range = select(subtract64(last, first), widen(0), signed_less64(last, first));
+  Axis axis;
+  axis.first = select(first, subtract64(last, window), has_window && less64(window, range));
+  axis.last = subtract64(last, widen(u32(excludes_last)));
+  axis.origin = select(last, select(first, subtract64(last, window), has_window), has_bins);
+  axis.span =
+      select(widen(1), select(select(range, widen(1), is_zero64(range)), window, has_window), has_bins);
+  axis.is_too_long = has_bins && less64(longest, axis.span);
+  // No time lies before the first that there is.
+  if (signed_less64(last, axis.last)) {
+    axis.first = axis.last;
+    axis.last = last;
   }
-  axis.last = subtract64(axis.last, widen(flags.z));
   return axis;
 }

@@ -2,18 +2,29 @@
 
 #include <cstdint>
 
-#include "ops/events/survey.hpp"
+#include "math/wide.hpp"
+#include "ops/events/summary.hpp"
 
 namespace isokern::detail {
+
+namespace dialect::time_axis {
+
+using u64 = uint64_t;
+PORTABLE u64 widen(u32 word) { return word; }
+
+#include "ops/events/axis.cl"
+
+}  // namespace dialect::time_axis
 
 struct TimeAxis {
   TimeRange accepted;
   int64_t origin;
   uint64_t span;
+  bool is_too_long;
 };
 
-/// How a time axis follows from the range of the events' times, in a form that a GPU can apply. axis.cl says
-/// the same, and reads this layout.
+/// How a time axis follows from the range of the events' times, in a form that a GPU can apply. batch.cl
+/// reads this layout too.
 struct alignas(16) AxisRule {
   int64_t first;  ///< Unless it `takes_oldest`.
   int64_t last;   ///< Unless it `takes_newest`.
@@ -27,22 +38,12 @@ struct alignas(16) AxisRule {
   uint32_t excludes_last;
 
   ISOKERN_INLINE TimeAxis over(const TimeRange& times) const {
-    TimeRange accepted{takes_oldest != 0 ? times.first : first, takes_newest != 0 ? times.last : last};
-    const auto end = static_cast<uint64_t>(accepted.last);
-    const uint64_t range = accepted.is_empty() ? 0 : end - accepted.first;
-    if (window_us != 0 && range > window_us) accepted.first = static_cast<int64_t>(end - window_us);
-    TimeAxis axis{accepted, accepted.last, 1};
-    if (longest_span != 0) {
-      axis.span = window_us != 0 ? window_us : (range > 0 ? range : 1);
-      axis.origin = window_us != 0 ? static_cast<int64_t>(end - window_us) : accepted.first;
-    }
-    if (excludes_last != 0)
-      axis.accepted = accepted.last == INT64_MIN ? TimeRange{} : TimeRange{accepted.first, accepted.last - 1};
-    return axis;
-  }
-
-  ISOKERN_INLINE bool is_too_long(const TimeAxis& axis) const {
-    return longest_span != 0 && axis.span > longest_span;
+    using dialect::as_signed;
+    const auto axis = dialect::time_axis::axis_between(takes_oldest != 0 ? times.first : first,
+                                                       takes_newest != 0 ? times.last : last, window_us,
+                                                       longest_span, excludes_last != 0);
+    return {
+        {as_signed(axis.first), as_signed(axis.last)}, as_signed(axis.origin), axis.span, axis.is_too_long};
   }
 };
 

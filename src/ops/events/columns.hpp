@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "isokern/events/events.hpp"
@@ -17,6 +18,12 @@ bool is_stored_event_column(char name, const Array& column);
 
 /// The column as Events hold it: itself, if it already is.
 Array stored_event_column(char name, const Array& column);
+
+/// Says that the event at `row`, which has `index` in its stream, is off the sensor.
+std::string describe_stray(const events::Events& chunk, int64_t row, int64_t index);
+
+/// Throws InvalidArgument if the caller's output shares memory with a column.
+void forbid_overlap(const Output& output, const events::Batch& items);
 
 /// Throws InvalidArgument unless there are streams, all with one sensor and on one device.
 void check_alike(std::string_view operation, std::span<const events::Events> streams);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "isokern/detail/cuda_warp.cuh"
-#include "ops/events/survey.hpp"
+#include "ops/events/summary.hpp"
 
 // What the CUDA kernels that read events share.
 namespace isokern::detail {
@@ -10,36 +10,36 @@ __device__ inline Event load_event(const EventColumns& events, int64_t row) {
   return {__ldcs(events.t + row), __ldcs(events.x + row), __ldcs(events.y + row), __ldcs(events.p + row)};
 }
 
-/// The last lane gets the warp's survey.
-__device__ inline Survey merged_in_warp(const Survey& survey) {
-  const auto merge = [](Survey earlier, const Survey& later) {
+/// The last lane gets the warp's summary.
+__device__ inline Summary merged_in_warp(const Summary& summary) {
+  const auto merge = [](Summary earlier, const Summary& later) {
     earlier.include(later);
     return earlier;
   };
-  return warp_sweep_up(merge, survey);
+  return warp_sweep_up(merge, summary);
 }
 
-/// One thread calls `publish` with the block's survey. The whole block calls this, and it is a barrier.
+/// One thread calls `publish` with the block's summary. The whole block calls this, and it is a barrier.
 template <class Publish>
-__device__ __forceinline__ void merge_in_block(Survey survey, const Publish& publish) {
-  __shared__ Words<Survey> of_warps[kWarpSize];
-  survey = merged_in_warp(survey);
-  if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = Words<Survey>::of(survey);
+__device__ __forceinline__ void merge_in_block(Summary summary, const Publish& publish) {
+  __shared__ Words<Summary> of_warps[kWarpSize];
+  summary = merged_in_warp(summary);
+  if (lane_index() == kWarpSize - 1) of_warps[warp_index()] = Words<Summary>::of(summary);
   __syncthreads();
   if (warp_index() != 0) return;
-  survey = merged_in_warp(of_warps[lane_index() % warp_count()].value());
-  if (lane_index() == kWarpSize - 1) publish(survey);
+  summary = merged_in_warp(of_warps[lane_index() % warp_count()].value());
+  if (lane_index() == kWarpSize - 1) publish(summary);
 }
 
 /// The keys, which blocks update with atomicMax.
-struct AtomicSurvey : SurveyKeys {
-  /// Merges the threads' surveys into this one. The whole block calls this.
-  __device__ void include(const Survey& own) {
-    merge_in_block(own, [&](const Survey& survey) {
-      atomicMax(&earliest, ~(survey.times.first ^ kSign));
-      atomicMax(&latest, survey.times.last ^ kSign);
-      if (survey.first_off_sensor != INT64_MAX)
-        atomicMax(&first_off_sensor, INT64_MAX - survey.first_off_sensor);
+struct AtomicSummary : SummaryKeys {
+  /// Merges the threads' summaries into this one. The whole block calls this.
+  __device__ void include(const Summary& own) {
+    merge_in_block(own, [&](const Summary& summary) {
+      atomicMax(&earliest, ~(summary.times.first ^ kSign));
+      atomicMax(&latest, summary.times.last ^ kSign);
+      if (summary.first_off_sensor != INT64_MAX)
+        atomicMax(&first_off_sensor, INT64_MAX - summary.first_off_sensor);
     });
   }
 };

@@ -95,6 +95,24 @@ Array stored_event_column(char name, const Array& column) {
   return stored;
 }
 
+std::string describe_stray(const events::Events& chunk, int64_t row, int64_t index) {
+  const auto coordinate = [&](const Array& column) {
+    const auto value = column.slice(row, row + 1).item<uint16_t>();
+    return value == UINT16_MAX ? std::string("negative or above 65534") : std::to_string(value);
+  };
+  return fmt::format("event {} (x {}, y {}) is off the {}x{} sensor", index, coordinate(chunk.x()),
+                     coordinate(chunk.y()), chunk.sensor().width, chunk.sensor().height);
+}
+
+void forbid_overlap(const Output& output, const events::Batch& items) {
+  for (int64_t item = 0; item < items.size(); ++item) {
+    const events::Events& stream = items.stream_of(item);
+    if (item > 0 && &stream == &items.stream_of(0)) break;
+    for (const Array* column : {&stream.t(), &stream.x(), &stream.y(), &stream.p()})
+      output.forbid_overlap(*column);
+  }
+}
+
 void check_alike(std::string_view operation, std::span<const events::Events> streams) {
   if (streams.empty()) throw InvalidArgument(fmt::format("{}: the list of events is empty", operation));
   const auto described = [](const events::Events& stream) {
@@ -142,13 +160,16 @@ Events Events::with_window(const Window& window) const {
 }
 
 Events Events::to(const Device& device) const {
-  return {detail::KnownPolarity{}, t_.to(device), x_.to(device), y_.to(device),
-          p_.to(device),           sensor_,       window_};
+  Events moved = *this;
+  for (Array* column : {&moved.t_, &moved.x_, &moved.y_, &moved.p_}) *column = column->to(device);
+  return moved;
 }
 
 Events Events::slice(int64_t begin, int64_t end) const {
   const auto rows = [&](const Array& column) { return column.slice(begin, end); };
-  return {detail::KnownPolarity{}, rows(t_), rows(x_), rows(y_), rows(p_), sensor_};
+  Events part(detail::KnownPolarity{}, rows(t_), rows(x_), rows(y_), rows(p_), sensor_);
+  part.is_sorted_ = is_sorted_;
+  return part;
 }
 
 Events concatenate(std::span<const Events> parts) {

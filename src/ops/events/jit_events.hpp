@@ -4,10 +4,10 @@
 #include "core/dtypes.hpp"
 #include "ops/events/binning.hpp"
 
-// What binning.cl, survey.cl and sort.cl ask of the host.
+// What binning.cl, summary.cl and sort.cl ask of the host.
 namespace isokern::detail {
 
-inline constexpr int64_t kSurveyWords = 5;
+inline constexpr int64_t kSummaryWords = 5;
 inline constexpr int64_t kMostTiles = 511;
 
 inline jit::Constants with_rule(Rule rule, jit::Constants constants) {
@@ -23,6 +23,8 @@ inline jit::Arguments rule_arguments(const Binning& binning) {
   return {{"width", binning.width},
           {"height", binning.height},
           {"channels", binning.channels},
+          {"on_plane", binning.on_plane},
+          {"off_plane", binning.off_plane},
           {"output_bytes", itemsize(binning.dtype)},
           {"float_output", is_float(binning.dtype)},
           {"steps", binning.steps},

@@ -21,13 +21,63 @@ constexpr int kMostBins = 65536;
 /// Adds the sensor and the options that all representations have.
 template <class Options>
 RepresentationPlan completed(Recipe recipe, const EventsSpec& input, const Options& options) {
-  recipe.drops_off_sensor = options.out_of_range == events::OutOfRange::drop;
   recipe.t_start = options.t_start;
   recipe.t_end = options.t_end;
   if (recipe.t_start > recipe.t_end && recipe.t_end) {
     throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe.operation,
                                       recipe.t_start.value_or(0), *recipe.t_end));
   }
+  return RepresentationPlan::of(std::move(recipe), input, options.out_of_range);
+}
+
+void choose_float(Recipe& recipe, std::optional<DType> given) {
+  const DType dtype = given.value_or(DType::float32);
+  if (dtype != DType::float32 && !is_half(dtype)) {
+    throw InvalidArgument(fmt::format("{}: the dtype must be float32, float16 or bfloat16, not {}",
+                                      recipe.operation, dtype_name(dtype)));
+  }
+  recipe.set_dtype(dtype);
+}
+
+void choose_duration(Recipe& recipe, std::optional<int64_t> given_us) {
+  recipe.set_duration(given_us.value_or(30'000));
+  recipe.takes_span = !given_us;
+}
+
+RepresentationPlan plan_counts(const char* operation, const EventsSpec& input,
+                               const events::CountOptions& options, int channels) {
+  const DType dtype = options.dtype.value_or(options.normalize ? DType::uint8 : DType::int64);
+  if (options.normalize ? dtype != DType::uint8 : !holds_counts(dtype)) {
+    throw InvalidArgument(fmt::format("{}: {}, not {}", operation,
+                                      options.normalize
+                                          ? "normalised counts are uint8"
+                                          : "counts need a float, or a real 32- or 64-bit dtype",
+                                      dtype_name(dtype)));
+  }
+  Recipe recipe{operation, {.channels = channels, .off_plane = channels - 1}};
+  recipe.set_dtype(options.normalize ? DType::uint64 : dtype);
+  if (options.normalize) recipe.shading = Shading{};
+  return completed(std::move(recipe), input, options);
+}
+
+RepresentationPlan plan_surface(const char* operation, Rule rule, const EventsSpec& input,
+                                const events::SurfaceOptions& options) {
+  Recipe recipe{
+      .operation = operation, .binning = {.rule = rule, .channels = 2, .off_plane = 1}, .takes_edges = true};
+  choose_float(recipe, options.dtype);
+  choose_duration(recipe, options.tau_us);
+  return completed(std::move(recipe), input, options);
+}
+
+}  // namespace
+
+bool holds_counts(DType dtype) { return is_half(dtype) || (itemsize(dtype) >= 4 && !is_complex(dtype)); }
+
+EventsSpec spec_of(const events::Input& input) { return Rendering::spec_of(input); }
+
+RepresentationPlan RepresentationPlan::of(Recipe recipe, const EventsSpec& input,
+                                          events::OutOfRange out_of_range) {
+  recipe.drops_off_sensor = out_of_range == events::OutOfRange::drop;
   const auto [width, height] = input.sensor;
   recipe.binning.width = width;
   recipe.binning.height = height;
@@ -40,36 +90,6 @@ RepresentationPlan completed(Recipe recipe, const EventsSpec& input, const Optio
   ArraySpec result{input.items ? Shape{*input.items, channels, height, width} : item, recipe.output_dtype()};
   return {std::move(recipe), std::move(result)};
 }
-
-void choose_duration(Recipe& recipe, std::optional<int64_t> given_us) {
-  recipe.set_duration(given_us.value_or(30'000));
-  recipe.takes_span = !given_us;
-}
-
-RepresentationPlan plan_counts(const char* operation, const EventsSpec& input,
-                               const events::CountOptions& options, int channels) {
-  const DType dtype = options.dtype.value_or(options.normalize ? DType::uint8 : DType::int64);
-  if (options.normalize ? dtype != DType::uint8 : itemsize(dtype) < 4 || is_complex(dtype)) {
-    throw InvalidArgument(fmt::format(
-        "{}: {}, not {}", operation,
-        options.normalize ? "normalised counts are uint8" : "counts need a real 32- or 64-bit dtype",
-        dtype_name(dtype)));
-  }
-  Recipe recipe{operation, {.channels = channels, .dtype = options.normalize ? DType::uint64 : dtype}};
-  if (options.normalize) recipe.shading = Shading{};
-  return completed(std::move(recipe), input, options);
-}
-
-RepresentationPlan plan_surface(const char* operation, Rule rule, const EventsSpec& input,
-                                const events::SurfaceOptions& options) {
-  Recipe recipe{.operation = operation, .binning = {.rule = rule, .channels = 2}, .takes_edges = true};
-  choose_duration(recipe, options.tau_us);
-  return completed(std::move(recipe), input, options);
-}
-
-}  // namespace
-
-EventsSpec spec_of(const events::Input& input) { return Rendering::spec_of(input); }
 
 RepresentationPlan RepresentationPlan::count(const EventsSpec& input, const events::CountOptions& options) {
   return plan_counts("count", input, options, 1);
@@ -90,9 +110,12 @@ RepresentationPlan RepresentationPlan::voxel_grid(const EventsSpec& input,
   const int steps = convention == Convention::tonic ? bins : bins - 1;
   // A library's convention takes its times from the events, as that library does.
   const bool is_ours = !options.convention && !options.window_us;
-  Recipe recipe{.operation = kName,
-                .binning = {.rule = Rule::voxel, .channels = bins, .steps = steps},
-                .takes_edges = is_ours};
+  const int off_plane = options.separate_polarities ? bins : 0;
+  Recipe recipe{
+      .operation = kName,
+      .binning = {.rule = Rule::voxel, .channels = off_plane + bins, .off_plane = off_plane, .steps = steps},
+      .takes_edges = is_ours};
+  choose_float(recipe, options.dtype);
   if (!is_ours && convention == Convention::eventcv) choose_duration(recipe, options.window_us);
   return completed(std::move(recipe), input, options);
 }
@@ -103,9 +126,10 @@ RepresentationPlan RepresentationPlan::count_mask(const EventsSpec& input,
   const Shading shading{.is_mask = true,
                         .percentile = checked_range(kName, "pct", options.pct, 0.0, 100.0),
                         .white = options.white};
-  return completed(
-      {.operation = kName, .binning = {.channels = 2, .dtype = DType::uint64}, .shading = shading}, input,
-      options);
+  return completed({.operation = kName,
+                    .binning = {.channels = 2, .off_plane = 1, .dtype = DType::uint64},
+                    .shading = shading},
+                   input, options);
 }
 
 RepresentationPlan RepresentationPlan::stacked_histogram(const EventsSpec& input,
@@ -114,6 +138,7 @@ RepresentationPlan RepresentationPlan::stacked_histogram(const EventsSpec& input
   const int bins = checked_range(kName, "bins", options.bins, 1, kMostBins);
   const Binning binning{.rule = Rule::histogram,
                         .channels = 2 * bins,
+                        .on_plane = bins,
                         .dtype = DType::uint8,
                         .steps = bins,
                         .cutoff = checked_range(kName, "cutoff", options.cutoff, 1, 255),

@@ -17,10 +17,14 @@ struct EventsSpec {
 
 EventsSpec spec_of(const events::Input& input);
 
-/// Each maker has the name and the options of a public function, and reads neither `device` nor `out`.
+bool holds_counts(DType dtype);
+
+/// A maker that has the name and the options of a public function reads neither `device` nor `out`.
 struct RepresentationPlan {
   Recipe recipe;
   ArraySpec result;
+
+  static RepresentationPlan of(Recipe recipe, const EventsSpec& input, events::OutOfRange out_of_range);
 
   static RepresentationPlan count(const EventsSpec& input, const events::CountOptions& options);
   static RepresentationPlan polarity(const EventsSpec& input, const events::CountOptions& options);

@@ -7,6 +7,8 @@
 #include "core/checked_range.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/error.hpp"
+#include "ops/events/columns.hpp"
+#include "ops/fuse/inner.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -40,6 +42,24 @@ void Recipe::set_duration(int64_t duration_us) {
   }
   binning.decay = decay_with(checked_range<int64_t>(operation, "tau", duration_us, 1, kLongestTau));
   if (binning.rule == Rule::latest) window_us = static_cast<int64_t>(binning.decay.horizon);
+}
+
+void Recipe::set_dtype(DType dtype) {
+  if (itemsize(dtype) == 2) narrow_dtype = dtype;
+  binning.dtype = !narrow_dtype ? dtype : (is_float(dtype) ? DType::float32 : DType::int32);
+}
+
+void Recipe::convert_cells(const Device& device, const Array& cells, int64_t events,
+                           const Array& output) const {
+  if (shading) return shading->apply(device, cells, events, output);
+  map_elements(output, cells);
+  if (is_float(output.dtype()) || events <= INT16_MAX) return;
+  const Array fullest = Array::empty({}, DType::int32, cells.device());
+  run_inner([](std::span<const Traced> given) { return TracedList{max(given[0] + 0)}; }, {cells}, {fullest});
+  if (const auto count = fullest.item<int32_t>(); count > INT16_MAX) {
+    throw InvalidArgument(fmt::format(
+        "{}: a pixel has {} events, which int16 cannot hold; give a wider dtype", operation, count));
+  }
 }
 
 Recipe Recipe::over(const events::Window& window) const {
@@ -83,9 +103,9 @@ Binning Recipe::plan(const TimeRange& times) const {
   }
   const AxisRule rule = axis_rule();
   const TimeAxis axis = rule.over(times);
-  if (rule.is_too_long(axis)) {
+  if (axis.is_too_long) {
     throw InvalidArgument(fmt::format("{}: {} us is too long a time span for {} bins", operation, axis.span,
-                                      binning.rule == Rule::voxel ? binning.channels : binning.steps));
+                                      binning.channels - binning.on_plane - binning.off_plane));
   }
   Binning planned = binning;
   planned.accepted = axis.accepted;
@@ -112,14 +132,8 @@ void Recipe::check_capacity(const Binning& planned, int64_t events) const {
 }
 
 void Recipe::refuse_event(const events::Events& chunk, int64_t row, int64_t index) const {
-  const auto coordinate = [&](const Array& column) {
-    const auto value = column.slice(row, row + 1).item<uint16_t>();
-    return value == UINT16_MAX ? std::string("negative or above 65534") : std::to_string(value);
-  };
-  throw InvalidArgument(fmt::format(
-      "{}: event {} (x {}, y {}) is off the {}x{} sensor; give the right size, or drop events "
-      "that are out of range",
-      operation, index, coordinate(chunk.x()), coordinate(chunk.y()), binning.width, binning.height));
+  throw InvalidArgument(fmt::format("{}: {}; give the right size, or drop events that are out of range",
+                                    operation, describe_stray(chunk, row, index)));
 }
 
 Recipe Recipe::for_item(int64_t item) const {

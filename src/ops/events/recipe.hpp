@@ -20,6 +20,8 @@ struct Recipe {
   int64_t window_us = 0;
   /// What turns counts into bytes, if anything.
   std::optional<Shading> shading{};
+  /// A dtype of 16 bits to which the finished cells are rounded, if any.
+  std::optional<DType> narrow_dtype{};
   bool drops_off_sensor = false;
   std::optional<int64_t> t_start{};
   /// Where the time axis ends. Events at this time are left out.
@@ -36,7 +38,15 @@ struct Recipe {
   Recipe over(const events::Window& window) const;
 
   int output_channels() const { return shading ? shading->channels(binning.channels) : binning.channels; }
-  DType output_dtype() const { return shading ? DType::uint8 : binning.dtype; }
+  DType output_dtype() const { return shading ? DType::uint8 : narrow_dtype.value_or(binning.dtype); }
+
+  /// Makes this the dtype of the output. Cells have 32 bits at least.
+  void set_dtype(DType dtype);
+  /// Whether the finished cells are not yet the output.
+  bool converts_cells() const { return shading || narrow_dtype; }
+  /// Makes the output of the finished cells of so many events. Both are contiguous, and in the device's
+  /// memory.
+  void convert_cells(const Device& device, const Array& cells, int64_t events, const Array& output) const;
 
   AxisRule axis_rule() const;
   /// Whether `plan` looks at the times.

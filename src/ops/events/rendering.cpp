@@ -9,6 +9,7 @@
 #include "core/warning.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/events/batch/group.hpp"
+#include "ops/events/columns.hpp"
 #include "ops/output.hpp"
 
 namespace isokern::detail {
@@ -44,11 +45,11 @@ void deliver(const Recipe& recipe, const Device& device, const Array& target,
              FunctionRef<int64_t(const Array&)> fill) {
   const bool there = target.device() == memory_of(device);
   const Array written = there ? target : Array::empty(target.shape(), target.dtype(), device);
-  if (recipe.shading) {
+  if (recipe.converts_cells()) {
     Shape shape = target.shape();
     shape[1] = recipe.binning.channels;
-    const Array counts = Array::empty(shape, DType::uint64, device);
-    recipe.shading->apply(device, counts, fill(counts), written);
+    const Array cells = Array::empty(shape, recipe.binning.dtype, device);
+    recipe.convert_cells(device, cells, fill(cells), written);
   } else {
     fill(written);
   }
@@ -87,12 +88,7 @@ EventsSpec Rendering::spec_of(const events::Input& input) {
 Array Rendering::run(const ArraySpec& result, const std::optional<Array>& out) const {
   if (diversion_ != nullptr) return diversion_->run(recipe_, device_, out);
   Output output(recipe_.operation, out, result, home_);
-  for (int64_t item = 0; out && items_ && item < items_->size(); ++item) {
-    const Events& stream = items_->stream_of(item);
-    if (item > 0 && &stream == &items_->stream_of(0)) break;
-    for (const Array* column : {&stream.t(), &stream.x(), &stream.y(), &stream.p()})
-      output.forbid_overlap(*column);
-  }
+  if (out && items_) forbid_overlap(output, *items_);
   run(output.target());
   return std::move(output).finish();
 }
@@ -125,8 +121,9 @@ void Rendering::write_sums(const Accumulated& sums, const Device& device, const 
   constexpr int64_t kCachedBytes = 32 << 20;
   const int64_t result_bytes = target.size_bytes() * (items_ ? items_->size() : 1);
   const bool is_past_cache =
-      !recipe_.shading && result_bytes > kCachedBytes * threads_for(device_, result_bytes, kCachedBytes / 2);
-  warn_if_missed(sums.survey.times);
+      !recipe_.converts_cells() &&
+      result_bytes > kCachedBytes * threads_for(device_, result_bytes, kCachedBytes / 2);
+  warn_if_missed(sums.summary.times);
   deliver(recipe_, device, target, [&](const Array& cells) {
     sums.grid->write(cells.raw_data(), is_past_cache);
     return sums.events;
@@ -151,7 +148,7 @@ void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
 }
 
 void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
-  const bool in_place = target.device() == device_ && !recipe_.shading;
+  const bool in_place = target.device() == device_ && !recipe_.converts_cells();
   for (int64_t first = 0; first < items.size();) {
     InterruptScope::poll();
     const int64_t end =
@@ -173,20 +170,20 @@ void Rendering::render_group(const Batch& all, int64_t first, int64_t end, const
   axes.reserve(items.size());
   for (int64_t item = 0; item < items.size(); ++item)
     axes.push_back(recipes.emplace_back(recipe_.over(items.window_of(item))).axis_rule());
-  std::unique_ptr<PendingSurveys> pending;
+  std::unique_ptr<PendingSummaries> pending;
   deliver(recipe_, device_, target, [&](const Array& cells) {
     pending = start_group(items, recipes[0].binning, axes, cells);
     return events_in(items);
   });
 
-  const std::vector<Survey> surveys = pending->wait();
+  const std::vector<Summary> summaries = pending->wait();
   for (int64_t item = 0; item < items.size(); ++item) {
-    const Survey& survey = surveys[item];
-    if (const int64_t row = survey.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
+    const Summary& summary = summaries[item];
+    if (const int64_t row = summary.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
       recipe_for(first + item).refuse_event(items[item], row, row);
-    if (records_hold(survey.times)) {
-      recipe_.check_capacity(recipes[item].plan(survey.times), items.rows()[item].size());
-      warn_if_missed(survey.times);
+    if (records_hold(summary.times)) {
+      recipe_.check_capacity(recipes[item].plan(summary.times), items.rows()[item].size());
+      warn_if_missed(summary.times);
     } else {
       render_alone(all, first + item, device_, target.slice(item, item + 1));
     }

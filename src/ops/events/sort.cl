@@ -1,5 +1,5 @@
 // Sorts a group's BATCH records by tile in shared memory. With WIDE_RECORDS each has two words.
-#include "ops/events/survey.cl"
+#include "ops/events/summary.cl"
 
 #if WIDE_RECORDS
 #define Record u64
@@ -65,8 +65,8 @@ void begin_sort() {
 
 u32 take_place(u32 tile) { return (tile << 16) | atomic_add(&tile_counts[tile], 1); }
 
-void finish_sort(Survey survey) {
-  publish_survey(survey);
+void finish_sort(Summary summary) {
+  publish_summary(summary);
   find_tile_starts();
 #pragma unroll
   for (u32 k = 0; k < PER_THREAD; k++) {

@@ -185,3 +185,7 @@
 {"scatter_add", "d1815d414c5837b1"},
 {"histogram", "008cb3250977773f"},
 {"segment_sum", "8ce22574cd5c6826"},
+{"voxel polarities float16", "d833dbc74b14265b"},
+{"frames", "ea410d454c609132"},
+{"denoised windows", "a44b8f43bbb19712"},
+{"jittered windows", "2271112138229d88"},

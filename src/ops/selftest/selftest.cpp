@@ -7,11 +7,9 @@
 #include "core/dtypes.hpp"
 #include "core/placement.hpp"
 #include "isokern/error.hpp"
-#include "isokern/events/representations.hpp"
-#include "isokern/events/simulator.hpp"
-#include "isokern/events/windows.hpp"
 #include "isokern/reduce.hpp"
 #include "ops/selftest/copula_samples.hpp"
+#include "ops/selftest/event_samples.hpp"
 #include "ops/selftest/fused_samples.hpp"
 #include "ops/selftest/order_samples.hpp"
 #include "ops/selftest/product_samples.hpp"
@@ -76,41 +74,6 @@ class Checks {
           [&](On on) { return sum(values, {.exact = true, .device = on}); });
   }
 
-  void check_events() {
-    const events::Events stream = detail::random_events(300'007, {346, 260}, 50'000, 5);
-    check("count", [&](On on) { return events::count(stream, {.device = on}); });
-    check("polarity normalized",
-          [&](On on) { return events::polarity(stream, {.normalize = true, .device = on}); });
-    for (const std::string_view name : {"eventcv", "e2vid", "tonic"}) {
-      check(fmt::format("voxel {}", name), [&](On on) {
-        return events::voxel_grid(stream, {.convention = events::parse_convention(name), .device = on});
-      });
-    }
-    check("count mask", [&](On on) { return events::count_mask(stream, {.pct = 90, .device = on}); });
-    check("stacked histogram",
-          [&](On on) { return events::stacked_histogram(stream, {.bins = 7, .device = on}); });
-    check("time surface",
-          [&](On on) { return events::time_surface(stream, {.tau_us = 1000, .device = on}); });
-    check("averaged time surface",
-          [&](On on) { return events::averaged_time_surface(stream, {.device = on}); });
-    check("voxel windows", [&](On on) {
-      return events::voxel_grid(events::windows(stream, {.span_us = 9000, .step_us = 7000}),
-                                {.bins = 3, .convention = events::Convention::eventcv, .device = on});
-    });
-  }
-
-  void check_simulator() {
-    const Array frames = detail::random_array({4, 30, 41}, DType::uint8, 6);
-    const auto simulated = [&](On on) {
-      if (on.kind() == DeviceKind::webgpu)
-        throw Unsupported("WebGPU may round floats its own way, so it may simulate other events");
-      return events::simulate(frames, std::vector<int64_t>{0, 9000, 9000, 42'333},
-                              {.shot_hz = 100, .seed = 7, .device = on});
-    };
-    check("simulated times", [&](On on) { return simulated(on).t(); });
-    check("simulated columns", [&](On on) { return simulated(on).x(); });
-  }
-
   void check_integers(const std::vector<detail::Sample>& samples) {
     for (const auto& [name, compute] : samples) check(std::string(name), compute);
   }
@@ -151,8 +114,7 @@ SelftestReport selftest(const Device& device) {
        {DType::int32, DType::uint32, DType::int64, DType::uint64, DType::float32, DType::float64})
     checks.check_arrays(dtype);
   for (const DType dtype : {DType::uint8, DType::int16, DType::int32}) checks.check_widening(dtype);
-  checks.check_events();
-  checks.check_simulator();
+  checks.check_integers(detail::event_samples());
   checks.check_integers(detail::fused_integer_samples());
   checks.check_integers(detail::order_samples());
   checks.check_integers(detail::scatter_samples());

@@ -1,6 +1,7 @@
 // The kernels of kernels.hpp. A record is the time's low word, and the pixel above the polarity.
 #include "ops/events/axis.cl"
 #include "ops/events/binning.cl"
+#include "ops/events/cell_words.cl"
 #include "ops/events/sort.cl"
 
 BUFFER(u64, times);
@@ -24,49 +25,55 @@ void sort_pieces() {
     loaded[k].p = polarities[row];
   }
   begin_sort();
-  Survey survey = empty_survey();
+  Summary summary = empty_summary();
 #pragma unroll
   for (u32 k = 0; k < PER_THREAD; k++) {
     const u32 pixel = loaded[k].y * width + loaded[k].x;
     own_records[k] = make64(loaded[k].t.x, 2 * pixel + u32(is_brighter(loaded[k])));
     places[k] = LEFT_OUT;
     if (k * THREADS + thread_index < piece.y) {
-      survey = including(survey, loaded[k], k * THREADS + thread_index);
+      summary = including(summary, loaded[k], k * THREADS + thread_index);
       if (is_on_sensor(loaded[k])) places[k] = take_place(pixel / (slab_pixels * slabs_per_tile));
     }
   }
-  finish_sort(survey);
+  finish_sort(summary);
 }
 
 // Four to an ItemOrder, and to an ItemPlan.
 BUFFER(Quad, orders);
 BUFFER(Quad, plans);
-// Each item's survey, whose last word counts rows back from ALL_ONES.
+// Each item's summary, whose last word counts rows back from ALL_ONES.
 BUFFER(u32, findings);
 
 // A group for each item.
 void plan_items() {
   const u32 order = 4 * group_index;
   const Quad own = orders[order + 3];
-  Survey survey = empty_survey();
+  Summary summary = empty_summary();
   for (u32 piece = own.x + thread_index; piece < own.y; piece += THREADS) {
-    const u32 word = piece * SURVEY_WORDS;
-    Survey part;
-    part.earliest = make64(surveys[word], surveys[word + 1]);
-    part.latest = make64(surveys[word + 2], surveys[word + 3]);
-    part.off_sensor = surveys[word + 4];
+    const u32 word = piece * SUMMARY_WORDS;
+    Summary part;
+    part.earliest = make64(summaries[word], summaries[word + 1]);
+    part.latest = make64(summaries[word + 2], summaries[word + 3]);
+    part.off_sensor = summaries[word + 4];
     if (part.off_sensor != 0) part.off_sensor += ALL_ONES - (piece - own.x + 1) * BATCH;
-    survey = merged(survey, part);
+    summary = merged(summary, part);
   }
-  merge_surveys(survey);
-  for (u32 i = thread_index; i < SURVEY_WORDS; i += THREADS)
-    findings[group_index * SURVEY_WORDS + i] = workspace[i];
+  merge_summaries(summary);
+  for (u32 i = thread_index; i < SUMMARY_WORDS; i += THREADS)
+    findings[group_index * SUMMARY_WORDS + i] = workspace[i];
   if (thread_index != 0) return;
-  survey = shared_survey(0);
-  const u64 oldest = survey.earliest ^ make64(ALL_ONES, ~SIGN);
-  const u64 newest = survey.latest ^ make64(0, SIGN);
-  const TimeAxis axis = axis_over(orders[order], orders[order + 1], orders[order + 2], oldest, newest);
-  const bool is_rendered = axis.is_usable && subtract64(newest, oldest).y == 0;
+  summary = shared_summary(0);
+  const u64 oldest = summary.earliest ^ make64(ALL_ONES, ~SIGN);
+  const u64 newest = summary.latest ^ make64(0, SIGN);
+  const Quad ends = orders[order];
+  const Quad lengths = orders[order + 1];
+  const Quad flags = orders[order + 2];
+  const Axis axis = axis_between(select(make64(ends.x, ends.y), oldest, flags.x != 0),
+                                 select(make64(ends.z, ends.w), newest, flags.y != 0),
+                                 make64(lengths.x, lengths.y), make64(lengths.z, lengths.w), flags.z != 0);
+  const bool is_rendered =
+      !axis.is_too_long && !signed_less64(axis.last, axis.first) && subtract64(newest, oldest).y == 0;
   plans[order] = make_quad(axis.first.x, axis.first.y, axis.last.x, axis.last.y);
   plans[order + 1] = make_quad(axis.origin.x, axis.origin.y, axis.span.x, axis.span.y);
   plans[order + 2] = make_quad(oldest.x, oldest.y, own.x, select(own.x, own.y, is_rendered));
@@ -157,7 +164,7 @@ void render_slabs() {
         const Shares shares =
             shares_of(subtract64(t, make64(axis.x, axis.y)), record.y % 2 != 0, whole, inverse);
         give(shares.plane * slab_pixels + pixel, shares.first);
-        give((shares.plane + NEXT_PLANE) * slab_pixels + pixel, shares.second);
+        give((shares.plane + next_plane()) * slab_pixels + pixel, shares.second);
       }
     }
   }

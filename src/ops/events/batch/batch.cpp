@@ -9,12 +9,17 @@
 
 namespace isokern::events {
 
-Batch::Batch(std::vector<Events> recordings)
-    : edges_(std::make_shared<std::vector<Edges>>()), is_list_(true) {
+Batch::Batch(std::vector<Events> recordings) : edges_(std::make_shared<std::vector<Edges>>()) {
   detail::check_alike("batch", recordings);
   std::vector<Rows> rows;
+  std::vector<Window> windows;
   rows.reserve(recordings.size());
-  for (const Events& recording : recordings) rows.push_back({0, recording.size()});
+  windows.reserve(recordings.size());
+  for (const Events& recording : recordings) {
+    rows.push_back({0, recording.size()});
+    windows.push_back(recording.window());
+  }
+  windows_ = std::make_shared<std::vector<Window>>(std::move(windows));
   rows_ = std::make_shared<std::vector<Rows>>(std::move(rows));
   streams_ = std::make_shared<std::vector<Events>>(std::move(recordings));
 }
@@ -41,7 +46,7 @@ Events Batch::operator[](int64_t item) const {
 }
 
 Window Batch::window_of(int64_t item) const {
-  if (is_list_) return stream_of(item).window();
+  if (windows_) return windows_->at(item);
   if (edges_->empty()) return {.span_us = span_us_};
   return {edges_->at(item).start, edges_->at(item).end, span_us_};
 }
@@ -50,8 +55,18 @@ Batch Batch::slice(int64_t begin, int64_t end) const {
   if (begin < 0 || begin > end || end > size())
     throw InvalidArgument(fmt::format("batch: items {} to {} are not among {}", begin, end, size()));
   const auto part = [&](const auto& all) { return std::vector(all.begin() + begin, all.begin() + end); };
-  if (is_list_ && begin < end) return part(*streams_);
-  return {streams_->front(), part(*rows_), span_us_, edges_->empty() ? *edges_ : part(*edges_)};
+  if (streams_->size() > 1 && begin < end) return part(*streams_);
+  Batch items(streams_->front(), part(*rows_), span_us_, edges_->empty() ? *edges_ : part(*edges_));
+  if (windows_) items.windows_ = std::make_shared<std::vector<Window>>(part(*windows_));
+  return items;
+}
+
+Batch Batch::with_rows(const Events& events, std::vector<Rows> rows) const {
+  if (std::ssize(rows) != size())
+    throw InvalidArgument(fmt::format("batch: there are rows for {} of {} items", rows.size(), size()));
+  Batch items(events, std::move(rows), span_us_, *edges_);
+  items.windows_ = windows_;
+  return items;
 }
 
 }  // namespace isokern::events

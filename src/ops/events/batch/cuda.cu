@@ -31,8 +31,8 @@ struct Tiling {
   int items;
   int pieces;
   Record* records;
-  uint16_t* starts;  ///< (tiles + 1, pieces)
-  Survey* surveys;   ///< One for each piece.
+  uint16_t* starts;    ///< (tiles + 1, pieces)
+  Summary* summaries;  ///< One for each piece.
 };
 
 /// The last item that starts at or before this block's piece. A warp looks at 32 items at a time.
@@ -57,7 +57,7 @@ __device__ const Item& item_of_piece(const Item& only, int) { return only; }
 /// `Items` is a table, or one item, which as an argument needs no upload. `findings` is in the host's memory.
 template <class Items>
 __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int height, Items items,
-                                                               Tiling tiling, Survey* findings) {
+                                                               Tiling tiling, Summary* findings) {
   __shared__ Sort sort;
   const Item& item = item_of_piece(items, tiling.items);
   const EventColumns events = item.events;
@@ -71,7 +71,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
   sort.begin();
 
   const uint32_t tile_pixels = tiling.slab_pixels * tiling.slabs_per_tile;
-  Survey survey;
+  Summary summary;
   Record records[kPerThread];
   uint32_t places[kPerThread];
   ISOKERN_UNROLL
@@ -80,11 +80,11 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
     const int row = first + k * kSortThreads;
     const uint32_t pixel = event.y * static_cast<uint32_t>(width) + event.x;
     records[k] = {static_cast<uint32_t>(event.t), 2 * pixel + (event.p > 0 ? 1 : 0)};
-    places[k] = row < count && event.admit(width, height, row, survey) ? sort.take_place(pixel / tile_pixels)
-                                                                       : kLeftOut;
+    places[k] = row < count && event.admit(width, height, row, summary) ? sort.take_place(pixel / tile_pixels)
+                                                                        : kLeftOut;
   }
-  merge_in_block(survey, [&](const Survey& whole) {
-    tiling.surveys[blockIdx.x] = whole;
+  merge_in_block(summary, [&](const Summary& whole) {
+    tiling.summaries[blockIdx.x] = whole;
     findings[blockIdx.x] = whole;
   });
   sort.finish(records, places, tiling.tiles, tiling.starts + blockIdx.x, tiling.pieces,
@@ -92,15 +92,15 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
 }
 
 /// A whole warp calls this, and its last lane writes the plan.
-__device__ void plan_item(const ItemOrder& order, const Survey* surveys, ItemPlan* plan) {
-  Survey own;
+__device__ void plan_item(const ItemOrder& order, const Summary* summaries, ItemPlan* plan) {
+  Summary own;
 #pragma unroll 4
   for (int piece = order.first_piece + lane_index(); piece < order.end_piece; piece += kWarpSize)
-    own.times.include(surveys[piece].times);
+    own.times.include(summaries[piece].times);
   const TimeRange times = merged_in_warp(own).times;
   if (lane_index() != kWarpSize - 1) return;
   const TimeAxis axis = order.axis.over(times);
-  const bool is_rendered = records_hold(times) && !axis.accepted.is_empty() && !order.axis.is_too_long(axis);
+  const bool is_rendered = records_hold(times) && !axis.accepted.is_empty() && !axis.is_too_long;
   *plan = {axis.accepted,
            axis.origin,
            is_rendered ? static_cast<int64_t>(axis.span) : 1,
@@ -110,18 +110,18 @@ __device__ void plan_item(const ItemOrder& order, const Survey* surveys, ItemPla
            1 / static_cast<float>(axis.span)};
 }
 
-__global__ __launch_bounds__(kWarpSize) void plan_items(const Item* items, const Survey* surveys,
+__global__ __launch_bounds__(kWarpSize) void plan_items(const Item* items, const Summary* summaries,
                                                         ItemPlan* plans) {
-  plan_item(items[blockIdx.x].order, surveys, plans + blockIdx.x);
+  plan_item(items[blockIdx.x].order, summaries, plans + blockIdx.x);
 }
 
-__device__ ItemPlan plan_of(const ItemPlan* plans, int item, const Survey*, int4*) { return plans[item]; }
+__device__ ItemPlan plan_of(const ItemPlan* plans, int item, const Summary*, int4*) { return plans[item]; }
 
 /// Each block plans a single item for itself, which costs less than a launch. The `quads` are free
 /// afterwards.
-__device__ ItemPlan plan_of(const ItemOrder& only, int, const Survey* surveys, int4* quads) {
+__device__ ItemPlan plan_of(const ItemOrder& only, int, const Summary* summaries, int4* quads) {
   auto* shared = reinterpret_cast<ItemPlan*>(quads);
-  if (warp_index() == 0) plan_item(only, surveys, shared);
+  if (warp_index() == 0) plan_item(only, summaries, shared);
   __syncthreads();
   const ItemPlan plan = *shared;
   __syncthreads();
@@ -138,7 +138,7 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
   const int item = blockIdx.x / slabs;
   const int first_pixel = blockIdx.x % slabs * tiling.slab_pixels;
   const uint16_t* starts = tiling.starts + blockIdx.x % slabs / tiling.slabs_per_tile * tiling.pieces;
-  const ItemPlan plan = plan_of(plans, item, tiling.surveys, quads);
+  const ItemPlan plan = plan_of(plans, item, tiling.summaries, quads);
   binning.rule = kRule;
   binning.origin = plan.origin;
   binning.span = plan.span;
@@ -196,19 +196,19 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
 
 BatchLimits limits_of(const Device&) { return {Sort::kRecords, kMostTiles, kSharedWords, kSumThreads}; }
 
-/// The pieces' surveys, which the first kernel writes to pinned memory. The host reads them beside the last
+/// The pieces' summaries, which the first kernel writes to pinned memory. The host reads them beside the last
 /// one.
-class PinnedSurveys final : public PendingSurveys {
+class PinnedSummaries final : public PendingSummaries {
  public:
-  PinnedSurveys(const Stream& stream, const BatchLayout& layout)
+  PinnedSummaries(const Stream& stream, const BatchLayout& layout)
       : stream_(stream),
         first_pieces_(layout.first_pieces),
         memory_(backend_of(stream.device())
                     .allocate_pinned(layout.items() * int64_t{sizeof(Item)} +
-                                     layout.pieces() * int64_t{sizeof(Survey)})) {
+                                     layout.pieces() * int64_t{sizeof(Summary)})) {
     check_cuda(cudaEventCreateWithFlags(&written_, cudaEventDisableTiming), "create an event");
   }
-  ~PinnedSurveys() override {
+  ~PinnedSummaries() override {
     // After a failure the GPU may still be using the memory.
     try {
       if (!has_waited_) stream_.synchronize();
@@ -216,26 +216,26 @@ class PinnedSurveys final : public PendingSurveys {
     }
     cudaEventDestroy(written_);
   }
-  PinnedSurveys(const PinnedSurveys&) = delete;
-  PinnedSurveys& operator=(const PinnedSurveys&) = delete;
+  PinnedSummaries(const PinnedSummaries&) = delete;
+  PinnedSummaries& operator=(const PinnedSummaries&) = delete;
 
   /// Room for the table on its way to the GPU.
   Item* items() const { return static_cast<Item*>(memory_.get()); }
-  Survey* pieces() const { return reinterpret_cast<Survey*>(items() + first_pieces_.size() - 1); }
+  Summary* pieces() const { return reinterpret_cast<Summary*>(items() + first_pieces_.size() - 1); }
 
   void mark_written(const CudaScope& scope) {
     check_cuda(cudaEventRecord(written_, scope.stream()), "record an event");
   }
 
-  std::vector<Survey> wait() override {
+  std::vector<Summary> wait() override {
     check_cuda(cudaEventSynchronize(written_), "finish its work");
     has_waited_ = true;
-    std::vector<Survey> surveys(first_pieces_.size() - 1);
-    for (size_t item = 0; item < surveys.size(); ++item) {
+    std::vector<Summary> summaries(first_pieces_.size() - 1);
+    for (size_t item = 0; item < summaries.size(); ++item) {
       for (int piece = first_pieces_[item]; piece < first_pieces_[item + 1]; ++piece)
-        surveys[item].include(pieces()[piece]);
+        summaries[item].include(pieces()[piece]);
     }
-    return surveys;
+    return summaries;
   }
 
  private:
@@ -248,7 +248,7 @@ class PinnedSurveys final : public PendingSurveys {
 
 template <class Items>
 void queue_sort(const CudaScope& scope, const Binning& binning, const Items& items, const Tiling& tiling,
-                PinnedSurveys& pending) {
+                PinnedSummaries& pending) {
   if (tiling.pieces > 0) {
     launch(scope, sort_pieces<Items>, {tiling.pieces, kSortThreads}, binning.width, binning.height, items,
            tiling, pending.pieces());
@@ -267,7 +267,7 @@ void queue_slabs(const CudaScope& scope, const BatchWork& work, const Plans& pla
          static_cast<int>(work.pitch), static_cast<int>(itemsize(work.binning.dtype)));
 }
 
-std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWork& work) {
+std::unique_ptr<PendingSummaries> render_items(const Device& device, const BatchWork& work) {
   const CudaScope scope(device);
   const Stream stream = Stream::current(device);
   // The wait is refused in a graph, and that must come before the graph holds the pinned memory's address.
@@ -278,24 +278,18 @@ std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWo
 
   // One allocation, with the most strictly aligned parts first.
   const size_t piece_bytes =
-      Sort::kRecords * sizeof(Record) + sizeof(Survey) + (layout.tiles + 1) * sizeof(uint16_t);
+      Sort::kRecords * sizeof(Record) + sizeof(Summary) + (layout.tiles + 1) * sizeof(uint16_t);
   const auto memory = scratch_bytes(device, pieces * piece_bytes + items * (sizeof(ItemPlan) + sizeof(Item)));
   auto* records = static_cast<Record*>(memory.get());
   auto* plans = reinterpret_cast<ItemPlan*>(records + int64_t{pieces} * Sort::kRecords);
   auto* table = reinterpret_cast<Item*>(plans + items);
-  auto* surveys = reinterpret_cast<Survey*>(table + items);
-  auto* starts = reinterpret_cast<uint16_t*>(surveys + pieces);
-  const Tiling tiling{layout.slab_pixels,
-                      layout.slabs_per_tile,
-                      layout.tiles,
-                      layout.lanes,
-                      items,
-                      pieces,
-                      records,
-                      starts,
-                      surveys};
+  auto* summaries = reinterpret_cast<Summary*>(table + items);
+  auto* starts = reinterpret_cast<uint16_t*>(summaries + pieces);
+  const Tiling tiling{
+      layout.slab_pixels, layout.slabs_per_tile, layout.tiles, layout.lanes, items, pieces, records, starts,
+      summaries};
 
-  auto pending = std::make_unique<PinnedSurveys>(stream, layout);
+  auto pending = std::make_unique<PinnedSummaries>(stream, layout);
   if (items == 1) {
     queue_sort(scope, work.binning, Item{work.items[0], work.order_of(0)}, tiling, *pending);
     queue_slabs(scope, work, work.order_of(0), tiling);
@@ -304,7 +298,7 @@ std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWo
   for (int item = 0; item < items; ++item) pending->items()[item] = {work.items[item], work.order_of(item)};
   Queue::of(stream).copy(table, pending->items(), items * sizeof(Item));
   queue_sort<const Item*>(scope, work.binning, table, tiling, *pending);
-  launch(scope, plan_items, {items, kWarpSize}, table, surveys, plans);
+  launch(scope, plan_items, {items, kWarpSize}, table, summaries, plans);
   queue_slabs<const ItemPlan*>(scope, work, plans, tiling);
   return pending;
 }

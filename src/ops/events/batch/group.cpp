@@ -103,8 +103,8 @@ int64_t end_of_group(const Batch& items, int64_t first, const Binning& binning, 
   return end;
 }
 
-std::unique_ptr<PendingSurveys> start_group(const Batch& items, const Binning& binning,
-                                            std::span<const AxisRule> axes, const Array& cells) {
+std::unique_ptr<PendingSummaries> start_group(const Batch& items, const Binning& binning,
+                                              std::span<const AxisRule> axes, const Array& cells) {
   const Device& gpu = cells.device();
   const auto kernels = kernels_for<BatchKernels>(gpu);
   const BatchLayout layout = lay_out(items, binning, kernels.limits(gpu));
@@ -124,7 +124,7 @@ std::unique_ptr<PendingSurveys> start_group(const Batch& items, const Binning& b
   if (pitch == pixels && reinterpret_cast<uintptr_t>(cells.raw_data()) % 16 == 0) return render_into(cells);
   const int64_t planes = cells.size() / pixels;
   const Array padded = Array::empty({planes, pitch}, cells.dtype(), gpu);
-  std::unique_ptr<PendingSurveys> pending = render_into(padded);
+  std::unique_ptr<PendingSummaries> pending = render_into(padded);
   copy(cells.reshape({planes, pixels}), padded.slice(0, pixels, 1));
   return pending;
 }

@@ -14,7 +14,7 @@ int64_t end_of_group(const events::Batch& items, int64_t first, const Binning& b
                      bool in_place);
 
 /// Queues the work that fills `cells`, a contiguous array on the GPU, with a group that has these time axes.
-std::unique_ptr<PendingSurveys> start_group(const events::Batch& items, const Binning& binning,
-                                            std::span<const AxisRule> axes, const Array& cells);
+std::unique_ptr<PendingSummaries> start_group(const events::Batch& items, const Binning& binning,
+                                              std::span<const AxisRule> axes, const Array& cells);
 
 }  // namespace isokern::detail

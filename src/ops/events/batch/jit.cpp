@@ -33,31 +33,31 @@ jit::KernelName kernel(const char* function, int64_t threads, Rule rule, const B
                            {"SHARED_WORDS", limits.shared_words}})};
 }
 
-using SurveyWords = std::array<uint32_t, kSurveyWords>;
+using SummaryWords = std::array<uint32_t, kSummaryWords>;
 
-class Findings final : public PendingSurveys {
+class Findings final : public PendingSummaries {
  public:
   Findings(jit::Context& context, int items)
       : context_(context.shared_from_this()), items_(items), words_(context.allocate(bytes())) {}
 
   void* words() const { return words_.get(); }
 
-  std::vector<Survey> wait() override {
-    std::vector<SurveyWords> found(items_);
+  std::vector<Summary> wait() override {
+    std::vector<SummaryWords> found(items_);
     jit::copy_bytes(*context_, found.data(), words(), bytes());
-    std::vector<Survey> surveys;
-    surveys.reserve(items_);
-    for (const SurveyWords& item : found) {
-      SurveyKeys keys{};
+    std::vector<Summary> summaries;
+    summaries.reserve(items_);
+    for (const SummaryWords& item : found) {
+      SummaryKeys keys{};
       std::memcpy(&keys, item.data(), 2 * sizeof(uint64_t));
-      surveys.push_back(keys.decoded());
-      if (item.back() != 0) surveys.back().first_off_sensor = UINT32_MAX - item.back();
+      summaries.push_back(keys.decoded());
+      if (item.back() != 0) summaries.back().first_off_sensor = UINT32_MAX - item.back();
     }
-    return surveys;
+    return summaries;
   }
 
  private:
-  int64_t bytes() const { return items_ * int64_t{sizeof(SurveyWords)}; }
+  int64_t bytes() const { return items_ * int64_t{sizeof(SummaryWords)}; }
 
   std::shared_ptr<jit::Context> context_;
   int items_;
@@ -90,7 +90,7 @@ jit::Arguments piece_arguments(jit::Batch& batch, std::span<const EventColumns> 
           {"count", piece_events}};
 }
 
-std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWork& work) {
+std::unique_ptr<PendingSummaries> render_items(const Device& device, const BatchWork& work) {
   jit::Batch batch(device);
   const Binning& binning = work.binning;
   const BatchLayout& layout = work.layout;
@@ -99,7 +99,7 @@ std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWo
   std::vector<ItemOrder> orders(layout.items());
   for (int item = 0; item < layout.items(); ++item) orders[item] = work.order_of(item);
   auto findings = std::make_unique<Findings>(batch.context(), layout.items());
-  void* surveys = batch.scratch(pieces * int64_t{sizeof(SurveyWords)});
+  void* summaries = batch.scratch(pieces * int64_t{sizeof(SummaryWords)});
   void* plans = batch.scratch(layout.items() * int64_t{sizeof(ItemPlan)});
   const jit::Arguments sorted =
       rule_arguments(binning) + jit::Arguments{{"records", batch.scratch(pieces * limits.piece_events * 8)},
@@ -112,11 +112,11 @@ std::unique_ptr<PendingSurveys> render_items(const Device& device, const BatchWo
   if (pieces > 0) {
     batch.add(kernel("sort_pieces", sort_threads, Rule::count, limits), pieces,
               sorted + piece_arguments(batch, work.items, limits.piece_events) +
-                  jit::Arguments{{"surveys", surveys}});
+                  jit::Arguments{{"summaries", summaries}});
   }
   batch.add(kernel("plan_items", sort_threads, Rule::count, limits), layout.items(),
             {{"orders", upload_table(batch, orders)},
-             {"surveys", surveys},
+             {"summaries", summaries},
              {"plans", plans},
              {"findings", findings->words()}});
   batch.add(kernel("render_slabs", limits.sum_threads, binning.rule, limits),

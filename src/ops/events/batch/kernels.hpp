@@ -9,10 +9,10 @@
 #include "ops/events/axis.hpp"
 #include "ops/events/binning.hpp"
 
-// How a GPU renders many items at once. A first kernel surveys each piece of each item and sorts it by tile
-// of pixels, as records of the pixel, the polarity and the time's low word. Each item's time axis is
-// laid over its surveys, on the device. A last kernel sums each slab of a tile in shared memory and writes
-// the finished cells, so that no other memory holds sums. The host reads the surveys only to raise errors.
+// How a GPU renders many items at once. A first kernel summarises each piece of each item and sorts it by
+// tile of pixels, as records of the pixel, the polarity and the time's low word. Each item's time axis is
+// laid over its summaries, on the device. A last kernel sums each slab of a tile in shared memory and writes
+// the finished cells, so that no other memory holds sums. The host reads the summaries only to raise errors.
 namespace isokern::detail {
 
 struct BatchLimits {
@@ -35,7 +35,7 @@ struct BatchLayout {
   int tile_pixels() const { return slab_pixels * slabs_per_tile; }
 };
 
-/// What an item's plan is made from, beside its pieces' surveys; batch.cl reads this layout too.
+/// What an item's plan is made from, beside its pieces' summaries; batch.cl reads this layout too.
 struct ItemOrder {
   AxisRule axis;
   int first_piece;
@@ -66,13 +66,13 @@ ISOKERN_INLINE int slab_words(const Binning& binning, int pixels) {
   return (binning.planes() + (sums ? binning.channels : 0)) * pixels;
 }
 
-/// The surveys of items whose kernels are queued.
-class PendingSurveys {
+/// The summaries of items whose kernels are queued.
+class PendingSummaries {
  public:
-  virtual ~PendingSurveys() = default;
+  virtual ~PendingSummaries() = default;
 
   /// One for each item, with rows counted from its first.
-  virtual std::vector<Survey> wait() = 0;
+  virtual std::vector<Summary> wait() = 0;
 };
 
 struct BatchWork {
@@ -92,7 +92,7 @@ struct BatchWork {
 
 struct BatchKernels {
   BatchLimits (*limits)(const Device& device);
-  std::unique_ptr<PendingSurveys> (*render)(const Device& device, const BatchWork& work);
+  std::unique_ptr<PendingSummaries> (*render)(const Device& device, const BatchWork& work);
   bool takes_separate_arrays;
 
   static BatchKernels cuda();

@@ -50,8 +50,8 @@ Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device
                       static_cast<const uint16_t*>(part.columns[2]),
                       static_cast<const int8_t*>(part.columns[3]), part.count, pass.events + part.first});
     });
-    pass.survey = pass.grid->survey();
-    if (const int64_t index = pass.survey.first_off_sensor; index != INT64_MAX && !recipe.drops_off_sensor) {
+    pass.summary = pass.grid->summary();
+    if (const int64_t index = pass.summary.first_off_sensor; index != INT64_MAX && !recipe.drops_off_sensor) {
       recipe.refuse_event(chunk, index - pass.events, index);
     }
     pass.events += chunk.size();
@@ -100,7 +100,7 @@ Binning first_plan(const Recipe& recipe, events::Source& source, const Device& d
   try {
     return recipe.plan(guess);
   } catch (const InvalidArgument&) {
-    // The fault may lie with an event that will be dropped, so survey them before refusing.
+    // The fault may lie with an event that will be dropped, so look at them all before refusing.
     return recipe.plan({});
   }
 }
@@ -109,7 +109,7 @@ Accumulated fill_verified(const Recipe& recipe, events::Source& source, int64_t 
                           const Device& device, FunctionRef<Extent(const Extent&)> of_whole) {
   const Binning guessed = first_plan(recipe, source, device, of_whole);
   Accumulated pass = fill_grid(recipe, source, device, guessed, most_events);
-  const Extent whole = of_whole({pass.survey.times, pass.events});
+  const Extent whole = of_whole({pass.summary.times, pass.events});
   const Binning binning = recipe.plan(whole.times);
   recipe.check_capacity(binning, whole.events);
   if (binning == guessed) return pass;

@@ -16,7 +16,7 @@ struct Extent {
 
 struct Accumulated {
   std::unique_ptr<Grid> grid;
-  Survey survey;
+  Summary summary;
   int64_t events = 0;
   Binning binning{};
 };

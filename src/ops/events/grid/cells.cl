@@ -1,5 +1,7 @@
 // A Grid's cells, and its time axis.
 #include "ops/events/binning.cl"
+#include "ops/events/cell_words.cl"
+#include "ops/events/summary.cl"
 
 PARAMETER(u64, accepted_first);
 PARAMETER(u64, accepted_width);

@@ -31,10 +31,10 @@ class DenseGrid final : public Grid {
                   [&](int64_t task, int) { add_to(*tallies_[task], share_of(events, task, threads)); });
   }
 
-  Survey survey() override {
-    Survey survey;
-    for (const auto& tally : tallies_) survey.include(tally->survey);
-    return survey;
+  Summary summary() override {
+    Summary summary;
+    for (const auto& tally : tallies_) summary.include(tally->summary);
+    return summary;
   }
 
   void write(void* output, bool /*is_past_cache*/) override {
@@ -71,7 +71,7 @@ class DenseGrid final : public Grid {
         if constexpr (kRule == Rule::mean) tally.add(cell + 2 * pixels, 1);
       }
     };
-    tally.survey.include(
+    tally.summary.include(
         place_events(binning_, pixels, events, add_run,
                      [&](int64_t pixel, int64_t offset, bool on) { tally.add_event(pixel, offset, on); }));
   }

@@ -8,10 +8,10 @@ constexpr int kThreads = 256;
 
 template <Rule kRule>
 __global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumns events, GridSums sums) {
-  Survey survey;
+  Summary summary;
   for (int64_t row = global_thread(); row < events.count; row += int64_t{gridDim.x} * kThreads) {
     const Event event = load_event(events, row);
-    if (!binning.admit(event, events.first_index + row, survey)) continue;
+    if (!binning.admit(event, events.first_index + row, summary)) continue;
     const int64_t pixel = int64_t{event.y} * binning.width + event.x;
     share_out<kRule>(binning, binning.offset_of(event.t), event.p > 0, [&](int plane, int64_t amount) {
       const int64_t cell = plane * binning.pixels() + pixel;
@@ -22,36 +22,36 @@ __global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumn
       }
     });
   }
-  sums.survey->include(survey);
+  sums.summary->include(summary);
 }
 
-__global__ __launch_bounds__(kThreads) void survey_times(const int64_t* times, int64_t count,
-                                                         AtomicSurvey* total) {
-  Survey survey;
+__global__ __launch_bounds__(kThreads) void summarise_times(const int64_t* times, int64_t count,
+                                                            AtomicSummary* total) {
+  Summary summary;
 #pragma unroll 4
   for (int64_t row = global_thread(); row < count; row += int64_t{gridDim.x} * kThreads) {
     const int64_t t = __ldcs(times + row);
-    survey.times.include({t, t});
+    summary.times.include({t, t});
   }
-  total->include(survey);
+  total->include(summary);
 }
 
 LaunchShape filling(const CudaScope& scope, int64_t rows) {
   return {std::min<int64_t>(ceil_div(rows, kThreads), 8 * scope.multiprocessors()), kThreads};
 }
 
-Survey download(const Device& device, const AtomicSurvey* on_gpu) {
-  AtomicSurvey survey{};
-  transfer(Device(), &survey, device, on_gpu, sizeof(survey));
-  return survey.decoded();
+Summary download(const Device& device, const AtomicSummary* on_gpu) {
+  AtomicSummary summary{};
+  transfer(Device(), &summary, device, on_gpu, sizeof(summary));
+  return summary.decoded();
 }
 
 TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
   const CudaScope scope(device);
-  const auto survey = scratch<AtomicSurvey>(device, 1);
-  zero_bytes(device, survey.get(), sizeof(AtomicSurvey));
-  launch(scope, survey_times, filling(scope, count), times, count, survey.get());
-  return download(device, survey.get()).times;
+  const auto summary = scratch<AtomicSummary>(device, 1);
+  zero_bytes(device, summary.get(), sizeof(AtomicSummary));
+  launch(scope, summarise_times, filling(scope, count), times, count, summary.get());
+  return download(device, summary.get()).times;
 }
 
 template <Rule kRule>
@@ -73,8 +73,8 @@ class CudaGrid final : public Grid {
       : device_(device),
         binning_(binning),
         cells_(binning.planes() * binning.pixels()),
-        memory_(scratch<int64_t>(device, cells_ + kSurveyWords)) {
-    zero_bytes(device, memory_.get(), (cells_ + kSurveyWords) * int64_t{sizeof(int64_t)});
+        memory_(scratch<int64_t>(device, cells_ + kSummaryWords)) {
+    zero_bytes(device, memory_.get(), (cells_ + kSummaryWords) * int64_t{sizeof(int64_t)});
   }
 
   void add(const EventColumns& events) override {
@@ -84,7 +84,7 @@ class CudaGrid final : public Grid {
     launch(scope, kernel, filling(scope, events.count), binning_, events, sums());
   }
 
-  Survey survey() override { return download(device_, sums().survey); }
+  Summary summary() override { return download(device_, sums().summary); }
 
   void write(void* output, bool /*is_past_cache*/) override {
     const auto kernel = visit_rule(binning_.rule, [](auto rule) { return &finish<decltype(rule)::value>; });
@@ -97,11 +97,11 @@ class CudaGrid final : public Grid {
   }
 
  private:
-  static constexpr int64_t kSurveyWords = sizeof(AtomicSurvey) / sizeof(int64_t);
+  static constexpr int64_t kSummaryWords = sizeof(AtomicSummary) / sizeof(int64_t);
 
   GridSums sums() const {
     return {reinterpret_cast<unsigned long long*>(memory_.get()),
-            reinterpret_cast<AtomicSurvey*>(memory_.get() + cells_)};
+            reinterpret_cast<AtomicSummary*>(memory_.get() + cells_)};
   }
 
   Device device_;

@@ -27,7 +27,7 @@ struct Tiling {
 template <class Record>
 __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning, EventColumns events,
                                                                 Tiling<Record> tiling,
-                                                                AtomicSurvey* total_survey) {
+                                                                AtomicSummary* total_summary) {
   constexpr int kPerThread = Tiling<Record>::kPerThread;
   constexpr int kBatch = Tiling<Record>::kBatch;
   constexpr int kInFlight = 4;
@@ -36,7 +36,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
 
   const int64_t batch_start = int64_t{blockIdx.x} * kBatch;
   const int rows = static_cast<int>(::min(int64_t{kBatch}, events.count - batch_start));
-  Survey survey;
+  Summary summary;
   Record records[kPerThread];
   uint32_t places[kPerThread];
   ISOKERN_UNROLL
@@ -55,16 +55,17 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
       const uint32_t tile = pixel >> tiling.tile_bits;
       const Record when = static_cast<Record>(binning.offset_of(event.t)) * 2 + (event.p > 0 ? 1 : 0);
       records[round + k] = when << tiling.tile_bits | (pixel - (tile << tiling.tile_bits));
-      const bool counted = row < rows && binning.admit(event, events.first_index + batch_start + row, survey);
+      const bool counted =
+          row < rows && binning.admit(event, events.first_index + batch_start + row, summary);
       places[round + k] = counted ? sort.take_place(tile) : kLeftOut;
     }
   }
-  total_survey->include(survey);
+  total_summary->include(summary);
   sort.finish(records, places, tiling.tiles, tiling.starts + blockIdx.x, tiling.batches,
               tiling.records + batch_start);
 }
 
-/// Divides numbers below 2^31 exactly, in a third of the instructions that Binning::place() takes.
+/// Divides numbers below 2^31 exactly, in a third of the instructions that position_of() takes.
 struct Divisor {
   int shift;
   uint32_t factor;
@@ -113,21 +114,22 @@ __global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Div
     const int cell = (address - first_address) / 4;
     if (cell < tile_cells) add_to_grid(cell, (amount < 0 ? -1 : 1) * (int64_t{1} << 32));
   };
-  // As share_out(), with one branch to an event: instructions are what bounds this kernel.
+  dialect::Binner<kRule, int32_t> binner(binning);
+  // One branch to an event: instructions are what bounds this kernel.
   const auto add_record = [&](Record record) {
     const int pixel = static_cast<int>(record) & (tile_pixels - 1);
     const bool on = (record & tile_pixels) != 0;
     if constexpr (kRule == Rule::count) {
       // A launch has too few events to wrap a count.
-      atomicAdd(&cells[(on ? 0 : tile_cells - tile_pixels) + pixel], 1);
+      atomicAdd(&cells[binner.plane_of(on) * tile_pixels + pixel], 1);
     } else {
       const auto span = static_cast<int32_t>(binning.span);
       const int position = static_cast<int>(record >> (tiling.tile_bits + 1)) * binning.steps;
       const int bin = by_span.divide(position);
-      const int32_t rest = position - bin * span;
-      const int32_t first = on ? span - rest : rest - span;
-      const int32_t second = on ? rest : -rest;
-      const uint32_t address = first_address + 4 * (bin * tile_pixels + pixel);
+      const auto shares = binner.voxel_shares(bin, position - bin * span, on, span);
+      const auto first = static_cast<int32_t>(shares.first);
+      const auto second = static_cast<int32_t>(shares.second);
+      const uint32_t address = first_address + 4 * (shares.plane * tile_pixels + pixel);
       const uint32_t next = address + 4 * tile_pixels;
       const int32_t first_wraps = add_at(::min(address, spare), first);
       const int32_t second_wraps = add_at(::min(next, spare), second);
@@ -192,7 +194,7 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
     const auto starts = scratch<uint16_t>(scope.device(), (tiles + 1) * batches);
     const Tiling<Record> tiling{tile_bits, tiles, static_cast<int>(batches), records.get(), starts.get()};
     const int64_t slices = std::clamp<int64_t>(4 * scope.multiprocessors() / tiles, 1, batches);
-    launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.survey);
+    launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.summary);
     launch(scope, sum, {tiles * slices, kSumThreads, shared_bytes}, binning, Divisor(binning.span), tiling,
            sums);
   }

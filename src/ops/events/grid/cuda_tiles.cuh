@@ -8,7 +8,7 @@ namespace isokern::detail {
 /// What the kernels add to.
 struct GridSums {
   unsigned long long* cells;  ///< (planes, height, width)
-  AtomicSurvey* survey;
+  AtomicSummary* summary;
 
   __device__ void add(int64_t cell, int64_t amount) const { atomicAdd(cells + cell, amount); }
 };

@@ -90,7 +90,7 @@ struct Tiling {
 class JitGrid final : public Grid {
  public:
   JitGrid(const Device& device, const Binning& binning)
-      : context_(jit::Context::of(device)), binning_(binning), survey_(zeros(sizeof(SurveyKeys))) {
+      : context_(jit::Context::of(device)), binning_(binning), summary_(zeros(sizeof(SummaryKeys))) {
     const int64_t cells = binning.channels * binning.pixels();
     const int64_t most = context_->launch_bytes() / kCellBytes;
     // A mean's further planes are cut like the first ones.
@@ -122,9 +122,9 @@ class JitGrid final : public Grid {
     }
   }
 
-  Survey survey() override {
-    SurveyKeys keys{};
-    jit::copy_bytes(*context_, &keys, survey_.get(), sizeof(keys));
+  Summary summary() override {
+    SummaryKeys keys{};
+    jit::copy_bytes(*context_, &keys, summary_.get(), sizeof(keys));
     return keys.decoded();
   }
 
@@ -167,12 +167,12 @@ class JitGrid final : public Grid {
   };
 
   /// One from each group.
-  struct Surveys {
+  struct Summaries {
     int64_t count;
     void* words;
 
-    Surveys(jit::Batch& batch, int64_t groups)
-        : count(groups), words(batch.scratch(groups * kSurveyWords * 4)) {}
+    Summaries(jit::Batch& batch, int64_t groups)
+        : count(groups), words(batch.scratch(groups * kSummaryWords * 4)) {}
   };
 
   std::shared_ptr<void> zeros(int64_t bytes) const {
@@ -186,7 +186,7 @@ class JitGrid final : public Grid {
     return {"ops/events/grid/scatter.cl", function,
             with_rule(rule, {{"THREADS", threads},
                              {"BATCH", threads * kScatteredPerThread},
-                             {"WORKSPACE", threads * kSurveyWords}})};
+                             {"WORKSPACE", threads * kSummaryWords}})};
   }
 
   jit::Arguments arguments_for(const Part& part) const {
@@ -195,27 +195,27 @@ class JitGrid final : public Grid {
                                                      {"cell_count", part.count}};
   }
 
-  void gather(jit::Batch& batch, const EventColumns& events, const Surveys& surveys) const {
-    batch.add(scatter_kernel(batch, "gather_surveys", Rule::count), 1,
-              {{"surveys", surveys.words},
-               {"survey_count", surveys.count},
-               {"total_survey", survey_.get()},
+  void gather(jit::Batch& batch, const EventColumns& events, const Summaries& summaries) const {
+    batch.add(scatter_kernel(batch, "gather_summaries", Rule::count), 1,
+              {{"summaries", summaries.words},
+               {"summary_count", summaries.count},
+               {"total_summary", summary_.get()},
                {"key_of_end", INT64_MAX - events.first_index - events.count}});
   }
 
   void scatter(jit::Batch& batch, const EventColumns& events) const {
     if (events.count == 0) return;
-    const Surveys surveys(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
+    const Summaries summaries(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
     for (const Part& part : parts_) {
-      batch.add(scatter_kernel(batch, "scatter", binning_.rule), surveys.count,
+      batch.add(scatter_kernel(batch, "scatter", binning_.rule), summaries.count,
                 arguments_for(part) + jit::Arguments{{"times", events.t},
                                                      {"xs", events.x},
                                                      {"ys", events.y},
                                                      {"polarities", events.p},
                                                      {"count", events.count},
-                                                     {"surveys", surveys.words}});
+                                                     {"summaries", summaries.words}});
     }
-    gather(batch, events, surveys);
+    gather(batch, events, summaries);
   }
 
   void sort_and_sum(jit::Batch& batch, const EventColumns& events, const Tiling& tiling) const {
@@ -224,7 +224,7 @@ class JitGrid final : public Grid {
     const int units = context_->info().compute_units > 0 ? context_->info().compute_units : 132;
     const int64_t slices = std::clamp<int64_t>(8 * units / tiling.tiles, 1, batches);
     const int coarse_bits = std::max(highest_bit(binning_.span * binning_.steps | 1) - 15, 0);
-    const Surveys surveys(batch, batches);
+    const Summaries summaries(batch, batches);
     const jit::Arguments arguments =
         arguments_for(parts_[0]) +
         jit::Arguments{{"time_pairs", events.t},
@@ -234,7 +234,7 @@ class JitGrid final : public Grid {
                        {"count", events.count},
                        {"coarse_bits", coarse_bits},
                        {"coarse_inverse", (int64_t{1} << (23 + coarse_bits)) / binning_.span},
-                       {"surveys", surveys.words},
+                       {"summaries", summaries.words},
                        {"records", batch.scratch(batches * tiling.batch_events() * tiling.record_words * 4)},
                        {"starts", batch.scratch((tiling.tiles + 1) * batches * 4)},
                        {"tile_bits", tiling.tile_bits},
@@ -244,12 +244,12 @@ class JitGrid final : public Grid {
     batch.add(tiling.kernel("sort_by_tile", tiling.sort_threads, Rule::count), batches, arguments);
     batch.add(tiling.kernel("sum_tiles", tiling.sum_threads, binning_.rule), tiling.tiles * slices,
               arguments);
-    gather(batch, events, surveys);
+    gather(batch, events, summaries);
   }
 
   std::shared_ptr<jit::Context> context_;
   Binning binning_;
-  std::shared_ptr<void> survey_;
+  std::shared_ptr<void> summary_;
   std::vector<Part> parts_;
 };
 

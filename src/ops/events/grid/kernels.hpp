@@ -15,7 +15,7 @@ class Grid {
 
   virtual void add(const EventColumns& events) = 0;
   /// Waits for the events added so far.
-  virtual Survey survey() = 0;
+  virtual Summary summary() = 0;
   /// Writes the finished cells in the working device's memory. The output `is_past_cache` if it belongs
   /// to a result that the CPU's caches cannot hold.
   virtual void write(void* output, bool is_past_cache) = 0;

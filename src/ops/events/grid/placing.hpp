@@ -26,21 +26,21 @@ inline EventColumns share_of(const EventColumns& events, int64_t task, int64_t t
   return events.slice(first, std::min(share, events.count - first));
 }
 
-/// Surveys the events, and places those that count in planes that are `pitch` cells apart. A run that is
+/// Summarises the events, and places those that count in planes that are `pitch` cells apart. A run that is
 /// wholly on the sensor and in the accepted times goes to `take_run(placed, times)`, and any other event to
 /// `take_event(pixel, offset, on)`.
 template <class TakeRun, class TakeEvent>
-Survey place_events(const Binning binning, int64_t pitch, const EventColumns events, const TakeRun& take_run,
-                    const TakeEvent& take_event) {
+Summary place_events(const Binning binning, int64_t pitch, const EventColumns events, const TakeRun& take_run,
+                     const TakeEvent& take_event) {
   const RunKernels runs = RunKernels::best();
   const TimeRange& accepted = binning.accepted;
-  Survey survey;
+  Summary summary;
   for (int64_t first = 0; first < events.count; first += kRun) {
     if (first % (1 << 20) == 0 && first > 0) InterruptScope::poll();
     const EventColumns run = events.slice(first, std::min(kRun, events.count - first));
     if (run.count == kRun && runs.greatest(run.x) < binning.width && runs.greatest(run.y) < binning.height) {
       const TimeRange times = runs.range(run.t);
-      survey.times.include(times);
+      summary.times.include(times);
       if (times.last < accepted.first || times.first > accepted.last) continue;
       if (accepted.contains(times.first) && accepted.contains(times.last) &&
           offsets_fit_32_bits(binning, times)) {
@@ -52,11 +52,11 @@ Survey place_events(const Binning binning, int64_t pitch, const EventColumns eve
     }
     for (int64_t row = 0; row < run.count; ++row) {
       const Event event{run.t[row], run.x[row], run.y[row], run.p[row]};
-      if (binning.admit(event, run.first_index + row, survey))
+      if (binning.admit(event, run.first_index + row, summary))
         take_event(int64_t{event.y} * binning.width + event.x, binning.offset_of(event.t), event.p > 0);
     }
   }
-  return survey;
+  return summary;
 }
 
 }  // namespace isokern::detail

@@ -6,7 +6,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/events/grid/runs.cpp"
@@ -42,39 +41,6 @@ TimeRange range_of_run(const int64_t* times) {
   return {hn::GetLane(hn::MinOfLanes(d, least)), hn::GetLane(hn::MaxOfLanes(d, most))};
 }
 
-/// Binning::place on vectors.
-void place_voxels(const Binning binning, uint32_t pitch, const EventColumns run, PlacedRun& placed) {
-  const hn::ScalableTag<int32_t> d;
-  const hn::RebindToFloat<decltype(d)> floats;
-  const hn::RebindToUnsigned<decltype(d)> unsigneds;
-  const auto span = hn::Set(d, static_cast<int32_t>(binning.span));
-  for (int64_t i = 0; i < kRun; i += hn::MaxLanes(d)) {
-    const auto x = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.x + i));
-    const auto y = hn::PromoteTo(d, hn::LoadU(hn::Rebind<uint16_t, decltype(d)>(), run.y + i));
-    const auto off =
-        hn::Lt(hn::PromoteTo(d, hn::LoadU(hn::Rebind<int8_t, decltype(d)>(), run.p + i)), hn::Set(d, 1));
-    // Accepted offsets fit 32 bits, so the times' low words are enough.
-    auto low_words = hn::Undefined(d);
-    auto high_words = hn::Undefined(d);
-    hn::LoadInterleaved2(d, reinterpret_cast<const int32_t*>(run.t + i), low_words, high_words);
-    const auto offset = hn::Sub(low_words, hn::Set(d, static_cast<int32_t>(binning.origin)));
-    const auto position = hn::Mul(offset, hn::Set(d, binning.steps));
-    auto bin =
-        hn::ConvertTo(d, hn::Mul(hn::ConvertTo(floats, position), hn::Set(floats, binning.inverse_span)));
-    auto rest = hn::Sub(position, hn::Mul(bin, span));
-    const auto too_high = hn::BroadcastSignBit(rest);
-    const auto too_low = hn::Not(hn::BroadcastSignBit(hn::Sub(rest, span)));
-    bin = hn::Sub(hn::Add(bin, too_high), too_low);
-    rest = hn::Sub(hn::Add(rest, hn::And(too_high, span)), hn::And(too_low, span));
-    const auto second = hn::IfThenElse(off, hn::Neg(rest), rest);
-    hn::Store(hn::Sub(hn::IfThenElse(off, hn::Neg(span), span), second), d, placed.firsts + i);
-    hn::Store(second, d, placed.seconds + i);
-    const auto pixel = hn::BitCast(unsigneds, hn::Add(hn::Mul(y, hn::Set(d, binning.width)), x));
-    const auto plane = hn::Mul(hn::BitCast(unsigneds, bin), hn::Set(unsigneds, pitch));
-    hn::Store(hn::Add(plane, pixel), unsigneds, placed.cells + i);
-  }
-}
-
 /// The compiler vectorises this, once a histogram's choice of rule is a constant.
 template <Rule kRule, bool kExact = false>
 void place_by_rule(Binning binning, uint32_t pitch, const EventColumns run, PlacedRun& __restrict placed) {
@@ -82,12 +48,10 @@ void place_by_rule(Binning binning, uint32_t pitch, const EventColumns run, Plac
   for (int64_t i = 0; i < kRun; ++i) {
     const auto offset =
         static_cast<int32_t>(static_cast<uint32_t>(run.t[i]) - static_cast<uint32_t>(binning.origin));
-    bool is_first = true;
-    share_out<kRule>(binning, offset, run.p[i] > 0, [&](uint32_t plane, int32_t amount) {
-      if (!std::exchange(is_first, false)) return;
-      placed.cells[i] = plane * pitch + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
-      placed.firsts[i] = amount;
-    });
+    const auto shares = shares_of<kRule>(binning, offset, run.p[i] > 0);
+    placed.cells[i] = shares.plane * pitch + run.y[i] * static_cast<uint32_t>(binning.width) + run.x[i];
+    placed.firsts[i] = static_cast<int32_t>(shares.first);
+    if constexpr (kRule == Rule::voxel) placed.seconds[i] = static_cast<int32_t>(shares.second);
   }
 }
 
@@ -95,7 +59,7 @@ HWY_FLATTEN void place_run(const Binning& binning, uint32_t pitch, const EventCo
                            PlacedRun& placed) {
   switch (binning.rule) {
     case Rule::count: return place_by_rule<Rule::count>(binning, pitch, run, placed);
-    case Rule::voxel: return place_voxels(binning, pitch, run, placed);
+    case Rule::voxel: return place_by_rule<Rule::voxel>(binning, pitch, run, placed);
     case Rule::latest: return place_by_rule<Rule::latest>(binning, pitch, run, placed);
     case Rule::mean: return place_by_rule<Rule::mean>(binning, pitch, run, placed);
     case Rule::histogram: break;

@@ -7,7 +7,7 @@
 
 namespace isokern::detail {
 
-/// Events are surveyed and placed in runs that stay in the L1 cache.
+/// Events are summarised and placed in runs that stay in the L1 cache.
 inline constexpr int64_t kRun = 512;
 /// Cells are finished in pieces.
 inline constexpr int64_t kPiece = 256;

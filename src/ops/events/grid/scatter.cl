@@ -1,4 +1,4 @@
-// Adds events straight to the grid, and finishes the survey and the grid.
+// Adds events straight to the grid, and finishes the summary and the grid.
 #include "ops/events/grid/cells.cl"
 
 BUFFER(u64, times);
@@ -13,12 +13,12 @@ void add_event(Event event) {
   if (cell - first_cell < cell_count) atomic_max(&cells[2 * (cell - first_cell)], shares.first.x);
 #else
   add_to_grid(cell, shares.first);
-  add_to_grid(cell + NEXT_PLANE * width * height, shares.second);
+  add_to_grid(cell + next_plane() * width * height, shares.second);
 #endif
 }
 
 void scatter() {
-  Survey survey = empty_survey();
+  Summary summary = empty_summary();
   const u32 end = min(count, (group_index + 1) * BATCH);
   for (u32 row = group_index * BATCH + thread_index; row < end; row += THREADS) {
     Event event;
@@ -26,33 +26,34 @@ void scatter() {
     event.x = xs[row];
     event.y = ys[row];
     event.p = polarities[row];
-    survey = including(survey, event, row);
+    summary = including(summary, event, row);
     if (is_on_sensor(event) && accepts_any != 0 && is_in_time(event)) add_event(event);
   }
-  publish_survey(survey);
+  publish_summary(summary);
 }
 
-BUFFER(u64, total_survey);
-PARAMETER(u32, survey_count);
+BUFFER(u64, total_summary);
+PARAMETER(u32, summary_count);
 // INT64_MAX less the index, in the whole stream, of the row after the last.
 PARAMETER(u64, key_of_end);
 
-void gather_surveys() {
-  Survey survey = empty_survey();
-  for (u32 i = thread_index * SURVEY_WORDS; i < survey_count * SURVEY_WORDS; i += THREADS * SURVEY_WORDS) {
-    Survey other;
-    other.earliest = make64(surveys[i], surveys[i + 1]);
-    other.latest = make64(surveys[i + 2], surveys[i + 3]);
-    other.off_sensor = surveys[i + 4];
-    survey = merged(survey, other);
+void gather_summaries() {
+  Summary summary = empty_summary();
+  for (u32 i = thread_index * SUMMARY_WORDS; i < summary_count * SUMMARY_WORDS;
+       i += THREADS * SUMMARY_WORDS) {
+    Summary other;
+    other.earliest = make64(summaries[i], summaries[i + 1]);
+    other.latest = make64(summaries[i + 2], summaries[i + 3]);
+    other.off_sensor = summaries[i + 4];
+    summary = merged(summary, other);
   }
-  merge_surveys(survey);
+  merge_summaries(summary);
   if (thread_index != 0) return;
-  const Survey found = shared_survey(0);
-  total_survey[0] = greater64(total_survey[0], found.earliest);
-  total_survey[1] = greater64(total_survey[1], found.latest);
+  const Summary found = shared_summary(0);
+  total_summary[0] = greater64(total_summary[0], found.earliest);
+  total_summary[1] = greater64(total_summary[1], found.latest);
   if (found.off_sensor != 0)
-    total_survey[2] = greater64(total_survey[2], add64(key_of_end, widen(found.off_sensor)));
+    total_summary[2] = greater64(total_summary[2], add64(key_of_end, widen(found.off_sensor)));
 }
 
 BUFFER(u64, finished_cells);

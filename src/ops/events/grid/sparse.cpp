@@ -169,10 +169,10 @@ class SparseGrid final : public Grid {
     events_ += events.count;
   }
 
-  Survey survey() override {
-    Survey survey;
-    for (const Part& part : parts_) survey.include(part.survey);
-    return survey;
+  Summary summary() override {
+    Summary summary;
+    for (const Part& part : parts_) summary.include(part.summary);
+    return summary;
   }
 
   void write(void* output, bool is_past_cache) override {
@@ -202,24 +202,23 @@ class SparseGrid final : public Grid {
  private:
   struct Part {
     TileLists lists;
-    Survey survey;
+    Summary summary;
   };
 
   Part listed(const EventColumns& events) const {
     // A voxel's position may be one bin past the last.
     TileLists lists((binning_.channels + 1) * plane_tiles_, events.count);
     const int64_t pitch = plane_tiles_ * kTileCells;
-    const Survey survey = place_events(
+    const Summary summary = place_events(
         binning_, pitch, events,
         [&](const PlacedRun& placed, const TimeRange&) { lists.add(placed.cells, placed.firsts, kRun); },
         [&](int64_t pixel, int64_t offset, bool on) {
-          bool is_first = true;
-          share_out<kRule>(binning_, offset, on, [&](int plane, int64_t amount) {
-            const Share share{static_cast<uint32_t>(plane * pitch + pixel), static_cast<int32_t>(amount)};
-            if (std::exchange(is_first, false)) lists.add(&share.cell, &share.amount, 1);
-          });
+          const auto shares = shares_of<kRule>(binning_, offset, on);
+          const Share share{static_cast<uint32_t>(shares.plane * pitch + pixel),
+                            static_cast<int32_t>(shares.first)};
+          lists.add(&share.cell, &share.amount, 1);
         });
-    return {std::move(lists), survey};
+    return {std::move(lists), summary};
   }
 
   int64_t start_of(int64_t tile) const {
@@ -232,7 +231,7 @@ class SparseGrid final : public Grid {
     shares.count = 0;
     for (const Part& part : parts_) {
       shares.count += part.lists.collect(tile, shares.own);
-      if (kRule == Rule::voxel && tile >= plane_tiles_)
+      if (kRule == Rule::voxel && tile / plane_tiles_ % (binning_.channels - binning_.off_plane) != 0)
         shares.count += part.lists.collect(tile - plane_tiles_, shares.earlier);
     }
   }

@@ -30,11 +30,11 @@ class Tally {
   Cell* open(const TimeRange& times) {
     const int64_t oldest = binning_.offset_of(times.first);
     const int64_t newest = binning_.offset_of(times.last);
-    if constexpr (kRule == Rule::voxel) {
-      open_planes(binning_.place(oldest).bin, binning_.place(newest).bin + 1);
-    } else if constexpr (kRule == Rule::histogram) {
-      for (const bool on : {false, true})
-        open_planes(binning_.histogram_plane(oldest, on), binning_.histogram_plane(newest, on));
+    if constexpr (kRule == Rule::voxel || kRule == Rule::histogram) {
+      for (const bool on : {false, true}) {
+        open_planes(shares_of<kRule>(binning_, oldest, on).plane,
+                    shares_of<kRule>(binning_, newest, on).plane + (kRule == Rule::voxel ? 1 : 0));
+      }
     } else {
       open_planes(0, binning_.planes() - 1);
     }
@@ -75,7 +75,7 @@ class Tally {
     return sums;
   }
 
-  Survey survey;
+  Summary summary;
 
  private:
   /// Shares past the last bin land here, so that the inner loop needs no test.

@@ -47,8 +47,8 @@ void load_four(u32 four) {
 
 void sort_by_tile() {
   begin_sort();
-  Survey survey = empty_survey();
-  // Counted times are surveyed in 32 bits, from the first accepted. Plain counts use no survey of times.
+  Summary summary = empty_summary();
+  // Counted times are summarised in 32 bits, from the first accepted. Plain counts use no summary of times.
   u32 soonest = ALL_ONES;
   u32 latest = 0;
 #pragma unroll
@@ -66,16 +66,16 @@ void sort_by_tile() {
           latest = max(latest, loaded[j].t.x - accepted_first.x);
           place = take_place(pixel >> tile_bits);
         } else {
-          survey = including(survey, loaded[j], 4 * four + j);
+          summary = including(summary, loaded[j], 4 * four + j);
         }
       }
       places[4 * turn + j] = place;
     }
   }
   if (soonest <= latest)
-    survey =
-        including_times(survey, add64(accepted_first, widen(soonest)), add64(accepted_first, widen(latest)));
-  finish_sort(survey);
+    summary =
+        including_times(summary, add64(accepted_first, widen(soonest)), add64(accepted_first, widen(latest)));
+  finish_sort(summary);
 }
 
 // A team of LANES threads takes one batch's records at a time. They share nothing but the addresses.
@@ -110,17 +110,16 @@ void add_record(Record record) {
   const bool is_on = (where_and_sign & (1 << tile_bits)) != 0;
 #if COUNT
   // A launch has too few events to wrap a count.
-  atomic_add(&tile_cells[(select(channels - 1, 0, is_on) << tile_bits) + pixel], 1);
+  atomic_add(&tile_cells[(plane_of(is_on) << tile_bits) + pixel], 1);
 #else
   const u32 estimate = ((scaled >> coarse_bits) * coarse_inverse) >> 23;
   const u32 bin = estimate + u32(scaled - estimate * span.x >= span.x);
-  const u32 rest = scaled - bin * span.x;
-  const u32 factor = select(ALL_ONES, 1, is_on);
+  const Shares shares = voxel_shares(bin, widen(scaled - bin * span.x), is_on, span);
+  const u32 first = shares.first.x;
+  const u32 second = shares.second.x;
   // Past the last channel, zero is added to the last.
-  const u32 first = select(0, (span.x - rest) * factor, bin < channels);
-  const u32 second = select(0, rest * factor, bin + 1 < channels);
-  const u32 first_cell_of_tile = (min(bin, channels - 1) << tile_bits) + pixel;
-  const u32 second_cell_of_tile = (min(bin + 1, channels - 1) << tile_bits) + pixel;
+  const u32 first_cell_of_tile = (min(shares.plane, channels - 1) << tile_bits) + pixel;
+  const u32 second_cell_of_tile = (min(shares.plane + 1, channels - 1) << tile_bits) + pixel;
   const u32 first_before = atomic_add(&tile_cells[first_cell_of_tile], first);
   const u32 second_before = atomic_add(&tile_cells[second_cell_of_tile], second);
   if ((wrap_flag(first_before, first) | wrap_flag(second_before, second)) >= SIGN) {

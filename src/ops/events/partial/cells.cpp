@@ -16,9 +16,10 @@ bool has_fitting_dtype(const GridWords& words) {
   if (words.is_shaded != 0)
     return rule == Rule::count && is(DType::uint64) &&
            words.channels == (words.is_mask != 0 ? 2 : words.channels);
-  if (rule != Rule::count) return is(rule == Rule::histogram ? DType::uint8 : DType::float32);
-  return is(DType::int32) || is(DType::uint32) || is(DType::int64) || is(DType::uint64) ||
-         is(DType::float32) || is(DType::float64);
+  if (rule == Rule::histogram) return is(DType::uint8);
+  if (is(DType::float32) || is(DType::float16) || is(DType::bfloat16)) return true;
+  return rule == Rule::count && (is(DType::int32) || is(DType::uint32) || is(DType::int64) ||
+                                 is(DType::uint64) || is(DType::float64));
 }
 
 template <Rule kRule, class Bits>
@@ -42,10 +43,10 @@ GridWords words_of(const Recipe& recipe, const Binning& planned) {
           planned.width,
           planned.height,
           planned.channels,
-          static_cast<int64_t>(planned.dtype),
+          static_cast<int64_t>(recipe.narrow_dtype.value_or(planned.dtype)),
           planned.steps,
           planned.cutoff,
-          planned.exact,
+          planned.rule == Rule::voxel ? planned.off_plane != 0 : planned.exact,
           static_cast<int64_t>(planned.decay.horizon),
           recipe.window_us,
           planned.accepted.first,
@@ -71,9 +72,9 @@ std::optional<Recipe> recipe_in(const GridWords& words) {
                  .width = static_cast<int>(words.width),
                  .height = static_cast<int>(words.height),
                  .channels = static_cast<int>(words.channels),
-                 .dtype = static_cast<DType>(words.dtype),
                  .cutoff = static_cast<int>(words.cutoff),
                  .span = words.span}};
+  recipe.set_dtype(static_cast<DType>(words.dtype));
   if (words.is_shaded != 0) recipe.shading = {words.is_mask != 0, percentile, words.white != 0};
   return recipe;
 }
@@ -96,10 +97,10 @@ Array finish_cells(const Device& host, const Recipe& planned, std::span<const in
                                                                                       finished);
   });
   const Shape shape{planned.output_channels(), binning.height, binning.width};
-  if (!planned.shading) return finished.reshape(shape);
-  const Array bytes = Array::empty({1, shape[0], shape[1], shape[2]}, DType::uint8);
-  planned.shading->apply(host, finished, events, bytes);
-  return bytes.reshape(shape);
+  if (!planned.converts_cells()) return finished.reshape(shape);
+  const Array output = Array::empty({1, shape[0], shape[1], shape[2]}, planned.output_dtype());
+  planned.convert_cells(host, finished, events, output);
+  return output.reshape(shape);
 }
 
 }  // namespace isokern::detail

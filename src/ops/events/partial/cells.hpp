@@ -10,7 +10,9 @@ namespace isokern::detail {
 
 /// What decides the meaning of the cells. Users store these words, so they keep their order.
 struct GridWords {
-  int64_t rule, width, height, channels, dtype, steps, cutoff, exact;
+  int64_t rule, width, height, channels, dtype, steps, cutoff;
+  /// For a histogram whether it is exact, and for a voxel grid whether the polarities are apart.
+  int64_t variant;
   int64_t horizon, window_us, first_accepted, last_accepted, origin, span;
   int64_t is_shaded, is_mask, percentile_bits, white;
 

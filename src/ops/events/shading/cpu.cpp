@@ -27,12 +27,12 @@ bool is_empty_stretch(const uint64_t* counts) {
   return std::accumulate(counts, counts + kStretch, uint64_t{0}, std::bit_or<>()) == 0;
 }
 
-void count_on_cpu(const Device& device, const Census& census) {
+void count_on_cpu(const Device& device, const CountHistogram& histogram) {
   std::mutex mutex;
-  for_each_band(device, census.items, census.item_cells, [&](int64_t item, int64_t first, int64_t end) {
+  for_each_band(device, histogram.items, histogram.item_cells, [&](int64_t item, int64_t first, int64_t end) {
     // Most cells hold the same count, and each increment of one word would wait for the one before.
     std::array<std::array<uint32_t, kSmallCounts>, 8> frequencies{};
-    uint64_t* counts = census.counts + item * census.item_cells;
+    uint64_t* counts = histogram.counts + item * histogram.item_cells;
     for (auto cell = static_cast<uint64_t>(first); cell < static_cast<uint64_t>(end); ++cell) {
       while (cell % kStretch == 0 && cell + kStretch < static_cast<uint64_t>(end) &&
              is_empty_stretch(counts + cell))
@@ -42,14 +42,14 @@ void count_on_cpu(const Device& device, const Census& census) {
         continue;
       }
       const std::scoped_lock lock(mutex);
-      const uint32_t place = census.frequencies[census.items * kSmallCounts]++;
-      census.list[place] = {counts[cell], static_cast<uint64_t>(item)};
+      const uint32_t place = histogram.frequencies[histogram.items * kSmallCounts]++;
+      histogram.list[place] = {counts[cell], static_cast<uint64_t>(item)};
       counts[cell] = kSmallCounts + place;
     }
     const std::scoped_lock lock(mutex);
     for (const auto& part : frequencies) {
       for (uint32_t count = 0; count < kSmallCounts; ++count)
-        census.frequencies[item * kSmallCounts + count] += part[count];
+        histogram.frequencies[item * kSmallCounts + count] += part[count];
     }
   });
 }

@@ -8,22 +8,22 @@ namespace {
 constexpr int kThreads = kSmallCounts;
 constexpr int kPerThread = 16;
 
-__global__ __launch_bounds__(kThreads) void count_bands(Census census, int bands) {
+__global__ __launch_bounds__(kThreads) void count_bands(CountHistogram histogram, int bands) {
   __shared__ uint32_t frequencies[kSmallCounts];
   frequencies[threadIdx.x] = 0;
   __syncthreads();
   const int item = blockIdx.x / bands;
-  uint64_t* counts = census.counts + item * census.item_cells;
+  uint64_t* counts = histogram.counts + item * histogram.item_cells;
   const int64_t first = blockIdx.x % bands * kThreads * kPerThread + threadIdx.x;
   uint64_t loaded[kPerThread];
   ISOKERN_UNROLL
   for (int k = 0; k < kPerThread; ++k)
-    loaded[k] = first + k * kThreads < census.item_cells ? counts[first + k * kThreads] : 0;
+    loaded[k] = first + k * kThreads < histogram.item_cells ? counts[first + k * kThreads] : 0;
   ISOKERN_UNROLL
   for (int k = 0; k < kPerThread; ++k) {
     if (loaded[k] >= kSmallCounts) {
-      const uint32_t place = atomicAdd(census.frequencies + census.items * kSmallCounts, 1);
-      census.list[place] = {loaded[k], static_cast<uint64_t>(item)};
+      const uint32_t place = atomicAdd(histogram.frequencies + histogram.items * kSmallCounts, 1);
+      histogram.list[place] = {loaded[k], static_cast<uint64_t>(item)};
       counts[first + k * kThreads] = kSmallCounts + place;
     } else if (loaded[k] != 0) {
       atomicAdd(frequencies + loaded[k], 1);
@@ -31,7 +31,7 @@ __global__ __launch_bounds__(kThreads) void count_bands(Census census, int bands
   }
   __syncthreads();
   if (frequencies[threadIdx.x] != 0)
-    atomicAdd(census.frequencies + item * kSmallCounts + threadIdx.x, frequencies[threadIdx.x]);
+    atomicAdd(histogram.frequencies + item * kSmallCounts + threadIdx.x, frequencies[threadIdx.x]);
 }
 
 /// The whole block calls this, and every thread gets the sum.
@@ -46,15 +46,15 @@ __device__ uint32_t block_sum(uint32_t own) {
 }
 
 /// A block for each item, and a thread for each small count.
-__global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, Census census, uint64_t largest,
-                                                        uint8_t* table) {
+__global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, CountHistogram histogram,
+                                                        uint64_t largest, uint8_t* table) {
   const uint64_t item = blockIdx.x;
-  const uint32_t frequency = threadIdx.x == 0 ? 0 : census.frequencies[item * kSmallCounts + threadIdx.x];
-  const uint32_t listed = census.frequencies[census.items * kSmallCounts];
+  const uint32_t frequency = threadIdx.x == 0 ? 0 : histogram.frequencies[item * kSmallCounts + threadIdx.x];
+  const uint32_t listed = histogram.frequencies[histogram.items * kSmallCounts];
   const auto cells_up_to = [&](uint64_t count) -> int64_t {
     uint32_t own = threadIdx.x <= count ? frequency : 0;
     for (uint32_t i = threadIdx.x; i < listed && count >= kSmallCounts; i += kThreads)
-      own += census.list[i].item == item && census.list[i].count <= count ? 1 : 0;
+      own += histogram.list[i].item == item && histogram.list[i].count <= count ? 1 : 0;
     return block_sum(own);
   };
   const int64_t small_cells = cells_up_to(kSmallCounts - 1);
@@ -73,8 +73,8 @@ __global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, Census 
   const double full = percentile_of(cells_up_to(largest), count_at, shading.percentile);
   table[item * kSmallCounts + threadIdx.x] = byte_for(shading, threadIdx.x, full);
   for (uint32_t i = threadIdx.x; i < listed; i += kThreads) {
-    if (census.list[i].item == item)
-      table[census.items * kSmallCounts + i] = byte_for(shading, census.list[i].count, full);
+    if (histogram.list[i].item == item)
+      table[histogram.items * kSmallCounts + i] = byte_for(shading, histogram.list[i].count, full);
   }
 }
 
@@ -83,14 +83,14 @@ __global__ __launch_bounds__(kThreads) void look_up_bands(Lookup lookup, int ban
   if (pixel < lookup.pixels) lookup(blockIdx.x / bands, pixel);
 }
 
-void count_on_gpu(const Device& device, const Census& census) {
-  const auto bands = static_cast<int>(ceil_div(census.item_cells, kThreads * kPerThread));
-  launch(CudaScope(device), count_bands, {census.items * bands, kThreads}, census, bands);
+void count_on_gpu(const Device& device, const CountHistogram& histogram) {
+  const auto bands = static_cast<int>(ceil_div(histogram.item_cells, kThreads * kPerThread));
+  launch(CudaScope(device), count_bands, {histogram.items * bands, kThreads}, histogram, bands);
 }
 
-void fill_on_gpu(const Device& device, const Shading& shading, const Census& census, int64_t largest,
-                 uint8_t* table) {
-  launch(CudaScope(device), fill_tables, {census.items, kThreads}, shading, census,
+void fill_on_gpu(const Device& device, const Shading& shading, const CountHistogram& histogram,
+                 int64_t largest, uint8_t* table) {
+  launch(CudaScope(device), fill_tables, {histogram.items, kThreads}, shading, histogram,
          static_cast<uint64_t>(largest), table);
 }
 

@@ -15,22 +15,22 @@ jit::KernelName kernel(const jit::Batch& batch, const char* function) {
   return {"ops/events/shading/shading.cl", function, {{"THREADS", batch.group_threads()}, {"BAND", kBand}}};
 }
 
-void count_on_gpu(const Device& device, const Census& census) {
+void count_on_gpu(const Device& device, const CountHistogram& histogram) {
   jit::Batch batch(device);
   const int64_t limit = batch.context().launch_bytes();
-  if (census.items * census.item_cells * int64_t{sizeof(uint64_t)} > limit) {
+  if (histogram.items * histogram.item_cells * int64_t{sizeof(uint64_t)} > limit) {
     throw Unsupported(
         fmt::format("{} can scale at most {} of counts to bytes; use cpu or cuda for a sensor this large",
                     device.name(), format_bytes(static_cast<double>(limit))));
   }
-  const int64_t bands = ceil_div(census.item_cells, kBand);
-  batch.add(kernel(batch, "take_census"), census.items * bands,
-            {{"counts", census.counts},
-             {"items", census.items},
-             {"item_cells", census.item_cells},
+  const int64_t bands = ceil_div(histogram.item_cells, kBand);
+  batch.add(kernel(batch, "fill_histogram"), histogram.items * bands,
+            {{"counts", histogram.counts},
+             {"items", histogram.items},
+             {"item_cells", histogram.item_cells},
              {"bands", bands},
-             {"frequencies", census.frequencies},
-             {"list", census.list}});
+             {"frequencies", histogram.frequencies},
+             {"list", histogram.list}});
   batch.submit();
 }
 

@@ -6,7 +6,7 @@
 #include "isokern/device.hpp"
 #include "ops/events/shading/shading.hpp"
 
-// A device takes a census of the counts, each count that occurs is given its byte, and the device
+// A device makes a histogram of the counts, each count that occurs is given its byte, and the device
 // looks those up. Few counts can be large, so these are listed, and replaced by kSmallCounts + their place.
 namespace isokern::detail {
 
@@ -18,7 +18,7 @@ struct LargeCount {
 };
 
 /// All of it is in the device's memory.
-struct Census {
+struct CountHistogram {
   uint64_t* counts;
   int64_t items;
   int64_t item_cells;
@@ -56,11 +56,11 @@ struct Lookup {
 };
 
 struct ShadingKernels {
-  void (*take_census)(const Device& device, const Census& census);
+  void (*fill_histogram)(const Device& device, const CountHistogram& histogram);
   void (*look_up)(const Device& device, const Lookup& lookup);
   /// Makes the Lookup's table for counts up to `largest`. If null the host does, since that takes float64.
-  void (*fill_table)(const Device& device, const Shading& shading, const Census& census, int64_t largest,
-                     uint8_t* table) = nullptr;
+  void (*fill_table)(const Device& device, const Shading& shading, const CountHistogram& histogram,
+                     int64_t largest, uint8_t* table) = nullptr;
 
   static ShadingKernels cpu();
   static ShadingKernels cuda();

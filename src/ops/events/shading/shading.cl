@@ -1,4 +1,4 @@
-// The Census and the Lookup of kernels.hpp.
+// The CountHistogram and the Lookup of kernels.hpp.
 #define SMALL_COUNTS 256
 
 BUFFER(u64, counts);
@@ -9,7 +9,7 @@ BUFFER(atomic_u32, frequencies);
 BUFFER(Quad, list);
 SHARED(atomic_u32, own_frequencies, SMALL_COUNTS);
 
-void take_census() {
+void fill_histogram() {
   for (u32 i = thread_index; i < SMALL_COUNTS; i += THREADS) atomic_put(&own_frequencies[i], 0);
   sync_group();
   const u32 item = group_index / bands;

@@ -67,14 +67,14 @@ void Shading::apply(const Device& device, const Array& counts, int64_t events, c
   const Array frequencies = Array::zeros({items * kSmallCounts + 1}, DType::uint32, device);
   const int64_t most_listed = std::min(events / kSmallCounts, counts.size()) + 1;
   const auto listed = scratch<LargeCount>(device, most_listed);
-  const Census census{counts.data<uint64_t>(), items, counts.size() / items, frequencies.data<uint32_t>(),
-                      listed.get()};
-  kernels.take_census(device, census);
+  const CountHistogram histogram{counts.data<uint64_t>(), items, counts.size() / items,
+                                 frequencies.data<uint32_t>(), listed.get()};
+  kernels.fill_histogram(device, histogram);
 
   Array table;
   if (kernels.fill_table != nullptr) {
     table = Array::empty({items * kSmallCounts + most_listed}, DType::uint8, device);
-    kernels.fill_table(device, *this, census, events, table.data<uint8_t>());
+    kernels.fill_table(device, *this, histogram, events, table.data<uint8_t>());
   } else {
     table = table_from_host(*this, frequencies, listed.get());
   }

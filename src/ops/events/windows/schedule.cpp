@@ -44,9 +44,10 @@ WindowSchedule::WindowSchedule(events::WindowOptions options) : options_(std::mo
   check_positive("step_us", step_us);
   check_positive("count", count);
   check_positive("step", step);
-  check_rising("starts_us", starts_us);
   check_rising("edges_us", edges_us);
 }
+
+void WindowSchedule::expect_rising_starts() const { check_rising("starts_us", options_.starts_us); }
 
 int64_t WindowSchedule::step() const {
   return options_.count ? options_.step.value_or(*options_.count)

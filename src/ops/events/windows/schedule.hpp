@@ -27,6 +27,8 @@ class WindowSchedule {
   /// Whether the caller listed the windows, so that their number does not depend on the events.
   bool is_listed() const { return options_.starts_us || options_.edges_us; }
   bool starts_at_first_event() const { return !is_listed() && !options_.start_us; }
+  /// For a reader that cannot go back. Throws InvalidArgument.
+  void expect_rising_starts() const;
 
   /// The windows of a stream whose first and last events are at these positions, if it has any.
   /// Throws InvalidArgument past the limit.

@@ -78,7 +78,9 @@ struct WindowReader::State {
 };
 
 WindowReader::WindowReader(const Reader& reader, const WindowOptions& options)
-    : state_(std::make_unique<State>(State{reader, detail::WindowSchedule(options)})) {}
+    : state_(std::make_unique<State>(State{reader, detail::WindowSchedule(options)})) {
+  state_->schedule.expect_rising_starts();
+}
 
 WindowReader::~WindowReader() = default;
 

@@ -22,25 +22,25 @@ struct TimeRange {
 };
 
 /// What a pass learns about the events, those that it leaves out included.
-struct Survey {
+struct Summary {
   TimeRange times;  ///< Of the events on the sensor.
   int64_t first_off_sensor = INT64_MAX;
 
-  ISOKERN_INLINE void include(const Survey& other) {
+  ISOKERN_INLINE void include(const Summary& other) {
     times.include(other.times);
     if (other.first_off_sensor < first_off_sensor) first_off_sensor = other.first_off_sensor;
   }
 };
 
-/// A Survey as three maxima, for GPUs. All zero bytes are the survey of nothing.
-struct SurveyKeys {
+/// A Summary as three maxima, for GPUs. All zero bytes are the summary of nothing.
+struct SummaryKeys {
   static constexpr uint64_t kSign = uint64_t{1} << 63;
 
   unsigned long long earliest;
   unsigned long long latest;
   unsigned long long first_off_sensor;
 
-  Survey decoded() const {
+  Summary decoded() const {
     return {{static_cast<int64_t>(~earliest ^ kSign), static_cast<int64_t>(latest ^ kSign)},
             static_cast<int64_t>(INT64_MAX - first_off_sensor)};
   }
@@ -52,13 +52,13 @@ struct Event {
   uint16_t y;
   int8_t p;  ///< Above 0 is ON: a user may have written -1 into the column.
 
-  /// Notes the event in `survey`, and tells whether it is on the sensor.
-  ISOKERN_INLINE bool admit(int width, int height, int64_t index, Survey& survey) const {
+  /// Notes the event in `summary`, and tells whether it is on the sensor.
+  ISOKERN_INLINE bool admit(int width, int height, int64_t index, Summary& summary) const {
     if (x >= width || y >= height) {
-      survey.include({{}, index});
+      summary.include({{}, index});
       return false;
     }
-    survey.times.include({t, t});
+    summary.times.include({t, t});
     return true;
   }
 };

@@ -1,0 +1,63 @@
+"""Frames of counts, as tonic cuts them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy.typing as npt
+
+from .. import _core
+from ._batches import Input, batch_fields, is_stream
+from ._options import optional_sensor
+from ._representations import OutOfRange
+
+
+def frames(
+    events: Input,
+    time_window: float | None = None,
+    *,
+    event_count: int | None = None,
+    n_time_bins: int | None = None,
+    n_event_bins: int | None = None,
+    overlap: float = 0,
+    include_incomplete: bool = False,
+    start_time: float | None = None,
+    end_time: float | None = None,
+    dtype: npt.DTypeLike = "int16",
+    sensor: Sequence[int] | None = None,
+    out_of_range: OutOfRange = "error",
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Counts of shape (frames, 2, height, width), with OFF events in channel 0, as tonic's ``ToFrame``.
+
+    Give one of the first four options. Cutting by time needs times that never fall. A batch gives
+    (items, frames, 2, height, width), if each item has as many frames. The other arguments are as in
+    :func:`count`.
+
+    Args:
+        time_window: Each frame's length in microseconds.
+        event_count: Each frame's number of events.
+        n_time_bins: So many frames of equal length.
+        n_event_bins: So many frames of equal numbers of events.
+        overlap: What a frame shares with the next: microseconds, events, or for the bins a fraction.
+        include_incomplete: With ``time_window`` or ``event_count``: keeps a last frame that is not full.
+        start_time: With ``time_window``: in place of the first event's time.
+        end_time: With ``time_window``: in place of the last event's time.
+        dtype: A count that int16 cannot hold is an error. Any dtype of :func:`count` may be given.
+
+    >>> ev = ik.events.Events([0, 5, 9, 12], [0, 0, 0, 0], [0, 0, 0, 0], [1, 1, 0, 1], width=1, height=1)
+    >>> ik.events.frames(ev, event_count=2).reshape(2, 2).tolist()
+    [[0, 2], [1, 1]]
+    """
+    cutting = (
+        time_window,
+        event_count,
+        n_time_bins,
+        n_event_bins,
+        overlap,
+        include_incomplete,
+        start_time,
+        end_time,
+    )
+    batch = batch_fields(events, optional_sensor(sensor))
+    return _core.frames(batch, not is_stream(events), cutting, dtype, out_of_range, device, out)
