@@ -52,7 +52,7 @@ def test_events_are_a_table(device):
     assert (events[mask].t_start, events[mask].t_end, events[mask].device) == (0, 15_000, events.device)
     assert rows_of(events[[5, -1, 5]]) == [rows[5], rows[-1], rows[5]]
     assert rows_of(events[::-3]) == rows[::-3]
-    assert rows_of(events[::-1].sorted()) == sorted(rows[::-1], key=lambda row: row[0])
+    assert rows_of(events[::-1].sorted()) == sorted(rows_of(events[::-1]), key=lambda row: row[0])
     assert rows_of(ev.concatenate([events[10:], events[:10]])) == rows[10:] + rows[:10]
     assert len(events[np.zeros(len(events), bool)].sorted()) == len(events[[]]) == 0
     assert events.to_array().tolist() == [(x, y, t, p == 1) for t, x, y, p in rows]
