@@ -18,6 +18,7 @@ import model_rows
 import pipeline_rows
 import product_rows
 import report
+import risk_rows
 import scatter_rows
 import signal_rows
 import sorting_rows
@@ -44,6 +45,7 @@ def python_rows(wanted: str, device_named: str | None, recording: Path) -> list[
             | pipeline_rows.rows(device, recording)
             | signal_rows.rows(device)
             | copula_rows.rows(device, DATA / "data/copula")
+            | risk_rows.rows(device)
         )
         for name, prepare in (rows | decoding_rows.rows(device, recording.parent)).items():
             if wanted in name and (row := prepare(name)):

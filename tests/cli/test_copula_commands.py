@@ -9,7 +9,7 @@ from PIL import Image
 
 import isokern as ik
 from copulas import numbers, real_table, same_bits
-from isokern.copula import Pair, Vine, empirical_quantile, pseudo_obs
+from isokern.copula import Margins, Pair, Vine, empirical_quantile, pseudo_obs
 
 NAMES = ["gold", "S&P 500", "oil"]
 MODEL = Vine(3, [(0, 1, [], Pair("clayton", [2])), (1, 2, [], Pair("gumbel", [2], 90))], NAMES)
@@ -84,7 +84,8 @@ def files(tmp_path):
 def test_a_table_as_people_save_it(cli, tmp_path, style):
     (tmp_path / "table.csv").write_bytes(SAVED[style].encode())
     cli("copula", "fit", "table.csv", "--returns", "-o", "model.json")
-    wanted = Vine.fit(pseudo_obs(PRICES[1:] / PRICES[:-1]), names=NAMES)
+    ratios = PRICES[1:] / PRICES[:-1]
+    wanted = Vine.fit(pseudo_obs(ratios), names=NAMES).with_margins(Margins.fit(ratios, ratios=True))
     assert (tmp_path / "model.json").read_text() == wanted.to_json() + "\n"
 
 
@@ -102,7 +103,8 @@ def test_a_table_as_people_save_it(cli, tmp_path, style):
 def test_no_row_is_lost_to_or_gained_from_the_header(cli, tmp_path, text, names):
     (tmp_path / "table.csv").write_text(text)
     cli("copula", "fit", "table.csv", "-o", "model.json")
-    assert Vine.load(tmp_path / "model.json").to_json() == Vine.fit(pseudo_obs(PRICES), names=names).to_json()
+    wanted = Vine.fit(pseudo_obs(PRICES), names=names).with_margins(PRICES)
+    assert Vine.load(tmp_path / "model.json").to_json() == wanted.to_json()
 
 
 def test_from_real_prices_to_scenarios(cli, data, tmp_path, wide_device):
@@ -140,7 +142,7 @@ def test_fit_options(cli, files):
     options = ["--columns", "OIL,gold", "--families", "frank,joe", "--criterion", "bic", "--truncation", 1]
     cli("copula", "fit", *options, "prices.csv", "-o", "m.json")
     wanted = Vine.fit(pseudo_obs(PRICES[:, [2, 0]]), "bic", families=["frank", "joe"], names=["oil", "gold"])
-    assert Vine.load(files / "m.json").to_json() == wanted.to_json()
+    assert Vine.load(files / "m.json").to_json() == wanted.with_margins(PRICES[:, [2, 0]]).to_json()
 
 
 def test_a_constant_column_and_a_date_column_are_reported(cli, tmp_path):
@@ -243,7 +245,7 @@ def test_names_stay_text(cli, tmp_path):
         ("a,b\n1.5,inf\n2.5,1\n", "the number is infinite"),
         ("a,b\n1.5,oops\n2.5,1\n3.5,1\n", 'line 2, column "b": "oops" is not a number'),
         ("1.5,oops\n2.5,1\n3.5,1\n", 'line 1, column 2: "oops" is not a number'),
-        ("a,b,c\n1,2,$3.5\n2,1,$4.5\n", '"$3.5" is not a number'),
+        ("a,b,c\n1,2,$3.5k\n2,1,$4.5k\n", '"$3.5k" is not a number'),
         ("a,b\n1.5,2\n2.5,1,7\n3.5,1\n4.5,2\n", "line 3: has 3 fields, but the table has 2 columns"),
         ("a,b\n1.5,2\n2.5\n3.5,1\n4.5,2\n", "line 3: has only 1 of the table's 2 columns"),
         ("a,b\n1,5,2,5\n2,5,1,5\n3,5,1,25\n", "line 1: names 2 columns, but the rows have 4 fields"),
@@ -253,7 +255,7 @@ def test_names_stay_text(cli, tmp_path):
         ("d,a,b\n1/1/24,1,2\n1/2/24,2,1\n1/3/24,4,3\nTotal,7,6\n", 'line 5, column "d": "Total" is no date'),
         ("a,b\n1.5,2\n#NV,1\n2.5,3\n", 'line 3, column "a": the number is missing'),
         ("a,b\n1.5,2\nnote\n2.5,3\n3.5,1\n", "line 3: text stands between"),
-        ("a,b,c\n1,2,30 USD\n2,1,40 USD\n", '"30 USD" is not a number'),
+        ("a,b,c\n1,2,30 kg\n2,1,40 kg\n", '"30 kg" is not a number'),
         ("a,b,c\n1,2,N/A\n2,1,N/A\n", 'no numbers in column "c"; choose others with --columns'),
         ("a,b,c\nx,y,12\n1.5,2,3\n2.5,1,4\n3.5,3,1\n", 'line 2, column "a": "x" is not a number'),
         ("7203,6758\n1.5,2.5\n2.5,1.5\n", "may be numbers or the columns' names"),

@@ -32,7 +32,7 @@ def prices(corner, label, rows):
 def fit(cli, tmp_path):
     def run(text, *options):
         (tmp_path / "t.csv").write_bytes(text.encode())
-        cli("copula", "fit", "t.csv", *options, "-o", "m.json")
+        cli("copula", "fit", "t.csv", *options, "--no-margins", "-o", "m.json")
         return Vine.load(tmp_path / "m.json")
 
     return run
@@ -145,7 +145,7 @@ def test_large_integers_keep_their_ranks(fit, cli, tmp_path, start, dtype):
     wanted = Vine.fit(pseudo_obs(U)).to_json()
     assert fit("".join(f"{a},{b}\n" for a, b in table.tolist())).to_json() == wanted
     np.save(tmp_path / "t.npy", table)
-    cli("copula", "fit", "t.npy", "-o", "m.json")
+    cli("copula", "fit", "t.npy", "--no-margins", "-o", "m.json")
     assert Vine.load(tmp_path / "m.json").to_json() == wanted
 
 

@@ -77,6 +77,11 @@ def test_a_page_about_torch_runs(root, library, page):
     run_page(root, page)
 
 
+def test_the_guide_to_risk_runs(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page(root, "risk")
+
+
 def run_page(root, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (root / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks

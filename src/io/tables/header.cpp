@@ -175,6 +175,10 @@ class HeaderSearch {
   /// A damaged row of numbers is no title or header, or it would go missing unnoticed.
   bool is_data(const Line& line) const {
     const Fields& fields = line.fields;
+    // Such as dashes for units. A row of a table with dates would have its date.
+    if (head_.hints.is_data_frame && std::ranges::count(head_.kinds, CellKind::date) > 0 &&
+        std::ranges::count(fields, CellKind::missing, kind_of_cell) == std::ssize(fields))
+      return false;
     for (size_t column = 0; column < std::min(fields.size(), head_.width()); ++column) {
       if (head_.kinds[column] == CellKind::date &&
           is_named_ == (kind_of_cell(fields[column]) == CellKind::date))

@@ -12,15 +12,24 @@ namespace {
 using Level = std::vector<std::string>;
 using Levels = std::array<Level, 2>;
 
+bool names_level(std::string_view cell) {
+  return is_among(folded(cell), {"price", "ticker", "attributes", "symbols"});
+}
+
 /// The cells of two rows, without the levels' own names. Empty unless only both together tell the columns
 /// apart.
 Levels levels_in(const TableHead& head, const TableHead::Line& upper, const TableHead::Line& lower) {
   Levels levels = {names_in(head.separator, upper.text), names_in(head.separator, lower.text)};
   const size_t width = std::max(levels[0].size(), levels[1].size());
   if (width < head.width() || levels[0].empty() || levels[1].empty()) return {};
-  for (Level& level : levels) {
-    level.resize(width);
-    if (is_among(folded(level[0]), {"price", "ticker", "attributes", "symbols"})) level[0].clear();
+  for (Level& level : levels) level.resize(width);
+  for (size_t column = 0; column < width; ++column) {
+    if (head.holds_numbers(column) && !(column == 0 && names_level(levels[0][0]))) continue;
+    // Dates and labels belong to no ticker, and have one name at most.
+    for (Level& level : levels) {
+      if (names_level(level[column])) level[column].clear();
+    }
+    if (!levels[0][column].empty()) levels[1][column].clear();
   }
   std::array<std::set<std::string_view>, 2> seen;
   std::set<std::array<std::string_view, 2>> pairs;
@@ -75,7 +84,6 @@ void join_levels(const TableHead& head, TableHeader& header) {
   if (head.separator == kAnySeparator) return;
   std::vector<const TableHead::Line*> rows = header.lines;
   std::erase_if(rows, [](const TableHead::Line* line) { return line->fields.empty(); });
-  const bool names_index = rows.size() > 2 && rows.back()->fields.size() == 1;
   for (size_t lower = rows.size(); lower-- > 1;) {
     const Levels levels = levels_in(head, *rows[lower - 1], *rows[lower]);
     if (levels[0].empty()) continue;
@@ -83,7 +91,8 @@ void join_levels(const TableHead& head, TableHeader& header) {
     header.names_line = rows[lower];
     break;
   }
-  if (names_index && !header.names.empty() && is_among(folded(rows.back()->fields[0]), {"date", "datetime"}))
+  if (rows.size() > 2 && !header.names.empty() && rows.back() != header.names_line &&
+      is_among(folded(rows.back()->fields[0]), {"date", "datetime"}))
     header.names[0] = rows.back()->fields[0];
 }
 

@@ -198,6 +198,9 @@ void TableRows::expect_width(size_t width) const {
 
 std::optional<double> TableRows::number_at(size_t column, char decimal_mark) const {
   const std::string_view cell = cell_at(fields_, column);
+  // Among a filter's taps, $10 may well be hexadecimal.
+  if (!table_->head.hints.is_data_frame && money_in(cell))
+    refuse(column, fmt::format("{} is not a number", detail::quoted(cell)));
   if (const auto number = number_in(cell, decimal_mark)) return number;
   const CellKind kind = kind_of_cell(cell);
   if (kind == CellKind::missing) return {};

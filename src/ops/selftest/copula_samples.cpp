@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "isokern/copula/ranks.hpp"
+#include "isokern/copula/risk.hpp"
 #include "isokern/copula/vine.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/selftest/samples.hpp"
@@ -37,6 +38,31 @@ std::vector<Pair> every_family() {
   return {Pair(Family::student, {0.6, 4.5}), Pair(Family::clayton, {2.5}, 90),
           Pair(Family::gumbel, {1.7}, 180),  Pair(Family::frank, {-6}),
           Pair(Family::joe, {2.2}, 270),     Pair(Family::gaussian, {-0.3})};
+}
+
+/// Heavy at one end and bounded at the other, and with gaps.
+copula::Margins pareto_margins(On on) {
+  Array table = random_probabilities({400, 3}, DType::float64, 18);
+  for (double& cell : std::span(table.data<double>(), table.size()))
+    cell = cell > 0.9 ? NAN : -1 / std::sqrt(std::sqrt(cell + 0x1p-60));
+  return copula::Margins::fit(table, {.tails = copula::Tails::pareto, .device = on});
+}
+
+Array margins_both_ways(On on) {
+  const copula::Margins margins = pareto_margins(on);
+  const Array x =
+      margins.quantile(extreme_probabilities(999, DType::float64, 19).reshape({333, 3}), {.device = on});
+  return stacked({x, margins.cdf(x, {.device = on})});
+}
+
+Array risk_figures(On on) {
+  std::vector<double> figures;
+  for (const copula::Risk& risk : copula::risk(mixed_vine(3).with_margins(pareto_margins(on)), {2, -1, 3},
+                                               {.scenarios = 5000, .device = on})) {
+    figures.insert(figures.end(), {risk.value_at_risk, risk.value_at_risk_error, risk.expected_shortfall,
+                                   risk.expected_shortfall_error});
+  }
+  return Array::from(figures);
 }
 
 }  // namespace
@@ -93,6 +119,8 @@ std::vector<Sample> copula_samples(DType real) {
       {{"pseudo_obs", [=](On on) { return copula::pseudo_obs(tied, {.device = on}); }},
        {"kendall_tau", [=](On on) { return copula::kendall_tau_matrix(tied, {.device = on}); }},
        {"empirical_quantile", [=](On on) { return copula::empirical_quantile(u1, u2, {.device = on}); }},
+       {"margins", margins_both_ways},
+       {"risk", risk_figures},
        {"vine log_pdf", [=](On on) { return vine.log_pdf(rows, {.device = on}); }},
        {"vine rosenblatt", [=](On on) { return vine.rosenblatt(rows, {.device = on}); }},
        {"vine sample", [=](On on) { return vine.sample(200, {.seed = 17, .start = 5, .device = on}); }},

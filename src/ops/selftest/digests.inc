@@ -137,6 +137,8 @@
 {"pseudo_obs float64", "73351c045167320c"},
 {"kendall_tau float64", "f13ea491766a09ba"},
 {"empirical_quantile float64", "0f4b20dbb036fe72"},
+{"margins float64", "702483c6662709ce"},
+{"risk float64", "9ab840d981a6e592"},
 {"vine log_pdf float64", "94418f17270da166"},
 {"vine rosenblatt float64", "5aada0c6ae3f34dc"},
 {"vine sample float64", "b4320f0b3fa3b80b"},

@@ -1,0 +1,90 @@
+import json
+
+import numpy as np
+import pytest
+
+from copulas import same_bits
+from isokern.copula import Margins, Pair, Vine, risk
+
+NAMES = ["DAX", "EURUSD=X", "oil"]
+COPULA = Vine(3, [(0, 1, [], Pair("clayton", [2])), (1, 2, [], Pair("frank", [3]))], NAMES)
+PRICES = 100 * np.cumprod(1 + 0.002 * np.log(1 / COPULA.sample(400) - 1), axis=0)
+RATIOS = PRICES[1:] / PRICES[:-1]
+PARETO = Margins.fit(RATIOS, "pareto", ratios=True)
+RISK = ("copula", "risk", "m.json")
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    np.savetxt(tmp_path / "t.csv", PRICES, delimiter=",", header=",".join(NAMES), comments="")
+    COPULA.save(tmp_path / "bare.json")
+    COPULA.with_margins(PARETO).save(tmp_path / "m.json")
+
+
+def figures(cli, *arguments):
+    return json.loads(cli(*arguments, "-n", 20_000, "--json").stdout)
+
+
+def wanted(vine, weights, **options):
+    return [each._asdict() for each in risk(vine, weights, n=20_000, **options)]
+
+
+def test_from_prices_to_risk(cli, tmp_path):
+    cli("copula", "fit", "t.csv", "--returns", "--tails", "pareto", "--families", "frank", "-o", "m.json")
+    vine = Vine.load(tmp_path / "m.json")
+    assert vine.to_json() == vine.with_margins(PARETO).to_json()
+    done = cli(*RISK, "--weights", "-1,50%,2", "--levels", "97.5%", "--seed", 3, "--start", 9)
+    (found,) = risk(vine, [-1, 0.5, 2], 0.975, seed=3, start=9)
+    header, row = done.stdout.splitlines()
+    assert "value at risk" in header
+    assert [float(cell) for cell in row.split()] == pytest.approx(found, rel=5e-3)
+    cli("copula", "sample", "m.json", "-n", 99, "--scenarios", "-o", "s.npy")
+    assert same_bits(np.load(tmp_path / "s.npy"), vine.sample(99, margins=True))
+    cli("copula", "sample", "m.json", "-n", 99, "-o", "u.npy")
+    assert same_bits(np.load(tmp_path / "u.npy"), vine.sample(99))
+
+
+@pytest.mark.parametrize(
+    "options", [("--threads", 1), ("--threads", 2, "--chunk", 1001), ("--device", "serial")]
+)
+def test_the_figures_are_pythons(cli, options):
+    got = figures(cli, *RISK, "--weights", "eurusd=x=-2, DAX = 3", *options)
+    assert got == wanted(COPULA.with_margins(PARETO), [3, -2, 0])
+
+
+def test_other_margins_than_the_models(cli):
+    table = "--margins", "t.csv", "--returns", "--tails", "pareto"
+    got = figures(cli, "copula", "risk", "bare.json", "--weights", "1,2,3", *table)
+    assert got == wanted(COPULA.with_margins(PARETO), [1, 2, 3])
+    got = figures(cli, *RISK, "--weights", "1,2,3", "--tails", "pareto_lower", "--tail-share", 0.2)
+    refitted = Margins.fit(RATIOS, "pareto_lower", tail_share=0.2, ratios=True)
+    assert got == wanted(COPULA.with_margins(refitted), [1, 2, 3])
+
+
+def test_a_model_may_leave_the_data_out(cli, tmp_path):
+    cli("copula", "fit", "t.csv", "--no-margins", "--families", "frank", "-o", "m.json")
+    assert Vine.load(tmp_path / "m.json").margins is None
+
+
+@pytest.mark.parametrize(
+    ("command", "saying"),
+    [
+        ("risk bare.json --weights 1,1,1", "name a table with --margins"),
+        ("risk m.json", "--weights is required"),
+        ("risk m.json --weights 0,5,0,3,0,2", "each of the 3 variables, not 6"),
+        ("risk m.json --weights 1,x,1", 'not "x"'),
+        ("risk m.json --weights SMI=1", 'no variable "SMI"; it has "DAX"'),
+        ("risk m.json --weights DAX=1,2", "has no name"),
+        ("risk m.json --weights DAX=1,dax=2", "twice"),
+        ("risk m.json --weights 1,1,1 --levels 99", "such as 0.99"),
+        ("risk m.json --weights 1,1,1 -n 100", "scenarios or more"),
+        ("risk m.json --weights 1,1,1 --returns", "--margins"),
+        ("risk m.json --weights 1,1,1 --tail-share 0.2", "--tails pareto"),
+        ("sample m.json -n 1 --tails pareto -o s.csv", "--scenarios or --margins"),
+        ("sample bare.json -n 1 --scenarios -o s.csv", "holds no margins"),
+        ("fit t.csv --no-margins --tails pareto -o n.json", "holds no margins"),
+        ("fit t.csv --drop-missing --keep-missing -o n.json", "not both"),
+    ],
+)
+def test_bad_commands_are_refused(refused, command, saying):
+    refused("copula", *command.split(), saying=saying)

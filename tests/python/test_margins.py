@@ -1,0 +1,183 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import isokern as ik
+from copulas import real_table, same_bits
+from isokern.copula import Margins, Pair, Vine, empirical_quantile, pseudo_obs
+
+RNG = np.random.default_rng(1)
+TABLE = RNG.standard_t([3, 5, 30], (1000, 3)).round(3)
+GAPPED = np.where(RNG.random(TABLE.shape) < [0, 0.3, 0.6], np.nan, TABLE)
+U = np.vstack(
+    [RNG.random((500, 3)), 10 ** -RNG.uniform(0, 12, (50, 3)), 1 - 10 ** -RNG.uniform(0, 12, (50, 3))]
+)
+VINE = Vine(3, [(0, 1, [], Pair("clayton", [2])), (1, 2, [], Pair("gumbel", [2]))], ["a", "b", "c"])
+
+
+def present(column):
+    return column[~np.isnan(column)]
+
+
+def test_each_column_has_the_quantiles_of_its_own_numbers():
+    got = Margins.fit(GAPPED).quantile(U)
+    assert same_bits(got, empirical_quantile(GAPPED, U))
+    for k in range(3):
+        assert same_bits(got[:, k], empirical_quantile(present(GAPPED[:, k]), U[:, k]))
+        assert got[:, k] == pytest.approx(
+            np.quantile(present(GAPPED[:, k]), U[:, k], method="weibull"), abs=1e-12
+        )
+
+
+def test_cdf_of_the_observations_is_their_ranks():
+    margins = Margins.fit(GAPPED)
+    assert same_bits(margins.cdf(GAPPED), pseudo_obs(GAPPED))
+    assert margins[0].cdf([-np.inf, np.inf]).tolist() == [1 / 1001, 1000 / 1001]
+
+
+def test_every_device_gives_the_same_bits(wide_device):
+    wanted = Margins.fit(GAPPED, "pareto", device="serial")
+    margins = Margins.fit(GAPPED, "pareto", device=wide_device)
+    assert pickle.dumps(margins) == pickle.dumps(wanted)
+    u = np.vstack([U, [[0, 1, np.nan], [1, 0, 1.1]]])
+    x = wanted.quantile(u, device="serial")
+    assert same_bits(margins.quantile(u, device=wide_device), x)
+    assert same_bits(margins.cdf(x, device=wide_device), wanted.cdf(x, device="serial"))
+    assert ik.last_device().startswith("serial")
+    assert same_bits(margins.quantile(u, device=wide_device, out=u), x)
+
+
+@pytest.mark.parametrize("shape", [-0.7, -0.3, 0, 0.2, 0.6, 1.5, 4])
+@pytest.mark.parametrize("rows", [500, 20_000])
+def test_the_fit_is_scipys(shape, rows):
+    x = stats.genpareto.rvs(shape, scale=3, size=rows, random_state=rows)
+    tail = Margins.fit(x, "pareto_upper").upper_tail()
+    excesses = x[x > tail.threshold] - tail.threshold
+    assert tail.exceedances == len(excesses) == rows // 10
+    theirs = stats.genpareto.fit(excesses, max(shape, 0.1), floc=0, scale=np.median(excesses))
+    if theirs[0] < -1:
+        # There the likelihood has no maximum, and SciPy stops anywhere.
+        assert (tail.shape, tail.scale) == pytest.approx((-1, excesses.max()))
+        return
+    assert (
+        stats.genpareto.nnlf((tail.shape, 0, tail.scale), excesses)
+        <= stats.genpareto.nnlf(theirs, excesses) + 1e-9
+    )
+    assert (tail.shape, tail.scale) == pytest.approx((theirs[0], theirs[2]), rel=1e-3, abs=2e-4)
+    assert Margins.fit(-x, "pareto_lower").lower_tail() == pytest.approx(
+        (-tail.threshold, *tail[1:]), rel=1e-6, abs=1e-7
+    )
+
+
+def test_a_tail_with_a_sharp_end_is_uniform():
+    tail = Margins.fit(np.linspace(0, 1, 1001) ** 0.01, "pareto").upper_tail()
+    assert tail.shape == -1
+    assert tail.threshold + tail.scale == pytest.approx(1, abs=1e-12)
+
+
+def test_tails_go_past_the_data_and_join_it():
+    margins = Margins.fit(GAPPED, "pareto")
+    for k in range(3):
+        column, low, high = present(GAPPED[:, k]), margins.lower_tail(k), margins.upper_tail(k)
+        p = 2.0 ** -np.arange(4, 40)
+        for tail, sign, u in (low, -1, p), (high, 1, 1 - p):
+            mass = (tail.exceedances + 1) / (len(column) + 1)
+            wanted = tail.threshold + sign * stats.genpareto.isf(p / mass, tail.shape, scale=tail.scale)
+            assert margins[k].quantile(u) == pytest.approx(wanted, rel=1e-13)
+            assert margins[k].cdf(wanted[:12]) == pytest.approx(u[:12], rel=1e-10)
+        x = margins[k].quantile(np.linspace(0, 1, 20_001))
+        assert (np.diff(x) >= 0).all()
+        assert x[0] < column.min()
+        assert x[-1] > column.max()
+        assert same_bits(x[2100:-2100], empirical_quantile(column, np.linspace(0, 1, 20_001)[2100:-2100]))
+
+
+def test_no_ratio_of_prices_is_negative(data):
+    ratios = real_table(data, "eustockmarkets")
+    margins = Margins.fit(ratios, "pareto", ratios=True)
+    assert margins.quantile(np.zeros(4)).min() == 0
+    assert (margins.quantile(np.full(4, 1e-7)) < ratios.min(axis=0)).all()
+
+
+def test_a_tail_of_ties_stays_empirical():
+    claims = np.maximum(TABLE[:, 0] - 2, 0)
+    with pytest.warns(UserWarning, match='the lower tail of column "fire" stays empirical'):
+        margins = Margins.fit(claims, "pareto", names=["fire"])
+    assert margins.lower_tail("fire") is None
+    assert margins.upper_tail("FIRE")[::3] == (0, np.count_nonzero(claims))
+    assert margins.quantile([0, 0.9]).tolist() == [0, 0]
+
+
+def test_margins_are_saved_with_the_model(tmp_path):
+    margins = Margins.fit(GAPPED, "pareto")
+    vine = VINE.with_margins(margins)
+    vine.save(tmp_path / "m.json")
+    wanted = margins.quantile(VINE.sample(999))
+    for again in Vine.load(tmp_path / "m.json"), pickle.loads(pickle.dumps(vine)), vine.truncated(1):
+        assert same_bits(again.sample(999, margins=True), wanted)
+        assert same_bits(again.sample(999), VINE.sample(999))
+        assert again.margins.lower_tail("b") == margins.lower_tail(1)
+    assert same_bits(VINE.sample(999, margins=pickle.loads(pickle.dumps(margins))), wanted)
+    assert same_bits(margins.observations(), np.sort(GAPPED, axis=0))
+    assert b"isokern.copula._" not in pickle.dumps(margins)
+    assert vine.with_margins(None).to_json() == VINE.to_json()
+
+
+def test_pyvinecopulib_loads_a_model_with_margins(library):
+    theirs = library("pyvinecopulib").Vinecop.from_json(
+        VINE.with_margins(Margins.fit(TABLE, "pareto")).to_json()
+    )
+    assert np.log(theirs.pdf(U[:500])) == pytest.approx(VINE.log_pdf(U[:500]), abs=1e-8)
+
+
+def test_columns_are_matched_by_name(library):
+    frame = library("pandas").DataFrame(TABLE, columns=["a", "b", "c"])
+    margins = Margins.fit(frame[["c", "a", "b"]].rename(columns=str.upper))
+    for given in margins, frame[["b", "c", "a"]]:
+        assert VINE.with_margins(given).to_json() == VINE.with_margins(TABLE).to_json()
+    assert same_bits(margins.cdf(frame)["b"], pseudo_obs(TABLE[:, 1]))
+    assert same_bits(VINE.sample(9, margins=margins), VINE.sample(9, margins=TABLE))
+
+
+@pytest.mark.parametrize(
+    ("call", "saying"),
+    [
+        (lambda: Margins.fit([[1, np.nan]], names="ab"), 'column "b" of the table holds nan alone'),
+        (lambda: Margins.fit([1, np.inf]), "must be finite"),
+        (lambda: Margins.fit([]), "the table is empty"),
+        (lambda: Margins.fit(TABLE[:99], "pareto"), "needs 10 observations"),
+        (lambda: Margins.fit(TABLE, "pareto", tail_share=0.5), "between 0 and 0.5"),
+        (lambda: Margins.fit(TABLE, "gev"), "the choices are empirical, pareto"),
+        (lambda: Margins.fit(TABLE, ratios=True), "no ratio of prices"),
+        (lambda: Margins.fit(TABLE).quantile(U[:, :2]), "rows with 3 columns"),
+        (lambda: Margins.fit(TABLE)[3], "from 0 to 2"),
+        (lambda: Margins.fit(TABLE)["a"], "no variable named 'a'"),
+        (lambda: VINE.with_margins(TABLE[:, :2]), "3 variables cannot have 2 margins"),
+        (lambda: VINE.sample(1, margins=True), "has no margins"),
+    ],
+)
+def test_bad_arguments_are_refused(call, saying):
+    with pytest.raises(ik.InvalidArgument, match=saying):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("change", "saying"),
+    [
+        (lambda stored: stored["columns"].pop(), "must have 3 columns"),
+        (lambda stored: stored.pop("ratios"), "true or false"),
+        (lambda stored: stored["columns"][1]["values"].reverse(), r"columns\[1\].*must ascend"),
+        (lambda stored: stored["columns"][0].update(values=[1, None]), "a list of numbers"),
+        (lambda stored: stored["columns"][0]["upper_tail"].update(count=500), "upper_tail.*count"),
+        (lambda stored: stored["columns"][0]["lower_tail"].update(scale=0), "above 0"),
+        (lambda stored: stored["columns"][0].update(lower_tail=3), "count"),
+    ],
+)
+def test_damaged_margins_are_refused(change, saying):
+    model = json.loads(VINE.with_margins(Margins.fit(TABLE, "pareto")).to_json())
+    change(model["var_margins"])
+    with pytest.raises(ik.FormatError, match=saying):
+        Vine.from_json(json.dumps(model))
