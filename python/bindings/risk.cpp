@@ -42,7 +42,7 @@ nb::object look_up_margins(const Margins& self, Given given, Given device, Given
 template <auto kMember>
 auto tail_fields(const Margins& self, int variable) {
   const std::optional<copula::ParetoTail> tail = (self.*kMember)(variable);
-  return tail ? std::optional(std::tuple(tail->threshold, tail->scale, tail->shape, tail->count))
+  return tail ? std::optional(std::tuple(tail->threshold, tail->scale, tail->shape, tail->exceedances))
               : std::nullopt;
 }
 

@@ -171,9 +171,12 @@ def test_bad_arguments_are_refused(call, saying):
         (lambda stored: stored.pop("ratios"), "true or false"),
         (lambda stored: stored["columns"][1]["values"].reverse(), r"columns\[1\].*must ascend"),
         (lambda stored: stored["columns"][0].update(values=[1, None]), "a list of numbers"),
-        (lambda stored: stored["columns"][0]["upper_tail"].update(count=500), "upper_tail.*count"),
+        (
+            lambda stored: stored["columns"][0]["upper_tail"].update(exceedances=500),
+            "upper_tail.*exceedances",
+        ),
         (lambda stored: stored["columns"][0]["lower_tail"].update(scale=0), "above 0"),
-        (lambda stored: stored["columns"][0].update(lower_tail=3), "count"),
+        (lambda stored: stored["columns"][0].update(lower_tail=3), "exceedances"),
     ],
 )
 def test_damaged_margins_are_refused(change, saying):

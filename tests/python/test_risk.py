@@ -66,7 +66,7 @@ def normal_case(level):
 
 def pareto_case(level, shape=0.15):
     model = json.loads(Vine(1, []).with_margins(np.arange(-89.0, 10)).to_json())
-    model["var_margins"]["columns"][0]["upper_tail"] = {"count": 9, "scale": 2, "shape": shape}
+    model["var_margins"]["columns"][0]["upper_tail"] = {"exceedances": 9, "scale": 2, "shape": shape}
     quantile = stats.genpareto.isf((1 - level) / 0.1, shape, scale=2)
     excess = stats.genpareto(shape, scale=2 + shape * quantile)
     variance = (1 - level) * excess.moment(2) - ((1 - level) * excess.mean()) ** 2

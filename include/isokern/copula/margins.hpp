@@ -33,7 +33,7 @@ struct ParetoTail {
   double scale = 1;
   double shape = 0;
   /// How many observations lie beyond the threshold.
-  int64_t count = 0;
+  int64_t exceedances = 0;
 };
 
 struct MarginsFitOptions {

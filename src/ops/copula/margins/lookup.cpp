@@ -149,7 +149,7 @@ MarginLookup::MarginLookup(const MarginsModel& model, const Device& device)
         const std::optional<copula::ParetoTail>& tail = margin.tails.at(end);
         if (!tail) continue;
         has_tails_ = true;
-        put(MarginTerm::mass, end, static_cast<double>(tail->count + 1) / (count + 1));
+        put(MarginTerm::mass, end, static_cast<double>(tail->exceedances + 1) / (count + 1));
         put(MarginTerm::threshold, end, tail->threshold);
         put(MarginTerm::scale, end, tail->scale);
         put(MarginTerm::shape, end, tail->shape);

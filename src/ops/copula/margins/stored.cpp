@@ -39,11 +39,11 @@ Margin stored_margin(const json& stored, bool ratios, const std::string& place) 
     const json& tail = member_or_null(stored, tail_key(end));
     if (tail.is_null()) continue;
     const std::string within = fmt::format("{}, {}", place, tail_key(end));
-    const json& count = member_or_null(tail, "count");
+    const json& count = member_or_null(tail, "exceedances");
     const json& scale = member_or_null(tail, "scale");
     const json& shape = member_or_null(tail, "shape");
     expect_of_margins(count.is_number_unsigned() && count.get<uint64_t>() <= (values.size() - 1) / 2, within,
-                      "\"count\" must be a whole number below half the number of values");
+                      "\"exceedances\" must be a whole number below half the number of values");
     expect_of_margins(scale.is_number() && scale.get<double>() > 0, within, "\"scale\" must be above 0");
     expect_of_margins(shape.is_number(), within, "\"shape\" must be a number");
     margin.tails.at(end) = {margin.threshold(end, count.get<int64_t>()), scale.get<double>(),
@@ -75,7 +75,8 @@ json margins_json(const copula::Margins& margins) {
     column["values"] = margin.values;
     for (size_t end = 0; end < margin.tails.size(); ++end) {
       if (const auto& tail = margin.tails.at(end))
-        column[tail_key(end)] = {{"count", tail->count}, {"scale", tail->scale}, {"shape", tail->shape}};
+        column[tail_key(end)] = {
+            {"exceedances", tail->exceedances}, {"scale", tail->scale}, {"shape", tail->shape}};
     }
   }
   return {{"ratios", margins.ratios()}, {"columns", std::move(columns)}};
