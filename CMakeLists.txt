@@ -9,6 +9,7 @@ set(ISOKERN_OPENCL AUTO CACHE STRING "Build the OpenCL back end: ON, OFF, or AUT
 set(ISOKERN_WEBGPU AUTO CACHE STRING "Build the WebGPU back end: ON, OFF, or AUTO for when wgpu-native is found")
 set(ISOKERN_HDF5 AUTO CACHE STRING "Read and write HDF5: ON, OFF, or AUTO for when its libraries are found")
 set(ISOKERN_AEDAT AUTO CACHE STRING "Read AEDAT 4: ON, OFF, or AUTO for when its libraries are found")
+set(ISOKERN_NPZ AUTO CACHE STRING "Read and write events as .npz: ON, OFF, or AUTO for when libzip is found")
 set(ISOKERN_AUDIO AUTO CACHE STRING "Read and write WAV and other audio files: ON, OFF, or AUTO for when libsndfile is found")
 option(ISOKERN_CLI "Build the isokern program" ${PROJECT_IS_TOP_LEVEL})
 option(ISOKERN_PYTHON "Build the Python package" OFF)

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/text.hpp"
+#include "isokern/events/triggers.hpp"
 #include "isokern/events/writer.hpp"
 #include "recording.hpp"
 #include "units.hpp"
@@ -52,6 +52,10 @@ nlohmann::ordered_json describe(Recording&& recording) {
 
 }  // namespace
 
+void check_event_output(const std::string& path) {
+  output_format(path, {".h5", ".hdf5", ".npy", ".npz", ".csv", ".raw"});
+}
+
 Recording::Recording(const RecordingArguments& arguments)
     : reader_(arguments.file, read_options(arguments)) {}
 
@@ -75,8 +79,16 @@ int run_events_info(const RecordingArguments& arguments, bool json) {
   return 0;
 }
 
+int run_events_triggers(const RecordingArguments& arguments) {
+  const std::vector<events::Trigger> triggers =
+      events::read_triggers(arguments.file, read_options(arguments));
+  fmt::print("t,id,p\n");
+  for (const auto& [t, channel, is_rising] : triggers) fmt::print("{},{},{:d}\n", t, channel, is_rising);
+  return 0;
+}
+
 int run_events_convert(const RecordingArguments& arguments, const std::string& output) {
-  output_format(output, {".h5", ".hdf5", ".npy", ".csv", ".raw"});
+  check_event_output(output);
   int64_t count = 0;
   {
     Recording recording(arguments);
@@ -87,7 +99,7 @@ int run_events_convert(const RecordingArguments& arguments, const std::string& o
     }
     writer.commit();
   }
-  fmt::print(stderr, "wrote {}: {} events\n", detail::quoted(output), count);
+  report_events_written(output, count, false);
   return 0;
 }
 

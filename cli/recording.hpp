@@ -6,6 +6,9 @@
 
 namespace isokern::cli {
 
+/// Throws InvalidArgument unless events can be written to this path.
+void check_event_output(const std::string& path);
+
 /// A recording that shows how far it has been read.
 class Recording final : public events::Source {
  public:

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
-#include "core/text.hpp"
-#include "frame_files.hpp"
 #include "isokern/error.hpp"
 #include "isokern/events/representations.hpp"
+#include "isokern/events/sequence.hpp"
 #include "isokern/events/windows.hpp"
 #include "recording.hpp"
 #include "units.hpp"
@@ -24,7 +24,7 @@ enum class Kind : uint8_t {
   stacked_histogram
 };
 
-using Renderer = std::function<Array(const events::Input&)>;
+using Renderer = std::function<Array(events::Source&)>;
 
 Kind parse_kind(std::string name) {
   constexpr std::array<std::string_view, 7> kKinds = {"count",
@@ -35,7 +35,7 @@ Kind parse_kind(std::string name) {
                                                       "averaged-time-surface",
                                                       "stacked-histogram"};
   std::ranges::replace(name, '_', '-');
-  return detail::parse_choice<Kind>("representation", name, kKinds);
+  return static_cast<Kind>(parse_choice("representation", name, kKinds));
 }
 
 void refuse_if(bool given, std::string_view option, std::string_view where) {
@@ -73,7 +73,8 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
   const auto with = [&]<class Options>(Array (*function)(const events::Input&, const Options&),
                                        Options options) -> Renderer {
     options.out_of_range = events::parse_out_of_range(arguments.out_of_range);
-    return [=](const events::Input& input) { return function(input, options); };
+    // All events reach a representation here, those of a whole recording and those of a window.
+    return [=](events::Source& source) { return function(source, options); };
   };
   const auto window_us = parse_optional_duration(arguments.window);
   const auto tau_us = parse_optional_duration(arguments.tau);
@@ -116,46 +117,72 @@ events::PictureOptions picture_for(Kind kind, int64_t channels) {
   return picture;
 }
 
-void render_windows(Kind kind, const Renderer& render, events::WindowReader&& windows,
-                    const std::string& output) {
-  // Before the first window there are no events, and their result tells the shape.
-  Array frame = render(windows);
-  Shape shape = frame.shape();
-  const DType dtype = frame.dtype();
-  const auto file = open_frame_sequence(output, shape, dtype, picture_for(kind, shape[0]));
-  shape.insert(shape.begin(), 0);
-  for (Progress progress("rendering"); windows.advance(); ++shape[0]) {
-    progress.show(windows.progress());
-    frame = Array();
+/// A pass over the windows, which gives `take` the representation of each and returns their number.
+int64_t render_each(const Renderer& render, events::WindowReader&& windows, std::string_view activity,
+                    const std::function<void(const Array&)>& take) {
+  int64_t count = 0;
+  const auto render_current = [&] {
     try {
-      frame = render(windows);
+      return render(windows);
     } catch (const InvalidArgument& error) {
-      throw InvalidArgument(fmt::format("in window {}, {}", shape[0], error.what()));
+      throw InvalidArgument(fmt::format("in window {}, {}", count, error.what()));
     }
-    file->append(frame);
+  };
+  for (Progress progress(activity); windows.advance(); ++count) {
+    progress.show(windows.progress());
+    take(render_current());
   }
-  file->commit();
-  report_written(file->name(), shape, dtype);
+  return count;
+}
+
+void render_windows(Kind kind, const Renderer& render, const events::WindowOptions& cuts, bool is_drawn,
+                    const RenderArguments& arguments) {
+  const events::Reader reader = Recording(arguments.recording).reader();
+  const auto [shape, dtype] = [&] {
+    // Before the first window there are no events, and their result tells the shape.
+    events::WindowReader none(reader, cuts);
+    const Array empty = render(none);
+    return std::pair(empty.shape(), empty.dtype());
+  }();
+  events::SequenceOptions options{picture_for(kind, shape[0]),
+                                  arguments.fps.value_or(events::SequenceOptions().fps)};
+  if (is_drawn && !options.picture.rgb) {
+    // Rendering twice spares keeping every window. An output that cannot be made is refused before that.
+    const events::SequenceWriter trial(arguments.output, shape, dtype, options);
+    events::ScaleFinder finder;
+    render_each(render, {reader, cuts}, "finding the scale", [&](const Array& item) { finder.add(item); });
+    options.picture.scale = finder.scale();
+  }
+  events::SequenceWriter file(arguments.output, shape, dtype, options);
+  Shape written = shape;
+  written.insert(written.begin(), render_each(render, {reader, cuts}, "rendering",
+                                              [&](const Array& item) { file.append(item); }));
+  file.commit();
+  report_written(file.name(), written, dtype);
 }
 
 }  // namespace
 
 int run_events_render(const RenderArguments& arguments) {
   const Kind kind = parse_kind(arguments.kind);
-  output_format(arguments.output, {".npy", ".png", ".h5", ".hdf5"});
+  const std::string format =
+      output_format(arguments.output, {".npy", ".png", ".h5", ".hdf5", ".mp4", ".gif"});
+  const bool is_video = format == ".mp4" || format == ".gif";
   check_options(kind, arguments);
+  refuse_if(arguments.fps && !is_video, "--fps", ".mp4 and .gif");
   const std::optional<events::WindowOptions> windows = window_options(arguments);
+  if (is_video && !windows)
+    throw InvalidArgument("a video shows windows; give --every, such as --every 33ms");
   const Renderer render = renderer_for(kind, arguments);
   if (windows) {
-    render_windows(kind, render, events::WindowReader(Recording(arguments.recording).reader(), *windows),
-                   arguments.output);
+    render_windows(kind, render, *windows, is_video || format == ".png", arguments);
     return 0;
   }
   const Array frame = [&] {
     Recording recording(arguments.recording);
     return render(recording);
   }();
-  save_frame(arguments.output, frame, picture_for(kind, frame.shape()[0]));
+  events::write_representation(arguments.output, frame, picture_for(kind, frame.shape()[0]));
   report_written(arguments.output, frame.shape(), frame.dtype());
   return 0;
 }

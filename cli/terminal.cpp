@@ -45,4 +45,9 @@ void report_written(const std::string& path, const Shape& shape, DType dtype) {
              detail::format_shape(shape), last_device().value_or(Device()).name());
 }
 
+void report_events_written(const std::string& path, int64_t count, bool were_computed) {
+  fmt::print(stderr, "wrote {}: {} events{}\n", detail::quoted(path), count,
+             were_computed ? ", computed on " + last_device().value_or(Device()).name() : "");
+}
+
 }  // namespace isokern::cli

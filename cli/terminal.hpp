@@ -38,5 +38,7 @@ void warn(const std::string& message);
 
 /// Tells on stderr what was written and where it was computed.
 void report_written(const std::string& path, const Shape& shape, DType dtype);
+/// The same for events, which `were_computed` or else only read.
+void report_events_written(const std::string& path, int64_t count, bool were_computed);
 
 }  // namespace isokern::cli

@@ -80,6 +80,10 @@ dsp::Window parse_window(const std::string& text) {
   return {text.substr(0, colon), beta};
 }
 
+size_t parse_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices) {
+  return detail::find_choice(what, name, choices);
+}
+
 events::Sensor parse_sensor(const std::string& text) {
   const std::string lower = detail::folded(text);
   const size_t cross = lower.find('x');

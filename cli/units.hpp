@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "isokern/dsp/design.hpp"
 #include "isokern/events/events.hpp"
@@ -24,6 +26,9 @@ std::pair<int64_t, int64_t> rate_ratio(double from, double to);
 
 /// From text such as "hann" or "kaiser:8.6".
 dsp::Window parse_window(const std::string& text);
+
+/// The position of `name` among `choices`. Throws InvalidArgument, naming `what` and the choices.
+size_t parse_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices);
 
 /// From text such as "640x480".
 events::Sensor parse_sensor(const std::string& text);

@@ -1,5 +1,5 @@
-# Sets ISOKERN_HDF5_BUILT, ISOKERN_AEDAT_BUILT and ISOKERN_AUDIO_BUILT, and makes isokern_formats of their libraries.
-# HDF5's are for its helper program alone.
+# Sets ISOKERN_HDF5_BUILT, ISOKERN_AEDAT_BUILT, ISOKERN_NPZ_BUILT and ISOKERN_AUDIO_BUILT, and makes isokern_formats of
+# their libraries. HDF5's are for its helper program alone.
 add_library(isokern_formats INTERFACE)
 
 # Most of these libraries ship no CMake package.
@@ -7,6 +7,7 @@ find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
   pkg_check_modules(ISOKERN_HDF5_LIBRARIES QUIET IMPORTED_TARGET hdf5>=1.10.5 blosc>=1.16 liblzf)
   pkg_check_modules(ISOKERN_AEDAT_LIBRARIES QUIET IMPORTED_TARGET pugixml liblz4 libzstd)
+  pkg_check_modules(ISOKERN_NPZ_LIBRARIES QUIET libzip>=1.6 zlib>=1.2.9)
   pkg_check_modules(ISOKERN_AUDIO_LIBRARIES QUIET IMPORTED_TARGET sndfile>=1.0.28)
 endif()
 find_path(ISOKERN_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h)
@@ -21,6 +22,11 @@ isokern_decide(ISOKERN_AEDAT "AEDAT 4" ${has_aedat} "install pkg-config, FlatBuf
 if(ISOKERN_AEDAT_BUILT)
   target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_AEDAT_LIBRARIES)
   target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_FLATBUFFERS_INCLUDE})
+endif()
+
+isokern_decide(ISOKERN_NPZ ".npz files" "${ISOKERN_NPZ_LIBRARIES_FOUND}" "install pkg-config, libzip and zlib")
+if(ISOKERN_NPZ_BUILT)
+  target_link_libraries(isokern_formats INTERFACE ${ISOKERN_NPZ_LIBRARIES_LINK_LIBRARIES})
 endif()
 
 isokern_decide(ISOKERN_AUDIO "audio files" "${ISOKERN_AUDIO_LIBRARIES_FOUND}" "install pkg-config and libsndfile")

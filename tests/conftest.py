@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def data(missing):
     if not (folder / "reference").exists():
         missing("data", "set ISOKERN_TEST_DATA to the folder of reference data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ffmpeg(missing):
+    return shutil.which("ffmpeg") or missing("ffmpeg", "the program ffmpeg is not installed")
 
 
 @pytest.fixture(scope="session")

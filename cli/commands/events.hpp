@@ -17,6 +17,7 @@ struct RecordingArguments {
   std::optional<std::string> time_unit;
 };
 int run_events_info(const RecordingArguments& arguments, bool json);
+int run_events_triggers(const RecordingArguments& arguments);
 int run_events_convert(const RecordingArguments& arguments, const std::string& output);
 
 struct RenderArguments {
@@ -37,6 +38,7 @@ struct RenderArguments {
   std::optional<std::string> span;
   std::optional<int> every_events;
   std::optional<int> span_events;
+  std::optional<double> fps;
 };
 int run_events_render(const RenderArguments& arguments);
 
@@ -47,6 +49,7 @@ struct SimulateArguments {
   std::optional<std::string> times;
   std::optional<std::string> time_unit;
   std::optional<double> white;
+  std::optional<double> gamma;
   bool ideal = false;
   std::optional<double> pos;
   std::optional<double> neg;

@@ -11,13 +11,15 @@ void add_time_unit(CLI::App& command, std::optional<std::string>& unit) {
 
 void add_recording(CLI::App& command, RecordingArguments& recording) {
   command
-      .add_option("file", recording.file, "A .raw, .dat, .aedat4, .bin, .h5, .npy, .txt or .csv recording")
+      .add_option("file", recording.file,
+                  "A .raw, .dat, .aedat, .aedat4, .bin, .h5, .npy, .npz, .txt or .csv recording")
       ->required();
   command.add_option("--format", recording.format,
-                     "evt2, evt21, evt3, dat, aedat4, nmnist, hdf5, npy or text, if the file does not tell");
+                     "evt2, evt21, evt3, dat, aedat2, aedat3, aedat4, nmnist, hdf5, npy, npz or text, if the "
+                     "file does not tell");
   command.add_option("--sensor", recording.sensor, "The sensor's size, such as 640x480 [the file's]");
   command.add_option("--stream", recording.stream,
-                     "An AEDAT 4 stream's number; in HDF5 left, right or a path [the first]");
+                     "A number in AEDAT; an array in .npz; in HDF5 left, right or a path [the first]");
   command.add_option("--t-start", recording.t_start,
                      "Leave out events before this time on the file's clock, such as 1.5s");
   command.add_option("--t-end", recording.t_end, "Leave out events from this time on");
@@ -34,12 +36,13 @@ void add_render(CLI::App& render, RenderArguments& arguments) {
       ->required();
   render
       .add_option("-o,--output", arguments.output,
-                  "The .npy, .h5 or .png file to write; pictures of windows are numbered")
+                  "The .npy, .h5, .png, .mp4 or .gif file to write; pictures of windows are numbered")
       ->required();
   render.add_option("--every", arguments.every, "Render a window this often, such as 33ms");
   render.add_option("--span", arguments.span, "The length of those windows [--every]");
   add_integer(render, "--every-events", arguments.every_events, "Render a window after this many events");
   add_integer(render, "--span-events", arguments.span_events, "The events in those windows [--every-events]");
+  add_real(render, "--fps", arguments.fps, "The windows that a video shows in a second [30]");
   add_integer(render, "--bins", arguments.bins, "Bins [9; 5 for e2vid, 10 for tonic and histograms]");
   render.add_option(
       "--window", arguments.window,
@@ -56,15 +59,18 @@ void add_render(CLI::App& render, RenderArguments& arguments) {
 }
 
 void add_simulate(CLI::App& simulate, SimulateArguments& arguments) {
-  simulate.add_option("frames", arguments.frames, "A .npy stack or a folder of images")->required();
-  simulate.add_option("-o,--output", arguments.output, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+  simulate.add_option("frames", arguments.frames, "A video, a .npy stack or a folder of images")->required();
+  simulate
+      .add_option("-o,--output", arguments.output, "The .h5, .npy, .npz, .csv or .raw (EVT3) file to write")
       ->required();
-  add_real(simulate, "--fps", arguments.fps, "Frames a second");
+  add_real(simulate, "--fps", arguments.fps, "Frames a second, in place of a video's own times");
   simulate.add_option("--times", arguments.times,
                       "A text or .npy file of each frame's time [timestamps.txt in the folder]");
   add_time_unit(simulate, arguments.time_unit);
   add_real(simulate, "--white", arguments.white,
            "The value of a white pixel, such as 4095 for 12 bits [1 for floats, else the largest]");
+  add_real(simulate, "--gamma", arguments.gamma,
+           "Light is (value / white) to this power [sRGB for integers, 1 for floats]");
   simulate.add_flag("--ideal", arguments.ideal, "Start from a sensor with no noise, delay or leak");
   add_real(simulate, "--pos", arguments.pos, "The step of log brightness that makes an ON event [0.2]");
   add_real(simulate, "--neg", arguments.neg, "The same for OFF [0.2]");
@@ -97,10 +103,15 @@ void add_event_commands(CommandLine& line) {
   add_recording(info, recording);
   add_json(info, json);
 
+  add_recording(line.add(events, "triggers", "List a recording's external triggers as CSV",
+                         [&] { return run_events_triggers(recording); }),
+                recording);
+
   CLI::App& convert = line.add(events, "convert", "Write a recording in another format",
                                [&] { return run_events_convert(recording, converted); });
   add_recording(convert, recording);
-  convert.add_option("output,-o,--output", converted, "The .h5, .npy, .csv or .raw (EVT3) file to write")
+  convert
+      .add_option("output,-o,--output", converted, "The .h5, .npy, .npz, .csv or .raw (EVT3) file to write")
       ->required();
 
   add_render(line.add(events, "render", "Turn a recording into tensors or pictures",

@@ -186,6 +186,7 @@ std::string devices_json() {
   }
   json["formats"] = {{"hdf5", ISOKERN_HDF5_BUILT != 0},
                      {"aedat4", ISOKERN_AEDAT_BUILT != 0},
+                     {"npz", ISOKERN_NPZ_BUILT != 0},
                      {"audio", ISOKERN_AUDIO_BUILT != 0}};
   return json.dump(2);
 }

@@ -52,7 +52,8 @@ void Channel::wait_until_ready(int readiness, FunctionRef<void()> while_waiting)
   constexpr int kWaitMilliseconds = 100;
   pollfd request{descriptor_, static_cast<short>(readiness), 0};
   while (poll(&request, 1, kWaitMilliseconds) <= 0) {
-    if (!peer_lives()) throw PeerLost();
+    // It may have written just before its end.
+    if (!peer_lives() && poll(&request, 1, 0) <= 0) throw PeerLost();
     while_waiting();
   }
 }
@@ -98,8 +99,11 @@ SharedMemory::SharedMemory(int number)
 
 SharedMemory::~SharedMemory() { shmdt(data_); }
 
-ChildProcess::ChildProcess(const std::filesystem::path& program, const std::string& argument)
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, std::optional<int> log)
     : Channel(-1), parent_id_(getpid()) {
+  std::vector<char*> words(arguments.size() + 1);
+  std::ranges::transform(arguments, words.begin(),
+                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_system_error();
   descriptor_ = ends[0];
@@ -107,15 +111,18 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, const std::stri
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, ends[1], STDIN_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  if (log) {
+    posix_spawn_file_actions_adddup2(&files, *log, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  }
   posix_spawnattr_t settings;
   posix_spawnattr_init(&settings);
   posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETPGROUP);
 
-  const std::array arguments = {const_cast<char*>(program.c_str()), const_cast<char*>(argument.c_str()),
-                                static_cast<char*>(nullptr)};
-  const int failure = posix_spawn(&id_, program.c_str(), &files, &settings, arguments.data(), environ);
+  const int failure = posix_spawnp(&id_, words[0], &files, &settings, words.data(), environ);
   posix_spawnattr_destroy(&settings);
   posix_spawn_file_actions_destroy(&files);
   close(ends[1]);
@@ -124,7 +131,7 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, const std::stri
 
 ChildProcess::~ChildProcess() {
   // Once anyone has waited for it, its number may be another's.
-  if (!is_ours() || waitpid(id_, nullptr, WNOHANG) != 0) return;
+  if (id_ == 0 || !is_ours() || waitpid(id_, nullptr, WNOHANG) != 0) return;
   kill(id_, SIGKILL);
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -132,9 +139,24 @@ ChildProcess::~ChildProcess() {
 
 bool ChildProcess::is_ours() const { return getpid() == parent_id_; }
 
+bool ChildProcess::finish(FunctionRef<void()> while_waiting) {
+  if (id_ == 0 || !is_ours()) return false;
+  shutdown(descriptor_, SHUT_WR);
+  try {
+    for (std::array<uint8_t, 4096> dropped{};;) receive(dropped, while_waiting);
+  } catch (const PeerLost&) {
+    // Where SIGCHLD is ignored, nobody learns how it ended.
+    int status = 0;
+    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+    }
+    id_ = 0;
+    return status == 0;
+  }
+}
+
 bool ChildProcess::peer_lives() const {
   siginfo_t ending{};
-  return waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 && ending.si_pid == 0;
+  return id_ != 0 && waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 && ending.si_pid == 0;
 }
 
 ParentProcess::ParentProcess() : Channel(STDIN_FILENO), id_(getppid()) {
@@ -190,7 +212,7 @@ FileVersion file_version(int descriptor) {
                       std::nullopt};
   const auto changed =
       std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec);
-  const std::chrono::milliseconds tick = status.st_ctim.tv_nsec == 0 ? 2000ms : 20ms;
+  const std::chrono::milliseconds tick = status.st_ctim.tv_nsec == 0 ? 2000ms : kFileClockTick;
   if (std::chrono::system_clock::now().time_since_epoch() > changed + tick)
     version.settled = fmt::format("{} {}", version.content, changed.count());
   return version;

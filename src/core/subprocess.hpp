@@ -7,10 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "isokern/detail/function_ref.hpp"
 
-// What a helper process and its parent ask of the operating system. Helpers are built with this file and
+// What a child process and its parent ask of the operating system. Helpers are built with this file and
 // without the library, so failures are std::system_error.
 namespace isokern::detail::platform {
 
@@ -59,16 +60,22 @@ class SharedMemory {
 /// fork's copy.
 class ChildProcess final : public Channel {
  public:
-  ChildProcess(const std::filesystem::path& program, const std::string& argument);
+  /// The first argument is the program's path, or a name to look for in PATH. The channel is its standard
+  /// input. With the descriptor of a `log` for its errors the channel is its output too; otherwise both are
+  /// dropped.
+  explicit ChildProcess(const std::vector<std::string>& arguments, std::optional<int> log = {});
   ~ChildProcess() override;
 
   /// False in a fork of the process that started it.
   bool is_ours() const;
+  /// Ends its input, drops its output and waits for its end. False if it is known to have failed.
+  bool finish(FunctionRef<void()> while_waiting);
 
  private:
   bool peer_lives() const override;
 
   int parent_id_;
+  /// 0 once it has been waited for.
   int id_ = 0;
 };
 
@@ -91,6 +98,9 @@ void limit_memory_growth(int64_t bytes);
 
 /// The folder that this code was loaded from.
 const std::filesystem::path& own_folder();
+
+/// The longest step of a file system's clock, unless that counts whole seconds.
+inline constexpr std::chrono::milliseconds kFileClockTick{20};
 
 struct FileVersion {
   int64_t bytes;

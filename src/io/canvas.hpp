@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,11 @@ class Canvas {
   /// Draws one line of UTF-8; see Lettering.
   void write(int64_t left, int64_t top, std::string_view text, Colour colour);
   static int64_t text_width(std::string_view text);
+
+  int64_t width() const { return width_; }
+  int64_t height() const { return height_; }
+  /// Row by row, from the top.
+  std::span<const uint8_t> bytes() const { return {pixels_.front().data(), pixels_.size() * sizeof(Colour)}; }
 
   void save_png(const std::filesystem::path& path) const;
 

@@ -28,6 +28,7 @@ class InputFile {
   const std::string& name() const { return name_; }
   int64_t size() const { return size_; }
   int64_t position() const { return position_; }
+  int descriptor() const { return fileno(file_.get()); }
 
   /// Reads `bytes`, or fewer at the end, and returns how many.
   int64_t read(void* destination, int64_t bytes);

@@ -19,8 +19,8 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kLongestHeader = 10'000;  // NumPy's own limit.
 constexpr int64_t kLongestRecord = 1 << 20;
 
-std::string read_header(InputFile& file) {
-  const std::string start = file.read_text(kMagic.size() + 2);
+std::string read_header(const InputFile& file, FunctionRef<std::string(int64_t)> read) {
+  const std::string start = read(kMagic.size() + 2);
   if (start.starts_with("PK")) file.refuse("is a zip or .npz archive; extract the .npy file from it");
   if (!start.starts_with(kMagic)) file.refuse(start.empty() ? "is empty" : "is not a NumPy .npy file");
   if (start.size() < kMagic.size() + 2) file.refuse("is cut off in its header");
@@ -28,10 +28,12 @@ std::string read_header(InputFile& file) {
   if (version < 1 || version > 3) file.refuse(fmt::format("has the unknown .npy version {}", version));
   uint32_t length = 0;
   const int64_t length_bytes = version == 1 ? 2 : 4;
-  if (file.read(&length, length_bytes) < length_bytes) file.refuse("is cut off in its header");
+  const std::string stored = read(length_bytes);
+  stored.copy(reinterpret_cast<char*>(&length), sizeof(length));
+  if (std::ssize(stored) < length_bytes) file.refuse("is cut off in its header");
   if (length > kLongestHeader)
     file.refuse(fmt::format("has a header of {} bytes; the limit is {}", length, kLongestHeader));
-  std::string header = file.read_text(length);
+  std::string header = read(length);
   if (header.size() < length) file.refuse("is cut off in its header");
   return header;
 }
@@ -90,7 +92,11 @@ Shape parse_shape(const InputFile& file, const std::string& header) {
 }  // namespace
 
 NpyHeader read_npy_header(InputFile& file) {
-  std::string text = read_header(file);
+  return read_npy_header(file, [&](int64_t bytes) { return file.read_text(bytes); });
+}
+
+NpyHeader read_npy_header(const InputFile& file, FunctionRef<std::string(int64_t)> read) {
+  std::string text = read_header(file, read);
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n' || letter == '\t'; });
   NpyHeader header;
   // Repeats are bounded because std::regex recurses for each character.

@@ -6,6 +6,7 @@
 
 #include "io/file.hpp"
 #include "isokern/array.hpp"
+#include "isokern/detail/function_ref.hpp"
 
 namespace isokern::detail {
 
@@ -32,6 +33,8 @@ struct NpyHeader {
 
 /// Leaves the file at the first element.
 NpyHeader read_npy_header(InputFile& file);
+/// The same for an array within `file`, of which `read` gives so many more bytes, or fewer at its end.
+NpyHeader read_npy_header(const InputFile& file, FunctionRef<std::string(int64_t)> read);
 
 /// A dtype as a header has it, in its quotes.
 std::string npy_description(DType dtype);

@@ -134,8 +134,8 @@ def test_convert_keeps_the_events_or_writes_nothing(cli, refused, data, tmp_path
     refused("events", "convert", source, "a.raw", saying="EVT3 cannot hold event 0")
     refused("events", "convert", source, "a.dat", saying="must end in")
     refused("events", "info", source, "--stream", 0, saying='no event stream "0"; it has 1')
-    (tmp_path / "old.aedat").write_bytes(b"#!AER-DAT2.0\r\n")
-    refused("events", "info", "old.aedat", saying='is AEDAT "2.0"')
+    (tmp_path / "old.aedat").write_bytes(b"#!AER-DAT1.0\r\n")
+    refused("events", "info", "old.aedat", saying='is AEDAT "1.0"')
     misaligned = struct.pack("<I4s6x5H3I8x", 24, b"IOHE", 10, 12, 0, 0, 8, 10, 0, 5)
     (tmp_path / "odd.aedat4").write_bytes(b"#!AER-DAT4.0\r\n" + struct.pack("<I", 44) + misaligned)
     refused("events", "info", "odd.aedat4", saying="has a damaged header")
@@ -143,7 +143,7 @@ def test_convert_keeps_the_events_or_writes_nothing(cli, refused, data, tmp_path
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    for output in ["a.h5", "a.csv"]:
+    for output in ["a.h5", "a.csv", "a.npz"]:
         refused(
             "events",
             "convert",
@@ -276,3 +276,43 @@ def test_an_output_too_large_for_memory_is_refused(refused, tmp_path):
         saying="cannot allocate",
         preexec_fn=limit_memory,
     )
+
+
+def test_the_pictures_of_a_sequence_share_a_scale(cli, tmp_path):
+    write_evt2(tmp_path / "a.raw", [(0, 0, 0, 1), (10, 0, 0, 1), *[(11, 1, 0, 1)] * 5])
+    cli("events", "render", "a.raw", "--as", "count", "--every", "10us", "-o", "a.png")
+    first, second = (Image.open(tmp_path / f"a_00000{number}.png") for number in range(2))
+    assert first.getpixel((48, 72)) == second.getpixel((48, 72)) != second.getpixel((128, 72))
+
+
+def test_videos_are_rendered_and_simulated(cli, refused, ffmpeg, tmp_path):
+    write_evt2(tmp_path / "a.raw", [(t, t % 5, t % 3, 1) for t in range(0, 70, 3)], "5x3")
+    render = ["events", "render", "a.raw", "--as", "count-mask", "--every", "10us"]
+    cli(*render, "--fps", 20, "--output=-a:%d.mp4")
+    command = [ffmpeg, "-v", "error", "-i", tmp_path / "-a:%d.mp4", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
+    assert len(subprocess.check_output(command)) == 7 * 6 * 4
+    cli(*render, "--fps", 20, "-o", "a.gif")
+    cli(*render, "-o", "a.npy")
+    np.save(tmp_path / "a.npy", np.load(tmp_path / "a.npy").transpose(0, 2, 3, 1))
+    cli("events", "simulate", "a.gif", "--gamma", 2.2, "-o", "a.npz")
+    cli("events", "simulate", "a.npy", "--gamma", 2.2, "--fps", 20, "-o", "b.npz")
+    assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    refused(*render[:-2], "-o", "b.mp4", saying="give --every")
+    refused(*render, "--fps", 9, "-o", "b.npy", saying="only to .mp4 and .gif")
+    refused(*render, "--sensor", "2x2", "-o", "a.gif", saying="in window 0")
+    refused(*render, "-o", "a.gif", saying="needs the program ffmpeg", code=3, env={"PATH": ""})
+    refused(
+        "events", "simulate", "a.gif", "-o", "a.npz", saying="needs the program", code=3, env={"PATH": ""}
+    )
+    large = [*render[:4], "voxel", "--bins", 2, "--every", "3us", "-o", "a.gif"]
+    refused(*large, saying="cannot write", preexec_fn=fill_the_disk)
+
+
+def test_triggers_are_listed(cli, tmp_path):
+    words = np.array([0x8001, 0x6005, 0xA301, 0x6007, 0xA000], "<u2")
+    (tmp_path / "a.raw").write_bytes(b"% evt 3.0\n% end\n" + words.tobytes())
+    assert cli("events", "triggers", "a.raw").stdout == "t,id,p\n4101,3,1\n4103,0,0\n"

@@ -1,4 +1,4 @@
-add_executable(isokern_fuzz parsers.cpp ${PROJECT_SOURCE_DIR}/cli/units.cpp ${PROJECT_SOURCE_DIR}/cli/frame_times.cpp)
+add_executable(isokern_fuzz parsers.cpp ${PROJECT_SOURCE_DIR}/cli/units.cpp)
 target_include_directories(isokern_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(isokern_fuzz PRIVATE isokern isokern_internal)
 target_link_options(isokern_fuzz PRIVATE -fsanitize=fuzzer)

@@ -8,9 +8,9 @@
 #include <map>
 
 #include "backends/jit/wgsl_slots.hpp"
-#include "cli/frame_times.hpp"
 #include "cli/units.hpp"
 #include "io/events/ecf.hpp"
+#include "io/events/index.hpp"
 #include "isokern/copula/tables.hpp"
 #include "isokern/isokern.hpp"
 
@@ -33,9 +33,16 @@ void attempt(const Work& work) try {
 }
 
 void read_events(const Path& path, const std::optional<std::string>& format = {}) {
+  const events::ReadOptions options{.format = format, .on_warning = [](const std::string&) {}};
+  attempt([&] { events::read_triggers(path, options); });
   attempt([&] {
-    events::Reader reader(path, {.format = format, .on_warning = [](const std::string&) {}});
-    while (reader.next()) reader.progress();
+    events::Reader reader(path, options);
+    int64_t count = 0;
+    while (const auto chunk = reader.next()) count += chunk->size();
+    reader.progress();
+    const events::Recording recording(path, options);
+    if (recording.size() != count || recording.between(recording.t_first(), {}).size() != count) std::abort();
+    recording.between(recording.t_last(), {});
   });
 }
 
@@ -54,7 +61,7 @@ void read_table(const Path& path) {
 }
 
 void read_times(const Path& path) {
-  attempt([&] { cli::read_frame_times(path, {}); });
+  attempt([&] { events::read_frame_times(path); });
 }
 
 /// The first byte chooses the format.
@@ -66,6 +73,12 @@ void event_words(std::string_view bytes) {
 }
 
 void aedat(std::string_view bytes) { read_events(saved(bytes, ".aedat4")); }
+
+void npz(std::string_view bytes) { read_events(saved(bytes, ".npz")); }
+
+void event_index(std::string_view bytes) {
+  if (const auto index = detail::EventIndex::from_bytes(bytes)) index->to_bytes();
+}
 
 void ecf(std::string_view bytes) {
   detail::decode_ecf({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
@@ -140,6 +153,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
           {"aedat", aedat},
           {"ecf", ecf},
           {"npy", npy},
+          {"npz", npz},
+          {"event_index", event_index},
           {"text", text},
           {"wav", wav},
           {"sigmf", sigmf},

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import struct
 import sys
 import tarfile
 from pathlib import Path
@@ -27,7 +28,27 @@ def event_words():
 
 
 def aedat():
-    return [head(path, 30_000) for path in CONVERTED.glob("*.aedat4")]
+    yield from (head(path, 30_000) for path in CONVERTED.glob("*.aedat4"))
+    records = np.array([[0x0102, 5], [0x8000, 6], [1 << 22 | 3 << 12, 7], [0x403, 8]], ">u4")
+    yield b"#!AER-DAT2.0\r\n" + records[:2].tobytes()
+    yield b"#!AER-DAT2.0\r\n# AEChip: a.Davis346B\r\n#End Of ASCII Header\r\n" + records.tobytes()
+    packets = [struct.pack("<2h6i4i", kind, 1, 8, 4, 1, 2, 2, 2, 5, 1, 7 << 17 | 3, 2) for kind in range(3)]
+    yield b"#!AER-DAT3.1\r\n#Format: RAW\r\n#Source 1: DVS128\r\n#!END-HEADER\r\n" + b"".join(packets)
+
+
+def npz():
+    table = np.arange(40).reshape(10, 4) % [99, 7, 5, 2]
+    columns = dict(zip("txyp", table.T, strict=True), width=7, height=5)
+    records = np.load(CONVERTED / "tonic.npy")[:20]
+    for save in (np.savez, np.savez_compressed):
+        for arrays in (columns, {"events": np.asfortranarray(table)}, {"event_data": records}):
+            saved = io.BytesIO()
+            save(saved, **arrays)
+            yield saved.getvalue()
+
+
+def event_index():
+    yield bytes([6, 4, 4, 0, 2, 65, 0, 2, 200, 1, 0, 0, 0, 0, 10, 4])
 
 
 def ecf():
@@ -50,6 +71,7 @@ def text():
         head(path, 400).rpartition(b"\n")[0] for path in [CONVERTED / "rpg.txt", *DATA.glob("copula/*.csv")]
     )
     yield b"t,x,y,p\n1,2,3,1\n5,2,3,0\n"
+    yield b"t,x@640,y@480,on\n1,2,3,1\n"
     yield b"taps\n[0.25, -1e-3, 0.5]\n"
     yield b"frame;time\r\n0;0,5\r\n1;0,75\r\n"
     rows = "31.12.2020;1.234,5;2%\n4 Jan 2021 10:00 pm;#N/A;3 €\nTotal;;\n"
@@ -112,7 +134,7 @@ def argument():
     return b"30ms 1.5s 44.1k 2.4MHz kaiser:8.6 640x480 cuda:1".split()
 
 
-for seeds in (event_words, aedat, ecf, npy, text, wav, sigmf, model, state, wgsl, argument):
+for seeds in (event_words, aedat, ecf, npy, npz, event_index, text, wav, sigmf, model, state, wgsl, argument):
     folder = Path(sys.argv[1], seeds.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, content in enumerate(seeds()):

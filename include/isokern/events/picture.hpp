@@ -1,12 +1,39 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "isokern/array.hpp"
 
 namespace isokern::events {
+
+/// The values that a picture's colours stand for.
+struct PictureScale {
+  /// The magnitude that gets the strongest colour.
+  double limit = 1;
+  /// Whether integers are drawn with signs, as floats are.
+  bool has_negatives = false;
+};
+
+/// Finds one scale for many representations, in bounded memory.
+class ScaleFinder {
+ public:
+  void add(const Array& representation);
+  /// It ends at the 99th percentile of all non-zero magnitudes so far, or at most 0.05% above that.
+  PictureScale scale() const;
+
+ private:
+  struct Bin {
+    int64_t count = 0;
+    float largest = 0;
+  };
+
+  /// By the leading bits of a magnitude.
+  std::vector<Bin> bins_;
+  bool has_negatives_ = false;
+};
 
 struct PictureOptions {
   /// One for each channel; unless given, channels are numbered.
@@ -15,6 +42,8 @@ struct PictureOptions {
   bool rgb = false;
   /// Draws floats on the scale of counts, as suits time surfaces and counts in floats.
   bool magnitudes = false;
+  /// Unless given, the one that fits this picture.
+  std::optional<PictureScale> scale{};
 };
 
 /// Draws a (channels, height, width) representation as a PNG with a labelled panel for each channel.

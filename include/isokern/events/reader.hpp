@@ -12,14 +12,15 @@
 namespace isokern::events {
 
 struct ReadOptions {
-  /// For a file whose content and name do not tell: evt2, evt21, evt3, dat, aedat4, nmnist, hdf5, npy or
-  /// text.
+  /// For a file whose content and name do not tell: evt2, evt21, evt3, dat, aedat2, aedat3, aedat4, nmnist,
+  /// hdf5, npy, npz or text.
   std::optional<std::string> format{};
   /// Overrides the file's size. Where neither gives one, it is the smallest that holds every event.
   std::optional<Sensor> sensor{};
   /// Hears of damage that reading survives, such as a file cut off in mid-word. Unless given, stderr does.
   std::function<void(const std::string&)> on_warning{};
-  /// Which of several streams: an AEDAT 4 stream's number, or in HDF5 "left", "right" or a path.
+  /// Which of several streams: a number in AEDAT 3 and 4, an array's name in .npz, or in HDF5 "left", "right"
+  /// or a path.
   std::optional<std::string> stream{};
   /// Only events from `t_start` on and before `t_end` are read. Reading a range that lies before or after
   /// all events throws InvalidArgument.
@@ -33,6 +34,7 @@ struct ReadOptions {
 };
 
 /// Reads a recording in chunks, in file order and bounded memory. A copy goes on from the same place.
+/// A range is found as a Recording finds it, so the first one of a file may read that through.
 /// Throws FileError if the file cannot be read, and FormatError if it is not a recording.
 class Reader final : public Source {
  public:

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 
 #include "isokern/events/events.hpp"
+#include "isokern/events/film.hpp"
 
 namespace isokern::events {
 
@@ -32,6 +34,14 @@ struct SimulatorOptions {
   /// The value of a white pixel, at which brighter ones are clamped. Unless given: 1 for floats and the
   /// largest value for integers, and frames that look made for another white are refused.
   std::optional<double> white{};
+  /// Light is (value / white)^gamma, so 1 takes integers as linear. Unless given, integers are sRGB and
+  /// floats linear.
+  std::optional<double> gamma{};
+
+  /// A sensor with no noise, delay or leak, which takes one step between two frames.
+  static SimulatorOptions ideal() {
+    return {.sigma = 0, .refractory_us = 0, .cutoff_hz = 0, .leak_hz = 0, .shot_hz = 0, .steps = 1};
+  }
 };
 
 /// Turns frames into events, one frame at a time. A seed gives one stream on the CPU, CUDA and OpenCL.
@@ -54,5 +64,11 @@ class Simulator {
 
 /// The events of a stack of frames, with a time for each.
 Events simulate(const Array& frames, std::span<const int64_t> times_us, const SimulatorOptions& options = {});
+
+/// Gives `take` the events of each of a film's frames, from its start and in bounded memory. The first frame
+/// has none.
+void simulate(Film& film, const SimulatorOptions& options, const std::function<void(const Events&)>& take);
+/// The same events, all together.
+Events simulate(Film& film, const SimulatorOptions& options = {});
 
 }  // namespace isokern::events

@@ -15,8 +15,8 @@ struct WriteOptions {
   std::function<void(const std::string&)> on_warning{};
 };
 
-/// Writes a recording in parts, in the format of the path's extension: .h5 or .hdf5, .npy, .csv, or .raw
-/// (EVT 3.0). The file appears on commit(). Events that the format cannot hold throw InvalidArgument.
+/// Writes a recording in parts, in the format of the path's extension: .h5 or .hdf5, .npy, .npz, .csv, or
+/// .raw (EVT 3.0). The file appears on commit(). Events that the format cannot hold throw InvalidArgument.
 class Writer {
  public:
   Writer(const std::filesystem::path& path, Sensor sensor, const WriteOptions& options = {});

@@ -2,7 +2,7 @@
 
 from .._public import publish as _publish
 from ._events import Events, Windows, concatenate
-from ._files import iter_chunks, read, write, write_png
+from ._files import iter_chunks, read, read_triggers, write, write_png, write_video
 from ._filters import (
     crop,
     denoise,
@@ -18,6 +18,7 @@ from ._filters import (
 )
 from ._frames import frames
 from ._partial import PartialGrid
+from ._recording import Recording, open
 from ._representations import (
     averaged_time_surface,
     count,
@@ -32,6 +33,7 @@ from ._simulator import Simulator, simulate
 __all__ = [
     "Events",
     "PartialGrid",
+    "Recording",
     "Simulator",
     "Windows",
     "averaged_time_surface",
@@ -49,8 +51,10 @@ __all__ = [
     "hot_pixels",
     "iter_chunks",
     "jitter",
+    "open",
     "polarity",
     "read",
+    "read_triggers",
     "refractory",
     "remap",
     "simulate",
@@ -59,6 +63,7 @@ __all__ = [
     "voxel_grid",
     "write",
     "write_png",
+    "write_video",
 ]
 
 _publish(globals())

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from .. import _core
 from .._arguments import optional_integer
@@ -15,10 +16,13 @@ from ._events import Events
 from ._options import Times, optional_sensor, optional_text, window_options
 
 Path = str | os.PathLike[str]
+ReadOptions = tuple[
+    str | None, tuple[int, int] | None, str | None, int | None, int | None, str | None, str | None
+]
+TRIGGER = np.dtype([("t", "<i8"), ("id", "<i2"), ("p", "i1")])
 
 
-def _open(
-    path: Path,
+def read_options(
     format: str | None = None,
     sensor: Sequence[int] | None = None,
     stream: int | str | None = None,
@@ -26,20 +30,19 @@ def _open(
     t_end: int | None = None,
     order: str | None = None,
     time_unit: str | None = None,
-) -> _core.Recording:
-    times = optional_integer("t_start", t_start), optional_integer("t_end", t_end)
-    return _core.Recording(
-        os.fspath(path),
+) -> ReadOptions:
+    return (
         optional_text(format),
         optional_sensor(sensor),
         optional_text(stream),
-        *times,
+        optional_integer("t_start", t_start),
+        optional_integer("t_end", t_end),
         optional_text(order),
         optional_text(time_unit),
     )
 
 
-def _chunks(recording: _core.Recording, whole: bool, stacklevel: int) -> Iterator[Events]:
+def _chunks(recording: _core.EventInput, whole: bool, stacklevel: int) -> Iterator[Events]:
     while True:
         result = recording.read(whole)
         for warning in recording.take_warnings():
@@ -61,20 +64,45 @@ def read(
 ) -> Events:
     """Reads a recording into NumPy columns, in file order.
 
-    A file that is cut off gives its whole events and a warning.
+    A file that is cut off gives its whole events and a warning. A range is found by the file's index, as
+    after :func:`open`.
 
     Args:
         format: For a file whose content and name do not tell: ``evt2``, ``evt21``, ``evt3``, ``dat``,
-            ``aedat4``, ``nmnist``, ``hdf5``, ``npy`` or ``text``.
+            ``aedat2``, ``aedat3``, ``aedat4``, ``nmnist``, ``hdf5``, ``npy``, ``npz`` or ``text``.
         sensor: The width and height. Unless given: the file's, else the smallest that hold every event.
-        stream: An AEDAT 4 stream's number, or in HDF5 ``left``, ``right`` or a path.
+        stream: A number in AEDAT 3 and 4, an array's name in ``.npz``, or in HDF5 ``left``, ``right`` or a
+            path.
         t_start: Earlier events are left out.
         t_end: Events from this time on are left out. A range that lies before or after all events raises
             InvalidArgument.
         order: Of columns that have no names; ``txyp`` unless given.
         time_unit: ``s``, ``ms``, ``us`` or ``ns``. Otherwise integers are microseconds and floats seconds.
     """
-    return next(_chunks(_open(path, format, sensor, stream, t_start, t_end, order, time_unit), True, 3))
+    options = read_options(format, sensor, stream, t_start, t_end, order, time_unit)
+    return next(_chunks(_core.EventInput(os.fspath(path), options), True, 3))
+
+
+def read_triggers(
+    path: Path,
+    format: str | None = None,
+    *,
+    stream: int | str | None = None,
+    t_start: int | None = None,
+    t_end: int | None = None,
+) -> npt.NDArray[np.void]:
+    """The external triggers of a Prophesee or AEDAT file, as records in file order.
+
+    ``t`` is in microseconds on the events' clock, ``id`` is the channel, and ``p`` is 1 for a rising edge or
+    a pulse and 0 for a falling edge. A kind of file that cannot hold triggers raises InvalidArgument.
+    """
+    options = read_options(format, None, stream, t_start, t_end)
+    table, messages = _core.read_triggers(os.fspath(path), options)
+    for warning in messages:
+        warnings.warn(warning, stacklevel=2)
+    triggers = np.empty(len(np.asarray(table)), TRIGGER)
+    triggers["t"], triggers["id"], triggers["p"] = np.asarray(table).T
+    return triggers
 
 
 def iter_chunks(
@@ -94,7 +122,7 @@ def iter_chunks(
     The windows are those of :meth:`Events.windows`, or else chunks of about a million events. The other
     ``options`` are those of :func:`read`.
     """
-    recording = _open(path, **options)
+    recording = _core.EventInput(os.fspath(path), read_options(**options))
     cuts = span_us, step_us, start_us, starts_us, edges_us, count, step
     if any(cut is not None for cut in cuts):
         recording.cut(window_options(*cuts))
@@ -102,7 +130,7 @@ def iter_chunks(
 
 
 def write(path: Path, events: Events | Iterable[Events]) -> None:
-    """Writes events, or their chunks in a row, as ``.h5``, ``.npy``, ``.csv`` or ``.raw`` (EVT 3.0).
+    """Writes events, or their chunks in a row, as ``.h5``, ``.npz``, ``.npy``, ``.csv`` or ``.raw`` (EVT3).
 
     Events that the format cannot hold raise InvalidArgument, and leave no file. ``.npy`` and ``.csv`` cannot
     hold the sensor's size, so there is a warning if the events alone would give another one.
@@ -138,10 +166,29 @@ def write_png(
     labels: Sequence[str] = (),
     rgb: bool = False,
     magnitudes: bool = False,
+    limit: float | None = None,
 ) -> None:
     """Draws a representation with a labelled panel for each channel, and a colour scale that fits it.
 
     With ``rgb``, three uint8 channels such as a count mask's become the picture itself. ``magnitudes``
-    draws floats on the scale of counts, as suits time surfaces.
+    draws floats on the scale of counts, as suits time surfaces. ``limit`` ends the scale at that
+    magnitude, so that pictures can be compared.
     """
-    _core.write_png(path, representation, list(labels), bool(rgb), bool(magnitudes))
+    _core.write_png(path, representation, list(labels), bool(rgb), bool(magnitudes), limit)
+
+
+def write_video(
+    path: Path,
+    batch: npt.ArrayLike,
+    fps: float = 30,
+    *,
+    labels: Sequence[str] = (),
+    rgb: bool = False,
+    magnitudes: bool = False,
+    limit: float | None = None,
+) -> None:
+    """Draws representations of shape (items, channels, height, width) as a ``.mp4`` or ``.gif`` file.
+
+    The pictures are those of :func:`write_png`, and share one scale. It needs the ``ffmpeg`` program.
+    """
+    _core.write_video(path, batch, list(labels), bool(rgb), bool(magnitudes), limit, fps)

@@ -20,8 +20,9 @@ aedat::Header read_header(InputFile& file) {
   const std::string start = file.read_text(kMagic.size());
   if (!start.starts_with("#!AER-DAT")) file.refuse("is not an AEDAT file");
   if (start != kMagic && !kMagic.starts_with(start))
-    file.refuse(fmt::format("is AEDAT {}, another format than AEDAT 4; convert it with iniVation's DV",
-                            detail::quoted(start.substr(9, 3))));
+    file.refuse(
+        fmt::format("is AEDAT {}, and only 2.0, 3.1 and 4.0 can be read; convert it with iniVation's DV",
+                    detail::quoted(start.substr(9, 3))));
   uint32_t length = 0;
   if (file.read(&length, sizeof(length)) < 4 || length > file.size() - file.position())
     file.refuse("is cut off in its header");
@@ -34,8 +35,8 @@ aedat::Header read_header(InputFile& file) {
   return *header;
 }
 
-/// Returns the stream's number, and notes its sensor.
-int64_t choose_stream(Recording& recording, const std::string& description) {
+/// Returns the stream's number, and notes its sensor. A file need not have a stream of triggers.
+std::optional<int64_t> choose_stream(EventFile& recording, const std::string& description) {
   pugi::xml_document document;
   if (const auto parsed = document.load_string(description.c_str()); !parsed)
     recording.file.refuse(fmt::format("has a damaged description of its streams: {}", parsed.description()));
@@ -47,15 +48,17 @@ int64_t choose_stream(Recording& recording, const std::string& description) {
   for (const pugi::xml_node node :
        document.document_element().find_child_by_attribute("node", "name", "outInfo").children("node")) {
     const auto number = parse_integer(node.attribute("name").value());
-    if (!number || value(node, "typeIdentifier") != "EVTS") continue;
+    if (!number || value(node, "typeIdentifier") != (recording.wants_triggers ? "TRIG" : "EVTS")) continue;
     streams[*number] = node.find_child_by_attribute("node", "name", "info");
     numbers.push_back(*number);
   }
-  if (streams.empty()) recording.file.refuse("has no stream of events");
   const auto& wanted = recording.options.stream;
+  if (streams.empty() && recording.wants_triggers) return {};
+  if (streams.empty()) recording.file.refuse("has no stream of events");
   const auto chosen = wanted ? streams.find(parse_integer(trimmed(*wanted)).value_or(-1)) : streams.begin();
   if (chosen == streams.end())
-    recording.file.refuse(fmt::format("has no event stream {}; it has {}",
+    recording.file.refuse(fmt::format("has no {} stream {}; it has {}",
+                                      recording.wants_triggers ? "trigger" : "event",
                                       detail::quoted(wanted.value_or("")), fmt::join(numbers, ", ")));
   const std::string_view width = value(chosen->second, "sizeX");
   const std::string_view height = value(chosen->second, "sizeY");
@@ -66,7 +69,7 @@ int64_t choose_stream(Recording& recording, const std::string& description) {
 
 class AedatDecoder final : public Decoder {
  public:
-  AedatDecoder(Recording& recording, const aedat::Header& header)
+  AedatDecoder(EventFile& recording, const aedat::Header& header)
       : recording_(&recording),
         compression_(header.compression),
         stream_(choose_stream(recording, header.description)),
@@ -104,6 +107,12 @@ class AedatDecoder final : public Decoder {
 
   double progress() const override { return share_of(position_, end_); }
   int64_t events_left() const override { return (end_ - position_) / 4; }
+  Bookmark bookmark() const override { return {position_, {row_}}; }
+
+  void resume(const Bookmark& place, int64_t /*rows*/) override {
+    position_ = place.position;
+    row_ = place.state[0];
+  }
 
  private:
   [[noreturn]] void refuse_packet() const {
@@ -116,9 +125,21 @@ class AedatDecoder final : public Decoder {
                                         format_bytes(aedat::kMostBytes)));
   }
 
+  void append_triggers(EventBuffer& buffer, const aedat::Bytes& packet) const {
+    using aedat::Trigger;
+    const auto triggers = aedat::find_triggers(packet);
+    if (!triggers) refuse_packet();
+    for (const auto [t, type] : *triggers) {
+      if (type != Trigger::kRising && type != Trigger::kFalling && type != Trigger::kPulse) continue;
+      buffer.reserve(1).put_trigger(0, t, 0, type != Trigger::kFalling);
+      buffer.keep(1);
+    }
+  }
+
   void append_packet(EventBuffer& buffer, aedat::Bytes bytes) {
     const auto packet = aedat::decompress(std::move(bytes), compression_);
     if (packet) check_length(std::ssize(*packet));
+    if (packet && recording_->wants_triggers) return append_triggers(buffer, *packet);
     const auto records = packet ? aedat::find_records(*packet) : std::nullopt;
     if (!records) refuse_packet();
     if (records->empty()) return;
@@ -133,9 +154,9 @@ class AedatDecoder final : public Decoder {
     row_ += count;
   }
 
-  Recording* recording_;
+  EventFile* recording_;
   aedat::Compression compression_;
-  int64_t stream_;
+  std::optional<int64_t> stream_;
   int64_t position_;
   int64_t end_;
   int64_t row_ = 0;
@@ -143,7 +164,7 @@ class AedatDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_aedat4(Recording& recording) {
+std::unique_ptr<Decoder> open_aedat4(EventFile& recording) {
   return std::make_unique<AedatDecoder>(recording, read_header(recording.file));
 }
 

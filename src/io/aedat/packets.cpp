@@ -14,7 +14,9 @@ using flatbuffers::Table;
 using flatbuffers::Verifier;
 
 /// Writers align a buffer with its length in front or without, so only four bytes' alignment is certain.
-Verifier verifier_of(std::span<const uint8_t> buffer) { return {buffer.data(), buffer.size(), 8, 8}; }
+Verifier verifier_of(std::span<const uint8_t> buffer) {
+  return {buffer.data(), buffer.size(), 8, kMostBytes / 4};
+}
 
 const Table* verified_root(std::span<const uint8_t> buffer, Verifier& verifier, const char* identifier) {
   if (buffer.size() < 8 || !flatbuffers::BufferHasIdentifier(buffer.data(), identifier) ||
@@ -22,6 +24,14 @@ const Table* verified_root(std::span<const uint8_t> buffer, Verifier& verifier, 
     return nullptr;
   const auto* root = flatbuffers::GetRoot<Table>(buffer.data());
   return root->VerifyTableStart(verifier) ? root : nullptr;
+}
+
+/// It need not be aligned.
+int64_t wide_field(const Table& table, flatbuffers::voffset_t index, int64_t value_if_absent) {
+  int64_t value = value_if_absent;
+  if (const uint8_t* field = table.GetAddressOf(FieldIndexToOffset(index)))
+    std::memcpy(&value, field, sizeof(value));
+  return value;
 }
 
 struct Step {
@@ -61,10 +71,8 @@ std::optional<Header> parse_header(const Bytes& buffer) {
   const auto compression = root->GetField<int32_t>(FieldIndexToOffset(0), 0);
   if (description == nullptr || !verifier.VerifyString(description) || compression < 0 || compression > 4)
     return {};
-  int64_t index_position = -1;
-  if (const uint8_t* field = root->GetAddressOf(FieldIndexToOffset(1)))
-    std::memcpy(&index_position, field, sizeof(index_position));
-  return Header{static_cast<Compression>((compression + 1) / 2), index_position, description->str()};
+  return Header{static_cast<Compression>((compression + 1) / 2), wide_field(*root, 1, -1),
+                description->str()};
 }
 
 std::optional<Bytes> decompress(Bytes body, Compression compression) {
@@ -101,6 +109,28 @@ std::optional<std::span<const uint8_t>> find_records(const Bytes& packet) {
   if (records == nullptr) return std::span<const uint8_t>();
   if (!verifier.VerifyVectorOrString(reinterpret_cast<const uint8_t*>(records), sizeof(Record))) return {};
   return std::span(records->data(), records->size() * sizeof(Record));
+}
+
+std::optional<std::vector<Trigger>> find_triggers(const Bytes& packet) {
+  const auto buffer = std::span(packet).subspan(std::min(sizeof(uint32_t), packet.size()));
+  Verifier verifier = verifier_of(buffer);
+  const Table* root = verified_root(buffer, verifier, "TRIG");
+  if (root == nullptr || !root->VerifyOffset(verifier, FieldIndexToOffset(0))) return {};
+  const auto* tables = root->GetPointer<const flatbuffers::Vector<uint32_t>*>(FieldIndexToOffset(0));
+  if (!verifier.VerifyVector(tables)) return {};
+  std::vector<Trigger> triggers(tables != nullptr ? tables->size() : 0);
+  for (size_t index = 0; index < triggers.size(); ++index) {
+    const uint8_t* link = tables->Data() + index * sizeof(uint32_t);
+    const auto offset = verifier.VerifyOffset(link - buffer.data());
+    const auto* table = reinterpret_cast<const Table*>(link + offset);
+    if (offset == 0 || !table->VerifyTableStart(verifier) ||
+        !table->VerifyField<int64_t>(verifier, FieldIndexToOffset(0), 4) ||
+        !table->VerifyField<int8_t>(verifier, FieldIndexToOffset(1), 1))
+      return {};
+    verifier.EndTable();
+    triggers[index] = {wide_field(*table, 0, 0), table->GetField<int8_t>(FieldIndexToOffset(1), 0)};
+  }
+  return triggers;
 }
 
 }  // namespace isokern::detail::aedat

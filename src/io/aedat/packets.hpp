@@ -29,10 +29,21 @@ struct Record {
   uint8_t p;
 };
 
+struct Trigger {
+  static constexpr int8_t kRising = 1;
+  static constexpr int8_t kFalling = 2;
+  static constexpr int8_t kPulse = 3;
+
+  int64_t t;
+  /// The others tell of the camera's own signals, frames and clock.
+  int8_t type;
+};
+
 std::optional<Header> parse_header(const Bytes& buffer);
 /// Stops one byte past kMostBytes.
 std::optional<Bytes> decompress(Bytes body, Compression compression);
 /// The bytes of a packet's Records, which need not be aligned.
 std::optional<std::span<const uint8_t>> find_records(const Bytes& packet);
+std::optional<std::vector<Trigger>> find_triggers(const Bytes& packet);
 
 }  // namespace isokern::detail::aedat

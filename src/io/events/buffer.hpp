@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "isokern/events/events.hpp"
@@ -21,6 +22,11 @@ struct EventSink {
     y[row] = static_cast<uint16_t>(line);
     p[row] = static_cast<uint8_t>(polarity);
   }
+
+  /// A trigger has its channel for a column, and its edge for a polarity.
+  void put_trigger(int64_t row, int64_t time, uint32_t channel, bool is_rising) const {
+    put(row, time, channel, 0, is_rising ? 1 : 0);
+  }
 };
 
 /// Columns that grow as events are decoded into them.
@@ -41,24 +47,32 @@ class EventBuffer {
 
   /// Room for `rows` more events; keep() then says how many were written.
   EventSink reserve(int64_t rows) {
-    if (size_ + rows > t_.size()) {
-      for (Array* column : {&t_, &x_, &y_, &p_}) {
-        const Array larger = Array::empty({size_ + size_ / 2 + rows}, column->dtype());
-        copy(larger.slice(0, size_), column->slice(0, size_));
-        *column = larger;
-      }
-    }
+    if (size_ + rows > t_.size()) move_to(size_ + size_ / 2 + rows);
     return this->rows().from(size_);
   }
 
   void keep(int64_t rows) { size_ += rows; }
   void truncate(int64_t size) { size_ = size; }
 
+  /// Lets go of the spare room if that is most of it, since callers may keep many short results.
+  void shrink() {
+    if (size_ < t_.size() / 4) move_to(size_);
+  }
+
   events::Events events(events::Sensor sensor) const {
     return events::Events(KnownPolarity{}, t_, x_, y_, p_, sensor).slice(0, size_);
   }
 
  private:
+  void move_to(int64_t capacity) {
+    for (Array* column : {&t_, &x_, &y_, &p_}) {
+      const Array moved = Array::empty({capacity}, column->dtype());
+      std::copy_n(static_cast<const char*>(column->raw_data()), size_ * itemsize(moved.dtype()),
+                  static_cast<char*>(moved.raw_data()));
+      *column = moved;
+    }
+  }
+
   Array t_;
   Array x_;
   Array y_;

@@ -20,16 +20,24 @@ class DatDecoder {
   static constexpr int kMostEventsPerWord = 1;
 
   int64_t decode(std::span<const Word> records, EventSink sink) {
-    constexpr int64_t kLap = int64_t{1} << 32;
     int64_t time = time_;
     int64_t count = 0;
     for (const auto& [low, address] : records) {
-      const int64_t step = low - time % kLap;
-      time += step < -kLap / 2 ? step + kLap : step;
+      time = unwrapped(time, low);
       sink.put(count++, time, address % (1U << kXBits), (address >> kXBits) % (1U << kYBits),
                address >> (kXBits + kYBits) & 1);
     }
     time_ = time;
+    return count;
+  }
+
+  /// In a file of triggers, an address has the edge in its lowest bits and the channel in its highest six.
+  int64_t decode_triggers(std::span<const Word> records, EventSink sink) {
+    int64_t count = 0;
+    for (const auto& [low, address] : records) {
+      time_ = unwrapped(time_, low);
+      sink.put_trigger(count++, time_, address >> 26, (address & 15) != 0);
+    }
     return count;
   }
 
@@ -55,20 +63,24 @@ bool has_short_addresses(const InputFile& file, const RawHeader& header) {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_dat(Recording& recording) {
+std::unique_ptr<Decoder> open_dat(EventFile& recording) {
   InputFile& file = recording.file;
   const RawHeader header = read_raw_header(file);
   recording.sensor = header.sensor;
   // Only a file with header lines has these two bytes.
   const std::string kind = file.position() > 0 ? file.read_text(2) : "";
   if (kind.size() == 1) file.refuse("is cut off in its header");
+  if (kind == "\x0E\x08") {
+    if (recording.wants_triggers) return open_words(recording, DatDecoder<14, 14>(), header.time_offset);
+    file.refuse("has records of type 14, which are triggers; read them with read_triggers (events triggers)");
+  }
+  recording.refuse_triggers("; Prophesee's tools write those to a .dat file of their own");
   if (kind.size() == 2 && ((kind[0] != 0 && kind[0] != 12) || kind[1] != 8)) {
     file.refuse(fmt::format("has records of type {} and size {}; pixel events have type 0 or 12 and size 8",
                             static_cast<uint8_t>(kind[0]), static_cast<uint8_t>(kind[1])));
   }
-  if (has_short_addresses(file, header))
-    return WordFile<DatDecoder<9, 8>>::open(recording, {}, header.time_offset);
-  return WordFile<DatDecoder<14, 14>>::open(recording, {}, header.time_offset);
+  if (has_short_addresses(file, header)) return open_words(recording, DatDecoder<9, 8>(), header.time_offset);
+  return open_words(recording, DatDecoder<14, 14>(), header.time_offset);
 }
 
 }  // namespace isokern::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/sensor.hpp"
+#include "io/events/buffer.hpp"
 
 namespace isokern::detail {
 
@@ -15,6 +16,10 @@ inline void widen_to_hold(events::Sensor& sensor, const uint16_t* x, const uint1
   };
   widen(sensor.width, x);
   widen(sensor.height, y);
+}
+
+inline void widen_to_hold(events::Sensor& sensor, const EventBuffer& buffer) {
+  widen_to_hold(sensor, buffer.rows().x, buffer.rows().y, buffer.size());
 }
 
 }  // namespace isokern::detail

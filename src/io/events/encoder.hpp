@@ -19,6 +19,7 @@ class Encoder {
 std::unique_ptr<Encoder> evt3_encoder(const std::filesystem::path& path, events::Sensor sensor);
 std::unique_ptr<Encoder> hdf5_encoder(const std::filesystem::path& path, events::Sensor sensor);
 std::unique_ptr<Encoder> npy_encoder(const std::filesystem::path& path);
+std::unique_ptr<Encoder> npz_encoder(const std::filesystem::path& path, events::Sensor sensor);
 std::unique_ptr<Encoder> csv_encoder(const std::filesystem::path& path);
 
 }  // namespace isokern::detail

@@ -51,7 +51,7 @@ namespace {
 
 HWY_EXPORT(decode_events);
 
-enum Type : uint8_t { kOff = 0x0, kOn = 0x1, kTimeHigh = 0x8 };
+enum Type : uint8_t { kOff = 0x0, kOn = 0x1, kTimeHigh = 0x8, kTrigger = 0xA };
 
 /// Follows a word that may set the time, and tells whether it is an event whose time is known.
 bool is_timed_event(uint32_t word, int64_t& high) {
@@ -66,6 +66,13 @@ bool is_timed_event(uint32_t word, int64_t& high) {
 
 void put_event(const EventSink& sink, int64_t row, uint32_t word, int64_t high, int right) {
   sink.put(row, high * 64 + (word >> 22 & 63), (word >> 11 & 2047) + right, word & 2047, word >> 28);
+}
+
+/// Follows any word, and returns how many triggers it has written.
+int64_t put_if_trigger(const EventSink& sink, int64_t row, uint32_t word, int64_t& high) {
+  if (is_timed_event(word, high) || word >> 28 != kTrigger || high < 0) return 0;
+  sink.put_trigger(row, high * 64 + (word >> 22 & 63), word >> 8 & 31, (word & 1) != 0);
+  return 1;
 }
 
 }  // namespace
@@ -90,13 +97,26 @@ int64_t Evt21Decoder::decode(std::span<const Word> words, EventSink sink) {
   int64_t high = time_high_;
   int64_t count = 0;
   for (const Word stored : words) {
-    const Word word = std::rotl(stored, rotation_);
+    const Word word = std::rotl(stored, static_cast<int>(rotation_));
     const auto head = static_cast<uint32_t>(word >> 32);
     if (!is_timed_event(head, high)) continue;
     for (auto mask = static_cast<uint32_t>(word); mask != 0; mask &= mask - 1)
       put_event(sink, count++, head, high, std::countr_zero(mask));
   }
   time_high_ = high;
+  return count;
+}
+
+int64_t Evt2Decoder::decode_triggers(std::span<const Word> words, EventSink sink) {
+  int64_t count = 0;
+  for (const Word word : words) count += put_if_trigger(sink, count, word, time_high_);
+  return count;
+}
+
+int64_t Evt21Decoder::decode_triggers(std::span<const Word> words, EventSink sink) {
+  int64_t count = 0;
+  for (const Word word : words)
+    count += put_if_trigger(sink, count, static_cast<uint32_t>(word >> (32 - rotation_)), time_high_);
   return count;
 }
 

@@ -14,6 +14,7 @@ class Evt2Decoder {
   static constexpr int kMostEventsPerWord = 1;
 
   int64_t decode(std::span<const Word> words, EventSink sink);
+  int64_t decode_triggers(std::span<const Word> words, EventSink sink);
 
  private:
   int64_t time_high_ = -1;  // With the laps above its 28 bits; negative until it is known.
@@ -28,9 +29,10 @@ class Evt21Decoder {
   explicit Evt21Decoder(bool has_legacy_order = false) : rotation_(has_legacy_order ? 32 : 0) {}
 
   int64_t decode(std::span<const Word> words, EventSink sink);
+  int64_t decode_triggers(std::span<const Word> words, EventSink sink);
 
  private:
-  int rotation_;
+  int64_t rotation_;
   int64_t time_high_ = -1;
 };
 

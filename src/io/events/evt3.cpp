@@ -112,15 +112,29 @@ inline int64_t Evt3Decoder::State::put_vector(uint32_t mask, uint32_t length, co
   return row;
 }
 
-int64_t Evt3Decoder::decode(std::span<const Word> words, EventSink sink) {
-  auto next = words.begin();
-  if (!has_time_) next = std::ranges::find(words, kTimeHigh, type_of);
-  has_time_ = has_time_ || next != words.end();
+std::span<const uint16_t> Evt3Decoder::timed_words(std::span<const Word> words) {
+  if (state_.has_time == 0) words = {std::ranges::find(words, kTimeHigh, type_of), words.end()};
+  if (!words.empty()) state_.has_time = 1;
+  return words;
+}
 
+int64_t Evt3Decoder::decode_triggers(std::span<const Word> words, EventSink sink) {
+  int64_t count = 0;
+  for (const Word word : timed_words(words)) {
+    const uint32_t payload = word & 4095U;
+    if (type_of(word) == kTimeLow) state_.set_time_low(payload);
+    if (type_of(word) == kTimeHigh) state_.set_time_high(payload);
+    if (type_of(word) == kTrigger) sink.put_trigger(count++, state_.time, payload >> 8, (payload & 1) != 0);
+  }
+  return count;
+}
+
+int64_t Evt3Decoder::decode(std::span<const Word> words, EventSink sink) {
+  words = timed_words(words);
   const auto decode_stretch = &HWY_DYNAMIC_DISPATCH(decode_addresses);
   State state = state_;
   int64_t count = 0;
-  for (; next != words.end(); ++next) {
+  for (auto next = words.begin(); next != words.end(); ++next) {
     const uint32_t type = type_of(*next);
     const uint32_t payload = *next & 4095U;
     if (type == kAddressY || type == kAddressX) {
@@ -143,7 +157,7 @@ int64_t Evt3Decoder::decode(std::span<const Word> words, EventSink sink) {
         break;
       case kVector12: count = state.put_vector(payload, 12, sink, count); break;
       case kVector8: count = state.put_vector(payload & 255, 8, sink, count); break;
-      case kTimeLow: state.time = (state.time & ~int64_t{4095}) + payload; break;
+      case kTimeLow: state.set_time_low(payload); break;
       case kTimeHigh: state.set_time_high(payload); break;
       default: break;
     }

@@ -18,6 +18,7 @@ enum Type : uint8_t {
   kVector8 = 0x5,
   kTimeLow = 0x6,
   kTimeHigh = 0x8,
+  kTrigger = 0xA,
 };
 
 /// What was decoded of some words.
@@ -37,6 +38,7 @@ class Evt3Decoder {
 
   /// Returns the number of events written.
   int64_t decode(std::span<const Word> words, EventSink sink);
+  int64_t decode_triggers(std::span<const Word> words, EventSink sink);
 
  private:
   static constexpr uint32_t kUnknown = ~0U;
@@ -46,12 +48,16 @@ class Evt3Decoder {
     uint32_t y = kUnknown;
     uint32_t vector_x = kUnknown;
     uint32_t vector_polarity = 0;
+    uint32_t has_time = 0;  // A whole word, since a bookmark has no padding.
 
+    void set_time_low(uint32_t low) { time = (time & ~int64_t{4095}) + low; }
     void set_time_high(uint32_t high);
     int64_t put_vector(uint32_t mask, uint32_t length, const EventSink& sink, int64_t row);
   };
 
-  bool has_time_ = false;
+  /// Words before the first that sets the time are skipped.
+  std::span<const Word> timed_words(std::span<const Word> words);
+
   State state_;
 };
 

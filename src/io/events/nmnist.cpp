@@ -29,8 +29,6 @@ class NmnistDecoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_nmnist(Recording& recording) {
-  return WordFile<NmnistDecoder>::open(recording);
-}
+std::unique_ptr<Decoder> open_nmnist(EventFile& recording) { return open_words(recording, NmnistDecoder()); }
 
 }  // namespace isokern::detail

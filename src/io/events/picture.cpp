@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
 
+#include "core/checked_range.hpp"
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
-#include "io/canvas.hpp"
+#include "io/events/drawing.hpp"
 #include "io/halves.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/error.hpp"
@@ -41,17 +43,37 @@ struct ColourScale {
   }
 };
 
-template <class T>
-ColourScale fit_scale(std::span<const T> values, bool is_signed) {
+/// How many of so many magnitudes lie below the end of a scale.
+int64_t below_limit(int64_t count) { return count * 99 / 100; }
+
+/// Calls `visit` with each magnitude that counts for a scale, and tells whether a value is negative.
+template <class Visit>
+bool visit_magnitudes(const Array& host, const Visit& visit) {
+  bool has_negatives = false;
+  detail::visit_dtype(host.dtype(), [&]<class T>(T) {
+    for (const T value : std::span(static_cast<const T*>(host.raw_data()), host.size())) {
+      const auto number = static_cast<float>(value);
+      has_negatives |= number < 0;
+      if (number != 0 && std::isfinite(number)) visit(std::abs(number));
+    }
+  });
+  return has_negatives;
+}
+
+PictureScale fit_scale(const Array& host) {
   std::vector<float> magnitudes;
-  for (const T value : values) {
-    const float magnitude = std::abs(static_cast<float>(value));
-    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
-  }
-  if (magnitudes.empty()) return {is_signed, 1};
-  const auto percentile = magnitudes.begin() + std::ssize(magnitudes) * 99 / 100;
+  const bool has_negatives =
+      visit_magnitudes(host, [&](float magnitude) { magnitudes.push_back(magnitude); });
+  if (magnitudes.empty()) return {1, has_negatives};
+  const auto percentile = magnitudes.begin() + below_limit(std::ssize(magnitudes));
   std::nth_element(magnitudes.begin(), percentile, magnitudes.end());
-  return {is_signed, *percentile};
+  return {*percentile, has_negatives};
+}
+
+Array real_values(std::string_view operation, const Array& representation) {
+  if (const DType dtype = representation.dtype(); detail::is_complex(dtype))
+    throw InvalidArgument(fmt::format("{}: the values must be real, not {}", operation, dtype_name(dtype)));
+  return detail::without_halves(representation.to(Device()).contiguous());
 }
 
 /// Panels in a grid that is about as wide as it is high, with the legend below.
@@ -82,10 +104,8 @@ void draw_legend(Canvas& canvas, int64_t top, const ColourScale& scale) {
 }
 
 template <class T>
-void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values,
+void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values, const ColourScale& scale,
                  const PictureOptions& options) {
-  const bool has_signs = std::is_floating_point_v<T> || static_cast<double>(std::ranges::min(values)) < 0;
-  const ColourScale scale = fit_scale(values, has_signs && !options.magnitudes);
   const Colour empty = scale(0);
   auto value = values.begin();
   for (int64_t channel = 0; channel < layout.channels; ++channel) {
@@ -104,10 +124,10 @@ void draw_panels(Canvas& canvas, const Layout& layout, std::span<const T> values
   draw_legend(canvas, layout.legend_top, scale);
 }
 
-void save_rgb(const std::filesystem::path& path, const Array& host) {
+Canvas draw_rgb(std::string_view operation, const Array& host) {
   const Shape& shape = host.shape();
   if (shape[0] != 3 || host.dtype() != DType::uint8) {
-    throw InvalidArgument(fmt::format("write_png: rgb needs 3 channels of uint8, not {} of {}", shape[0],
+    throw InvalidArgument(fmt::format("{}: rgb needs 3 channels of uint8, not {} of {}", operation, shape[0],
                                       dtype_name(host.dtype())));
   }
   Canvas canvas(shape[2], shape[1], kBackground);
@@ -116,34 +136,65 @@ void save_rgb(const std::filesystem::path& path, const Array& host) {
   for (int64_t pixel = 0; pixel < pixels; ++pixel)
     canvas.fill(pixel % shape[2], pixel / shape[2], 1, 1,
                 {red[pixel], red[pixels + pixel], red[2 * pixels + pixel]});
-  canvas.save_png(path);
+  return canvas;
 }
 
 }  // namespace
 
+void ScaleFinder::add(const Array& representation) {
+  // That leaves 11 bits of the fraction, so counts up to 4096 have a bin each.
+  constexpr int kDroppedBits = 12;
+  bins_.resize(size_t{1} << (31 - kDroppedBits));
+  has_negatives_ |= visit_magnitudes(real_values("a picture's scale", representation), [&](float magnitude) {
+    Bin& bin = bins_[std::bit_cast<uint32_t>(magnitude) >> kDroppedBits];
+    bin = {bin.count + 1, std::max(bin.largest, magnitude)};
+  });
+}
+
+PictureScale ScaleFinder::scale() const {
+  int64_t count = 0;
+  for (const Bin& bin : bins_) count += bin.count;
+  int64_t to_pass = below_limit(count);
+  for (const Bin& bin : bins_) {
+    to_pass -= bin.count;
+    if (to_pass < 0) return {bin.largest, has_negatives_};
+  }
+  return {};
+}
+
 void write_png(const std::filesystem::path& path, const Array& representation,
                const PictureOptions& options) {
-  const Shape& shape = representation.shape();
-  if (shape.size() != 3 || representation.size() == 0) {
-    throw InvalidArgument(fmt::format("write_png: the shape must be (channels, height, width), not {}",
-                                      detail::format_shape(shape)));
-  }
-  if (!options.labels.empty() && std::ssize(options.labels) != shape[0]) {
-    throw InvalidArgument(
-        fmt::format("write_png: there are {} labels for {} channels", options.labels.size(), shape[0]));
-  }
-  if (const DType dtype = representation.dtype(); detail::is_complex(dtype))
-    throw InvalidArgument(fmt::format("write_png: the values must be real, not {}", dtype_name(dtype)));
-  const Array given = representation.to(Device()).contiguous();
-  if (options.rgb) return save_rgb(path, given);
-  const Array host = detail::without_halves(given);
-  const Layout layout{shape[0], shape[1], shape[2]};
-  Canvas canvas(std::max(layout.columns * layout.step_x + kMargin, kLegendWidth + 200),
-                layout.legend_top + kCaption, kBackground);
-  detail::visit_dtype(host.dtype(), [&]<class T>(T) {
-    draw_panels(canvas, layout, std::span(static_cast<const T*>(host.raw_data()), host.size()), options);
-  });
-  canvas.save_png(path);
+  detail::draw_representation("write_png", representation, options).save_png(path);
 }
 
 }  // namespace isokern::events
+
+namespace isokern::detail {
+
+Canvas draw_representation(std::string_view operation, const Array& representation,
+                           const events::PictureOptions& options) {
+  const Shape& shape = representation.shape();
+  if (shape.size() != 3 || representation.size() == 0) {
+    throw InvalidArgument(fmt::format("{}: the shape must be (channels, height, width), not {}", operation,
+                                      format_shape(shape)));
+  }
+  if (!options.labels.empty() && std::ssize(options.labels) != shape[0]) {
+    throw InvalidArgument(
+        fmt::format("{}: there are {} labels for {} channels", operation, options.labels.size(), shape[0]));
+  }
+  if (options.rgb) return events::draw_rgb(operation, representation.to(Device()).contiguous());
+  const Array host = events::real_values(operation, representation);
+  if (options.scale) checked_range(operation, "the scale's limit", options.scale->limit, 1e-45, 1e45);
+  const auto [limit, has_negatives] = options.scale ? *options.scale : events::fit_scale(host);
+  const events::ColourScale scale{(is_float(host.dtype()) || has_negatives) && !options.magnitudes, limit};
+  const events::Layout layout{shape[0], shape[1], shape[2]};
+  Canvas canvas(std::max(layout.columns * layout.step_x + events::kMargin, events::kLegendWidth + 200),
+                layout.legend_top + events::kCaption, kBackground);
+  visit_dtype(host.dtype(), [&]<class T>(T) {
+    events::draw_panels(canvas, layout, std::span(static_cast<const T*>(host.raw_data()), host.size()), scale,
+                        options);
+  });
+  return canvas;
+}
+
+}  // namespace isokern::detail

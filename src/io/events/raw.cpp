@@ -31,7 +31,7 @@ bool has_legacy_order(const InputFile& file, const RawHeader& header) {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_raw(Recording& recording) {
+std::unique_ptr<Decoder> open_raw(EventFile& recording) {
   const RawHeader header = read_raw_header(recording.file);
   const std::string encoding = recording.options.format ? std::string(recording.format) : header.encoding;
   if (encoding.empty())
@@ -43,7 +43,7 @@ std::unique_ptr<Decoder> open_raw(Recording& recording) {
   recording.sensor = header.sensor;
   const auto open = [&]<class Words>(std::string_view format, Words words) {
     recording.format = format;
-    return WordFile<Words>::open(recording, words, header.time_offset);
+    return open_words(recording, words, header.time_offset);
   };
   if (encoding == "evt2") return open("evt2", Evt2Decoder());
   if (encoding == "evt21") return open("evt21", Evt21Decoder(has_legacy_order(recording.file, header)));

@@ -66,13 +66,16 @@ ColumnOrder parse_column_order(const std::optional<std::string>& order) {
 }
 
 std::optional<Role> role_of(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, Role>, 10> kKnown = {{{"t", kT},
+  constexpr std::array<std::pair<std::string_view, Role>, 13> kKnown = {{{"t", kT},
                                                                          {"ts", kT},
                                                                          {"time", kT},
                                                                          {"timestamp", kT},
                                                                          {"x", kX},
+                                                                         {"xs", kX},
                                                                          {"y", kY},
+                                                                         {"ys", kY},
                                                                          {"p", kP},
+                                                                         {"ps", kP},
                                                                          {"pol", kP},
                                                                          {"polarity", kP},
                                                                          {"on", kP}}};
@@ -136,6 +139,12 @@ std::optional<std::string> append_rows(EventBuffer& buffer, const std::array<Fie
   });
   buffer.keep(count);
   return problem;
+}
+
+std::string number_as_text(const void* number, DType dtype) {
+  std::string text;
+  visit_dtype(dtype, [&]<class T>(T) { text = fmt::format("{}", +value_at<T>({number}, 0)); });
+  return text;
 }
 
 Array to_microseconds(const Array& times, std::optional<int> unit) {

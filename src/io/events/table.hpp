@@ -24,7 +24,8 @@ std::optional<Role> role_of(std::string_view name);
 
 /// None unless every role has one column among the `names`.
 std::optional<ColumnOrder> find_columns(std::span<const std::string> names);
-inline constexpr std::string_view kColumnNames = "t, ts, time or timestamp; x; y; and p, pol, polarity or on";
+inline constexpr std::string_view kColumnNames =
+    "t, ts, time or timestamp; x or xs; y or ys; and p, ps, pol, polarity or on";
 
 /// Numbers at a regular distance, in any alignment.
 struct Field {
@@ -33,6 +34,12 @@ struct Field {
   DType dtype{};
   bool is_big_endian = false;
 };
+
+/// One real number that is no half, as a sensor's side may be stored. A whole float has no point.
+std::string number_as_text(const void* number, DType dtype);
+
+/// Of the columns in the NumPy files that we write, which hold microseconds whatever their size.
+inline constexpr std::array kOwnColumnDtypes = {DType::int64, DType::uint16, DType::uint16, DType::int8};
 
 struct TableRules {
   /// Unless given, it is guessed from the dtype.

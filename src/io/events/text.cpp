@@ -12,13 +12,17 @@
 namespace isokern::detail {
 namespace {
 
+// Telling these apart takes a pass over the file.
+constexpr const char* kIntegerTimes = "integers";
+constexpr const char* kOtherTimes = "decimals";
+
 class TextDecoder final : public Decoder {
  public:
-  explicit TextDecoder(Recording& recording)
+  TextDecoder(EventFile& recording, std::optional<bool> has_integer_times)
       : recording_(&recording),
-        layout_(std::make_shared<TextLayout>(recording)),
+        layout_(std::make_shared<TextLayout>(recording, has_integer_times)),
         rows_(layout_->table),
-        guesses_(layout_->rules, layout_->times.are_integers()) {}
+        guesses_(std::in_place, layout_->rules, layout_->times.are_integers()) {}
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<TextDecoder>(*this); }
 
@@ -47,13 +51,23 @@ class TextDecoder final : public Decoder {
       }
       return true;
     });
-    guesses_.add(buffer, first);
-    if (const auto doubt = guesses_.doubt()) recording_->file.refuse(*doubt);
+    if (guesses_) {
+      guesses_->add(buffer, first);
+      if (const auto doubt = guesses_->doubt()) recording_->file.refuse(*doubt);
+    }
     return rows_.position() > position;
   }
 
   double progress() const override { return share_of(rows_.position(), recording_->file.size()); }
   int64_t events_left() const override { return (recording_->file.size() - rows_.position()) / 12; }
+  Bookmark bookmark() const override { return {rows_.position(), {rows_.line()}}; }
+
+  void resume(const Bookmark& place, int64_t /*rows*/) override {
+    rows_.seek(place.position, place.state[0]);
+    guesses_.reset();
+  }
+
+  std::string notes() const override { return layout_->times.are_integers() ? kIntegerTimes : kOtherTimes; }
 
  private:
   [[noreturn]] void refuse(const Fields& fields, Role role, std::string_view fault) const {
@@ -85,10 +99,11 @@ class TextDecoder final : public Decoder {
     return word == "true" || word == "on";
   }
 
-  Recording* recording_;
+  EventFile* recording_;
   std::shared_ptr<const TextLayout> layout_;
   TableRows rows_;
-  GuessCheck guesses_;
+  /// None after a jump, since the pass that made the bookmark has judged the whole file.
+  std::optional<GuessCheck> guesses_;
 };
 
 class CsvEncoder final : public Encoder {
@@ -118,7 +133,10 @@ class CsvEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_text(Recording& recording) { return std::make_unique<TextDecoder>(recording); }
+std::unique_ptr<Decoder> open_text(EventFile& recording, std::string_view notes) {
+  return std::make_unique<TextDecoder>(recording,
+                                       notes.empty() ? std::nullopt : std::optional(notes == kIntegerTimes));
+}
 
 std::unique_ptr<Encoder> csv_encoder(const std::filesystem::path& path) {
   return std::make_unique<CsvEncoder>(path);

@@ -27,7 +27,13 @@ std::optional<std::array<int64_t, 2>> size_in(const TableHead::Line& line) {
   return {{parse_integer(sides[0]).value_or(0), parse_integer(sides[1]).value_or(0)}};
 }
 
-void note_sensor(const TextTable& table, Recording& recording) {
+/// faery calls its columns x@640 and y@480.
+std::string_view side_in(std::string_view name) {
+  const size_t sign = name.find('@');
+  return sign == std::string_view::npos ? "" : name.substr(sign + 1);
+}
+
+void note_sensor(const TextTable& table, EventFile& recording) {
   for (const TableHead::Line* line : table.header.lines) {
     const auto size = size_in(*line);
     if (!size) continue;
@@ -93,17 +99,24 @@ ColumnOrder order_of(const TextTable& table, const TextLayout::Names& names,
 
 }  // namespace
 
-TextLayout::TextLayout(Recording& recording)
+TextLayout::TextLayout(EventFile& recording, std::optional<bool> has_integer_times)
     : table(recording.file,
             {.least_columns = 4,
              .knows_names = [](std::span<const std::string> row) { return columns_named(row).has_value(); }}),
       names(event_names(table)),
       order(order_of(table, names, recording.options.order)),
       times(table, order[kT], std::cmp_less(order[kT], names.all.size()) ? names.all[order[kT]] : "",
-            parse_time_unit(recording.options.time_unit)),
+            parse_time_unit(recording.options.time_unit), has_integer_times),
       rules{times.known_unit(), 0, names.all.empty() && !recording.options.order,
             table.header.names_line != nullptr && table.header.names_line->text == "t,x,y,p"} {
   note_sensor(table, recording);
+  if (std::cmp_greater_equal(std::ranges::max(order), names.all.size())) return;
+  const std::string_view width = side_in(names.all[order[kX]]);
+  const std::string_view height = side_in(names.all[order[kY]]);
+  if (width.empty() && height.empty()) return;
+  // faery's times are microseconds, as ours are.
+  rules.may_be_ours = true;
+  if (!recording.options.sensor) recording.sensor = stated_sensor(recording.file, width, height);
 }
 
 }  // namespace isokern::detail

@@ -13,7 +13,7 @@ struct TextLayout {
     bool is_row = false;           ///< Of their own, and not in a comment.
   };
 
-  explicit TextLayout(Recording& recording);
+  TextLayout(EventFile& recording, std::optional<bool> has_integer_times);
 
   TextTable table;
   Names names;

@@ -85,7 +85,8 @@ bool are_all_integers(const TextTable& table, size_t column) {
 std::vector<std::string> without_units(std::span<const std::string> names) {
   std::vector<std::string> bare;
   for (const std::string& name : names) {
-    const std::vector<std::string> words = words_in(name);
+    std::vector<std::string> words = words_in(name);
+    if (words.size() == 1 && (words[0].starts_with("x@") || words[0].starts_with("y@"))) words[0].resize(1);
     const bool has_unit =
         words.size() == 2 && (unit_called(words[1]) || is_among(words[1], {"px", "pixel", "pixels"}));
     bare.push_back(words.size() == 1 || has_unit ? words[0] : folded(name));
@@ -93,10 +94,11 @@ std::vector<std::string> without_units(std::span<const std::string> names) {
   return bare;
 }
 
-TextTimes::TextTimes(const TextTable& table, size_t column, std::string_view name, std::optional<int> given)
+TextTimes::TextTimes(const TextTable& table, size_t column, std::string_view name, std::optional<int> given,
+                     std::optional<bool> are_integers)
     : column_(column),
       known_(given ? given : unit_in_header(table, column, name)),
-      are_integers_(!known_ && are_all_integers(table, column)) {
+      are_integers_(!known_ && (are_integers ? *are_integers : are_all_integers(table, column))) {
   if (!known_) expect_no_other_unit(table, guessed_time_unit(are_integers_));
 }
 

@@ -20,9 +20,10 @@ std::unique_ptr<detail::Encoder> encoder_for(const std::filesystem::path& path, 
   const std::string extension = detail::extension_of(path);
   if (extension == ".raw") return detail::evt3_encoder(path, sensor);
   if (extension == ".npy") return detail::npy_encoder(path);
+  if (extension == ".npz") return detail::npz_encoder(path, sensor);
   if (extension == ".csv") return detail::csv_encoder(path);
   if (extension != ".h5" && extension != ".hdf5")
-    throw InvalidArgument(fmt::format("the output {} must end in .h5, .hdf5, .npy, .csv or .raw",
+    throw InvalidArgument(fmt::format("the output {} must end in .h5, .hdf5, .npy, .npz, .csv or .raw",
                                       detail::quoted(path.string())));
   if constexpr (detail::kHdf5Built) return detail::hdf5_encoder(path, sensor);
   throw Unsupported(detail::kWithoutHdf5);

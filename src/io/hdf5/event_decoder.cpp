@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <functional>
 
 #include "io/events/guesses.hpp"
 #include "io/hdf5/time_search.hpp"
@@ -7,7 +10,6 @@ namespace isokern::detail {
 namespace {
 
 using hdf5::EventTable;
-using hdf5::RowRange;
 
 void check_guesses(const EventTable& table) {
   const auto sample = [&](EventBuffer& buffer, int64_t first, int64_t count) {
@@ -20,55 +22,63 @@ void check_guesses(const EventTable& table) {
 
 class Hdf5Decoder final : public Decoder {
  public:
-  explicit Hdf5Decoder(Recording& recording)
-      : table_(std::make_shared<EventTable>(hdf5::find_events(recording))) {
-    check_guesses(*table_);
-    const events::ReadOptions& options = recording.options;
-    if (options.t_start || options.t_end)
-      in_range_ = std::make_shared<hdf5::FoundRows>(hdf5::search(*table_, options.t_start, options.t_end));
-    rows_left_ = rows_in_all_ = table_->rows();
-    current_ = {0, rows_in_all_};
+  explicit Hdf5Decoder(EventFile& recording)
+      : recording_(&recording),
+        table_(std::make_shared<EventTable>(recording.wants_triggers ? hdf5::find_triggers(recording)
+                                                                     : hdf5::find_events(recording))),
+        end_(table_->rows()) {
+    if (!recording.wants_triggers) check_guesses(*table_);
   }
 
   std::unique_ptr<Decoder> copy() const override { return std::make_unique<Hdf5Decoder>(*this); }
+  bool decode(EventBuffer& buffer) override { return take(&EventTable::append, buffer, kRowsAtOnce); }
+  double progress() const override { return share_of(row_, end_); }
+  int64_t events_left() const override { return end_ - row_; }
+  Bookmark bookmark() const override { return {row_}; }
 
-  TimeSpan narrow_to_range() override {
-    current_ = {};
-    later_ = in_range_->rows;
-    rows_in_all_ = 0;
-    for (const RowRange& rows : later_) rows_in_all_ += rows.end - rows.first;
-    rows_left_ = rows_in_all_;
-    return in_range_->times;
+  void resume(const Bookmark& place, int64_t rows) override {
+    row_ = std::min(place.position, table_->rows());
+    end_ = std::min(row_ + rows, table_->rows());
   }
 
-  bool decode(EventBuffer& buffer) override {
-    constexpr int64_t kRowsAtOnce = 1 << 17;
-    if (rows_left_ == 0) return false;
-    if (current_.first == current_.end) {
-      current_ = later_.front();
-      later_ = later_.subspan(1);
+  /// A step shorter than a chunk would save little of a range's time.
+  bool skim(EventBuffer& buffer) override {
+    return take(recording_->sensor ? &EventTable::append_times : &EventTable::append, buffer,
+                std::clamp(table_->parts[kT].chunk_rows, kLeastSkimmedRows, kRowsAtOnce));
+  }
+
+  std::optional<std::string> linked_version() const override {
+    std::string all = fmt::format("{} {}", table_->rules.time_offset, table_->rules.time_unit.value_or(-1));
+    for (const hdf5::Dataset& part : table_->parts) {
+      if (!part.version) return {};
+      all += *part.version;
     }
-    const int64_t count = std::min(current_.end - current_.first, kRowsAtOnce);
-    table_->append(buffer, current_.first, current_.first + count);
-    current_.first += count;
-    rows_left_ -= count;
-    return true;
+    return all;
   }
 
-  double progress() const override { return share_of(rows_in_all_ - rows_left_, rows_in_all_); }
-  int64_t events_left() const override { return rows_left_; }
+  std::optional<FoundRuns> search() const override {
+    return hdf5::search(*table_, recording_->options.t_start, recording_->options.t_end);
+  }
 
  private:
+  static constexpr int64_t kRowsAtOnce = 1 << 17;
+  static constexpr int64_t kLeastSkimmedRows = 1 << 14;
+
+  bool take(decltype(&EventTable::append) append, EventBuffer& buffer, int64_t most) {
+    const int64_t count = std::min(events_left(), most);
+    if (count > 0) std::invoke(append, *table_, buffer, row_, row_ + count);
+    row_ += count;
+    return count > 0;
+  }
+
+  const EventFile* recording_;
   std::shared_ptr<const EventTable> table_;
-  std::shared_ptr<const hdf5::FoundRows> in_range_;
-  RowRange current_{};
-  std::span<const RowRange> later_;
-  int64_t rows_in_all_ = 0;
-  int64_t rows_left_ = 0;
+  int64_t row_ = 0;
+  int64_t end_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_hdf5(Recording& recording) { return std::make_unique<Hdf5Decoder>(recording); }
+std::unique_ptr<Decoder> open_hdf5(EventFile& recording) { return std::make_unique<Hdf5Decoder>(recording); }
 
 }  // namespace isokern::detail

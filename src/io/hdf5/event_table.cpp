@@ -7,7 +7,7 @@
 namespace isokern::detail::hdf5 {
 namespace {
 
-/// The roles after the first `roles` are filled with zeros.
+/// The roles after the first `roles` are filled with zeros, as are those that the table lacks.
 void append_roles(const EventTable& table, size_t roles, EventBuffer& buffer, int64_t first, int64_t end) {
   const auto parts = std::span(table.parts).first(std::min(roles, table.parts.size()));
   const uint8_t zero = 0;
@@ -18,6 +18,7 @@ void append_roles(const EventTable& table, size_t roles, EventBuffer& buffer, in
     count = std::min(end - row, Input::most_rows(parts));
     table.file->read(parts, row, count, [&](std::span<const uint8_t* const> pieces) {
       for (size_t role = 0; role < roles; ++role) {
+        if (table.fields.at(role).stride == 0) continue;
         fields.at(role) = table.fields.at(role);
         fields.at(role).data = pieces[role % pieces.size()] + table.offsets.at(role);
       }

@@ -10,7 +10,7 @@ namespace isokern::detail::hdf5 {
 
 /// Where a file keeps its events: in one dataset, or in one for each role.
 struct EventTable {
-  int64_t rows() const { return parts[0].shape[0]; }
+  int64_t rows() const { return parts.empty() ? 0 : parts[0].shape[0]; }
 
   /// Appends the rows from `first` up to `end`.
   void append(EventBuffer& buffer, int64_t first, int64_t end) const;

@@ -59,7 +59,7 @@ std::filesystem::path helper_program() { return platform::own_folder() / "isoker
 Helper::Helper(Job job) try
     : job_(job),
       memory_(platform::SharedMemory::create(kSharedBytes)),
-      process_(helper_program(), std::to_string(memory_.number())) {
+      process_({helper_program().string(), std::to_string(memory_.number())}) {
   result([] {});
 } catch (const std::system_error& error) {
   refuse_start(error.code().message());

@@ -55,7 +55,8 @@ class Input {
 
   Object object(const std::string& path) const;
   std::vector<std::string> names_in(const std::string& group) const;
-  /// The path, name and text of each of these attributes that exists. What is no text is empty.
+  /// The path, name and text of each of these attributes that exists. One or two numbers are written out, and
+  /// all else is empty.
   std::vector<std::array<std::string, 3>> texts(const std::vector<std::string>& paths,
                                                 const std::vector<std::string>& names) const;
   /// One of the root.

@@ -6,6 +6,7 @@
 
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
+#include "io/events/enclosing.hpp"
 
 namespace isokern::detail::hdf5 {
 namespace {
@@ -47,6 +48,18 @@ class Finder {
         stream ? "under " + detail::quoted(*stream)
                : "in /CD/events, /events, /davis/left/events or the root, so name their path as the stream",
         kColumnNames));
+  }
+
+  void find_triggers() {
+    const std::string path = "/EXT_TRIGGER/events";
+    if (file_.object(path).kind != Kind::dataset) return;
+    const Dataset& dataset = table_.parts.emplace_back(file_.dataset(path));
+    for (const auto& [role, name] : {std::pair{kT, "t"}, {kX, "id"}, {kP, "p"}}) {
+      const auto member = std::ranges::find(dataset.members, std::string(name), &Member::name);
+      if (member == dataset.members.end() || dataset.shape.size() != 1)
+        file_.refuse(dataset, "must be a vector of records with the members t, id and p");
+      take_member(dataset, *member, role);
+    }
   }
 
  private:
@@ -107,14 +120,15 @@ class Finder {
     const std::optional<ColumnOrder> columns = find_columns(names);
     if (!columns)
       file_.refuse(dataset, fmt::format("needs one member of each of these names: {}", kColumnNames));
-    for (const Role role : {kT, kX, kY, kP}) {
-      const Member& member = dataset.members[columns->at(role)];
-      const DType dtype = numbers_in(dataset, member.dtype);
-      if (member.offset < 0 || member.offset > dataset.item_bytes - itemsize(dtype))
-        file_.refuse(dataset, "has a member outside its record");
-      table_.fields.at(role) = {nullptr, dataset.item_bytes, dtype, member.is_big_endian};
-      table_.offsets.at(role) = member.offset;
-    }
+    for (const Role role : {kT, kX, kY, kP}) take_member(dataset, dataset.members[columns->at(role)], role);
+  }
+
+  void take_member(const Dataset& dataset, const Member& member, Role role) {
+    const DType dtype = numbers_in(dataset, member.dtype);
+    if (member.offset < 0 || member.offset > dataset.item_bytes - itemsize(dtype))
+      file_.refuse(dataset, "has a member outside its record");
+    table_.fields.at(role) = {nullptr, dataset.item_bytes, dtype, member.is_big_endian};
+    table_.offsets.at(role) = member.offset;
   }
 
   const events::ReadOptions& options_;
@@ -142,6 +156,48 @@ std::optional<int> stated_time_unit(const EventTable& table) {
   return {};
 }
 
+/// From an attribute of a group, or from a dataset of one number in it.
+std::optional<std::string> side_named(const Input& file, const std::string& group, const std::string& name) {
+  if (const auto found = file.texts({group}, {name}); !found.empty()) return found[0][2];
+  const std::string path = std::filesystem::path(group) / name;
+  if (const Object object = file.object(path); object.kind != Kind::dataset || object.elements != 1)
+    return {};
+  const Dataset side = file.dataset(path);
+  if (!side.dtype || side.shape.size() > 1) file.refuse(side, "is no number; give the sensor (--sensor)");
+  std::string text;
+  file.read({&side, 1}, 0, 1, [&](std::span<const uint8_t* const> bytes) {
+    text = number_as_text(bytes[0], side.dtype.value());
+  });
+  return text;
+}
+
+/// The files with ts, xs, ys and ps have an attribute of the height and the width. Some writers swap those.
+std::optional<events::Sensor> sensor_of_resolution(const EventTable& table) {
+  constexpr int64_t kSampledRows = 1 << 14;
+  const std::vector<std::string> sides = words_in(table.file->text("sensor_resolution").value_or(""));
+  if (sides.size() != 2) return {};
+  const int64_t height = parse_integer(sides[0]).value_or(0);
+  const int64_t width = parse_integer(sides[1]).value_or(0);
+  if (!is_valid_sensor(width, height)) return {};
+  EventBuffer sample(0);
+  table.append(sample, 0, std::min(table.rows(), kSampledRows));
+  events::Sensor least{1, 1};
+  widen_to_hold(least, sample);
+  const bool is_swapped = least.width > width && least.width <= height && least.height <= width;
+  return is_swapped ? checked_sensor(height, width) : checked_sensor(width, height);
+}
+
+/// A width and a height beside the events, or in any group above them.
+std::optional<events::Sensor> sensor_beside(const InputFile& input, const EventTable& table) {
+  const std::filesystem::path times = table.parts[kT].path;
+  for (auto group = table.parts.size() == 1 ? times : times.parent_path();; group = group.parent_path()) {
+    const auto width = side_named(*table.file, group, "width");
+    const auto height = width ? side_named(*table.file, group, "height") : std::nullopt;
+    if (width && height) return stated_sensor(input, *width, *height);
+    if (!group.has_relative_path()) return sensor_of_resolution(table);
+  }
+}
+
 bool has_own_columns(const EventTable& table) {
   constexpr std::array kDtypes = {DType::int64, DType::uint16, DType::uint16, DType::uint8};
   return std::ranges::equal(table.parts, kDtypes, {}, &Dataset::dtype) &&
@@ -166,15 +222,24 @@ OrderClaim claim_of_index(const Object& index, uint64_t period_us, uint64_t jitt
 
 }  // namespace
 
-EventTable find_events(Recording& recording) {
+EventTable find_events(EventFile& recording) {
   const std::optional<int> time_unit = parse_time_unit(recording.options.time_unit);
   EventTable table{.file = std::make_unique<Input>(recording.file, recording.path), .rules = {time_unit}};
   if (!recording.options.sensor) recording.sensor = sensor_of(recording.file, *table.file);
   Finder(recording.options, table).find();
   if (!time_unit) table.rules.time_unit = stated_time_unit(table);
+  if (!recording.options.sensor && !recording.sensor) recording.sensor = sensor_beside(recording.file, table);
   const bool should_have_geometry = table.parts[kT].path == "/CD/events" || has_own_columns(table);
   if (should_have_geometry && !recording.options.sensor && !recording.sensor)
     check_geometry_is_absent(recording.file);
+  return table;
+}
+
+EventTable find_triggers(EventFile& recording) {
+  EventTable table{.file = std::make_unique<Input>(recording.file, recording.path), .rules = {0}};
+  Finder(recording.options, table).find_triggers();
+  if (table.parts.empty() && table.file->object("/CD").kind == Kind::none)
+    recording.refuse_triggers("; in HDF5, only Prophesee's layout has them");
   return table;
 }
 

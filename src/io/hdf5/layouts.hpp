@@ -6,7 +6,10 @@
 namespace isokern::detail::hdf5 {
 
 /// Finds the events of any known layout, and notes the sensor if the file gives one.
-EventTable find_events(Recording& recording);
+EventTable find_events(EventFile& recording);
+
+/// Prophesee's triggers, as events whose x is the channel. The table has no parts if the file has none.
+EventTable find_triggers(EventFile& recording);
 
 /// Whether the datasets are just as isokern writes them, in microseconds.
 bool has_own_layout(const EventTable& table);

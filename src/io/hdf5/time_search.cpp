@@ -24,9 +24,14 @@ uint64_t fall(int64_t before, int64_t after) {
   return before > after ? static_cast<uint64_t>(before) - static_cast<uint64_t>(after) : 0;
 }
 
+struct BlockRange {
+  int64_t first;
+  int64_t end;
+};
+
 struct Block {
   /// Empty until the block has been read.
-  TimeSpan times;
+  Span times;
   uint64_t largest_fall = 0;
 };
 
@@ -72,14 +77,12 @@ class Search {
         start_(start.value_or(INT64_MIN)),
         end_(end) {}
 
-  FoundRows run() {
-    if (claim_.trust != Trust::none) {
-      const RowRange candidates = bisect();
-      if (claim_.trust == Trust::proven || holds_up(candidates)) return rows_in(candidates);
-      claim_.trust = Trust::none;
-    }
-    read_blocks(0, std::ssize(blocks_));
-    return rows_in({0, std::ssize(blocks_)});
+  std::optional<FoundRuns> run() {
+    if (claim_.trust == Trust::none) return {};
+    const BlockRange candidates = bisect();
+    if (claim_.trust == Trust::proven || holds_up(candidates)) return rows_in(candidates);
+    claim_.trust = Trust::none;
+    return {};
   }
 
  private:
@@ -105,12 +108,12 @@ class Search {
     Block block;
     for (const int64_t time : times) {
       block.times.include({time, time});
-      block.largest_fall = std::max(block.largest_fall, fall(block.times.latest, time));
+      block.largest_fall = std::max(block.largest_fall, fall(block.times.last, time));
     }
     return block;
   }
 
-  TimeSpan times_of(int64_t block) {
+  Span times_of(int64_t block) {
     read_blocks(block, block + 1);
     return blocks_[block].times;
   }
@@ -130,40 +133,41 @@ class Search {
   }
 
   /// The blocks that may hold the range, if the claim is true.
-  RowRange bisect() {
+  BlockRange bisect() {
     const int64_t first =
-        first_block(0, [&](TimeSpan times) { return fall(start_, times.latest) > claim_.jitter_us; });
-    return {first, first_block(first, [&](TimeSpan times) {
-              return !end_ || fall(times.earliest, *end_) <= claim_.jitter_us;
+        first_block(0, [&](Span times) { return fall(start_, times.last) > claim_.jitter_us; });
+    return {first, first_block(first, [&](Span times) {
+              return !end_ || fall(times.first, *end_) <= claim_.jitter_us;
             })};
   }
 
   /// Whether the claim fits the blocks that would be read, and samples of the rest.
-  bool holds_up(RowRange candidates) {
+  bool holds_up(BlockRange candidates) {
     const int64_t last = std::ssize(blocks_) - 1;
-    if (fall(times_of(last).latest, times_of(0).earliest) > claim_.longest_us) return false;
+    if (fall(times_of(last).last, times_of(0).first) > claim_.longest_us) return false;
     // Such a range is refused with the recording's times, which must be exact.
-    if (start_ > times_of(last).latest || (end_ && *end_ <= times_of(0).earliest)) return false;
+    if (start_ > times_of(last).last || (end_ && *end_ <= times_of(0).first)) return false;
     for (int64_t sample = 1; sample < kSampledBlocks; ++sample) times_of(last * sample / kSampledBlocks);
     read_blocks(candidates.first, candidates.end);
-    TimeSpan before;
+    Span before;
     return std::ranges::all_of(blocks_, [&](const Block& block) {
-      const uint64_t largest_fall = std::max(block.largest_fall, fall(before.latest, block.times.earliest));
+      const uint64_t largest_fall = std::max(block.largest_fall, fall(before.last, block.times.first));
       before.include(block.times);
       return largest_fall <= claim_.jitter_us;
     });
   }
 
-  FoundRows rows_in(RowRange candidates) {
-    FoundRows found{{}, times_of(0)};
+  FoundRuns rows_in(BlockRange candidates) {
+    FoundRuns found{{}, times_of(0)};
     found.times.include(times_of(std::ssize(blocks_) - 1));
     for (const Block& block : blocks_) found.times.include(block.times);
     for (int64_t block = candidates.first; block < candidates.end; ++block) {
-      const TimeSpan times = blocks_[block].times;
-      if (!times.is_empty() && (times.latest < start_ || (end_ && times.earliest >= *end_))) continue;
-      if (found.rows.empty() || found.rows.back().end != block * kBlockRows)
-        found.rows.push_back({block * kBlockRows, 0});
-      found.rows.back().end = std::min((block + 1) * kBlockRows, table_.rows());
+      const Span times = blocks_[block].times;
+      if (!times.is_empty() && (times.last < start_ || (end_ && times.first >= *end_))) continue;
+      const Span rows{block * kBlockRows, std::min((block + 1) * kBlockRows, table_.rows()) - 1};
+      if (found.runs.empty() || found.runs.back().rows.last + 1 != rows.first)
+        found.runs.push_back({{rows.first}, rows});
+      found.runs.back().rows.include(rows);
     }
     return found;
   }
@@ -184,7 +188,8 @@ Survey new_survey(const EventTable& table) {
 
 }  // namespace
 
-FoundRows search(const EventTable& table, std::optional<int64_t> t_start, std::optional<int64_t> t_end) {
+std::optional<FoundRuns> search(const EventTable& table, std::optional<int64_t> t_start,
+                                std::optional<int64_t> t_end) {
   if (table.rows() == 0) return {};
   const Dataset& times = table.parts[kT];
   const std::string key =
@@ -193,7 +198,7 @@ FoundRows search(const EventTable& table, std::optional<int64_t> t_start, std::o
   auto& surveys = process_local<Surveys>();
   std::optional<Survey> survey = surveys.find(key);
   if (!survey) survey = new_survey(table);
-  FoundRows found = Search(table, *survey, t_start, t_end).run();
+  std::optional<FoundRuns> found = Search(table, *survey, t_start, t_end).run();
   if (times.version) surveys.keep(key, std::move(*survey));
   return found;
 }

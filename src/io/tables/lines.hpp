@@ -21,6 +21,12 @@ class TextLines {
   /// Returns whether there may be more to visit.
   bool visit_some(FunctionRef<bool(std::string_view)> visit);
 
+  /// Goes to the start of a line.
+  void seek(int64_t position, int64_t number) {
+    position_ = position;
+    number_ = number;
+  }
+
   int64_t position() const { return position_; }
   /// Of the line that is being visited, or is next.
   int64_t number() const { return number_; }

@@ -45,6 +45,12 @@ class TableRows {
   bool visit_some(FunctionRef<bool(const Fields&)> visit);
   void visit_all(FunctionRef<bool(const Fields&)> visit);
 
+  /// Goes to an earlier position() and line(), before any footer.
+  void seek(int64_t position, int64_t line) {
+    lines_.seek(position, line);
+    footer_line_ = 0;
+  }
+
   int64_t position() const { return lines_.position(); }
   int64_t footer_line() const { return footer_line_; }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.hpp"
 
@@ -44,9 +45,14 @@ void check_absent(const std::string& wanted, const std::vector<std::string>& nam
 constexpr size_t kMostNamesChecked = 256;
 
 std::string text_in(hid_t attribute, hid_t type) {
-  if (checked(H5Tget_class(type)) != H5T_STRING ||
-      checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute)))) != 1)
-    return "";
+  const H5T_class_t kind = checked(H5Tget_class(type));
+  const hssize_t count = checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
+  if ((kind == H5T_INTEGER || kind == H5T_FLOAT) && (count == 1 || count == 2)) {
+    std::array<double, 2> numbers{};
+    checked(H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers.data()));
+    return count == 1 ? fmt::format("{}", numbers[0]) : fmt::format("{} {}", numbers[0], numbers[1]);
+  }
+  if (kind != H5T_STRING || count != 1) return "";
   if (checked(H5Tis_variable_str(type)) > 0) {
     char* letters = nullptr;
     checked(H5Aread(attribute, type, static_cast<void*>(&letters)));

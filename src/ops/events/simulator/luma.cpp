@@ -29,6 +29,15 @@ int brightest_of(const Array& frame) {
   return brightest;
 }
 
+double light_of_srgb(double encoded) {
+  return encoded <= 0.04045 ? encoded / 12.92 : isokern::pow((encoded + 0.055) / 1.055, 2.4);
+}
+
+/// What lies past black or white stays as it is, to be clamped or refused as linear values are.
+double light_by_gamma(double encoded, double gamma) {
+  return encoded > 0 && encoded < 1 && gamma != 1 ? isokern::pow(encoded, gamma) : encoded;
+}
+
 template <class T, class Linear>
 void convert(const Array& frame, const Array& luma, const Linear& linear) {
   const int64_t channels = frame.size() / luma.size();
@@ -62,8 +71,7 @@ const std::vector<float>& Luma::table_for(DType dtype) {
   table_.resize(largest + 1);
   for (int level = 0; level <= largest; ++level) {
     const double encoded = std::min(level / white, 1.0);
-    table_[level] = static_cast<float>(encoded <= 0.04045 ? encoded / 12.92
-                                                          : isokern::pow((encoded + 0.055) / 1.055, 2.4));
+    table_[level] = static_cast<float>(gamma_ ? light_by_gamma(encoded, *gamma_) : light_of_srgb(encoded));
   }
   return table_;
 }
@@ -83,7 +91,8 @@ Array Luma::of(const Array& frame) {
   }
   if (is_half(dtype)) return of(narrowed(frame));
   const double white = white_.value_or(1);
-  if (dtype == DType::float32 && channels == 1 && white == 1)
+  const double gamma = gamma_.value_or(1);
+  if (dtype == DType::float32 && channels == 1 && white == 1 && gamma == 1)
     return frame.contiguous().reshape({shape[0], shape[1]});
   const Array host = frame.to(Device()).contiguous();
   check_depth(host);
@@ -91,8 +100,10 @@ Array Luma::of(const Array& frame) {
   with_standard_floats([&] {
     if (is_float(dtype)) {
       return visit_float(dtype, [&]<class T>(T) {
-        if (white == 1) return convert<T>(host, luma, [](T value) { return static_cast<float>(value); });
-        convert<T>(host, luma, [white](T value) { return static_cast<float>(value / white); });
+        if (white == 1 && gamma == 1)
+          return convert<T>(host, luma, [](T value) { return static_cast<float>(value); });
+        convert<T>(host, luma,
+                   [=](T value) { return static_cast<float>(light_by_gamma(value / white, gamma)); });
       });
     }
     const auto linear = [table = table_for(dtype).data()](int level) { return table[level]; };
@@ -102,29 +113,12 @@ Array Luma::of(const Array& frame) {
   return luma;
 }
 
-std::optional<double> white_of_fade_in(int64_t count, FunctionRef<Array()> next) {
-  for (int64_t index = 0; index < count; ++index) {
-    const Array frame = next();
-    if (frame.dtype() != DType::uint16) break;
-    if (brightest_of(frame) > kWhiteOf14Bits)
-      return index > 0 ? std::optional<double>(UINT16_MAX) : std::nullopt;
-  }
-  return {};
-}
-
-void check_stack(const Shape& shape) {
-  constexpr int64_t kShortestPictureSide = 8;
-  if (shape.size() < 3 || std::ranges::count(shape, 0) > 0) {
-    throw InvalidArgument(
-        fmt::format("simulate: the frames must be a stack of shape (frames, height, width), not {}",
-                    format_shape(shape)));
-  }
-  if (shape.size() == 3 && std::min(shape[0], shape[1]) >= kShortestPictureSide && shape[2] <= 4 &&
-      shape[2] != 2) {
-    throw InvalidArgument(fmt::format(
-        "simulate: the shape {} looks like one picture, and events need a stack of frames; if these "
-        "are frames {} wide, give them the shape (frames, height, width, 1)",
-        format_shape(shape), shape[2]));
+std::optional<double> white_of_fade_in(FunctionRef<std::optional<Array>()> next) {
+  for (bool is_first = true;; is_first = false) {
+    const std::optional<Array> frame = next();
+    if (!frame || frame->dtype() != DType::uint16) return {};
+    if (brightest_of(*frame) > kWhiteOf14Bits)
+      return is_first ? std::nullopt : std::optional<double>(UINT16_MAX);
   }
 }
 

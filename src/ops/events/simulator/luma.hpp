@@ -15,7 +15,7 @@ class Luma {
   static constexpr float kDarkest = -1;
   static constexpr float kBrightest = 2;
 
-  explicit Luma(std::optional<double> white) : white_(white) {}
+  Luma(std::optional<double> white, std::optional<double> gamma) : white_(white), gamma_(gamma) {}
 
   /// Contiguous float32 of shape (height, width). Only a frame that is such already stays on its GPU. Throws
   /// InvalidArgument for what is no frame, and for uint16 that may have fewer bits.
@@ -26,16 +26,14 @@ class Luma {
   const std::vector<float>& table_for(DType dtype);
 
   std::optional<double> white_;
+  std::optional<double> gamma_;
   bool has_filled_16_bits_ = false;
   /// The linear value of each integer level.
   std::vector<float> table_;
 };
 
 /// The white of a film that starts dim and fills uint16 later, which a frame at a time would be refused.
-/// `next` gives its `count` frames, and is called no more than needed.
-std::optional<double> white_of_fade_in(int64_t count, FunctionRef<Array()> next);
-
-/// Throws InvalidArgument unless `shape` is that of a stack of frames.
-void check_stack(const Shape& shape);
+/// `next` gives its frames and then none, and is called no more than needed.
+std::optional<double> white_of_fade_in(FunctionRef<std::optional<Array>()> next);
 
 }  // namespace isokern::detail

@@ -41,6 +41,7 @@ void check_simulator_options(const events::SimulatorOptions& options) {
   checked_range("simulate", "leak_hz", options.leak_hz, 0.0F, 1e6F);
   checked_range("simulate", "shot_hz", options.shot_hz, 0.0F, 1e9F);
   checked_range("simulate", "white", options.white.value_or(1), 1e-30, 1e30);
+  checked_range("simulate", "gamma", options.gamma.value_or(1), 0.1, 10.0);
   checked_range("simulate", "steps", options.steps.value_or(1), 1, kMostSteps);
   checked_range("simulate", "max_steps", options.max_steps, 1, kMostSteps);
 }

@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "backends/dispatch.hpp"
+#include "core/frame_stack.hpp"
 #include "core/no_events.hpp"
 #include "core/placement.hpp"
 #include "core/sensor.hpp"
+#include "core/text.hpp"
 #include "isokern/reduce.hpp"
 #include "isokern/scan.hpp"
 #include "ops/events/simulator/kernels.hpp"
@@ -182,7 +184,7 @@ struct Simulator::State {
   }
 
   SimulatorOptions options;
-  Luma to_luma{options.white};
+  Luma to_luma{options.white, options.gamma};
   Device device{};
   Sensor sensor{};
   int64_t time = 0;
@@ -231,11 +233,45 @@ Events simulate(const Array& frames, std::span<const int64_t> times_us, const Si
   };
   SimulatorOptions settled = options;
   if (int64_t seen = 0; !options.white && frames.dtype() == DType::uint16)
-    settled.white = detail::white_of_fade_in(frames.shape()[0], [&] { return frame(seen++); });
+    settled.white = detail::white_of_fade_in(
+        [&] { return seen < frames.shape()[0] ? std::optional(frame(seen++)) : std::nullopt; });
   Simulator simulator(settled);
   std::vector<Events> parts;
   parts.reserve(times_us.size());
   for (const int64_t t : times_us) parts.push_back(simulator.process(frame(std::ssize(parts)), t));
+  return concatenate(parts);
+}
+
+void simulate(Film& film, const SimulatorOptions& options, const std::function<void(const Events&)>& take) {
+  detail::check_simulator_options(options);
+  SimulatorOptions settled = options;
+  film.rewind();
+  if (!options.white && !film.is_video()) {
+    settled.white = detail::white_of_fade_in([&] {
+      const std::optional<Film::Frame> frame = film.next();
+      return frame ? std::optional(frame->pixels) : std::nullopt;
+    });
+    film.rewind();
+  }
+  std::optional<Film::Frame> frame = film.next();
+  if (!options.white && film.is_video() && frame && frame->pixels.dtype() == DType::uint16)
+    settled.white = UINT16_MAX;
+  Simulator simulator(settled);
+  const auto process = [&](const Film::Frame& each) {
+    try {
+      return simulator.process(each.pixels, each.t_us);
+    } catch (const InvalidArgument& error) {
+      const auto image = film.image();
+      if (!image) throw;
+      throw InvalidArgument(fmt::format("{} ({})", error.what(), detail::quoted(image->string())));
+    }
+  };
+  for (; frame; frame = film.next()) take(process(*frame));
+}
+
+Events simulate(Film& film, const SimulatorOptions& options) {
+  std::vector<Events> parts;
+  simulate(film, options, [&](const Events& part) { parts.push_back(part); });
   return concatenate(parts);
 }
 

@@ -1,5 +1,3 @@
-#include "frame_times.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,9 +6,10 @@
 #include "io/events/table.hpp"
 #include "io/events/text_times.hpp"
 #include "io/tables/decimal.hpp"
+#include "isokern/events/film.hpp"
 #include "isokern/npy.hpp"
 
-namespace isokern::cli {
+namespace isokern::events {
 namespace {
 
 std::optional<size_t> column_named_time(std::span<const std::string> names) {
@@ -65,4 +64,4 @@ std::vector<int64_t> read_frame_times(const std::filesystem::path& path,
   return detail::to_microseconds(times, unit).to_vector<int64_t>();
 }
 
-}  // namespace isokern::cli
+}  // namespace isokern::events
