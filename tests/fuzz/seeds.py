@@ -120,7 +120,7 @@ def state():
     parts = [ik.PartialSum(np.array([1, 2], dtype)) for dtype in ("f4", "f8", "i4", "u8")]
     parts += [ik.events.PartialGrid(kind, events) for kind in (ik.events.count, ik.events.count_mask)]
     for kind in ("voxel_grid", "time_surface", "averaged_time_surface", "stacked_histogram"):
-        times = {"t_start": 0, "t_end": 1000} if "histogram" in kind else {"t_end": 1000}
+        times = {"t_start": 0, "t_end": 1000} if "surface" not in kind else {"t_end": 1000}
         parts.append(ik.events.PartialGrid(getattr(ik.events, kind), events, **times))
     return [part.state().tobytes() for part in parts]
 

@@ -140,6 +140,7 @@ def test_aedat2(saved):
         assert ik.events.read_triggers(path).tolist() == [(6, 0, 1)]
     for content, saying in [
         (writers.aedat2([0], [0], "# AEChip: a.CochleaAMS1c\r\n"), 'the chip "cochleaams1c"'),
+        (writers.aedat2([0], [0], "\r\n# This is a raw AE data file\r\n"), "does not start with #"),
         (b"#!AER-DAT3.0\r\n", 'is AEDAT "3.0"'),
         (b"#!AER-DAT2.0\r\n# This is", "cut off in its header"),
         (bytes(range(60)), "AEDAT 1"),

@@ -74,7 +74,11 @@ def test_a_lossless_video_gives_the_events_of_its_frames(encode, tmp_path, monke
     assert_same(ik.events.simulate(encode(dim, "gray16le")), ik.events.simulate(dim, fps=25, white=65535))
     grey = FRAMES[..., 0]
     assert_same(ik.events.simulate(encode(grey, "gray"), fps=900), ik.events.simulate(grey, fps=900))
-    path = encode(FRAMES, "rgb24", "-vf", "setpts=N*N+50", "-vsync", "passthrough")
+    first, *later = map(Image.fromarray, FRAMES)
+    first.save(tmp_path / "a.gif", append_images=later, save_all=True, duration=[20, 9000, 20, 50, 20, 9000])
+    times = np.cumsum([0, 20, 9000, 20, 50, 20]) * 1000
+    assert_same(ik.events.simulate(tmp_path / "a.gif"), ik.events.simulate(FRAMES, times))
+    path = encode(FRAMES, "rgb24", "-vf", "setpts=N*N+50")
     wanted = ik.events.simulate(FRAMES, np.arange(6) ** 2 * 40_000)
     monkeypatch.chdir(tmp_path)
     for name in ["-i", "concat:a|b", "pipe:0", "a %d 'b' \\ é\n.nut"]:

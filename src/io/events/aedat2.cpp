@@ -85,6 +85,17 @@ class JaerDecoder {
   int64_t time_ = 0;
 };
 
+/// The header ends at a line without "#". If an editor has left such a line in it, text would be taken for
+/// records.
+void expect_jaer_records(const InputFile& file) {
+  std::string start(3 * sizeof(JaerRecord), '\0');
+  file.read_at(file.position(), start.data(), std::ssize(start));
+  if (std::ranges::all_of(
+          start, [](char c) { return (c >= ' ' && c <= '~') || c == '\r' || c == '\n' || c == '\t'; }))
+    file.refuse(
+        fmt::format("has a line at byte {} of its header that does not start with #", file.position()));
+}
+
 AedatCamera jaer_camera(const EventFile& recording, const std::vector<std::string>& lines) {
   constexpr std::string_view kKey = "aechip:";
   const InputFile& file = recording.file;
@@ -117,7 +128,9 @@ AedatCamera jaer_camera(const EventFile& recording, const std::vector<std::strin
 }  // namespace
 
 std::unique_ptr<Decoder> open_aedat2(EventFile& recording) {
-  const AedatCamera camera = jaer_camera(recording, read_aedat_lines(recording.file, "2.0"));
+  const std::vector<std::string> lines = read_aedat_lines(recording.file, "2.0");
+  expect_jaer_records(recording.file);
+  const AedatCamera camera = jaer_camera(recording, lines);
   recording.sensor = camera.sensor;
   if (camera.is_davis) return open_words(recording, JaerDecoder<DavisAddress>(camera.sensor));
   return open_words(recording, JaerDecoder<Dvs128Address>(camera.sensor));

@@ -78,7 +78,9 @@ struct IndexUnpacker {
   template <class Number>
   void number(Number& value, int64_t guess = 0) {
     uint64_t stored = 0;
-    for (int shift = 0; is_whole = is_whole && shift < 64 && !rest.empty(), is_whole; shift += 7) {
+    for (int shift = 0;; shift += 7) {
+      is_whole = is_whole && shift < 64 && !rest.empty();
+      if (!is_whole) break;
       const auto byte = static_cast<uint8_t>(rest.front());
       rest.remove_prefix(1);
       stored |= uint64_t{byte & 127U} << shift;

@@ -17,10 +17,11 @@ constexpr std::string_view kChangesMidway =
 
 std::vector<std::string> decoding_arguments(const std::filesystem::path& path) {
   // The exact conversion is the same on every processor. showinfo logs a frame's time and shape before it is
-  // written. The frames are then put a second apart, so that none is dropped or repeated to keep a rate.
+  // written. The option that keeps ffmpeg from dropping and repeating frames differs between versions, so
+  // each frame gets a tick of its own instead, which is longer than any frame lasts.
   constexpr const char* kFilters =
       "scale=flags=bicubic+accurate_rnd+full_chroma_int+bitexact,format=gray|gray16le|rgb24|rgb48le,"
-      "settb=1/1000000,showinfo=checksum=0,settb=1,setpts=N";
+      "settb=1/1000000,showinfo=checksum=0,settb=10000,setpts=N";
   // A playlist may name other files, but nothing on a network.
   return {"-protocol_whitelist",
           "file",
@@ -33,7 +34,7 @@ std::vector<std::string> decoding_arguments(const std::filesystem::path& path) {
           "-vf",
           kFilters,
           "-r",
-          "1",
+          "1/10000",
           "-f",
           "rawvideo",
           "pipe:1"};

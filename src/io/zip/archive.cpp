@@ -2,7 +2,6 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <cstring>
 #include <exception>
 #include <map>
 #include <utility>
@@ -103,7 +102,7 @@ ZipArchive::ZipArchive(const InputFile& file, const std::filesystem::path& path,
     if (member.points) points[member.start] = member.points.get();
   }
   for (NotedPoint noted{}; notes.size() >= sizeof(noted); notes.remove_prefix(sizeof(noted))) {
-    std::memcpy(&noted, notes.data(), sizeof(noted));
+    notes.copy(reinterpret_cast<char*>(&noted), sizeof(noted));
     if (const auto found = points.find(noted.member_start); found != points.end())
       found->second->add(std::make_unique<RestartPoint>(noted.point));
   }
