@@ -72,7 +72,7 @@ std::unique_ptr<Decoder> open_dat(EventFile& recording) {
   if (kind.size() == 1) file.refuse("is cut off in its header");
   if (kind == "\x0E\x08") {
     if (recording.wants_triggers) return open_words(recording, DatDecoder<14, 14>(), header.time_offset);
-    file.refuse("has records of type 14, which are triggers; read them with read_triggers (events triggers)");
+    file.refuse("has triggers, of type 14 and size 8; read them with read_triggers (events triggers)");
   }
   recording.refuse_triggers("; Prophesee's tools write those to a .dat file of their own");
   if (kind.size() == 2 && ((kind[0] != 0 && kind[0] != 12) || kind[1] != 8)) {
