@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import isokern as ik
-import report
+import tables
 from copula_rows import FAMILIES, mixed_vine
 from ordinary_shapes import Case, Draw, noise
 from workloads import doubles, events
@@ -111,7 +111,7 @@ def summary(choices: list[Choice]) -> str:
         right = [[choice.loss == 1 for choice in own if choice.threads == threads] for threads in counts]
         worst = max(choice.loss for choice in own)
         lines.append([kind, *(f"{sum(rows)} of {len(rows)}" for rows in right), f"{worst:.2f}x"])
-    return report.markdown_table(lines)
+    return tables.markdown(lines)
 
 
 def main() -> None:

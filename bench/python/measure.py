@@ -16,10 +16,10 @@ import isokern as ik
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / os.environ.get("ISOKERN_TEST_DATA", "../shared")
 
-TURNS = 5
+TURNS = 3
 SECONDS_PER_TURN = 0.05
-#: A contender that takes this long needs no warming up, and gets three calls in all.
-SLOW_SECONDS = 0.5
+#: A peer that takes this long, and twice as long as another peer, has lost after one turn.
+SLOW_SECONDS = 0.05
 
 
 class PeerResult(TypedDict):
@@ -116,7 +116,10 @@ def distinct_results(row: Row, contender: Contender) -> int:
 def median_milliseconds(
     contenders: list[Contender], calls: int, seconds_per_turn: float = SECONDS_PER_TURN, pause: float = 0
 ) -> list[float]:
-    """The contenders take turns, so that drift hits all alike, with `pause` seconds between them."""
+    """The contenders take turns, so that drift hits all alike, with `pause` seconds between them.
+
+    isokern is the first. All have run before, and a turn's first call is not counted if another fits.
+    """
 
     def sample(run: Callable[[], Any]) -> float:
         start = time.perf_counter()
@@ -125,16 +128,15 @@ def median_milliseconds(
         return time.perf_counter() - start
 
     samples: list[list[float]] = [[] for _ in contenders]
-    for _ in range(TURNS):
+    for turn in range(TURNS):
+        losing_seconds = max(SLOW_SECONDS, 2 * min((min(peer) for peer in samples[1:] if peer), default=0))
         for contender, seconds in zip(contenders, samples, strict=True):
-            if len(seconds) >= 3 and min(seconds) > SLOW_SECONDS:
+            if turn > 0 and seconds is not samples[0] and min(seconds) > losing_seconds:
                 continue
             time.sleep(pause)
             first = sample(contender.run)
-            repeats = min(max(int(seconds_per_turn / first), 2), 50)
-            seconds.extend(
-                [first] if first > SLOW_SECONDS else (sample(contender.run) for _ in range(repeats))
-            )
+            repeats = min(int(seconds_per_turn / first), 50)
+            seconds.extend([sample(contender.run) for _ in range(repeats)] or [first])
     return [1000 * statistics.median(seconds) / calls for seconds in samples]
 
 

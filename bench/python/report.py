@@ -1,129 +1,83 @@
-"""Tables and a plot of the results."""
+"""Writes the performance pages and their plot from the benchmarks' log."""
 
-import platform
-import sys
-from importlib.metadata import version
+import argparse
+import re
+import statistics
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
-import isokern as ik
-from measure import PeerResult, RowResult
+import results
+import tables
+from measure import ROOT
 
-MARKER = "<!-- `make bench` writes everything below this line. -->"
-PEERS = [
-    "numpy",
-    "torch",
-    "cupy",
-    "jax",
-    "scipy",
-    "pyfftw",
-    "tonic",
-    "eventcv",
-    "evt3",
-    "expelliarmus",
-    "faery",
-    "evlib",
-    "pyvinecopulib",
-    "rscopulas",
-]
-COLOURS = {"serial": "#9a9a9a", "cpu": "#3b75af", "cuda": "#4a9b48"}
+COLOURS = {"cuda": "#2e8540", "cpu": "#2b6cb0", "serial": "#b7791f"}
+MEANS = re.compile(r"(<!-- `make bench` writes from here -->\n).*(<!-- to here -->)", re.S)
+TITLES = {"ordinary": "Ordinary shapes", "fixed": "Fixed shapes", "cpp": "C++"}
 
 
-def fastest_peer(row: RowResult) -> PeerResult:
-    return min(row["peers"], key=lambda peer: peer["ms"])
+def plot(parts: dict[str, list[results.Record]], path: Path) -> None:
+    """A dot for each row, and a bar for each mean."""
+    families = {TITLES[part]: tables.ratios_by_family(rows) for part, rows in parts.items() if rows}
+    heights = [len(ratios) for ratios in families.values()]
+    figure = Figure(figsize=(9, 1.5 + 0.42 * sum(heights)), layout="constrained")
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (title, ratios) in zip(panels, families.items(), strict=True):
+        for place, by_device in enumerate(ratios.values()):
+            for shift, (device, colour) in zip((-0.25, 0, 0.25), COLOURS.items(), strict=True):
+                if own := by_device.get(device):
+                    axes.plot(own, [place + shift] * len(own), ".", color=colour, alpha=0.5, label=device)
+                    axes.plot(statistics.geometric_mean(own), place + shift, "|", color=colour, ms=11, mew=3)
+            axes.axhline(place + 0.5, color="#dddddd", linewidth=0.6)
+        axes.set(title=title, xscale="log", ylim=(len(ratios) - 0.5, -0.5))
+        axes.set_yticks(range(len(ratios)), list(ratios))
+        axes.axvline(1, color="black", linewidth=0.8)
+    handles, labels = panels[-1].get_legend_handles_labels()
+    by_label = dict(zip(labels, handles, strict=True))
+    panels[0].legend(by_label.values(), by_label, loc="upper right")
+    panels[-1].xaxis.set_major_formatter("{x:g}")
+    panels[-1].set_xlabel("the fastest peer's time over isokern's; right of 1, isokern is faster")
+    figure.savefig(path, dpi=100)
 
 
-def describe_machine() -> str:
-    cpu, _, *gpus = ik.devices()
-    cards = [gpu["model"] for gpu in gpus if not gpu["software"] and not gpu["same_as"]]
-    hardware = [f"{cpu['model']} ({cpu['threads']} threads, {cpu['simd']})", *cards]
-    versions = [
-        f"{name} {getattr(sys.modules[name], '__version__', None) or version(name)}"
-        for name in PEERS
-        if name in sys.modules
+def describe_machine(records: list[results.Record]) -> str:
+    hardware = dict.fromkeys(name for record in records for name in record["hardware"])
+    versions = {name: version for record in records for name, version in record["versions"].items()}
+    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
+    return f"Hardware: {'; '.join(hardware)}.\n\nVersions: {listed}."
+
+
+def all_rows(log: Path) -> str:
+    sections = [
+        "# Every measured row",
+        "`make bench` writes this page. [Performance](performance.md) has the means and the method.",
+        describe_machine(results.read(log, "machine")),
     ]
-    versions = [f"isokern {ik.__version__}", f"Python {platform.python_version()}", *versions]
-    return f"Hardware: {'; '.join(hardware)}.\n\nVersions: {', '.join(versions)}."
+    for part, title in TITLES.items():
+        rows = results.read(log, part)
+        sections += [f"## {title}"] * bool(rows)
+        for family in dict.fromkeys(row["family"] for row in rows):
+            own = sorted((row for row in rows if row["family"] == family), key=lambda row: row["device"])
+            sections += [f"### {family[0].upper()}{family[1:]}"] * bool(family) + [tables.of_rows(own)]
+    for table in results.read(log, "scaling"):
+        sections += [f"## {table['name']}", tables.markdown(table["lines"])]
+    return "\n\n".join(sections) + "\n"
 
 
-def describe_peer(peer: PeerResult) -> str:
-    varying = f", {peer['distinct_results']} results" if peer["distinct_results"] > 1 else ""
-    return f"{peer['name']} {peer['ms']:.3g} ({peer['ratio']:.2f}x{varying})"
-
-
-def markdown_table(lines: list[list[str]]) -> str:
-    header, *rows = lines
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
-
-
-def table(rows: list[Any]) -> str:
-    with_copy = any("copy_ms" in row for row in rows)
-    lines = [
-        [
-            "work",
-            "device",
-            "isokern, ms",
-            *["of a copy's rate"] * with_copy,
-            "peers, ms (their time over ours)",
-        ]
-    ]
-    for row in rows:
-        share = [f"{row['copy_ms'] / row['ms']:.0%}"] if with_copy else []
-        lines.append(
-            [
-                row["name"],
-                row["device"],
-                f"{row['ms']:.3g}",
-                *share,
-                "; ".join(map(describe_peer, row["peers"])),
-            ]
-        )
-    return markdown_table(lines)
-
-
-def plot(rows: list[RowResult], path: Path) -> None:
-    figure = Figure(figsize=(9, 1.2 + 0.3 * len(rows)), layout="constrained")
-    axes = figure.add_subplot(
-        xscale="log", xlabel="the fastest Python peer's time over isokern's (right of 1: isokern is faster)"
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("log", type=Path)
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="the folder of performance.md")
+    arguments = parser.parse_args()
+    parts = {part: results.read(arguments.log, part) for part in ("ordinary", "fixed")}
+    plot(parts, arguments.docs / "performance.png")
+    (arguments.docs / "performance-rows.md").write_text(all_rows(arguments.log))
+    means = "".join(
+        f"\n### {TITLES[part]}\n\n{tables.of_means(rows)}\n" for part, rows in parts.items() if rows
     )
-    peers = [fastest_peer(row) for row in rows]
-    bars = axes.barh(
-        [f"{row['name']}, {row['device']}" for row in rows],
-        [peer["ratio"] - 1 for peer in peers],
-        left=1,
-        color=[COLOURS[row["device"]] for row in rows],
-    )
-    for bar, peer in zip(bars, peers, strict=True):
-        axes.text(
-            max(peer["ratio"], 1) * 1.04,
-            bar.get_center()[1],
-            f"{peer['ratio']:.2f}x {peer['name']}",
-            va="center",
-            size=8,
-        )
-    ratios = [1, *(peer["ratio"] for peer in peers)]
-    axes.set_xlim(0.8 * min(ratios), 15 * max(ratios))
-    axes.margins(y=0.01)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.invert_yaxis()
-    figure.savefig(path, dpi=110)
+    page = arguments.docs / "performance.md"
+    page.write_text(MEANS.sub(lambda found: f"{found[1]}{means}\n{found[2]}", page.read_text()))
 
 
-def rewrite(page: Path, sections: list[str]) -> None:
-    """Keeps what the page says above the marker."""
-    introduction = page.read_text().split(MARKER)[0] if page.exists() else ""
-    page.write_text("\n\n".join([introduction + MARKER, describe_machine(), *sections]) + "\n")
-
-
-def write(page: Path, python_rows: list[RowResult], cpp_rows: list[RowResult]) -> None:
-    sections = []
-    if python_rows:
-        picture = page.with_suffix(".png")
-        plot(python_rows, picture)
-        sections += ["## Python", f"![Speed beside the fastest peer]({picture.name})", table(python_rows)]
-    if cpp_rows:
-        sections += ["## C++", table(cpp_rows)]
-    rewrite(page, sections)
+if __name__ == "__main__":
+    main()

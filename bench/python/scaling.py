@@ -1,4 +1,4 @@
-"""Measures how time and memory go with size, threads, ranks and the bus, and writes the page on scaling."""
+"""Measures how time and memory go with size, threads, ranks and the bus."""
 
 import argparse
 import json
@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import isokern as ik
-import report
+import results
+import tables
 from workloads import WORKLOADS, Workload
 
 FOLDER = Path(__file__).resolve().parent
@@ -103,22 +104,23 @@ def ranks_table() -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--page", type=Path, default=FOLDER.parents[1] / "docs/scaling.md")
+    parser.add_argument("--log", type=Path, help="add the tables to this file, for report.py")
     parser.add_argument("--scratch-of", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.scratch_of is not None:
         print(scratch_share(WORKLOADS[arguments.scratch_of]))
         return
     # A child inherits its parent's peak of memory, so this table comes first.
-    tables = {"Memory": memory_table()}
-    tables["Size and threads"] = growth_table(list(filter(ik.is_available, ["serial", "cpu", "cuda"])))
+    found = {"Memory": memory_table()}
+    found["Size and threads"] = growth_table(list(filter(ik.is_available, ["serial", "cpu", "cuda"])))
     if ik.is_available("cuda"):
-        tables["Host data on a GPU"] = bus_table()
+        found["Host data on a GPU"] = bus_table()
     if shutil.which("mpirun"):
-        tables["Ranks"] = ranks_table()
-    sections = [f"## {title}\n\n{report.markdown_table(rows)}" for title, rows in tables.items()]
-    report.rewrite(arguments.page, sections)
-    print(f"wrote {arguments.page}")
+        found["Ranks"] = ranks_table()
+    for title, lines in found.items():
+        print(f"## {title}\n\n{tables.markdown(lines)}\n")
+        results.append(arguments.log, "scaling", {"name": title, "lines": lines})
+    results.append_machine(arguments.log)
 
 
 if __name__ == "__main__":

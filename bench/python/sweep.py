@@ -1,35 +1,24 @@
-"""Times seeded, ordinary shapes beside the fastest installed peer, and writes their page."""
+"""Times seeded, ordinary shapes beside the fastest installed peer."""
 
 import argparse
-import json
 import os
-import statistics
-import sys
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
 import isokern as ik
-import report
+import results
+import tables
 from libraries import NUMPY, libraries_on
-from measure import DATA, ROOT, Contender, median_milliseconds
+from measure import DATA, Contender, median_milliseconds
 from ordinary_shapes import Case, families
 
 # A left-to-right float32 loop drifts this far, relative to the largest output.
 PEER_TOLERANCE = 2e-2
 COMPARED_OUTPUTS = 10_000
 CALLS_PER_SMALL_SAMPLE = 100
-
-
-class SweepRow(TypedDict):
-    family: str
-    name: str
-    device: str
-    ms: float
-    peer: str
-    ratio: float
 
 
 def spread_sample(output: Any) -> Any:
@@ -58,34 +47,14 @@ def contenders_of(case: Case, device: str) -> list[Contender]:
     return contenders
 
 
-def time_case(family: str, case: Case, device: str, seconds: float, pause: float) -> SweepRow | None:
+def time_case(family: str, case: Case, device: str, seconds: float, pause: float) -> results.Record | None:
     if not (contenders := contenders_of(case, device)):
         return None
     calls = CALLS_PER_SMALL_SAMPLE if family == "small calls" else 1
     ours, *others = median_milliseconds(contenders, calls, seconds, pause if device == "cpu" else 0)
     best, peer = min(zip(others, (peer.name for peer in contenders[1:]), strict=True))
-    return {
-        "family": family,
-        "name": case.name,
-        "device": device,
-        "ms": ours,
-        "peer": peer,
-        "ratio": best / ours,
-    }
-
-
-def summary(rows: list[SweepRow]) -> str:
-    lines = [["family", "device", "rows", "geometric mean", "worst", "the worst row"]]
-    for family, device in dict.fromkeys((row["family"], row["device"]) for row in rows):
-        own = [row for row in rows if (row["family"], row["device"]) == (family, device)]
-        worst = min(own, key=lambda row: row["ratio"])
-        mean = statistics.geometric_mean(row["ratio"] for row in own)
-        lines.append([family, device, str(len(own)), f"{mean:.2f}x", f"{worst['ratio']:.2f}x", worst["name"]])
-    return report.markdown_table(lines)
-
-
-def cells(row: SweepRow) -> list[str]:
-    return [row["name"], row["device"], f"{row['ms']:.3g}", row["peer"], f"{row['ratio']:.2f}x"]
+    peers = [{"name": peer, "ms": best, "ratio": best / ours}]
+    return {"family": family, "name": case.name, "device": device, "ms": ours, "peers": peers}
 
 
 def main() -> None:
@@ -102,8 +71,7 @@ def main() -> None:
         help="seconds between turns on the CPU, for idle threads to stop spinning",
     )
     parser.add_argument("--device", choices=["cuda", "cpu"], help="run this device alone")
-    parser.add_argument("--page", type=Path, help="the page to write; without options, the manual's")
-    parser.add_argument("--json", type=Path, help="also add each row to this file, as a line of JSON")
+    parser.add_argument("--log", type=Path, help="add the rows to this file, for report.py")
     arguments = parser.parse_args()
     # LLVM's OpenMP, which some builds of PyTorch use, would spin for 200 ms into the next contender's turn.
     os.environ.setdefault("KMP_BLOCKTIME", "10")
@@ -115,15 +83,10 @@ def main() -> None:
             for case in cases if arguments.filter in family else []:
                 if row := time_case(family, case, device, arguments.seconds, arguments.pause):
                     rows.append(row)
-                    print(" | ".join(cells(row)), flush=True)
-                    if arguments.json:
-                        with arguments.json.open("a") as log:
-                            print(json.dumps(row), file=log)
-    print(summary(rows))
-    header = ["work", "device", "isokern, ms", "the fastest peer", "its time over ours"]
-    table = report.markdown_table([header, *map(cells, rows)])
-    if page := arguments.page or (len(sys.argv) == 1 and ROOT / "docs/ordinary-shapes.md"):
-        report.rewrite(page, [f"Seed: {arguments.seed}.", summary(rows), "## All rows", table])
+                    print(tables.of_rows([row]).splitlines()[-1], flush=True)
+                    results.append(arguments.log, "ordinary", row)
+    print(tables.of_means(rows))
+    results.append_machine(arguments.log)
 
 
 if __name__ == "__main__":
