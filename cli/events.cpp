@@ -56,11 +56,12 @@ void check_event_output(const std::string& path) {
   output_format(path, {".h5", ".hdf5", ".npy", ".npz", ".csv", ".raw"});
 }
 
-Recording::Recording(const RecordingArguments& arguments)
-    : reader_(arguments.file, read_options(arguments)) {}
+events::Reader reader_of(const RecordingArguments& arguments) {
+  return events::Reader(arguments.file, read_options(arguments));
+}
 
 int run_events_info(const RecordingArguments& arguments, bool json) {
-  const nlohmann::ordered_json info = describe(Recording(arguments));
+  const nlohmann::ordered_json info = describe(Recording(reader_of(arguments)));
   if (json) {
     fmt::print("{}\n", info.dump(2));
     return 0;
@@ -87,11 +88,12 @@ int run_events_triggers(const RecordingArguments& arguments) {
   return 0;
 }
 
-int run_events_convert(const RecordingArguments& arguments, const std::string& output) {
+int run_events_convert(const RecordingArguments& arguments, const EventFilterArguments& filters,
+                       const std::string& output) {
   check_event_output(output);
   int64_t count = 0;
   {
-    Recording recording(arguments);
+    Recording recording(filtered(reader_of(arguments), filters));
     events::Writer writer(output, recording.sensor());
     while (const auto chunk = recording.next()) {
       writer.write(*chunk);

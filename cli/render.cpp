@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "common/text.hpp"
 #include "isokern/error.hpp"
 #include "isokern/events/representations.hpp"
 #include "isokern/events/sequence.hpp"
@@ -35,7 +36,7 @@ Kind parse_kind(std::string name) {
                                                       "averaged-time-surface",
                                                       "stacked-histogram"};
   std::ranges::replace(name, '_', '-');
-  return static_cast<Kind>(parse_choice("representation", name, kKinds));
+  return common::parse_choice<Kind>("representation", name, kKinds);
 }
 
 void refuse_if(bool given, std::string_view option, std::string_view where) {
@@ -58,6 +59,7 @@ void check_options(Kind kind, const RenderArguments& arguments) {
   const bool is_histogram = kind == Kind::stacked_histogram;
   refuse_if(arguments.bins && kind != Kind::voxel && !is_histogram, "--bins", "voxel and stacked-histogram");
   refuse_if(arguments.window && kind != Kind::voxel, "--window", "voxel");
+  refuse_if(arguments.separate_polarities && kind != Kind::voxel, "--separate-polarities", "voxel");
   refuse_if(arguments.convention && kind != Kind::voxel, "--convention", "voxel");
   refuse_if(arguments.normalize && kind != Kind::count && kind != Kind::polarity, "--normalize",
             "count and polarity");
@@ -73,7 +75,6 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
   const auto with = [&]<class Options>(Array (*function)(const events::Input&, const Options&),
                                        Options options) -> Renderer {
     options.out_of_range = events::parse_out_of_range(arguments.out_of_range);
-    // All events reach a representation here, those of a whole recording and those of a window.
     return [=](events::Source& source) { return function(source, options); };
   };
   const auto window_us = parse_optional_duration(arguments.window);
@@ -89,8 +90,10 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
       return with(events::count_mask,
                   {.pct = arguments.pct.value_or(events::CountMaskOptions().pct), .white = arguments.white});
     case Kind::voxel:
-      return with(events::voxel_grid,
-                  {.bins = arguments.bins, .window_us = window_us, .convention = convention});
+      return with(events::voxel_grid, {.bins = arguments.bins,
+                                       .window_us = window_us,
+                                       .convention = convention,
+                                       .separate_polarities = arguments.separate_polarities});
     case Kind::time_surface: return with(events::time_surface, {.tau_us = tau_us});
     case Kind::averaged_time_surface: return with(events::averaged_time_surface, {.tau_us = tau_us});
     case Kind::stacked_histogram: break;
@@ -101,20 +104,26 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
                                           .exact = arguments.exact});
 }
 
-events::PictureOptions picture_for(Kind kind, int64_t channels) {
+events::PictureOptions picture_for(Kind kind, const RenderArguments& arguments, int64_t channels) {
   if (kind == Kind::count) return {.labels = {"events"}};
   if (kind == Kind::count_mask) return {.rgb = true};
   if (kind != Kind::voxel && kind != Kind::stacked_histogram)
     return {.labels = {"ON events", "OFF events"}, .magnitudes = true};
-  const int64_t bins = kind == Kind::voxel ? channels : channels / 2;
-  events::PictureOptions picture;
+  const bool is_signed = kind == Kind::voxel && !arguments.separate_polarities;
+  const int64_t bins = is_signed ? channels : channels / 2;
+  events::PictureOptions picture{.magnitudes = arguments.separate_polarities};
   for (int64_t channel = 0; channel < channels; ++channel) {
     const int64_t bin = channel % bins;
-    const char* polarity = kind == Kind::voxel ? "" : (channel < bins ? "OFF " : "ON ");
+    const char* polarity = is_signed ? "" : ((channel < bins) == (kind == Kind::voxel) ? "ON " : "OFF ");
     const char* age = bins == 1 ? "" : (bin == 0 ? " (oldest)" : (bin == bins - 1 ? " (newest)" : ""));
     picture.labels.push_back(fmt::format("{}bin {}{}", polarity, bin, age));
   }
   return picture;
+}
+
+events::FilteredReader filtered_recording(const RenderArguments& arguments) {
+  return filtered(reader_of(arguments.recording), arguments.filters,
+                  events::parse_out_of_range(arguments.out_of_range) == events::OutOfRange::drop);
 }
 
 /// A pass over the windows, which gives `take` the representation of each and returns their number.
@@ -137,14 +146,14 @@ int64_t render_each(const Renderer& render, events::WindowReader&& windows, std:
 
 void render_windows(Kind kind, const Renderer& render, const events::WindowOptions& cuts, bool is_drawn,
                     const RenderArguments& arguments) {
-  const events::Reader reader = Recording(arguments.recording).reader();
+  const events::FilteredReader reader = filtered_recording(arguments);
   const auto [shape, dtype] = [&] {
     // Before the first window there are no events, and their result tells the shape.
     events::WindowReader none(reader, cuts);
     const Array empty = render(none);
     return std::pair(empty.shape(), empty.dtype());
   }();
-  events::SequenceOptions options{picture_for(kind, shape[0]),
+  events::SequenceOptions options{picture_for(kind, arguments, shape[0]),
                                   arguments.fps.value_or(events::SequenceOptions().fps)};
   if (is_drawn && !options.picture.rgb) {
     // Rendering twice spares keeping every window. An output that cannot be made is refused before that.
@@ -179,10 +188,10 @@ int run_events_render(const RenderArguments& arguments) {
     return 0;
   }
   const Array frame = [&] {
-    Recording recording(arguments.recording);
+    Recording recording(filtered_recording(arguments));
     return render(recording);
   }();
-  events::write_representation(arguments.output, frame, picture_for(kind, frame.shape()[0]));
+  events::write_representation(arguments.output, frame, picture_for(kind, arguments, frame.shape()[0]));
   report_written(arguments.output, frame.shape(), frame.dtype());
   return 0;
 }

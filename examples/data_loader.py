@@ -1,12 +1,17 @@
-"""Feeds voxel grids to PyTorch from several workers. Usage: data_loader.py [RECORDING ...]
+"""Draws random windows from a long recording, and denoises, augments and renders them for PyTorch.
 
-The workers read a stretch of a file each. The main process renders a whole batch in one call, on the GPU if
-there is one: events are far smaller than grids, and a forked worker cannot use CUDA.
+The workers read a window each. The main process filters and renders a whole batch at once, on the GPU if there
+is one: events are far smaller than grids, and a forked worker cannot use CUDA. Every device and every number
+of workers gives the same digest. Without a recording, the example makes one of 1 GiB.
 """
 
-import sys
+import argparse
+import hashlib
 import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,51 +19,79 @@ from torch.utils.data import DataLoader
 
 import isokern as ik
 
-SPAN_US = 20_000
+SPAN_US = 50_000
+BATCH = 16
 BINS = 5
 
 
-class Clips:
-    """Each sample is SPAN_US of a recording, and that range is the time axis of its grid."""
+class RandomWindows:
+    """A sample depends on its number alone, so it does not matter which worker reads it."""
 
-    def __init__(self, paths: list[Path]) -> None:
-        self.clips: list[tuple[Path, int]] = []
-        self.sensor = 1, 1
-        for path in paths:
-            edges = []
-            for chunk in ik.events.iter_chunks(path):
-                edges += [chunk.t.min(), chunk.t.max()]
-                self.sensor = max(self.sensor[0], chunk.width), max(self.sensor[1], chunk.height)
-            self.clips += [(path, start) for start in range(min(edges), max(edges) + 1, SPAN_US)]
+    def __init__(self, path: Path, count: int) -> None:
+        self.recording = ik.events.open(path)
+        first, last = self.recording.t_first or 0, self.recording.t_last or 0
+        self.starts = ik.random.integers(count, first, max(last - SPAN_US, first) + 1, seed=1)
 
     def __len__(self) -> int:
-        return len(self.clips)
+        return len(self.starts)
 
     def __getitem__(self, index: int) -> ik.events.Events:
-        path, start = self.clips[index]
-        return ik.events.read(path, sensor=self.sensor, t_start=start, t_end=start + SPAN_US)
+        return self.recording.between(self.starts[index], self.starts[index] + SPAN_US)
 
 
-def film_stripes(path: Path) -> Path:
-    frames = 0.5 + 0.4 * np.sin(
-        np.arange(128) / 9 + np.arange(40)[:, None, None] / 3 + np.arange(96)[:, None] / 20
+def grids_of(samples: list[ik.events.Events], step: int, device: str) -> torch.Tensor:
+    sensor = samples[0].width, samples[0].height
+    width, height = (side - side // 5 for side in sensor)
+    lefts, tops, flips = (
+        ik.random.integers(len(samples), 0, end, seed=seed, start=step * BATCH)
+        for seed, end in enumerate([sensor[0] - width + 1, sensor[1] - height + 1, 2], start=2)
     )
-    ik.events.write(path, ik.events.simulate(frames, np.arange(40) * 10_000))
+    batch = ik.events.denoise([sample.to(device) for sample in samples], 2_000)
+    batch = ik.events.crop(ik.events.flip(batch, "x", where=flips), lefts, tops, width, height)
+    batch = ik.events.drop(ik.events.jitter(batch, pixels=0.5, seed=step), 0.1, seed=step)
+    grids = torch.empty(len(samples), BINS, height, width, dtype=torch.float16, device=device)
+    ik.events.voxel_grid(batch, BINS, dtype="float16", out=grids)
+    return grids
+
+
+def epoch(windows: RandomWindows, workers: int, device: str) -> Iterator[torch.Tensor]:
+    loader: Any = DataLoader(windows, batch_size=BATCH, num_workers=workers, collate_fn=list)
+    for step, samples in enumerate(loader):
+        yield grids_of(samples, step, device)
+
+
+def sweeping_bar(path: Path, megabytes: int) -> Path:
+    """A bar that sweeps over a noisy sensor, at two events a microsecond. An event takes about 5 bytes."""
+    count = (megabytes << 20) // 5
+    t = np.arange(count) // 2
+    x, y, p, noise = (
+        ik.random.integers(count, 0, end, seed=seed, dtype="uint16")
+        for seed, end in enumerate([640, 480, 2, 5])
+    )
+    on_bar = ((t >> 9) % 632).astype(np.uint16) + x % 8
+    ik.events.write(path, ik.events.Events(t, np.where(noise == 0, x, on_bar), y, p, 640, 480))
     return path
 
 
-def train_on(paths: list[Path]) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    clips = Clips(paths)
-    width, height = clips.sensor
-    network = torch.nn.Conv2d(BINS, 8, 3).to(device)
-    for samples in DataLoader(clips, batch_size=8, num_workers=2, collate_fn=list):
-        grids = torch.empty(len(samples), BINS, height, width, device=device)
-        ik.events.voxel_grid(samples, BINS, device=device, out=grids)
-        network(grids).square().mean().backward()
-        print(f"{tuple(grids.shape)} on {grids.device}: {ik.digest(grids)}")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recording", nargs="?", type=Path)
+    parser.add_argument("--megabytes", type=int, default=1024, help="the size of the recording that it makes")
+    parser.add_argument("--batches", type=int, default=20)
+    parser.add_argument("--workers", type=int, nargs="+", default=[0, 2])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = arguments.recording or sweeping_bar(Path(folder, "bar.raw"), arguments.megabytes)
+        windows = RandomWindows(path, arguments.batches * BATCH)
+        print(f"{len(windows.recording)} events in {path.stat().st_size / 2**30:.2f} GiB")
+        for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
+            for workers in arguments.workers:
+                start = time.perf_counter()
+                digests = "".join(ik.digest(grids) for grids in epoch(windows, workers, device))
+                rate = len(windows) / (time.perf_counter() - start)
+                digest = hashlib.sha256(digests.encode()).hexdigest()[:16]
+                print(f"{device}, {workers} workers: {rate:.0f} windows a second, digest {digest}")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        train_on([Path(name) for name in sys.argv[1:]] or [film_stripes(Path(folder) / "stripes.h5")])
+    main()

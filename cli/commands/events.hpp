@@ -18,15 +18,31 @@ struct RecordingArguments {
 };
 int run_events_info(const RecordingArguments& arguments, bool json);
 int run_events_triggers(const RecordingArguments& arguments);
-int run_events_convert(const RecordingArguments& arguments, const std::string& output);
+
+struct EventFilterArguments {
+  std::optional<double> hot_pixels;
+  std::optional<std::string> refractory;
+  std::optional<std::string> denoise;
+  std::optional<std::string> remap;
+  std::optional<std::string> crop;
+  std::optional<int> downsample;
+  std::optional<std::string> flip;
+  std::optional<double> jitter;
+  std::optional<double> drop;
+  std::optional<uint64_t> seed;
+};
+int run_events_convert(const RecordingArguments& arguments, const EventFilterArguments& filters,
+                       const std::string& output);
 
 struct RenderArguments {
   RecordingArguments recording;
+  EventFilterArguments filters;
   std::string kind;
   std::string output;
   std::optional<int> bins;
   std::optional<std::string> window;
   std::optional<std::string> convention;
+  bool separate_polarities = false;
   bool normalize = false;
   std::optional<std::string> tau;
   std::optional<double> pct;

@@ -27,8 +27,30 @@ void add_recording(CLI::App& command, RecordingArguments& recording) {
   add_time_unit(command, recording.time_unit);
 }
 
+void add_noise_seed(CLI::App& command, std::optional<uint64_t>& seed) {
+  add_number<uint64_t>(command, "--seed", seed, "Chooses the noise [0]", "a whole number from 0 to 2^64 - 1");
+}
+
+void add_event_filters(CLI::App& command, EventFilterArguments& filters) {
+  CLI::App& group = *command.add_option_group("Filters", "They run in this order, on the whole recording");
+  add_real(group, "--hot-pixels", filters.hot_pixels,
+           "Drop the pixels that fire more than so often in a second");
+  group.add_option("--refractory", filters.refractory,
+                   "Drop events this soon after their pixel's last, such as 1ms");
+  group.add_option("--denoise", filters.denoise,
+                   "Drop events whose neighbours were silent this long, such as 10ms");
+  group.add_option("--remap", filters.remap, "A .npy table of each pixel's new x and y");
+  group.add_option("--crop", filters.crop, "Keep a box, such as 320x240+160+120 for its size, left and top");
+  add_integer(group, "--downsample", filters.downsample, "Divide the coordinates by this");
+  group.add_option("--flip", filters.flip, "Mirror any of x, y and the polarity p");
+  add_real(group, "--jitter", filters.jitter, "Move events at random, with this deviation in pixels");
+  add_real(group, "--drop", filters.drop, "Drop each event with this probability");
+  add_noise_seed(group, filters.seed);
+}
+
 void add_render(CLI::App& render, RenderArguments& arguments) {
   add_recording(render, arguments.recording);
+  add_event_filters(render, arguments.filters);
   render
       .add_option(
           "--as", arguments.kind,
@@ -48,6 +70,8 @@ void add_render(CLI::App& render, RenderArguments& arguments) {
       "--window", arguments.window,
       "Voxels hold only this much time before the newest event [all; for eventcv the span, else 30ms]");
   render.add_option("--convention", arguments.convention, "Voxels as eventcv, e2vid or tonic makes them");
+  render.add_flag("--separate-polarities", arguments.separate_polarities,
+                  "Voxels of ON events, then those of OFF events");
   render.add_option("--tau", arguments.tau, "The time in which a surface falls to 1/e [the span, else 30ms]");
   render.add_flag("--normalize", arguments.normalize, "Scale counts to uint8");
   add_real(render, "--pct", arguments.pct, "The percentile at which a count mask is full [99]");
@@ -84,14 +108,14 @@ void add_simulate(CLI::App& simulate, SimulateArguments& arguments) {
   add_integer(simulate, "--steps", arguments.steps,
               "Steps between two frames [one for each threshold of the largest change]");
   add_integer(simulate, "--max-steps", arguments.max_steps, "The most of those [64]");
-  add_number<uint64_t>(simulate, "--seed", arguments.seed, "Chooses the noise [0]",
-                       "a whole number from 0 to 2^64 - 1");
+  add_noise_seed(simulate, arguments.seed);
 }
 
 }  // namespace
 
 void add_event_commands(CommandLine& line) {
   auto& recording = line.kept<RecordingArguments>();
+  auto& filters = line.kept<EventFilterArguments>();
   auto& converted = line.kept<std::string>();
   auto& rendering = line.kept<RenderArguments>();
   auto& simulating = line.kept<SimulateArguments>();
@@ -108,8 +132,9 @@ void add_event_commands(CommandLine& line) {
                 recording);
 
   CLI::App& convert = line.add(events, "convert", "Write a recording in another format",
-                               [&] { return run_events_convert(recording, converted); });
+                               [&] { return run_events_convert(recording, filters, converted); });
   add_recording(convert, recording);
+  add_event_filters(convert, filters);
   convert
       .add_option("output,-o,--output", converted, "The .h5, .npy, .npz, .csv or .raw (EVT3) file to write")
       ->required();

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -164,12 +165,13 @@ def test_pytorch_events_and_frames_give_tensors(library, cuda, columns):
     )
 
 
-def test_the_data_loader_example_runs(library, root):
+def test_the_data_loader_example_has_one_digest_for_any_workers(library, root):
     library("torch")
-    lines = subprocess.check_output(
-        [sys.executable, root / "examples/data_loader.py"], text=True
-    ).splitlines()
-    assert [line.split(" on ")[0] for line in lines] == ["(8, 5, 96, 128)"] * 2 + ["(4, 5, 96, 128)"]
+    options = ["--megabytes", "4", "--batches", "3", "--workers", "0", "2"]
+    lines = subprocess.check_output([sys.executable, root / "examples/data_loader.py", *options], text=True)
+    digests = re.findall(r"digest (\w+)", lines)
+    assert len(digests) >= 2
+    assert set(digests) == {"8c45f24873ff8bb6"}
 
 
 def test_no_events_give_zeros_in_out(device):

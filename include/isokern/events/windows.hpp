@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "isokern/events/batch.hpp"
-#include "isokern/events/reader.hpp"
+#include "isokern/events/filtered_reader.hpp"
 
 namespace isokern::events {
 
@@ -39,7 +39,7 @@ Batch windows(const Events& events, const WindowOptions& options);
 /// however long that is.
 class WindowReader final : public Source {
  public:
-  WindowReader(const Reader& reader, const WindowOptions& options);
+  WindowReader(const FilteredReader& reader, const WindowOptions& options);
   ~WindowReader() override;
 
   /// Moves to the first or the next window; false if there is none.

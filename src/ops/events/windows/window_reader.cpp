@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <span>
+#include <utility>
 
 #include "core/no_events.hpp"
 #include "isokern/events/windows.hpp"
@@ -15,7 +16,6 @@ using Extent = detail::WindowSchedule::Extent;
 constexpr size_t kKeptChunks = 2;
 
 struct Chunk {
-  Reader at_start;
   int64_t first_row;
   Extent extent;
   std::optional<Events> kept;
@@ -30,7 +30,8 @@ std::span<const int64_t> times_of(const Events& events) {
 struct WindowReader::State {
   /// False at the end of the file.
   bool read_chunk() {
-    const Reader at_start = reader;
+    std::optional<FilteredReader> at_start;
+    if (!at_first_unkept && chunks.size() >= kKeptChunks) at_start = reader;
     std::optional<Events> events = reader.next();
     if (!events) return false;
     Extent extent{rows_read, rows_read + events->size() - 1};
@@ -42,22 +43,29 @@ struct WindowReader::State {
       extent = {times.front(), times.back()};
     }
     seen = {seen ? seen->first : extent.first, extent.last};
-    if (chunks.size() > kKeptChunks) chunks.back().kept.reset();
-    chunks.push_back({at_start, rows_read, extent, events});
+    if (!at_first_unkept && chunks.size() > kKeptChunks) at_first_unkept = std::move(at_last);
+    if (at_first_unkept) chunks.back().kept.reset();
+    at_last = std::move(at_start);
+    chunks.push_back({rows_read, extent, events});
     rows_read += events->size();
     return true;
   }
 
   void forget_before(int64_t position) {
-    while (!chunks.empty() && chunks.front().extent.last < position) chunks.pop_front();
+    int64_t skipped = 0;
+    for (; !chunks.empty() && chunks.front().extent.last < position; chunks.pop_front())
+      skipped += chunks.front().kept ? 0 : 1;
+    if (std::ranges::all_of(chunks, [](const Chunk& chunk) { return chunk.kept.has_value(); }))
+      at_first_unkept.reset();
+    for (; at_first_unkept && skipped > 0; --skipped) at_first_unkept->next();
   }
 
-  /// The part of a chunk that is in the current window.
+  /// The part of a chunk that is in the current window. A pass asks for the chunks in their order.
   Events part_of(size_t index) {
-    Chunk& chunk = chunks[index];
+    const Chunk& chunk = chunks[index];
+    if (!chunk.kept && (index == 0 || chunks[index - 1].kept)) replay = at_first_unkept;
     const Events events =
-        chunk.kept ? *chunk.kept : Reader(chunk.at_start).next().value_or(detail::no_events(reader.sensor()));
-    if (index < kKeptChunks) chunk.kept = events;
+        chunk.kept ? *chunk.kept : replay.value().next().value_or(detail::no_events(reader.sensor()));
     if (!schedule.is_by_time()) {
       return events.slice(std::max<int64_t>(window.first - chunk.first_row, 0),
                           std::min(window.last - chunk.first_row, events.size() - 1) + 1);
@@ -67,9 +75,14 @@ struct WindowReader::State {
                         std::ranges::upper_bound(times, window.last) - times.begin());
   }
 
-  Reader reader;
+  FilteredReader reader;
   detail::WindowSchedule schedule;
+  /// Those that are not kept are in a row, and the last is always kept.
   std::deque<Chunk> chunks{};
+  // A copy of a reader holds its filters' tables, so there are few.
+  std::optional<FilteredReader> at_first_unkept{};
+  std::optional<FilteredReader> at_last{};
+  std::optional<FilteredReader> replay{};
   std::optional<Extent> seen{};
   int64_t rows_read = 0;
   int64_t windows_begun = 0;
@@ -77,7 +90,7 @@ struct WindowReader::State {
   size_t next_chunk = 0;
 };
 
-WindowReader::WindowReader(const Reader& reader, const WindowOptions& options)
+WindowReader::WindowReader(const FilteredReader& reader, const WindowOptions& options)
     : state_(std::make_unique<State>(State{reader, detail::WindowSchedule(options)})) {
   state_->schedule.expect_rising_starts();
 }
@@ -91,6 +104,7 @@ bool WindowReader::advance() {
   // A further window would start after all that has been read.
   while (state.windows_begun >= state.schedule.size(state.seen)) {
     state.chunks.clear();
+    state.at_first_unkept.reset();
     if (state.schedule.is_listed() || !state.read_chunk()) return false;
   }
   const Extent window = state.schedule.extent(state.windows_begun++, state.seen ? state.seen->first : 0);
@@ -127,6 +141,6 @@ Events WindowReader::read_all() {
   return concatenate(parts).with_window(window());
 }
 
-double WindowReader::progress() const { return state_->reader.progress(); }
+double WindowReader::progress() const { return state_->reader.reader().progress(); }
 
 }  // namespace isokern::events

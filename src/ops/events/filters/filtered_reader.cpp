@@ -1,0 +1,29 @@
+#include "isokern/events/filtered_reader.hpp"
+
+#include <utility>
+
+#include "core/no_events.hpp"
+
+namespace isokern::events {
+
+FilteredReader::FilteredReader(const Reader& reader, std::vector<Filter> filters)
+    : reader_(reader),
+      unused_filters_(std::make_shared<std::vector<Filter>>(filters)),
+      filters_(std::move(filters)) {
+  for (Filter& filter : filters_) sensor_ = filter(detail::no_events(sensor())).sensor();
+}
+
+std::optional<Events> FilteredReader::next() {
+  while (std::optional<Events> chunk = reader_.next()) {
+    for (Filter& filter : filters_) chunk = filter(*chunk);
+    if (chunk->size() > 0) return chunk;
+  }
+  return {};
+}
+
+void FilteredReader::rewind() {
+  reader_.rewind();
+  filters_ = *unused_filters_;
+}
+
+}  // namespace isokern::events
