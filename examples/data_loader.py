@@ -1,6 +1,6 @@
 """Draws random windows from a long recording, and denoises, augments and renders them for PyTorch.
 
-The workers read a window each. The main process filters and renders a whole batch at once, on the GPU if there
+The workers read a window each. The main process filters and renders a batch at once, on the GPU if there
 is one: events are far smaller than grids, and a forked worker cannot use CUDA. Every device and every number
 of workers gives the same digest. Without a recording, the example makes one of 1 GiB.
 """
