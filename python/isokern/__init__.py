@@ -1,4 +1,4 @@
-"""Data-parallel kernels that give the same answer on every device.
+"""Data-parallel kernels that give the same bits on the CPU, CUDA and OpenCL.
 
 >>> import numpy as np
 >>> import isokern as ik
@@ -7,7 +7,7 @@ array([1, 3, 6])
 """
 
 import atexit
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 # The first loads libraries that the second must find.
 from . import _conda, _core, copula, dsp, events, mpi, random  # noqa: F401
@@ -147,10 +147,7 @@ globals().update(_FUNCTIONS)
 __all__.extend(_FUNCTIONS)
 
 if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        """The element-wise functions, which come from the core's table."""
-
+    from ._functions import *  # noqa: F403
 
 __version__: str = _core.version()
 

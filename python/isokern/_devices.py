@@ -1,12 +1,12 @@
 """Finding, choosing and checking devices."""
 
-import json
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
-import numpy.typing as npt
-
 from . import _core
+from .typing import DeviceLike, DTypeLike
 
 
 class _EveryDevice(TypedDict):
@@ -38,7 +38,7 @@ class DeviceInfo(_EveryDevice, total=False):
 
 
 class Availability(NamedTuple):
-    """True if the device can be used; else ``reason`` says why not and what to do."""
+    """Whether a device can be used. It is true if ``available`` is; else ``reason`` says what to do."""
 
     available: bool
     reason: str
@@ -58,6 +58,7 @@ class SelftestResult(NamedTuple):
 
     @property
     def passed(self) -> bool:
+        """Whether the digests are equal, or the result is within the bound where its bits may differ."""
         return self.digest == self.expected or self.within_bound
 
 
@@ -85,11 +86,13 @@ def devices() -> list[DeviceInfo]:
     >>> [device["name"] for device in ik.devices()][:2]
     ['cpu', 'serial']
     """
+    import json  # It would add a twentieth to the time of importing isokern.
+
     found: list[DeviceInfo] = json.loads(_core.devices_json())["devices"]
     return found
 
 
-def availability(name: str, dtype: npt.DTypeLike | None = None) -> Availability:
+def availability(name: DeviceLike, dtype: DTypeLike | None = None) -> Availability:
     """Whether a device is present and computes in ``dtype``, with the reason if not.
 
     >>> ik.availability("cpu")
@@ -98,7 +101,7 @@ def availability(name: str, dtype: npt.DTypeLike | None = None) -> Availability:
     return Availability(*_core.availability(str(name), dtype))
 
 
-def is_available(name: str, dtype: npt.DTypeLike | None = None) -> bool:
+def is_available(name: DeviceLike, dtype: DTypeLike | None = None) -> bool:
     """Whether a device is present and computes in ``dtype``. An unknown name raises InvalidArgument.
 
     >>> ik.is_available("cpu", dtype="float64")
@@ -115,8 +118,10 @@ def default_device() -> str:
     return _core.default_device()
 
 
-def set_default_device(name: str | None) -> None:
-    """Sets the default for all threads, and raises at once if it is missing. None clears it.
+def set_default_device(name: DeviceLike | None) -> None:
+    """Sets the default device for all threads. None clears it.
+
+    A device that is missing raises :class:`DeviceUnavailable` at once.
 
     >>> ik.set_default_device("serial")
     >>> ik.default_device()
@@ -127,7 +132,7 @@ def set_default_device(name: str | None) -> None:
 
 
 def last_device() -> str | None:
-    """Where this thread's latest operation ran: the way to read what ``auto`` chose.
+    """The device on which this thread's latest operation ran. It tells what ``auto`` chose.
 
     >>> _ = ik.sum([1, 2], device="auto")
     >>> ik.last_device()
@@ -137,7 +142,11 @@ def last_device() -> str | None:
 
 
 def threads() -> int:
-    """The threads that ``cpu`` uses: as set, else all cores, capped by the variable ``ISOKERN_THREADS``."""
+    """The number of threads that the device ``cpu`` uses.
+
+    It is the number given to :func:`set_threads`, else that of the cores, capped by the variable
+    ``ISOKERN_THREADS``.
+    """
     return _core.threads()
 
 
@@ -146,7 +155,7 @@ def set_threads(count: int | None) -> None:
     _core.set_threads(count)
 
 
-def fence(device: str) -> None:
+def fence(device: DeviceLike) -> None:
     """Waits for the work that isokern has queued on a device; on CUDA, for the default stream.
 
     >>> ik.fence("cpu")
@@ -162,7 +171,7 @@ def shutdown() -> None:
     _core.shutdown()
 
 
-def selftest(device: str = "cpu") -> SelftestReport:
+def selftest(device: DeviceLike = "cpu") -> SelftestReport:
     """Runs every operation on generated input, and compares the results' bits with pinned digests.
 
     >>> report = ik.selftest()

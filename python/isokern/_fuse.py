@@ -1,12 +1,15 @@
 """Functions of arrays that run as one kernel."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 import sys
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from enum import Enum
 from types import MethodType
-from typing import Any
+from typing import Any, ClassVar, Generic, Protocol, TypeAlias, overload
 
 import numpy as np
 
@@ -17,14 +20,36 @@ from ._traced import Traced, as_traced, expect_no_placement
 from ._tracers import TracedArray, compiler_front, is_compiling, through_library
 from ._trees import LEAF, flatten, rebuilt
 from ._watch import Watch, python_function
+from .typing import Array, ArrayT, DeviceLike, KindT, LibraryArray, NumPyArray, PandasObject, TorchDType, Tree
 
 # A new object as an argument of each call would otherwise keep a trace for ever.
 _MOST_STRUCTURES = 256
 # Those of which every value is an array or a number. Others are added as they come.
 _leaf_types: set[type] = {int, float, bool, np.ndarray}
 #: A graph of ``torch.compile`` can hold a name, and not the function.
-FUSED: "weakref.WeakValueDictionary[str, Fused]" = weakref.WeakValueDictionary()
+FUSED: weakref.WeakValueDictionary[str, Fused] = weakref.WeakValueDictionary()
 _keys = itertools.count()
+
+
+class _Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+# Not `object` or Hashable, which a tensor would match too.
+_Constant: TypeAlias = (
+    str | np.dtype[Any] | TorchDType | Callable[..., object] | Enum | slice | _Dataclass | None
+)
+#: What a fused function takes: arrays, numbers and constants, and containers of those.
+Argument: TypeAlias = (
+    LibraryArray[KindT]
+    | NumPyArray
+    | np.generic
+    | complex
+    | PandasObject
+    | _Constant
+    | Sequence["Argument[KindT]"]
+    | Mapping[Any, "Argument[KindT]"]
+)
 
 
 def _is_leaf(value: Any) -> bool:
@@ -83,10 +108,10 @@ class Traces:
         return nodes, tuple(trace.captured), structure
 
 
-class Fused:
-    """What :func:`fuse` returns. It takes the function's arguments, and ``device`` and ``out``."""
+class Fused(Generic[KindT]):
+    """A function that runs as one kernel, as :func:`fuse` returns it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., KindT]) -> None:
         if not callable(function):
             raise TypeError(f"fuse takes a function, not {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
@@ -98,9 +123,49 @@ class Fused:
         self._key = str(next(_keys))
         FUSED[self._key] = self
 
+    @overload
     def __call__(
-        self, /, *arguments: Any, device: str | None = None, out: Any = None, **keywords: Any
-    ) -> Any:
+        self: Fused[Array],
+        /,
+        *arguments: Argument[ArrayT],
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+        **keywords: Argument[ArrayT],
+    ) -> ArrayT: ...
+    @overload
+    def __call__(
+        self: Fused[tuple[Array, ...]],
+        /,
+        *arguments: Argument[ArrayT],
+        device: DeviceLike | None = None,
+        out: tuple[ArrayT, ...] | None = None,
+        **keywords: Argument[ArrayT],
+    ) -> tuple[ArrayT, ...]: ...
+    @overload
+    def __call__(
+        self,
+        /,
+        *arguments: Argument[ArrayT],
+        device: DeviceLike | None = None,
+        out: ArrayT | tuple[ArrayT, ...] | None = None,
+        **keywords: Argument[ArrayT],
+    ) -> Tree: ...
+    def __call__(
+        self,
+        /,
+        *arguments: Argument[ArrayT],
+        device: DeviceLike | None = None,
+        out: Tree = None,
+        **keywords: Argument[ArrayT],
+    ) -> Tree:
+        """Runs the function, and returns an array for each traced value that it returns.
+
+        Args:
+            arguments: The function's own. Arrays and numbers are traced, and all else is a constant of the
+                trace.
+            device: Where to compute. Unless given: the GPU that holds an argument, else the default device.
+            out: Takes the result. For several results it is a tuple.
+        """
         if "torch._dynamo" in sys.modules and is_compiling():
             return compiler_front().call_fused(self, arguments, keywords, device, out)
         if current.trace is not None:
@@ -139,8 +204,8 @@ class Fused:
             )
         return traces
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+    def __get__(self, instance: object, owner: type | None = None) -> Fused[KindT]:
+        return self if instance is None else MethodType(self, instance)  # type: ignore[return-value]
 
     def __reduce__(self) -> Any:
         # A decorated function has given its name to this object, and is found by that.
@@ -152,8 +217,8 @@ class Fused:
         return f"fuse({self._function!r})"
 
 
-def fuse(function: Callable[..., Any]) -> Fused:
-    """Turns a formula of arrays and numbers into one kernel, with the same bits on every device.
+def fuse(function: Callable[..., KindT]) -> Fused[KindT]:
+    """Turns a formula of arrays and numbers into one kernel, with the same bits on the CPU, CUDA and OpenCL.
 
     The function is traced once for each set of dtypes and ranks. It may use operators, isokern's element-wise
     functions, NumPy's ufuncs, subscripts, loops, reductions and scans. Each operator is rounded once, so the

@@ -1,13 +1,19 @@
 """The array for GPU data that belongs to no other library."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core
 from ._dtypes import numpy_dtype
+from .typing import NumPyArray
+
+if TYPE_CHECKING:
+    from typing_extensions import CapsuleType
 
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
@@ -24,42 +30,50 @@ class GpuArray:
     """
 
     __slots__ = ("_buffer",)
+    #: Tells type checkers the kind of the results.
+    _kind: type[GpuArray]
 
     def __init__(self, buffer: _core.Buffer) -> None:
         self._buffer = buffer
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return tuple(self._buffer.shape)
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The elements' type, as NumPy names it."""
         return numpy_dtype(self._buffer.dtype)
 
     @property
     def device(self) -> str:
+        """The GPU that holds the array, such as ``"cuda:0"``."""
         return self._buffer.device
 
     def __repr__(self) -> str:
         return f"GpuArray(shape={self.shape}, dtype={self._buffer.dtype}, device={self.device!r})"
 
-    def item(self) -> Any:
+    def item(self) -> int | float | complex:
         """The only element, as a Python number."""
-        return np.asarray(self).item()
+        number: complex = np.asarray(self).item()
+        return number
 
     def __float__(self) -> float:
-        return float(self.item())
+        return float(np.asarray(self).item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(np.asarray(self).item())
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, _cuda_index(self._buffer)
@@ -71,7 +85,7 @@ class GpuArray:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> Any:
+    ) -> CapsuleType:
         target = self.device if dl_device is None else _device_named(*dl_device)
         if target != self.device and copy is False:
             raise BufferError(f"an array on {self.device} reaches {target} only as a copy")
@@ -81,9 +95,10 @@ class GpuArray:
             if stream != NO_ORDERING:
                 buffer.make_ready(stream or LEGACY_DEFAULT_STREAM)
         exporter: Any = buffer.exporter()
-        return exporter.__dlpack__(max_version=max_version)
+        capsule: CapsuleType = exporter.__dlpack__(max_version=max_version)
+        return capsule
 
-    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> NumPyArray:
         if copy is False:
             raise ValueError("a GpuArray reaches NumPy only as a copy")
         return np.asarray(_core.copy_to(self, "cpu").numpy(), dtype=dtype)

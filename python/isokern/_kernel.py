@@ -1,5 +1,7 @@
 """Users' own kernels for OpenCL and WebGPU."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 from . import _core
 from ._errors import InvalidArgument
 from ._kinds import kind_of
+from .typing import ArrayLike, DeviceLike
 
 
 class Kernel:
@@ -27,7 +30,7 @@ class Kernel:
     def __init__(self, name: str, *, opencl: str | None = None, wgsl: str | None = None) -> None:
         self._kernel = _core.Kernel(name, opencl or "", wgsl or "")
 
-    def run(self, indices: int | range, *arguments: Any, device: str | None = None) -> None:
+    def run(self, indices: int | range, *arguments: ArrayLike, device: DeviceLike | None = None) -> None:
         """Runs the kernel once for each index, in no promised order.
 
         Nothing checks that it stays within its arrays.

@@ -1,5 +1,7 @@
 """Linear recurrences of the first order."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -8,24 +10,28 @@ from ._dtypes import dtype_name
 from ._errors import InvalidArgument
 from ._tracers import transformable
 from .dsp._samples import Operand, with_time_first
+from .typing import ArrayLike, ArrayT, DeviceLike
 
 _linear_scan_call = transformable("linear_scan", 0, 1, 2)
 
 
 def linear_scan(
-    a: Any,
-    b: Any,
-    initial: Any = None,
+    a: ArrayLike[ArrayT],
+    b: ArrayLike[ArrayT],
+    initial: ArrayLike | None = None,
     axis: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """``h[i] = a[i] * h[i - 1] + b[i]`` along an axis.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """Runs the recurrence ``h[i] = a[i] * h[i - 1] + b[i]`` along an axis, and returns ``h``.
 
-    The operands are real, and broadcast. A Python number is float32 unless an array is wider.
+    The operands are real, and broadcast. A Python number is float32 unless an array is wider. ``device`` and
+    ``out`` are as in :func:`scan`.
 
     Args:
+        a: The factors on the element before.
+        b: The terms that are added.
         initial: What comes before the first element; 0 unless given. It has the result's axes but ``axis``.
         axis: Unless given, the last; for the samples of :func:`isokern.dsp.read`, that of time.
 
@@ -34,7 +40,7 @@ def linear_scan(
     """
     given = Operand(a), Operand(b)
     has_frames = any(each.is_frames for each in given)
-    operands = (given[0].array, given[1].array, initial)
+    operands: tuple[Any, ...] = (given[0].array, given[1].array, initial)
     names = [dtype_name(each.dtype) for each in operands if hasattr(each, "dtype")]
     is_narrow = bool(names) and all(name in ("float32", "float16", "bfloat16") for name in names)
     dtype = np.float32 if is_narrow else np.float64

@@ -1,12 +1,20 @@
 """Loops that run inside a kernel."""
 
-from collections.abc import Callable, Hashable
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, overload
+
+import numpy as np
 
 from ._fuse import Fused
 from ._trace import Trace, active_trace, current, refuse
 from ._traced import Traced
 from ._trees import arranged_as, flatten, rebuilt
+from .typing import ArrayLike, ArrayT, KindT, LibraryArray, NumPyArray, Tree
+
+_Value = LibraryArray[KindT] | NumPyArray
+_Nest = complex | np.generic | Sequence[Any] | Mapping[Any, Any]
 
 
 class _Carried:
@@ -31,11 +39,34 @@ class _Carried:
         return nodes
 
 
-def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], initial: Any) -> Any:
-    """Replaces a value by ``body(i, value)`` for each i from ``lower`` to ``upper`` (excluded).
+@overload
+def fori_loop(
+    lower: ArrayLike, upper: ArrayLike, body: Callable[[Traced, Traced], ArrayLike], initial: _Value[ArrayT]
+) -> ArrayT: ...
+@overload
+def fori_loop(
+    lower: ArrayLike,
+    upper: ArrayLike,
+    body: Callable[[Traced, Tree], Tree],
+    initial: tuple[_Value[ArrayT], ...],
+) -> tuple[ArrayT, ...]: ...
+@overload
+def fori_loop(
+    lower: ArrayLike, upper: ArrayLike, body: Callable[[Traced, Tree], Tree], initial: _Nest
+) -> Tree: ...
+def fori_loop(
+    lower: ArrayLike, upper: ArrayLike, body: Callable[[Traced, Tree], Tree], initial: Tree
+) -> Tree:
+    """Replaces a value by ``body(i, value)`` for each i in a range, and returns the last value.
 
-    The value may be a tuple of several. It keeps its dtype, though a plain number takes the one that the body
-    gives it. The bounds may differ from element to element. Outside a fused function, it is fused alone.
+    The loop runs inside one kernel. Outside a fused function, it is fused alone.
+
+    Args:
+        lower: The first i. Like ``upper``, it may differ from element to element.
+        upper: The end of the range, which is excluded.
+        body: Takes i and the value, both traced, and returns the next value.
+        initial: The first value: an array, a number, or a tuple, list or dict of them. An array keeps its
+            dtype, and a plain number takes the one that the body gives it.
 
     >>> ik.fori_loop(0, 3, lambda i, x: x * x + i, np.array([0, 2]))
     array([  3, 291])
@@ -53,10 +84,22 @@ def fori_loop(lower: Any, upper: Any, body: Callable[[Any, Any], Any], initial: 
     )
 
 
-def while_loop(condition: Callable[[Any], Any], body: Callable[[Any], Any], initial: Any) -> Any:
-    """Replaces a value by ``body(value)`` while ``condition(value)`` holds. Each element stops by itself.
+@overload
+def while_loop(
+    condition: Callable[[Traced], ArrayLike], body: Callable[[Traced], ArrayLike], initial: _Value[ArrayT]
+) -> ArrayT: ...
+@overload
+def while_loop(
+    condition: Callable[[Tree], ArrayLike], body: Callable[[Tree], Tree], initial: tuple[_Value[ArrayT], ...]
+) -> tuple[ArrayT, ...]: ...
+@overload
+def while_loop(
+    condition: Callable[[Tree], ArrayLike], body: Callable[[Tree], Tree], initial: _Nest
+) -> Tree: ...
+def while_loop(condition: Callable[[Tree], ArrayLike], body: Callable[[Tree], Tree], initial: Tree) -> Tree:
+    """Replaces a value by ``body(value)`` while ``condition(value)`` holds, and returns the last value.
 
-    The value is as in :func:`fori_loop`.
+    Each element stops by itself. ``initial`` is the first value, as in :func:`fori_loop`.
 
     >>> ik.while_loop(lambda x: x < 100, lambda x: 2 * x, np.array([1, 30]))
     array([128, 120])

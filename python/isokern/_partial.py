@@ -1,5 +1,7 @@
 """Exact results in parts, which can be pickled and added."""
 
+from __future__ import annotations
+
 from operator import methodcaller
 from typing import Any, TypeVar
 
@@ -8,6 +10,7 @@ import numpy.typing as npt
 
 from . import _core
 from ._kinds import NUMPY
+from .typing import ArrayLike, DeviceLike, NumPyArray
 
 _Self = TypeVar("_Self", bound="Partial")
 
@@ -34,20 +37,21 @@ class Partial:
 
     @property
     def count(self) -> int:
-        """The elements or events so far."""
+        """The number of elements or events in this part."""
         return int(self._part.count)
 
-    def result(self) -> Any:
-        """As NumPy's."""
-        return self._part.result()
+    def result(self) -> NumPyArray:
+        """The result for all that has been added, rounded once, as a NumPy array or scalar."""
+        result: NumPyArray = self._part.result()
+        return result
 
     def state(self) -> npt.NDArray[np.int64]:
-        """A vector to store or send, as pickling does."""
+        """The part as a vector of integers, to store or send. :meth:`from_state` takes it back."""
         return np.asarray(self._part.state())
 
     @classmethod
     def from_state(cls: type[_Self], state: npt.ArrayLike) -> _Self:
-        """The way back. Anything else raises FormatError."""
+        """The part whose :meth:`state` is given. Any other vector raises :class:`isokern.FormatError`."""
         return cls._of(cls._core_type.from_state(NUMPY.export(state, None)))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -67,17 +71,23 @@ class PartialSum(Partial):
     __slots__ = ()
     _core_type = _core.PartialSum
 
-    def __init__(self, x: Any, *, device: str | None = None) -> None:
+    def __init__(self, x: ArrayLike, *, device: DeviceLike | None = None) -> None:
         self._part = _core.PartialSum.of(x, device)
 
 
 class PartialMean(Partial):
-    """The exact sum of some elements and their count. The result is that sum, rounded and then divided."""
+    """The exact sum of some elements, and their count. Parts may be added in any order, anywhere.
+
+    The result is the mean: that sum, rounded and then divided.
+
+    >>> float((ik.PartialMean([1, 2]) + ik.PartialMean([6])).result())
+    3.0
+    """
 
     __slots__ = ()
     _core_type = _core.PartialMean
 
-    def __init__(self, x: Any, *, device: str | None = None) -> None:
+    def __init__(self, x: ArrayLike, *, device: DeviceLike | None = None) -> None:
         self._part = _core.PartialMean.of(x, device)
 
 
@@ -91,9 +101,10 @@ class PartialVar(Partial):
     __slots__ = ()
     _core_type = _core.PartialVar
 
-    def __init__(self, x: Any, *, device: str | None = None) -> None:
+    def __init__(self, x: ArrayLike, *, device: DeviceLike | None = None) -> None:
         self._part = _core.PartialVar.of(x, device)
 
-    def result(self, ddof: float = 0) -> Any:
-        """The sum of the squares about the mean, divided by the count less ``ddof``."""
-        return self._part.variance(ddof)
+    def result(self, ddof: float = 0) -> NumPyArray:
+        """The variance: the sum of the squares about the mean, divided by the count less ``ddof``."""
+        result: NumPyArray = self._part.variance(ddof)
+        return result

@@ -1,14 +1,45 @@
 """Moving arrays between devices."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Any, Literal, overload
 
 from . import _core
 from ._errors import InvalidArgument
 from ._gpu_array import GpuArray
 from ._kinds import kind_of
+from .typing import (
+    ArrayLike,
+    ArrayT,
+    Cuda,
+    CuPyArray,
+    DeviceLike,
+    Host,
+    JaxArray,
+    KindT,
+    NumPyArray,
+    NumPyLike,
+    PandasObject,
+    TorchArray,
+)
+
+_Movable = TorchArray[KindT] | JaxArray[KindT]
+_Other = CuPyArray[KindT] | GpuArray | NumPyLike | PandasObject
 
 
-def to_device(array: Any, device: str) -> Any:
+@overload
+def to_device(array: _Movable[ArrayT], device: Host | Cuda) -> ArrayT: ...
+@overload
+def to_device(array: _Movable[ArrayT], device: DeviceLike) -> ArrayT | GpuArray: ...
+@overload
+def to_device(array: CuPyArray[ArrayT], device: Cuda) -> ArrayT: ...  # type: ignore[overload-overlap]
+@overload
+def to_device(array: _Other[ArrayT], device: Host) -> NumPyArray: ...
+@overload
+def to_device(array: _Other[ArrayT], device: Cuda | Literal["opencl", "webgpu"]) -> GpuArray: ...
+@overload
+def to_device(array: _Other[ArrayT], device: DeviceLike) -> ArrayT | NumPyArray | GpuArray: ...
+def to_device(array: ArrayLike[ArrayT], device: DeviceLike) -> ArrayT | NumPyArray | GpuArray:
     """The array if it is already there, else a copy on ``device``.
 
     On ``cpu`` and ``cuda`` a PyTorch or JAX array keeps its kind, as does CuPy's on ``cuda``. All else
@@ -22,8 +53,12 @@ def to_device(array: Any, device: str) -> Any:
     if name == "auto":
         raise InvalidArgument("an array cannot live on auto; name the device that is to hold it")
     kind = kind_of(array)
+    placed: ArrayT | GpuArray
     if name == kind.device(array):
-        return array if hasattr(array, "__dlpack__") else kind.export(array, None)
-    if name.startswith(("cpu", "cuda")):
-        return kind.move(array, name)
-    return GpuArray(_core.copy_to(array, name))
+        given: Any = array
+        placed = given if hasattr(array, "__dlpack__") else kind.export(array, None)
+    elif name.startswith(("cpu", "cuda")):
+        placed = kind.move(array, name)
+    else:
+        placed = GpuArray(_core.copy_to(array, name))
+    return placed

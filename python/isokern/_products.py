@@ -1,21 +1,33 @@
 """Products of matrices, and convolutions of images."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from ._tracers import transformable
+from .typing import ArrayLike, ArrayT, DeviceLike, DTypeLike
 
 _matmul_call = transformable("matmul", 0, 1)
 _conv2d_call = transformable("conv2d", 0, 1)
 
 
-def matmul(a: Any, b: Any, *, dtype: Any = None, device: str | None = None, out: Any = None) -> Any:
-    """NumPy's ``matmul``, with the same bits on every device.
+def matmul(
+    a: ArrayLike[ArrayT],
+    b: ArrayLike,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """NumPy's ``matmul``, with the same bits on the CPU, CUDA and OpenCL.
 
     The matrices are the last two axes, and the other axes broadcast. A vector is a row on the left and a
     column on the right. An output's bits depend on its row and its column alone. Views are read in place.
 
     Args:
+        a: The left operand. The result is of its kind.
+        b: The right operand.
         dtype: That of the additions and the result; unless given, NumPy's. Integers wrap in it. float16 and
             bfloat16 are multiplied and added in float32, and rounded once.
         device: Where to compute. Unless given: the GPU that holds an operand, else the default device.
@@ -28,26 +40,27 @@ def matmul(a: Any, b: Any, *, dtype: Any = None, device: str | None = None, out:
 
 
 def conv2d(
-    x: Any,
-    w: Any,
+    x: ArrayLike[ArrayT],
+    w: ArrayLike,
     stride: int | Sequence[int] = 1,
     padding: int | Sequence[int] | Literal["valid", "same"] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """PyTorch's ``conv2d`` without a bias, with the same bits on every device.
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """PyTorch's ``conv2d`` without a bias, with the same bits on the CPU, CUDA and OpenCL.
 
     An output has the bits of :func:`matmul` of its flattened filter and patch. ``dtype``, ``device`` and
     ``out`` are as they are there.
 
     Args:
-        x: (images, channels, height, width), or one image.
-        w: (filters, channels / groups, height, width). The filters are not flipped.
-        stride: This and the next two are one integer, or one for down and one for across.
+        x: Images of shape (images, channels, height, width), or one image.
+        w: Filters of shape (filters, channels / groups, height, width). They are not flipped.
+        stride: The step between outputs. This and the next two are one integer, or one for down and one for
+            across.
         padding: The zeros on each side. ``"same"`` keeps the size of the images.
         dilation: The step between a filter's taps.
         groups: Cuts the channels and the filters into so many separate convolutions.

@@ -1,17 +1,19 @@
 """Statistics, which work alone and inside fused functions."""
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ._arrays import Axes
 from ._errors import InvalidArgument
 from ._fuse import Traces
 from ._products import matmul
 from ._trace import current
 from ._traced import expect_no_placement, trace_statistic
 from ._tracers import is_compiling, opaque
+from .typing import ArrayLike, ArrayT, Axes, DeviceLike, DTypeLike
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -45,29 +47,50 @@ def _rank(x: Any) -> int:
 
 
 def any(
-    x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
-) -> Any:
-    """Whether some element is not 0."""
+    x: ArrayLike[ArrayT],
+    axis: Axes = None,
+    out: ArrayT | None = None,
+    keepdims: bool = False,
+    *,
+    device: DeviceLike | None = None,
+) -> ArrayT:
+    """Whether some element is not 0, as booleans.
+
+    The arguments are as in :func:`reduce`.
+
+    >>> ik.any([[0, 0], [0, 3]], axis=1)
+    array([False,  True])
+    """
     return _statistic("any", (x,), axis, None, keepdims, 0, None, device, out)
 
 
 def all(
-    x: Any, axis: Axes = None, out: Any = None, keepdims: bool = False, *, device: str | None = None
-) -> Any:
-    """Whether no element is 0."""
+    x: ArrayLike[ArrayT],
+    axis: Axes = None,
+    out: ArrayT | None = None,
+    keepdims: bool = False,
+    *,
+    device: DeviceLike | None = None,
+) -> ArrayT:
+    """Whether no element is 0, as booleans.
+
+    The arguments are as in :func:`reduce`.
+    """
     return _statistic("all", (x,), axis, None, keepdims, 0, None, device, out)
 
 
 def mean(
-    x: Any,
+    x: ArrayLike[ArrayT],
     axis: Axes = None,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike | None = None,
+    out: ArrayT | None = None,
     keepdims: bool = False,
     *,
-    device: str | None = None,
-) -> Any:
-    """:func:`sum`, divided by the count. Integers are added as float64.
+    device: DeviceLike | None = None,
+) -> ArrayT:
+    """The :func:`sum` of the elements, divided by their count. Integers are added as float64.
+
+    The arguments are as in :func:`reduce`.
 
     >>> ik.mean([[1, 2], [4, 8]], axis=0)
     array([2.5, 5. ])
@@ -76,37 +99,53 @@ def mean(
 
 
 def var(
-    x: Any,
+    x: ArrayLike[ArrayT],
     axis: Axes = None,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike | None = None,
+    out: ArrayT | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    device: str | None = None,
-) -> Any:
-    """The sum of the squares about the :func:`mean`, divided by the count less ``ddof``."""
+    device: DeviceLike | None = None,
+) -> ArrayT:
+    """The variance: the sum of the squares about the :func:`mean`, divided by the count less ``ddof``.
+
+    The other arguments are as in :func:`reduce`.
+
+    >>> float(ik.var([1, 2, 3], ddof=1))
+    1.0
+    """
     return _statistic("var", (x,), axis, dtype, keepdims, ddof, None, device, out)
 
 
 def std(
-    x: Any,
+    x: ArrayLike[ArrayT],
     axis: Axes = None,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DTypeLike | None = None,
+    out: ArrayT | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    device: str | None = None,
-) -> Any:
-    """The square root of :func:`var`."""
+    device: DeviceLike | None = None,
+) -> ArrayT:
+    """The standard deviation, which is the square root of :func:`var` and takes its arguments."""
     return _statistic("std", (x,), axis, dtype, keepdims, ddof, None, device, out)
 
 
-def dot(a: Any, b: Any, out: Any = None, *, dtype: Any = None, device: str | None = None) -> Any:
+def dot(
+    a: ArrayLike[ArrayT],
+    b: ArrayLike[ArrayT],
+    out: ArrayT | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> ArrayT:
     """The :func:`sum` of products over the last axis of ``a`` and the one before the last of ``b``.
 
-    For two matrices it is :func:`matmul`.
+    For two vectors it is their inner product, and for two matrices it is :func:`matmul`.
+
+    >>> int(ik.dot([1, 2], [3, 4]))
+    11
     """
     if _rank(a) == _rank(b) == 2 and (is_compiling() or current.trace is None):
         return matmul(a, b, dtype=dtype, device=device, out=out)
@@ -114,16 +153,19 @@ def dot(a: Any, b: Any, out: Any = None, *, dtype: Any = None, device: str | Non
 
 
 def norm(
-    x: Any,
-    ord: float | str | None = None,
+    x: ArrayLike[ArrayT],
+    ord: float | Literal["fro"] | None = None,
     axis: Axes = None,
     keepdims: bool = False,
     *,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """As ``numpy.linalg.norm``, but for the norms of a matrix that need its singular values.
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The norm of vectors or matrices, as ``numpy.linalg.norm`` gives it.
+
+    ``ord`` is the order, and unless it is given the norm is the root of the sum of squares. The norms of a
+    matrix that need its singular values are refused. The other arguments are as in :func:`reduce`.
 
     >>> ik.norm([[3, -4], [0, 1]], axis=1), float(ik.norm([3, -4], 1))
     (array([5., 1.]), 7.0)
@@ -136,22 +178,35 @@ def norm(
 
 
 def logsumexp(
-    x: Any,
+    x: ArrayLike[ArrayT],
     axis: Axes = None,
     *,
     keepdims: bool = False,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The logarithm of the sum of exponentials, without overflow on the way."""
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The logarithm of the sum of the elements' exponentials, without overflow on the way.
+
+    The arguments are as in :func:`reduce`.
+
+    >>> round(float(ik.logsumexp([1000, 1000])), 3)
+    1000.693
+    """
     return _statistic("logsumexp", (x,), axis, dtype, keepdims, 0, None, device, out)
 
 
 def softmax(
-    x: Any, axis: Axes = None, *, dtype: Any = None, device: str | None = None, out: Any = None
-) -> Any:
-    """Exponentials that add up to 1. As in SciPy, that is over all elements unless ``axis`` is given.
+    x: ArrayLike[ArrayT],
+    axis: Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The elements' exponentials, scaled so that they add up to 1. The result has the shape of ``x``.
+
+    As in SciPy, the sum is over all elements unless ``axis`` is given.
 
     >>> ik.softmax([[0, 0], [1000, 0]], axis=1)
     array([[0.5, 0.5],
@@ -161,7 +216,12 @@ def softmax(
 
 
 def log_softmax(
-    x: Any, axis: Axes = None, *, dtype: Any = None, device: str | None = None, out: Any = None
-) -> Any:
+    x: ArrayLike[ArrayT],
+    axis: Axes = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """The logarithm of :func:`softmax`, with all its digits where that underflows."""
     return _statistic("log_softmax", (x,), axis, dtype, False, 0, None, device, out)

@@ -1,13 +1,27 @@
 """Notices the arrays that PyTorch or JAX traces. Their calls go through the library, or else are refused."""
 
+from __future__ import annotations
+
 import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar, cast
 
 from . import _core
 from ._errors import InvalidArgument, Unsupported
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_Out = TypeVar("_Out")
+
+
+class Operation(Protocol):
+    """A call of the core. Its last argument is ``out``, which has the type of its result."""
+
+    def __call__(self, *arguments: Unpack[tuple[Unpack[tuple[object, ...]], _Out | None]]) -> _Out: ...
+
 
 #: The functions that can be traced, and the places of their arguments that are arrays. The last is ``out``.
 TRANSFORMABLE: dict[str, Callable[..., Any]] = {}
@@ -37,7 +51,7 @@ def compiler_front() -> Any:
         return dynamo
 
 
-def opaque(name: str, function: Callable[..., Any], *operands: int) -> Callable[..., Any]:
+def opaque(name: str, function: Callable[..., Any], *operands: int) -> Operation:
     """The function, as one node of the graph under ``torch.compile``."""
 
     def call(*arguments: Any) -> Any:
@@ -53,12 +67,17 @@ def opaque(name: str, function: Callable[..., Any], *operands: int) -> Callable[
 
     is_core = function is getattr(_core, name, None)
     TRANSFORMABLE[name], OPERANDS[name] = _with_own_code(call, name), operands
-    return call
+    return cast("Operation", call)
 
 
-def transformable(name: str, *operands: int) -> Callable[..., Any]:
+def transformable(name: str, *operands: int) -> Operation:
     """The core's function, for traced arrays too."""
     return opaque(name, getattr(_core, name), *operands)
+
+
+def untraced(name: str) -> Operation:
+    """The core's function itself, which refuses traced arrays."""
+    return cast("Operation", getattr(_core, name))
 
 
 def _with_own_code(function: Callable[..., Any], name: str) -> Callable[..., Any]:

@@ -1,19 +1,24 @@
 """Convolution, of whole signals and of streams."""
 
+from __future__ import annotations
+
 import threading
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
+import numpy.typing as npt
 
 from .. import _core
 from .._tracers import transformable
-from ._samples import Integers, Operand, convolution_gives_frames, integers, with_time_first
+from ..typing import ArrayT, DeviceLike, KindT
+from ._samples import Integers, Operand, SignalLike, convolution_gives_frames, integers, with_time_first
 
 _convolve_call = transformable("convolve", 1, 3)
 _over_axes_call = transformable("convolve_over_axes", 1, 2)
 
 Mode = Literal["full", "same", "valid", "circular"]
-Method = Literal["auto", "direct", "fft"]
+Chosen = Literal["direct", "fft"]
+Method = Literal["auto", Chosen]
 
 
 def _meet_on_all_axes(signal: Operand, taps: Operand) -> bool:
@@ -33,9 +38,9 @@ def _convolve(
     mode: Mode,
     method: Method,
     axis: int | None,
-    device: str | None,
-    out: Any,
-) -> Any:
+    device: DeviceLike | None,
+    out: ArrayT | None,
+) -> ArrayT:
     signal, taps = Operand(x), Operand(h)
     if axis is None and _meet_on_all_axes(signal, taps):
         operation = "correlate" if correlates else "convolve"
@@ -47,23 +52,26 @@ def _convolve(
 
 
 def convolve(
-    x: Any,
-    h: Any,
+    x: SignalLike[ArrayT],
+    h: SignalLike,
     mode: Mode = "full",
     method: Method = "auto",
     axis: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """Convolves along one axis. The other axes broadcast, and an operand of one axis lies along ``axis``.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """Convolves a signal with a filter's taps along one axis.
 
-    The result is complex if an operand is, and in float32 only if both are. Integers give exact float64,
-    and are refused from 2^53 on. A NaN or an infinity spoils only the outputs that it is part of.
+    The other axes broadcast, and an operand of one axis lies along ``axis``. The result is complex if an
+    operand is, and in float32 only if both are. Integers give exact float64, and are refused from 2^53 on. A
+    NaN or an infinity spoils only the outputs that it is part of.
 
     Args:
-        mode: "same" has the length of ``x``, even if ``h`` is longer. "circular" is "same" for a signal
-            that repeats.
+        x: The signal. The result is of its kind, and on its device.
+        h: The taps.
+        mode: "full" gives every output, and "valid" those for which the operands overlap wholly. "same" has
+            the length of ``x``, even if ``h`` is longer. "circular" is "same" for a signal that repeats.
         method: "direct" adds the taps in order. With "fft", errors follow the loudest sample nearby.
             :func:`choose_conv_method` tells which one "auto" is.
         axis: By default the first of :class:`Samples`, and the last of bare arrays. But bare arrays of one
@@ -76,22 +84,34 @@ def convolve(
 
 
 def correlate(
-    x: Any,
-    h: Any,
+    x: SignalLike[ArrayT],
+    h: SignalLike,
     mode: Mode = "full",
     method: Method = "auto",
     axis: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """As :func:`convolve`, with ``h`` reversed and conjugated. :func:`correlation_lags` gives the lags."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The cross-correlation of ``x`` and ``h``, which is :func:`convolve` with ``h`` reversed and conjugated.
+
+    :func:`correlation_lags` gives the lag of each output.
+
+    >>> ik.dsp.correlate([1, 2, 3], [1, 0], "valid")
+    array([1., 2.])
+    """
     return _convolve(True, x, h, mode, method, axis, device, out)
 
 
 def _over_axes(
-    operation: str, in1: Any, in2: Any, mode: Mode, axes: Integers, device: str | None, out: Any
-) -> Any:
+    operation: str,
+    in1: Any,
+    in2: Any,
+    mode: Mode,
+    axes: Integers,
+    device: DeviceLike | None,
+    out: ArrayT | None,
+) -> ArrayT:
     signal, taps, numbers = Operand(in1), Operand(in2), integers("axes", axes)
     if (signal.is_frames or taps.is_frames) and (numbers is None or len(numbers) == 1):
         return _convolve(False, in1, in2, mode, "auto", numbers[0] if numbers else None, device, out)
@@ -99,14 +119,14 @@ def _over_axes(
 
 
 def fftconvolve(
-    in1: Any,
-    in2: Any,
-    mode: Mode = "full",
+    in1: SignalLike[ArrayT],
+    in2: SignalLike,
+    mode: Literal["full", "same", "valid"] = "full",
     axes: Integers = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:func:`convolve` over any axes of two arrays of one rank, by the method "auto".
 
     Over several axes, transforms may spread a NaN or an infinity along the rows that it reaches.
@@ -123,35 +143,36 @@ def fftconvolve(
 
 
 def oaconvolve(
-    in1: Any,
-    in2: Any,
-    mode: Mode = "full",
+    in1: SignalLike[ArrayT],
+    in2: SignalLike,
+    mode: Literal["full", "same", "valid"] = "full",
     axes: Integers = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The same as :func:`fftconvolve`, which works in blocks too."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """SciPy's name for a convolution in blocks. Its arguments and bits are those of :func:`fftconvolve`."""
     return _over_axes("oaconvolve", in1, in2, mode, axes, device, out)
 
 
-def choose_conv_method(x: Any, h: Any, mode: Mode = "full", axis: int | None = None) -> str:
+def choose_conv_method(x: SignalLike, h: SignalLike, mode: Mode = "full", axis: int | None = None) -> Chosen:
     """The method that "auto" is for these operands. It follows from their lengths and dtypes alone.
 
     >>> ik.dsp.choose_conv_method(np.zeros(10_000), np.ones(500))
     'fft'
     """
     signal, taps = Operand(x), Operand(h)
-    return _core.choose_conv_method(signal.array, signal.timing, taps.array, taps.timing, mode, axis)
+    method = _core.choose_conv_method(signal.array, signal.timing, taps.array, taps.timing, mode, axis)
+    return cast("Chosen", method)
 
 
-def correlation_lags(in1_len: int, in2_len: int, mode: Mode = "full") -> Any:
+def correlation_lags(in1_len: int, in2_len: int, mode: Mode = "full") -> npt.NDArray[np.int64]:
     """The lag of each output of :func:`correlate`. At lag L it is ``sum(x[j + L] * conj(h[j]))``.
 
     >>> ik.dsp.correlation_lags(3, 2, "same")
     array([-1,  0,  1])
     """
-    return _core.correlation_lags(in1_len, in2_len, mode)
+    return np.asarray(_core.correlation_lags(in1_len, in2_len, mode))
 
 
 class Filter:
@@ -173,12 +194,12 @@ class Filter:
 
     def __init__(
         self,
-        h: Any,
+        h: SignalLike,
         *,
         method: Method = "auto",
         latency: int | None = None,
         axis: int | None = None,
-        device: str | None = None,
+        device: DeviceLike | None = None,
     ) -> None:
         taps, self._axis = Operand(h), axis
         self._filter = _core.Filter(taps.array, taps.timing, method, latency, axis, device)
@@ -190,8 +211,11 @@ class Filter:
         self._latest: Any = ()
         self._gives_frames = False
 
-    def process(self, chunk: Any, *, out: Any = None) -> Any:
-        """The outputs that the chunk completes. Its dtype and channels must be those of the first chunk."""
+    def process(self, chunk: SignalLike[ArrayT], *, out: ArrayT | None = None) -> ArrayT:
+        """Takes the next chunk, and returns the outputs that it completes.
+
+        Its dtype and channels must be those of the first chunk.
+        """
         with self._lock:
             signal = Operand(chunk)
             result = self._filter.process(signal.array, signal.timing, out)
@@ -199,11 +223,14 @@ class Filter:
             self._gives_frames |= convolution_gives_frames(signal, self._taps, self._axis)
             return with_time_first(result, self._gives_frames, out)
 
-    def flush(self, *, out: Any = None) -> Any:
-        """The outputs that were held back, and the tail. The filter is then ready for a new signal."""
+    def flush(self, *, out: KindT | None = None) -> KindT:
+        """Returns the outputs that were held back, and the tail, as an array of the last chunk's kind.
+
+        The filter is then ready for a new signal.
+        """
         with self._lock:
-            result = self._filter.flush(self._latest, out)
-            result = with_time_first(result, self._gives_frames, out)
+            given: Any = out
+            result: KindT = with_time_first(self._filter.flush(self._latest, out), self._gives_frames, given)
             self._latest, self._gives_frames = (), False
             return result
 
@@ -214,10 +241,10 @@ class Filter:
             self._latest, self._gives_frames = (), False
 
     @property
-    def method(self) -> str:
-        """Either "direct" or "fft". Like ``block``, it may change if the first chunk is complex."""
+    def method(self) -> Chosen:
+        """The method in use, "direct" or "fft". A complex first chunk may change it and :attr:`block`."""
         with self._lock:
-            return self._filter.method
+            return cast("Chosen", self._filter.method)
 
     @property
     def block(self) -> int:

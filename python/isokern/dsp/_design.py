@@ -1,16 +1,29 @@
 """Windows and filter design, in float64 on the host."""
 
+from __future__ import annotations
+
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 import numpy as np
+import numpy.typing as npt
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, ArrayT, KindT
 
-Window = str | tuple[Any, ...] | float
+#: A name, a name with its parameters, or the beta of Kaiser's window.
+Window: TypeAlias = str | tuple[object, ...] | float
 NamedWindow = tuple[Any, ...]
+Floats: TypeAlias = npt.NDArray[np.float64]
+
+
+class Library(Protocol[KindT]):
+    """The module of an array library, such as ``torch``."""
+
+    # We call asarray, which PyTorch does not export to type checkers.
+    def stack(self, arrays: Any, /) -> KindT: ...
 
 
 def named_window(window: Any) -> NamedWindow | None:
@@ -39,19 +52,24 @@ def _only_named(window: Any) -> NamedWindow:
     return named
 
 
-def in_library(values: Any, xp: Any, device: Any) -> Any:
+def in_library(values: Any, xp: Library[ArrayT] | None, device: object) -> ArrayT:
     """A NumPy array, moved as SciPy's arguments ``xp`` and ``device`` say."""
     if xp is not None:
-        return xp.asarray(values) if device is None else xp.asarray(values, device=device)
-    if device not in (None, "cpu"):
+        library: Any = xp
+        values = library.asarray(values) if device is None else library.asarray(values, device=device)
+    elif device not in (None, "cpu"):
         raise InvalidArgument(f"NumPy has no arrays on {device!r}; pass a library that has as xp")
-    return values
+    return cast("ArrayT", values)
 
 
-def get_window(window: Window, Nx: int, fftbins: bool = True, *, xp: Any = None, device: Any = None) -> Any:
+def get_window(
+    window: Window, Nx: int, fftbins: bool = True, *, xp: Library[ArrayT] | None = None, device: object = None
+) -> ArrayT:
     """The samples of a window of ``scipy.signal.get_window``, such as "hann" or ``("tukey", 0.25)``.
 
     Args:
+        window: A name, or a tuple of a name and its parameters. A number is the beta of Kaiser's window.
+        Nx: The number of samples.
         fftbins: Gives the periodic window, for spectra, and not the symmetric one.
         xp: The library of the result, which puts it on ``device``; NumPy by default.
 
@@ -75,20 +93,23 @@ def _passes_zero(pass_zero: Any, cutoffs: int) -> bool:
 
 def firwin(
     numtaps: int,
-    cutoff: Any,
+    cutoff: ArrayLike,
     window: Window = "hamming",
     pass_zero: bool | Literal["lowpass", "highpass", "bandpass", "bandstop"] = True,
     scale: bool = True,
     fs: float | None = 2,
     *,
     width: float | None = None,
-) -> Any:
-    """The float64 taps of a windowed-sinc filter, with the same bits on every machine.
+) -> Floats:
+    """The float64 taps of a windowed-sinc filter, computed without the C library's functions.
 
     Args:
+        numtaps: The filter's length.
         cutoff: One frequency or several that rise, between 0 and ``fs / 2``. The bands change there.
+        window: What :func:`get_window` takes.
         pass_zero: Whether the band from 0 passes. If that up to ``fs / 2`` does, ``numtaps`` must be odd.
         scale: Makes the gain 1 in the first pass band.
+        fs: The sample rate, in the unit of ``cutoff``.
         width: Of the transitions between bands. It chooses a Kaiser window in place of ``window``.
 
     >>> ik.dsp.firwin(3, 0.1).round(4)
@@ -99,7 +120,7 @@ def firwin(
         raise InvalidArgument(f"firwin: cutoff must be a number or a vector, not of shape {cutoffs.shape}")
     if fs is not None and np.ndim(fs) != 0:
         raise InvalidArgument(f"firwin: fs must be one number, not of shape {np.shape(fs)}")
-    return _core.firwin(
+    taps = _core.firwin(
         integer("numtaps", numtaps),
         cutoffs.tolist(),
         _only_named(window),
@@ -108,3 +129,4 @@ def firwin(
         2.0 if fs is None else float(fs),
         None if width is None else float(width),
     )
+    return np.asarray(taps)

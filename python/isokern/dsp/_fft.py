@@ -1,13 +1,15 @@
 """Fourier transforms."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from typing import Any, Literal
 
 from .. import _core
 from .._arguments import optional_integer
 from .._errors import InvalidArgument
-from .._tracers import transformable
-from ._samples import Operand, Samples, Signal, with_time_first
+from .._tracers import Operation, transformable
+from ..typing import ArrayT, DeviceLike
+from ._samples import Operand, Samples, Signal, SignalLike, with_time_first
 
 _fft_call = transformable("fft", 0)
 _ifft_call = transformable("ifft", 0)
@@ -23,15 +25,15 @@ def expect_workers(workers: int | None) -> None:
 
 
 def _transform(
-    transform: Callable[..., Any],
+    transform: Operation,
     x: Any,
     n: int | None,
     axis: int | None,
     norm: Norm,
     workers: int | None,
-    device: str | None,
-    out: Any,
-) -> Any:
+    device: DeviceLike | None,
+    out: ArrayT | None,
+) -> ArrayT:
     if workers is not None:
         expect_workers(workers)
     if not isinstance(x, (Signal, Samples)):
@@ -42,19 +44,20 @@ def _transform(
 
 
 def fft(
-    x: Any,
+    x: SignalLike[ArrayT],
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """The discrete Fourier transform along an axis, in O(n log n) for every length.
 
     Args:
+        x: A real or complex signal. The result is complex, of its kind, and on its device.
         n: The length, up to 2^28. The end of the axis is cut, or padded with zeros.
         axis: By default the first of :class:`Samples`, and the last of a bare array.
         norm: The direction that is divided by n, "backward" by default. "ortho" divides both by sqrt(n).
@@ -69,47 +72,57 @@ def fft(
 
 
 def ifft(
-    x: Any,
+    x: SignalLike[ArrayT],
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The inverse of :func:`fft`."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The complex signal whose :func:`fft` is ``x``. The arguments are as there.
+
+    >>> ik.dsp.ifft([4, 0, 0, 0]).real
+    array([1., 1., 1., 1.])
+    """
     return _transform(_ifft_call, x, n, axis, norm, workers, device, out)
 
 
 def rfft(
-    x: Any,
+    x: SignalLike[ArrayT],
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The first ``n // 2 + 1`` bins of a real signal's :func:`fft`. The arguments are as there.
+
+    >>> abs(ik.dsp.rfft([1, 0, -1, 0]))
+    array([0., 2., 0.])
+    """
     return _transform(_rfft_call, x, n, axis, norm, workers, device, out)
 
 
 def irfft(
-    x: Any,
+    x: SignalLike[ArrayT],
     n: int | None = None,
     axis: int | None = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The inverse of :func:`rfft`. m bins give ``2 * (m - 1)`` samples, so an odd length needs ``n``.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The real signal whose :func:`rfft` is ``x``.
+
+    From m bins it gives ``2 * (m - 1)`` samples, so an odd length needs ``n``.
 
     >>> ik.dsp.irfft([1, 2, 3])
     array([ 2. , -0.5,  0. , -0.5])

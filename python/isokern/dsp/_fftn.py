@@ -1,14 +1,17 @@
 """Fourier transforms over several axes, and the order of their bins."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
 from .. import _core
 from .._errors import InvalidArgument
 from .._tracers import transformable
-from ._design import in_library
+from ..typing import ArrayT, DeviceLike
+from ._design import Library, in_library
 from ._fft import Norm, expect_workers
-from ._samples import Integers, Operand, has_time_first, integers, with_time_first
+from ._samples import Integers, Operand, SignalLike, has_time_first, integers, with_time_first
 
 _fftn_call = transformable("fftn", 0)
 _ifftn_call = transformable("ifftn", 0)
@@ -24,9 +27,9 @@ def _transform(
     axes: Integers,
     norm: Norm,
     workers: int | None,
-    device: str | None,
-    out: Any,
-) -> Any:
+    device: DeviceLike | None,
+    out: ArrayT | None,
+) -> ArrayT:
     expect_workers(workers)
     signal, lengths, numbers = Operand(x), integers("s", s), integers("axes", axes)
     if signal.is_frames and numbers is None and (lengths is None or len(lengths) == 1):
@@ -36,17 +39,20 @@ def _transform(
 
 
 def fftn(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The transform over several axes. It has the bits of :func:`fft` along each, from the last to the first.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The discrete Fourier transform over several axes.
+
+    It has the bits of :func:`fft` along each axis, from the last to the first. The other arguments are as
+    there.
 
     Args:
         s: The length along each axis; -1 keeps the input's. Without ``axes`` they are those of the last axes.
@@ -61,117 +67,120 @@ def fftn(
 
 
 def ifftn(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The inverse of :func:`fftn`."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The complex array whose :func:`fftn` is ``x``. The arguments are as there."""
     return _transform(_ifftn_call, x, s, axes, norm, workers, device, out)
 
 
 def rfftn(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """:func:`rfft` along the axis that is named last, and then :func:`fftn` over the others."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The transform of a real array over several axes. The arguments are as in :func:`fftn`.
+
+    It is :func:`rfft` along the axis that is named last, and then :func:`fftn` over the others.
+    """
     return _transform(_rfftn_call, x, s, axes, norm, workers, device, out)
 
 
 def irfftn(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = None,
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """The inverse of :func:`rfftn`. An odd length of the axis that is named last needs ``s``."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The real array whose :func:`rfftn` is ``x``. An odd length of the last of ``axes`` needs ``s``."""
     return _transform(_irfftn_call, x, s, axes, norm, workers, device, out)
 
 
 def fft2(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = (-2, -1),
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """:func:`fftn`, by default over the last two axes."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The transform of images: :func:`fftn`, by default over the last two axes."""
     return _transform(_fftn_call, x, s, axes, norm, workers, device, out)
 
 
 def ifft2(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = (-2, -1),
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """:func:`ifftn`, by default over the last two axes."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The inverse of :func:`fft2`: :func:`ifftn`, by default over the last two axes."""
     return _transform(_ifftn_call, x, s, axes, norm, workers, device, out)
 
 
 def rfft2(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = (-2, -1),
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """:func:`rfftn`, by default over the last two axes."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The transform of real images: :func:`rfftn`, by default over the last two axes."""
     return _transform(_rfftn_call, x, s, axes, norm, workers, device, out)
 
 
 def irfft2(
-    x: Any,
+    x: SignalLike[ArrayT],
     s: Integers = None,
     axes: Integers = (-2, -1),
     norm: Norm = None,
     overwrite_x: bool = False,
     workers: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """:func:`irfftn`, by default over the last two axes."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The inverse of :func:`rfft2`: :func:`irfftn`, by default over the last two axes."""
     return _transform(_irfftn_call, x, s, axes, norm, workers, device, out)
 
 
-def _frequencies(is_one_sided: bool, n: int, d: float, xp: Any, device: Any) -> Any:
+def _frequencies(is_one_sided: bool, n: int, d: float, xp: Library[ArrayT] | None, device: Any) -> ArrayT:
     if not hasattr(n, "__index__"):
         raise InvalidArgument(f"n must be an integer, not {n!r}")
     return in_library(_core.fftfreq(is_one_sided, n, d), xp, device)
 
 
-def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+def fftfreq(n: int, d: float = 1.0, *, xp: Library[ArrayT] | None = None, device: object = None) -> ArrayT:
     """The frequency of each bin of :func:`fft`, for ``n`` samples that are ``d`` apart, in float64.
 
     Args:
@@ -184,19 +193,25 @@ def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> An
     return _frequencies(False, n, d, xp, device)
 
 
-def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
-    """As :func:`fftfreq`, for the bins of :func:`rfft`."""
+def rfftfreq(n: int, d: float = 1.0, *, xp: Library[ArrayT] | None = None, device: object = None) -> ArrayT:
+    """The frequency of each bin of :func:`rfft`. The arguments are as in :func:`fftfreq`."""
     return _frequencies(True, n, d, xp, device)
 
 
-def _shift(inverse: bool, x: Any, axes: Integers, device: str | None, out: Any) -> Any:
+def _shift(inverse: bool, x: Any, axes: Integers, device: DeviceLike | None, out: ArrayT | None) -> ArrayT:
     signal = Operand(x)
     numbers = (0,) if axes is None and signal.is_frames else integers("axes", axes)
     result = _fftshift_call(inverse, signal.array, numbers, device, out)
     return with_time_first(result, signal.is_frames or has_time_first(x), out, signal.rank)
 
 
-def fftshift(x: Any, axes: Integers = None, *, device: str | None = None, out: Any = None) -> Any:
+def fftshift(
+    x: SignalLike[ArrayT],
+    axes: Integers = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Moves bin 0 to the middle of each axis: all of a bare array, or the first of :class:`Samples`.
 
     >>> ik.dsp.fftshift([0, 1, 2, -2, -1])
@@ -205,6 +220,12 @@ def fftshift(x: Any, axes: Integers = None, *, device: str | None = None, out: A
     return _shift(False, x, axes, device, out)
 
 
-def ifftshift(x: Any, axes: Integers = None, *, device: str | None = None, out: Any = None) -> Any:
+def ifftshift(
+    x: SignalLike[ArrayT],
+    axes: Integers = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """The inverse of :func:`fftshift`, which differs from it for odd lengths."""
     return _shift(True, x, axes, device, out)

@@ -1,12 +1,16 @@
 """Signals in files."""
 
+from __future__ import annotations
+
 import os
 import warnings
-from typing import Any
+from typing import Literal
+
+import numpy as np
 
 from .. import _core
 from .._arguments import integer
-from ._samples import Capture, Operand, Samples, Signal
+from ._samples import Capture, Operand, Samples, Signal, SignalLike
 
 Path = str | os.PathLike[str]
 
@@ -14,12 +18,12 @@ Path = str | os.PathLike[str]
 def read(
     path: Path,
     *,
-    format: str | None = None,
+    format: Literal["cu8", "cs8", "cs16", "cf32"] | None = None,
     cu8_zero: float = 128,
     float64: bool = False,
     axis: int | None = None,
     iq: bool = False,
-) -> Signal:
+) -> Signal[Samples]:
     """Reads WAV, AIFF, FLAC, Ogg, MP3, raw IQ, SigMF, .npy, or a row or columns of numbers in text.
 
     The samples are (frames, channels). Passed to the functions here, they or the signal run along time.
@@ -37,16 +41,16 @@ def read(
     )
     for message in messages:
         warnings.warn(message, stacklevel=2)
-    return Signal(Samples(samples), rate, frequency, tuple(Capture(*each) for each in captures))
+    return Signal(Samples(np.asarray(samples)), rate, frequency, tuple(Capture(*each) for each in captures))
 
 
 def write(
     path: Path,
-    samples: Any,
+    samples: SignalLike,
     rate: float | None = None,
     *,
     frequency: float | None = None,
-    encoding: str | None = None,
+    encoding: Literal["pcm8", "pcm16", "pcm24", "pcm32", "float32", "float64"] | None = None,
     axis: int | None = None,
     iq: bool = False,
 ) -> int:

@@ -1,12 +1,15 @@
 """Recursive filters."""
 
+from __future__ import annotations
+
 import threading
-from typing import Any, Literal
+from typing import Any, Literal, cast, overload
 
 from .. import _core
 from .._errors import InvalidArgument, Unsupported
 from .._tracers import transformable
-from ._samples import Operand, with_time_first
+from ..typing import ArrayLike, ArrayT, DeviceLike
+from ._samples import Operand, SignalLike, with_time_first
 
 _recursion_call = transformable("recursion", 0, 1, 2, 3)
 _filtfilt_call = transformable("filtfilt", 0, 1, 2)
@@ -15,23 +18,58 @@ _decimate_call = transformable("decimate", 0)
 PadType = Literal["odd", "even", "constant"] | None
 
 
-def _filtered(x: Any, first: Any, a: Any, axis: int | None, zi: Any, device: str | None, out: Any) -> Any:
+def _filtered(
+    x: Any,
+    first: Any,
+    a: Any,
+    axis: int | None,
+    zi: Any,
+    device: DeviceLike | None,
+    out: ArrayT | tuple[ArrayT, ArrayT] | None,
+) -> ArrayT | tuple[ArrayT, ArrayT]:
     signal = Operand(x)
     if zi is not None and out is not None and not isinstance(out, (tuple, list)):
         raise InvalidArgument("with zi, out must be a tuple of the outputs and the last state")
-    arrays = out if out is None or zi is not None else (out,)
+    arrays: Any = out if out is None or zi is not None else (out,)
     y, *zf = _recursion_call(signal.array, first, a, zi, signal.axis(axis), device, arrays)
-    y = with_time_first(y, signal.passes_time_on(axis), out)
+    y = with_time_first(y, signal.passes_time_on(axis), arrays)
     return (y, zf[0]) if zf else y
 
 
+@overload
 def sosfilt(
-    sos: Any, x: Any, axis: int | None = None, zi: Any = None, *, device: str | None = None, out: Any = None
-) -> Any:
-    """Runs a cascade of second-order sections along an axis.
+    sos: ArrayLike,
+    x: SignalLike[ArrayT],
+    axis: int | None = None,
+    zi: None = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT: ...
+@overload
+def sosfilt(
+    sos: ArrayLike,
+    x: SignalLike[ArrayT],
+    axis: int | None = None,
+    zi: ArrayLike = ...,
+    *,
+    device: DeviceLike | None = None,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]: ...
+def sosfilt(
+    sos: ArrayLike,
+    x: SignalLike[ArrayT],
+    axis: int | None = None,
+    zi: ArrayLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | tuple[ArrayT, ArrayT] | None = None,
+) -> ArrayT | tuple[ArrayT, ArrayT]:
+    """Filters a signal with a cascade of second-order sections, such as :func:`butter` designs.
 
     Args:
         sos: A row (b0, b1, b2, 1, a1, a2) for each section. It must be float32 too for a result in float32.
+        x: The signal. The result has its shape, is of its kind, and is on its device.
         axis: By default the first of :class:`Samples`, and the last of a bare array.
         zi: The sections' first state, of the shape (sections, ..., 2, ...). With it, the result is the
             outputs and the last state, and ``out`` is a tuple of two.
@@ -42,16 +80,38 @@ def sosfilt(
     return _filtered(x, sos, None, axis, zi, device, out)
 
 
+@overload
 def lfilter(
-    b: Any,
-    a: Any,
-    x: Any,
+    b: ArrayLike,
+    a: ArrayLike,
+    x: SignalLike[ArrayT],
     axis: int | None = None,
-    zi: Any = None,
+    zi: None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT: ...
+@overload
+def lfilter(
+    b: ArrayLike,
+    a: ArrayLike,
+    x: SignalLike[ArrayT],
+    axis: int | None = None,
+    zi: ArrayLike = ...,
+    *,
+    device: DeviceLike | None = None,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]: ...
+def lfilter(
+    b: ArrayLike,
+    a: ArrayLike,
+    x: SignalLike[ArrayT],
+    axis: int | None = None,
+    zi: ArrayLike | None = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | tuple[ArrayT, ArrayT] | None = None,
+) -> ArrayT | tuple[ArrayT, ArrayT]:
     """Runs the filter whose transfer function has the numerator ``b`` and the denominator ``a``.
 
     ``zi`` has the filter's order in place of the signal's length. All else is as in :func:`sosfilt`, which is
@@ -69,14 +129,14 @@ def _denominator(a: Any) -> Any:
     return a
 
 
-def sosfilt_zi(sos: Any) -> Any:
+def sosfilt_zi(sos: ArrayLike[ArrayT]) -> ArrayT:
     """The state of :func:`sosfilt` after a constant input of 1. Scale it by a signal's first sample."""
-    return _core.steady_state(sos, None)
+    return cast("ArrayT", _core.steady_state(sos, None))
 
 
-def lfilter_zi(b: Any, a: Any) -> Any:
-    """The same for :func:`lfilter`."""
-    return _core.steady_state(b, _denominator(a))
+def lfilter_zi(b: ArrayLike[ArrayT], a: ArrayLike) -> ArrayT:
+    """The state of :func:`lfilter` after a constant input of 1. Scale it by a signal's first sample."""
+    return cast("ArrayT", _core.steady_state(b, _denominator(a)))
 
 
 def _zero_phase(
@@ -86,27 +146,29 @@ def _zero_phase(
     axis: int | None,
     padtype: PadType,
     padlen: int | None,
-    device: str | None,
-    out: Any,
-) -> Any:
+    device: DeviceLike | None,
+    out: ArrayT | None,
+) -> ArrayT:
     signal = Operand(x)
     result = _filtfilt_call(signal.array, first, a, signal.axis(axis), padtype, padlen, False, device, out)
     return with_time_first(result, signal.passes_time_on(axis), out)
 
 
 def sosfiltfilt(
-    sos: Any,
-    x: Any,
+    sos: ArrayLike,
+    x: SignalLike[ArrayT],
     axis: int | None = None,
     padtype: PadType = "odd",
     padlen: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Filters forward and then backward, which squares the gain and leaves no delay.
 
     Args:
+        sos: The sections, as in :func:`sosfilt`.
+        x: The signal. The result has its shape and is of its kind.
         padtype: How the signal goes on past its ends: mirrored in its end points, mirrored at them, or
             staying at them.
         padlen: The samples that are added at each end; by default three times the filter's taps.
@@ -115,19 +177,22 @@ def sosfiltfilt(
 
 
 def filtfilt(
-    b: Any,
-    a: Any,
-    x: Any,
+    b: ArrayLike,
+    a: ArrayLike,
+    x: SignalLike[ArrayT],
     axis: int | None = None,
     padtype: PadType = "odd",
     padlen: int | None = None,
-    method: str = "pad",
+    method: Literal["pad"] = "pad",
     irlen: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """As :func:`sosfiltfilt`, for the coefficients of :func:`lfilter`. The only ``method`` is "pad"."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """Filters forward and then backward with the numerator ``b`` and the denominator ``a``.
+
+    The other arguments are as in :func:`sosfiltfilt`. The only ``method`` is "pad", which ignores ``irlen``.
+    """
     if method != "pad":
         raise (Unsupported if method == "gust" else InvalidArgument)(
             f'filtfilt: the method must be "pad", not {method!r}'
@@ -136,16 +201,16 @@ def filtfilt(
 
 
 def decimate(
-    x: Any,
+    x: SignalLike[ArrayT],
     q: int,
     n: int | None = None,
     ftype: Literal["iir", "fir"] = "iir",
     axis: int | None = None,
     zero_phase: bool = True,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Every ``q``-th sample, after a low-pass filter in the signal's precision.
 
     Args:
@@ -178,13 +243,16 @@ class SosFilter:
     (array([8., 4.]), array([2.]))
     """
 
-    def __init__(self, sos: Any, *, axis: int | None = None, device: str | None = None) -> None:
+    def __init__(self, sos: ArrayLike, *, axis: int | None = None, device: DeviceLike | None = None) -> None:
         self._filter = _core.SosFilter(sos, axis, device)
         self._axis = axis
         self._lock = threading.Lock()
 
-    def process(self, chunk: Any, *, out: Any = None) -> Any:
-        """An output for each sample. The chunk's dtype and channels must be those of the first."""
+    def process(self, chunk: SignalLike[ArrayT], *, out: ArrayT | None = None) -> ArrayT:
+        """Takes the next chunk, and returns an output for each of its samples.
+
+        Its dtype and channels must be those of the first chunk.
+        """
         signal = Operand(chunk)
         with self._lock:
             result = self._filter.process(signal.array, signal.timing, out)

@@ -1,31 +1,40 @@
 """Changes of the sample rate."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import Literal
 
 from .._arguments import whole
 from .._tracers import transformable
-from ._design import named_window
-from ._samples import Operand, with_time_first
+from ..typing import ArrayT, DeviceLike
+from ._design import Window, named_window
+from ._samples import Operand, SignalLike, with_time_first
 
 _upfirdn_call = transformable("upfirdn", 0, 1)
 _resample_poly_call = transformable("resample_poly", 0, 5)
 
+Extension = Literal[
+    "constant", "edge", "wrap", "symmetric", "antisymmetric", "reflect", "antireflect", "smooth", "line"
+]
+
 
 def upfirdn(
-    h: Any,
-    x: Any,
+    h: SignalLike,
+    x: SignalLike[ArrayT],
     up: int = 1,
     down: int = 1,
     axis: int | None = None,
-    mode: str = "constant",
+    mode: Extension = "constant",
     cval: float = 0,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Puts ``up - 1`` zeros between the samples, filters with ``h``, and keeps every ``down``-th output.
 
     Args:
+        h: The filter's taps.
+        x: The signal. The result is of its kind, and on its device.
         mode: How the signal goes on beyond its ends: "constant", which is ``cval``, or "edge", "wrap",
             "symmetric", "antisymmetric", "reflect", "antireflect", "smooth" or "line".
 
@@ -41,17 +50,17 @@ def upfirdn(
 
 
 def resample_poly(
-    x: Any,
+    x: SignalLike[ArrayT],
     up: int,
     down: int,
     axis: int = 0,
-    window: Any = ("kaiser", 5.0),
-    padtype: str = "constant",
+    window: Window | SignalLike = ("kaiser", 5.0),
+    padtype: Extension | Literal["mean", "median", "minimum", "maximum"] = "constant",
     cval: float | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """The signal at ``up / down`` times its rate, with no delay. As in SciPy, the default axis is the first.
 
     Args:

@@ -1,15 +1,21 @@
 """Arrays that know their axis of time."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, ArrayT, KindT, NumPyArray
 
 Integers = int | Iterable[int] | None
+Order = Literal["K", "A", "C", "F"] | None
+Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 class Samples(np.ndarray[Any, Any]):
@@ -27,14 +33,14 @@ class Samples(np.ndarray[Any, Any]):
     # NumPy gives every view this class, so only the shape for which time was declared counts.
     _declared_shape: tuple[int, ...] | None = None
 
-    def __new__(cls, frames: Any) -> "Samples":
+    def __new__(cls, frames: npt.ArrayLike) -> Samples:
         if np.ndim(frames) != 2 or np.ma.is_masked(frames):
             raise InvalidArgument(
                 f"Samples are (frames, channels) with no mask, not of shape {np.shape(frames)}"
             )
         return _declared(frames)
 
-    def _passed_on(self, array: Any) -> Any:
+    def _passed_on(self, array: NumPyArray) -> NumPyArray:
         if has_time_first(self) and np.ndim(array) == self.ndim:
             return _declared(array)
         return np.asarray(array) if isinstance(array, Samples) else array
@@ -53,10 +59,19 @@ class Samples(np.ndarray[Any, Any]):
             return array[()]
         return self._passed_on(array) if len(array) == len(self) else np.asarray(array)
 
-    def astype(self, *arguments: Any, **options: Any) -> Any:
-        return self._passed_on(super().astype(*arguments, **options))
+    def astype(  # type: ignore[override]
+        self,
+        dtype: npt.DTypeLike | None,
+        order: Order = "K",
+        casting: Casting = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> NumPyArray:
+        """NumPy's ``astype``. The result still has time on its first axis."""
+        return self._passed_on(super().astype(dtype, order, casting, subok, copy))
 
-    def copy(self, order: Any = "C") -> Any:
+    def copy(self, order: Order = "C") -> NumPyArray:  # type: ignore[override]
+        """NumPy's ``copy``. The result still has time on its first axis."""
         return self._passed_on(super().copy(order))
 
     def __copy__(self) -> Any:
@@ -70,7 +85,8 @@ class Samples(np.ndarray[Any, Any]):
         return (Samples if are_frames(self) else np.asarray), (np.asarray(self),)
 
     @property
-    def real(self) -> Any:
+    def real(self) -> NumPyArray:
+        """The real parts, which still have time on their first axis."""
         return self._passed_on(np.asarray(self).real)
 
     @real.setter
@@ -78,7 +94,8 @@ class Samples(np.ndarray[Any, Any]):
         np.asarray(self).real = values
 
     @property
-    def imag(self) -> Any:
+    def imag(self) -> NumPyArray:
+        """The imaginary parts, which still have time on their first axis."""
         return self._passed_on(np.asarray(self).imag)
 
     @imag.setter
@@ -102,26 +119,37 @@ def are_frames(array: Any) -> bool:
 
 
 class Capture(NamedTuple):
-    """A stretch of a recording, up to the next one's start."""
+    """A stretch of a recording, up to the next one's start.
 
-    #: Its first frame.
+    Attributes:
+        start: Its first frame.
+        frequency: What a receiver was tuned to, in Hz.
+    """
+
     start: int
-    #: What a receiver was tuned to, in Hz.
     frequency: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Signal:
-    """What :func:`read` finds in a file. The functions here take it in place of its samples."""
+class Signal(Generic[KindT]):
+    """What :func:`read` finds in a file. The functions here take it in place of its samples.
 
-    #: :class:`Samples`. Integers in audio and IQ files are scaled to lie between -1 and 1.
-    samples: Any
-    #: Frames a second, if the file tells.
+    Attributes:
+        samples: An array of shape (frames, channels), which from a file is :class:`Samples`. Integers in
+            audio and IQ files are scaled to lie between -1 and 1.
+        rate: Frames a second, if the file tells.
+        frequency: What a receiver was tuned to, in Hz, unless that changed.
+        captures: The stretches of a SigMF recording that has several.
+    """
+
+    samples: KindT
     rate: float | None = None
-    #: What a receiver was tuned to, in Hz, unless that changed.
     frequency: float | None = None
-    #: Those of a SigMF recording that has several.
     captures: tuple[Capture, ...] = ()
+
+
+#: An array, or a signal that holds one.
+SignalLike: TypeAlias = ArrayLike[KindT] | Signal[ArrayLike[KindT]]
 
 
 class Operand:
@@ -178,8 +206,8 @@ def convolution_gives_frames(signal: Operand, taps: Operand, axis: int | None) -
     return all(each.is_frames or each.rank == 1 for each in (signal, taps))
 
 
-def with_time_first(result: Any, holds: bool, out: Any, rank: int = 2) -> Any:
+def with_time_first(result: Any, holds: bool, out: ArrayT | None, rank: int = 2) -> ArrayT:
     """A call's result, declared to have time first if that holds and it is a new NumPy array of this rank."""
     if holds and out is None and isinstance(result, np.ndarray) and result.ndim == rank:
-        return _declared(result)
-    return result
+        result = _declared(result)
+    return result  # type: ignore[no-any-return]

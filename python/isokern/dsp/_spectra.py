@@ -1,5 +1,7 @@
 """Estimates of spectra, and the analytic signal."""
 
+from __future__ import annotations
+
 import operator
 import warnings
 from collections.abc import Callable
@@ -11,8 +13,9 @@ from .. import _core
 from .._arguments import integer, whole
 from .._errors import InvalidArgument, Unsupported
 from .._tracers import transformable
-from ._design import named_window
-from ._samples import Operand, with_time_first
+from ..typing import ArrayLike, ArrayT, DeviceLike, NumPyArray
+from ._design import Floats, Window, named_window
+from ._samples import Operand, SignalLike, with_time_first
 from ._stft import Detrend, Framing, detrend_name, rate_of, stft_call
 
 _hilbert_call = transformable("hilbert", 0)
@@ -38,7 +41,11 @@ def _fitted(nperseg: int | None, named: Any, samples: int) -> tuple[int | None, 
 
 
 def _detrended_by(
-    function: Callable[[Any], Any], signal: Operand, axis: int | None, samples: int, framing: Framing
+    function: Callable[[NumPyArray], ArrayLike],
+    signal: Operand,
+    axis: int | None,
+    samples: int,
+    framing: Framing,
 ) -> Any:
     """A row of the segments, each passed through ``function``, of a signal that is padded to ``samples``."""
     if not isinstance(signal.array, (np.ndarray, list, tuple)):
@@ -65,7 +72,7 @@ def _averaged(
     scaling: Scaling,
     axis: int | None,
     average: Average,
-    device: str | None,
+    device: DeviceLike | None,
     out: Any,
 ) -> tuple[Any, Any]:
     """``welch`` of one signal, or ``csd`` of two."""
@@ -106,21 +113,21 @@ def _averaged(
 
 
 def welch(
-    x: Any,
+    x: SignalLike[ArrayT],
     fs: float | None = None,
-    window: Any = "hann",
+    window: Window | ArrayLike = "hann",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
-    detrend: Detrend | Callable[[Any], Any] = "constant",
+    detrend: Detrend | Callable[[NumPyArray], ArrayLike] = "constant",
     return_onesided: bool = True,
     scaling: Scaling = "density",
     axis: int | None = None,
     average: Average = "mean",
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any]:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, ArrayT]:
     """The frequencies, and the segments' average power at each, as ``scipy.signal.welch`` gives them.
 
     The bins replace ``axis``. The mean stores no frames. :func:`stft` describes the other arguments.
@@ -153,25 +160,26 @@ def welch(
 
 
 def csd(
-    x: Any,
-    y: Any,
+    x: SignalLike[ArrayT],
+    y: SignalLike,
     fs: float | None = None,
-    window: Any = "hann",
+    window: Window | ArrayLike = "hann",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
-    detrend: Detrend | Callable[[Any], Any] = "constant",
+    detrend: Detrend | Callable[[NumPyArray], ArrayLike] = "constant",
     return_onesided: bool = True,
     scaling: Scaling = "density",
     axis: int | None = None,
     average: Average = "mean",
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any]:
-    """As :func:`welch`, for the cross spectrum ``conj(X) Y`` of ``scipy.signal.csd``.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, ArrayT]:
+    """The frequencies, and the cross spectrum ``conj(X) Y`` at each, as ``scipy.signal.csd`` gives them.
 
     The other axes broadcast, and zeros lengthen the shorter signal. The result is complex unless ``y is x``.
+    The arguments are as in :func:`welch`.
 
     >>> ik.dsp.csd([1, 0, -1, 0], [0, 2, 0, -2], window="boxcar", nperseg=4, scaling="spectrum")[1].imag
     array([ 0., -1.,  0.])
@@ -195,19 +203,21 @@ def csd(
 
 
 def periodogram(
-    x: Any,
+    x: SignalLike[ArrayT],
     fs: float | None = None,
-    window: Any = "boxcar",
+    window: Window | ArrayLike | None = "boxcar",
     nfft: int | None = None,
-    detrend: Detrend | Callable[[Any], Any] = "constant",
+    detrend: Detrend | Callable[[NumPyArray], ArrayLike] = "constant",
     return_onesided: bool = True,
     scaling: Scaling = "density",
     axis: int | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any]:
-    """:func:`welch` of one segment, which is the whole signal or its first ``nfft`` samples.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, ArrayT]:
+    """The frequencies, and the power at each, as ``scipy.signal.periodogram`` gives them.
+
+    It is :func:`welch` of one segment, which is the whole signal or its first ``nfft`` samples.
 
     >>> ik.dsp.periodogram([1, 0, -1, 0], scaling="spectrum")[1]
     array([0. , 0.5, 0. ])
@@ -227,9 +237,9 @@ def periodogram(
 
 
 def spectrogram(
-    x: Any,
+    x: SignalLike[ArrayT],
     fs: float | None = None,
-    window: Any = ("tukey", 0.25),
+    window: Window | ArrayLike = ("tukey", 0.25),
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
@@ -239,9 +249,9 @@ def spectrogram(
     axis: int | None = None,
     mode: Literal["psd", "complex", "magnitude", "angle", "phase"] = "psd",
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any, Any]:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, Floats, ArrayT]:
     """The frequencies, the times and the segments' powers, as ``scipy.signal.spectrogram`` gives them.
 
     The bins replace ``axis``, and the frames are a new last axis. See :func:`welch` for the other arguments.
@@ -259,6 +269,7 @@ def spectrogram(
     nperseg, warning = _fitted(nperseg, named, _length(signal, axis))
     framing = Framing(named, window, nperseg, noverlap, nfft, 8)
     first = signal.array, named, window, nperseg, framing.length - framing.hop, nfft, rate
+    values: Any
     if mode == "complex" and scaling in ("density", "spectrum"):
         as_stft = "psd" if scaling == "density" else scaling
         values = stft_call(*first, as_stft, trend, return_onesided, along, "none", False, device, out)
@@ -274,8 +285,13 @@ def spectrogram(
 
 
 def hilbert(
-    x: Any, N: int | None = None, axis: int | None = None, *, device: str | None = None, out: Any = None
-) -> Any:
+    x: SignalLike[ArrayT],
+    N: int | None = None,
+    axis: int | None = None,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """The analytic signal of a real one, whose imaginary part is the Hilbert transform.
 
     Args:

@@ -1,5 +1,7 @@
 """Short-time Fourier transforms."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any, Literal
 
@@ -8,8 +10,9 @@ import numpy as np
 from .._arguments import whole
 from .._errors import InvalidArgument, Unsupported
 from .._tracers import transformable
-from ._design import named_window
-from ._samples import Operand, has_time_first, with_time_first
+from ..typing import ArrayLike, ArrayT, DeviceLike
+from ._design import Floats, Window, named_window
+from ._samples import Operand, SignalLike, has_time_first, with_time_first
 
 stft_call = transformable("stft", 0, 2)
 _istft_call = transformable("istft", 0, 2)
@@ -72,9 +75,9 @@ class Framing:
 
 
 def stft(
-    x: Any,
+    x: SignalLike[ArrayT],
     fs: float | None = None,
-    window: Any = "hann",
+    window: Window | ArrayLike = "hann",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
@@ -85,14 +88,15 @@ def stft(
     axis: int | None = None,
     scaling: Literal["spectrum", "psd"] = "spectrum",
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any, Any]:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, Floats, ArrayT]:
     """The frequencies, the times and the spectra of windowed frames, as ``scipy.signal.stft`` gives them.
 
     The bins replace ``axis``, and the frames are a new last axis. The frequencies and times are NumPy arrays.
 
     Args:
+        x: The signal. The spectra are of its kind, and on its device.
         fs: By default the rate of a :class:`Signal`, and else 1.
         window: What :func:`get_window` takes, or an array.
         nperseg: The samples in a frame: 256, or the window's. It is kept for a shorter signal too.
@@ -131,9 +135,9 @@ def axis_of_samples(rank: int, time_axis: int, freq_axis: int | None) -> int:
 
 
 def istft(
-    Zxx: Any,
+    Zxx: ArrayLike[ArrayT],
     fs: float = 1.0,
-    window: Any = "hann",
+    window: Window | ArrayLike = "hann",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
@@ -144,14 +148,15 @@ def istft(
     scaling: Literal["spectrum", "psd"] = "spectrum",
     *,
     length: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> tuple[Any, Any]:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> tuple[Floats, ArrayT]:
     """The times and the signal whose :func:`stft` is closest to ``Zxx``, as in ``scipy.signal.istft``.
 
     Windows that leave a sample uncovered are an error.
 
     Args:
+        Zxx: The spectra. The signal is of their kind, and on their device.
         nperseg: By default what the number of bins implies, which is even for one-sided spectra.
         boundary: Whether :func:`stft` had one, which is then cut off.
         time_axis: That of the frames. The samples replace them, or the bins if the frames are last.

@@ -1,16 +1,21 @@
 """What representations and filters take: a stream, its windows, or a list of streams."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from .._errors import InvalidArgument
+from ..typing import KindT
 from ._events import Events, Windows
 
-Stream = Events | npt.NDArray[np.void]
-Input = Stream | Windows | Sequence[Stream]
+#: Events, or tonic's records.
+Stream: TypeAlias = Events[KindT] | npt.NDArray[np.void]
+#: A stream, or a batch of them. Windows are a sequence too.
+Input: TypeAlias = Stream[KindT] | Sequence[Stream[KindT]]
 Size = tuple[int, int]
 
 

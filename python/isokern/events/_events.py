@@ -1,8 +1,10 @@
 """Streams of events, and their windows."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -10,13 +12,28 @@ import numpy.typing as npt
 from .. import _core
 from .._arguments import optional_integer, sensor_size
 from .._errors import InvalidArgument
+from .._gpu_array import GpuArray
 from .._kinds import NUMPY, kind_of
 from .._placement import to_device
-from ._options import Times, optional_sensor, optional_text, window_options
+from ..typing import (
+    ArrayLike,
+    ArrayT,
+    Cuda,
+    DeviceLike,
+    Host,
+    JaxArray,
+    KindT,
+    NumPyArray,
+    NumPyLike,
+    TorchArray,
+)
+from ._options import Times, TimeUnit, optional_sensor, optional_text, window_options
 
 #: The start, the end and the span.
 Window = tuple[int | None, int | None, int | None]
 NO_WINDOW: Window = (None, None, None)
+
+_Movable = TypeVar("_Movable", bound=TorchArray | JaxArray)
 
 TONIC_RECORD = np.dtype([("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", "?")])
 
@@ -29,13 +46,21 @@ def _side_for(coordinates: Any) -> int:
     return int(coordinates.max(initial=0)) + 1
 
 
-class Events:
+class Events(Generic[KindT]):
     """Events as four equally long vectors on one device, in any order of time.
 
-    ``t`` (microseconds), ``x`` and ``y`` may be of any integer dtype, and ``p`` of any dtype: above 0
-    is ON. They stay the kind of array that they are. Contiguous columns of the dtypes below are shared,
-    ``p`` if it is on the host and all 0 or 1, and others converted. A coordinate that is negative or too
-    large for uint16 becomes 65535, which is off every sensor.
+    The columns stay the kind of array that they are. Contiguous columns that have the dtypes of :attr:`t`,
+    :attr:`x`, :attr:`y` and :attr:`p` are shared, and others are converted. ``p`` is shared only if it is on
+    the host and all 0 or 1. A coordinate that is negative or too large for uint16 becomes 65535, which is off
+    every sensor.
+
+    Args:
+        t: Times in microseconds, of any integer dtype.
+        x: Pixels from the left, of any integer dtype.
+        y: Pixels from the top, of any integer dtype.
+        p: Polarities, of any dtype. Above 0 is ON.
+        width: The sensor's width in pixels.
+        height: The sensor's height in pixels.
 
     >>> ev = ik.events.Events([0, 10], [1, 2], [0, 0], [1, -1], width=3, height=1)
     >>> len(ev), ev.p
@@ -43,23 +68,46 @@ class Events:
     """
 
     __slots__ = ("_columns", "_is_sorted", "_sensor", "_window")
+    _columns: tuple[KindT, KindT, KindT, KindT]
 
-    def __init__(self, t: Any, x: Any, y: Any, p: Any, width: int, height: int) -> None:
+    # Without this, pyright would not know that lists give NumPy's arrays.
+    if TYPE_CHECKING:
+
+        def __new__(
+            cls,
+            t: ArrayLike[ArrayT],
+            x: ArrayLike[ArrayT],
+            y: ArrayLike[ArrayT],
+            p: ArrayLike[ArrayT],
+            width: int,
+            height: int,
+        ) -> Events[ArrayT]: ...
+
+    def __init__(
+        self: Events[ArrayT],
+        t: ArrayLike[ArrayT],
+        x: ArrayLike[ArrayT],
+        y: ArrayLike[ArrayT],
+        p: ArrayLike[ArrayT],
+        width: int,
+        height: int,
+    ) -> None:
         self._sensor = sensor_size(width, height)
         _core.check_sensor(self._sensor)
         t, x, y, p = map(_as_array, (t, x, y, p))
         times = _core.stored_column(t, t, "t")
-        self._columns = (
+        columns: Any = (
             times,
             _core.stored_column(x, times, "x"),
             _core.stored_column(y, times, "y"),
             _core.stored_column(p, times, "p"),
         )
+        self._columns = columns
         self._window = NO_WINDOW
         self._is_sorted = False
 
     @staticmethod
-    def _of(columns: Iterable[Any], sensor: tuple[int, int], window: Window = NO_WINDOW) -> "Events":
+    def _of(columns: Iterable[Any], sensor: tuple[int, int], window: Window = NO_WINDOW) -> Events:
         """From columns that have their stored form."""
         self = object.__new__(Events)
         t, x, y, p = columns
@@ -71,7 +119,7 @@ class Events:
         """As the core takes them, on their own sensor or another."""
         return self._columns, sensor or self._sensor, self._window
 
-    def __setstate__(self, state: tuple[Any, dict[str, Any]]) -> None:
+    def __setstate__(self: Events, state: tuple[Any, dict[str, Any]]) -> None:
         # A pickle of 0.1.0 has no window, and any uint8 for a polarity.
         attributes, slots = state
         (t, x, y, p), (width, height) = slots["_columns"], slots["_sensor"]
@@ -82,12 +130,12 @@ class Events:
 
     @staticmethod
     def from_array(
-        array: Any,
+        array: npt.ArrayLike,
         sensor: Sequence[int] | None = None,
         *,
         order: str | None = None,
-        time_unit: str | None = None,
-    ) -> "Events":
+        time_unit: TimeUnit | None = None,
+    ) -> Events[NumPyArray]:
         """Events from a structured array, as tonic has them, or from one of shape (N, 4).
 
         The arguments are as in :func:`read`.
@@ -112,7 +160,8 @@ class Events:
         kept = columns[1:3] if size and all(column.dtype.kind in "iu" for column in columns[1:3]) else None
         if kept:
             columns[1:3] = [np.zeros(len(array), np.uint8)] * 2
-        (t, x, y, p), *_ = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
+        table: Any = _core.convert_table(columns, optional_text(time_unit), not names and order is None)
+        t, x, y, p = table[0]
         size = size or (_side_for(x), _side_for(y))
         x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
@@ -126,31 +175,33 @@ class Events:
         return np.asarray(_core.event_records(self._fields())).reshape(-1).view(TONIC_RECORD)
 
     @property
-    def t(self) -> Any:
-        """Microseconds, as int64."""
+    def t(self) -> KindT:
+        """The events' times in microseconds, as int64."""
         return self._columns[0]
 
     @property
-    def x(self) -> Any:
-        """Pixels from the left, as uint16."""
+    def x(self) -> KindT:
+        """The events' pixels from the left, as uint16."""
         return self._columns[1]
 
     @property
-    def y(self) -> Any:
-        """Pixels from the top, as uint16."""
+    def y(self) -> KindT:
+        """The events' pixels from the top, as uint16."""
         return self._columns[2]
 
     @property
-    def p(self) -> Any:
-        """int8: 1 is ON and 0 is OFF."""
+    def p(self) -> KindT:
+        """The events' polarities, as int8: 1 is ON and 0 is OFF."""
         return self._columns[3]
 
     @property
     def width(self) -> int:
+        """The sensor's width in pixels."""
         return self._sensor[0]
 
     @property
     def height(self) -> int:
+        """The sensor's height in pixels."""
         return self._sensor[1]
 
     @property
@@ -168,7 +219,13 @@ class Events:
         """``cpu``, or the GPU that holds the columns."""
         return kind_of(self.t).device(self.t)
 
-    def to(self, device: str) -> "Events":
+    @overload
+    def to(self: Events[NumPyArray | GpuArray], device: Host) -> Events[NumPyArray]: ...
+    @overload
+    def to(self: Events[_Movable], device: Host | Cuda) -> Events[_Movable]: ...
+    @overload
+    def to(self, device: DeviceLike) -> Events: ...
+    def to(self: Events, device: DeviceLike) -> Events:
         """These events if they are already there, else a copy on ``device``.
 
         The columns move as with :func:`isokern.to_device`.
@@ -179,38 +236,38 @@ class Events:
     def replace(
         self,
         *,
-        t: Any = None,
-        x: Any = None,
-        y: Any = None,
-        p: Any = None,
+        t: KindT | NumPyLike | None = None,
+        x: KindT | NumPyLike | None = None,
+        y: KindT | NumPyLike | None = None,
+        p: KindT | NumPyLike | None = None,
         width: int | None = None,
         height: int | None = None,
-    ) -> "Events":
+    ) -> Events[KindT]:
         """Events with other columns or another sensor. They share the rest, and lose the window with ``t``.
 
         >>> ev = ik.events.Events([100, 105], [0, 1], [0, 0], [1, 0], width=2, height=1)
         >>> ev.replace(t=ev.t - 100).t
         array([0, 5])
         """
-        t_new, x, y, p, width, height = (
+        fields: list[Any] = [
             old if new is None else new
             for old, new in zip((*self._columns, *self._sensor), (t, x, y, p, width, height), strict=True)
-        )
-        replaced = Events(t_new, x, y, p, width, height)
+        ]
+        replaced: Events = Events(*fields)
         if t is None:
             replaced._window, replaced._is_sorted = self._window, self._is_sorted
         return replaced
 
-    def sorted(self) -> "Events":
+    def sorted(self) -> Events[KindT]:
         """A copy in the order of time. Events of one time keep their order."""
         result = self._with_rows(_core.sorted_events(self._fields()))
         result._is_sorted = True
         return result
 
-    def _with_rows(self, columns: Any) -> "Events":
+    def _with_rows(self, columns: Any) -> Events:
         return Events._of(columns, self._sensor, self._window)
 
-    def between(self, t_start: int, t_end: int) -> "Events":
+    def between(self, t_start: int, t_end: int) -> Events[KindT]:
         """The one window from ``t_start`` up to ``t_end``, as :meth:`windows` cuts it."""
         return self.windows(edges_us=[t_start, t_end])[0]
 
@@ -224,7 +281,7 @@ class Events:
         edges_us: Times | None = None,
         count: int | None = None,
         step: int | None = None,
-    ) -> "Windows":
+    ) -> Windows[KindT]:
         """Cuts the stream by ``span_us``, ``count`` or ``edges_us``, without a copy.
 
         A window holds its start and not its end. Empty windows are kept, and so is a partial last one.
@@ -246,16 +303,18 @@ class Events:
         """
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
         rows: Any
+        edges: Any
         rows, edges = _core.cut_windows(self._fields(), self._is_sorted, options)
         self._is_sorted |= count is None
         if len(self) > 0 and len(rows) > 0 and (rows.max() == 0 or rows.min() == len(self)):
-            first, last = (part.to("cpu").t[0] for part in (self[:1], self[-1:]))
+            ends: tuple[Events, Events] = self[:1], self[-1:]
+            first, last = (part.to("cpu").t[0] for part in ends)
             warnings.warn(
                 f"the windows miss every event; their times are from {first} to {last} us", stacklevel=2
             )
         return Windows(self, rows, span_us, edges)
 
-    def __getitem__(self, rows: slice | npt.ArrayLike) -> "Events":
+    def __getitem__(self, rows: slice | ArrayLike) -> Events[KindT]:
         """A slice of rows has no window, and shares the columns if the rows are consecutive.
 
         A mask of booleans, or a vector of indices, gives a copy that keeps the window.
@@ -278,14 +337,14 @@ class Events:
         part._is_sorted = self._is_sorted
         return part
 
-    def __len__(self) -> int:
+    def __len__(self: Events) -> int:
         return int(self.t.shape[0])
 
     def __repr__(self) -> str:
         return f"<{len(self)} events of a {self.width}x{self.height} sensor, on {self.device}>"
 
 
-def concatenate(parts: Iterable[Events]) -> Events:
+def concatenate(parts: Iterable[Events[KindT]]) -> Events[KindT]:
     """The events of all parts in a row, with no window. The parts share a sensor and a device.
 
     >>> ev = ik.events.Events([0, 5], [0, 1], [0, 0], [1, 0], width=2, height=1)
@@ -307,21 +366,29 @@ def _pairs(name: str, table: Any) -> npt.NDArray[np.int64]:
     return pairs
 
 
-class Windows(Sequence[Events]):
+class Windows(Sequence[Events[KindT]]):
     """Parts of one stream, as :meth:`Events.windows` cuts them. A representation renders all in one call.
 
     An index gives one window's events. A slice or an array of indices gives those windows.
+
+    Attributes:
+        events: The whole stream.
+        rows: int64 of shape (windows, 2): each window's first row, and the row after its last.
+        span_us: The windows' length, if they were cut by one.
+        edges_us: int64 of shape (windows, 2): each window's start and end, if they were cut by time.
     """
 
-    #: int64 of shape (windows, 2): each window's start and end, if they were cut by time.
     edges_us: npt.NDArray[np.int64] | None = None
 
-    def __init__(self, events: Events, rows: Any, span_us: int | None = None, edges_us: Any = None) -> None:
-        #: The whole stream.
+    def __init__(
+        self,
+        events: Events[KindT],
+        rows: npt.ArrayLike,
+        span_us: int | None = None,
+        edges_us: npt.ArrayLike | None = None,
+    ) -> None:
         self.events = events
-        #: int64 of shape (windows, 2): each window's first row, and the row after its last.
         self.rows = _pairs("rows", rows)
-        #: The windows' length, if they were cut by one.
         self.span_us = optional_integer("span_us", span_us)
         if edges_us is not None:
             self.edges_us = _pairs("edges_us", edges_us)
@@ -332,12 +399,12 @@ class Windows(Sequence[Events]):
         return len(self.rows)
 
     @overload
-    def __getitem__(self, index: int) -> Events: ...
+    def __getitem__(self, index: int) -> Events[KindT]: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | npt.NDArray[Any]) -> "Windows": ...
-    def __getitem__(self, index: Any) -> "Events | Windows":
-        rows = self.rows[index]
-        edges = None if self.edges_us is None else self.edges_us[index]
+    def __getitem__(self, index: slice | Sequence[int] | NumPyArray) -> Windows[KindT]: ...
+    def __getitem__(self, index: int | slice | Sequence[int] | NumPyArray) -> Events[KindT] | Windows[KindT]:
+        rows: Any = self.rows[index]
+        edges: Any = None if self.edges_us is None else self.edges_us[index]
         if rows.ndim != 1:
             return Windows(self.events, rows, self.span_us, edges)
         start, end = (None, None) if edges is None else edges.tolist()

@@ -1,10 +1,12 @@
 """Recordings and pictures in files."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -12,10 +14,14 @@ import numpy.typing as npt
 from .. import _core
 from .._arguments import optional_integer
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, NumPyArray
 from ._events import Events
-from ._options import Times, optional_sensor, optional_text, window_options
+from ._options import Times, TimeUnit, optional_sensor, optional_text, window_options
 
 Path = str | os.PathLike[str]
+Format = Literal[
+    "evt2", "evt21", "evt3", "dat", "aedat2", "aedat3", "aedat4", "nmnist", "hdf5", "npy", "npz", "text"
+]
 ReadOptions = tuple[
     str | None, tuple[int, int] | None, str | None, int | None, int | None, str | None, str | None
 ]
@@ -54,14 +60,14 @@ def _chunks(recording: _core.EventInput, whole: bool, stacklevel: int) -> Iterat
 
 def read(
     path: Path,
-    format: str | None = None,
+    format: Format | None = None,
     sensor: Sequence[int] | None = None,
     stream: int | str | None = None,
     t_start: int | None = None,
     t_end: int | None = None,
     order: str | None = None,
-    time_unit: str | None = None,
-) -> Events:
+    time_unit: TimeUnit | None = None,
+) -> Events[NumPyArray]:
     """Reads a recording into NumPy columns, in file order.
 
     A file that is cut off gives its whole events and a warning. A range is found by the file's index, as
@@ -85,7 +91,7 @@ def read(
 
 def read_triggers(
     path: Path,
-    format: str | None = None,
+    format: Format | None = None,
     *,
     stream: int | str | None = None,
     t_start: int | None = None,
@@ -115,14 +121,21 @@ def iter_chunks(
     edges_us: Times | None = None,
     count: int | None = None,
     step: int | None = None,
-    **options: Any,
-) -> Iterator[Events]:
+    format: Format | None = None,
+    sensor: Sequence[int] | None = None,
+    stream: int | str | None = None,
+    t_start: int | None = None,
+    t_end: int | None = None,
+    order: str | None = None,
+    time_unit: TimeUnit | None = None,
+) -> Iterator[Events[NumPyArray]]:
     """Reads a recording a window at a time, in bounded memory.
 
-    The windows are those of :meth:`Events.windows`, or else chunks of about a million events. The other
-    ``options`` are those of :func:`read`.
+    The windows are those of :meth:`Events.windows`, or else chunks of about a million events. The arguments
+    from ``format`` on are those of :func:`read`.
     """
-    recording = _core.EventInput(os.fspath(path), read_options(**options))
+    options = read_options(format, sensor, stream, t_start, t_end, order, time_unit)
+    recording = _core.EventInput(os.fspath(path), options)
     cuts = span_us, step_us, start_us, starts_us, edges_us, count, step
     if any(cut is not None for cut in cuts):
         recording.cut(window_options(*cuts))
@@ -161,25 +174,29 @@ def _checked(chunk: object) -> Events:
 
 def write_png(
     path: Path,
-    representation: Any,
+    representation: ArrayLike,
     *,
     labels: Sequence[str] = (),
     rgb: bool = False,
     magnitudes: bool = False,
     limit: float | None = None,
 ) -> None:
-    """Draws a representation with a labelled panel for each channel, and a colour scale that fits it.
+    """Draws a representation as a PNG file, with a labelled panel for each channel and a colour scale.
 
-    With ``rgb``, three uint8 channels such as a count mask's become the picture itself. ``magnitudes``
-    draws floats on the scale of counts, as suits time surfaces. ``limit`` ends the scale at that
-    magnitude, so that pictures can be compared.
+    Args:
+        representation: An array of shape (channels, height, width), such as :func:`voxel_grid` gives.
+        labels: A title for each panel.
+        rgb: Makes three uint8 channels, such as a count mask's, the picture itself.
+        magnitudes: Draws floats on the scale of counts, as suits time surfaces.
+        limit: Ends the scale at this magnitude, so that pictures can be compared. Unless given, the scale
+            fits the values.
     """
     _core.write_png(path, representation, list(labels), bool(rgb), bool(magnitudes), limit)
 
 
 def write_video(
     path: Path,
-    batch: npt.ArrayLike,
+    batch: ArrayLike,
     fps: float = 30,
     *,
     labels: Sequence[str] = (),

@@ -1,7 +1,9 @@
 """Filters and augmentations, of one stream or of a whole batch."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -9,6 +11,7 @@ import numpy.typing as npt
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, DeviceLike
 from ._batches import Stream, as_stream, batch_fields
 from ._events import Events, Windows
 from ._options import optional_sensor
@@ -19,28 +22,27 @@ ForEachItem = int | Sequence[int] | npt.NDArray[np.integer[Any]]
 
 
 def _apply(
-    made: _core.EventFilter,
-    events: Any,
+    made: Any,
+    events: Filtered,
     sensor: Sequence[int] | None,
-    device: str | None,
+    device: DeviceLike | None,
     table: object = None,
-) -> Any:
+) -> Filtered:
     columns, size, rows = made.apply(batch_fields(events, optional_sensor(sensor)), table, device)
     whole = Events._of(columns, size)
     if isinstance(events, Windows):
-        return Windows(whole, rows, events.span_us, events.edges_us)
+        return cast("Filtered", Windows(whole, rows, events.span_us, events.edges_us))
 
-    def like(given: Stream, result: Events) -> Stream:
+    def like(given: object, result: Events) -> Stream:
         if not isinstance(given, Events):
             return result.to_array()
         result._window = given._window
         return result
 
     if isinstance(events, (list, tuple)):
-        return [
-            like(item, whole[begin:end]) for item, (begin, end) in zip(events, rows.tolist(), strict=True)
-        ]
-    return like(events, whole)
+        items = zip(events, rows.tolist(), strict=True)
+        return cast("Filtered", [like(item, whole[begin:end]) for item, (begin, end) in items])
+    return cast("Filtered", like(events, whole))
 
 
 def _expect_sensor(operation: str, events: object, sensor: object) -> None:
@@ -57,7 +59,11 @@ def _for_each_item(name: str, values: Any) -> list[int]:
 
 
 def denoise(
-    events: Filtered, filter_time_us: int, *, sensor: Sequence[int] | None = None, device: str | None = None
+    events: Filtered,
+    filter_time_us: int,
+    *,
+    sensor: Sequence[int] | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Keeps an event if one of its four neighbours fired less than ``filter_time_us`` before it.
 
@@ -78,7 +84,7 @@ def denoise(
 
 
 def refractory(
-    events: Filtered, period_us: int, *, sensor: Sequence[int] | None = None, device: str | None = None
+    events: Filtered, period_us: int, *, sensor: Sequence[int] | None = None, device: DeviceLike | None = None
 ) -> Filtered:
     """Keeps an event if its pixel last fired, kept or not, more than ``period_us`` before it.
 
@@ -93,7 +99,7 @@ def refractory(
 
 
 def hot_pixels(
-    events: Filtered, rate_hz: float, *, sensor: Sequence[int] | None = None, device: str | None = None
+    events: Filtered, rate_hz: float, *, sensor: Sequence[int] | None = None, device: DeviceLike | None = None
 ) -> Filtered:
     """Drops the events of pixels that fire more than once, and more than ``rate_hz`` times a second.
 
@@ -108,7 +114,7 @@ def hot_pixels(
 
 
 def find_hot_pixels(
-    events: Stream, rate_hz: float, *, sensor: Sequence[int] | None = None, device: str | None = None
+    events: Stream, rate_hz: float, *, sensor: Sequence[int] | None = None, device: DeviceLike | None = None
 ) -> npt.NDArray[np.int64]:
     """The pixels that :func:`hot_pixels` drops, as x and y in an array of shape (pixels, 2)."""
     size = optional_sensor(sensor)
@@ -116,7 +122,11 @@ def find_hot_pixels(
 
 
 def drop_pixels(
-    events: Filtered, pixels: npt.ArrayLike, *, sensor: Sequence[int] | None = None, device: str | None = None
+    events: Filtered,
+    pixels: ArrayLike,
+    *,
+    sensor: Sequence[int] | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Drops the events of ``pixels``, a list of (x, y). The other arguments are as in :func:`denoise`."""
     _expect_sensor("drop_pixels", events, sensor)
@@ -127,9 +137,9 @@ def flip(
     events: Filtered,
     axes: str = "x",
     *,
-    where: npt.ArrayLike | None = None,
+    where: ArrayLike | None = None,
     sensor: Sequence[int] | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Mirrors the events. The other arguments are as in :func:`denoise`.
 
@@ -156,7 +166,7 @@ def crop(
     height: int,
     *,
     sensor: Sequence[int] | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """The events in a box within the sensor. The box becomes their sensor.
 
@@ -180,7 +190,7 @@ def downsample(
     *,
     size: Sequence[int] | None = None,
     sensor: Sequence[int] | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Moves the events to a coarser sensor, and drops none. The other arguments are as in :func:`denoise`.
 
@@ -202,7 +212,7 @@ def downsample(
 
 
 def remap(
-    events: Filtered, table: npt.ArrayLike, *, size: Sequence[int] | None = None, device: str | None = None
+    events: Filtered, table: ArrayLike, *, size: Sequence[int] | None = None, device: DeviceLike | None = None
 ) -> Filtered:
     """Moves each event to the pixel that a table names, as in a rectification.
 
@@ -216,7 +226,7 @@ def remap(
     array([1], dtype=uint16)
     """
     first = events[0] if isinstance(events, (list, tuple)) and events else events
-    shape = np.shape(table)
+    shape = np.shape(cast("npt.ArrayLike", table))
     sensor = shape[1::-1] if isinstance(first, np.ndarray) and len(shape) == 3 else None
     return _apply(_core.remap(optional_sensor(size)), events, sensor, device, table)
 
@@ -229,7 +239,7 @@ def jitter(
     seed: int,
     start: int = 0,
     sensor: Sequence[int] | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Moves x, y and t by independent normal numbers, which are cut at four deviations and rounded.
 
@@ -253,7 +263,7 @@ def drop(
     seed: int,
     start: int = 0,
     sensor: Sequence[int] | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> Filtered:
     """Drops each event with this probability. The other arguments are as in :func:`jitter`."""
     return _apply(_core.drop_events(probability, seed, start), events, sensor, device)

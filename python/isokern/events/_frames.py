@@ -1,18 +1,20 @@
 """Frames of counts, as tonic cuts them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
 
-import numpy.typing as npt
-
-from .. import _core
+from .._tracers import untraced
+from ..typing import ArrayT, DeviceLike, DTypeLike
 from ._batches import Input, batch_fields, is_stream
 from ._options import optional_sensor
 from ._representations import OutOfRange
 
+_frames_call = untraced("frames")
+
 
 def frames(
-    events: Input,
+    events: Input[ArrayT],
     time_window: float | None = None,
     *,
     event_count: int | None = None,
@@ -22,12 +24,12 @@ def frames(
     include_incomplete: bool = False,
     start_time: float | None = None,
     end_time: float | None = None,
-    dtype: npt.DTypeLike = "int16",
+    dtype: DTypeLike = "int16",
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Counts of shape (frames, 2, height, width), with OFF events in channel 0, as tonic's ``ToFrame``.
 
     Give one of the first four options. Cutting by time needs times that never fall. A batch gives
@@ -60,4 +62,4 @@ def frames(
         end_time,
     )
     batch = batch_fields(events, optional_sensor(sensor))
-    return _core.frames(batch, not is_stream(events), cutting, dtype, out_of_range, device, out)
+    return _frames_call(batch, not is_stream(events), cutting, dtype, out_of_range, device, out)

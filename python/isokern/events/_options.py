@@ -1,12 +1,15 @@
 """Arguments that several event functions share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from .. import _core
 from .._arguments import integer, optional_integer
 
 Times = Iterable[int]
+TimeUnit = Literal["s", "ms", "us", "ns"]
 
 
 def window_options(

@@ -1,15 +1,19 @@
 """Recordings that are read a stretch of time at a time."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from .. import _core
 from .._arguments import optional_integer
 from .._errors import InvalidArgument
+from ..typing import NumPyArray
 from ._events import Events, Windows
-from ._files import Path, ReadOptions, read_options
-from ._options import Times, window_options
+from ._files import Format, Path, ReadOptions, read_options
+from ._options import Times, TimeUnit, window_options
 
 
 class Recording:
@@ -21,12 +25,12 @@ class Recording:
     def __init__(
         self,
         path: Path,
-        format: str | None = None,
+        format: Format | None = None,
         sensor: Sequence[int] | None = None,
         stream: int | str | None = None,
         *,
         order: str | None = None,
-        time_unit: str | None = None,
+        time_unit: TimeUnit | None = None,
     ) -> None:
         name = os.fsdecode(path)
         # A worker may have another current folder.
@@ -52,23 +56,27 @@ class Recording:
 
     @property
     def path(self) -> str:
+        """The file's absolute path."""
         return self._path
 
     @property
     def format(self) -> str:
+        """The name of the file's format, such as ``"evt3"``."""
         return self._opened().format
 
     @property
     def sensor(self) -> tuple[int, int]:
-        """The width and the height."""
+        """The sensor's width and height in pixels."""
         return self._opened().sensor
 
     @property
     def width(self) -> int:
+        """The sensor's width in pixels."""
         return self.sensor[0]
 
     @property
     def height(self) -> int:
+        """The sensor's height in pixels."""
         return self.sensor[1]
 
     @property
@@ -78,10 +86,10 @@ class Recording:
 
     @property
     def t_last(self) -> int | None:
-        """The latest time."""
+        """The latest time in microseconds, or None if there are no events."""
         return self._opened().t_last
 
-    def between(self, t_start: int | None = None, t_end: int | None = None) -> Events:
+    def between(self, t_start: int | None = None, t_end: int | None = None) -> Events[NumPyArray]:
         """The events from ``t_start`` on and before ``t_end``, just as :func:`read` gives them.
 
         A range that lies before or after all events raises InvalidArgument.
@@ -99,12 +107,14 @@ class Recording:
         edges_us: Times | None = None,
         count: int | None = None,
         step: int | None = None,
-    ) -> Windows:
+    ) -> Windows[NumPyArray]:
         """Reads the windows that :meth:`Events.windows` would cut, and no other events.
 
         The file's times may fall. Each window then has its events in file order.
         """
         options = window_options(span_us, step_us, start_us, starts_us, edges_us, count, step)
+        rows: Any
+        edges: Any
         fields, rows, edges = self._opened().windows(options)
         batch = Windows(Events._of(*fields), rows, span_us, edges)
         first, last, times = self.t_first, self.t_last, batch.edges_us
@@ -118,7 +128,7 @@ class Recording:
         """Closes the file, as losing the last reference does."""
         self._file = None
 
-    def __enter__(self) -> "Recording":
+    def __enter__(self) -> Recording:
         return self
 
     def __exit__(self, *failure: object) -> None:
@@ -135,12 +145,12 @@ class Recording:
 
 def open(
     path: Path,
-    format: str | None = None,
+    format: Format | None = None,
     sensor: Sequence[int] | None = None,
     stream: int | str | None = None,
     *,
     order: str | None = None,
-    time_unit: str | None = None,
+    time_unit: TimeUnit | None = None,
 ) -> Recording:
     """Opens a recording for reading ranges and windows in any order. The options are those of :func:`read`.
 

@@ -1,14 +1,16 @@
 """Tensors of shape (channels, height, width) from events, in integer arithmetic."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _core
 from .._errors import InvalidArgument
+from ..typing import ArrayT, DeviceLike, DTypeLike
 from ._batches import Input, Stream, as_stream, batch_fields
 from ._events import Events
 from ._options import optional_sensor
@@ -23,34 +25,38 @@ class Diverted(NamedTuple):
     way: Callable[[_core.Representation], Callable[..., Any]]
 
 
-def _render(representation: _core.Representation, events: Input, sensor: Any, *selection: Any) -> Any:
+def _render(representation: Any, events: Input[ArrayT] | Diverted, sensor: Any, *selection: Any) -> ArrayT:
     """``selection`` is out_of_range, t_start, t_end, device and out."""
+    result: ArrayT
     size = optional_sensor(sensor)
     if isinstance(events, (Events, np.ndarray)):
         result, warning = representation.render_stream(as_stream(events, size)._fields(size), selection)
         if warning:
             warnings.warn(warning, stacklevel=3)
-        return result
-    if isinstance(events, Diverted):
+    elif isinstance(events, Diverted):
         if size is None and isinstance(events.events, np.ndarray):
             raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
-        return events.way(representation)(as_stream(events.events, size)._fields(size), selection)
-    return representation.render_batch(batch_fields(events, size), selection)
+        result = events.way(representation)(as_stream(events.events, size)._fields(size), selection)
+    else:
+        result = representation.render_batch(batch_fields(events, size), selection)
+    return result
 
 
 def count(
-    events: Input,
+    events: Input[ArrayT],
     *,
     normalize: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """Events per pixel, in one channel. The result is of the columns' kind, and on their device.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The number of events at each pixel, in an array of shape (1, height, width).
+
+    The result is of the columns' kind, and on their device.
 
     Args:
         events: :class:`Events` or a structured array. :class:`Windows`, or a list of recordings, give
@@ -72,18 +78,20 @@ def count(
 
 
 def polarity(
-    events: Input,
+    events: Input[ArrayT],
     *,
     normalize: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """ON events per pixel in channel 0, and OFF events in channel 1. See :func:`count`.
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The number of ON events at each pixel in channel 0, and that of OFF events in channel 1.
+
+    The arguments are as in :func:`count`.
 
     >>> ev = ik.events.Events([0, 5, 9], [0, 1, 1], [0, 0, 0], [1, 1, 0], width=2, height=1)
     >>> ik.events.polarity(ev).tolist()
@@ -95,20 +103,20 @@ def polarity(
 
 
 def voxel_grid(
-    events: Input,
+    events: Input[ArrayT],
     bins: int | None = None,
     *,
     window_us: int | None = None,
     convention: Literal["eventcv", "e2vid", "tonic"] | None = None,
     separate_polarities: bool = False,
-    dtype: npt.DTypeLike | None = None,
+    dtype: DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """A float32 grid with a channel for each bin, oldest first.
 
     Each event, +1 if ON and -1 if OFF, is spread linearly over two neighbouring bins. The bins span the
@@ -136,7 +144,7 @@ def voxel_grid(
 
 
 def count_mask(
-    events: Input,
+    events: Input[ArrayT],
     *,
     pct: float = 99,
     white: bool = False,
@@ -144,9 +152,9 @@ def count_mask(
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """Three uint8 channels: the level of ON events, 255 where there is any event, and that of OFF events.
 
     The other arguments are as in :func:`count`.
@@ -163,7 +171,7 @@ def count_mask(
 
 
 def stacked_histogram(
-    events: Input,
+    events: Input[ArrayT],
     bins: int = 10,
     *,
     cutoff: int = 10,
@@ -172,9 +180,9 @@ def stacked_histogram(
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """uint8 counts in equal spans of time: the bins of OFF events, oldest first, then those of ON events.
 
     The other arguments are as in :func:`voxel_grid`.
@@ -192,17 +200,17 @@ def stacked_histogram(
 
 
 def time_surface(
-    events: Input,
+    events: Input[ArrayT],
     tau_us: int | None = None,
     *,
-    dtype: npt.DTypeLike | None = None,
+    dtype: DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """float32 ``exp(-age / tau)`` of each pixel's newest ON event in channel 0 and OFF event in channel 1.
 
     A cell without events is 0. The other arguments are as in :func:`count`.
@@ -222,18 +230,21 @@ def time_surface(
 
 
 def averaged_time_surface(
-    events: Input,
+    events: Input[ArrayT],
     tau_us: int | None = None,
     *,
-    dtype: npt.DTypeLike | None = None,
+    dtype: DTypeLike | None = None,
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
     t_start: int | None = None,
     t_end: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """As :func:`time_surface`, but the mean over all events of each pixel and polarity."""
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """The mean of ``exp(-age / tau)`` over each pixel's ON events in channel 0 and OFF events in channel 1.
+
+    The arguments are as in :func:`time_surface`.
+    """
     return _render(
         _core.averaged_time_surface(tau_us, dtype), events, sensor, out_of_range, t_start, t_end, device, out
     )

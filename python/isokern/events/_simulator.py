@@ -1,20 +1,48 @@
 """Events from frames."""
 
+from __future__ import annotations
+
 import os
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _core
 from .._errors import InvalidArgument
 from .._kinds import NUMPY, kind_of
+from ..typing import ArrayLike, ArrayT, DeviceLike, KindT, LibraryArray, NumPyArray
 from ._events import Events, concatenate
 from ._files import Path
-from ._options import optional_text
+from ._options import TimeUnit, optional_text
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class SimulatorOptions(TypedDict, total=False):
+    """The arguments of :class:`Simulator`."""
+
+    ideal: bool
+    pos: float
+    neg: float
+    sigma: float | None
+    refractory_us: int | None
+    cutoff_hz: float | None
+    leak_hz: float | None
+    shot_hz: float | None
+    steps: int | None
+    max_steps: int
+    seed: int
+    white: float | None
+    gamma: float | None
+    device: DeviceLike | None
+
+
+#: A path, a stack of frames, or frames one by one.
+Film = Path | LibraryArray[KindT] | NumPyArray | Iterable[ArrayLike[KindT]]
 
 
 class Simulator:
@@ -56,15 +84,18 @@ class Simulator:
         seed: int = 0,
         white: float | None = None,
         gamma: float | None = None,
-        device: str | None = None,
+        device: DeviceLike | None = None,
     ) -> None:
         pixel = pos, neg, sigma, refractory_us, cutoff_hz, leak_hz, shot_hz
         self._options = _core.SimulatorOptions(ideal, *pixel, steps, max_steps, seed, device, white, gamma)
         self._simulator = _core.Simulator(self._options)
         self._lock = threading.Lock()
 
-    def process(self, frame: Any, t_us: int) -> Events:
-        """The events since the frame before, sorted by time, where the frame is. The first gives none.
+    def process(self, frame: ArrayLike[ArrayT], t_us: int) -> Events[ArrayT]:
+        """Takes the next frame and its time in microseconds, and returns the events since the frame before.
+
+        The events are sorted by time. They are of the frame's kind, and on its device. The first frame gives
+        none.
 
         A frame is (height, width) or (height, width, 3), of linear floats, or of uint8 or uint16 sRGB.
         """
@@ -82,8 +113,8 @@ def _is_stack(frames: object) -> bool:
 
 
 def _timed(
-    frames: Iterable[npt.ArrayLike], times: list[int] | None, fps: float | None
-) -> Iterator[tuple[npt.ArrayLike, int]]:
+    frames: Iterable[ArrayLike], times: list[int] | None, fps: float | None
+) -> Iterator[tuple[ArrayLike, int]]:
     count = 0
     for count, frame in enumerate(frames, 1):
         if times is not None and count > len(times):
@@ -96,13 +127,13 @@ def _timed(
 
 
 def simulate(
-    frames: Path | npt.ArrayLike | Iterable[npt.ArrayLike],
-    times: npt.ArrayLike | Iterable[float] | None = None,
+    frames: Film[ArrayT],
+    times: ArrayLike | Iterable[float] | None = None,
     *,
     fps: float | None = None,
-    time_unit: str | None = None,
-    **options: Any,
-) -> Events:
+    time_unit: TimeUnit | None = None,
+    **options: Unpack[SimulatorOptions],
+) -> Events[ArrayT]:
     """The events of a film. The ``options`` are those of :class:`Simulator`.
 
     Args:

@@ -1,10 +1,12 @@
 """The block in which a program runs with the same bits."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch.utils._contextlib import context_decorator
@@ -13,6 +15,9 @@ from torch.utils.data._utils import worker
 from ._mode import SameBits
 from ._pinned import active_mode
 from ._settings import pinned_settings
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 _plain_worker_loop = worker._worker_loop
 
@@ -62,7 +67,7 @@ class same_bits:
     An operation that is not covered raises :class:`isokern.Unsupported`.
 
     Args:
-        seed: Starts the block's random numbers, on every device. Without it they go on from PyTorch's
+        seed: Starts the block's random numbers, on the CPU and CUDA. Without it they go on from PyTorch's
             generator for the CPU, which ``torch.manual_seed`` sets.
     """
 
@@ -77,10 +82,11 @@ class same_bits:
         block.__enter__()
         self._open.append(block)
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, *error: object) -> None:
         self._open.pop().__exit__(None, None, None)
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        """Returns the function wrapped so that each of its calls runs in such a block."""
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("other tasks would run in the block; put `with same_bits():` between the awaits")
 
@@ -92,7 +98,9 @@ class same_bits:
         return decorated
 
 
-def audit(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> list[str]:
+def audit(
+    function: Callable[_Arguments, object], /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs
+) -> list[str]:
     """Calls the function, and lists the operations that it uses and :func:`same_bits` does not cover.
 
     PyTorch runs those, so the list is complete for this call, with any backward pass that it makes.

@@ -1,5 +1,7 @@
 """One value for the bits of a model, or of any nest of tensors."""
 
+from __future__ import annotations
+
 import hashlib
 import math
 from collections.abc import Iterator, Mapping
@@ -38,7 +40,7 @@ def _arrays_in(value: Any) -> Iterator[Any]:
         )
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """Sixteen hexadecimal digits of the bits in a tensor, a module, an optimizer, or a container of them.
 
     A module counts with its ``state_dict``, and an optimizer with its state. Names, devices and
