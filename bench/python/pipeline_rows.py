@@ -18,8 +18,8 @@ BOX = 512, 384
 
 
 def starts_in(events: ik.events.Events) -> list[int]:
-    first, last = int(events.t[0]), int(events.t[-1])
-    return np.random.default_rng(1).integers(first, last - SPAN_US, WINDOWS).tolist()
+    starts = np.random.default_rng(1).integers(events.t[0], events.t[-1] - SPAN_US, WINDOWS)
+    return [int(start) for start in starts]
 
 
 def pipeline(events: ik.events.Events, starts: list[int], device: str) -> Any:
