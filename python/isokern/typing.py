@@ -59,15 +59,14 @@ class _Shaped(Protocol):
 
 
 # Each of these names a method that returns the library's plain array, as our results are for a subclass too.
+# An attribute would not do, since a DataFrame seems to have them all.
 class TorchArray(_Shaped, Protocol[KindT]):
     def data_ptr(self) -> int: ...
     def detach(self) -> KindT: ...
 
 
 class JaxArray(_Shaped, Protocol[KindT]):
-    @property
-    def sharding(self) -> object: ...
-    def copy(self) -> KindT: ...
+    def addressable_data(self, index: int, /) -> KindT: ...
 
 
 class CuPyArray(_Shaped, Protocol[KindT]):
