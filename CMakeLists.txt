@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(isokern VERSION 0.2.0 LANGUAGES CXX
-        DESCRIPTION "Data-parallel kernels that give the same answer on every device")
+        DESCRIPTION "Data-parallel kernels that give the same bits on the CPU, CUDA and OpenCL")
 
 include(GNUInstallDirs)
 
@@ -32,6 +32,7 @@ include(cmake/Cuda.cmake)
 include(cmake/OpenclAndWebgpu.cmake)
 include(cmake/FileFormats.cmake)
 
+add_subdirectory(common)
 add_subdirectory(src)
 if(ISOKERN_CLI)
   add_subdirectory(bench)

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "backends/dispatch.hpp"
+#include <algorithm>
+
+#include "bench/inputs.hpp"
 #include "bench/suite.hpp"
-#include "core/backend.hpp"
 #include "isokern/reduce.hpp"
-#include "ops/selftest/samples.hpp"
 
 namespace isokern::bench {
 namespace {
@@ -12,8 +12,17 @@ namespace {
 // A left-to-right float32 loop drifts this far over 2^26 terms.
 constexpr double kPeerTolerance = 2e-2;
 
+/// About one in `period` is set.
+Array random_flags(int64_t count, int64_t period, uint64_t seed) {
+  const Array draws = random_below(period, count, DType::uint16, seed);
+  Array flags = Array::empty({count}, DType::uint8);
+  std::transform(draws.data<uint16_t>(), draws.data<uint16_t>() + count, flags.data<uint8_t>(),
+                 std::logical_not());
+  return flags;
+}
+
 Workload scan_work(const Device& device, const Shape& shape, DType dtype, ScanOptions options) {
-  const Array host = detail::random_array(shape, dtype, 1);
+  const Array host = random_array(shape, dtype, 1);
   options.device = "serial";
   const Array expected = scan(host, options);
   const Array input = host.to(device);
@@ -27,12 +36,12 @@ Workload scan_work(const Device& device, const Shape& shape, DType dtype, ScanOp
           output,
           expected,
           [=] { scan(input, options); },
-          plain ? detail::kernels_for<Peers>(device).scan(device, input, output) : std::vector<Contender>{},
+          plain ? peers_on<Peers>(device).scan(device, input, output) : std::vector<Contender>{},
           kPeerTolerance};
 }
 
 Workload reduce_work(const Device& device, const Shape& shape, DType dtype, Op op, ReduceOptions options) {
-  const Array host = detail::random_array(shape, dtype, 2);
+  const Array host = random_array(shape, dtype, 2);
   options.device = "serial";
   const Array expected = reduce(host, op, options);
   const Array input = host.to(device);
@@ -44,7 +53,7 @@ Workload reduce_work(const Device& device, const Shape& shape, DType dtype, Op o
           output,
           expected,
           [=] { reduce(input, op, options); },
-          plain ? detail::kernels_for<Peers>(device).sum(device, input, output) : std::vector<Contender>{},
+          plain ? peers_on<Peers>(device).sum(device, input, output) : std::vector<Contender>{},
           kPeerTolerance};
 }
 
@@ -55,7 +64,7 @@ Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
   };
   const Array input = allocate();
   const Array output = allocate();
-  copy(input, detail::random_array({length}, DType::float32, 3));
+  copy(input, random_array({length}, DType::float32, 3));
   return {.bytes = 2 * input.size_bytes(),
           .output = output,
           .expected = scan(input, {.device = "serial"}),
@@ -67,14 +76,13 @@ Workload host_to_host_work(const Device& gpu, int64_t length, bool pinned) {
 
 std::vector<Contender> bare_copies(const Device& gpu, const Array& input, const Array& output) {
   const Array on_gpu = Array::empty(input.shape(), input.dtype(), gpu);
-  const auto bare_copy = [gpu](const Array& to, const Array& from) {
-    return [=] {
-      detail::Queue::of(Stream::current(gpu)).copy(to.raw_data(), from.raw_data(), from.size_bytes());
-    };
+  const auto queue_copy = peers_on<Peers>(gpu).copy;
+  const auto bare_copy = [=](const Array& to, const Array& from) {
+    return [=] { queue_copy(Stream::current(gpu), to, from); };
   };
   const Array other = Array::zeros(input.shape(), input.dtype(), gpu);
   const auto both_at_once = [=, beside = Stream(gpu)] {
-    detail::Queue::of(beside).copy(other.raw_data(), input.raw_data(), input.size_bytes());
+    queue_copy(beside, other, input);
     bare_copy(output, on_gpu)();
     Stream::current(gpu).wait_for(beside);
   };
@@ -107,7 +115,7 @@ std::vector<Case> array_cases(const Device& device) {
                    [=](const Device& on) { return scan_work(on, {1 << 26}, DType::int32, {}); }});
   cases.push_back({"scan float32 2^26 segmented", [=](const Device& on) {
                      return scan_work(on, {1 << 26}, DType::float32,
-                                      {.segments = detail::random_flags({1 << 26}, 1000, 4)});
+                                      {.segments = random_flags(1 << 26, 1000, 4)});
                    }});
   for (const int axis : {1, 0}) {
     const Shape shape{65536, 1000};

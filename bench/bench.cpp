@@ -7,38 +7,39 @@
 #include <set>
 #include <stdexcept>
 
-#include "backends/dispatch.hpp"
+#include "bench/inputs.hpp"
 #include "bench/suite.hpp"
-#include "core/backend.hpp"
-#include "core/dtypes.hpp"
-#include "isokern/detail/memory.hpp"
-#include "isokern/detail/threads.hpp"
-#include "ops/selftest/samples.hpp"
+#include "isokern/parallel_for.hpp"
 
 namespace isokern::bench {
 namespace {
 
-bool is_close(const Array& actual, const Array& expected, double tolerance) {
-  if (tolerance == 0 || !detail::is_float(detail::part_dtype(expected.dtype())))
-    return digest(actual) == digest(expected);
-  const Array host = actual.to(Device());
+/// Of host arrays whose numbers, or their parts, are `T`.
+template <class T>
+bool are_parts_close(const Array& actual, const Array& expected, double tolerance) {
+  const auto* wanted = static_cast<const T*>(expected.raw_data());
+  const auto* got = static_cast<const T*>(actual.raw_data());
+  const int64_t count = expected.size_bytes() / sizeof(T);
   double largest = 0;
-  bool close = true;
-  detail::visit_float(detail::part_dtype(expected.dtype()), [&]<class T>(T) {
-    const auto* wanted = static_cast<const T*>(expected.raw_data());
-    const auto* got = static_cast<const T*>(host.raw_data());
-    const int64_t count = expected.size_bytes() / sizeof(T);
-    for (int64_t i = 0; i < count; ++i) largest = std::max<double>(largest, std::abs(wanted[i]));
-    for (int64_t i = 0; i < count; ++i) close = close && std::abs(got[i] - wanted[i]) <= tolerance * largest;
-  });
-  return close;
+  for (int64_t i = 0; i < count; ++i) largest = std::max<double>(largest, std::abs(wanted[i]));
+  return std::equal(got, got + count, wanted,
+                    [&](T a, T b) { return std::abs(a - b) <= tolerance * largest; });
+}
+
+bool is_close(const Array& actual, const Array& expected, double tolerance) {
+  const DType dtype = expected.dtype();
+  if (tolerance > 0 && (dtype == DType::float32 || dtype == DType::complex64))
+    return are_parts_close<float>(actual.to(Device()), expected, tolerance);
+  if (tolerance > 0 && dtype == DType::float64)
+    return are_parts_close<double>(actual.to(Device()), expected, tolerance);
+  return digest(actual) == digest(expected);
 }
 
 /// Checks a contender's output, and counts the different results of several runs by their last elements.
 int check(const std::string& row, const Workload& work, const Contender& contender, double tolerance) {
   constexpr int kRuns = 20;
   const Array& output = work.output;
-  detail::zero_bytes(output.device(), output.raw_data(), output.size_bytes());
+  copy(output, Array::zeros(output.shape(), output.dtype(), output.device()));
   contender.run();
   if (!is_close(output, work.expected, tolerance)) {
     throw std::runtime_error(fmt::format("{} gave a wrong output for {}", contender.name, row));
@@ -55,13 +56,16 @@ int check(const std::string& row, const Workload& work, const Contender& contend
 
 /// Reads and writes `bytes` in all, with the threads that the device has.
 Contender plain_copy(const Device& device, int64_t bytes) {
-  const Array from = detail::random_array({bytes / 16 + 1}, DType::uint64, 0).to(device);
+  const Array from = random_array({bytes / 16 + 1}, DType::uint64, 0).to(device);
   const Array to = Array::zeros(from.shape(), from.dtype(), device);
   if (device.is_gpu()) return {"copy", [=] { copy(to, from); }};
+  constexpr int64_t kLeastBytesOfShare = 1 << 19;
+  const int64_t shares =
+      std::clamp<int64_t>(bytes / kLeastBytesOfShare, 1, device.kind() == DeviceKind::cpu ? threads() : 1);
   return {"copy", [=] {
-            detail::run_gang(detail::threads_for(device, bytes, 1 << 19), [&](int rank, int size) {
-              const int64_t first = from.size() * rank / size;
-              std::copy_n(from.data<uint64_t>() + first, from.size() * (rank + 1) / size - first,
+            parallel_for(Range(device, shares), [&](int64_t share) {
+              const int64_t first = from.size() * share / shares;
+              std::copy_n(from.data<uint64_t>() + first, from.size() * (share + 1) / shares - first,
                           to.data<uint64_t>() + first);
             });
           }};
@@ -101,12 +105,16 @@ Row measure(const Device& device, const Case& row_case) {
 
 }  // namespace
 
-bool is_real_gpu(const Device& device) { return device.is_gpu() && !detail::describe(device).software; }
+bool is_real_gpu(const Device& device) {
+  return device.is_gpu() && std::ranges::any_of(devices(), [&](const DeviceInfo& info) {
+           return info.name == device.name() && !info.software;
+         });
+}
 
 void run(const Device& device, const std::string& filter, const std::function<void(const Row&)>& report) {
   // Peers need one kind of device, and for host arrays `auto` is the CPU.
   const Device timed = device.kind() == DeviceKind::automatic ? Device() : device;
-  const auto selected = detail::kernels_for<Peers>(timed).select(timed);
+  const auto selected = peers_on<Peers>(timed).select(timed);
   for (const auto& family : {array_cases, event_cases, signal_cases, copula_cases, loop_cases}) {
     for (const Case& row_case : family(timed)) {
       if (row_case.name.find(filter) != std::string::npos) report(measure(timed, row_case));

@@ -65,8 +65,14 @@ std::shared_ptr<void> select_gpu(const Device& device) {
   return std::make_shared<detail::CudaDeviceGuard>(device.index());
 }
 
+void copy_with_driver(const Stream& stream, const Array& to, const Array& from) {
+  check_cuda(cudaMemcpyAsync(to.raw_data(), from.raw_data(), from.size_bytes(), cudaMemcpyDefault,
+                             static_cast<cudaStream_t>(stream.native_handle())),
+             "copy");
+}
+
 }  // namespace
 
-Peers Peers::cuda() { return {scan_peers, sum_peers, time_with_events, select_gpu}; }
+Peers Peers::cuda() { return {scan_peers, sum_peers, time_with_events, select_gpu, copy_with_driver}; }
 
 }  // namespace isokern::bench

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "bench/inputs.hpp"
 #include "bench/suite.hpp"
 #include "isokern/events/representations.hpp"
 #include "isokern/events/simulator.hpp"
 #include "isokern/events/windows.hpp"
-#include "ops/selftest/samples.hpp"
 
 namespace isokern::bench {
 namespace {
@@ -14,6 +14,16 @@ namespace {
 constexpr int kBins = 5;
 constexpr int64_t kSpanUs = 30'000;
 constexpr events::Sensor kSensor{640, 480};
+
+/// At uniformly random pixels, with times that rise evenly from 0 to just under `span_us`.
+events::Events random_events(int64_t count, int64_t span_us) {
+  const Array times = Array::empty({count}, DType::int64);
+  auto* t = times.data<int64_t>();
+  for (int64_t i = 0; i < count; ++i) t[i] = i * span_us / count;
+  return {times, random_below(kSensor.width, count, DType::uint16, 1),
+          random_below(kSensor.height, count, DType::uint16, 2), random_below(2, count, DType::uint8, 3),
+          kSensor};
+}
 
 /// What a user would write: float32 sums in the order of the events, which must be sorted.
 void plain_voxel_loop(const events::Events& stream, const Array& output) {
@@ -39,11 +49,8 @@ void plain_voxel_loop(const events::Events& stream, const Array& output) {
 enum class Input : uint8_t { sorted, shuffled, on_host };
 
 Workload voxel_work(const Device& device, int64_t count, Input input) {
-  const events::Events host = detail::random_events(count, kSensor, kSpanUs, 1);
-  if (input == Input::shuffled) {
-    auto* t = host.t().data<int64_t>();
-    for (int64_t i = 0; i < count; ++i) t[i] = static_cast<int64_t>(detail::random_bits(9, i) % kSpanUs);
-  }
+  const events::Events host = random_events(count, kSpanUs);
+  if (input == Input::shuffled) copy(host.t(), random_below(kSpanUs, count, DType::int64, 4));
   events::VoxelOptions options{.bins = kBins, .convention = events::Convention::e2vid, .device = "serial"};
   const Array expected = events::voxel_grid(host, options);
   const events::Events stream = input == Input::on_host ? host : host.to(device);
@@ -71,7 +78,7 @@ Array render_with(const events::Batch& batch, const Device& device, const std::o
 
 /// 2^17 events in each, at a rate that cameras give.
 Workload window_work(const Device& device, int64_t windows, Render render) {
-  const events::Events host = detail::random_events(windows << 17, kSensor, windows * kSpanUs, 1);
+  const events::Events host = random_events(windows << 17, windows * kSpanUs);
   const Array expected = render(events::windows(host, {.span_us = kSpanUs}), "cpu", {});
   const events::Batch batch = events::windows(host.to(device), {.span_us = kSpanUs});
   const Array output = Array::empty(expected.shape(), expected.dtype(), device);

@@ -13,7 +13,12 @@ std::optional<Device> cuda_twin(const Device& device) {
 
 Peers Peers::jit() {
   const auto none = [](const Device&, const Array&, const Array&) { return std::vector<Contender>(); };
-  return {none, none, time_on_host, cpu().select};
+  // These back ends hand a contiguous copy straight to the driver.
+  const auto copy_on = [](const Stream& stream, const Array& to, const Array& from) {
+    const StreamScope scope(stream);
+    isokern::copy(to, from);
+  };
+  return {none, none, time_on_host, cpu().select, copy_on};
 }
 
 }  // namespace isokern::bench

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "backends/dispatch.hpp"
+#include "bench/inputs.hpp"
 #include "isokern/parallel_teams.hpp"
-#include "ops/selftest/samples.hpp"
 
 namespace isokern::bench {
 namespace {
@@ -147,15 +146,15 @@ std::function<void()> with_policies(Loop loop, const Device& device, const Array
 
 Workload loop_work(const Device& device, Loop loop, const Shape& a_shape, const Shape& b_shape,
                    const Shape& out_shape) {
-  const Array host_a = detail::random_array(a_shape, DType::float32, 1);
-  const Array host_b = detail::random_array(b_shape, DType::float32, 2);
+  const Array host_a = random_array(a_shape, DType::float32, 1);
+  const Array host_b = random_array(b_shape, DType::float32, 2);
   const Array expected = Array::zeros(out_shape, DType::float32);
   with_policies(loop, "serial", host_a, host_b, expected)();
   const Array a = host_a.to(device);
   const Array b = host_b.to(device);
   const Array out = Array::zeros(out_shape, DType::float32, device);
   const LoopData data{loop, device, a_shape[0], a.data<float>(), b.data<float>(), out.data<float>()};
-  std::vector<Contender> peers = detail::kernels_for<LoopPeers>(device).by_hand(data);
+  std::vector<Contender> peers = peers_on<LoopPeers>(device).by_hand(data);
 #if ISOKERN_HAS_KOKKOS
   if (device.kind() == DeviceKind::serial) std::ranges::copy(with_kokkos(data), std::back_inserter(peers));
 #endif

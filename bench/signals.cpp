@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "bench/inputs.hpp"
 #include "bench/suite.hpp"
 #include "isokern/dsp/convolve.hpp"
 #include "isokern/dsp/fft.hpp"
-#include "ops/selftest/samples.hpp"
 
 // The peers of these rows are Python's, in bench/python. Here they meet a copy, and OpenCL and WebGPU meet
 // CUDA.
@@ -31,10 +31,10 @@ Case convolution(int bits, int64_t count, bool from_host = false) {
   return {
       fmt::format("convolve float32 2^{}, {} taps{}", bits, count, from_host ? " host to host, pinned" : ""),
       [=](const Device& device) {
-        const Array taps = detail::random_array({count}, DType::float32, 2);
+        const Array taps = random_array({count}, DType::float32, 2);
         const Array resident = taps.to(device);
         return workload_of(
-            device, detail::random_array({int64_t{1} << bits}, DType::float32, 1),
+            device, random_array({int64_t{1} << bits}, DType::float32, 1),
             [=](const Array& signal, const Device& on, const std::optional<Array>& out) {
               return dsp::convolve(signal, on.is_gpu() ? resident : taps, {.device = on, .out = out});
             },
@@ -44,11 +44,11 @@ Case convolution(int bits, int64_t count, bool from_host = false) {
 
 Case transform(int bits, int64_t length) {
   return {fmt::format("fft complex64 2^{}, rows of {}", bits, length), [=](const Device& device) {
-            return workload_of(
-                device, detail::random_array({(int64_t{1} << bits) / length, length}, DType::complex64, 1),
-                [](const Array& rows, const Device& on, const std::optional<Array>& out) {
-                  return dsp::fft(rows, {.device = on, .out = out});
-                });
+            return workload_of(device,
+                               random_array({(int64_t{1} << bits) / length, length}, DType::complex64, 1),
+                               [](const Array& rows, const Device& on, const std::optional<Array>& out) {
+                                 return dsp::fft(rows, {.device = on, .out = out});
+                               });
           }};
 }
 

@@ -9,6 +9,7 @@
 
 #include "bench/bench.hpp"
 #include "isokern/array.hpp"
+#include "isokern/stream.hpp"
 
 namespace isokern::bench {
 
@@ -73,9 +74,21 @@ struct Peers {
   /// Keeps the peers and the clock on this device for as long as the result lives.
   std::shared_ptr<void> (*select)(const Device& device);
 
+  /// Queues a copy between the host and the stream's GPU: the driver's own, where that can be called.
+  void (*copy)(const Stream& stream, const Array& to, const Array& from) = nullptr;
+
   static Peers cpu();
   static Peers cuda();
   static Peers jit();
 };
+
+/// The table of peers for a kind of device. `Table::cuda()` exists only in a build with CUDA.
+template <class Table>
+Table peers_on(const Device& device) {
+  if constexpr (ISOKERN_CUDA_BUILT != 0) {
+    if (device.kind() == DeviceKind::cuda) return Table::cuda();
+  }
+  return device.is_gpu() ? Table::jit() : Table::cpu();
+}
 
 }  // namespace isokern::bench

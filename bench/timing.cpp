@@ -2,9 +2,8 @@
 #include <chrono>
 #include <thread>
 
-#include "backends/dispatch.hpp"
 #include "bench/suite.hpp"
-#include "isokern/detail/threads.hpp"
+#include "isokern/interrupt.hpp"
 #include "isokern/stream.hpp"
 
 namespace isokern::bench {
@@ -20,11 +19,11 @@ double time_on_host(const Device& device, const std::function<void()>& work) {
 std::vector<double> time_in_turns(const Device& device, const std::vector<Contender>& contenders) {
   constexpr int kTurns = 5;
   constexpr double kMillisecondsPerTurn = 30;
-  const auto time = detail::kernels_for<Peers>(device).time;
+  const auto time = peers_on<Peers>(device).time;
   std::vector<std::vector<double>> samples(contenders.size());
   for (int turn = 0; turn < kTurns; ++turn) {
     for (size_t k = 0; k < contenders.size(); ++k) {
-      detail::InterruptScope::poll();
+      check_interrupt();
       // The idle threads of the contender before spin for a while, and would take cores from this one.
       if (device.kind() == DeviceKind::cpu) std::this_thread::sleep_for(std::chrono::milliseconds(50));
       const double warm_up = time(device, contenders[k].run);

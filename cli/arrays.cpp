@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 
 #include "commands/arrays.hpp"
-#include "core/dtypes.hpp"
-#include "io/npy.hpp"
+#include "isokern/astype.hpp"
 #include "isokern/npy.hpp"
 #include "isokern/products.hpp"
 #include "isokern/reduce.hpp"
-#include "ops/arrays/convert/convert.hpp"
-#include "ops/arrays/plans.hpp"
 #include "terminal.hpp"
 
 namespace isokern::cli {
@@ -18,18 +16,18 @@ namespace {
 
 /// Calls `body(chunk)` for a file's elements in order, and once if it has none.
 template <class Body>
-void for_each_chunk(detail::NpyReader& file, std::string_view activity, const Body& body) {
+void for_each_chunk(NpyReader& file, std::string_view activity, const Body& body) {
   constexpr int64_t kChunk = 1 << 22;
   Progress progress(activity);
   for (int64_t first = 0; first == 0 || first < file.size(); first += kChunk) {
     progress.show(static_cast<double>(first) / static_cast<double>(file.size() + 1));
-    body(file.read(std::min(kChunk, file.size() - first)));
+    body(file.read(kChunk));
   }
 }
 
 /// Whether a running scan or reduction can take the file in chunks.
-bool comes_in_order(const detail::NpyReader& file, std::optional<int> axis) {
-  if (detail::is_complex(file.dtype())) return false;
+bool comes_in_order(const NpyReader& file, std::optional<int> axis) {
+  if (file.dtype() == DType::complex64 || file.dtype() == DType::complex128) return false;
   return axis ? file.shape().size() == 1 && (axis == 0 || axis == -1) : file.is_c_order();
 }
 
@@ -39,28 +37,41 @@ std::string digits_of(T value) {
   return std::isnan(value) ? "nan" : fmt::format("{}", value);
 }
 
-/// A line for each row. Halves print as the float32 that they equal, and complex numbers as in Python.
-void print_values(const Array& result) {
-  const Array values = detail::is_half(result.dtype()) ? detail::narrowed(result) : result;
+/// As in Python.
+template <class T>
+std::string digits_of(std::complex<T> value) {
+  const std::string imaginary = digits_of(value.imag());
+  return fmt::format("{}{}{}j", digits_of(value.real()), imaginary.starts_with('-') ? "" : "+", imaginary);
+}
+
+/// A line for each row.
+template <class T>
+void print_as(const Array& result) {
+  const Array values = astype(result, dtype_of<T>());
   const int64_t row = values.rank() < 2 ? 1 : values.shape().back();
-  detail::visit_dtype(detail::part_dtype(values.dtype()), [&]<class T>(T) {
-    const auto* next = static_cast<const T*>(values.raw_data());
-    for (int64_t i = 0; i < values.size(); ++i) {
-      std::string text = digits_of(*next++);
-      if (detail::is_complex(values.dtype())) {
-        const std::string imaginary = digits_of(*next++);
-        text += fmt::format("{}{}j", imaginary.starts_with('-') ? "" : "+", imaginary);
-      }
-      fmt::print("{}{}", text, (i + 1) % row == 0 ? '\n' : ' ');
-    }
-  });
+  for (int64_t i = 0; i < values.size(); ++i)
+    fmt::print("{}{}", digits_of(values.data<T>()[i]), (i + 1) % row == 0 ? '\n' : ' ');
+}
+
+/// Halves print as the float32 that they equal.
+void print_values(const Array& result) {
+  switch (result.dtype()) {
+    case DType::float16:
+    case DType::bfloat16:
+    case DType::float32: return print_as<float>(result);
+    case DType::float64: return print_as<double>(result);
+    case DType::complex64: return print_as<std::complex<float>>(result);
+    case DType::complex128: return print_as<std::complex<double>>(result);
+    case DType::uint64: return print_as<uint64_t>(result);
+    default: return print_as<int64_t>(result);
+  }
 }
 
 std::optional<DType> dtype_named(const std::optional<std::string>& name) {
   return name ? std::optional(parse_dtype(*name)) : std::nullopt;
 }
 
-Array reduce_file(detail::NpyReader& input, const ReduceArguments& arguments) {
+Array reduce_file(NpyReader& input, const ReduceArguments& arguments) {
   const Op op = parse_op(arguments.op);
   const std::optional<DType> dtype = dtype_named(arguments.dtype);
   if (op == Op::prod || !comes_in_order(input, arguments.axis)) {
@@ -88,17 +99,18 @@ int run_product(Array (*product)(const Array&, const Array&, const Options&),
 int run_scan(const ScanArguments& arguments) {
   output_format(arguments.output, {".npy"});
   const Op op = parse_op(arguments.op);
-  detail::NpyReader input(arguments.input);
-  std::optional<detail::NpyReader> heads;
+  NpyReader input(arguments.input);
+  std::optional<NpyReader> heads;
   if (arguments.segments) heads.emplace(*arguments.segments);
   const std::optional<DType> dtype = dtype_named(arguments.dtype);
-  const DType result =
-      detail::ScanPlan({input.shape(), input.dtype()}, {.op = op, .axis = arguments.axis, .dtype = dtype})
-          .result.dtype;
+  // A scan of no elements checks the options and tells the dtype, before the file is read.
+  const DType result = scan(Array::empty(Shape(input.shape().size()), input.dtype()),
+                            {.op = op, .axis = arguments.axis, .dtype = dtype})
+                           .dtype();
   const auto in_place = [&](const Array& values) {
     return result == input.dtype() ? std::optional(values) : std::nullopt;
   };
-  detail::NpyWriter output(arguments.output, input.shape(), result);
+  NpyWriter output(arguments.output, input.shape(), result);
 
   if (op != Op::prod && comes_in_order(input, arguments.axis) &&
       (!heads || heads->shape() == input.shape())) {
@@ -124,7 +136,7 @@ int run_scan(const ScanArguments& arguments) {
 
 int run_reduce(const ReduceArguments& arguments) {
   if (arguments.output) output_format(*arguments.output, {".npy"});
-  detail::NpyReader input(arguments.input);
+  NpyReader input(arguments.input);
   const Array result = reduce_file(input, arguments);
   if (arguments.output) {
     save_npy(*arguments.output, result);

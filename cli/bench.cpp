@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/devices.hpp"
-#include "core/text.hpp"
+#include "common/text.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::cli {
@@ -48,14 +48,14 @@ int run_bench(const std::optional<Device>& only, const std::string& filter, bool
   for (const Device& device : devices_to_run(only)) {
     // A software driver is timed only when it is named.
     if (!only && device.is_gpu() && !bench::is_real_gpu(device)) continue;
-    bench::run(device, detail::folded(filter), [&](const bench::Row& row) {
+    bench::run(device, common::folded(filter), [&](const bench::Row& row) {
       rows.push_back(to_json(row));
       if (!json) print_row(row);
     });
   }
   if (rows.empty())
     throw InvalidArgument(
-        fmt::format("no benchmark's name contains {}; try scan, sum, voxel or loop", detail::quoted(filter)));
+        fmt::format("no benchmark's name contains {}; try scan, sum, voxel or loop", common::quoted(filter)));
   if (json) {
     const nlohmann::ordered_json report = {{"machine", nlohmann::ordered_json::parse(devices_json())},
                                            {"rows", rows}};

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/devices.hpp"
-#include "core/text.hpp"
+#include "common/text.hpp"
 #include "isokern/error.hpp"
 #include "isokern/selftest.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 
 std::vector<std::string> features_of(const DeviceInfo& info) {
   std::vector<std::string> features = {info.model, info.api};
-  if (info.memory_bytes > 0) features.push_back(detail::format_bytes(static_cast<double>(info.memory_bytes)));
+  if (info.memory_bytes > 0) features.push_back(common::format_bytes(static_cast<double>(info.memory_bytes)));
   if (info.backend == "cpu") {
     features.push_back(fmt::format("{}, {} thread{}", info.simd, info.threads, info.threads == 1 ? "" : "s"));
   } else {

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "core/checked_range.hpp"
-#include "core/text.hpp"
-#include "isokern/detail/portability.hpp"
+#include "common/checked_range.hpp"
+#include "common/text.hpp"
+#include "isokern/astype.hpp"
 #include "isokern/dsp/iir.hpp"
 #include "isokern/dsp/iir_design.hpp"
-#include "ops/dsp/convolve/methods.hpp"
-#include "ops/dsp/convolve/modes.hpp"
-#include "ops/dsp/convolve/resampling.hpp"
-#include "ops/dsp/signals.hpp"
 #include "signal_files.hpp"
 #include "terminal.hpp"
 #include "units.hpp"
@@ -20,58 +17,20 @@
 namespace isokern::cli {
 namespace {
 
-using detail::SignalInfo;
-
-/// Overlap-save's blocks are up to 16 times as long as a filter, and take several times their own size.
-bool blocks_are_too_large(int64_t taps, const SignalInfo& result) {
-  constexpr int64_t kShortFilter = 1 << 14;
-  constexpr int64_t kMostBytes = 8 << 20;
-  return taps > kShortFilter && detail::overlap_save_period(taps, result.dtype, detail::kEndless) *
-                                        result.channels * itemsize(result.dtype) >
-                                    kMostBytes;
-}
-
 /// `mode` is none for the first outputs of the full convolution, as many as there are samples.
-void convolve_input(const SignalArguments& arguments, const SignalInput& input, const Taps& given,
+void convolve_input(const SignalArguments& arguments, const SignalInput& input, Taps taps,
                     std::optional<dsp::Mode> mode, dsp::Method method, bool correlates) {
-  const std::string_view operation = correlates ? "correlate" : "convolve";
-  const Array& kernel = given.rows;
-  const detail::OperandTypes types{input.info().dtype, kernel.dtype(),
-                                   input.info().are_integers && given.are_integers};
-  const int64_t taps = kernel.shape()[1];
-  const int64_t samples = input.info().frames;
-  const detail::Outputs outputs =
-      mode ? detail::outputs_of(operation, *mode, samples, taps) : detail::Outputs{0, samples};
-  SignalInfo info = input.info();
-  info.dtype = types.result();
-  info.channels = std::max(info.channels, kernel.shape()[0]);
-  info.frames = outputs.count;
-  // `same` takes the delay out, so only `valid` moves a sample's first output.
-  move_captures(info,
-                [&](int64_t start) { return mode == dsp::Mode::valid ? start - outputs.first : start; });
-  if (method == dsp::Method::automatic)
-    method = detail::method_for(samples, input.info().dtype, taps, kernel.dtype());
-  const Device device = detail::signal_device({}, kernel, info.dtype);
-  const bool is_partitioned =
-      given.is_designed && method == dsp::Method::fft && blocks_are_too_large(taps, info);
-  const Wanted wanted{outputs.first, outputs.first + outputs.count};
-
-  write_signal(arguments, info, [&](const RowVisitor& visit) {
-    const Source source = input.open();
-    if (is_partitioned) {
-      constexpr int64_t kPartition = 1 << 16;
-      return stream(*source, detail::partitioned(device, kernel, info.dtype, info.channels, kPartition),
-                    info.channels, info.dtype, wanted, visit);
-    }
-    if (mode && (mode == dsp::Mode::circular || taps > samples)) {
-      return visit(detail::convolved(operation, channel_rows(source->read_all(), info.dtype), kernel, types,
-                                     {.mode = *mode, .method = method}));
-    }
-    const Array filter = correlates ? detail::reversed_conjugate(device, kernel) : kernel;
-    stream(*source, detail::convolution(device, method, filter, types, samples), info.channels, info.dtype,
-           wanted, visit);
-  });
-  fmt::print(stderr, "{} taps, by the {} method\n", taps, dsp::method_name(method));
+  const int64_t count = taps.frames.shape()[0];
+  // The convolution has its own copy of several channels, so this one is let go.
+  const dsp::StreamedConvolution convolution(input.info(), std::exchange(taps.frames, {}),
+                                             {.mode = mode,
+                                              .method = method,
+                                              .correlate = correlates,
+                                              .taps_are_integers = taps.are_integers,
+                                              .may_partition = taps.is_designed});
+  write_signal(arguments, input, convolution.result(),
+               std::bind_front(&dsp::StreamedConvolution::run, &convolution));
+  fmt::print(stderr, "{} taps, by the {} method\n", count, dsp::method_name(convolution.method()));
 }
 
 /// Enough for a Hamming window's transitions to be a quarter of the narrowest band.
@@ -101,11 +60,11 @@ Array designed_kernel(const FilterArguments& arguments, const SignalInput& input
   const std::vector<double> edges = band_edges(arguments);
   const int64_t count = arguments.numtaps ? *arguments.numtaps : taps_for(edges, input.rate());
   const Array taps =
-      dsp::firwin(detail::checked_range<int64_t>("filter", "--numtaps", count, 1, detail::kMostTaps), edges,
+      dsp::firwin(common::checked_range<int64_t>("filter", "--numtaps", count, 1, dsp::kMaxTaps), edges,
                   {.window = parse_window(arguments.window.value_or("hamming")),
                    .pass_zero = arguments.highpass.empty() && arguments.bandpass.empty(),
                    .fs = input.rate()});
-  return detail::rounded_to(taps, input.info().dtype).reshape({1, taps.size()});
+  return rounded_for(input.info(), taps);
 }
 
 void filter_recursively(const FilterArguments& arguments, int order, const SignalInput& input) {
@@ -114,27 +73,26 @@ void filter_recursively(const FilterArguments& arguments, int order, const Signa
   if (!arguments.bandpass.empty()) band = dsp::Band::bandpass;
   if (!arguments.bandstop.empty()) band = dsp::Band::bandstop;
   const Array sections =
-      dsp::butter(detail::checked_range<int64_t>("filter", "--iir", order, 1, dsp::kHighestOrder),
+      dsp::butter(common::checked_range<int64_t>("filter", "--iir", order, 1, dsp::kHighestOrder),
                   band_edges(arguments), {.btype = band, .fs = input.rate()})
           .sos();
-  const SignalInfo& info = input.info();
+  const dsp::SignalInfo& info = input.info();
   // float32 cannot hold the poles of a narrow filter.
-  const DType working = detail::common_dtype(info.dtype, DType::float64);
-  const auto produce = [&](const RowVisitor& visit) {
-    dsp::SosFilter filter(sections, {.axis = 1, .device = detail::signal_device({}, Array(), working)});
-    read_in_chunks(*input.open(), kChunkValues / info.channels, [&](const Array& frames) {
-      visit(detail::rows_of(filter.process(channel_rows(frames, working)), info.dtype));
-    });
+  const DType working = result_type(info.dtype, DType::float64);
+  const auto pass = [&](const dsp::FrameSource& source, const dsp::ChunkSink& sink) {
+    dsp::SosFilter filter(sections, {.axis = 1});
+    const int64_t chunk = kChunkValues / info.channels;
+    for (int64_t done = 0; done < info.frames; done += chunk)
+      sink(astype(filter.process(astype(source(chunk).transpose(), working)), info.dtype).transpose());
   };
-  write_signal(arguments.signal, info, produce, working);
+  write_signal(arguments.signal, input, info, pass, working);
 }
 
 /// The stop band starts at half the lower rate, so nothing that would fold back passes. Kaiser's formulas
 /// give 97 dB there, for an edge that takes the last tenth of the band.
-Array anti_alias_taps(int64_t factor, DType dtype) {
-  return detail::rounded_to(dsp::firwin(126 * factor + 1, {0.95},
-                                        {.window = {"kaiser", 9.8}, .fs = 2.0 * static_cast<double>(factor)}),
-                            dtype);
+Array anti_alias_taps(int64_t factor) {
+  return dsp::firwin(126 * factor + 1, {0.95},
+                     {.window = {"kaiser", 9.8}, .fs = 2.0 * static_cast<double>(factor)});
 }
 
 }  // namespace
@@ -152,7 +110,7 @@ int run_dsp_filter(const FilterArguments& arguments) {
   constexpr std::array<std::string_view, 3> kModeNames = {"same", "full", "causal"};
   constexpr std::array<std::optional<dsp::Mode>, 3> kModes = {dsp::Mode::same, dsp::Mode::full, std::nullopt};
   const auto mode = kModes.at(
-      detail::find_choice("mode", arguments.mode.value_or(arguments.iir ? "causal" : "same"), kModeNames));
+      common::find_choice("mode", arguments.mode.value_or(arguments.iir ? "causal" : "same"), kModeNames));
   const dsp::Method method = dsp::parse_method(arguments.method);
   const std::array unused = {!arguments.taps, arguments.lowpass.empty(), arguments.highpass.empty(),
                              arguments.bandpass.empty(), arguments.bandstop.empty()};
@@ -170,32 +128,25 @@ int run_dsp_filter(const FilterArguments& arguments) {
     filter_recursively(arguments, *arguments.iir, input);
     return 0;
   }
-  const Taps kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
-                                     : Taps{.rows = designed_kernel(arguments, input), .is_designed = true};
-  convolve_input(arguments.signal, input, kernel, mode, method, false);
+  Taps kernel = arguments.taps ? read_kernel(*arguments.taps, arguments.signal, input.info())
+                               : Taps{.frames = designed_kernel(arguments, input), .is_designed = true};
+  convolve_input(arguments.signal, input, std::move(kernel), mode, method, false);
   return 0;
 }
 
 int run_dsp_resample(const ResampleArguments& arguments) {
   const double rate = parse_frequency(arguments.rate);
-  dsp::ResampleOptions options;
+  dsp::StreamedResamplingOptions options;
   if (arguments.window) options.window = parse_window(*arguments.window);
   const SignalInput input(arguments.signal);
   const auto [up, down] = rate_ratio(input.rate(), rate);
-  SignalInfo info = input.info();
+  if (!arguments.window && up != down)
+    options.taps = rounded_for(input.info(), anti_alias_taps(std::max(up, down)));
+  const dsp::StreamedResampling resampling(input.info(), up, down, options);
+  dsp::SignalInfo info = resampling.result();
+  // As it was asked for, without the rounding of the ratio.
   info.rate = rate;
-  info.frames = detail::ceil_div(info.frames * up, down);
-  move_captures(info, [up, down](int64_t start) { return detail::ceil_div(start * up, down); });
-  if (!arguments.window && up != down) options.taps = anti_alias_taps(std::max(up, down), info.dtype);
-  const Device device = detail::signal_device({}, Array(), info.dtype);
-  write_signal(arguments.signal, info, [&, up, down](const RowVisitor& visit) {
-    // At the same rate, a filter of one tap copies.
-    auto stencil = up == down
-                       ? detail::polyphase(
-                             device, detail::rounded_to(Array::from<double>({1}), info.dtype).reshape({1, 1}))
-                       : detail::resampling(device, up, down, options, info.dtype);
-    stream(*input.open(), std::move(stencil), info.channels, info.dtype, {0, info.frames}, visit);
-  });
+  write_signal(arguments.signal, input, info, std::bind_front(&dsp::StreamedResampling::run, &resampling));
   return 0;
 }
 

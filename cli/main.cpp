@@ -4,9 +4,9 @@
 #include <initializer_list>
 #include <new>
 
-#include "io/file.hpp"
-#include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "isokern/files.hpp"
+#include "isokern/interrupt.hpp"
 #include "options/run.hpp"
 
 namespace {
@@ -40,11 +40,10 @@ int main(int argc, char** argv) {
   }
   // A write past the file-size limit should fail like any other write.
   std::signal(SIGXFSZ, SIG_IGN);
-  const auto stop_if_signalled = [] {
+  const isokern::Interruptible interruptible([] {
     if (received_signal != 0) throw Interrupted();
-  };
-  const isokern::detail::InterruptScope interruptible(stop_if_signalled);
-  isokern::detail::protect_inputs();
+  });
+  isokern::protect_inputs();
   try {
     const int exit_code = isokern::cli::run(argc, argv);
     return std::fflush(stdout) == 0 ? exit_code : report("cannot write to standard output", kFailed);

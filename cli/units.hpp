@@ -2,9 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
+#include <utility>
 
 #include "isokern/dsp/design.hpp"
 #include "isokern/events/events.hpp"
@@ -26,9 +25,6 @@ std::pair<int64_t, int64_t> rate_ratio(double from, double to);
 
 /// From text such as "hann" or "kaiser:8.6".
 dsp::Window parse_window(const std::string& text);
-
-/// The position of `name` among `choices`. Throws InvalidArgument, naming `what` and the choices.
-size_t parse_choice(std::string_view what, std::string_view name, std::span<const std::string_view> choices);
 
 /// From text such as "640x480".
 events::Sensor parse_sensor(const std::string& text);

@@ -53,7 +53,7 @@ isokern_portable_sources(${portable})
 # What the library's own programs need in order to include its private headers.
 add_library(isokern_internal INTERFACE)
 target_include_directories(isokern_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(isokern_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(isokern_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads isokern_common)
 target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:${ISOKERN_CUDA_BUILT}>
   ISOKERN_OPENCL_BUILT=$<BOOL:${ISOKERN_OPENCL_BUILT}> ISOKERN_WEBGPU_BUILT=$<BOOL:${ISOKERN_WEBGPU_BUILT}>
   ISOKERN_HDF5_BUILT=$<BOOL:${ISOKERN_HDF5_BUILT}> ISOKERN_AEDAT_BUILT=$<BOOL:${ISOKERN_AEDAT_BUILT}>

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "core/text.hpp"
+#include "common/text.hpp"
 #include "isokern/device.hpp"
 #include "isokern/error.hpp"
 
@@ -35,7 +35,7 @@ class CommandLine {
  private:
   void add_common_options(CLI::App& command);
 
-  CLI::App app_{"Data-parallel kernels that give the same answer on every device.", "isokern"};
+  CLI::App app_{"Data-parallel kernels that give the same bits on the CPU, CUDA and OpenCL.", "isokern"};
   std::map<const CLI::App*, std::function<int()>> actions_;
   std::vector<std::shared_ptr<void>> kept_;
   std::optional<std::string> device_;
@@ -53,9 +53,9 @@ template <class Number, class Target>
 CLI::Option* add_number(CLI::App& command, const char* name, Target& target, const char* description,
                         const char* expected) {
   const auto parse = [name, expected, &target](const std::string& text) {
-    const auto number = detail::parse_number<Number>(detail::trimmed(text));
+    const auto number = common::parse_number<Number>(common::trimmed(text));
     if (!number)
-      throw InvalidArgument(std::string(name) + " needs " + expected + ", not " + detail::quoted(text));
+      throw InvalidArgument(std::string(name) + " needs " + expected + ", not " + common::quoted(text));
     const Number value = *number;
     target = value;
   };

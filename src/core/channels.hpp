@@ -1,16 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "../../common/channels.hpp"
 
-// How the shape of a matrix hints at the axis of time.
 namespace isokern::detail {
 
-/// A longer axis is more likely to be time.
-inline constexpr int64_t kMostObviousChannels = 16;
-
-/// Whether these may be frames and channels, where a batch of rows is expected.
-constexpr bool looks_like_frames(int64_t rows, int64_t columns) {
-  return columns >= 1 && columns <= kMostObviousChannels && rows > columns;
-}
+using common::kMostObviousChannels;
+using common::looks_like_frames;
 
 }  // namespace isokern::detail

@@ -18,11 +18,4 @@ void visit_parts(const Array& array, const Visit& visit) {
   });
 }
 
-/// In place.
-inline void amplify(const Array& array, double gain) {
-  visit_parts(array, [&]<class T>(std::span<T> parts) {
-    for (T& part : parts) part = static_cast<T>(part * gain);
-  });
-}
-
 }  // namespace isokern::detail

@@ -159,8 +159,6 @@ bool write_private_file(const std::string& path, std::string_view bytes) {
   return close(file) == 0 && is_whole;
 }
 
-bool stderr_is_terminal() { return isatty(STDERR_FILENO) != 0; }
-
 bool survives_abort(FunctionRef<void()> call) {
   const AbortHandler handler;
   sigjmp_buf here;

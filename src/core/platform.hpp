@@ -40,8 +40,6 @@ std::optional<std::string> read_private_file(const std::string& path, int64_t mo
 /// Makes a new file for this user alone. If that fails, a part of it may be left.
 bool write_private_file(const std::string& path, std::string_view bytes);
 
-bool stderr_is_terminal();
-
 /// Runs `call`, and returns false if it called abort(), which leaves its frames without unwinding them;
 /// the thread should then end. The process has a handler for SIGABRT only meanwhile, and every other abort
 /// goes on as it would have.

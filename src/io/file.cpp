@@ -64,12 +64,6 @@ void note(const fs::path& path, bool is_input) {
 
 }  // namespace
 
-void protect_inputs() { noted_files = std::make_unique<NotedFiles>(); }
-
-void note_input(const fs::path& path) { note(path, true); }
-
-void note_output(const fs::path& path) { note(path, false); }
-
 InputFile::InputFile(const fs::path& path)
     : name_(detail::quoted(path.string())), file_(nullptr, std::fclose) {
   std::error_code error;
@@ -113,34 +107,44 @@ void InputFile::refuse(std::string_view problem) const {
   throw FormatError(fmt::format("{} {}", name_, problem));
 }
 
-OutputFile::OutputFile(const fs::path& path)
-    : path_(replaceable_target(path)),
+}  // namespace isokern::detail
+
+namespace isokern {
+
+void protect_inputs() { detail::noted_files = std::make_unique<detail::NotedFiles>(); }
+
+void note_input(const std::filesystem::path& path) { detail::note(path, true); }
+
+void note_output(const std::filesystem::path& path) { detail::note(path, false); }
+
+OutputFile::OutputFile(const std::filesystem::path& path)
+    : path_(detail::replaceable_target(path)),
       temporary_(path_.parent_path() / fmt::format(".isokern-{:08x}.tmp", std::random_device()())),
       file_(nullptr, std::fclose) {
   note_output(path_);
   file_.reset(std::fopen(temporary_.c_str(), "wbx"));
   if (!file_) fail();
   std::error_code absent;
-  const fs::file_status replaced = fs::status(path_, absent);
-  if (!absent) fs::permissions(temporary_, replaced.permissions(), absent);
+  const std::filesystem::file_status replaced = std::filesystem::status(path_, absent);
+  if (!absent) std::filesystem::permissions(temporary_, replaced.permissions(), absent);
 }
 
 OutputFile::~OutputFile() {
   std::error_code ignored;
-  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+  if (!temporary_.empty()) std::filesystem::remove(temporary_, ignored);
 }
 
 void OutputFile::write(const void* source, int64_t bytes) {
   constexpr int64_t kStep = 64 << 20;
   for (int64_t done = 0; done < bytes; done += kStep) {
-    InterruptScope::poll();
+    detail::InterruptScope::poll();
     const auto step = static_cast<size_t>(std::min(kStep, bytes - done));
-    if (std::fwrite(static_cast<const char*>(source) + done, 1, step, file_.get()) != step) fail();
+    if (std::fwrite(static_cast<const char*>(source) + done, 1, step, open_handle()) != step) fail();
   }
 }
 
 void OutputFile::rewind() {
-  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail();
+  if (std::fseek(open_handle(), 0, SEEK_SET) != 0) fail();
 }
 
 void OutputFile::fail(std::string_view reason) const {
@@ -158,10 +162,13 @@ void OutputFile::commit() {
 }
 
 void OutputFile::fail() const {
-  const std::error_code error = last_error();
-  refuse_path("write", detail::quoted(path_.string()), error);
+  const std::error_code error = detail::last_error();
+  detail::refuse_path("write", detail::quoted(path_.string()), error);
 }
 
-std::string extension_of(const fs::path& path) { return folded(path.extension().string()); }
+std::FILE* OutputFile::open_handle() const {
+  if (!file_) fail("it was closed");
+  return file_.get();
+}
 
-}  // namespace isokern::detail
+}  // namespace isokern

@@ -7,17 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "../../common/extension.hpp"
+#include "isokern/files.hpp"
+
 namespace isokern::detail {
 
+using common::extension_of;
+using isokern::OutputFile;
+
 using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-
-/// From now on, opening one file as an InputFile and as an OutputFile throws InvalidArgument, in either order
-/// and under any names. That covers files that no argument names, such as the other half of a SigMF pair.
-void protect_inputs();
-
-/// The same for a file that is read by other means, and for one that will be opened only after long work.
-void note_input(const std::filesystem::path& path);
-void note_output(const std::filesystem::path& path);
 
 /// A regular file, open for reading. Failures throw FileError.
 class InputFile {
@@ -46,36 +44,5 @@ class InputFile {
   int64_t size_ = 0;
   int64_t position_ = 0;
 };
-
-/// A file that is written under a temporary name, and takes its place on commit().
-class OutputFile {
- public:
-  explicit OutputFile(const std::filesystem::path& path);
-  ~OutputFile();
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-
-  void write(const void* source, int64_t bytes);
-  /// Goes back, to write over the start.
-  void rewind();
-  /// Ends the writing, so that many files can wait for their commit.
-  void close();
-  void commit();
-
-  /// For a library that does the writing itself.
-  const std::filesystem::path& temporary_path() const { return temporary_; }
-  /// Throws FileError.
-  [[noreturn]] void fail(std::string_view reason) const;
-
- private:
-  [[noreturn]] void fail() const;
-
-  std::filesystem::path path_;
-  std::filesystem::path temporary_;
-  FileHandle file_;
-};
-
-/// The extension with its dot, in lower case.
-std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace isokern::detail

@@ -84,8 +84,8 @@ Array convolve_gathered(Call& call, const Split& split, const Array& samples, co
 
 dsp::Samples convolve_part(Call& call, const Operands& operands, const dsp::ConvolveOptions& options) {
   const Array& part = operands.signal;
-  const int64_t count =
-      checked_range<int64_t>("convolve", "the number of taps", operands.taps.shape().back(), 1, kMostTaps);
+  const int64_t count = checked_range<int64_t>("convolve", "the number of taps", operands.taps.shape().back(),
+                                               1, dsp::kMaxTaps);
   const Device device = signal_device(options.device, part, operands.dtype);
   call.expect_alike({{"the dtype", static_cast<uint64_t>(part.dtype())},
                      {"the channels", hash_of(format_shape(operands.result_for(0).shape))},

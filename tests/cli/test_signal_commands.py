@@ -88,6 +88,13 @@ def test_butterworth_filters_are_scipys_with_the_librarys_bits(cli, stereo, tmp_
             assert np.abs(result - expected).max() <= tolerance
 
 
+@pytest.mark.parametrize("output", ["out.npy", "out.sigmf-meta"])
+def test_a_recursive_filter_is_rounded_to_the_signals_precision(cli, stereo, tmp_path, output):
+    cli("dsp", "filter", "in.wav", "--lowpass", 1000, "--iir", 3, "-o", output)
+    expected = dsp.sosfilt(dsp.butter(3, 1000, output="sos", fs=8000), stereo.astype(float), axis=0)
+    assert np.array_equal(dsp.read(tmp_path / output).samples, expected.astype(np.float32))
+
+
 def test_resampling_matches_the_library(cli, stereo, tmp_path):
     for rate, up, down in (("11.025k", 441, 320), (2000, 1, 4), (8000, 1, 1)):
         cli("dsp", "resample", "in.wav", "--rate", rate, "-o", "out.wav")

@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "isokern/copula/vine.hpp"
+#include "isokern/npy.hpp"
 
 namespace isokern::detail {
-class NpyStack;
-class OutputFile;
 class TableSource;
 }  // namespace isokern::detail
 
@@ -106,8 +105,8 @@ class TableWriter {
   TableWriter(const std::filesystem::path& path, std::span<const std::string> names, Shape row_shape);
 
   Shape row_shape_;
-  std::unique_ptr<detail::NpyStack> array_;
-  std::unique_ptr<detail::OutputFile> text_;
+  std::unique_ptr<NpyStack> array_;
+  std::unique_ptr<OutputFile> text_;
 };
 
 /// Vine::save() in steps, so that a path which cannot be written fails before a long fit.
@@ -126,7 +125,7 @@ class ModelWriter {
   void commit();
 
  private:
-  std::unique_ptr<detail::OutputFile> file_;
+  std::unique_ptr<OutputFile> file_;
   bool is_written_ = false;
 };
 

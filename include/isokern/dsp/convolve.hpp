@@ -9,6 +9,9 @@
 
 namespace isokern::dsp {
 
+/// The longest filter or window.
+inline constexpr int64_t kMaxTaps = 1 << 27;
+
 /// Which outputs of F[k] = sum_j h[j] x[k - j] are wanted, for N samples and M taps.
 enum class Mode : uint8_t {
   full,      ///< All N + M - 1.

@@ -3,11 +3,17 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "isokern/dsp/samples.hpp"
+
+namespace isokern::detail {
+class SignalSink;
+class SignalSource;
+}  // namespace isokern::detail
 
 namespace isokern::dsp {
 
@@ -66,5 +72,71 @@ struct WriteOptions {
 /// Writes the format that the extension names: .wav, .flac, .npy, .sigmf-meta or .sigmf-data, .cu8, .cs8,
 /// .cs16 or .cf32. The samples may be a vector. Returns how many values were clipped.
 int64_t write(const std::filesystem::path& path, const Signal& signal, const WriteOptions& options = {});
+
+/// All that is known of a signal without its samples.
+struct SignalInfo {
+  /// float32, float64, complex64 or complex128.
+  DType dtype = DType::float32;
+  int64_t channels = 1;
+  int64_t frames = 0;
+  std::optional<double> rate{};
+  std::optional<double> frequency{};
+  /// That of a .npy matrix, 0 or 1, so that a result can have the same layout.
+  std::optional<int> time_axis{};
+  /// As in Signal.
+  std::vector<Capture> captures{};
+  /// Whether the samples are the file's integers, unscaled.
+  bool are_integers = false;
+  /// The depth of an audio file's integers, or 0.
+  int pcm_bits = 0;
+  /// Whether the file is text, which has no precision of its own.
+  bool is_text = false;
+
+  bool is_complex() const { return dtype == DType::complex64 || dtype == DType::complex128; }
+};
+
+/// Reads what read() does, a chunk at a time.
+class Reader {
+ public:
+  explicit Reader(const std::filesystem::path& path, const ReadOptions& options = {});
+  ~Reader();
+  Reader(Reader&&) noexcept;
+  Reader& operator=(Reader&&) noexcept;
+
+  const SignalInfo& info() const;
+
+  /// The next `count` frames, as a host array of shape (frames, channels); fewer only at the end.
+  Samples read(int64_t count);
+  /// All that are left.
+  Samples read_all() { return read(INT64_MAX); }
+
+ private:
+  std::unique_ptr<detail::SignalSource> source_;
+};
+
+/// Writes what write() does, a chunk at a time. The file appears on commit().
+class Writer {
+ public:
+  /// `info.time_axis` chooses the layout of a .npy file.
+  Writer(const std::filesystem::path& path, const SignalInfo& info, const WriteOptions& options = {});
+  ~Writer();
+  Writer(Writer&&) noexcept;
+  Writer& operator=(Writer&&) noexcept;
+
+  /// Appends an array of shape (frames, channels). Throws InvalidArgument unless it has the signal's dtype
+  /// and channels, or if it goes past the signal's length.
+  void write(const Array& frames);
+  /// Throws InvalidArgument if frames are missing.
+  void commit();
+
+  /// The values so far that were beyond what the file can hold.
+  int64_t clipped() const;
+
+ private:
+  std::unique_ptr<detail::SignalSink> sink_;
+  /// Its frames are those that are still to come.
+  SignalInfo rest_;
+  bool is_committed_ = false;
+};
 
 }  // namespace isokern::dsp

@@ -81,7 +81,7 @@ std::vector<std::string> arrays_of_events(const EventFile& recording, const NpzA
 /// An array that waits in a temporary file, since the members of an archive come one after the other.
 struct WaitingArray {
   WaitingArray(const std::filesystem::path& beside, DType dtype)
-      : place(beside), rows(place.temporary_path(), npy_description(dtype), {}) {}
+      : place(beside), rows(place.temporary_path(), dtype, {}) {}
 
   OutputFile place;
   NpyStack rows;

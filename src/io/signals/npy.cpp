@@ -86,8 +86,8 @@ class NpySource final : public SignalSource {
 class NpySink final : public SignalSink {
  public:
   NpySink(const Path& path, const SignalInfo& info)
-      : file_(path, npy_description(info.dtype),
-              info.channels > 1 || info.time_axis ? Shape{info.channels} : Shape{}, info.time_axis == 1) {}
+      : file_(path, info.dtype, info.channels > 1 || info.time_axis ? Shape{info.channels} : Shape{},
+              info.time_axis == 1) {}
 
   void write(const Array& frames) override { file_.append(frames); }
   void commit() override { file_.commit(); }

@@ -1,14 +1,15 @@
-#include "io/signals/spectrogram.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/checked_range.hpp"
 #include "core/parts.hpp"
+#include "core/text.hpp"
 #include "io/canvas.hpp"
 #include "isokern/detail/math/logarithm.hpp"
 #include "isokern/detail/math/powers.hpp"
+#include "isokern/dsp/picture.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -86,18 +87,31 @@ void draw_legend(Canvas& canvas, double lowest_db, double highest_db) {
 
 }  // namespace
 
-Spectrogram::Spectrogram(const SignalInfo& signal, int64_t nfft, int64_t hop, int64_t frames)
-    : signal_(signal),
-      nfft_(nfft),
-      bins_(is_complex(signal.dtype) ? nfft : nfft / 2 + 1),
-      hop_(hop),
-      frames_(frames),
-      columns_(std::min(frames, kWidth)),
-      rows_(std::min(bins_, kHeight)),
+}  // namespace isokern::detail
+
+namespace isokern::dsp {
+
+SpectrogramPicture::SpectrogramPicture(const StreamedSpectrogram& spectrogram)
+    : signal_(spectrogram.signal()),
+      nfft_(spectrogram.nfft()),
+      bins_(spectrogram.bins()),
+      hop_(spectrogram.hop()),
+      frames_(spectrogram.segments()),
+      columns_(std::min(frames_, detail::kWidth)),
+      rows_(std::min(bins_, detail::kHeight)),
       powers_(columns_ * rows_) {}
 
-void Spectrogram::add(const Array& spectra) {
-  const int64_t count = spectra.shape()[1] / bins_;
+void SpectrogramPicture::add(const Array& chunk) {
+  using namespace detail;
+  if (!is_complex(chunk.dtype()) || chunk.rank() != 3 || chunk.shape()[0] != bins_ ||
+      chunk.shape()[2] > frames_ - added_) {
+    throw InvalidArgument(
+        fmt::format("SpectrogramPicture: the spectra must be complex, of shape ({}, channels, at most {}), "
+                    "not {} of shape {}",
+                    bins_, frames_ - added_, dtype_name(chunk.dtype()), format_shape(chunk.shape())));
+  }
+  const Array spectra = chunk.moveaxis(0, 2).to(Device()).contiguous();
+  const int64_t count = spectra.shape()[1];
   // The negative frequencies of a complex signal go below the others.
   const int64_t shift = is_complex(signal_.dtype) ? nfft_ / 2 : 0;
   std::vector<int64_t> row_of(bins_);
@@ -115,8 +129,10 @@ void Spectrogram::add(const Array& spectra) {
   added_ += count;
 }
 
-void Spectrogram::save_png(const std::filesystem::path& path, const std::string& title,
-                           double range_db) const {
+void SpectrogramPicture::save_png(const std::filesystem::path& path, const std::string& title,
+                                  double range_db) const {
+  using namespace detail;
+  checked_range("save_png", "range_db", range_db, 1.0, 300.0);
   const double peak = std::ranges::max(powers_);
   const double lowest_db = (peak > 0 ? 10 * isokern::log10(peak) : 0) - range_db;
   Canvas canvas(kLeft + kWidth + kRight, kTop + kHeight + kBottom, kBackground);
@@ -143,4 +159,4 @@ void Spectrogram::save_png(const std::filesystem::path& path, const std::string&
   canvas.save_png(path);
 }
 
-}  // namespace isokern::detail
+}  // namespace isokern::dsp

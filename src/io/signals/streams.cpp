@@ -47,30 +47,16 @@ std::unique_ptr<SignalSource> open_as_stored(const Path& path, const dsp::ReadOp
     return open_raw_iq(path, *format, options);
   if (is_sigmf(path)) return open_sigmf(path, options);
   if (extension_of(path) == ".npy") return open_npy_signal(path, options);
-  if (is_number_list(path)) return open_number_list(path);
+  if (is_among(extension_of(path), {".txt", ".csv", ".tsv"})) {
+    auto source = open_number_list(path);
+    source->info.is_text = true;
+    return source;
+  }
   if constexpr (kAudioBuilt) return open_audio(path, options);
   throw Unsupported(kWithoutAudio);
 }
 
 }  // namespace
-
-Array SignalSource::read_all() {
-  // A damaged header may promise any length, so the memory grows with what is really there.
-  const int64_t step = kStepValues / info.channels + 1;
-  std::vector<Array> parts;
-  int64_t frames = 0;
-  do {
-    InterruptScope::poll();
-    frames += parts.emplace_back(read(step)).shape()[0];
-  } while (parts.back().shape()[0] == step);
-  if (parts.size() == 1) return parts[0];
-  Array all = Array::empty({frames, info.channels}, info.dtype);
-  for (int64_t first = 0; Array& part : parts) {
-    copy(all.slice(first, first + part.shape()[0]), part);
-    first += std::exchange(part, {}).shape()[0];
-  }
-  return all;
-}
 
 std::unique_ptr<SignalSource> source_of(const Array& frames) {
   auto source = std::make_unique<MemorySource>(frames);
@@ -82,14 +68,6 @@ std::unique_ptr<SignalSource> source_of(const Array& frames) {
         parts, [](double part) { return std::abs(part) <= kLargestCount && part == std::floor(part); });
   });
   return source;
-}
-
-bool is_number_list(const Path& path) { return is_among(extension_of(path), {".txt", ".csv", ".tsv"}); }
-
-std::unique_ptr<SignalSource> open_signal(const Path& path, const dsp::ReadOptions& options) {
-  checked_range("read", "cu8_zero", options.cu8_zero, 0.0, 255.0);
-  auto source = open_as_stored(path, options);
-  return options.iq ? as_iq(std::move(source), path) : std::move(source);
 }
 
 std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& info,
@@ -128,9 +106,70 @@ std::unique_ptr<SignalSink> create_signal(const Path& path, const SignalInfo& in
 
 namespace isokern::dsp {
 
+Reader::Reader(const std::filesystem::path& path, const ReadOptions& options) {
+  detail::checked_range("read", "cu8_zero", options.cu8_zero, 0.0, 255.0);
+  source_ = detail::open_as_stored(path, options);
+  if (options.iq) source_ = detail::as_iq(std::move(source_), path);
+}
+
+Reader::~Reader() = default;
+Reader::Reader(Reader&&) noexcept = default;
+Reader& Reader::operator=(Reader&&) noexcept = default;
+
+const SignalInfo& Reader::info() const { return source_->info; }
+
+Samples Reader::read(int64_t count) {
+  detail::checked_range<int64_t>("Reader", "count", count, 0, INT64_MAX);
+  // A damaged header may promise any length, so the memory grows with what is really there.
+  const int64_t step = detail::kStepValues / info().channels + 1;
+  std::vector<Array> parts;
+  int64_t frames = 0;
+  do {
+    detail::InterruptScope::poll();
+    frames += parts.emplace_back(source_->read(std::min(step, count - frames))).shape()[0];
+  } while (parts.back().shape()[0] == step && frames < count);
+  if (parts.size() == 1) return {parts[0], true};
+  const Array all = Array::empty({frames, info().channels}, info().dtype);
+  for (int64_t first = 0; Array& part : parts) {
+    copy(all.slice(first, first + part.shape()[0]), part);
+    first += std::exchange(part, {}).shape()[0];
+  }
+  return {all, true};
+}
+
+Writer::Writer(const std::filesystem::path& path, const SignalInfo& info, const WriteOptions& options)
+    : sink_(detail::create_signal(path, detail::checked_signal("Writer", info), options)), rest_(info) {}
+
+Writer::~Writer() = default;
+Writer::Writer(Writer&&) noexcept = default;
+Writer& Writer::operator=(Writer&&) noexcept = default;
+
+void Writer::write(const Array& frames) {
+  if (is_committed_) throw InvalidArgument("Writer: the file was already committed");
+  const Shape& shape = frames.shape();
+  if (frames.dtype() != rest_.dtype || frames.rank() != 2 || shape[0] > rest_.frames ||
+      shape[1] != rest_.channels) {
+    throw InvalidArgument(fmt::format(
+        "Writer: the rest of the signal is {} of shape ({}, {}), which does not take {} of shape {}",
+        dtype_name(rest_.dtype), rest_.frames, rest_.channels, dtype_name(frames.dtype()),
+        detail::format_shape(shape)));
+  }
+  sink_->write(frames.to(Device()).contiguous());
+  rest_.frames -= shape[0];
+}
+
+void Writer::commit() {
+  if (rest_.frames > 0)
+    throw InvalidArgument(fmt::format("Writer: {} frames were not written", rest_.frames));
+  if (std::exchange(is_committed_, true)) throw InvalidArgument("Writer: the file was already committed");
+  sink_->commit();
+}
+
+int64_t Writer::clipped() const { return sink_->clipped; }
+
 Signal read(const std::filesystem::path& path, const ReadOptions& options) {
-  const auto source = detail::open_signal(path, options);
-  return {{source->read_all(), true}, source->info.rate, source->info.frequency, source->info.captures};
+  Reader file(path, options);
+  return {file.read_all(), file.info().rate, file.info().frequency, file.info().captures};
 }
 
 int64_t write(const std::filesystem::path& path, const Signal& signal, const WriteOptions& options) {
@@ -157,22 +196,21 @@ int64_t write(const std::filesystem::path& path, const Signal& signal, const Wri
                     "the axis along which time runs",
                     detail::format_shape(shape), channels));
   }
-  const auto sink = detail::create_signal(
-      path,
-      {result_type(signal.samples.dtype(), DType::float32), channels, frames, signal.rate, signal.frequency,
-       rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
-      options);
+  Writer file(path,
+              {result_type(signal.samples.dtype(), DType::float32), channels, frames, signal.rate,
+               signal.frequency, rank == 2 ? std::optional(axis) : std::nullopt, signal.captures},
+              options);
   const Shape strides = signal.samples.strides();
   const Array all =
       signal.samples.as_strided({frames, channels}, {strides[axis], rank == 2 ? strides[1 - axis] : 1});
   const int64_t step = detail::kStepValues / channels + 1;
   for (int64_t first = 0; first < frames; first += step) {
     detail::InterruptScope::poll();
-    sink->write(
+    file.write(
         detail::without_halves(all.slice(first, std::min(first + step, frames)).to(Device()).contiguous()));
   }
-  sink->commit();
-  return sink->clipped;
+  file.commit();
+  return file.clipped();
 }
 
 }  // namespace isokern::dsp

@@ -55,7 +55,7 @@ TableWriter::TableWriter(const std::filesystem::path& path, std::span<const std:
     : row_shape_(std::move(row_shape)) {
   if (names.empty()) throw InvalidArgument("a table needs at least one column");
   if (extension_of(path) == ".npy") {
-    array_ = std::make_unique<NpyStack>(path, npy_description(DType::float64), row_shape_);
+    array_ = std::make_unique<NpyStack>(path, DType::float64, row_shape_);
     return;
   }
   std::string header;

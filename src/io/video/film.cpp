@@ -32,7 +32,7 @@ struct Film::State {
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
       open_folder();
     } else if (is_numpy_file(path)) {
-      detail::NpyReader& reader = stack.emplace(path);
+      NpyReader& reader = stack.emplace(path);
       detail::check_stack(reader.shape());
       size = reader.shape()[0];
       if (!reader.is_c_order()) whole = reader.read_all();
@@ -90,7 +90,7 @@ struct Film::State {
   std::filesystem::path path;
   FilmOptions options;
   std::vector<std::filesystem::path> images;
-  std::optional<detail::NpyReader> stack;
+  std::optional<NpyReader> stack;
   /// A stack in Fortran order, whose frames are spread over its file.
   std::optional<Array> whole;
   std::optional<detail::VideoInput> video;

@@ -39,14 +39,13 @@ Array as_stack(const Array& item) { return item.broadcast_to(stacked(1, item.sha
 
 class NpySequence final : public Sequence {
  public:
-  NpySequence(const fs::path& path, const Shape& shape, DType dtype)
-      : file_(path, detail::npy_description(dtype), shape) {}
+  NpySequence(const fs::path& path, const Shape& shape, DType dtype) : file_(path, dtype, shape) {}
 
   void append(const Array& item) override { file_.append(as_stack(item)); }
   void commit() override { file_.commit(); }
 
  private:
-  detail::NpyStack file_;
+  NpyStack file_;
 };
 
 /// A template, so that a build without HDF5 does not link it.

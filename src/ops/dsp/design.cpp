@@ -83,7 +83,7 @@ void design(std::span<double> taps, std::span<const double> edges, bool scale) {
 }  // namespace
 
 Array firwin(int64_t numtaps, const std::vector<double>& cutoffs, const FirwinOptions& options) {
-  checked_range<int64_t>("firwin", "numtaps", numtaps, 1, kMostTaps);
+  checked_range<int64_t>("firwin", "numtaps", numtaps, 1, dsp::kMaxTaps);
   Array taps;
   with_standard_floats([&] {
     const std::vector<double> edges = band_edges(numtaps, cutoffs, options);

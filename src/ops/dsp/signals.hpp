@@ -6,14 +6,12 @@
 
 #include "core/cost.hpp"
 #include "isokern/array.hpp"
+#include "isokern/dsp/convolve.hpp"
 #include "ops/dsp/frames.hpp"
 #include "ops/output.hpp"
 
 // What the fronts of the signal operations share: dtypes, and turning any axis into rows.
 namespace isokern::detail {
-
-/// The longest filter or window.
-inline constexpr int64_t kMostTaps = 1 << 27;
 
 /// float64 for integers, float32 for halves, else the dtype itself.
 DType signal_dtype(DType dtype);

@@ -271,8 +271,8 @@ Array samples_of(const dsp::Window& window, int64_t length, bool periodic) {
     name.resize(name.rfind('_'));
   }
   const Family& family = family_named(name);
-  Array samples =
-      Array::empty({checked_range<int64_t>("window", "the length", length, 1, kMostTaps)}, DType::float64);
+  Array samples = Array::empty({checked_range<int64_t>("window", "the length", length, 1, dsp::kMaxTaps)},
+                               DType::float64);
   const Request request{window,
                         family.name,
                         periodic || length == 1 ? length : length - 1,

@@ -1,6 +1,6 @@
 # The only program that links HDF5. The library starts it from its own folder.
 add_executable(isokern_hdf5 dataset.cpp filters.cpp library.cpp main.cpp objects.cpp storage.cpp writing.cpp
-               ../../events/ecf.cpp ../../../core/subprocess.cpp ../../../core/text.cpp)
+               ../../events/ecf.cpp ../../../core/subprocess.cpp)
 set_target_properties(isokern_hdf5 PROPERTIES OUTPUT_NAME isokern-hdf5-${PROJECT_VERSION} INSTALL_RPATH "$ORIGIN"
                                               RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 isokern_compile_together(isokern_hdf5)

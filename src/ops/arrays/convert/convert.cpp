@@ -1,11 +1,15 @@
 #include "ops/arrays/convert/convert.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/backend.hpp"
 #include "core/integer_range.hpp"
 #include "core/ranking.hpp"
+#include "isokern/astype.hpp"
 #include "isokern/detail/math/arithmetic.hpp"
+#include "isokern/error.hpp"
 #include "ops/fuse/inner.hpp"
 
 namespace isokern::detail {
@@ -51,3 +55,11 @@ Array nonzero_flags(const Array& values) {
 }
 
 }  // namespace isokern::detail
+
+isokern::Array isokern::astype(const Array& values, DType dtype) {
+  if (detail::is_complex(values.dtype()) != detail::is_complex(dtype)) {
+    throw InvalidArgument(fmt::format("astype: {} and {} must both be real or both be complex",
+                                      dtype_name(values.dtype()), dtype_name(dtype)));
+  }
+  return detail::cast(values, dtype);
+}

@@ -44,7 +44,7 @@ Pairing plain_pairing(std::string_view operation, const SignalSpec& signal, cons
   }
   Pairing pairing(operation, signal, taps, axis);
   const int64_t count = pairing.taps_shape.back();
-  if (count > 0) checked_range<int64_t>(operation, "the number of taps", count, 1, kMostTaps);
+  if (count > 0) checked_range<int64_t>(operation, "the number of taps", count, 1, dsp::kMaxTaps);
   return pairing;
 }
 

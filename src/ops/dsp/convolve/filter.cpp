@@ -76,7 +76,7 @@ struct Filter::State {
 Filter::Filter(const Samples& taps, const FilterOptions& options) {
   const int axis = taps.rank() == 1 ? 0 : time_axis("Filter", taps, options.axis);
   const int64_t count =
-      checked_range<int64_t>("Filter", "the number of taps", taps.shape()[axis], 1, kMostTaps);
+      checked_range<int64_t>("Filter", "the number of taps", taps.shape()[axis], 1, dsp::kMaxTaps);
   if (options.latency)
     checked_range<int64_t>("Filter", "latency", *options.latency, options.method == Method::fft ? 1 : 0,
                            kLongestLatency);

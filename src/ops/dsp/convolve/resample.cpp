@@ -3,9 +3,9 @@
 
 #include "core/checked_range.hpp"
 #include "core/layout.hpp"
-#include "core/parts.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
+#include "isokern/dsp/levels.hpp"
 #include "ops/dsp/cache.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/convolve/resampling.hpp"
@@ -23,14 +23,14 @@ void expect_taps(std::string_view operation, const SignalSpec& given) {
     throw InvalidArgument(
         fmt::format("{}: the taps must be a vector, not of shape {}", operation, format_shape(taps.shape)));
   }
-  checked_range<int64_t>(operation, "the number of taps", taps.shape[0], 1, kMostTaps);
+  checked_range<int64_t>(operation, "the number of taps", taps.shape[0], 1, dsp::kMaxTaps);
 }
 
 /// A new host matrix.
 Array amplified(const Array& rows, int64_t gain) {
   Array result = Array::empty(rows.shape(), rows.dtype());
   copy(result, rows);
-  amplify(result, static_cast<double>(gain));
+  dsp::amplify(result, static_cast<double>(gain));
   return result;
 }
 

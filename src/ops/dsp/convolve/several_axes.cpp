@@ -74,7 +74,7 @@ struct BlockConvolution {
     const Array lines = as_lines(signal, steps);
     const Array filters = as_lines(taps, steps);
     checked_range<int64_t>("convolve", "the size of the smaller operand, padded to the result's rows,",
-                           std::min(lines.shape().back(), filters.shape().back()), 1, kMostTaps);
+                           std::min(lines.shape().back(), filters.shape().back()), 1, dsp::kMaxTaps);
     const Array sums =
         convolved("convolve", lines, filters, types, {.method = dsp::Method::fft, .device = device});
     copy(output, as_blocks(sums, output.shape(), steps, first));

@@ -61,8 +61,8 @@ int64_t order_of(std::string_view operation, const ArraySpec& b, const ArraySpec
                                         format_shape(polynomial->shape)));
     }
     const int64_t length = polynomial->rank() == 0 ? 1 : polynomial->shape[0];
-    longest = std::max(longest,
-                       checked_range<int64_t>(operation, "the number of coefficients", length, 1, kMostTaps));
+    longest = std::max(
+        longest, checked_range<int64_t>(operation, "the number of coefficients", length, 1, dsp::kMaxTaps));
   }
   return longest - 1;
 }

@@ -138,7 +138,7 @@ DecimatePlan::DecimatePlan(const SignalSpec& signal, int64_t given_factor,
     : axis(time_axis("decimate", signal, options.axis)),
       factor(checked_range<int64_t>("decimate", "q", given_factor, 1, dsp::kMaxRateFactor)),
       result(made_from(signal, axis, {signal.shape, signal_dtype(signal.dtype)})) {
-  if (options.n) checked_range<int64_t>("decimate", "n", *options.n, 0, kMostTaps - 1);
+  if (options.n) checked_range<int64_t>("decimate", "n", *options.n, 0, dsp::kMaxTaps - 1);
   result.shape[axis] = ceil_div(signal.shape[axis], factor);
 }
 

@@ -14,8 +14,9 @@ namespace isokern::detail {
 Segments::Segments(std::string_view operation, const std::optional<Array>& weights,
                    std::optional<int64_t> nperseg, std::optional<int64_t> noverlap,
                    std::optional<int64_t> given_nfft, int64_t default_length, int64_t default_nfft)
-    : length(checked_range<int64_t>(
-          operation, "nperseg", nperseg.value_or(weights ? weights->size() : default_length), 1, kMostTaps)),
+    : length(checked_range<int64_t>(operation, "nperseg",
+                                    nperseg.value_or(weights ? weights->size() : default_length), 1,
+                                    dsp::kMaxTaps)),
       hop(length -
           checked_range<int64_t>(operation, "noverlap", noverlap.value_or(length / 2), 0, length - 1)),
       nfft(checked_range<int64_t>(operation, "nfft", given_nfft.value_or(std::max(length, default_nfft)),

@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 
 #include "isokern/error.hpp"
 
-namespace isokern::detail {
+namespace isokern::common {
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -56,4 +56,4 @@ size_t find_choice(std::string_view what, std::string_view name, std::span<const
   return found - choices.begin();
 }
 
-}  // namespace isokern::detail
+}  // namespace isokern::common

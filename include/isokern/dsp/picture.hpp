@@ -5,22 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "io/signals/streams.hpp"
+#include "isokern/dsp/streamed.hpp"
 
-namespace isokern::detail {
+namespace isokern::dsp {
 
 /// Gathers the spectra of a signal of any length into a picture of bounded size. A pixel shows the greatest
 /// power under it, so that short bursts and thin lines stay visible.
-class Spectrogram {
+class SpectrogramPicture {
  public:
-  Spectrogram(const SignalInfo& signal, int64_t nfft, int64_t hop, int64_t frames);
+  explicit SpectrogramPicture(const StreamedSpectrogram& spectrogram);
 
-  /// The next frames: complex numbers on the host, with the bins of one frame after another in each
-  /// channel's row.
-  void add(const Array& spectra);
+  /// The next chunk that the spectrogram gave. Throws InvalidArgument for another array.
+  void add(const Array& chunk);
 
-  /// `range_db` is how far below the peak the colours end.
-  void save_png(const std::filesystem::path& path, const std::string& title, double range_db) const;
+  /// Draws it with axes and a legend. `range_db`, from 1 to 300, is how far below the peak the colours end.
+  void save_png(const std::filesystem::path& path, const std::string& title, double range_db = 80) const;
 
  private:
   SignalInfo signal_;
@@ -34,4 +33,4 @@ class Spectrogram {
   std::vector<double> powers_;  ///< A column after another, each from the lowest frequency up.
 };
 
-}  // namespace isokern::detail
+}  // namespace isokern::dsp
