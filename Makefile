@@ -3,6 +3,7 @@ PRESET ?= release
 BUILD := build/$(PRESET)
 VENV := build/venv
 CONDA := build/conda
+DOCS_VENV := build/docs-venv
 PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python ISOKERN_BUILD=$(BUILD) $(VENV)/bin/python
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -16,7 +17,7 @@ SANITIZED := $($(PRESET)_ENV)
 races_LEFT_OUT := -k "not test_forked_workers_read_and_render"
 FUZZ_SECONDS ?= 600
 
-.PHONY: build demo test test-torch fuzz bench lint format check-packages everything clean
+.PHONY: build demo docs test test-torch fuzz bench lint format check-packages everything clean
 
 build:
 	@scripts/install-packages build
@@ -26,6 +27,11 @@ build:
 
 demo: build
 	$(BUILD)/bin/examples/demo build/demo.png
+
+# The manual needs no compiled library.
+docs: $(DOCS_VENV)/installed
+	@scripts/install-packages docs
+	PATH=$(CURDIR)/$(DOCS_VENV)/bin:$$PATH NO_MKDOCS_2_WARNING=1 mkdocs build --strict
 
 test: everything
 	ctest --preset $(PRESET) --parallel $(JOBS)
@@ -44,9 +50,9 @@ fuzz: everything
 	scripts/fuzz $(FUZZ_SECONDS) $(PARSERS)
 
 bench: everything
-	$(PYTHON) bench/python
-	$(PYTHON) bench/python/sweep.py
-	$(PYTHON) bench/python/scaling.py
+	rm -f $(BUILD)/bench.jsonl
+	for part in . sweep.py scaling.py; do $(PYTHON) bench/python/$$part --log $(BUILD)/bench.jsonl || exit; done
+	$(PYTHON) bench/python/report.py $(BUILD)/bench.jsonl
 
 lint: everything
 	scripts/lint $(BUILD) $(VENV)
@@ -76,4 +82,10 @@ $(VENV)/installed: scripts/requirements.txt
 	@scripts/install-packages python
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(DOCS_VENV)/installed: scripts/manual/requirements.txt
+	@scripts/install-packages python
+	python3 -m venv $(DOCS_VENV)
+	$(DOCS_VENV)/bin/pip install --quiet --no-compile --requirement $<
 	touch $@

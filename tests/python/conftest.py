@@ -1,5 +1,8 @@
-import importlib
+import importlib.util
 import inspect
+import os
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -27,6 +30,27 @@ def library(missing):
             missing(name, f"{name} is not installed")
 
     return load
+
+
+@pytest.fixture
+def mpirun(missing):
+    if not shutil.which("mpirun") or not importlib.util.find_spec("mpi4py"):
+        missing("mpi", "Open MPI or mpi4py is not installed")
+
+    def run(ranks, *command, code=0):
+        options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--timeout", "300"]
+        # The ranks share one machine, and wait for each other without spinning.
+        settings = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1", "OMPI_MCA_mpi_yield_when_idle": "1"}
+        done = subprocess.run(
+            ["mpirun", *options, "-n", str(ranks), *command],
+            env=os.environ | settings,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stderr if code else done.stdout
+
+    return run
 
 
 @pytest.fixture(params=LIBRARIES)

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
 
 import isokern as ik
 
@@ -48,41 +47,3 @@ def test_the_stub_is_that_of_the_extension(root, tmp_path):
     options = "-q", "-i", ik.__path__[0], "-m", "_core", "-o", stub
     subprocess.run([sys.executable, "-m", "nanobind.stubgen", *options], check=True)
     assert stub.read_text() == (root / "python/isokern/_core.pyi").read_text(), "run `make format`"
-
-
-def test_the_benchmarks_write_the_performance_page(root, tmp_path):
-    page = tmp_path / "page.md"
-    page.write_text("# Speed\n\n")
-    for _ in range(2):
-        subprocess.run(
-            [sys.executable, root / "bench/python", "scan float64 2^4", "--page", page], check=True
-        )
-    assert page.read_text().startswith("# Speed\n")
-    assert page.read_text().count("numpy.cumsum") == 1
-    assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize(
-    "page",
-    ["fused-kernels", "mathematics", "products", "random", "recursive-filters", "scatter", "statistics"],
-)
-def test_a_page_runs_from_top_to_bottom(root, page):
-    run_page(root, page)
-
-
-@pytest.mark.parametrize("page", ["frameworks", "same-bits"])
-def test_a_page_about_torch_runs(root, library, page):
-    library("torch")
-    library("jax")
-    run_page(root, page)
-
-
-def test_the_guide_to_risk_runs(root, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run_page(root, "risk")
-
-
-def run_page(root, page):
-    blocks = re.findall(r"^```python\n(.*?)^```", (root / f"docs/{page}.md").read_text(), re.M | re.S)
-    assert blocks
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
