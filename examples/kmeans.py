@@ -1,4 +1,4 @@
-"""Clusters a million points from a seed, with the same bits on every device."""
+"""Clusters a million points from a seed, with the same bits on the CPU, CUDA and OpenCL."""
 
 import argparse
 import importlib

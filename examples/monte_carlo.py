@@ -1,4 +1,4 @@
-"""Prices an Asian call over 252 trading days in one kernel, with the same bits on every device."""
+"""Prices an Asian call over 252 days in one kernel, with the same bits on the CPU, CUDA and OpenCL."""
 
 import argparse
 import importlib

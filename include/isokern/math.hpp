@@ -1,6 +1,6 @@
 #pragma once
 
-// Element-wise functions with the same bits on every device. Each takes arrays (with FuseOptions after them),
+// Element-wise functions with the same bits on the CPU, CUDA and OpenCL. Each takes arrays and FuseOptions,
 // traced values, or plain numbers, also inside ISOKERN_LAMBDA. docs/mathematics.md lists them.
 #include "isokern/detail/math/arithmetic.hpp"
 #include "isokern/detail/math/exponential.hpp"

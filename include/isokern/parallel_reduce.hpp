@@ -71,7 +71,7 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 
 /// Calls `body(i..., value)` once for each point of a Range or MDRange, and returns the combination of what
 /// the calls add to their values. `value` may already hold a partial result. The order of combination depends
-/// on the points alone, so the result has the same bits on every device. No points give the identity.
+/// on the points alone, so the result has the same bits on the CPU and CUDA. No points give the identity.
 template <detail::PointPolicy Policy, class R, class Body>
 auto parallel_reduce(const Policy& policy, const R& reducer, const Body& body) {
   return detail::reduce_and(policy, reducer, body,

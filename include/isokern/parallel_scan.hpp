@@ -56,7 +56,7 @@ inline namespace ISOKERN_COMPILER_NAMESPACE {
 /// earlier points in `value`. It also calls `body(i..., value, false)` any number of times, so write only in
 /// the final call. Either call adds its own point to `value`. Returns the value after the last point.
 ///
-/// The order of combination depends on the points alone, so the bits are the same on every device.
+/// The order of combination depends on the points alone, so the bits are the same on the CPU and CUDA.
 template <detail::PointPolicy Policy, class R, class Body>
 typename R::Value parallel_scan(const Policy& policy, const R& reducer, const Body& body) {
   using Value = typename R::Value;

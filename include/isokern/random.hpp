@@ -39,8 +39,8 @@ using WidestOf = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
 
 }  // namespace isokern::detail
 
-/// Random numbers that depend on a seed and an index alone, with the same bits on every device. Element i of
-/// an array is the number at the index `start + i`. docs/random.md defines them.
+/// Random numbers that depend on a seed and an index alone, with the same bits on the CPU, CUDA and OpenCL.
+/// Element i of an array is the number at the index `start + i`. docs/random.md defines them.
 namespace isokern::random {
 
 /// Without a dtype, an array has that of `out`, or else uint32 for bits, int64 for integers, and float64.

@@ -44,8 +44,8 @@ struct ReduceOptions {
 };
 
 /// Reduces any dtype, though complex numbers have no extremes. The result is where the input is, and has the
-/// same bits on every device. Extremes keep the dtype, and indices are int64. The sum of nothing is 0, and
-/// the product 1; any other reduction of nothing throws InvalidArgument.
+/// same bits on the CPU, CUDA and OpenCL. Extremes keep the dtype, and indices are int64. The sum of nothing
+/// is 0, and the product 1; any other reduction of nothing throws InvalidArgument.
 ///
 /// Unless `exact`, n floats are added in a binary tree fixed by the index, to within about
 /// ceil(log2 n) u sum|x|, with u = 2^-24 or 2^-53.

@@ -39,7 +39,7 @@ struct ScanOptions {
 };
 
 /// Prefix sums, products, minima or maxima along an axis; complex numbers have no extremes. The result is
-/// where the input is, and has the same bits on every device.
+/// where the input is, and has the same bits on the CPU, CUDA and OpenCL.
 ///
 /// Each output of a sum has the bits of sum() of the elements up to it, so it never falls on non-negative
 /// floats.

@@ -10,7 +10,7 @@
 
 // Order and selection, for every dtype and layout. In the order, -0 equals +0 and NaN comes last, in either
 // direction. Complex numbers are in NumPy's order. Results are where the first input on a GPU is, else on the
-// host, and have the same bits on every device. Indices and counts are int64.
+// host. All but quantiles have the same bits on WebGPU too. Indices and counts are int64.
 namespace isokern {
 
 struct SortOptions {

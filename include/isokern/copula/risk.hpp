@@ -39,7 +39,7 @@ struct RiskOptions {
 
 /// The risk of a portfolio at each level, under a vine that has margins. A scenario x loses
 /// -sum(weights * x), or -sum(weights * (x - 1)) if the margins are of ratios. The figures are those of all
-/// the scenarios, though these are streamed, and have the same bits on every device.
+/// the scenarios, though these are streamed, and have the same bits on the CPU, CUDA and OpenCL.
 std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, const RiskOptions& options = {});
 
 }  // namespace isokern::copula

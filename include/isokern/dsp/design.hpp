@@ -7,7 +7,7 @@
 
 #include "isokern/array.hpp"
 
-// Windows and filter design. Both are computed on the host in float64, with the same bits on every machine.
+// Windows and filter design. Both are computed on the host in float64, without the C library's functions.
 namespace isokern::dsp {
 
 /// A name of scipy.signal.get_window with its parameters, as in `{"hann"}`, `{"tukey", 0.25}` or

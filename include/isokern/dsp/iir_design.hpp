@@ -8,8 +8,8 @@
 
 #include "isokern/array.hpp"
 
-// Designs of recursive filters. They are computed on the host in float64, with the same bits on every
-// machine.
+// Designs of recursive filters. They are computed on the host in float64, without the functions of the
+// C library.
 namespace isokern::dsp {
 
 /// A real filter by its roots. Those that are not real come in conjugate pairs.

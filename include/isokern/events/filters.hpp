@@ -6,7 +6,7 @@
 
 #include "isokern/events/batch.hpp"
 
-// Filters and augmentations, with the same bits on every device. They give new events, where the given ones
+// Filters and augmentations, with the same bits on each back end. They give new events, where the given ones
 // are, in their order and with their window. Item k of a batch has the bits of the call on that item alone.
 // An event off the sensor throws InvalidArgument, except in `crop`.
 namespace isokern::events {

@@ -1,4 +1,4 @@
-"""Event-camera recordings, and tensors from them that have the same bits on every device."""
+"""Event-camera recordings, and tensors from them that have the same bits on each back end."""
 
 from .._public import publish as _publish
 from ._events import Events, Windows, concatenate
