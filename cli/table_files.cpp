@@ -41,8 +41,10 @@ copula::Observations observations_in(copula::TableReader& table, const TableArgu
 }
 
 copula::MarginsFitOptions margins_options(const TailArguments& tails, bool ratios,
-                                          std::vector<std::string> names) {
-  copula::MarginsFitOptions options{.ratios = ratios, .names = std::move(names), .on_warning = warn};
+                                          std::vector<std::string> names,
+                                          std::vector<copula::VarType> var_types) {
+  copula::MarginsFitOptions options{
+      .ratios = ratios, .var_types = std::move(var_types), .names = std::move(names), .on_warning = warn};
   if (tails.kind) options.tails = copula::parse_tails(*tails.kind);
   if (tails.share && options.tails == copula::Tails::empirical)
     throw InvalidArgument("--tail-share is about Pareto tails; give --tails pareto too");
@@ -62,12 +64,13 @@ NamedMargins margins_for(const copula::Vine& vine, const TableArguments& table, 
   if (!table.path.empty()) {
     copula::TableReader reader = open_table_for(vine, table);
     const std::vector<std::string> names = reader.names().empty() ? vine.names() : reader.names();
-    const copula::MarginsFitOptions options = margins_options(tails, table.returns, names);
+    const copula::MarginsFitOptions options = margins_options(tails, table.returns, names, vine.var_types());
     return {copula::Margins::fit(observations_in(reader, table).values, options), names};
   }
   const std::optional<copula::Margins>& own = vine.margins();
   if (!own) throw InvalidArgument("the model holds no margins; name a table with --margins, or fit it again");
-  const copula::MarginsFitOptions options = margins_options(tails, own->ratios(), vine.names());
+  const copula::MarginsFitOptions options =
+      margins_options(tails, own->ratios(), vine.names(), vine.var_types());
   return {tails.kind ? copula::Margins::fit(own->observations(), options) : *own, vine.names()};
 }
 

@@ -22,7 +22,8 @@ void report_remarks(const copula::TableReader& table);
 copula::Observations observations_in(copula::TableReader& table, const TableArguments& arguments);
 
 copula::MarginsFitOptions margins_options(const TailArguments& tails, bool ratios,
-                                          std::vector<std::string> names);
+                                          std::vector<std::string> names,
+                                          std::vector<copula::VarType> var_types);
 
 struct NamedMargins {
   copula::Margins margins;

@@ -1,6 +1,7 @@
 #include "isokern/copula/risk.hpp"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -14,14 +15,18 @@ namespace {
 using copula::Margins;
 
 auto fit_margins(Given table, std::string_view tails, Given tail_share, Given ratios,
-                 const std::vector<std::string>& names, Given device) {
+                 const std::vector<std::string>& var_types, const std::vector<std::string>& names,
+                 Given device) {
   Call call;
   const Array numbers = call.read(table);
   std::vector<std::string> warnings;
+  std::vector<copula::VarType> types(var_types.size());
+  std::ranges::transform(var_types, types.begin(), copula::parse_var_type);
   const copula::MarginsFitOptions options{
       .tails = copula::parse_tails(tails),
       .tail_share = real(tail_share),
       .ratios = flag(ratios),
+      .var_types = types,
       .names = names,
       .device = device_named(device),
       .on_warning = [&](const std::string& message) { warnings.push_back(message); }};
@@ -47,12 +52,17 @@ auto tail_fields(const Margins& self, int variable) {
 }
 
 auto run_risk(const copula::Vine& vine, const std::vector<double>& weights, const std::vector<double>& levels,
-              Given n, Given seed, Given start, Given clip_eps, Given chunk, Given device) {
+              Given n, Given seed, Given start, const std::map<int, double>& given, Given qmc, Given clip_eps,
+              Given chunk, Given device) {
   std::vector<std::string> warnings;
   const copula::RiskOptions options{
       .levels = levels,
       .scenarios = integer("n", n),
-      .sampling = {.seed = seed_of(seed), .start = integer("start", start), .clip_eps = real(clip_eps)},
+      .sampling = {.seed = seed_of(seed),
+                   .start = integer("start", start),
+                   .clip_eps = real(clip_eps),
+                   .given = given,
+                   .qmc = flag(qmc)},
       .chunk = optional_integer("chunk", chunk),
       .device = device_named(device),
       .on_warning = [&](const std::string& message) { warnings.push_back(message); }};

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from copulas import same_bits
-from isokern.copula import Margins, Pair, Vine, risk
+from isokern.copula import Margins, Pair, Vine, pseudo_obs, risk
 
 NAMES = ["DAX", "EURUSD=X", "oil"]
 COPULA = Vine(3, [(0, 1, [], Pair("clayton", [2])), (1, 2, [], Pair("frank", [3]))], NAMES)
@@ -59,6 +59,33 @@ def test_other_margins_than_the_models(cli):
     got = figures(cli, *RISK, "--weights", "1,2,3", "--tails", "pareto_lower", "--tail-share", 0.2)
     refitted = Margins.fit(RATIOS, "pareto_lower", tail_share=0.2, ratios=True)
     assert got == wanted(COPULA.with_margins(refitted), [1, 2, 3])
+
+
+def test_a_stress_with_sobol_points(cli):
+    got = figures(cli, *RISK, "--weights", "0,1,1", "--given", "DAX=0.01", "--qmc")
+    assert got == wanted(COPULA.with_margins(PARETO), [0, 1, 1], given={"DAX": 0.01}, qmc=True)
+
+
+def test_a_column_that_ended_keeps_the_others_rows(cli, refused, tmp_path):
+    prices = PRICES.copy()
+    prices[150:, 2] = np.nan
+    np.savetxt(tmp_path / "t.csv", prices, delimiter=",", header=",".join(NAMES), comments="")
+    fit = "copula", "fit", "t.csv", "--returns", "--families", "frank", "-o", "m.json"
+    refused(*fit, saying='column "oil" ends in line 151')
+    assert 'column "oil" ends in line 151' in cli(*fit, "--keep-missing", "--plot", "p.png").stderr
+    ratios = prices[1:] / prices[:-1]
+    vine = Vine.fit(pseudo_obs(ratios), families=["frank"], names=NAMES)
+    assert (
+        Vine.load(tmp_path / "m.json").to_json()
+        == vine.with_margins(Margins.fit(ratios, ratios=True)).to_json()
+    )
+
+
+def test_scenarios_of_a_discrete_column_are_its_levels(cli, tmp_path):
+    np.save(tmp_path / "t.npy", np.c_[RATIOS[:, 0], np.round(500 * RATIOS[:, 1])])
+    cli("copula", "fit", "t.npy", "--discrete", "u2", "--families", "frank", "-o", "m.json")
+    cli("copula", "sample", "m.json", "-n", 9999, "--scenarios", "--tails", "pareto", "-o", "s.npy")
+    assert np.isin(np.load(tmp_path / "s.npy")[:, 1], np.round(500 * RATIOS[:, 1])).all()
 
 
 def test_a_model_may_leave_the_data_out(cli, tmp_path):

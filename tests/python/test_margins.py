@@ -111,6 +111,21 @@ def test_a_tail_of_ties_stays_empirical():
     assert margins.quantile([0, 0.9]).tolist() == [0, 0]
 
 
+def test_a_discrete_column_keeps_its_levels(wide_device):
+    table, types = np.c_[GAPPED[:, :2], np.round(3 * GAPPED[:, 2])], ["c", "c", "d"]
+    margins = Margins.fit(table, "pareto", var_types=types)
+    got = margins.quantile(U, device=wide_device)
+    assert same_bits(got[:, :2], Margins.fit(GAPPED, "pareto").quantile(U)[:, :2])
+    assert np.array_equal(got[:, 2], np.quantile(present(table[:, 2]), U[:, 2], method="inverted_cdf"))
+    u = margins.cdf(table, device=wide_device)
+    assert same_bits(u[:, 2], pseudo_obs(table, var_types=types)[:, 2])
+    assert np.array_equal(margins[2].quantile(u[:, 2]), table[:, 2], equal_nan=True)
+    vine = Vine(3, [], var_types=types)
+    saved = Vine.from_json(vine.with_margins(table).to_json())
+    for scenarios in vine.sample(9999, margins=table), saved.sample(9999, margins=True):
+        assert np.isin(scenarios[:, 2], table[:, 2]).all()
+
+
 def test_margins_are_saved_with_the_model(tmp_path):
     margins = Margins.fit(GAPPED, "pareto")
     vine = VINE.with_margins(margins)

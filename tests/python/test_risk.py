@@ -43,6 +43,12 @@ def test_no_device_or_chunk_changes_a_bit(wide_device):
     assert risk(VINE, WEIGHTS, n=30_000, chunk=777, device=wide_device) == wanted
 
 
+@pytest.mark.parametrize("sampling", [{"given": {"a": 0.001}}, {"qmc": True}])
+def test_the_scenarios_may_be_stressed_or_sobols(sampling):
+    losses = ik.sum(np.array(WEIGHTS) * (1 - VINE.sample(20_000, margins=True, **sampling)), axis=1)
+    assert_of_all_losses(risk(VINE, WEIGHTS, n=20_000, chunk=999, **sampling), losses)
+
+
 def test_chunks_of_one_scenario():
     assert risk(VINE, WEIGHTS, n=2000, chunk=1) == risk(VINE, WEIGHTS, n=2000)
 

@@ -42,6 +42,9 @@ struct MarginsFitOptions {
   double tail_share = 0.1;
   /// The numbers are ratios of successive prices. No quantile is then below 0, and risk() counts from 1.
   bool ratios = false;
+  /// One for each column, or none. A discrete column's quantiles are its own numbers, and it has no Pareto
+  /// tails. Its cdf() is the share of its numbers that are no greater.
+  std::vector<VarType> var_types{};
   /// Of the columns, for messages.
   std::vector<std::string> names{};
   std::optional<Device> device{};

@@ -1,22 +1,17 @@
 """The distributions of a table's columns."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar, cast, overload
+from typing import Literal, NamedTuple, cast, overload
 
-import numpy as np
 import numpy.typing as npt
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 from ._fits import warned_of
-from ._frames import in_order_of, labelled_like, names_of, numbers_of
+from ._frames import Floats, Kind, Plain, in_order_of, labelled_like, names_of, numbers_of
 
 Tails = Literal["empirical", "pareto", "pareto_lower", "pareto_upper"]
-Floats = npt.NDArray[np.float64]
-# An array of any library, a DataFrame or a Series.
-_Kind = TypeVar("_Kind")
-_Plain = float | Sequence[float] | Sequence[Sequence[float]]
 
 
 class ParetoTail(NamedTuple):
@@ -62,6 +57,7 @@ class Margins:
         *,
         tail_share: float = 0.1,
         ratios: bool = False,
+        var_types: Sequence[str] = (),
         names: Iterable[str] | None = None,
         device: str | None = None,
     ) -> "Margins":
@@ -73,12 +69,16 @@ class Margins:
             tail_share: The share of a column's observations that each such tail is fitted to.
             ratios: The numbers are ratios of successive prices. No quantile is then below 0, and
                 :func:`risk` counts from 1.
+            var_types: "c" or "d" for each column. A discrete column's quantiles are its own numbers, and it
+                has no Pareto tails. Its :meth:`cdf` is the share of its numbers that are no greater.
             names: By default a DataFrame's.
         """
         if names is None:
             table = in_order_of([], table)
         labels = names_of(table) if names is None else [str(name) for name in names]
-        fitted = _core.Margins.fit(numbers_of(table), tails, tail_share, ratios, labels, device)
+        fitted = _core.Margins.fit(
+            numbers_of(table), tails, tail_share, ratios, list(var_types), labels, device
+        )
         return cls._of(warned_of(*fitted), labels)
 
     @property
@@ -114,9 +114,9 @@ class Margins:
         return None if fields is None else ParetoTail(*fields)
 
     @overload
-    def quantile(self, u: _Plain, *, device: str | None = None, out: None = None) -> Floats: ...
+    def quantile(self, u: Plain, *, device: str | None = None, out: None = None) -> Floats: ...
     @overload
-    def quantile(self, u: _Kind, *, device: str | None = None, out: _Kind | None = None) -> _Kind: ...
+    def quantile(self, u: Kind, *, device: str | None = None, out: Kind | None = None) -> Kind: ...
     def quantile(self, u: object, *, device: str | None = None, out: object = None) -> object:
         """From probabilities to numbers, in float64 and of the kind of ``u``.
 
@@ -127,9 +127,9 @@ class Margins:
         return labelled_like(u, self._margins.quantile(numbers_of(u), device, out), out)
 
     @overload
-    def cdf(self, x: _Plain, *, device: str | None = None, out: None = None) -> Floats: ...
+    def cdf(self, x: Plain, *, device: str | None = None, out: None = None) -> Floats: ...
     @overload
-    def cdf(self, x: _Kind, *, device: str | None = None, out: _Kind | None = None) -> _Kind: ...
+    def cdf(self, x: Kind, *, device: str | None = None, out: Kind | None = None) -> Kind: ...
     def cdf(self, x: object, *, device: str | None = None, out: object = None) -> object:
         """The inverse of :meth:`quantile`.
 
@@ -194,4 +194,6 @@ def joined(vine: _core.Vine, margins: "Margins | npt.ArrayLike | None") -> _core
     if margins is None:
         return _core.with_margins(vine, None)
     chosen = in_order_of(vine.names, margins)
-    return _core.with_margins(vine, (chosen if isinstance(chosen, Margins) else Margins.fit(chosen))._margins)
+    if not isinstance(chosen, Margins):
+        chosen = Margins.fit(chosen, var_types=vine.var_types if "d" in vine.var_types else ())
+    return _core.with_margins(vine, chosen._margins)

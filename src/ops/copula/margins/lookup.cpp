@@ -24,8 +24,16 @@ constexpr int64_t kMarginPieceOnCpu = 1 << 19;
 constexpr int64_t kMarginPieceOnGpu = 1 << 23;
 
 /// Those from `mass` on come twice, for the lower and the upper tail. An empirical end has the mass 0.
-enum class MarginTerm : uint8_t { count = 0, least = 1, mass = 2, threshold = 4, scale = 6, shape = 8 };
-constexpr int64_t kMarginTerms = 10;
+enum class MarginTerm : uint8_t {
+  count = 0,
+  least = 1,
+  is_discrete = 2,
+  mass = 3,
+  threshold = 5,
+  scale = 7,
+  shape = 9
+};
+constexpr int64_t kMarginTerms = 11;
 
 int64_t row_of(MarginTerm term, size_t end = 0) {
   return static_cast<int64_t>(term) + static_cast<int64_t>(end);
@@ -55,6 +63,13 @@ struct TracedMargins {
     // In halves, so that the difference cannot overflow.
     const Traced between = isokern::fma(share + share, 0.5 * high - 0.5 * low, low);
     return where(between < high, between, high);
+  }
+
+  /// The first observation whose share reaches p, even if the product is rounded up.
+  Traced at_observation(const Traced& p) const {
+    const Traced count = term(MarginTerm::count);
+    const Traced place = isokern::ceil(isokern::clip(p, 0.0, 1.0) * count) - 1;
+    return observation(where(place / count < p, place, place - 1).astype(DType::int32));
   }
 
   Traced with_tails(const Traced& given) const {
@@ -95,19 +110,23 @@ struct TracedMargins {
 };
 
 /// Of the lines, the terms and the probabilities.
-template <bool kHasTails>
+template <bool kArePlain>
 TracedList margin_quantiles(std::span<const Traced> given) {
   const TracedMargins margins{given[0], given[1]};
   const Traced& p = given[2];
-  return {where(isokern::abs(p - 0.5) <= 0.5 + copula::kProbabilitySlack,
-                kHasTails ? margins.with_tails(p) : margins.between_observations(p), double{NAN})};
+  const Traced value = kArePlain ? margins.between_observations(p)
+                                 : where(margins.term(MarginTerm::is_discrete) > 0, margins.at_observation(p),
+                                         margins.with_tails(p));
+  return {where(isokern::abs(p - 0.5) <= 0.5 + copula::kProbabilitySlack, value, double{NAN})};
 }
 
 /// Of the lines, the terms, the numbers, and their places before and after equal observations.
 TracedList margin_probabilities(std::span<const Traced> given) {
   const TracedMargins margins{given[0], given[1]};
   const Traced& x = given[2];
-  return {where(isokern::isnan(x), x, margins.probability(x, margins.rank(x, given[3], given[4])))};
+  const Traced share = given[4].astype(DType::float64) / margins.term(MarginTerm::count);
+  const Traced smooth = margins.probability(x, margins.rank(x, given[3], given[4]));
+  return {where(isokern::isnan(x), x, where(margins.term(MarginTerm::is_discrete) > 0, share, smooth))};
 }
 
 TracedList numbers_and_infinities(std::span<const Traced> lines) {
@@ -145,10 +164,12 @@ MarginLookup::MarginLookup(const MarginsModel& model, const Device& device)
       };
       put(MarginTerm::count, 0, count);
       put(MarginTerm::least, 0, model.ratios ? 0 : -HUGE_VAL);
+      put(MarginTerm::is_discrete, 0, margin.is_discrete ? 1 : 0);
+      are_plain_ = are_plain_ && !margin.is_discrete;
       for (size_t end = 0; end < margin.tails.size(); ++end) {
         const std::optional<copula::ParetoTail>& tail = margin.tails.at(end);
         if (!tail) continue;
-        has_tails_ = true;
+        are_plain_ = false;
         put(MarginTerm::mass, end, static_cast<double>(tail->exceedances + 1) / (count + 1));
         put(MarginTerm::threshold, end, tail->threshold);
         put(MarginTerm::scale, end, tail->scale);
@@ -187,7 +208,7 @@ void MarginLookup::for_each_piece(const Array& input, const Array& output,
 
 void MarginLookup::quantiles(const Array& u, const Array& values) const {
   for_each_piece(u, values, [&](const Array& from, const Array& to) {
-    run_inner(has_tails_ ? margin_quantiles<true> : margin_quantiles<false>, {lines_, terms_, from}, {to});
+    run_inner(are_plain_ ? margin_quantiles<true> : margin_quantiles<false>, {lines_, terms_, from}, {to});
   });
 }
 

@@ -37,7 +37,8 @@ class MarginLookup {
   Array lines_;
   /// A row for each MarginTerm, and a column for each line.
   Array terms_;
-  bool has_tails_ = false;
+  /// Whether all margins are continuous and empirical.
+  bool are_plain_ = true;
 };
 
 }  // namespace isokern::detail

@@ -64,7 +64,8 @@ void fit_tails(Margin& margin, int64_t column, const copula::MarginsFitOptions& 
 void warn_of_tied_tails(const MarginsModel& model, const copula::MarginsFitOptions& options) {
   for (int64_t column = 0; options.on_warning && column < std::ssize(model.columns); ++column) {
     for (size_t end = 0; end < kEndNames.size(); ++end) {
-      if (!is_pareto(options.tails, end) || model.columns[column].tails.at(end)) continue;
+      const Margin& margin = model.columns[column];
+      if (!is_pareto(options.tails, end) || margin.tails.at(end) || margin.is_discrete) continue;
       options.on_warning(fmt::format("the {} tail of {} stays empirical, since its observations tie",
                                      kEndNames.at(end), margin_label(options.names, column)));
     }
@@ -146,6 +147,9 @@ Margins Margins::fit(const Array& table, const MarginsFitOptions& options) {
   const int64_t width = margins_width("margins", spec_of(table));
   expect_variable_count(width);
   expect_valid_names(options.names, width);
+  if (!options.var_types.empty() && std::ssize(options.var_types) != width)
+    throw InvalidArgument(
+        fmt::format("margins: {} columns cannot have {} var_types", width, options.var_types.size()));
   if (!(options.tail_share > 0 && options.tail_share < 0.5)) {
     throw InvalidArgument(
         fmt::format("margins: the share of a tail must lie between 0 and 0.5, not {}", options.tail_share));
@@ -162,8 +166,10 @@ Margins Margins::fit(const Array& table, const MarginsFitOptions& options) {
       throw InvalidArgument(fmt::format("margins: {} holds {}, which is no ratio of prices",
                                         margin_label(options.names, column), line[0]));
     }
-    model.columns[column].values.assign(line, line + sorted.counts[column]);
-    if (options.tails != Tails::empirical) fit_tails(model.columns[column], column, options);
+    Margin& margin = model.columns[column];
+    margin.values.assign(line, line + sorted.counts[column]);
+    margin.is_discrete = !options.var_types.empty() && options.var_types[column] == VarType::discrete;
+    if (options.tails != Tails::empirical && !margin.is_discrete) fit_tails(margin, column, options);
   });
   warn_of_tied_tails(model, options);
   return Margins(std::move(model));

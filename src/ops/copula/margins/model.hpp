@@ -17,6 +17,7 @@ struct Margin {
   std::vector<double> values;
   /// The lower and the upper.
   std::array<std::optional<copula::ParetoTail>, 2> tails{};
+  bool is_discrete = false;
 
   /// The observation from which a tail with `count` others beyond it starts.
   double threshold(size_t end, int64_t count) const {

@@ -7,7 +7,7 @@
 
 #include "isokern/detail/math/exponential.hpp"
 #include "isokern/detail/math/logarithm.hpp"
-#include "ops/copula/fit/maximise.hpp"
+#include "ops/copula/fit/brent.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -43,9 +43,9 @@ copula::ParetoTail fit_pareto(std::span<const double> beyond, double threshold) 
   std::ranges::transform(beyond, excesses.begin(), [&](double value) { return std::abs(value - threshold); });
   const double greatest = std::ranges::max(excesses);
   for (double& excess : excesses) excess /= greatest;
-  const Probe best = maximise([&](double bend) { return pareto_profile(excesses, bend).mean_log_density; },
-                              kParetoBends, [](double) { return kParetoTolerance; });
-  const ParetoProfile profile = pareto_profile(excesses, best.place);
+  const auto best = maximise([&](double bend) { return pareto_profile(excesses, bend).mean_log_density; },
+                             kParetoBends, [](double) { return kParetoTolerance; });
+  const ParetoProfile profile = pareto_profile(excesses, best.x);
   return {threshold, profile.scale * greatest, profile.shape, std::ssize(beyond)};
 }
 

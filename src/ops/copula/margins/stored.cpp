@@ -35,6 +35,9 @@ Margin stored_margin(const json& stored, bool ratios, const std::string& place) 
   Margin margin{values.get<std::vector<double>>()};
   expect_of_margins(std::ranges::is_sorted(margin.values), place, "\"values\" must ascend");
   expect_of_margins(!ratios || margin.values[0] >= 0, place, "ratios must not be negative");
+  const json& discrete = member_or_null(stored, "discrete");
+  expect_of_margins(discrete.is_null() || discrete.is_boolean(), place, "\"discrete\" must be true or false");
+  margin.is_discrete = discrete.is_boolean() && discrete.get<bool>();
   for (size_t end = 0; end < margin.tails.size(); ++end) {
     const json& tail = member_or_null(stored, tail_key(end));
     if (tail.is_null()) continue;
@@ -73,6 +76,7 @@ json margins_json(const copula::Margins& margins) {
   for (const Margin& margin : MarginsAccess::model(margins).columns) {
     json& column = columns.emplace_back(json::object());
     column["values"] = margin.values;
+    if (margin.is_discrete) column["discrete"] = true;
     for (size_t end = 0; end < margin.tails.size(); ++end) {
       if (const auto& tail = margin.tails.at(end))
         column[tail_key(end)] = {
