@@ -79,7 +79,9 @@ def run_commands(snippet, build, device):
     return done.stdout
 
 
-def test_no_block_escapes_the_tests():
+def test_no_block_escapes_the_tests(root):
+    for page in {each.page for each in SNIPPETS}:
+        assert not re.search(r"^( +```|~~~)", (root / page).read_text(), re.M), page
     assert {each.language for each in SNIPPETS} == {"cmake", "cpp", "python", "sh", "text"}
     # scripts/check-packages builds the README's.
     assert {each.code for each in SNIPPETS if each.language == "cmake"} == {in_readme("cmake", "").code}
