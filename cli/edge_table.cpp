@@ -34,7 +34,8 @@ Row row_of(const copula::Edge& edge, std::span<const std::string> names) {
           fmt::format("{}", fmt::join(given, ", ")),
           std::string(copula::family_name(pair.family())),
           pair.rotation() == 0 ? "" : std::to_string(pair.rotation()),
-          fmt::format("{:.4g}", fmt::join(pair.parameters(), ", ")),
+          pair.family() == copula::Family::tll ? fmt::format("a grid of {:.1f} d.f.", pair.parameter_count())
+                                               : fmt::format("{:.4g}", fmt::join(pair.parameters(), ", ")),
           fmt::format("{:.3f}", pair.tau()),
           fmt::format("{:.2f}", pair.fitted().value_or(copula::FitSummary()).log_likelihood)};
 }
@@ -56,8 +57,8 @@ void print_edge_table(const copula::Vine& vine, std::span<const std::string> nam
     fmt::print("{}\n", fmt::join(row, "  "));
   }
   const copula::FitSummary fit = vine.fitted().value_or(copula::FitSummary());
-  fmt::print("\n{} rows, {} parameters: log-likelihood {:.3f}, AIC {:.3f}, BIC {:.3f}\n", fit.observations,
-             fit.parameter_count, fit.log_likelihood, fit.aic(), fit.bic());
+  fmt::print("\n{} rows, {:.6g} parameters: log-likelihood {:.3f}, AIC {:.3f}, BIC {:.3f}\n",
+             fit.observations, fit.parameter_count, fit.log_likelihood, fit.aic(), fit.bic());
 }
 
 }  // namespace isokern::cli

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "math/reals.hpp"
-#include "ops/copula/families/law.hpp"
+#include "ops/copula/families/constants.hpp"
 #include "support/devices.hpp"
 
 namespace isokern::detail::dialect {
@@ -21,8 +21,8 @@ struct Functions : ScalarReals<double> {
     const double tail = x > 0.5 ? x - 1 : x;
     if (name == "norm_quantile") return normal_quantile(tail);
     if (name == "norm_cdf") return probability_of(normal_tail(x));
-    Law law = law_of(copula::Family::student, std::array{0.0, nu}, 0);
-    constants = law.constants.data();
+    PairConstants student = pair_constants(copula::Family::student, std::array{0.0, nu}, 0);
+    constants = student.values.data();
     if (name == "t_quantile") return std::sqrt(nu) * student_score(0, tail);
     return probability_of(student_tail(STUDENT_TABLES, nu * log_of_square(x, nu), x < 0));
   }

@@ -17,6 +17,7 @@ RHO = 0.7
 CLIP = 1e-12
 RSCOPULAS_NAMES = {"indep": "independence", "student": "student_t"}
 FAMILIES = ["indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe"]
+PARAMETRIC = [*FAMILIES, "bb1", "bb6", "bb7", "bb8", "tawn"]
 
 
 def textbook_pair(special: Any, u1: Any, u2: Any) -> tuple[Any, Any, Any]:
@@ -115,29 +116,45 @@ def vine_row(name: str, device: str, inverse: bool) -> Row | None:
     return row_of(name, device, ours(device="serial"), contenders, 0.05 if inverse else 1e-5, runs_compared=0)
 
 
-def fit_row(name: str, device: str, path: Path) -> Row | None:
+def real_ranks(path: Path) -> Any:
     if not path.exists():
         return None
     table = np.loadtxt(path, delimiter=",", skiprows=1)
-    u = ik.copula.pseudo_obs(table[1:] / table[:-1] if "stock" in path.name else table)
+    return ik.copula.pseudo_obs(table[1:] / table[:-1] if "stock" in path.name else table)
 
-    def ours() -> Any:
-        summary = Vine.fit(u, device=device).fitted
+
+def factor_ranks() -> Any:
+    """5000 rows of 50 variables with three common factors and heavy tails."""
+    rng = np.random.default_rng(1)
+    normal = rng.standard_normal((5000, 50)) + rng.standard_normal((5000, 3)) @ rng.uniform(0.2, 1, (3, 50))
+    return ik.copula.pseudo_obs(normal / np.sqrt(rng.chisquare(6, (5000, 1))))
+
+
+def fit_row(name: str, device: str, ranks: Callable[[], Any], families: list[str]) -> Row | None:
+    if (u := ranks()) is None:
+        return None
+
+    def ours(on: str = device) -> Any:
+        summary = Vine.fit(u, families=families, device=on).fitted
         return summary and summary.log_likelihood
 
     contenders = [Contender("isokern", ours)]
-    if pv := installed("pyvinecopulib"):
-        families = [getattr(pv, family) for family in FAMILIES]
-        controls = pv.FitControlsVinecop(families, selection_criterion="aic", num_threads=threads_of(device))
+    if device == "cuda":
+        contenders.append(Contender("isokern on the CPU", partial(ours, "cpu")))
+    elif pv := installed("pyvinecopulib"):
+        theirs = [getattr(pv, family) for family in families]
+        controls = pv.FitControlsVinecop(theirs, selection_criterion="aic", num_threads=threads_of(device))
         contenders.append(
             Contender("pyvinecopulib", lambda: pv.Vinecop.from_data(u, controls=controls).loglik())
         )
-    if device == "cpu" and (rs := installed("rscopulas")):
+    if device == "cpu" and families == FAMILIES and (rs := installed("rscopulas")):
         names = [RSCOPULAS_NAMES.get(family, family) for family in FAMILIES]
         contenders.append(
             Contender("rscopulas", lambda: rs.VineCopula.fit_r(u, family_set=names).diagnostics.loglik)
         )
-    return row_of(name, device, np.asarray(ours()), contenders, 0.02, runs_compared=0)
+    # Our bounds for Tawn's family are wider, which gains 2% on the uranium table.
+    tolerance = 0.02 if families == FAMILIES else 0.05
+    return row_of(name, device, np.asarray(ours()), contenders, tolerance, runs_compared=0)
 
 
 def rows(device: str, tables: Path) -> dict[str, Callable[[str], Row | None]]:
@@ -145,10 +162,20 @@ def rows(device: str, tables: Path) -> dict[str, Callable[[str], Row | None]]:
     found: dict[str, Callable[[str], Row | None]] = {
         f"gaussian pair float64 2^{bits}": partial(pair_row, device=device, bits=bits) for bits in sizes
     }
-    if device == "cuda":
-        return found
-    for name, inverse in (("log_pdf", False), ("inverse_rosenblatt", True)):
-        found[f"vine {name} 10^5, 10 variables"] = partial(vine_row, device=device, inverse=inverse)
-    for name in ("eustockmarkets.csv", "uranium.csv"):
-        found[f"vine fit {name}"] = partial(fit_row, device=device, path=tables / name)
+    real: dict[str, Callable[[], Any]] = {
+        name: partial(real_ranks, tables / name) for name in ("eustockmarkets.csv", "uranium.csv")
+    }
+    if device != "cuda":
+        for name, inverse in (("log_pdf", False), ("inverse_rosenblatt", True)):
+            found[f"vine {name} 10^5, 10 variables"] = partial(vine_row, device=device, inverse=inverse)
+        for name, ranks in real.items():
+            found[f"vine fit {name}"] = partial(fit_row, device=device, ranks=ranks, families=FAMILIES)
+    # On one thread the peer would take half an hour for each run of the wide table.
+    wide: dict[str, Callable[[], Any]] = (
+        {} if device == "serial" else {"50 variables of 5000 rows": factor_ranks}
+    )
+    for name, source in {**real, **wide}.items():
+        found[f"vine fit of all families, {name}"] = partial(
+            fit_row, device=device, ranks=source, families=PARAMETRIC
+        )
     return found

@@ -30,6 +30,10 @@ struct CopulaFitArguments {
   std::optional<std::string> plot;
   TailArguments tails;
   bool no_margins = false;
+  std::vector<std::string> discrete;
+  std::optional<std::string> weights;
+  std::optional<std::string> structure;
+  std::vector<std::string> given;
 };
 int run_copula_fit(const CopulaFitArguments& arguments);
 
@@ -50,6 +54,8 @@ struct CopulaSampleArguments {
   TableArguments margins;
   TailArguments tails;
   bool scenarios = false;
+  std::vector<std::string> given;
+  bool qmc = false;
 };
 int run_copula_sample(const CopulaSampleArguments& arguments);
 
@@ -64,6 +70,8 @@ struct CopulaRiskArguments {
   TableArguments margins;
   TailArguments tails;
   bool json = false;
+  std::vector<std::string> given;
+  bool qmc = false;
 };
 int run_copula_risk(const CopulaRiskArguments& arguments);
 

@@ -5,6 +5,14 @@
 namespace isokern::cli {
 namespace {
 
+CLI::Option* add_items(CLI::App& command, const char* name, std::vector<std::string>& items,
+                       const char* description) {
+  return command.add_option(name, items, description)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B");
+}
+
 void add_decimal(CLI::App& command, TableArguments& table) {
   command.add_option("--decimal", table.decimal,
                      "The table's decimal mark, point or comma [as its numbers show]");
@@ -35,6 +43,9 @@ void add_scenario_options(CLI::App& command, Arguments& arguments) {
                      "A table whose columns give the scenarios their distributions");
   add_observation_options(command, arguments.margins);
   add_tail_options(command, arguments.tails);
+  add_items(command, "--given", arguments.given,
+            "Variables to hold at a probability, as DAX=0.01 for its 1% quantile");
+  command.add_flag("--qmc", arguments.qmc, "Draw from scrambled Sobol points");
 }
 
 void add_risk_command(CommandLine& line, CLI::App& copula) {
@@ -42,15 +53,10 @@ void add_risk_command(CommandLine& line, CLI::App& copula) {
   CLI::App& risk = line.add(copula, "risk", "A portfolio's value at risk and expected shortfall",
                             [&] { return run_copula_risk(arguments); });
   risk.add_option("model", arguments.model, "A vine's .json file")->required();
-  const auto add_list = [&](const char* name, std::vector<std::string>& items, const char* description) {
-    return risk.add_option(name, items, description)
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("A,B");
-  };
-  add_list("--weights", arguments.weights, "The holding of each variable, or of some as DAX=0.6,SMI=0.4")
+  add_items(risk, "--weights", arguments.weights,
+            "The holding of each variable, or of some as DAX=0.6,SMI=0.4")
       ->required();
-  add_list("--levels,--level", arguments.levels, "The confidence levels [0.95,0.99]");
+  add_items(risk, "--levels,--level", arguments.levels, "The confidence levels [0.95,0.99]");
   add_number<int64_t>(risk, "-n", arguments.count, "How many scenarios [1000000]",
                       "a whole number such as 10000000");
   add_scenario_options(risk, arguments);
@@ -76,12 +82,15 @@ void add_copula_commands(CommandLine& line) {
   fit.add_option("-o,--output", fitting.output, "The .json file to write, in vinecopulib's format")
       ->required();
   add_observation_options(fit, fitting.table);
-  const auto add_list = [&](const char* name, std::vector<std::string>& items, const char* description) {
-    fit.add_option(name, items, description)->delimiter(',')->allow_extra_args(false)->type_name("A,B");
-  };
-  add_list("--columns", fitting.columns, "The columns to fit [all but dates, labels and row numbers]");
-  add_list("--families", fitting.families,
-           "Of indep, gaussian, student, clayton, gumbel, frank and joe [all]");
+  add_items(fit, "--columns", fitting.columns, "The columns to fit [all but dates, labels and row numbers]");
+  add_items(fit, "--families", fitting.families,
+            "Of indep, gaussian, student, clayton, gumbel, frank, joe, bb1, bb6, bb7, bb8, tawn and tll [all "
+            "but tll]");
+  add_items(fit, "--discrete", fitting.discrete, "The columns that hold counts or levels");
+  add_items(fit, "--given", fitting.given, "The columns that sample and risk must be able to take as given");
+  fit.add_option("--weights", fitting.weights,
+                 "The column that holds the rows' weights, or a file with one for each observation");
+  fit.add_option("--structure", fitting.structure, "A vine's .json file, whose trees are kept");
   fit.add_option("--criterion", fitting.criterion, "aic or bic [aic]");
   add_integer(fit, "--truncation", fitting.truncation, "The most trees to fit [all]");
   fit.add_option("--plot", fitting.plot, "A .png file for a pairs plot of the data beside the model");

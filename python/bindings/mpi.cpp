@@ -1,3 +1,5 @@
+#include <nanobind/stl/map.h>
+
 #include "isokern/error.hpp"
 #include "mpi/call.hpp"
 #include "ranks.hpp"
@@ -71,11 +73,13 @@ nb::object log_likelihood_of_parts(const PythonRanks& ranks, const copula::Vine&
 }
 
 nb::object sample_part(const PythonRanks& ranks, const copula::Vine& vine, Given n, Given seed, Given start,
-                       Given clip_eps, Given device, Given out) {
+                       const std::map<int, double>& given, Given qmc, Given clip_eps, Given device,
+                       Given out) {
   Call call;
   const int64_t count = integer("n", n);
-  const copula::SampleOptions options{seed_of(seed), integer("start", start), real(clip_eps),
-                                      device_named(device), call.write(out)};
+  const copula::SampleOptions options{
+      seed_of(seed), integer("start", start), real(clip_eps), device_named(device), call.write(out), given,
+      flag(qmc)};
   return call.compute([&] { return distributed::sample(ranks, vine, count, options); });
 }
 

@@ -7,7 +7,7 @@ one rank, all raise its error.
 
 import contextlib
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from ._arrays import ScanOp
 from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
 from ._scatter import settled_bins
 from .copula import Vine
+from .copula._variables import Variable, given_values
 from .dsp._samples import Operand, convolution_gives_frames, with_time_first
 from .events._batches import Stream
 from .events._representations import Diverted
@@ -181,10 +182,14 @@ def sample(
     seed: int = 1,
     start: int = 0,
     *,
+    given: Mapping[Variable, float] | None = None,
+    qmc: bool = False,
     clip_eps: float = 1e-10,
     device: str | None = None,
     out: Any = None,
 ) -> Any:
     """This rank's ``n`` rows of :meth:`isokern.copula.Vine.sample`, after those of the earlier ranks."""
     with _together(comm) as ranks:
-        return ranks.sample(vine._vine, n, seed, start, clip_eps, device, out)
+        return ranks.sample(
+            vine._vine, n, seed, start, given_values(vine.names, given), qmc, clip_eps, device, out
+        )

@@ -92,6 +92,14 @@ struct VectorReals {
     return {One::load(from), One::load(from + One::kCount)};
   }
 
+  /// The entries at these indices, which are whole numbers.
+  static HWY_INLINE real gather(const T* table, real index) {
+    T lanes[kCount];
+    store(index, lanes);
+    for (T& lane : lanes) lane = table[static_cast<int32_t>(lane)];
+    return load(lanes);
+  }
+
   static HWY_INLINE void store(real x, T* to, int64_t count = kCount, int64_t stride = 1) {
     T lanes[kCount];
     T* whole = count < kCount || stride != 1 ? lanes : to;

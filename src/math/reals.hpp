@@ -5,9 +5,9 @@
 // In place of PORTABLE, for a long function with several callers. Copies of it would take a CPU compiler
 // minutes.
 #ifdef __CUDACC__
-#define BULKY PORTABLE
+#define NOINLINE PORTABLE
 #else
-#define BULKY __attribute__((noinline))
+#define NOINLINE __attribute__((noinline))
 #endif
 
 namespace isokern::detail::dialect {

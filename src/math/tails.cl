@@ -5,6 +5,23 @@ PORTABLE Condition is_upper(real tail) { return tail < literal(0.0); }
 PORTABLE real probability_of(real tail) { return select(tail, literal(1.0) + tail, is_upper(tail)); }
 PORTABLE real log_of_tail(real tail) { return log_near_one(probability_of(tail), tail); }
 
+// The difference of the two probabilities.
+PORTABLE real tail_difference(real a, real b) {
+  const real zero = literal(0.0);
+  const real one = literal(1.0);
+  return (a - b) + (select(zero, one, is_upper(a)) - select(zero, one, is_upper(b)));
+}
+
+// Of a probability and its complement, which are known apart.
+PORTABLE real tail_of_both(real p, real complement) {
+  return negated_if(at_least(at_most(p, complement), tiny()), complement < p);
+}
+
+// Of below / (below + above).
+PORTABLE real tail_of_shares(real below, real above) {
+  return negated_if(at_least(at_most(below, above) / (below + above), tiny()), above < below);
+}
+
 PORTABLE real tail_of_log(real log_p) {
   const Exponential parts = exponential_parts(at_most(log_p, -tiny()));
   return select(whole_of(parts), less_one(parts), log_p > literal(-0.6931471805599453));
@@ -29,17 +46,17 @@ PORTABLE real normal_tail(real z) {
 typedef struct {
   real depth;
   real ratio;
-} Centre;
+} CentralQuantile;
 
-PORTABLE Centre centre_of(real tail) {
+PORTABLE CentralQuantile central_quantile(real tail) {
   const real size = magnitude(tail);
-  Centre centre;
+  CentralQuantile centre;
   centre.depth = -natural_log(size * fnma(literal(4.0), size, literal(4.0)));
   centre.ratio = quantile_ratio(centre.depth);
   return centre;
 }
 
-PORTABLE real quantile_from(Centre centre, real tail) {
+PORTABLE real quantile_from(CentralQuantile centre, real tail) {
   real ratio = centre.ratio;
   const Condition is_rare = centre.depth > literal(8.0);
   if (any_lane(is_rare)) {
@@ -54,4 +71,4 @@ PORTABLE real quantile_from(Centre centre, real tail) {
 }
 
 // In float32, for tails from 2^-23 on.
-PORTABLE real normal_quantile(real tail) { return quantile_from(centre_of(tail), tail); }
+PORTABLE real normal_quantile(real tail) { return quantile_from(central_quantile(tail), tail); }

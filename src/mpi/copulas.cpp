@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <cstdint>
+#include <string>
 
 #include "core/checked_range.hpp"
 #include "core/placement.hpp"
@@ -26,7 +29,11 @@ Array log_likelihood(const Ranks& ranks, const copula::Vine& vine, const Array& 
 Array sample(const Ranks& ranks, const copula::Vine& vine, int64_t count,
              const copula::SampleOptions& options) {
   return Call::run(ranks, "sample", [&](Call& call) {
+    std::string given;
+    for (const auto& [variable, value] : options.given) given += fmt::format("{}={},", variable, value);
     call.expect_alike({{"the vine", hash_of(vine.to_json())},
+                       {"given", hash_of(given)},
+                       {"qmc", static_cast<uint64_t>(options.qmc)},
                        {"the seed", options.seed},
                        {"start", static_cast<uint64_t>(options.start)},
                        {"clip_eps", bit_cast<uint64_t>(options.clip_eps)}});

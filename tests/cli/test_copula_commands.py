@@ -112,8 +112,8 @@ def test_from_real_prices_to_scenarios(cli, data, tmp_path, wide_device):
     done = cli(
         "copula", "fit", table, "--returns", "-o", "m.json", "--plot", "p.png", "--device", wide_device
     )
-    assert re.search(r"^1 +(DAX, SMI|SMI, DAX) +student +0.6669, 4.464 +0.465 +592.46$", done.stdout, re.M)
-    assert "1859 rows, 12 parameters: log-likelihood 2024.576" in done.stdout
+    assert re.search(r"^1 +(DAX, SMI|SMI, DAX) +bb1 +0.56\d+, 1.4\d+ +0.4\d+ +597\.\d+$", done.stdout, re.M)
+    assert "1859 rows, 12 parameters: log-likelihood 2040.229" in done.stdout
     assert f"fitted on {wide_device}" in done.stderr
     assert len(Image.open(tmp_path / "p.png").getcolors()) > 5
 
@@ -278,7 +278,7 @@ def test_bad_commands_are_refused(refused, files):
     )
     refused(*fit, "m.txt", saying="must end in .json")
     refused(*fit, "m.json", "--columns", "a,c", saying='no column named "c"')
-    refused(*fit, "m.json", "--families", "tll", saying='unknown family "tll"')
+    refused(*fit, "m.json", "--families", "bb2", saying='unknown family "bb2"')
     refused(*fit, "m.json", "--plot", "absent/p.png", saying="absent/p.png")
     refused(
         "copula",

@@ -7,6 +7,8 @@ import numpy as np
 import isokern as ik
 
 FUNCTIONS = ("log_pdf", "hfunc1", "hfunc2", "hinv1", "hinv2")
+BASIC_FAMILIES = ("indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe")
+LATER_FAMILIES = ("bb1", "bb6", "bb7", "bb8", "tawn", "tll")
 
 
 def reference(data, name):
@@ -65,3 +67,27 @@ def random_edges(rng, variables, trees=None, strength=0.4):
                 joined.append((a | b, {i, j}))
         nodes = joined
     return edges
+
+
+def later_pair(rng, family):
+    """Of a family after Joe's, with moderate dependence and any rotation."""
+    if family == "tll":
+        u = ik.copula.Vine(2, [(0, 1, [], later_pair(rng, "tawn"))]).sample(200)
+        return ik.copula.Pair.fit(*u.T, families="tll")
+    lows, highs = {
+        "bb1": ([0.1, 1.1], [1, 1.6]),
+        "bb6": ([1.1, 1.1], [1.6, 1.5]),
+        "bb7": ([1.1, 0.2], [2, 1.5]),
+        "bb8": ([1.5, 0.4], [4, 0.95]),
+        "tawn": ([0.3, 0.3, 1.5], [1, 1, 2.5]),
+    }[family]
+    return ik.copula.Pair(family, rng.uniform(lows, highs), rng.choice([0, 90, 180, 270]))
+
+
+def vine_of_every_family(seed, var_types=()):
+    """Six variables, whose 15 edges have each family after Joe's twice."""
+    rng = np.random.default_rng(seed)
+    edges = random_edges(rng, 6)
+    for k, family in zip(rng.permutation(15), LATER_FAMILIES * 2, strict=False):
+        edges[k] = (*edges[k][:3], later_pair(rng, family))
+    return ik.copula.Vine(6, edges, var_types=var_types)

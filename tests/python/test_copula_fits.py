@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import isokern as ik
-from copulas import pair_of, random_pair, real_table, reference
+from copulas import BASIC_FAMILIES, pair_of, random_pair, real_table, reference
 from isokern.copula import Pair, Vine, pseudo_obs
 
 TABLES = ("eustockmarkets", "uranium")
@@ -32,7 +32,7 @@ def test_every_candidate_reaches_the_references_likelihood(data):
 @pytest.mark.parametrize(("name", "total"), list(zip(TABLES, (2024.576, 873.500), strict=True)))
 def test_selection_on_real_tables(data, wide_device, name, total):
     u = pseudo_obs(real_table(data, name))
-    vine = Vine.fit(u, device=wide_device)
+    vine = Vine.fit(u, families=BASIC_FAMILIES, device=wide_device)
     assert ik.last_device().startswith(wide_device)
     pairs = {}
     for first, second, given, pair in vine.edges():
@@ -45,7 +45,42 @@ def test_selection_on_real_tables(data, wide_device, name, total):
         assert (pair.family, pair.rotation) == (row["family"], int(row["rotation"])), row
         assert pair.fitted.log_likelihood == pytest.approx(float(row["loglik"]), abs=0.01), row
     assert vine.fitted.log_likelihood == vine.log_likelihood(u) == pytest.approx(total, abs=5e-4)
-    assert vine.to_json() == Vine.fit(u, device="serial").to_json()
+    assert vine.to_json() == Vine.fit(u, families=BASIC_FAMILIES, device="serial").to_json()
+
+
+@pytest.mark.parametrize(("name", "best_seen"), list(zip(TABLES, (-4056.46, -1763), strict=True)))
+def test_the_default_fit_is_as_good_as_pyvinecopulibs(data, library, name, best_seen):
+    peer = library("pyvinecopulib")
+    u = pseudo_obs(real_table(data, name))
+    vine = Vine.fit(u)
+    controls = peer.FitControlsVinecop(peer.parametric, selection_criterion="aic", num_threads=2)
+    assert vine.fitted.aic <= min(peer.Vinecop.from_data(u, controls=controls).aic(), best_seen) + 0.5
+    assert peer.Vinecop.from_json(vine.to_json()).aic(u) == pytest.approx(vine.fitted.aic, abs=1e-6)
+
+
+LATER_BOUNDS = {
+    "bb1": ([1e-4, 1], [7, 7]),
+    "bb6": ([1, 1], [6, 8]),
+    "bb7": ([1, 0.01], [6, 25]),
+    "bb8": ([1, 1e-4], [8, 1]),
+    "tawn": ([0.1, 0.1, 1], [1, 1, 60]),
+}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_nearby_parameters_beat_a_fit_of_several_and_the_best_fit_wins(seed):
+    rng = np.random.default_rng(seed)
+    u = drawn(random_pair(rng, 0.9), 400, seed)
+    fits = [Pair.fit(*u, families=BASIC_FAMILIES)]
+    for family, bounds in LATER_BOUNDS.items():
+        fits.append(fit := Pair.fit(*u, families=family))
+        assert fit.fitted.log_likelihood == ik.sum(fit.log_pdf(*u, 1e-10))
+        for spread in np.geomspace(1e-3, 0.1, 40):
+            near = np.clip(fit.parameters * rng.normal(1, spread, len(fit.parameters)), *bounds)
+            assert (
+                Pair(family, near, fit.rotation).log_pdf(*u, 1e-10).sum() <= fit.fitted.log_likelihood + 1e-4
+            )
+    assert Pair.fit(*u) == min(fits, key=lambda fit: fit.fitted.aic)
 
 
 def test_no_parameter_on_a_fine_grid_beats_the_fit():
@@ -77,6 +112,11 @@ def test_no_parameter_on_a_fine_grid_beats_the_fit():
         Pair("gumbel", [2], 270),
         Pair("frank", [-5]),
         Pair("joe", [3], 180),
+        Pair("bb1", [1, 1.5], 90),
+        Pair("bb6", [2, 2]),
+        Pair("bb7", [2, 1], 270),
+        Pair("bb8", [4, 0.8], 180),
+        Pair("tawn", [0.4, 0.9, 4], 90),
     ],
     ids=str,
 )
@@ -132,7 +172,7 @@ def test_a_constant_column_gets_a_warning_and_is_independent(wide_device):
 @pytest.mark.parametrize(
     ("work", "saying"),
     [
-        (lambda: Vine.fit([[0.1, 0.2], [0.3, np.nan]]), "column 1 is NaN in row 1"),
+        (lambda: Vine.fit([[0.1, 0.2], [0.3, np.nan]]), "column 1 needs at least 2 numbers that are not NaN"),
         (lambda: Vine.fit([[0.1, 1.5], [0.3, 0.2]], names="ab"), 'column "b" is 1.5 in row 0'),
         (lambda: Pair.fit([0.1, 0.2, -1e-9], [0, 1, 0.3]), "u1 is -1e-09 in row 2"),
         (lambda: Pair.fit([0.1, 0.2], [0.3]), "same length"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import isokern as ik
+from copulas import BASIC_FAMILIES
 from isokern.copula import Pair, Vine, pseudo_obs
 
 MARGINS = {
@@ -97,7 +98,8 @@ def test_ties_hide_no_family_of_a_vine(ties):
         (0, 2): Pair.from_tau("gumbel", 0.25),
     }
     u = Vine(3, [(*ends, [1] if ends == (0, 2) else [], pair) for ends, pair in truth.items()]).sample(5000)
-    for edge in Vine.fit(pseudo_obs(TIES[ties](u))).edges():
+    # Gumbel's family lies within three of the later ones, which AIC may prefer by chance.
+    for edge in Vine.fit(pseudo_obs(TIES[ties](u)), families=BASIC_FAMILIES).edges():
         pair = truth[tuple(sorted(edge[:2]))]
         assert (edge.pair.family, edge.pair.rotation) == (pair.family, 0)
         assert edge.pair.tau == pytest.approx(pair.tau, abs=0.025)

@@ -212,7 +212,7 @@ def test_a_model_without_variable_types_is_continuous():
 @pytest.mark.parametrize(
     ("path", "value", "saying"),
     [
-        ("pair copulas/tree1/pc0/fam", "BB7", 'tree1, pc0, fam: isokern lacks the family "BB7"'),
+        ("pair copulas/tree1/pc0/fam", "BB2", 'tree1, pc0, fam: unknown family "BB2"'),
         ("pair copulas/tree0/pc2/par/data", [0.5], "tree0, pc2: gumbel: theta must be from 1"),
         ("pair copulas/tree0/pc2/par/data", [2, 3], "pc2, par, data: must have 1 entries, not 2"),
         ("pair copulas/tree0/pc1/rot", 45, "tree0, pc1: gumbel: the rotation must be"),
@@ -228,7 +228,7 @@ def test_a_model_without_variable_types_is_continuous():
         ("structure/array/data", [[2, 3, 4], [4, 4], [3]], "tree1, pc0: no edge of the tree before"),
         ("structure/array/data", [[2, 3, 4], [3, 3], [4]], "tree1, pc1: no edge of the tree before"),
         ("structure", [], "structure: must be an object"),
-        ("var_types", list("ccdc"), "var_types[2]: isokern has continuous variables only"),
+        ("var_types", list("ccxc"), 'var_types[2]: must be "c" or "d"'),
         ("var_names", list("abca"), 'two variables have the name "a"'),
     ],
 )

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
-#include "isokern/array.hpp"
+#include "isokern/copula/pair.hpp"
 
 // From data to probabilities and back. A table has a row for each observation, fewer than 2^30 of them, and a
 // column for each variable; a vector is one column. Numbers are compared exactly, and results are float64.
@@ -19,6 +20,10 @@ struct PseudoObsOptions {
   Ties ties = Ties::average;
   std::optional<Device> device{};
   std::optional<Array> out{};
+  /// One for each column, or none. A discrete column gets the share of its numbers that are no greater, and a
+  /// further column after all the others gets the share that is less. That is the table for a vine with these
+  /// types.
+  std::vector<VarType> var_types{};
 };
 
 /// Each number's rank in its column over n + 1. A NaN stays, and does not count towards n.

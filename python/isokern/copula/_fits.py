@@ -11,10 +11,18 @@ class FitSummary(NamedTuple):
     """How well a model fits the rows that it was fitted to."""
 
     observations: int
-    parameter_count: int
+    #: An int unless there is a TLL copula.
+    parameter_count: float
     log_likelihood: float
     aic: float
     bic: float
+
+
+def summary_of(fields: tuple[int, float, float, float, float] | None) -> FitSummary | None:
+    if fields is None:
+        return None
+    observations, count, *figures = fields
+    return FitSummary(observations, int(count) if count.is_integer() else count, *figures)
 
 
 def candidates(name: str, given: Iterable[Any] | str | int | None) -> list[Any]:

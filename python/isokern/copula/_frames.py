@@ -3,11 +3,17 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import numpy.typing as npt
 
 from .._errors import InvalidArgument
+
+Floats = npt.NDArray[np.float64]
+# An array of any library, a DataFrame or a Series.
+Kind = TypeVar("Kind")
+Plain = float | Sequence[float] | Sequence[Sequence[float]]
 
 
 def _is_pandas(table: Any, kind: str) -> bool:
@@ -68,6 +74,31 @@ def in_order_of(names: Sequence[str], table: Any) -> Any:
     return table[found]
 
 
+def left_names_of(names: Sequence[object], var_types: Sequence[str]) -> list[str]:
+    """Of the columns that have the left limits of discrete variables."""
+    return [f"{name}_left" for name, kind in zip(names, var_types, strict=True) if kind == "d"]
+
+
+def with_left_limits(names: Sequence[str], var_types: Sequence[str], table: Kind) -> Kind:
+    """A discrete vine's columns if they have the names that pseudo_obs gives, and else the whole table."""
+    labels = {str(label): label for label in getattr(table, "columns", ())}
+    wanted = [*names, *left_names_of(names, var_types)] if names else []
+    return (
+        cast(Kind, cast(Any, table)[[labels[name] for name in wanted]])
+        if wanted and set(wanted) <= set(labels)
+        else table
+    )
+
+
+def labelled_with_left_limits(table: object, var_types: Sequence[str], ranks: Kind) -> Kind:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(table, pandas.DataFrame | pandas.Series):
+        return ranks
+    frame = pandas.DataFrame(table)
+    labels = [*frame.columns, *left_names_of(frame.columns, var_types)] if names_of(frame) else None
+    return cast(Kind, pandas.DataFrame(ranks, frame.index, labels, copy=False))
+
+
 def under_columns_of(table: Any, rows: Any) -> Any:
     if not _is_pandas(table, "DataFrame"):
         return rows
@@ -85,7 +116,7 @@ def labelled_like(table: Any, result: Any, out: Any) -> Any:
     pandas = sys.modules["pandas"]
     if result.ndim == 1:
         return pandas.Series(result, table.index, name=table.name if table.ndim == 1 else None, copy=False)
-    return pandas.DataFrame(result, table.index, table.columns, copy=False)
+    return pandas.DataFrame(result, table.index, table.columns[: result.shape[1]], copy=False)
 
 
 def labelled_by_columns(table: Any, matrix: Any, out: Any) -> Any:

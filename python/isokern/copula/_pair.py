@@ -1,16 +1,17 @@
 """Copulas of two variables."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
+import numpy.typing as npt
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 from .._kinds import expect_constant
-from ._fits import FitSummary, candidates, warned_of
-from ._frames import numbers_of
+from ._fits import FitSummary, candidates, summary_of, warned_of
+from ._frames import Kind, Plain, numbers_of
 
 
 class GaussianPairResult(NamedTuple):
@@ -55,9 +56,12 @@ class Pair:
     """A copula of two variables. Its functions take their options as :func:`gaussian_pair` does.
 
     Args:
-        family: "indep", "gaussian", "student", "clayton", "gumbel", "frank" or "joe".
-        parameters: rho for the Gaussian, rho and nu for Student's, and else theta.
-        rotation: For Clayton, Gumbel and Joe: 90 reflects u1, 270 reflects u2, and 180 both.
+        family: "indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe", "bb1", "bb6", "bb7",
+            "bb8", "tawn" or "tll".
+        parameters: rho for the Gaussian, rho and nu for Student's, theta and delta for the BB families, psi1,
+            psi2 and theta for Tawn's, a square grid of densities for TLL, and else theta.
+        rotation: For Clayton, Gumbel, Joe, the BB families and Tawn: 90 reflects u1, 270 reflects u2, and 180
+            both. The first two also swap the arguments, which matters to Tawn's family alone.
 
     >>> pair = ik.copula.Pair("clayton", [2.0], rotation=90)
     >>> pair.tau
@@ -71,7 +75,7 @@ class Pair:
     def __init__(self, family: str = "indep", parameters: Any = (), rotation: int = 0) -> None:
         expect_constant(parameters)
         numbers = [float(each) for each in np.ravel(parameters)]
-        self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None)
+        self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None, 0)
 
     @classmethod
     def _of(cls, pair: _core.Pair) -> "Pair":
@@ -97,6 +101,8 @@ class Pair:
         families: Iterable[str] | None = None,
         rotations: Iterable[int] | None = None,
         criterion: str = "aic",
+        weights: npt.ArrayLike | None = None,
+        left_limits: Sequence[npt.ArrayLike | None] = (None, None),
         clip_eps: float = 1e-10,
         device: str | None = None,
     ) -> "Pair":
@@ -104,13 +110,27 @@ class Pair:
 
         Args:
             u1, u2: Vectors of numbers from 0 to 1. A constant one gives a warning, and independence. Heavy
-                ties count as the ranges of ranks that they share.
-            families: By default all.
+                ties count as the ranges of ranks that they share. Rows with a NaN are left out.
+            families: By default all but "tll".
             rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
+            weights: A vector with one for each row. Only their ratios matter.
+            left_limits: For each argument the vector F(x-) if it is discrete, and else None.
         """
+        if len(left_limits) != 2:
+            raise InvalidArgument("fit: left_limits needs a vector or None for each of the two arguments")
         turns = [integer("rotation", each, 32) for each in candidates("rotations", rotations)]
         options = candidates("families", families), turns, criterion, clip_eps, device
-        return cls._of(warned_of(*_core.Pair.fit(numbers_of(u1), numbers_of(u2), *options)))
+        rows = numbers_of(weights), [numbers_of(each) for each in left_limits]
+        return cls._of(warned_of(*_core.Pair.fit(numbers_of(u1), numbers_of(u2), *options, *rows)))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Pair":
+        """From the format of vinecopulib's Bicop."""
+        return cls._of(_core.Pair.from_json(text))
+
+    def to_json(self) -> str:
+        """In the format of vinecopulib's Bicop."""
+        return self._pair.to_json()
 
     @property
     def family(self) -> str:
@@ -118,6 +138,7 @@ class Pair:
 
     @property
     def parameters(self) -> tuple[float, ...]:
+        """TLL's grid comes row by row, with a row for each u1."""
         return tuple(self._pair.parameters)
 
     @property
@@ -132,8 +153,7 @@ class Pair:
     @property
     def fitted(self) -> FitSummary | None:
         """None unless it comes from a fit."""
-        fields = self._pair.fitted
-        return None if fields is None else FitSummary(*fields)
+        return summary_of(self._pair.fitted)
 
     def swapped(self) -> "Pair":
         """The copula of (U2, U1)."""
@@ -151,6 +171,41 @@ class Pair:
     ) -> Any:
         """The logarithm of the density."""
         return self._pair.log_pdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+
+    @overload
+    def cdf(
+        self,
+        u1: Plain,
+        u2: Plain,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        device: str | None = None,
+        out: None = None,
+    ) -> npt.NDArray[np.floating]: ...
+    @overload
+    def cdf(
+        self,
+        u1: Kind,
+        u2: Kind,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        device: str | None = None,
+        out: Kind | None = None,
+    ) -> Kind: ...
+    def cdf(
+        self,
+        u1: object,
+        u2: object,
+        clip_eps: float = 1e-12,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        device: str | None = None,
+        out: object = None,
+    ) -> object:
+        """P(U1 <= u1, U2 <= u2), in the arguments' shape."""
+        return self._pair.cdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
 
     def hfunc1(
         self,
@@ -218,7 +273,9 @@ class Pair:
 
     def __getstate__(self) -> tuple[Any, ...]:
         fit = self.fitted
-        return *self._key(), fit and (fit.observations, fit.log_likelihood)
+        return *self._key(), fit and (fit.observations, fit.log_likelihood), self._pair.parameter_count
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._pair = _core.Pair(*state)
+        # Pickles of 0.1 end before the count, which only TLL needs.
+        family, parameters, rotation, fit, *count = state
+        self._pair = _core.Pair(family, parameters, rotation, fit, count[0] if count else 0)

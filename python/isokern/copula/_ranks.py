@@ -1,5 +1,6 @@
 """From data to probabilities and back. Numbers are compared exactly, and results are float64."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from .. import _core
@@ -8,24 +9,35 @@ from ._frames import (
     in_order_of,
     labelled_by_columns,
     labelled_like,
+    labelled_with_left_limits,
     names_of,
     numbers_of,
 )
 
 
 def pseudo_obs(
-    table: Any, ties: Literal["average", "first"] = "average", *, device: str | None = None, out: Any = None
+    table: Any,
+    ties: Literal["average", "first"] = "average",
+    *,
+    var_types: Sequence[str] = (),
+    device: str | None = None,
+    out: Any = None,
 ) -> Any:
     """Each number's rank in its column over n + 1. A NaN stays, and does not count towards n.
 
     Args:
         ties: Equal numbers share the mean of their ranks, or get them in the order of their rows. A fit
             needs "average", since all columns share that order and it would pass for dependence.
+        var_types: "c" or "d" for each column. A discrete column gets the share of its numbers that are no
+            greater, and a further column after all the others gets the share that is less. That is the
+            table for a vine with these types.
 
     >>> ik.copula.pseudo_obs([7.0, 1.0, 7.0, 3.0])
     array([0.7, 0.2, 0.7, 0.4])
     """
-    ranks = _core.pseudo_obs(comparable_numbers_of(table), ties, device, out)
+    ranks = _core.pseudo_obs(comparable_numbers_of(table), ties, list(var_types), device, out)
+    if "d" in var_types and out is None:
+        return labelled_with_left_limits(table, var_types, ranks)
     return labelled_like(table, ranks, out)
 
 

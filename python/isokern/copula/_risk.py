@@ -10,6 +10,7 @@ from .. import _core
 from .._errors import InvalidArgument
 from ._fits import warned_of
 from ._margins import place_of
+from ._variables import Variable, given_values
 from ._vine import Vine
 
 
@@ -35,6 +36,8 @@ def risk(
     seed: int = 1,
     *,
     start: int = 0,
+    given: Mapping[Variable, float] | None = None,
+    qmc: bool = False,
     clip_eps: float = 1e-10,
     chunk: int | None = None,
     device: str | None = None,
@@ -48,6 +51,8 @@ def risk(
         vine: It needs margins; see :meth:`Vine.with_margins`.
         weights: One for each variable, or a dict or a Series by name, in which the others have none.
         levels: Each must leave at least 10 scenarios on either side.
+        given, qmc: As for :meth:`Vine.sample`. The standard errors are those of independent scenarios,
+            which Sobol points usually beat.
         chunk: How many scenarios are in memory at once. It changes no figure.
 
     >>> gains = ik.copula.Margins.fit(np.linspace(-1, 1, 9999))
@@ -57,7 +62,17 @@ def risk(
     """
     if not isinstance(vine, Vine):
         raise TypeError(f"risk needs a Vine, not {type(vine).__name__}")
-    options = _listed("levels", levels), n, seed, start, clip_eps, chunk, device
+    options = (
+        _listed("levels", levels),
+        n,
+        seed,
+        start,
+        given_values(vine.names, given),
+        qmc,
+        clip_eps,
+        chunk,
+        device,
+    )
     return [
         Risk(*fields) for fields in warned_of(*_core.risk(vine._vine, _portfolio(vine, weights), *options))
     ]

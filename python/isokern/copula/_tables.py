@@ -11,8 +11,7 @@ import numpy.typing as npt
 from .. import _core
 from .._errors import FormatError, InvalidArgument
 from ._fits import candidates
-from ._frames import in_order_of, numbers_of
-from ._margins import Floats
+from ._frames import Floats, in_order_of, numbers_of
 from ._vine import Vine
 
 # The reader's messages name the program's options.

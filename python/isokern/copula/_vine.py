@@ -1,18 +1,32 @@
 """Regular vines."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, cast, overload
 
 import numpy.typing as npt
 
 from .. import _core
 from .._arguments import integer
-from ._fits import FitSummary, candidates, warned_of
-from ._frames import in_order_of, labelled_like, names_of, numbers_of, under_columns_of
+from .._errors import InvalidArgument
+from ._fits import FitSummary, candidates, summary_of, warned_of
+from ._frames import (
+    Floats,
+    Kind,
+    Plain,
+    in_order_of,
+    labelled_like,
+    names_of,
+    numbers_of,
+    under_columns_of,
+    with_left_limits,
+)
 from ._margins import Margins, joined, margins_of, own_margins
 from ._pair import Pair
 from ._ranks import empirical_quantile
+from ._variables import Variable, given_values, variable_index
 
 
 class Edge(NamedTuple):
@@ -22,6 +36,25 @@ class Edge(NamedTuple):
     second: int
     given: Sequence[int]
     pair: Pair
+
+
+def _fields_of(edges: Iterable[Sequence[object]]) -> list[tuple[int, int, list[int], _core.Pair]]:
+    fields = []
+    for first, second, given, pair in edges:
+        if not isinstance(pair, Pair):
+            raise TypeError(f"an edge ends with a Pair, not with {pair!r}")
+        numbers = [integer("a variable", each, 32) for each in (first, second, *cast(Iterable[int], given))]
+        fields.append((numbers[0], numbers[1], numbers[2:], pair._pair))
+    return fields
+
+
+def _structure_edges(structure: object) -> list[Sequence[object]]:
+    """pyvinecopulib's structures and models are taken by their JSON."""
+    if hasattr(structure, "to_json") and not isinstance(structure, Vine):
+        document = json.loads(structure.to_json())
+        structure = Vine.from_json(json.dumps({"structure": document.get("structure", document)}))
+    edges = structure.edges() if isinstance(structure, Vine) else cast(Iterable[Sequence[object]], structure)
+    return [(*edge[:3], Pair()) for edge in edges]
 
 
 class Vine:
@@ -34,6 +67,8 @@ class Vine:
     Args:
         variables: How many there are.
         edges: In any order, the whole of the first trees. The trees after those are independent.
+        var_types: "c" or "d" for each variable. The left limits F(x-) of discrete ones follow in further
+            columns of a table: one for each discrete variable, or one for each variable.
 
     >>> clayton = ik.copula.Pair("clayton", [3.0])
     >>> vine = ik.copula.Vine(3, [(0, 1, [], clayton), (1, 2, [], clayton)])
@@ -45,15 +80,16 @@ class Vine:
     __slots__ = ("_vine",)
 
     def __init__(
-        self, variables: int, edges: Iterable[tuple[int, int, Sequence[int], Pair]], names: Iterable[str] = ()
+        self,
+        variables: int,
+        edges: Iterable[tuple[int, int, Sequence[int], Pair]],
+        names: Iterable[str] = (),
+        var_types: Sequence[str] = (),
     ) -> None:
-        fields = []
-        for first, second, given, pair in edges:
-            if not isinstance(pair, Pair):
-                raise TypeError(f"an edge ends with a Pair, not with {pair!r}")
-            numbers = [integer("a variable", each, 32) for each in (first, second, *given)]
-            fields.append((numbers[0], numbers[1], numbers[2:], pair._pair))
-        self._vine = _core.Vine(integer("variables", variables, 32), fields, [str(name) for name in names])
+        labels = [str(name) for name in names]
+        self._vine = _core.Vine(
+            integer("variables", variables, 32), _fields_of(edges), labels, list(var_types)
+        )
 
     @classmethod
     def _of(cls, vine: _core.Vine) -> "Vine":
@@ -70,6 +106,10 @@ class Vine:
         families: Iterable[str] | None = None,
         truncation: int | None = None,
         names: Iterable[str] | None = None,
+        var_types: Sequence[str] = (),
+        weights: npt.ArrayLike | None = None,
+        structure: "Vine | Iterable[Sequence[object]] | None" = None,
+        given: Iterable[Variable] | Variable = (),
         clip_eps: float = 1e-10,
         device: str | None = None,
     ) -> "Vine":
@@ -77,22 +117,42 @@ class Vine:
 
         Args:
             u: Numbers from 0 to 1, as :func:`pseudo_obs` makes them. A constant column gives a warning, and
-                is taken as independent. Heavy ties count as the ranges of ranks that they share.
+                is taken as independent. Heavy ties count as the ranges of ranks that they share. An edge
+                leaves out the rows in which one of its variables is NaN.
+            families: By default all but "tll".
             truncation: The most trees to fit.
             names: By default a DataFrame's.
+            var_types: As for :class:`Vine`; :func:`pseudo_obs` takes them too, and makes the table.
+            weights: A vector with one for each row. Only their ratios matter.
+            structure: The first trees: a vine, its edges as (first, second, given), or a structure of
+                pyvinecopulib's. Any later trees are selected.
+            given: The names or numbers of variables that :meth:`sample` must be able to take as given.
         """
-        labels = names_of(u) if names is None else [str(name) for name in names]
+        types = list(var_types)
+        labels = (
+            [str(name) for name in names]
+            if names is not None
+            else names_of(u)[: len(types) if "d" in types else None]
+        )
+        if isinstance(structure, Vine) and structure.names and labels and structure.names != labels:
+            raise InvalidArgument(
+                f"fit: the structure is of the variables {structure.names}, not {labels}; "
+                "give the columns in its order, or its edges()"
+            )
+        edges = [] if structure is None else _fields_of(_structure_edges(structure))
+        keys = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        model = types, numbers_of(weights), edges, [variable_index(labels, key) for key in keys]
         options = candidates("families", families), criterion, truncation, labels, clip_eps, device
-        return cls._of(warned_of(*_core.Vine.fit(numbers_of(u), *options)))
+        return cls._of(warned_of(*_core.Vine.fit(numbers_of(u), *options, *model)))
 
     @classmethod
     def from_json(cls, text: str) -> "Vine":
-        """From vinecopulib's format. A malformed model, or an unknown family, raises FormatError."""
+        """From vinecopulib's format. A malformed model raises FormatError."""
         return cls._of(_core.Vine.from_json(text))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Vine":
-        """The same from a file."""
+        """The same from a file, which may also be CBOR."""
         return cls._of(_core.Vine.load(path))
 
     def to_json(self) -> str:
@@ -115,6 +175,11 @@ class Vine:
         return self._vine.names
 
     @property
+    def var_types(self) -> list[str]:
+        """For each variable, "c" if it is continuous and "d" if it is discrete."""
+        return self._vine.var_types
+
+    @property
     def order(self) -> list[int]:
         """The Rosenblatt transform conditions each of these variables on those after it."""
         return self._vine.order
@@ -122,8 +187,7 @@ class Vine:
     @property
     def fitted(self) -> FitSummary | None:
         """None unless it comes from a fit."""
-        fields = self._vine.fitted
-        return None if fields is None else FitSummary(*fields)
+        return summary_of(self._vine.fitted)
 
     @property
     def margins(self) -> Margins | None:
@@ -155,20 +219,62 @@ class Vine:
         """The :func:`isokern.sum` of :meth:`log_pdf`."""
         return self._apply(self._vine.log_likelihood, u, clip_eps, device, out)
 
+    @overload
+    def cdf(
+        self,
+        u: Plain,
+        N: int = 10_000,
+        seed: int = 1,
+        *,
+        clip_eps: float = 1e-10,
+        device: str | None = None,
+        out: None = None,
+    ) -> Floats: ...
+    @overload
+    def cdf(
+        self,
+        u: Kind,
+        N: int = 10_000,
+        seed: int = 1,
+        *,
+        clip_eps: float = 1e-10,
+        device: str | None = None,
+        out: Kind | None = None,
+    ) -> Kind: ...
+    def cdf(
+        self,
+        u: object,
+        N: int = 10_000,
+        seed: int = 1,
+        *,
+        clip_eps: float = 1e-10,
+        device: str | None = None,
+        out: object = None,
+    ) -> object:
+        """A vector of the distribution function at each row: the share of ``N`` Sobol samples below it."""
+        return self._apply(partial(self._vine.cdf, N, seed), u, clip_eps, device, out)
+
     def rosenblatt(
-        self, u: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
+        self,
+        u: Any,
+        clip_eps: float = 1e-10,
+        *,
+        randomize_discrete: bool = True,
+        seed: int = 1,
+        device: str | None = None,
+        out: Any = None,
     ) -> Any:
-        """To independent uniform variables."""
-        return self._apply(self._vine.rosenblatt, u, clip_eps, device, out)
+        """To independent uniform variables.
+
+        A discrete variable gets a point within its interval by a draw from ``seed``, or without
+        ``randomize_discrete`` the upper end.
+        """
+        return self._apply(partial(self._vine.rosenblatt, randomize_discrete, seed), u, clip_eps, device, out)
 
     def inverse_rosenblatt(
         self, w: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
     ) -> Any:
-        """The way back.
-
-        To sample given the last variables of :attr:`order`, fill their columns of ``w`` with the
-        :meth:`rosenblatt` transform of their values, and the others with uniforms.
-        """
+        """The way back. Discrete variables count as continuous, and have no left limits."""
         return self._apply(self._vine.inverse_rosenblatt, w, clip_eps, device, out)
 
     def sample(
@@ -177,23 +283,35 @@ class Vine:
         seed: int = 1,
         start: int = 0,
         *,
+        given: Mapping[Variable, float] | None = None,
+        qmc: bool = False,
         margins: Any = None,
         clip_eps: float = 1e-10,
         device: str | None = None,
         out: Any = None,
     ) -> Any:
-        """The ``n`` rows from number ``start`` on. Row i depends only on the model, the seed and i.
+        """The ``n`` rows from number ``start`` on. Row i depends only on the model, the options and i.
 
         The result is a NumPy array; ``out`` keeps it on a GPU. With a table of ``margins`` it holds that
         table's :func:`empirical_quantile`, and is a DataFrame if the table is. ``margins`` may also be
         :class:`Margins`, or True for the vine's own.
+
+        Args:
+            given: Probabilities at which some continuous variables are held, by name or column number. The
+                others have their exact conditional distribution. If the structure has none, this raises
+                InvalidArgument; see ``given`` of :meth:`fit`. One variable can always be given.
+            qmc: Takes scrambled Sobol points for the uniforms.
         """
+        options = n, seed, start, given_values(self.names, given), qmc, clip_eps, device, out
         if margins is None or margins is False:
-            return self._vine.sample(n, seed, start, clip_eps, device, out)
+            return self._vine.sample(*options)
         table = own_margins(self._vine) if margins is True else in_order_of(self.names, margins)
-        rows = self._vine.sample(n, seed, start, clip_eps, device, out)
+        rows = self._vine.sample(*options)
         if isinstance(table, Margins):
             table.quantile(rows, device=device, out=rows)
+        elif "d" in self.var_types:
+            discrete = Margins.fit(table, var_types=self.var_types, device=device)
+            discrete.quantile(rows, device=device, out=rows)
         else:
             empirical_quantile(numbers_of(table), rows, device=device, out=rows)
         return rows if out is not None else under_columns_of(table, rows)
@@ -202,7 +320,12 @@ class Vine:
         self, function: Callable[..., Any], table: Any, clip_eps: float, device: str | None, out: Any
     ) -> Any:
         if hasattr(table, "columns"):
-            table = in_order_of(self.names, table)
+            has_left_limits = "d" in self.var_types and len(table.columns) > self.variables
+            table = (
+                with_left_limits(self.names, self.var_types, table)
+                if has_left_limits
+                else in_order_of(self.names, table)
+            )
         return labelled_like(table, function(numbers_of(table), clip_eps, device, out), out)
 
     def __repr__(self) -> str:

@@ -162,7 +162,7 @@ class Directives {
   std::map<std::string, int64_t> constants_;
   // These serve in files that C++ and CUDA compile too.
   std::map<std::string, Tokens> macros_ = {
-      {"PORTABLE", {}}, {"BULKY", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1"}}};
+      {"PORTABLE", {}}, {"NOINLINE", {}}, {"UNROLL", {kUnroll}}, {"JIT", {"1"}}};
   std::set<std::string> included_;
 };
 

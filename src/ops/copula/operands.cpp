@@ -10,6 +10,8 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/arrays/convert/convert.hpp"
+#include "ops/fuse/inner.hpp"
+#include "ops/order/lines.hpp"
 
 namespace isokern::detail {
 
@@ -82,6 +84,24 @@ Array joined_columns(const Array& first, const Array& second, const Device& devi
   copy(both.slice(0, 1), first);
   copy(both.slice(1, 2), second);
   return both;
+}
+
+std::vector<int64_t> rows_in_order(std::span<const double> values) {
+  std::vector<int64_t> rows(values.size());
+  const Shape shape{1, std::ssize(values)};
+  if (values.empty()) return rows;
+  order::sort_lines(Device("serial"), Array::wrap(const_cast<double*>(values.data()), shape, DType::float64),
+                    {.indices = Array::wrap(rows.data(), shape, DType::int64)});
+  return rows;
+}
+
+void fill_matrix(const Array& matrix, double value) {
+  const InnerFunction constant = [](std::span<const Traced> given) -> TracedList {
+    return {given[0] + (arange(given[1]).expand_dims(1) * 0 + arange(given[2]) * 0).astype(DType::float64)};
+  };
+  const Array filled = Array::empty(matrix.shape(), DType::float64, matrix.device());
+  run_inner(constant, {value, matrix.shape()[0], matrix.shape()[1]}, {filled});
+  copy(matrix, filled);
 }
 
 Device wide_device(const std::optional<Device>& requested, const Device& home, const Work& work) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/cost.hpp"
 #include "isokern/array.hpp"
@@ -33,6 +34,12 @@ Array columns_of(const Array& table);
 
 /// Two float64 matrices of one row as one of two, in the device's memory.
 Array joined_columns(const Array& first, const Array& second, const Device& device);
+
+/// The stable order of some numbers on the host, with NaN last.
+std::vector<int64_t> rows_in_order(std::span<const double> values);
+
+/// Sets every number of a float64 matrix, on its own device.
+void fill_matrix(const Array& matrix, double value);
 
 /// The device for work in float64.
 Device wide_device(const std::optional<Device>& requested, const Device& home, const Work& work = {});

@@ -30,24 +30,25 @@ struct PairFunctionInfo {
 };
 
 PairFunctionInfo info_of(PairFunction function) {
-  constexpr std::array<PairFunctionInfo, 5> kFunctions = {{{"log_pdf", GIVE_LOG_PDF},
+  constexpr std::array<PairFunctionInfo, 6> kFunctions = {{{"log_pdf", GIVE_LOG_PDF},
                                                            {"hfunc1", GIVE_HFUNC1},
                                                            {"hfunc2", GIVE_HFUNC2},
                                                            {"hinv1", GIVE_HFUNC1 | INVERTED},
-                                                           {"hinv2", GIVE_HFUNC2 | INVERTED}}};
+                                                           {"hinv2", GIVE_HFUNC2 | INVERTED},
+                                                           {"cdf", GIVE_CDF}}};
   return kFunctions.at(static_cast<size_t>(function));
 }
 
 bool negates_tau(int rotation) { return rotation == 90 || rotation == 270; }
 
-Law checked_law(Family family, std::span<const double> parameters, int rotation) {
-  Law law;
+PairConstants checked_constants(Family family, std::span<const double> parameters, int rotation) {
+  PairConstants constants;
   with_standard_floats([&] {
     expect_valid_parameters(family, parameters);
     expect_valid_rotation(family, rotation);
-    law = law_of(family, parameters, rotation);
+    constants = pair_constants(family, parameters, rotation);
   });
-  return law;
+  return constants;
 }
 
 ArraySpec pair_result(std::string_view operation, const ArraySpec& u1, const ArraySpec& u2,
@@ -113,16 +114,17 @@ PairPlan::PairPlan(PairFunction wanted, const ArraySpec& u1, const ArraySpec& u2
 
 void PairPlan::run(const copula::Pair& pair, const Array& u1, const Array& u2,
                    const copula::PairOptions& options, const Array& output) const {
-  const Law& law = PairAccess::law(pair);
+  const PairConstants& constants = PairAccess::constants(pair);
   const uint32_t task = info_of(function).task;
   const Device device =
       pair_device(options.device, u1, u2, result.dtype,
                   pair_work(pair.family(), (task & INVERTED) != 0, output.size(), result.dtype));
-  const Array constants = real_numbers(Array::from(law.constants), result.dtype).to(memory_of(device));
+  const Array values = real_numbers(Array::from(constants.values), result.dtype).to(memory_of(device));
   for_each_job(device, clip, u1, u2, {output}, [&](PairJob job, std::span<void* const> outputs) {
-    job.rule = law.rule(task);
-    job.constants = constants.raw_data();
-    ((task & GIVE_LOG_PDF) != 0 ? job.log_pdf : ((task & GIVE_HFUNC1) != 0 ? job.hfunc1 : job.hfunc2)) =
+    job.op = constants.op(task);
+    job.constants = values.raw_data();
+    ((task & (GIVE_LOG_PDF | GIVE_CDF)) != 0 ? job.log_pdf
+                                             : ((task & GIVE_HFUNC1) != 0 ? job.hfunc1 : job.hfunc2)) =
         outputs[0];
     kernels_for<CopulaKernels>(device).pair(device, job);
   });
@@ -130,7 +132,7 @@ void PairPlan::run(const copula::Pair& pair, const Array& u1, const Array& u2,
 
 GaussianPairPlan::GaussianPairPlan(const ArraySpec& u1, const ArraySpec& u2, double rho,
                                    const copula::GaussianPairOptions& options)
-    : law(checked_law(Family::gaussian, {&rho, 1}, 0)) {
+    : constants(checked_constants(Family::gaussian, {&rho, 1}, 0)) {
   results.fill(pair_result("gaussian_pair", u1, u2, options.dtype));
   clip = clip_of("gaussian_pair", options.clip_eps, results[0].dtype);
 }
@@ -145,7 +147,7 @@ void GaussianPairPlan::run(const Array& u1, const Array& u2, const copula::Gauss
                  job.log_pdf = targets[0];
                  job.hfunc1 = targets[1];
                  job.hfunc2 = targets[2];
-                 kernels_for<CopulaKernels>(device).gaussian(device, job, law.constants);
+                 kernels_for<CopulaKernels>(device).gaussian(device, job, constants.values);
                });
 }
 
@@ -181,11 +183,14 @@ Pair::Pair(Family family, std::vector<double> parameters, int rotation)
     : family_(family),
       parameters_(std::move(parameters)),
       rotation_(rotation),
-      law_(std::make_shared<Law>(checked_law(family, parameters_, rotation))) {}
+      parameter_count_(detail::parameter_count(family)),
+      constants_(std::make_shared<PairConstants>(checked_constants(family, parameters_, rotation))) {}
 
 Pair Pair::from_tau(Family family, double tau, int rotation, std::optional<double> nu) {
   const std::string_view name = family_name(family);
   expect_valid_rotation(family, rotation);
+  if (family > Family::joe)
+    throw InvalidArgument(fmt::format("{}: tau does not decide its parameters", name));
   if (!(std::abs(tau) < 1) || (family == Family::indep && tau != 0)) {
     throw InvalidArgument(fmt::format("{}: tau must {}, not {}", name,
                                       family == Family::indep ? "be 0" : "lie between -1 and 1", tau));
@@ -207,17 +212,25 @@ Pair Pair::from_tau(Family family, double tau, int rotation, std::optional<doubl
 
 double Pair::tau() const {
   double tau = 0;
-  if (!parameters_.empty()) with_standard_floats([&] { tau = tau_of(family_, parameters_[0]); });
+  with_standard_floats([&] { tau = tau_of(family_, parameters_); });
   return negates_tau(rotation_) ? -tau : tau;
 }
 
 Pair Pair::swapped() const {
-  if (!negates_tau(rotation_)) return *this;
-  return PairAccess::with_summary(Pair(family_, parameters_, 360 - rotation_), fitted_);
+  if (!negates_tau(rotation_) && family_ < Family::tawn) return *this;
+  std::vector<double> parameters = family_ == Family::tll ? transposed_grid(parameters_) : parameters_;
+  if (family_ == Family::tawn) std::swap(parameters[0], parameters[1]);
+  const int rotation = negates_tau(rotation_) ? 360 - rotation_ : rotation_;
+  return PairAccess::with_summary(
+      PairAccess::made(family_, std::move(parameters), rotation, parameter_count_), fitted_);
 }
 
 Array Pair::log_pdf(const Array& u1, const Array& u2, const PairOptions& options) const {
   return evaluated(*this, PairFunction::log_pdf, u1, u2, options);
+}
+
+Array Pair::cdf(const Array& u1, const Array& u2, const PairOptions& options) const {
+  return evaluated(*this, PairFunction::cdf, u1, u2, options);
 }
 
 Array Pair::hfunc1(const Array& u1, const Array& u2, const PairOptions& options) const {

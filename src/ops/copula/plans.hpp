@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string_view>
+#include <vector>
 
 #include "isokern/copula/ranks.hpp"
 #include "isokern/copula/vine.hpp"
@@ -12,7 +14,7 @@
 // Each `run` takes the model and the options that its plan was made from.
 namespace isokern::detail {
 
-enum class PairFunction : uint8_t { log_pdf, hfunc1, hfunc2, hinv1, hinv2 };
+enum class PairFunction : uint8_t { log_pdf, hfunc1, hfunc2, hinv1, hinv2, cdf };
 
 struct PairPlan {
   PairFunction function;
@@ -25,7 +27,7 @@ struct PairPlan {
 };
 
 struct GaussianPairPlan {
-  Law law;
+  PairConstants constants;
   std::array<ArraySpec, 3> results;  ///< In the order of GaussianPairResult.
   Clip clip{};
 
@@ -39,7 +41,7 @@ struct PseudoObsPlan {
   int64_t width;
   ArraySpec result;
 
-  explicit PseudoObsPlan(const ArraySpec& table);
+  PseudoObsPlan(const ArraySpec& table, const copula::PseudoObsOptions& options);
   void run(const Array& table, const copula::PseudoObsOptions& options, const Array& output) const;
 };
 
@@ -70,6 +72,8 @@ enum class VineFunction : uint8_t { log_pdf, log_likelihood, rosenblatt, inverse
 
 struct VinePlan {
   VineFunction function;
+  /// Empty unless the table has left limits.
+  std::vector<uint32_t> left_columns;
   ArraySpec result;
   Clip clip;
 
@@ -82,9 +86,20 @@ struct VinePlan {
 struct SamplePlan {
   ArraySpec result;
   Clip clip{};
+  /// The same vine with the given variables last in its order, unless they are so already.
+  std::shared_ptr<const VineModel> reordered;
 
   SamplePlan(const copula::Vine& vine, int64_t count, const copula::SampleOptions& options);
   void run(const copula::Vine& vine, const copula::SampleOptions& options, const Array& output) const;
+};
+
+struct CdfPlan {
+  SamplePlan sampling;
+  ArraySpec result;
+
+  CdfPlan(const copula::Vine& vine, const ArraySpec& table, const copula::CdfOptions& options);
+  void run(const copula::Vine& vine, const Array& table, const copula::CdfOptions& options,
+           const Array& output) const;
 };
 
 }  // namespace isokern::detail

@@ -17,6 +17,9 @@ Work vine_work(const VineModel& model, bool inverts, int64_t rows, int64_t colum
 /// `sorts` counts the columns that are ranked and the pairs that are compared. `other_numbers` are streamed.
 Work rank_work(int64_t rows, int64_t columns, int64_t sorts, int64_t other_numbers);
 
-Work fit_work(int64_t rows, int64_t columns, int64_t trees);
+Work cdf_work(const VineModel& model, int64_t samples, int64_t rows);
+
+/// No `families` means the parametric ones.
+Work fit_work(int64_t rows, int64_t columns, int64_t trees, std::span<const copula::Family> families);
 
 }  // namespace isokern::detail

@@ -40,6 +40,55 @@ std::vector<Pair> every_family() {
           Pair(Family::joe, {2.2}, 270),     Pair(Family::gaussian, {-0.3})};
 }
 
+std::vector<Pair> later_families() {
+  std::vector<double> grid(25);
+  for (size_t k = 0; k < grid.size(); ++k) grid[k] = 0.25 + static_cast<double>(k * k % 7) / 4;
+  return {Pair(Family::bb1, {0.6, 1.8}, 180),    Pair(Family::bb6, {2.1, 1.4}, 90),
+          Pair(Family::bb7, {1.7, 2.5}),         Pair(Family::bb8, {3.5, 0.8}, 270),
+          Pair(Family::tawn, {0.4, 0.9, 3}, 90), Pair(Family::tll, grid)};
+}
+
+Array parameters_of(const copula::Vine& vine) {
+  std::vector<double> parameters;
+  for (const copula::Edge& edge : vine.edges())
+    std::ranges::copy(edge.pair.parameters(), std::back_inserter(parameters));
+  return Array::from(parameters);
+}
+
+/// The vine of the later families: with `given` and Sobol points, fitted, and with a discrete variable.
+std::vector<Sample> later_vine_samples() {
+  using copula::VarType;
+  const std::vector<Pair> pairs = later_families();
+  std::vector<copula::Edge> edges = mixed_vine(4).edges();
+  for (size_t k = 0; k < edges.size(); ++k) edges[k].pair = pairs[k];
+  const std::vector types = {VarType::discrete, VarType::discrete, VarType::continuous, VarType::continuous};
+  const copula::Vine vine(4, edges);
+  const auto counts = [=](On on) {
+    const Array table = vine.sample(150, {.device = on});
+    for (int64_t k = 0; k < table.size(); ++k)
+      table.data<double>()[k] = std::floor(table.data<double>()[k] * (k % 4 < 2 ? 5 : 1e6));
+    return copula::pseudo_obs(table, {.device = on, .var_types = types});
+  };
+  const auto fit = [=](On on) {
+    return parameters_of(
+        copula::Vine::fit(vine.sample(150, {.device = on}), {.truncation = 2, .device = on}));
+  };
+  const auto grid_fit = [=](On on) {
+    return parameters_of(
+        copula::Vine::fit(counts(on), {.families = {Family::tll},
+                                       .truncation = 1,
+                                       .device = on,
+                                       .var_types = types,
+                                       .weights = random_probabilities({150}, DType::float64, 20)}));
+  };
+  return {{"vine sample given",
+           [=](On on) { return vine.sample(100, {.device = on, .given = {{1, 0.01}}, .qmc = true}); }},
+          {"vine discrete",
+           [=](On on) { return copula::Vine(4, edges, {}, types).rosenblatt(counts(on), {.device = on}); }},
+          {"vine fit of all families", fit},
+          {"vine fit of grids", grid_fit}};
+}
+
 /// Heavy at one end and bounded at the other, and with gaps.
 copula::Margins pareto_margins(On on) {
   Array table = random_probabilities({400, 3}, DType::float64, 18);
@@ -85,10 +134,10 @@ copula::Vine mixed_vine(int variables) {
 std::vector<Sample> copula_samples(DType real) {
   const Array u1 = extreme_probabilities(1001, real, 11);
   const Array u2 = extreme_probabilities(1001, real, 13);
-  const auto of_each = [=](auto function) {
+  const auto of_each = [=](auto function, const std::vector<Pair>& pairs = every_family()) {
     return [=](On on) {
       std::vector<Array> parts;
-      for (const Pair& pair : every_family())
+      for (const Pair& pair : pairs)
         parts.push_back((pair.*function)(u1, u2, {.clip_eps = 1e-300, .device = on}));
       return stacked(parts);
     };
@@ -101,18 +150,22 @@ std::vector<Sample> copula_samples(DType real) {
                                   }},
                                  {"pair log_pdf", of_each(&Pair::log_pdf)},
                                  {"pair hfunc", of_each(&Pair::hfunc1)},
-                                 {"pair hinv", of_each(&Pair::hinv2)}};
+                                 {"pair hinv", of_each(&Pair::hinv2)},
+                                 {"pair cdf", of_each(&Pair::cdf)},
+                                 {"later pairs' log_pdf", of_each(&Pair::log_pdf, later_families())},
+                                 {"later pairs' hfunc", of_each(&Pair::hfunc2, later_families())},
+                                 {"later pairs' hinv", of_each(&Pair::hinv1, later_families())},
+                                 {"later pairs' cdf", of_each(&Pair::cdf, later_families())}};
   if (real == DType::float32) return samples;
 
   const copula::Vine vine = mixed_vine(5);
   const Array tied = random_array({300, 3}, DType::uint8, 15);
   const Array rows = random_probabilities({200, 5}, real, 16);
   const auto fit = [=](On on) {
-    std::vector<double> parameters;
-    for (const copula::Edge& edge :
-         copula::Vine::fit(mixed_vine(3).sample(200, {.device = on}), {.device = on}).edges())
-      std::ranges::copy(edge.pair.parameters(), std::back_inserter(parameters));
-    return Array::from(parameters);
+    const std::vector families = {Family::indep,  Family::gaussian, Family::student, Family::clayton,
+                                  Family::gumbel, Family::frank,    Family::joe};
+    return parameters_of(
+        copula::Vine::fit(mixed_vine(3).sample(200, {.device = on}), {.families = families, .device = on}));
   };
   samples.insert(
       samples.end(),
@@ -125,6 +178,7 @@ std::vector<Sample> copula_samples(DType real) {
        {"vine rosenblatt", [=](On on) { return vine.rosenblatt(rows, {.device = on}); }},
        {"vine sample", [=](On on) { return vine.sample(200, {.seed = 17, .start = 5, .device = on}); }},
        {"vine fit", fit}});
+  std::ranges::move(later_vine_samples(), std::back_inserter(samples));
   return samples;
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "math/roots.hpp"
-#include "ops/copula/families/law.hpp"
+#include "ops/copula/families/constants.hpp"
 
 namespace isokern::detail {
 namespace {

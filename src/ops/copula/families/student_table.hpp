@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "ops/copula/families/law.hpp"
+#include "ops/copula/families/constants.hpp"
 
 namespace isokern::detail {
 

@@ -5,8 +5,10 @@
 #include <numbers>
 
 #include "math/roots.hpp"
+#include "ops/copula/families/families.hpp"
 #include "ops/copula/families/host_math.hpp"
 #include "ops/copula/families/nodes.hpp"
+#include "ops/copula/kernels/batch.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -55,6 +57,98 @@ double joe_tau(double theta) {
   return (theta - 1) / theta * (1 - 2 * e * sum);
 }
 
+/// Of `function(t, 1 - t)` from 0 to 1, by the tanh-sinh rule, which allows for singular ends.
+template <class Function>
+double unit_integral(const Function& function) {
+  constexpr int kStepsPerUnit = 32;
+  constexpr int kSteps = 110;
+  HostMath math;
+  double sum = 0;
+  for (int k = -kSteps; k <= kSteps; ++k) {
+    const double growth = math.exponential(static_cast<double>(k) / kStepsPerUnit);
+    const double odds = math.exponential(pi / 2 * (growth - 1 / growth));
+    const double t = odds / (1 + odds);
+    const double rest = 1 / (1 + odds);
+    sum += function(t, rest) * t * rest * (growth + 1 / growth);
+  }
+  return sum * pi / 2 / kStepsPerUnit;
+}
+
+// For a generator phi, tau is 1 plus 4 times the integral of phi / phi'. Here g is 1 - exp(-depth).
+
+double bb7_tau(double theta, double delta) {
+  HostMath math;
+  return 1 - 4 / (theta * delta) * unit_integral([&](double t, double rest) {
+               // Beyond this depth the quotient has reached its limit.
+               const double depth = std::min(-theta * math.log_near_one(rest, -t), 60.0);
+               const double quotient =
+                   -math.exp_minus_one(delta * math.log_one_minus_exp(-depth)) * math.exponential(depth);
+               return -math.exp_minus_one(-depth) * rest * quotient;
+             });
+}
+
+double bb8_tau(double theta, double delta) {
+  HostMath math;
+  const double eta = -math.exp_minus_one(theta * math.log_one_plus(-delta));
+  return 1 - 4 / (theta * delta) * unit_integral([&](double t, double rest) {
+               const double base = (1 - delta) + delta * rest;
+               const double depth = -theta * math.log_near_one(base, -delta * t);
+               const double g = -math.exp_minus_one(-depth);
+               // 1 - g / eta is this times exp(-depth).
+               const double share =
+                   -math.exp_minus_one(-theta * math.log_one_plus(delta * rest / (1 - delta))) / eta;
+               const double shortfall = share * math.exponential(-depth);
+               return g * base * share *
+                      (shortfall < 1e-17 ? 1 : -math.log_near_one(g / eta, -shortfall) / shortfall);
+             });
+}
+
+double tawn_tau(double psi1, double psi2, double theta) {
+  HostMath math;
+  const auto root = [&](double w) { return math.exponential(math.natural_log(w) / theta); };
+  return (theta - 1) / theta * unit_integral([&](double w, double rest) {
+           return 1 / (1 + (1 - psi1) / psi1 * root(rest) + (1 - psi2) / psi2 * root(w));
+         });
+}
+
+/// 4 E(C) - 1. In a cell C times the density is cubic along each axis, so two nodes of Gauss's are exact.
+double grid_tau(const PairConstants& constants, int size) {
+  const std::vector<double> points = grid_points(size);
+  std::vector<QuadratureNode> nodes;
+  for (int k = 0; k + 1 < size; ++k) {
+    const double width = points[k + 1] - points[k];
+    for (const double side : {-1, 1})
+      nodes.push_back({points[k] + width * (1 + side / std::numbers::sqrt3) / 2, width / 2});
+  }
+  std::vector<double> u2(nodes.size());
+  std::ranges::transform(nodes, u2.begin(), &QuadratureNode::place);
+  double mass = 0;
+  double mean = 0;
+  for (const QuadratureNode& node : nodes) {
+    const std::vector<double> u1(nodes.size(), node.place);
+    const std::vector<double> cdfs = values_on_host(constants, GIVE_CDF, u1, u2);
+    const std::vector<double> logs = values_on_host(constants, GIVE_LOG_PDF, u1, u2);
+    for (size_t k = 0; k < nodes.size(); ++k) {
+      const double part = node.weight * nodes[k].weight * HostMath().exponential(logs[k]);
+      mass += part;
+      mean += part * cdfs[k];
+    }
+  }
+  return 4 * mean / mass - 1;
+}
+
+double scalar_tau(Family family, double parameter) {
+  switch (family) {
+    case Family::gaussian:
+    case Family::student: return std::copysign(2 / pi * arcsine(std::abs(parameter)), parameter);
+    case Family::clayton: return parameter / (parameter + 2);
+    case Family::gumbel: return (parameter - 1) / parameter;
+    case Family::frank: return std::copysign(frank_tau(std::abs(parameter)), parameter);
+    case Family::joe: return joe_tau(parameter);
+    default: return 0;
+  }
+}
+
 /// The least argument at which an increasing function reaches `aim`.
 template <class Function>
 double solved(const Function& function, double aim, double low, double high) {
@@ -74,15 +168,20 @@ double solved(const Function& function, double aim, double low, double high) {
 
 }  // namespace
 
-double tau_of(Family family, double parameter) {
+double tau_of(Family family, std::span<const double> parameters) {
+  if (family <= Family::joe) return parameters.empty() ? 0 : scalar_tau(family, parameters[0]);
+  const PairConstants constants = pair_constants(family, parameters, 0);
+  const auto simple = static_cast<Family>(constants.family);
+  if (simple != family) return scalar_tau(simple, constants.values[THETA]);
+  const double theta = parameters[0];
+  const double delta = parameters[1];
   switch (family) {
-    case Family::gaussian:
-    case Family::student: return std::copysign(2 / pi * arcsine(std::abs(parameter)), parameter);
-    case Family::clayton: return parameter / (parameter + 2);
-    case Family::gumbel: return (parameter - 1) / parameter;
-    case Family::frank: return std::copysign(frank_tau(std::abs(parameter)), parameter);
-    case Family::joe: return joe_tau(parameter);
-    default: return 0;
+    case Family::bb1: return (delta * theta + 2 * (delta - 1)) / (delta * (theta + 2));
+    case Family::bb6: return (delta - 1 + joe_tau(theta)) / delta;
+    case Family::bb7: return bb7_tau(theta, delta);
+    case Family::bb8: return bb8_tau(theta, delta);
+    case Family::tawn: return tawn_tau(parameters[0], parameters[1], parameters[2]);
+    default: return grid_tau(constants, grid_size_of(parameters));
   }
 }
 

@@ -2,68 +2,99 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <tuple>
 
 #include "core/placement.hpp"
+#include "ops/copula/kernels/batch.hpp"
 #include "ops/copula/operands.hpp"
+#include "ops/copula/ranks/weighted_tau.hpp"
 
 namespace isokern::detail {
 namespace {
 
 using copula::Edge;
 
-/// What a node of the tree offers to an edge that meets it where it shares a node of the tree before: one of
-/// its variables given all its others.
-struct Offer {
+/// One variable of a node of the tree, given all its others. It is an argument of an edge that meets the node
+/// where they share a node of the tree before.
+struct ConditionalMargin {
   int node;
   int variable;
   uint32_t column;
   std::vector<int> given;
 };
 
-/// The offers at each node of the tree before. Any two at one may be joined.
-using Junctions = std::vector<std::vector<Offer>>;
+/// The margins at each node of the tree before. By the proximity condition, any two at one may be joined.
+using Neighbourhoods = std::vector<std::vector<ConditionalMargin>>;
 
-struct Link {
-  const Offer* first;
-  const Offer* second;
+struct CandidateEdge {
+  const ConditionalMargin* first;
+  const ConditionalMargin* second;
+  bool is_among_given = false;
   double tau = 0;
+  /// Of the rows that have both.
+  double share = 1;
 
   auto precedence() const {
-    return std::tuple(std::isnan(tau) ? 0 : -std::abs(tau), first->variable, second->variable);
+    return std::tuple(!is_among_given, std::isnan(tau) ? 0 : -std::abs(tau) * std::sqrt(share),
+                      first->variable, second->variable);
   }
 };
 
-std::vector<Link> weighed_links(const Device& device, const Junctions& junctions, const Array& columns) {
-  std::vector<Link> links;
-  std::vector<ColumnPair> pairs;
-  for (const std::vector<Offer>& offers : junctions) {
-    for (const Offer& first : offers) {
-      for (const Offer& second : offers) {
-        if (first.variable >= second.variable) continue;
-        links.push_back({&first, &second});
-        pairs.emplace_back(first.column, second.column);
+std::vector<CandidateEdge> candidate_edges(const Neighbourhoods& neighbourhoods,
+                                           const TreeConstraints& constraints, size_t tree) {
+  std::map<std::pair<int, int>, const std::vector<int>*> prescribed;
+  for (const Edge& edge : constraints.structure) {
+    if (edge.given.size() == tree) prescribed[std::minmax(edge.first, edge.second)] = &edge.given;
+  }
+  const auto is_allowed = [&](const ConditionalMargin& first, const ConditionalMargin& second) {
+    if (prescribed.empty()) return true;
+    const auto found = prescribed.find({first.variable, second.variable});
+    return found != prescribed.end() && *found->second == first.given;
+  };
+  const auto is_given = [&](int variable) { return std::ranges::count(constraints.given, variable) > 0; };
+  std::vector<CandidateEdge> candidates;
+  for (const std::vector<ConditionalMargin>& margins : neighbourhoods) {
+    for (const ConditionalMargin& first : margins) {
+      const bool has_only_given = is_given(first.variable) && std::ranges::all_of(first.given, is_given);
+      for (const ConditionalMargin& second : margins) {
+        if (first.variable < second.variable && is_allowed(first, second))
+          candidates.push_back({&first, &second, has_only_given && is_given(second.variable)});
       }
     }
   }
-  const std::vector<double> taus = taus_of(device, columns, pairs);
-  for (size_t k = 0; k < links.size(); ++k) links[k].tau = taus[k];
-  return links;
+  return candidates;
+}
+
+void find_taus(const Device& device, const Array& values, const Columns& columns,
+               std::span<CandidateEdge> candidates) {
+  std::vector<ColumnPair> pairs;
+  for (const CandidateEdge& each : candidates) pairs.emplace_back(each.first->column, each.second->column);
+  if (columns.weights.empty() && !columns.has_nan) {
+    const std::vector<double> taus = taus_of(device, values, pairs);
+    for (size_t k = 0; k < candidates.size(); ++k) candidates[k].tau = taus[k];
+    return;
+  }
+  const std::vector<WeightedTau> taus = weighted_taus_of(device, values, columns.weights, pairs);
+  for (size_t k = 0; k < candidates.size(); ++k) {
+    candidates[k].tau = taus[k].tau;
+    candidates[k].share = taus[k].share;
+  }
 }
 
 /// By Kruskal's method.
-std::vector<Link> heaviest_tree(std::vector<Link> links, int nodes) {
-  std::ranges::sort(links, {}, &Link::precedence);
+std::vector<CandidateEdge> maximum_spanning_tree(std::vector<CandidateEdge> candidates, int nodes) {
+  std::ranges::sort(candidates, {}, &CandidateEdge::precedence);
   std::vector<int> component(nodes);
   std::iota(component.begin(), component.end(), 0);
-  std::vector<Link> tree;
-  for (const Link& link : links) {
-    const int kept = component[link.first->node];
-    const int merged = component[link.second->node];
+  std::vector<CandidateEdge> tree;
+  for (const CandidateEdge& candidate : candidates) {
+    const int kept = component[candidate.first->node];
+    const int merged = component[candidate.second->node];
     if (kept == merged) continue;
     std::ranges::replace(component, merged, kept);
-    tree.push_back(link);
+    tree.push_back(candidate);
   }
   return tree;
 }
@@ -77,58 +108,81 @@ double* column_at(const Array& columns, int64_t index) {
   return columns.data<double>() + index * columns.shape()[1];
 }
 
+Array vector_at(const Array& columns, int64_t index) {
+  return columns.slice(index, index + 1).reshape({columns.shape()[1]});
+}
+
+bool is_discrete_edge(const Columns& columns, const Edge& edge) {
+  return columns.is_discrete[edge.first] || columns.is_discrete[edge.second];
+}
+
+/// The columns that have the left limits of an edge's arguments.
+std::array<int64_t, 2> left_columns_of(const Columns& columns, const Edge& edge, ColumnPair arguments) {
+  return {arguments.first + (columns.is_discrete[edge.first] ? columns.count() : 0),
+          arguments.second + (columns.is_discrete[edge.second] ? columns.count() : 0)};
+}
+
 /// Edge k leaves its first variable given all the others in column 2 k, and its second in the next. The
-/// variable is read from `ends` if there are any, and what is given always from `places`.
-Array conditionals_of(const Selection& selection, std::span<const ColumnPair> arguments,
-                      std::span<const copula::Pair> pairs, const Array& places, const Array* ends = nullptr) {
-  const int64_t rows = places.shape()[1];
-  Array columns = Array::empty({2 * std::ssize(pairs), rows}, DType::float64, memory_of(selection.device));
-  for (int64_t k = 0; k < std::ssize(pairs); ++k) {
-    const Law& law = PairAccess::law(pairs[k]);
-    const auto constants = uploaded<double>(selection.device, law.constants);
-    const auto run = [&](uint32_t task, const Array& firsts, const Array& seconds) {
-      kernels_for<CopulaKernels>(selection.device)
-          .pair(selection.device, {.rule = law.rule(task),
-                                   .clip = ends != nullptr ? kBoundsClip : selection.clip,
-                                   .constants = constants.get(),
-                                   .count = rows,
-                                   .first = column_at(firsts, arguments[k].first),
-                                   .second = column_at(seconds, arguments[k].second),
-                                   .hfunc1 = task == GIVE_HFUNC2 ? nullptr : column_at(columns, 2 * k + 1),
-                                   .hfunc2 = task == GIVE_HFUNC1 ? nullptr : column_at(columns, 2 * k)});
-    };
-    if (ends == nullptr) {
-      run(GIVE_HFUNC1 | GIVE_HFUNC2, places, places);
-    } else {
-      run(GIVE_HFUNC1, places, *ends);
-      run(GIVE_HFUNC2, *ends, places);
+/// variable is read from `ends` if there are any, and what is given always from the values.
+Array conditionals_of(const FitControls& controls, std::span<const ColumnPair> arguments,
+                      std::span<const Edge> edges, const Columns& columns, const Array* ends = nullptr) {
+  const int64_t rows = columns.values.shape()[1];
+  const int64_t count = 2 * std::ssize(edges);
+  Array next = Array::empty({columns.has_left_limits() ? 2 * count : count, rows}, DType::float64,
+                            memory_of(controls.device));
+  const Clip clip = ends != nullptr ? kBoundsClip : controls.clip;
+  for (const int side : {0, 1}) {
+    const Array& firsts = side == 0 && ends != nullptr ? *ends : columns.values;
+    const Array& seconds = side == 1 && ends != nullptr ? *ends : columns.values;
+    PairBatch continuous(false, clip);
+    PairBatch discrete(true, clip);
+    for (int64_t k = 0; k < std::ssize(edges); ++k) {
+      BatchItem item{.count = rows,
+                     .first = column_at(firsts, arguments[k].first),
+                     .second = column_at(seconds, arguments[k].second),
+                     .result = column_at(next, 2 * k + side)};
+      const bool is_discrete = is_discrete_edge(columns, edges[k]);
+      if (is_discrete) {
+        const auto [first_left, second_left] = left_columns_of(columns, edges[k], arguments[k]);
+        item.first_left = column_at(firsts, first_left);
+        item.second_left = column_at(seconds, second_left);
+        item.result_left = column_at(next, count + 2 * k + side);
+      }
+      (is_discrete ? discrete : continuous)
+          .add(PairAccess::constants(edges[k].pair), side == 0 ? GIVE_HFUNC2 : GIVE_HFUNC1, item);
     }
+    continuous.run(controls.device, rows, firsts, seconds, next);
+    discrete.run(controls.device, rows, firsts, seconds, next);
   }
-  return columns;
+  return next;
 }
 
 /// From the columns of one tree to those of the next.
-void condition(const Selection& selection, std::span<const ColumnPair> arguments,
-               std::span<const copula::Pair> pairs, Columns& columns) {
+void condition(const FitControls& controls, std::span<const ColumnPair> arguments,
+               std::span<const Edge> edges, Columns& columns) {
   if (columns.bounds) {
-    for (Array& ends : *columns.bounds)
-      ends = conditionals_of(selection, arguments, pairs, columns.places, &ends);
+    for (Array& ends : *columns.bounds) ends = conditionals_of(controls, arguments, edges, columns, &ends);
   }
-  columns.places = conditionals_of(selection, arguments, pairs, columns.places);
+  columns.values = conditionals_of(controls, arguments, edges, columns);
 }
 
-PairSample sample_of(const Array& columns, ColumnPair arguments, double tau = NAN) {
-  return {column_at(columns, arguments.first), column_at(columns, arguments.second), columns.shape()[1], tau};
-}
-
-PairSample sample_of(const Columns& columns, const Link& link) {
-  PairSample sample = sample_of(columns.places, {link.first->column, link.second->column}, link.tau);
-  sample.is_tied = columns.is_tied[link.first->variable] || columns.is_tied[link.second->variable];
+PairSample sample_of(const Columns& columns, const Edge& edge, ColumnPair arguments, double tau = NAN) {
+  PairSample sample{.first = vector_at(columns.values, arguments.first),
+                    .second = vector_at(columns.values, arguments.second),
+                    .tau = tau,
+                    .is_tied = columns.is_tied[edge.first] || columns.is_tied[edge.second],
+                    .weights = columns.weights,
+                    .may_have_nan = columns.has_nan};
   if (sample.is_tied && columns.bounds) {
-    const auto bounds_of = [&ends = *columns.bounds](const Offer* offer) {
-      return Bounds{column_at(ends[0], offer->column), column_at(ends[1], offer->column)};
+    const auto bounds_of = [&ends = *columns.bounds](uint32_t column) {
+      return Bounds{vector_at(ends[0], column), vector_at(ends[1], column)};
     };
-    sample.bounds = {bounds_of(link.first), bounds_of(link.second)};
+    sample.bounds = {bounds_of(arguments.first), bounds_of(arguments.second)};
+  }
+  if (is_discrete_edge(columns, edge)) {
+    const auto [first_left, second_left] = left_columns_of(columns, edge, arguments);
+    sample.left_limits = {vector_at(columns.values, first_left), vector_at(columns.values, second_left)};
+    sample.has_sure_sign = edge.given.empty();
   }
   return sample;
 }
@@ -141,62 +195,60 @@ std::vector<copula::Pair> pairs_of(std::span<const Edge> edges) {
   return pairs;
 }
 
-Trees select_trees(const Selection& selection, const Array& observed, Columns columns, int trees,
-                   std::span<const Edge> first_tree, FunctionRef<void(double)> progress) {
-  const auto variables = static_cast<int>(observed.shape()[0]);
+Trees select_trees(const FitControls& controls, const TreeConstraints& constraints, const Array& observed,
+                   Columns columns, std::span<const Edge> first_tree, FunctionRef<void(double)> progress) {
+  const auto variables = static_cast<int>(columns.count());
+  const int trees = constraints.trees;
   const double all_edges = trees * (2.0 * variables - trees - 1) / 2;
-  Junctions junctions(1);
+  Neighbourhoods neighbourhoods(1);
   for (int variable = 0; variable < variables; ++variable)
-    junctions[0].push_back({variable, variable, static_cast<uint32_t>(variable), {}});
+    neighbourhoods[0].push_back({variable, variable, static_cast<uint32_t>(variable), {}});
 
   Trees selected;
-  std::vector<Edge>& edges = selected.edges;
   for (int tree = 0; tree < trees; ++tree) {
     const int nodes = variables - tree;
-    // Tau-b allows for ties, and is surer without the noise of their spreading.
-    const std::vector<Link> links = heaviest_tree(
-        weighed_links(selection.device, junctions, tree == 0 ? observed : columns.places), nodes);
+    const auto done = static_cast<double>(selected.edges.size());
+    std::vector<CandidateEdge> candidates = candidate_edges(neighbourhoods, constraints, tree);
+    // Tau-b allows for ties, and is surer without the noise of their jitter.
+    find_taus(controls.device, (tree == 0 ? observed : columns.values).slice(0, columns.count()), columns,
+              candidates);
     std::vector<PairSample> samples;
-    samples.reserve(links.size());
-    for (const Link& link : links) {
-      selected.arguments.emplace_back(link.first->column, link.second->column);
-      samples.push_back(sample_of(columns, link));
-    }
-    std::vector<copula::Pair> pairs;
-    if (tree == 0 && !first_tree.empty()) {
-      pairs = pairs_of(first_tree);
-    } else {
-      pairs = select_pairs(selection, samples, [&](double share) {
-        progress((static_cast<double>(edges.size()) + share * (nodes - 1)) / all_edges);
-      });
-    }
-
-    Junctions next(nodes);
-    for (int k = 0; k < nodes - 1; ++k) {
-      const Offer& first = *links[k].first;
-      const Offer& second = *links[k].second;
-      edges.push_back({first.variable, second.variable, first.given, pairs[k]});
+    Neighbourhoods next(nodes);
+    for (const CandidateEdge& chosen : maximum_spanning_tree(std::move(candidates), nodes)) {
+      const ConditionalMargin& first = *chosen.first;
+      const ConditionalMargin& second = *chosen.second;
+      const auto k = static_cast<int>(samples.size());
       const auto column = static_cast<uint32_t>(2 * k);
+      selected.edges.push_back({first.variable, second.variable, first.given});
+      selected.arguments.emplace_back(first.column, second.column);
+      samples.push_back(sample_of(columns, selected.edges.back(), selected.arguments.back(), chosen.tau));
       next[second.node].push_back({k, first.variable, column, with_variable(first.given, second.variable)});
       next[first.node].push_back(
           {k, second.variable, column + 1, with_variable(first.given, first.variable)});
     }
-    if (tree + 1 < trees) condition(selection, std::span(selected.arguments).last(nodes - 1), pairs, columns);
-    junctions = std::move(next);
+    const std::vector<copula::Pair> pairs = tree == 0 && !first_tree.empty()
+                                                ? pairs_of(first_tree)
+                                                : select_pairs(controls, samples, [&](double share) {
+                                                    progress((done + share * (nodes - 1)) / all_edges);
+                                                  });
+    const std::span edges = std::span(selected.edges).last(nodes - 1);
+    for (size_t k = 0; k < edges.size(); ++k) edges[k].pair = pairs[k];
+    if (tree + 1 < trees) condition(controls, std::span(selected.arguments).last(nodes - 1), edges, columns);
+    neighbourhoods = std::move(next);
   }
   return selected;
 }
 
-void revise_trees(const Selection& selection, Array columns, Trees& trees, Revision revision) {
-  for (size_t first = 0, count = columns.shape()[0] - 1; first < trees.edges.size();
-       first += count, --count) {
+void revise_trees(const FitControls& controls, Columns columns, Trees& trees, Revision revision) {
+  for (size_t first = 0, count = columns.count() - 1; first < trees.edges.size(); first += count, --count) {
+    const std::span edges = std::span(trees.edges).subspan(first, count);
+    const std::span arguments = std::span(trees.arguments).subspan(first, count);
     std::vector<PairSample> samples;
     samples.reserve(count);
-    for (size_t k = 0; k < count; ++k) samples.push_back(sample_of(columns, trees.arguments[first + k]));
-    const std::vector<copula::Pair> pairs = revision(samples, std::span(trees.edges).subspan(first, count));
-    for (size_t k = 0; k < count; ++k) trees.edges[first + k].pair = pairs[k];
-    if (first + count < trees.edges.size())
-      columns = conditionals_of(selection, std::span(trees.arguments).subspan(first, count), pairs, columns);
+    for (size_t k = 0; k < count; ++k) samples.push_back(sample_of(columns, edges[k], arguments[k]));
+    const std::vector<copula::Pair> pairs = revision(samples, edges);
+    for (size_t k = 0; k < count; ++k) edges[k].pair = pairs[k];
+    if (first + count < trees.edges.size()) condition(controls, arguments, edges, columns);
   }
 }
 

@@ -3,171 +3,210 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <compare>
+#include <map>
+#include <utility>
 
-#include "core/placement.hpp"
-#include "isokern/detail/threads.hpp"
-#include "ops/copula/fit/batches.hpp"
-#include "ops/copula/fit/maximise.hpp"
-#include "ops/copula/operands.hpp"
+#include "ops/copula/families/host_math.hpp"
+#include "ops/copula/tasks.hpp"
+#include "ops/copula/tuning.hpp"
 
-// The grids and tolerances decide the last bits of every fit, and so never change.
 namespace isokern::detail {
 namespace {
 
-using copula::Family;
+using PartKind = LikelihoodPart::Kind;
 
-// Each runs from one bound of the fit to the other, in about even steps of tau.
-constexpr std::array kRhoGrid = {-0.9999, -0.97, -0.8, -0.45, 0.0, 0.45, 0.8, 0.97, 0.9999};
-constexpr std::array kClaytonGrid = {1e-10, 0.3, 1.0, 2.5, 7.0, 28.0};
-constexpr std::array kGumbelGrid = {1.0, 1.15, 1.5, 2.3, 5.0, 50.0};
-constexpr std::array kJoeGrid = {1.0, 1.25, 1.9, 3.4, 8.0, 30.0};
-constexpr std::array kFrankGrid = {-35.0, -12.0, -4.0, 0.0, 4.0, 12.0, 35.0};
-constexpr std::array kInverseNuGrid = {0.02, 0.1, 0.25, 0.5};
+struct RankRange {
+  double low;
+  double high;
 
-// A miss by these costs about 1e-12 a row.
-double rho_tolerance(double rho) { return 1e-6 * (1 - rho * rho); }
-double theta_tolerance(double theta) { return 5e-7 * (1 + std::abs(theta)); }
+  double width() const { return high - low; }
+  auto operator<=>(const RankRange&) const = default;
+};
 
-std::span<const double> grid_of(Family family) {
-  switch (family) {
-    case Family::clayton: return kClaytonGrid;
-    case Family::gumbel: return kGumbelGrid;
-    case Family::joe: return kJoeGrid;
-    case Family::frank: return kFrankGrid;
-    default: return kRhoGrid;
-  }
+using Rectangle = std::array<RankRange, 2>;
+
+// If two columns never leave their ties together, the likelihood rises all the way to perfect dependence.
+// One more row, a quarter in each quadrant, stops it where the evidence ends.
+constexpr std::array<Rectangle, 4> kQuadrants = {
+    {{{{0, 0.5}, {0, 0.5}}}, {{{0, 0.5}, {0.5, 1}}}, {{{0.5, 1}, {0, 0.5}}}, {{{0.5, 1}, {0.5, 1}}}}};
+constexpr double kQuadrantRows = 0.25;
+
+std::vector<RankRange> ranges_of(const Array& values, const Bounds& bounds, const Clip& clip) {
+  const std::vector<double> points = values.to_vector<double>();
+  const std::vector<double> lows = bounds.lows.to_vector<double>();
+  const std::vector<double> highs = bounds.highs.to_vector<double>();
+  std::vector<RankRange> ranges(points.size());
+  for_each_polled(0, std::ssize(points), [&](int64_t row) {
+    const double point = std::clamp(points[row], clip.least, 1 - clip.least_complement);
+    ranges[row] = highs[row] - lows[row] < tuning::kLeastRangeWidth ? RankRange{point, point}
+                                                                    : RankRange{lows[row], highs[row]};
+  });
+  return ranges;
 }
 
-class Likelihood {
+/// Collects a part on the host.
+class PartBuilder {
  public:
-  Likelihood(const Device& device, const PairSample& sample, const Clip& clip)
-      : device_(device), has_ranges_(sample.bounds.has_value()) {
-    for (Batch& batch : batches_of(device, sample, clip)) {
-      Array results = column_like(batch);
-      parts_.push_back({std::move(batch), std::move(results)});
+  PartBuilder(PartKind kind, uint32_t task) : part_{kind, task, {}, {}} {}
+
+  bool empty() const { return given_.empty(); }
+
+  void add_point(double given, double other) {
+    given_.push_back(given);
+    other_.push_back(other);
+  }
+
+  /// The mean over `given` of the chance of `other`: by Gauss's rule of three nodes on each of some panels.
+  void add_rectangle(RankRange given, RankRange other, double rows) {
+    if (given.width() == 0) {
+      part_.terms.push_back({rows, 1});
+      return add_node(given.low, other, 1);
+    }
+    constexpr std::array<std::array<double, 2>, 3> kRule = {
+        {{0.1127016653792583, 5.0 / 18}, {0.5, 8.0 / 18}, {0.8872983346207417, 5.0 / 18}}};
+    // The work stays in proportion to the rows.
+    const auto panels =
+        static_cast<uint32_t>(std::min(std::ceil(2 * given.width() * rows), tuning::kMostPanels));
+    part_.terms.push_back({rows, 3 * panels});
+    for (uint32_t panel = 0; panel < panels; ++panel) {
+      for (const auto& [node, weight] : kRule) {
+        // The cubic crowds the nodes at the ends, since h-functions are steep at 0 and 1.
+        const double t = (panel + node) / panels;
+        add_node(given.low + given.width() * t * t * (3 - 2 * t), other, weight * 6 * t * (1 - t) / panels);
+      }
     }
   }
 
-  bool has_ranges() const { return has_ranges_; }
-  /// A factor for the tolerances. Ranges make each trial dear, and leave the parameters less sure.
-  double slack() const { return has_ranges_ ? 100 : 1; }
-
-  double of(const Law& law) const { return total(law, false); }
-
-  /// Keeps the quantiles under `law`, which do not depend on its correlation.
-  void score(const Law& law) {
-    for (auto& [batch, results, scores] : parts_) {
-      if (scores[0].size() == 0) scores = {column_like(batch), column_like(batch)};
-      run(law, GIVE_SCORES, batch,
-          {.first = batch.first.raw_data(),
-           .second = batch.second.raw_data(),
-           .hfunc1 = scores[0].raw_data(),
-           .hfunc2 = scores[1].raw_data()});
-    }
-  }
-
-  Probe best_correlation(Law& law, std::span<const double> grid) const {
-    const auto at = [&](double rho) {
-      set_correlation(law, rho);
-      return total(law, true);
-    };
-    return maximise(at, grid, [&](double rho) { return slack() * rho_tolerance(rho); });
+  LikelihoodPart finished() && {
+    if (part_.task == GIVE_HFUNC2) std::swap(given_, other_);
+    part_.first = Array::from(given_);
+    part_.second = Array::from(other_);
+    return std::move(part_);
   }
 
  private:
-  struct Part {
-    Batch batch;
-    Array results;
-    std::array<Array, 2> scores{};
-  };
-
-  Array column_like(const Batch& batch) const {
-    return Array::empty(batch.first.shape(), DType::float64, memory_of(device_));
+  void add_node(double given, RankRange other, double weight) {
+    add_point(given, other.low);
+    add_point(given, other.high);
+    part_.node_weights.push_back(weight / other.width());
   }
 
-  void run(const Law& law, uint32_t task, const Batch& batch, PairJob job) const {
-    InterruptScope::poll();
-    const auto constants = uploaded<double>(device_, law.constants);
-    job.rule = law.rule(task);
-    job.clip = batch.clip;
-    job.constants = constants.get();
-    job.count = batch.first.size();
-    kernels_for<CopulaKernels>(device_).pair(device_, job);
-  }
-
-  double total(const Law& law, bool from_scores) const {
-    double sum = -0.0;
-    for (const Part& part : parts_) {
-      const Batch& batch = part.batch;
-      const auto results_of = [&](uint32_t task) {
-        return batch.task == task ? part.results.raw_data() : nullptr;
-      };
-      run(law, from_scores ? batch.task | TAKE_SCORES : batch.task, batch,
-          {.first = (from_scores ? part.scores[0] : batch.first).raw_data(),
-           .second = (from_scores ? part.scores[1] : batch.second).raw_data(),
-           .log_pdf = results_of(GIVE_LOG_PDF),
-           .hfunc1 = results_of(GIVE_HFUNC1),
-           .hfunc2 = results_of(GIVE_HFUNC2)});
-      sum += batch.log_likelihood(device_, part.results);
-    }
-    return sum;
-  }
-
-  Device device_;
-  bool has_ranges_;
-  std::vector<Part> parts_;
+  LikelihoodPart part_;
+  std::vector<double> given_;
+  std::vector<double> other_;
 };
 
-/// A close bracket around an earlier maximum, and the bounds.
-std::vector<double> grid_around(double rho) {
-  const double reach = 0.04 * (1 - rho * rho);
-  std::vector<double> grid = {kRhoGrid.front()};
-  for (const double place : {rho - reach, rho, rho + reach}) {
-    if (std::abs(place) < kRhoGrid.back() - reach / 4) grid.push_back(place);
+std::vector<LikelihoodPart> parts_of_ranges(const PairSample& sample, const std::array<Bounds, 2>& bounds,
+                                            const Clip& clip) {
+  const std::vector<RankRange> firsts = ranges_of(sample.first, bounds[0], clip);
+  const std::vector<RankRange> seconds = ranges_of(sample.second, bounds[1], clip);
+  PartBuilder points(PartKind::points, GIVE_LOG_PDF);
+  PartBuilder given_first(PartKind::ranges, GIVE_HFUNC1);
+  PartBuilder given_second(PartKind::ranges, GIVE_HFUNC2);
+  const auto add_rectangle = [&](const Rectangle& sides, double rows) {
+    if (sides[0].width() <= sides[1].width()) return given_first.add_rectangle(sides[0], sides[1], rows);
+    given_second.add_rectangle(sides[1], sides[0], rows);
+  };
+
+  std::map<Rectangle, double> counts;
+  for_each_polled(0, sample.rows(), [&](int64_t row) {
+    const Rectangle sides = {firsts[row], seconds[row]};
+    if (sides[0].width() > 0 && sides[1].width() > 0) {
+      ++counts[sides];
+    } else if (sides[0].width() > 0 || sides[1].width() > 0) {
+      add_rectangle(sides, 1);
+    } else {
+      points.add_point(sides[0].low, sides[1].low);
+    }
+  });
+  for (const auto& [sides, rows] : counts) add_rectangle(sides, rows);
+  for (const Rectangle& quadrant : kQuadrants) add_rectangle(quadrant, kQuadrantRows);
+
+  std::vector<LikelihoodPart> parts;
+  for (PartBuilder* builder : {&points, &given_first, &given_second}) {
+    if (!builder->empty()) parts.push_back(std::move(*builder).finished());
   }
-  grid.push_back(kRhoGrid.back());
-  return grid;
+  return parts;
 }
 
-/// By profile: each nu is judged by its best rho.
-Estimate estimate_student(Likelihood& likelihood) {
-  Estimate best;
-  const auto profile = [&](double inverse_nu) {
-    const std::array parameters = {0.0, 1 / inverse_nu};
-    Law law = law_of(Family::student, parameters, 0, likelihood.has_ranges());
-    likelihood.score(law);
-    const bool is_first = best.parameters.empty();
-    const Probe peak = is_first ? likelihood.best_correlation(law, kRhoGrid)
-                                : likelihood.best_correlation(law, grid_around(best.parameters[0]));
-    if (is_first || peak.height > best.log_likelihood) best = {{peak.place, parameters[1]}, peak.height};
-    return peak.height;
+/// Rows with the same rectangle are evaluated once. Those with a continuous argument are seldom the same.
+LikelihoodPart discrete_part(const CompleteRows& rows, bool is_tied) {
+  std::array<std::vector<double>, 5> columns;
+  const auto add = [&](const Rectangle& sides, double weight) {
+    const std::array cells = {sides[0].high, sides[1].high, sides[0].low, sides[1].low, weight};
+    for (size_t k = 0; k < cells.size(); ++k) columns.at(k).push_back(cells.at(k));
   };
-  maximise(profile, kInverseNuGrid, [&](double) { return likelihood.slack() * 1e-5; });
-  return best;
+  std::map<Rectangle, double> weights;
+  for_each_polled(0, rows.size(), [&](int64_t row) {
+    const Rectangle sides = {
+        {{rows.left_limits[0][row], rows.values[0][row]}, {rows.left_limits[1][row], rows.values[1][row]}}};
+    if (sides[0].width() > 0 && sides[1].width() > 0) {
+      weights[sides] += rows.weight(row);
+    } else {
+      add(sides, rows.weight(row));
+    }
+  });
+  for (const auto& [sides, weight] : weights) add(sides, weight);
+  if (is_tied) {
+    for (const Rectangle& quadrant : kQuadrants) add(quadrant, kQuadrantRows);
+  }
+  return {PartKind::discrete,
+          GIVE_LOG_PDF,
+          Array::from(columns[0]),
+          Array::from(columns[1]),
+          std::array{Array::from(columns[2]), Array::from(columns[3])},
+          Array::from(columns[4])};
 }
 
 }  // namespace
 
-Estimate estimate(const Device& device, const PairSample& sample, const Clip& clip, Family family,
-                  int rotation) {
-  if (family == Family::indep) return {};
-  Likelihood likelihood(device, sample, clip);
-  if (family == Family::student) return estimate_student(likelihood);
-  Probe peak{};
-  if (family == Family::gaussian) {
-    Law law = law_of(family, std::array{0.0}, 0);
-    likelihood.score(law);
-    peak = likelihood.best_correlation(law, kRhoGrid);
-  } else {
-    peak =
-        maximise([&](double theta) { return likelihood.of(law_of(family, {&theta, 1}, rotation)); },
-                 grid_of(family), [&](double theta) { return likelihood.slack() * theta_tolerance(theta); });
+double LikelihoodPart::log_chance(const double* ends) const {
+  const auto probability = [](double tail) { return tail + static_cast<double>(tail < 0); };
+  double total = 0;
+  // Single rows share a logarithm.
+  double product = 1;
+  for (size_t node = 0; const Term& term : terms) {
+    double density = 0;
+    for (const size_t end = node + term.nodes; node < end; ++node) {
+      const double chance = probability(ends[2 * node + 1]) - probability(ends[2 * node]);
+      density += node_weights[node] * std::max(chance, tuning::kLeastRangeChance);
+    }
+    if (term.rows != 1) {
+      total += term.rows * HostMath().natural_log(density);
+      continue;
+    }
+    product *= density;
+    if (product < 1e-200 || product > 1e200) total += HostMath().natural_log(std::exchange(product, 1));
   }
-  return {{peak.place}, peak.height};
+  return total + HostMath().natural_log(product);
 }
 
-double log_likelihood_of(const Device& device, const PairSample& sample, const Clip& clip, const Law& law) {
-  return Likelihood(device, sample, clip).of(law);
+Likelihood::Likelihood(const PairSample& sample, const Clip& clip)
+    : observations(sample.rows()),
+      effective_observations(static_cast<double>(sample.rows())),
+      has_ranges(sample.bounds.has_value()),
+      is_discrete(sample.left_limits.has_value()) {
+  if (sample.bounds) {
+    parts = parts_of_ranges(sample, *sample.bounds, clip);
+    return;
+  }
+  if (!is_discrete && !sample.may_have_nan && sample.weights.empty()) {
+    parts.push_back({PartKind::points, GIVE_LOG_PDF, sample.first, sample.second});
+    return;
+  }
+  const CompleteRows rows(sample);
+  observations = rows.size();
+  if (observations == 0) return;
+  double squares = 0;
+  for (int64_t row = 0; row < observations; ++row) squares += rows.weight(row) * rows.weight(row);
+  effective_observations = static_cast<double>(observations) * (static_cast<double>(observations) / squares);
+  if (is_discrete) {
+    parts.push_back(discrete_part(rows, sample.is_tied));
+    return;
+  }
+  parts.push_back({PartKind::points, GIVE_LOG_PDF, Array::from(rows.values[0]), Array::from(rows.values[1])});
+  if (!rows.weights.empty()) parts[0].weights = Array::from(rows.weights);
 }
 
 }  // namespace isokern::detail

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cmath>
+#include <optional>
 
-#include "core/placement.hpp"
 #include "core/text.hpp"
-#include "isokern/detail/threads.hpp"
 #include "ops/copula/families/families.hpp"
 #include "ops/copula/families/host_math.hpp"
-#include "ops/copula/fit/likelihood.hpp"
-#include "ops/copula/operands.hpp"
+#include "ops/copula/fit/tll.hpp"
+#include "ops/copula/fit/trials.hpp"
+#include "ops/copula/kernels/batch.hpp"
+#include "ops/copula/tasks.hpp"
+#include "ops/copula/tuning.hpp"
 
 namespace isokern {
 namespace detail {
@@ -20,97 +21,164 @@ namespace {
 using copula::Family;
 using copula::FitSummary;
 
-// From here on, one likelihood keeps all threads busy.
-constexpr int64_t kManyRows = 1 << 18;
-
 struct Candidate {
-  size_t sample;
   Family family;
   int rotation;
-  Estimate result{};
+  /// With it, nothing is left to search for.
+  std::optional<copula::Pair> fixed{};
+  Estimate estimate{};
+
+  double parameters() const { return fixed ? fixed->parameter_count() : parameter_count(family); }
 };
 
-/// In the order in which they win ties.
-void add_candidates(const Selection& selection, size_t sample, double tau,
-                    std::vector<Candidate>& candidates) {
-  if (std::isnan(tau)) return candidates.push_back({sample, Family::indep, 0});
-  const std::vector<int> by_sign = tau > 0 ? std::vector{0, 180} : std::vector{90, 270};
+using Candidates = std::vector<Candidate>;
+/// For the sample of that index, which has so many complete rows. The order is that in which they win ties.
+using CandidateRule = FunctionRef<Candidates(size_t, int64_t)>;
+
+Candidates all_candidates(const FitControls& controls, const PairSample& sample, int64_t observations) {
+  if (std::isnan(sample.tau) || observations < std::min(sample.rows(), tuning::kLeastCompleteRows))
+    return {{Family::indep, 0}};
+  std::vector<int> rotations = sample.tau > 0 ? std::vector{0, 180} : std::vector{90, 270};
+  if (!sample.has_sure_sign) rotations = {0, 90, 180, 270};
+  if (!controls.rotations.empty()) rotations = controls.rotations;
+  Candidates candidates;
   for (int code = 0; code < kFamilyCount; ++code) {
     const auto family = static_cast<Family>(code);
-    if (!selection.families.empty() && std::ranges::count(selection.families, family) == 0) continue;
-    if (!can_rotate(family)) {
-      candidates.push_back({sample, family, 0});
+    if (controls.families.empty() ? family == Family::tll
+                                  : std::ranges::count(controls.families, family) == 0)
       continue;
-    }
-    for (const int rotation : selection.rotations.empty() ? by_sign : selection.rotations)
-      candidates.push_back({sample, family, rotation});
+    for (const int rotation : can_rotate(family) ? rotations : std::vector{0})
+      candidates.push_back({family, rotation});
   }
+  return candidates;
 }
 
-void estimate_all(const Selection& selection, std::span<const PairSample> samples,
-                  std::span<Candidate> candidates, FunctionRef<void(double)> progress) {
-  // Student's takes the longest, so no thread should start it last.
-  std::vector<Candidate*> queue;
-  for (Candidate& candidate : candidates) queue.push_back(&candidate);
-  std::ranges::stable_partition(queue, [](const Candidate* each) { return each->family == Family::student; });
+/// The selection for some samples whose likelihoods are in memory together.
+class GroupSelection {
+ public:
+  GroupSelection(const FitControls& controls, std::span<const PairSample> samples, CandidateRule rule)
+      : controls_(&controls), samples_(samples), likelihoods_(samples.size()) {
+    const int threads = controls.device.is_gpu() ? 1 : threads_for(controls.device, std::ssize(samples), 1);
+    for_each_long_task(threads, std::ssize(samples),
+                       [&](int64_t k, int) { likelihoods_[k] = Likelihood(samples[k], controls.clip); });
+    for (size_t k = 0; k < samples.size(); ++k) candidates_.push_back(rule(k, likelihoods_[k].observations));
+  }
 
-  const bool side_by_side = !selection.device.is_gpu() && samples[0].rows < kManyRows;
-  const Device device = side_by_side ? Device("serial") : selection.device;
-  std::atomic<int64_t> done{0};
-  for_each_task(side_by_side ? threads_for(selection.device, std::ssize(queue), 1) : 1, std::ssize(queue),
-                [&](int64_t task, int rank) {
-                  Candidate& each = *queue[task];
-                  each.result =
-                      estimate(device, samples[each.sample], selection.clip, each.family, each.rotation);
-                  const int64_t finished = ++done;
-                  if (rank == 0) progress(static_cast<double>(finished) / static_cast<double>(queue.size()));
-                });
-  // The sums have left their own device in last_device().
-  wide_device(selection.device, selection.device);
+  void estimate(FunctionRef<void(double)> progress) {
+    fix_grids();
+    std::vector<std::pair<Candidate*, std::unique_ptr<Search>>> searches;
+    std::vector<SearchJob> jobs;
+    std::vector<SearchJob> short_jobs;
+    for (size_t k = 0; k < samples_.size(); ++k) {
+      for (Candidate& each : candidates_[k]) {
+        if (each.family == Family::indep) continue;
+        searches.emplace_back(
+            &each, each.fixed ? search_at(*each.fixed)
+                              : search_for(each.family, each.rotation, likelihoods_[k], samples_[k].tau));
+        // No thread should start one of these last.
+        const bool is_long = each.family == Family::student || each.family == Family::tawn;
+        (is_long ? jobs : short_jobs).push_back({k, searches.back().second.get()});
+      }
+    }
+    jobs.insert(jobs.end(), short_jobs.begin(), short_jobs.end());
+    run_searches(controls_->device, controls_->clip, likelihoods_, jobs, progress);
+    for (const auto& [candidate, search] : searches) candidate->estimate = search->result();
+    progress(1);
+  }
+
+  copula::Pair winner(size_t k) const {
+    const Candidates& rivals = candidates_[k];
+    const Candidate* best =
+        &*std::ranges::min_element(rivals, {}, [&](const Candidate& each) { return criterion(k, each); });
+    // AIC often takes chance for dependence, which can be strong where ties hide it.
+    if (samples_[k].is_tied && rivals.front().family == Family::indep &&
+        penalised(k, *best, copula::Criterion::bic) >= 0)
+      best = &rivals.front();
+    const Estimate& found = best->estimate;
+    return PairAccess::with_summary(
+        best->fixed ? *best->fixed : copula::Pair(best->family, found.parameters, best->rotation),
+        FitSummary{likelihoods_[k].observations, best->parameters(), found.log_likelihood});
+  }
+
+ private:
+  double penalised(size_t k, const Candidate& candidate, copula::Criterion kind) const {
+    const double rows = std::max(likelihoods_[k].effective_observations, 1.0);
+    const double penalty = kind == copula::Criterion::aic ? 2 : HostMath().natural_log(rows);
+    return candidate.parameters() * penalty - 2 * candidate.estimate.log_likelihood;
+  }
+
+  double criterion(size_t k, const Candidate& candidate) const {
+    // Ties can hide all that tells families apart, and then rounding must not choose.
+    const bool is_preferred = samples_[k].is_tied && candidate.family == Family::gaussian;
+    return penalised(k, candidate, controls_->criterion) - (is_preferred ? 1 : 0);
+  }
+
+  void fix_grids() {
+    std::vector<const PairSample*> samples;
+    std::vector<Candidate*> waiting;
+    for (size_t k = 0; k < samples_.size(); ++k) {
+      for (Candidate& candidate : candidates_[k]) {
+        if (candidate.family != Family::tll || candidate.fixed) continue;
+        samples.push_back(&samples_[k]);
+        waiting.push_back(&candidate);
+      }
+    }
+    const std::vector<copula::Pair> pairs = estimate_tll(controls_->device, samples);
+    for (size_t k = 0; k < pairs.size(); ++k) waiting[k]->fixed = pairs[k];
+  }
+
+  const FitControls* controls_;
+  std::span<const PairSample> samples_;
+  std::vector<Likelihood> likelihoods_;
+  std::vector<Candidates> candidates_;
+};
+
+std::vector<copula::Pair> best_pairs(const FitControls& controls, std::span<const PairSample> samples,
+                                     CandidateRule rule, FunctionRef<void(double)> progress) {
+  // Ranges take up to 12 numbers of each argument for a row.
+  const int64_t rows = std::min(tuning::kRowsPerGroup, launch_numbers(controls.device) / 16);
+  const size_t most = std::max<int64_t>(rows / samples[0].rows(), 1);
+  std::vector<copula::Pair> pairs;
+  for (size_t first = 0; first < samples.size(); first += most) {
+    const size_t count = std::min(most, samples.size() - first);
+    GroupSelection group(controls, samples.subspan(first, count),
+                         [&](size_t k, int64_t observations) { return rule(first + k, observations); });
+    group.estimate([&](double share) {
+      progress((static_cast<double>(first) + share * static_cast<double>(count)) /
+               static_cast<double>(samples.size()));
+    });
+    for (size_t k = 0; k < count; ++k) pairs.push_back(group.winner(k));
+  }
+  return pairs;
 }
 
 }  // namespace
 
-std::vector<copula::Pair> select_pairs(const Selection& selection, std::span<const PairSample> samples,
+std::vector<copula::Pair> select_pairs(const FitControls& controls, std::span<const PairSample> samples,
                                        FunctionRef<void(double)> progress) {
-  std::vector<Candidate> candidates;
-  for (size_t k = 0; k < samples.size(); ++k) add_candidates(selection, k, samples[k].tau, candidates);
-  estimate_all(selection, samples, candidates, progress);
-
-  const auto summary = [&](const Candidate& candidate) {
-    return FitSummary{samples[0].rows, parameter_count(candidate.family), candidate.result.log_likelihood};
+  const auto rule = [&](size_t k, int64_t observations) {
+    return all_candidates(controls, samples[k], observations);
   };
-  const auto criterion = [&](const Candidate& candidate) {
-    // Ties can hide all that tells families apart, and then rounding must not choose.
-    const bool is_preferred = samples[candidate.sample].is_tied && candidate.family == Family::gaussian;
-    const FitSummary fit = summary(candidate);
-    return (selection.criterion == copula::Criterion::aic ? fit.aic() : fit.bic()) - (is_preferred ? 1 : 0);
-  };
-  std::vector<copula::Pair> pairs;
-  for (size_t k = 0; k < samples.size(); ++k) {
-    const auto rivals = std::ranges::equal_range(candidates, k, {}, &Candidate::sample);
-    Candidate best = std::ranges::min(rivals, {}, criterion);
-    // AIC often takes chance for dependence, which can be strong where ties hide it.
-    if (samples[k].is_tied && rivals.front().family == Family::indep && summary(best).bic() >= 0)
-      best = rivals.front();
-    pairs.push_back(PairAccess::with_summary(copula::Pair(best.family, best.result.parameters, best.rotation),
-                                             summary(best)));
-  }
-  return pairs;
+  return best_pairs(controls, samples, rule, progress);
 }
 
-std::vector<copula::Pair> refit_pairs(const Selection& selection, std::span<const PairSample> samples,
+std::vector<copula::Pair> refit_pairs(const FitControls& controls, std::span<const PairSample> samples,
                                       std::span<const copula::Edge> edges) {
-  std::vector<Candidate> candidates;
-  candidates.reserve(edges.size());
-  for (size_t k = 0; k < edges.size(); ++k)
-    candidates.push_back({k, edges[k].pair.family(), edges[k].pair.rotation()});
-  estimate_all(selection, samples, candidates, [](double) {});
-  std::vector<copula::Pair> pairs;
-  pairs.reserve(candidates.size());
-  for (const Candidate& each : candidates)
-    pairs.emplace_back(each.family, each.result.parameters, each.rotation);
-  return pairs;
+  // The searches that need a tau start from that of the edge.
+  std::vector<PairSample> with_taus(samples.begin(), samples.end());
+  for (size_t k = 0; k < edges.size(); ++k) with_taus[k].tau = edges[k].pair.tau();
+  const auto rule = [&](size_t k, int64_t) {
+    return Candidates{{edges[k].pair.family(), edges[k].pair.rotation()}};
+  };
+  return best_pairs(controls, with_taus, rule, [](double) {});
+}
+
+std::vector<copula::Pair> summarise_pairs(const FitControls& controls, std::span<const PairSample> samples,
+                                          std::span<const copula::Edge> edges) {
+  const auto rule = [&](size_t k, int64_t) {
+    return Candidates{{edges[k].pair.family(), edges[k].pair.rotation(), edges[k].pair}};
+  };
+  return best_pairs(controls, samples, rule, [](double) {});
 }
 
 }  // namespace detail
@@ -124,11 +192,10 @@ Criterion parse_criterion(std::string_view name) {
   return parse_choice<Criterion>("criterion", name, kNames);
 }
 
-double FitSummary::aic() const { return 2 * (static_cast<double>(parameter_count) - log_likelihood); }
+double FitSummary::aic() const { return 2 * (parameter_count - log_likelihood); }
 
 double FitSummary::bic() const {
-  return static_cast<double>(parameter_count) * HostMath().natural_log(static_cast<double>(observations)) -
-         2 * log_likelihood;
+  return parameter_count * HostMath().natural_log(static_cast<double>(observations)) - 2 * log_likelihood;
 }
 
 }  // namespace copula

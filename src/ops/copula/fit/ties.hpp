@@ -10,12 +10,14 @@
 
 namespace isokern::detail {
 
-/// A table in which each number that a heavily tied column repeats is moved to a random place among the ranks
-/// that it shares. Left in one point, such rows would pass for dependence. The draws have a fixed seed.
-class SpreadTies {
+/// A table in which each number that a heavily tied column repeats is moved to a random latent value among
+/// the ranks that it shares. Left in one point, such rows would pass for dependence. The draws have a fixed
+/// seed.
+class JitteredTies {
  public:
-  /// `columns` are the contiguous rows of a float64 matrix on the host. The places start out uniform.
-  explicit SpreadTies(const Array& columns);
+  /// `columns` are the contiguous rows of a float64 matrix on the host. Discrete ones are left alone. The
+  /// latent values start out uniform.
+  JitteredTies(const Array& columns, const std::vector<bool>& is_discrete);
 
   bool empty() const { return tied_columns_.empty(); }
   /// For each column, whether it is heavily tied.
@@ -27,7 +29,8 @@ class SpreadTies {
   /// The `columns` with the lower end of its range for each tied number, and with the upper end.
   std::array<Array, 2> bounds(const Array& columns) const;
 
-  /// One Metropolis step for each place, towards the density whose logarithm `log_pdf(table, out)` writes.
+  /// One Metropolis step for each latent value, towards the density whose logarithm `log_pdf(table, out)`
+  /// writes.
   void move_towards(FunctionRef<void(const Array&, const Array&)> log_pdf);
 
  private:
@@ -42,8 +45,8 @@ class SpreadTies {
     std::vector<Cell> cells;
   };
 
-  double& place_of(const TiedColumn& column, const Cell& cell) const;
-  /// A new place, and another uniform number.
+  double& latent_of(const TiedColumn& column, const Cell& cell) const;
+  /// A new latent value, and another uniform number.
   std::pair<double, double> draw(const TiedColumn& column, const Cell& cell) const;
 
   std::vector<TiedColumn> tied_columns_;

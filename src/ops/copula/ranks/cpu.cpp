@@ -2,8 +2,9 @@
 #include <bit>
 #include <cmath>
 
-#include "isokern/detail/threads.hpp"
 #include "ops/copula/ranks/kernels.hpp"
+#include "ops/copula/tasks.hpp"
+#include "ops/copula/tuning.hpp"
 #include "ops/order/lines.hpp"
 
 namespace isokern::detail {
@@ -23,37 +24,38 @@ struct SortedColumn {
     return std::ranges::partition_point(words, is_number) - words.begin();
   }
 
-  /// Calls `visit(begin, end)` for each run of equal numbers.
+  /// Calls `visit(i, begin, end)` for each place in the order, and the run of equal numbers that it lies in.
   template <class Visit>
-  void for_each_run(const Visit& visit) const {
+  void for_each_in_run(const Visit& visit) const {
     const order::KeyRule<uint64_t> rule = order::key_rule(dtype);
-    for (int64_t begin = 0, end = 1; begin < std::ssize(words); begin = end++) {
-      const uint64_t key = rule.key_of(words[begin]);
-      while (end < std::ssize(words) && rule.key_of(words[end]) == key) ++end;
-      visit(begin, end);
-    }
+    int64_t begin = 0;
+    int64_t end = 0;
+    for_each_polled(0, std::ssize(words), [&](int64_t i) {
+      if (i == end) {
+        const uint64_t key = rule.key_of(words[i]);
+        begin = end++;
+        while (end < std::ssize(words) && rule.key_of(words[end]) == key) ++end;
+      }
+      visit(i, begin, end);
+    });
   }
 };
 
-constexpr int64_t kRankGrain = 1 << 11;
-
 template <class Work>
 void for_each_line(const Device& device, int64_t count, const Array& columns, const Work& work) {
-  for_each_task(threads_for(device, count * columns.shape()[1], kRankGrain), count, [&](int64_t line, int) {
-    InterruptScope::poll();
-    work(line);
-  });
+  for_each_long_task(threads_for(device, count * columns.shape()[1], tuning::kRanksPerThread), count,
+                     [&](int64_t line, int) { work(line); });
 }
 
 /// Each column is visited while it is in the cache. Short ones are sorted several at a time.
 void for_each_sorted(const Device& device, const Array& columns,
                      FunctionRef<void(int64_t, const SortedColumn&)> visit) {
   const int64_t length = columns.shape()[1];
-  const int64_t batch = ceil_div(kRankGrain, length);
+  const int64_t batch = ceil_div(tuning::kRanksPerThread, length);
   const int64_t batches = ceil_div(columns.shape()[0], batch);
-  const int threads = threads_for(device, columns.size(), kRankGrain);
+  const int threads = threads_for(device, columns.size(), tuning::kRanksPerThread);
   const Device sorter = 2 * batches <= threads ? device : Device("serial");
-  for_each_task(threads, batches, [&](int64_t task, int) {
+  for_each_long_task(threads, batches, [&](int64_t task, int) {
     const Array part = columns.slice(task * batch, std::min((task + 1) * batch, columns.shape()[0]));
     const Array values = Array::empty(part.shape(), part.dtype());
     const Array rows = Array::empty(part.shape(), DType::int64);
@@ -71,11 +73,9 @@ Array rank_columns(const Device& device, const Array& columns, copula::Ties ties
   for_each_sorted(device, columns, [&](int64_t column, const SortedColumn& sorted) {
     const int64_t numbers = sorted.numbers();
     double* ranks = result.data<double>() + column * columns.shape()[1];
-    sorted.for_each_run([&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const double rank = ties == copula::Ties::first ? i + 1 : 0.5 * (begin + end + 1);
-        ranks[sorted.rows[i]] = i < numbers ? rank / (numbers + 1) : NAN;
-      }
+    sorted.for_each_in_run([&](int64_t i, int64_t begin, int64_t end) {
+      const double rank = ties == copula::Ties::first ? i + 1 : 0.5 * (begin + end + 1);
+      ranks[sorted.rows[i]] = i < numbers ? rank / (numbers + 1) : NAN;
     });
   });
   return result;
@@ -92,9 +92,9 @@ Ranking ranking_of(const SortedColumn& sorted) {
   const std::span rows = sorted.rows;
   Ranking ranking{{rows.begin(), rows.end()}, std::vector<uint32_t>(rows.size())};
   ranking.has_nan = sorted.numbers() < std::ssize(rows);
-  sorted.for_each_run([&](int64_t begin, int64_t end) {
-    ranking.tied += (end - begin) * (end - begin - 1) / 2;
-    for (int64_t i = begin; i < end; ++i) ranking.below[rows[i]] = begin;
+  sorted.for_each_in_run([&](int64_t i, int64_t begin, int64_t) {
+    ranking.tied += i - begin;
+    ranking.below[rows[i]] = begin;
   });
   return ranking;
 }
@@ -114,6 +114,7 @@ int64_t inversions_of(std::vector<uint32_t> values) {
   std::vector<uint32_t> next(count);
   int64_t inversions = 0;
   for (int bit = std::bit_width(count - 1) - 1; bit >= 0; --bit, values.swap(next)) {
+    if (count > tuning::kTurnsPerPoll) InterruptScope::poll();
     for (uint32_t begin = 0; begin < count; begin += 2U << bit) {
       const uint32_t end = std::min(begin + (2U << bit), count);
       uint32_t highs = 0;
@@ -131,20 +132,27 @@ int64_t inversions_of(std::vector<uint32_t> values) {
 
 PairCounts count_pair(const Ranking& x, const Ranking& y) {
   PairCounts counts{x.has_nan || y.has_nan, x.tied, y.tied};
-  const size_t rows = x.rows.size();
+  const int64_t rows = std::ssize(x.rows);
   std::vector<uint32_t> taken(rows);
   // The rows in the order of (x, y).
   std::vector<uint32_t> order(rows);
-  for (const uint32_t row : y.rows) order[x.below[row] + taken[x.below[row]]++] = row;
-  for (size_t i = 1, run = 0; x.tied > 0 && y.tied > 0 && i < rows; ++i) {
+  for_each_polled(0, rows, [&](int64_t i) {
+    const uint32_t below = x.below[y.rows[i]];
+    order[below + taken[below]++] = y.rows[i];
+  });
+  int64_t run = 0;
+  for_each_polled(1, x.tied > 0 && y.tied > 0 ? rows : 0, [&](int64_t i) {
     const bool is_tied =
         x.below[order[i]] == x.below[order[i - 1]] && y.below[order[i]] == y.below[order[i - 1]];
     run = is_tied ? run + 1 : 0;
     counts.tied_in_both += run;
-  }
+  });
   // Equal numbers get rising ranks, and so count as no inversion.
   std::ranges::fill(taken, 0);
-  for (uint32_t& row : order) row = y.below[row] + taken[y.below[row]]++;
+  for_each_polled(0, rows, [&](int64_t i) {
+    const uint32_t below = y.below[order[i]];
+    order[i] = below + taken[below]++;
+  });
   counts.discordant = inversions_of(std::move(order));
   return counts;
 }

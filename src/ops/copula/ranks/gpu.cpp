@@ -6,6 +6,7 @@
 #include "isokern/reduce.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/copula/ranks/kernels.hpp"
+#include "ops/copula/tuning.hpp"
 #include "ops/fuse/inner.hpp"
 #include "ops/order/lines.hpp"
 #include "parallel/pipeline.hpp"
@@ -13,17 +14,11 @@
 namespace isokern::detail {
 namespace {
 
-// Within small blocks each item is compared with all before it. The fewer the items, the larger the blocks
-// for which that costs less than more launches.
-constexpr int64_t kLeastComparedBlock = 64;
-constexpr int64_t kMostComparedBlock = 1024;
-constexpr int64_t kCheapComparisons = 1 << 27;
-
 /// Calls `work(first, end)` for as many lines at a time as keep a GPU busy.
 template <class Work>
 void for_each_batch(const Device& device, int64_t count, int64_t length, const Work& work) {
-  const int64_t most =
-      std::max<int64_t>(std::min<int64_t>(chunk_bytes(device, true) / 8, 1 << 23) / length, 1);
+  const int64_t most = std::max<int64_t>(
+      std::min<int64_t>(chunk_bytes(device, true) / 8, tuning::kRanksPerLaunch) / length, 1);
   for (int64_t first = 0; first < count; first += most) {
     InterruptScope::poll();
     work(first, std::min(first + most, count));
@@ -78,8 +73,8 @@ void count_inversions(const Device& device, Array permutation, const Array& coun
     std::swap(permutation, next);
   };
   auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(counts.shape()[1]));
-  const int64_t compared =
-      std::clamp(kCheapComparisons / counts.size(), kLeastComparedBlock, kMostComparedBlock);
+  const int64_t compared = std::clamp(tuning::kCheapComparisons / counts.size(), tuning::kLeastComparedBlock,
+                                      tuning::kMostComparedBlock);
   step(TAKE_ORDER, width);
   for (; width > compared; width /= 2) {
     scan(flags.reshape({flags.size()}),

@@ -5,18 +5,21 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/copula/vine.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "isokern/math.hpp"
+#include "ops/copula/kernels/batch.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/plans.hpp"
 #include "ops/copula/ranks/kernels.hpp"
 #include "ops/copula/work.hpp"
+#include "ops/fuse/inner.hpp"
 #include "ops/order/lines.hpp"
-#include "parallel/pipeline.hpp"
 
 namespace isokern {
 namespace detail {
@@ -24,7 +27,7 @@ namespace {
 
 /// A kernel reaches every column with 32 bits.
 void expect_within_launch(const Device& device, const Array& columns) {
-  const int64_t most = std::min(chunk_bytes(device, true) / 8, 2 * kMostJobNumbers);
+  const int64_t most = launch_numbers(device);
   if (columns.size() <= most) return;
   throw Unsupported(fmt::format("{} can rank {} numbers at once, not {}; use fewer columns", device.name(),
                                 most, columns.size()));
@@ -47,6 +50,23 @@ Array comparable_columns(const Array& table, const Device& device) {
   if (!integers.device().is_gpu() && fit_float64(integers)) return real_numbers(integers);
   if (device.is_gpu()) expect_within_launch(device, integers.slice(0, 1));
   return kernels_for<RankKernels>(device).ordinals(device, integers.to(memory_of(device)));
+}
+
+/// Of a line of numbers, and for each of them a count: that count's share of those that are not NaN.
+TracedList shares_of_numbers(std::span<const Traced> given) {
+  const Traced is_missing = isokern::isnan(given[0]);
+  const Traced numbers = sum((!is_missing).astype(DType::int64));
+  return {where(is_missing, double{NAN}, given[1].astype(DType::float64) / numbers.astype(DType::float64))};
+}
+
+/// Writes the empirical F(x) and F(x-) of one line.
+void write_intervals(const Device& device, const Array& line, const Array& values, const Array& left_limits) {
+  const Array sorted = order::sorted_lines(device, line);
+  const Array counts = Array::empty(line.shape(), DType::int64, line.device());
+  for (const auto& [side, shares] : {std::pair(Side::right, values), std::pair(Side::left, left_limits)}) {
+    order::search_lines(sorted, line, side, counts);
+    run_inner(shares_of_numbers, {line, counts}, {shares});
+  }
 }
 
 double tau_b(const PairCounts& counts, int64_t rows) {
@@ -74,18 +94,33 @@ std::vector<double> taus_of(const Device& device, const Array& columns, std::spa
   return taus;
 }
 
-PseudoObsPlan::PseudoObsPlan(const ArraySpec& table)
-    : width(checked_width("pseudo_obs", table)), result{table.shape, DType::float64} {}
+PseudoObsPlan::PseudoObsPlan(const ArraySpec& table, const copula::PseudoObsOptions& options)
+    : width(checked_width("pseudo_obs", table)), result{table.shape, DType::float64} {
+  if (!options.var_types.empty() && std::ssize(options.var_types) != width)
+    throw InvalidArgument(
+        fmt::format("pseudo_obs: {} columns cannot have {} var_types", width, options.var_types.size()));
+  const int64_t discrete = std::ranges::count(options.var_types, copula::VarType::discrete);
+  if (discrete > 0) result.shape = {table.shape[0], width + discrete};
+}
 
 void PseudoObsPlan::run(const Array& table, const copula::PseudoObsOptions& options,
                         const Array& output) const {
   const Device device =
       wide_device(options.device, table.device(), rank_work(table.shape()[0], width, width, table.size()));
   if (table.size() == 0) return;
-  const Array columns = comparable_columns(table, device);
+  Array columns = comparable_columns(table, device);
   if (device.is_gpu()) expect_within_launch(device, columns.slice(0, 1));
-  const Array ranks =
-      kernels_for<RankKernels>(device).pseudo_obs(device, columns.to(memory_of(device)), options.ties);
+  columns = columns.to(memory_of(device));
+  Array ranks = kernels_for<RankKernels>(device).pseudo_obs(device, columns, options.ties);
+  if (output.size() > table.size()) {
+    const Array all = Array::empty({result.shape[1], result.shape[0]}, DType::float64, ranks.device());
+    copy(all.slice(0, width), std::exchange(ranks, all));
+    for (int64_t k = 0, left = width; k < width; ++k) {
+      if (options.var_types[k] != copula::VarType::discrete) continue;
+      write_intervals(device, columns.slice(k, k + 1), all.slice(k, k + 1), all.slice(left, left + 1));
+      ++left;
+    }
+  }
   copy(output, result.rank() == 1 ? ranks.reshape(result.shape) : ranks.moveaxis(0, 1));
 }
 
@@ -140,7 +175,7 @@ Ties parse_ties(std::string_view name) {
 }
 
 Array pseudo_obs(const Array& table, const PseudoObsOptions& options) {
-  const PseudoObsPlan plan(spec_of(table));
+  const PseudoObsPlan plan(spec_of(table), options);
   Output output("pseudo_obs", options.out, plan.result, table.device());
   plan.run(table, options, output.target());
   return std::move(output).finish();

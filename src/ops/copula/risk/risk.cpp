@@ -13,6 +13,7 @@
 #include "isokern/sorting.hpp"
 #include "ops/copula/margins/lookup.hpp"
 #include "ops/copula/operands.hpp"
+#include "ops/copula/plans.hpp"
 #include "ops/copula/risk/loss_window.hpp"
 #include "ops/copula/work.hpp"
 #include "ops/fuse/inner.hpp"
@@ -189,6 +190,8 @@ std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, con
     throw InvalidArgument("risk: the scenarios are not kept, so sampling takes no out");
   expect_portfolio(vine, weights);
   with_standard_floats([&] { expect_enough_scenarios(options); });
+  // Its checks should come before the first chunk.
+  const SamplePlan checked(vine, options.scenarios, options.sampling);
   const MarginsModel& model = MarginsAccess::model(*margins);
   warn_of_heavy_tails(vine, model, weights, options);
 

@@ -7,12 +7,14 @@
 #include "core/json_depth.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
+#include "ops/copula/families/constants.hpp"
 #include "ops/copula/families/families.hpp"
-#include "ops/copula/families/law.hpp"
 #include "ops/copula/margins/model.hpp"
+#include "ops/copula/vine/cbor.hpp"
 #include "ops/copula/vine/model.hpp"
 
-namespace isokern::detail {
+namespace isokern {
+namespace detail {
 namespace {
 
 using copula::Family;
@@ -21,37 +23,48 @@ using copula::Pair;
 using nlohmann::json;
 
 /// A value in the model, and the way to it for messages.
-class Place {
+class JsonNode {
  public:
-  Place(const json& value, std::string path) : value_(&value), path_(std::move(path)) {}
+  JsonNode(const json& value, std::string path) : value_(&value), path_(std::move(path)) {}
 
   [[noreturn]] void refuse(std::string_view problem) const {
     throw FormatError(fmt::format("{}: {}", path_.empty() ? "the model" : path_, problem));
   }
 
   /// None for null too.
-  std::optional<Place> find(const std::string& key) const {
+  std::optional<JsonNode> find(const std::string& key) const {
     if (!value_->is_object()) refuse("must be an object");
     const auto found = value_->find(key);
     if (found == value_->end() || found->is_null()) return {};
-    return Place(*found, path_.empty() ? key : path_ + ", " + key);
+    return JsonNode(*found, path_.empty() ? key : path_ + ", " + key);
   }
 
-  Place operator[](const std::string& key) const {
-    std::optional<Place> found = find(key);
+  JsonNode operator[](const std::string& key) const {
+    std::optional<JsonNode> found = find(key);
     if (!found) refuse(fmt::format("\"{}\" is missing", key));
     return *std::move(found);
   }
 
   int64_t size() const { return std::ssize(*value_); }
 
-  std::vector<Place> items(int64_t count) const {
+  std::vector<JsonNode> items(int64_t count) const {
     if (!value_->is_array()) refuse("must be a list");
     if (size() != count) refuse(fmt::format("must have {} entries, not {}", count, size()));
-    std::vector<Place> items;
+    std::vector<JsonNode> items;
     for (const json& item : *value_) items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
     return items;
   }
+
+  std::vector<double> numbers(int64_t count) const {
+    if (value_->is_array() && size() == count && std::ranges::all_of(*value_, &json::is_number))
+      return value_->get<std::vector<double>>();
+    // This way names the fault.
+    std::vector<double> numbers;
+    for (const JsonNode& item : items(count)) numbers.push_back(item.number());
+    return numbers;
+  }
+
+  bool is_text() const { return value_->is_string(); }
 
   double number() const {
     if (!value_->is_number()) refuse("must be a number");
@@ -75,50 +88,58 @@ class Place {
   std::string path_;
 };
 
-void expect_continuous(const std::optional<Place>& types, int64_t count) {
-  for (const Place& type : types ? types->items(count) : std::vector<Place>()) {
-    if (type.text() != "c") type.refuse("isokern has continuous variables only, of the type \"c\"");
+std::vector<copula::VarType> var_types_at(const std::optional<JsonNode>& node, int64_t count) {
+  std::vector<copula::VarType> types;
+  for (const JsonNode& type : node ? node->items(count) : std::vector<JsonNode>()) {
+    if (type.text() != "c" && type.text() != "d") type.refuse(R"(must be "c" or "d")");
+    types.push_back(copula::parse_var_type(type.text()));
   }
+  return checked_var_types(std::move(types), count);
 }
 
-std::optional<FitSummary> summary_of(const std::optional<Place>& log_likelihood,
-                                     const std::optional<Place>& observations, int64_t parameters) {
+std::optional<FitSummary> summary_of(const std::optional<JsonNode>& log_likelihood,
+                                     const std::optional<JsonNode>& observations, double parameters) {
   const int64_t rows = observations ? observations->integer(0, int64_t{1} << 53) : 0;
   return log_likelihood && rows > 0 ? std::optional(FitSummary{rows, parameters, log_likelihood->number()})
                                     : std::nullopt;
 }
 
-Family family_at(const Place& place) {
+Family family_at(const JsonNode& node) {
   try {
-    return copula::parse_family(place.text());
-  } catch (const InvalidArgument&) {
-    place.refuse(
-        fmt::format("isokern lacks the family {}; it has Independence, Gaussian, Student, Clayton, "
-                    "Gumbel, Frank and Joe",
-                    detail::quoted(place.text())));
-  }
-}
-
-Pair pair_at(const Place& place) {
-  const Family family = family_at(place["fam"]);
-  expect_continuous(place.find("vt"), 2);
-  std::vector<double> parameters;
-  if (family != Family::indep) {
-    for (const Place& item : place["par"]["data"].items(parameter_count(family)))
-      parameters.push_back(item.number());
-  }
-  try {
-    return PairAccess::with_summary(Pair(family, parameters, place["rot"].integer(0, 270)),
-                                    summary_of(place.find("ll"), place.find("nobs"), std::ssize(parameters)));
+    return copula::parse_family(node.text());
   } catch (const InvalidArgument& error) {
-    place.refuse(error.what());
+    node.refuse(error.what());
   }
 }
 
-void read_structure(const Place& structure, VineModel& model) {
-  const Place array = structure["array"];
+/// A grid is stored column by column.
+std::vector<double> parameters_at(const JsonNode& node, Family family) {
+  if (family == Family::indep) return {};
+  const JsonNode matrix = node["par"];
+  if (family != Family::tll) return matrix["data"].numbers(parameter_count(family));
+  const std::vector<JsonNode> shape = matrix["shape"].items(2);
+  const int64_t size = shape[0].integer(3, kMostGridSize);
+  return transposed_grid(matrix["data"].numbers(size * shape[1].integer(size, size)));
+}
+
+Pair pair_at(const JsonNode& node) {
+  const Family family = family_at(node["fam"]);
+  const std::optional<JsonNode> count = family == Family::tll ? node.find("npars") : std::nullopt;
+  if (count && count->number() < 0) count->refuse("must not be negative");
+  try {
+    const Pair pair = PairAccess::made(family, parameters_at(node, family), node["rot"].integer(0, 270),
+                                       count ? count->number() : 0);
+    return PairAccess::with_summary(pair,
+                                    summary_of(node.find("ll"), node.find("nobs"), pair.parameter_count()));
+  } catch (const InvalidArgument& error) {
+    node.refuse(error.what());
+  }
+}
+
+void read_structure(const JsonNode& structure, VineModel& model) {
+  const JsonNode array = structure["array"];
   const int64_t variables = array["d"].integer(1, copula::Vine::kMaxVariables);
-  for (const Place& item : structure["order"].items(variables)) {
+  for (const JsonNode& item : structure["order"].items(variables)) {
     const int variable = item.integer(1, variables) - 1;
     if (std::ranges::count(model.order, variable) > 0) item.refuse(fmt::format("repeats {}", variable + 1));
     model.order.push_back(variable);
@@ -126,30 +147,31 @@ void read_structure(const Place& structure, VineModel& model) {
   const int64_t trees = array["t"].integer(0, variables - 1);
   if (trees == 0) return;
   const Pair independence;
-  for (const Place& row : array["data"].items(trees)) {
+  for (const JsonNode& row : array["data"].items(trees)) {
     const int64_t edges = variables - 1 - std::ssize(model.trees);
     auto& tree = model.trees.emplace_back();
-    for (const Place& item : row.items(edges))
+    for (const JsonNode& item : row.items(edges))
       tree.push_back({static_cast<int>(item.integer(std::ssize(tree) + 2, variables) - 1), independence});
   }
 }
 
-/// vinecopulib leaves out the pair copulas of a model that has a structure alone, which are then independent.
-void read_pairs(const std::optional<Place>& pairs, VineModel& model) {
+/// vinecopulib leaves out the pair copulas of later trees, or of all, if they are independent.
+void read_pairs(const std::optional<JsonNode>& pairs, VineModel& model) {
   if (!pairs) return;
   if (pairs->size() > std::ssize(model.trees))
     pairs->refuse(fmt::format("has {} trees, but the structure has {}", pairs->size(), model.trees.size()));
-  for (size_t tree = 0; tree < model.trees.size(); ++tree) {
-    const Place place = (*pairs)[fmt::format("tree{}", tree)];
+  for (int64_t tree = 0; tree < pairs->size(); ++tree) {
+    const JsonNode node = (*pairs)[fmt::format("tree{}", tree)];
     auto& cells = model.trees[tree];
-    if (place.size() > std::ssize(cells))
-      place.refuse(fmt::format("must have {} edges, not {}", cells.size(), place.size()));
+    if (node.size() > std::ssize(cells))
+      node.refuse(fmt::format("must have {} edges, not {}", cells.size(), node.size()));
     for (size_t column = 0; column < cells.size(); ++column)
-      cells[column].pair = pair_at(place[fmt::format("pc{}", column)]);
+      cells[column].pair = pair_at(node[fmt::format("pc{}", column)]);
   }
 }
 
 json parse_text(std::string_view text) {
+  if (is_cbor_map(text)) return parse_cbor(text);
   if (nests_too_deep(text))
     throw FormatError(fmt::format("the model nests past the limit of {} levels", kDeepestJson));
   try {
@@ -162,33 +184,51 @@ json parse_text(std::string_view text) {
   }
 }
 
-json pair_json(const Pair& pair) {
-  const auto& parameters = pair.parameters();
+/// pyvinecopulib's Vinedist holds its copula as a text, beside margins of its own kinds.
+json copula_document(std::string_view text) {
+  json document = parse_text(text);
+  const std::optional<JsonNode> inner = JsonNode(document, "").find("copula");
+  return inner && inner->is_text() ? parse_text(inner->text()) : std::move(document);
+}
+
+json pair_json(const Pair& pair, bool is_first_discrete, bool is_second_discrete) {
+  const bool is_grid = pair.family() == Family::tll;
+  const std::vector<double> parameters = is_grid ? transposed_grid(pair.parameters()) : pair.parameters();
+  const size_t rows = is_grid ? grid_size_of(parameters) : parameters.size();
   const auto& fitted = pair.fitted();
   return {{"fam", family_title(pair.family())},
           {"rot", pair.rotation()},
           {"par",
            {{"data", parameters.empty() ? json() : json(parameters)},
-            {"shape", {parameters.size(), parameters.empty() ? 0 : 1}}}},
-          {"npars", static_cast<double>(parameters.size())},
+            {"shape", {rows, parameters.empty() ? 0 : parameters.size() / rows}}}},
+          {"npars", pair.parameter_count()},
           {"nobs", fitted ? fitted->observations : 0},
           {"ll", fitted ? json(fitted->log_likelihood) : json()},
-          {"vt", json::array({"c", "c"})}};
+          {"vt", json::array({is_first_discrete ? "d" : "c", is_second_discrete ? "d" : "c"})}};
+}
+
+VineModel model_of_pair(const JsonNode& root) {
+  const copula::Edge edge{0, 1, {}, pair_at(root)};
+  VineModel model = model_of(2, {&edge, 1});
+  model.var_types = var_types_at(root.find("vt"), 2);
+  model.fitted = edge.pair.fitted();
+  return model;
 }
 
 }  // namespace
 
 VineModel parse_model(std::string_view text) {
-  const json document = parse_text(text);
-  const Place root(document, "");
+  const json document = copula_document(text);
+  const JsonNode root(document, "");
+  if (root.find("fam")) return model_of_pair(root);
   VineModel model;
   read_structure(root["structure"], model);
-  expect_continuous(root.find("var_types"), model.variables());
+  model.var_types = var_types_at(root.find("var_types"), model.variables());
   read_pairs(root.find("pair copulas"), model);
   model.fitted = summary_of(root.find("loglik"), root.find("nobs_"), model.parameter_count());
   model.margins = margins_in(document, model.variables());
   if (const auto names = root.find("var_names")) {
-    for (const Place& name : names->items(model.variables())) model.names.push_back(name.text());
+    for (const JsonNode& name : names->items(model.variables())) model.names.push_back(name.text());
   }
   try {
     expect_valid_names(model.names, model.variables());
@@ -204,19 +244,24 @@ std::string format_model(const VineModel& model) {
   // Without trees vinecopulib writes null here, but reads only a list.
   json partners = json::array();
   json pairs;
+  json types;
   for (const int variable : model.order) order.push_back(variable + 1);
+  for (int variable = 0; variable < model.variables(); ++variable)
+    types.push_back(model.is_discrete(variable) ? "d" : "c");
   for (size_t tree = 0; tree < model.trees.size(); ++tree) {
     json& edges = pairs[fmt::format("tree{}", tree)];
     for (const VineModel::Cell& cell : model.trees[tree]) {
       partners[tree].push_back(cell.partner + 1);
-      edges.emplace(fmt::format("pc{}", edges.size()), pair_json(cell.pair));
+      const size_t column = edges.size();
+      edges.emplace(fmt::format("pc{}", column), pair_json(cell.pair, model.is_discrete(model.order[column]),
+                                                           model.is_discrete(model.order[cell.partner])));
     }
   }
   json document = {{"structure",
                     {{"order", order},
                      {"array", {{"d", model.variables()}, {"t", model.trees.size()}, {"data", partners}}}}},
                    {"pair copulas", pairs},
-                   {"var_types", std::vector<std::string>(model.variables(), "c")},
+                   {"var_types", types},
                    {"loglik", model.fitted ? json(model.fitted->log_likelihood) : json()},
                    {"nobs_", model.fitted ? model.fitted->observations : 0},
                    {"threshold", 0.0}};
@@ -229,4 +274,16 @@ std::string format_model(const VineModel& model) {
   }
 }
 
-}  // namespace isokern::detail
+}  // namespace detail
+
+copula::Pair copula::Pair::from_json(std::string_view text) {
+  const nlohmann::json document = detail::parse_text(text);
+  const detail::JsonNode root(document, "");
+  if (!detail::var_types_at(root.find("vt"), 2).empty())
+    root["vt"].refuse("a Pair is continuous; load a copula of discrete variables as a Vine");
+  return detail::pair_at(root);
+}
+
+std::string copula::Pair::to_json() const { return detail::pair_json(*this, false, false).dump(); }
+
+}  // namespace isokern

@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "core/checked_range.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
+#include "ops/copula/families/constants.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -48,16 +50,16 @@ std::vector<std::vector<const Edge*>> by_tree(int variables, std::span<const Edg
 }
 
 /// A variable that only one of these edges has, and not as a given one.
-int leaf_of(int variables, std::span<const Edge* const> tree) {
-  std::vector<int> uses(variables);
+int leaf_of(std::span<const int> preference, std::span<const Edge* const> tree) {
+  std::vector<int> uses(preference.size());
   for (const Edge* edge : tree) {
     ++uses[edge->first];
     ++uses[edge->second];
     for (const int variable : edge->given) uses[variable] += 2;
   }
-  const auto leaf = std::ranges::find(uses, 1);
-  if (leaf == uses.end()) refuse(*tree[0], "is in a tree with a cycle");
-  return static_cast<int>(leaf - uses.begin());
+  const auto leaf = std::ranges::find(preference, 1, [&](int variable) { return uses[variable]; });
+  if (leaf == preference.end()) refuse(*tree[0], "is in a tree with a cycle");
+  return *leaf;
 }
 
 /// Whether a source column's edge in the tree before has just the variables that `is_partner` marks.
@@ -88,12 +90,16 @@ std::optional<std::pair<int, int>> first_unlinked(VineModel& model) {
 
 }  // namespace
 
-int64_t VineModel::parameter_count() const {
-  int64_t count = 0;
+double VineModel::parameter_count() const {
+  double count = 0;
   for (const auto& tree : trees) {
-    for (const Cell& cell : tree) count += std::ssize(cell.pair.parameters());
+    for (const Cell& cell : tree) count += cell.pair.parameter_count();
   }
   return count;
+}
+
+bool VineModel::ends_with(std::span<const int> last) const {
+  return std::ranges::is_permutation(std::span(order).last(last.size()), last);
 }
 
 Edge VineModel::edge(int tree, int column) const {
@@ -118,6 +124,46 @@ void expect_valid_names(std::span<const std::string> names, int64_t variables) {
   }
 }
 
+std::vector<copula::VarType> checked_var_types(std::vector<copula::VarType> types, int64_t variables) {
+  if (!types.empty() && std::ssize(types) != variables)
+    throw InvalidArgument(
+        fmt::format("vine: {} variables cannot have {} var_types", variables, types.size()));
+  if (std::ranges::count(types, copula::VarType::discrete) == 0) types.clear();
+  return types;
+}
+
+std::vector<uint32_t> checked_left_columns(std::string_view operation, int64_t variables,
+                                           std::span<const copula::VarType> types, const ArraySpec& table) {
+  const int64_t compact = variables + std::ranges::count(types, copula::VarType::discrete);
+  const int64_t width = table.rank() == 2 ? table.shape[1] : 0;
+  if (width != compact && (compact == variables || width != 2 * variables)) {
+    throw InvalidArgument(
+        fmt::format("{}: the vine needs a table of rows with {} columns, not the shape {}{}", operation,
+                    compact, format_shape(table.shape),
+                    compact == variables ? ""
+                                         : "; the left limits of discrete variables follow the variables, as "
+                                           "pseudo_obs gives them with var_types"));
+  }
+  std::vector<uint32_t> columns(variables);
+  for (uint32_t k = 0, next = variables; k < variables; ++k) {
+    const bool is_discrete = !types.empty() && types[k] == copula::VarType::discrete;
+    columns[k] = is_discrete ? (width == compact ? next++ : variables + k) : k;
+  }
+  return columns;
+}
+
+std::string variable_label(std::span<const std::string> names, int variable) {
+  return names.empty() ? fmt::format("variable {}", variable) : detail::quoted(names[variable]);
+}
+
+std::string variable_labels(std::span<const std::string> names, std::span<const int> variables) {
+  std::string labels;
+  for (size_t k = 0; k < variables.size(); ++k)
+    labels +=
+        (k == 0 ? "" : (k + 1 == variables.size() ? " and " : ", ")) + variable_label(names, variables[k]);
+  return labels;
+}
+
 void link_trees(VineModel& model) {
   const auto place = first_unlinked(model);
   if (!place) return;
@@ -126,16 +172,20 @@ void link_trees(VineModel& model) {
       place->first, place->second));
 }
 
-VineModel model_of(int variables, std::span<const Edge> edges) {
+VineModel model_of(int variables, std::span<const Edge> edges, std::span<const int> preference) {
   expect_variable_count(variables);
+  std::vector<int> rising(variables);
+  std::iota(rising.begin(), rising.end(), 0);
+  if (preference.empty()) preference = rising;
   std::vector<std::vector<const Edge*>> left = by_tree(variables, edges);
   VineModel model;
   model.trees.resize(left.size());
   std::vector<int> column_of(variables, -1);
   for (int column = 0; column < variables; ++column) {
     const int height = std::min<int>(left.size(), variables - 1 - column);
-    const int variable = height > 0 ? leaf_of(variables, left[height - 1])
-                                    : static_cast<int>(std::ranges::find(column_of, -1) - column_of.begin());
+    const int variable = height > 0
+                             ? leaf_of(preference, left[height - 1])
+                             : *std::ranges::find(preference, -1, [&](int each) { return column_of[each]; });
     const auto joins = [&](const Edge* edge) { return edge->first == variable || edge->second == variable; };
     std::vector<int> expected = {variable};
     for (int tree = 0; tree < height; ++tree) {
@@ -158,6 +208,27 @@ VineModel model_of(int variables, std::span<const Edge> edges) {
   if (const auto place = first_unlinked(model))
     refuse(model.edge(place->first, place->second), "does not rest on the trees before it");
   return model;
+}
+
+std::optional<VineModel> reordered_to_end_with(const VineModel& model, std::span<const int> last) {
+  // Independent trees at the end constrain the order, and add nothing to the distribution.
+  const auto is_independent = [](const VineModel::Cell& cell) {
+    return PairAccess::constants(cell.pair).family == INDEP_FAMILY;
+  };
+  int trees = static_cast<int>(model.trees.size());
+  while (trees > 0 && std::ranges::all_of(model.trees[trees - 1], is_independent)) --trees;
+  std::vector<Edge> edges;
+  for (int tree = 0; tree < trees; ++tree) {
+    for (int column = 0; column < std::ssize(model.trees[tree]); ++column)
+      edges.push_back(model.edge(tree, column));
+  }
+  VineModel reordered = model_of(model.variables(), edges, moved_to_end(model.order, last));
+  return reordered.ends_with(last) ? std::optional(std::move(reordered)) : std::nullopt;
+}
+
+std::vector<int> moved_to_end(std::vector<int> order, std::span<const int> last) {
+  std::ranges::stable_partition(order, [&](int variable) { return std::ranges::count(last, variable) == 0; });
+  return order;
 }
 
 }  // namespace isokern::detail

@@ -19,6 +19,7 @@ struct VineProgram {
   int64_t slots = 0;
 };
 
-VineProgram compile(const VineModel& model, VineTask task);
+/// In the inverse, the last `given` variables of the order come as their own values, and not as uniforms.
+VineProgram compile(const VineModel& model, VineTask task, int given = 0);
 
 }  // namespace isokern::detail

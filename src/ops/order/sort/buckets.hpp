@@ -84,11 +84,12 @@ BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t cou
   const int64_t part_size = ceil_div(count, std::ssize(places));
   const auto for_each_batch = [&](const auto& visit) {
     for_each_task(threads, std::ssize(places), [&](int64_t part, int) {
-      InterruptScope::poll();
       std::array<uint32_t, kBuckets> own = places[part];
       Item room[kBatch];
       const int64_t end = std::min((part + 1) * part_size, count);
       for (int64_t first = part * part_size; first < end; first += kBatch) {
+        // One thread's part of a long line takes seconds.
+        if (first / kBatch % kBatch == 0) InterruptScope::poll();
         const int64_t size = std::min(kBatch, end - first);
         visit(source(first, size, room), size, buckets.get() + first, own.data());
       }

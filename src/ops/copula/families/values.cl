@@ -18,7 +18,7 @@ typedef struct {
   real log_pdf;
   real hfunc1;
   real hfunc2;
-} Outcome;
+} PairValues;
 
 PORTABLE Conditional no_conditional() {
   Conditional conditional;
@@ -27,12 +27,21 @@ PORTABLE Conditional no_conditional() {
   return conditional;
 }
 
-PORTABLE Outcome make_outcome(real log_pdf, real hfunc1, real hfunc2) {
-  Outcome outcome;
-  outcome.log_pdf = log_pdf;
-  outcome.hfunc1 = hfunc1;
-  outcome.hfunc2 = hfunc2;
-  return outcome;
+PORTABLE PairValues make_values(real log_pdf, real hfunc1, real hfunc2) {
+  PairValues values;
+  values.log_pdf = log_pdf;
+  values.hfunc1 = hfunc1;
+  values.hfunc2 = hfunc2;
+  return values;
+}
+
+PORTABLE PairOp op_in(Quad words) {
+  PairOp op;
+  op.family = words.x;
+  op.task = words.y;
+  op.base = words.z;
+  op.unused = 0;
+  return op;
 }
 
 PORTABLE bool asks(u32 task, u32 bits) { return (task & bits) != 0; }
@@ -44,19 +53,19 @@ PORTABLE real clipped_side(real size, Condition upper) {
 
 PORTABLE real clipped(real tail) { return clipped_side(magnitude(tail), is_upper(tail)); }
 
-// Of any number. What is no probability is clipped too, and in_probabilities makes its outcome NaN.
+// Of any number. What is no probability is clipped too, and in_probabilities makes its results NaN.
 PORTABLE real clipped_tail_of(real p) {
   const Condition upper = p > literal(0.5);
   return clipped_side(select(p, literal(1.0) - p, upper), upper);
 }
 
-// An outcome as the caller of u1 and u2 gets it.
-PORTABLE Outcome in_probabilities(Outcome outcome, real u1, real u2) {
-  const Outcome plain =
-      make_outcome(outcome.log_pdf, probability_of(outcome.hfunc1), probability_of(outcome.hfunc2));
+// As the caller of u1 and u2 gets them.
+PORTABLE PairValues in_probabilities(PairValues values, real u1, real u2) {
+  const PairValues plain =
+      make_values(values.log_pdf, probability_of(values.hfunc1), probability_of(values.hfunc2));
   const Condition is_missing = is_no_probability(u1) || is_no_probability(u2);
   if (!any_lane(is_missing)) return plain;
-  return make_outcome(select(plain.log_pdf, not_a_number, is_missing),
-                      select(plain.hfunc1, not_a_number, is_missing),
-                      select(plain.hfunc2, not_a_number, is_missing));
+  return make_values(select(plain.log_pdf, not_a_number, is_missing),
+                     select(plain.hfunc1, not_a_number, is_missing),
+                     select(plain.hfunc2, not_a_number, is_missing));
 }
