@@ -270,7 +270,7 @@ def test_a_bad_table_is_refused_with_its_place(refused, tmp_path, text, saying):
 
 def test_bad_commands_are_refused(refused, files):
     (files / "t.csv").write_text("a,b\n1.5,2\n0,1\n2.5,3\n")
-    (files / "bb1.json").write_text(MODEL.to_json().replace("Clayton", "BB1"))
+    (files / "bb2.json").write_text(MODEL.to_json().replace("Clayton", "BB2"))
     fit = ("copula", "fit", "t.csv", "-o")
     refused(*fit, "m.json", "--returns", saying='line 3, column "a": --returns needs prices above 0')
     refused(
@@ -289,7 +289,7 @@ def test_bad_commands_are_refused(refused, files):
         "l.csv",
         saying="2 columns of numbers, but the model has 3",
     )
-    refused("copula", "sample", "bb1.json", "-n", 1, "-o", "s.csv", saying='lacks the family "BB1"')
+    refused("copula", "sample", "bb2.json", "-n", 1, "-o", "s.csv", saying='unknown family "BB2"')
     refused("copula", "sample", "model.json", "-n", -1, "-o", "s.csv", saying="must not be negative")
     refused("copula", "sample", "model.json", "-n", 1, "--returns", "-o", "s.csv", saying="--margins")
     if ik.is_available("webgpu"):
