@@ -10,14 +10,15 @@ import numpy as np
 
 import isokern as ik
 from isokern.copula import Pair, Vine
+from isokern.typing import Family
 from libraries import libraries_on
 from measure import Contender, Row, installed, row_of, threads_of
 
 RHO = 0.7
 CLIP = 1e-12
 RSCOPULAS_NAMES = {"indep": "independence", "student": "student_t"}
-FAMILIES = ["indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe"]
-PARAMETRIC = [*FAMILIES, "bb1", "bb6", "bb7", "bb8", "tawn"]
+FAMILIES: list[Family] = ["indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe"]
+PARAMETRIC: list[Family] = [*FAMILIES, "bb1", "bb6", "bb7", "bb8", "tawn"]
 
 
 def textbook_pair(special: Any, u1: Any, u2: Any) -> tuple[Any, Any, Any]:
@@ -130,7 +131,7 @@ def factor_ranks() -> Any:
     return ik.copula.pseudo_obs(normal / np.sqrt(rng.chisquare(6, (5000, 1))))
 
 
-def fit_row(name: str, device: str, ranks: Callable[[], Any], families: list[str]) -> Row | None:
+def fit_row(name: str, device: str, ranks: Callable[[], Any], families: list[Family]) -> Row | None:
     if (u := ranks()) is None:
         return None
 

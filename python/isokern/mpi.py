@@ -5,21 +5,25 @@ the whole, for any number of ranks and any split; on WebGPU, as far as the contr
 one rank, all raise its error.
 """
 
+from __future__ import annotations
+
 import contextlib
 import importlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Protocol, cast
 
 from . import _core
 from ._arrays import ScanOp
 from ._errors import BackendError, DeviceUnavailable, Error, Unsupported
 from ._scatter import settled_bins
 from .copula import Vine
-from .copula._variables import Variable, given_values
-from .dsp._samples import Operand, convolution_gives_frames, with_time_first
+from .copula._variables import Given, given_values
+from .dsp._convolve import Method, Mode
+from .dsp._samples import Operand, SignalLike, convolution_gives_frames, with_time_first
 from .events._batches import Stream
 from .events._representations import Diverted
+from .typing import Array, ArrayLike, ArrayT, DeviceLike, DTypeLike
 
 __all__ = [
     "accumulate",
@@ -33,6 +37,13 @@ __all__ = [
     "sum",
     "var",
 ]
+
+
+class Communicator(Protocol):
+    """An intracommunicator of mpi4py, such as ``MPI.COMM_WORLD``."""
+
+    def Get_rank(self) -> int: ...
+    def Get_size(self) -> int: ...
 
 
 @contextlib.contextmanager
@@ -55,94 +66,115 @@ def _together(comm: Any) -> Iterator[_core.Ranks]:
 
 
 def scan(
-    part: Any,
-    comm: Any,
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
     op: ScanOp = "sum",
     *,
     exclusive: bool = False,
-    segments: Any = None,
+    segments: ArrayLike | None = None,
     initial: float | None = None,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
-    """This rank's part of :func:`isokern.scan` of a vector. ``segments`` is its part of the heads."""
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
+    """This rank's part of :func:`isokern.scan` of a vector that is split over the ranks.
+
+    The other arguments are as in :func:`isokern.scan`.
+
+    Args:
+        part: This rank's elements, which follow those of the earlier ranks. The result is of its kind.
+        comm: An intracommunicator of mpi4py, such as ``MPI.COMM_WORLD``.
+        segments: Non-zero where a segment starts in ``part``.
+    """
     with _together(comm) as ranks:
-        return ranks.scan(part, op, exclusive, segments, initial, dtype, device, out)
+        return cast("ArrayT", ranks.scan(part, op, exclusive, segments, initial, dtype, device, out))
 
 
 def sum(
-    part: Any,
-    comm: Any,
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
     *,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     exact: bool = False,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:func:`isokern.sum` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        return ranks.sum(part, dtype, exact, device, out)
+        return cast("ArrayT", ranks.sum(part, dtype, exact, device, out))
 
 
-def mean(part: Any, comm: Any, *, dtype: Any = None, device: str | None = None, out: Any = None) -> Any:
+def mean(
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:func:`isokern.mean` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        return ranks.mean(part, dtype, 0, device, out)
+        return cast("ArrayT", ranks.mean(part, dtype, 0, device, out))
 
 
 def var(
-    part: Any, comm: Any, *, dtype: Any = None, ddof: float = 0, device: str | None = None, out: Any = None
-) -> Any:
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
+    *,
+    dtype: DTypeLike | None = None,
+    ddof: float = 0,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:func:`isokern.var` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        return ranks.var(part, dtype, ddof, device, out)
+        return cast("ArrayT", ranks.var(part, dtype, ddof, device, out))
 
 
 def scatter_add(
-    index: Any,
-    values: Any,
+    index: ArrayLike[ArrayT],
+    values: ArrayLike[ArrayT],
     size: int,
-    comm: Any,
+    comm: Communicator,
     *,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:func:`isokern.scatter_add` of all parts' values, on every rank."""
     with _together(comm) as ranks:
-        return _core.scatter_add_over(ranks, index, values, size, dtype, device, out)
+        return cast("ArrayT", _core.scatter_add_over(ranks, index, values, size, dtype, device, out))
 
 
 def histogram(
-    part: Any,
-    comm: Any,
-    bins: Any = 10,
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
+    bins: ArrayLike = 10,
     range: tuple[float, float] | None = None,
     density: bool | None = None,
-    weights: Any = None,
+    weights: ArrayLike | None = None,
     *,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: tuple[ArrayT, ArrayT] | None = None,
+) -> tuple[ArrayT, ArrayT]:
     """:func:`isokern.histogram` of all parts' elements, on every rank."""
     with _together(comm) as ranks:
-        return _core.histogram_over(
-            ranks, part, settled_bins(part, bins, range), range, weights, density, device, out
-        )
+        edges = settled_bins(part, bins, range)
+        both = _core.histogram_over(ranks, part, edges, range, weights, density, device, out)
+        return cast("tuple[ArrayT, ArrayT]", both)
 
 
 def convolve(
-    part: Any,
-    h: Any,
-    comm: Any,
-    mode: str = "full",
-    method: str = "auto",
+    part: SignalLike[ArrayT],
+    h: SignalLike,
+    comm: Communicator,
+    mode: Mode = "full",
+    method: Method = "auto",
     *,
     axis: int | None = None,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """This rank's part of :func:`isokern.dsp.convolve` of a signal that is split in time.
 
     Every rank has all of ``h``, and gets the outputs with the indices of its samples, as far as there
@@ -156,7 +188,9 @@ def convolve(
         return with_time_first(result, convolution_gives_frames(signal, taps, axis), out)
 
 
-def accumulate(representation: Callable[..., Any], part: Stream, comm: Any, **options: Any) -> Any:
+def accumulate(
+    representation: Callable[..., Array], part: Stream[ArrayT], comm: Communicator, **options: object
+) -> ArrayT:
     """A representation of all parts' events, on every rank.
 
     For example ``accumulate(ik.events.voxel_grid, ev, comm, bins=5)``.
@@ -164,12 +198,20 @@ def accumulate(representation: Callable[..., Any], part: Stream, comm: Any, **op
     with _together(comm) as ranks:
         if getattr(representation, "__module__", None) != Diverted.__module__:
             raise TypeError(f"expected a representation of isokern.events, not {representation!r}")
-        return representation(Diverted(part, lambda made: partial(made.accumulate, ranks)), **options)
+        return cast(
+            "ArrayT", representation(Diverted(part, lambda made: partial(made.accumulate, ranks)), **options)
+        )
 
 
 def log_likelihood(
-    vine: Vine, part: Any, comm: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
-) -> Any:
+    vine: Vine,
+    part: ArrayLike[ArrayT],
+    comm: Communicator,
+    clip_eps: float = 1e-10,
+    *,
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """:meth:`isokern.copula.Vine.log_likelihood` of all parts' rows, on every rank."""
     with _together(comm) as ranks:
         return vine._apply(partial(ranks.log_likelihood, vine._vine), part, clip_eps, device, out)
@@ -178,18 +220,17 @@ def log_likelihood(
 def sample(
     vine: Vine,
     n: int,
-    comm: Any,
+    comm: Communicator,
     seed: int = 1,
     start: int = 0,
     *,
-    given: Mapping[Variable, float] | None = None,
+    given: Given | None = None,
     qmc: bool = False,
     clip_eps: float = 1e-10,
-    device: str | None = None,
-    out: Any = None,
-) -> Any:
+    device: DeviceLike | None = None,
+    out: ArrayT | None = None,
+) -> ArrayT:
     """This rank's ``n`` rows of :meth:`isokern.copula.Vine.sample`, after those of the earlier ranks."""
     with _together(comm) as ranks:
-        return ranks.sample(
-            vine._vine, n, seed, start, given_values(vine.names, given), qmc, clip_eps, device, out
-        )
+        held = given_values(vine.names, given)
+        return cast("ArrayT", ranks.sample(vine._vine, n, seed, start, held, qmc, clip_eps, device, out))

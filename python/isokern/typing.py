@@ -23,7 +23,18 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-__all__ = ["Array", "ArrayLike", "ArrayT", "Axes", "DTypeLike", "DeviceLike", "KindT", "NumPyArray", "Tree"]
+__all__ = [
+    "Array",
+    "ArrayLike",
+    "ArrayT",
+    "Axes",
+    "DTypeLike",
+    "DeviceLike",
+    "Family",
+    "KindT",
+    "NumPyArray",
+    "Tree",
+]
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -124,6 +135,23 @@ Cuda: TypeAlias = Literal["cuda", "cuda:0"]
 
 Axes: TypeAlias = int | Sequence[int] | None
 """One axis, several, or None for all."""
+
+Family: TypeAlias = Literal[
+    "indep",
+    "gaussian",
+    "student",
+    "clayton",
+    "gumbel",
+    "frank",
+    "joe",
+    "bb1",
+    "bb6",
+    "bb7",
+    "bb8",
+    "tawn",
+    "tll",
+]
+"""The name of a family of pair copulas."""
 
 Tree: TypeAlias = Any
 """Arrays and numbers in tuples, lists and dicts, nested as your function has them. It is not checked."""

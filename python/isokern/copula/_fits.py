@@ -1,17 +1,28 @@
 """What the fits of pairs and vines share."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._errors import InvalidArgument
 
+Criterion = Literal["aic", "bic"]
+
 
 class FitSummary(NamedTuple):
-    """How well a model fits the rows that it was fitted to."""
+    """How well a model fits the rows that it was fitted to.
+
+    Attributes:
+        observations: The number of rows.
+        parameter_count: The number of fitted parameters, which is an int unless there is a TLL copula.
+        log_likelihood: The sum of the rows' log densities.
+        aic: Akaike's information criterion. Lower is better.
+        bic: The Bayesian information criterion, which asks more of each parameter.
+    """
 
     observations: int
-    #: An int unless there is a TLL copula.
     parameter_count: float
     log_likelihood: float
     aic: float

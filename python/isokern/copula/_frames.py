@@ -1,19 +1,33 @@
 """DataFrames as tables. pandas is not imported before its user has."""
 
+from __future__ import annotations
+
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from .._errors import InvalidArgument
+from ..typing import KindT, LibraryArray, NumPyLike, PandasObject
 
 Floats = npt.NDArray[np.float64]
-# An array of any library, a DataFrame or a Series.
-Kind = TypeVar("Kind")
-Plain = float | Sequence[float] | Sequence[Sequence[float]]
+
+
+class Labelled(PandasObject, Protocol[KindT]):
+    def head(self) -> KindT: ...
+
+
+class _LabelledRows(PandasObject, Protocol[KindT]):
+    def std(self) -> KindT: ...
+
+
+#: As ArrayLike, but a DataFrame gives a DataFrame, and a Series a Series.
+TableLike: TypeAlias = LibraryArray[KindT] | NumPyLike | Labelled[KindT]
+#: As ArrayLike, but a DataFrame gives a Series with a number for each row.
+RowsLike: TypeAlias = LibraryArray[KindT] | NumPyLike | _LabelledRows[KindT]
 
 
 def _is_pandas(table: Any, kind: str) -> bool:
@@ -79,24 +93,20 @@ def left_names_of(names: Sequence[object], var_types: Sequence[str]) -> list[str
     return [f"{name}_left" for name, kind in zip(names, var_types, strict=True) if kind == "d"]
 
 
-def with_left_limits(names: Sequence[str], var_types: Sequence[str], table: Kind) -> Kind:
+def with_left_limits(names: Sequence[str], var_types: Sequence[str], table: Any) -> Any:
     """A discrete vine's columns if they have the names that pseudo_obs gives, and else the whole table."""
     labels = {str(label): label for label in getattr(table, "columns", ())}
     wanted = [*names, *left_names_of(names, var_types)] if names else []
-    return (
-        cast(Kind, cast(Any, table)[[labels[name] for name in wanted]])
-        if wanted and set(wanted) <= set(labels)
-        else table
-    )
+    return table[[labels[name] for name in wanted]] if wanted and set(wanted) <= set(labels) else table
 
 
-def labelled_with_left_limits(table: object, var_types: Sequence[str], ranks: Kind) -> Kind:
+def labelled_with_left_limits(table: object, var_types: Sequence[str], ranks: Any) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(table, pandas.DataFrame | pandas.Series):
         return ranks
     frame = pandas.DataFrame(table)
     labels = [*frame.columns, *left_names_of(frame.columns, var_types)] if names_of(frame) else None
-    return cast(Kind, pandas.DataFrame(ranks, frame.index, labels, copy=False))
+    return pandas.DataFrame(ranks, frame.index, labels, copy=False)
 
 
 def under_columns_of(table: Any, rows: Any) -> Any:

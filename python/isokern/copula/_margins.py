@@ -1,21 +1,26 @@
 """The distributions of a table's columns."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, cast, overload
+from __future__ import annotations
 
-import numpy.typing as npt
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, cast
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, ArrayT, DeviceLike
 from ._fits import warned_of
-from ._frames import Floats, Kind, Plain, in_order_of, labelled_like, names_of, numbers_of
+from ._frames import Floats, TableLike, in_order_of, labelled_like, names_of, numbers_of
 
 Tails = Literal["empirical", "pareto", "pareto_lower", "pareto_upper"]
 
 
 class ParetoTail(NamedTuple):
-    """The distance of a number beyond the threshold has SciPy's ``genpareto(shape, scale=scale)``."""
+    """A generalised Pareto distribution, fitted to one end of a margin.
+
+    The distance of a number beyond ``threshold`` has SciPy's ``genpareto(shape, scale=scale)``.
+    ``exceedances`` is the number of observations that it was fitted to.
+    """
 
     threshold: float
     scale: float
@@ -37,14 +42,14 @@ class Margins:
     """
 
     __slots__ = ("_margins", "_names")
-    _margins: "_core.Margins"
+    _margins: _core.Margins
     _names: list[str]
 
     def __init__(self, *_: object) -> None:
         raise TypeError("margins come from Margins.fit(table)")
 
     @classmethod
-    def _of(cls, margins: "_core.Margins", names: list[str]) -> "Margins":
+    def _of(cls, margins: _core.Margins, names: list[str]) -> Margins:
         self = cls.__new__(cls)
         self._margins, self._names = margins, names
         return self
@@ -52,16 +57,16 @@ class Margins:
     @classmethod
     def fit(
         cls,
-        table: npt.ArrayLike,
+        table: ArrayLike,
         tails: Tails = "empirical",
         *,
         tail_share: float = 0.1,
         ratios: bool = False,
         var_types: Sequence[str] = (),
         names: Iterable[str] | None = None,
-        device: str | None = None,
-    ) -> "Margins":
-        """From a table of rows and columns, or a vector. A NaN is a missing number.
+        device: DeviceLike | None = None,
+    ) -> Margins:
+        """Fits a margin to each column of a table, or to a vector. A NaN is a missing number.
 
         Args:
             tails: Which ends follow a generalised Pareto distribution, fitted by maximum likelihood. An
@@ -83,11 +88,12 @@ class Margins:
 
     @property
     def variables(self) -> int:
+        """The number of variables."""
         return self._margins.variables
 
     @property
     def names(self) -> list[str]:
-        """Empty, or one for each variable."""
+        """A name for each variable, or an empty list if they have none."""
         return list(self._names)
 
     @property
@@ -97,6 +103,7 @@ class Margins:
 
     @property
     def ratios(self) -> bool:
+        """Whether the numbers are ratios of successive prices."""
         return self._margins.ratios
 
     def observations(self) -> Floats:
@@ -104,40 +111,36 @@ class Margins:
         return cast(Floats, self._margins.observations())
 
     def lower_tail(self, variable: int | str = 0) -> ParetoTail | None:
-        """None where that end is empirical."""
+        """The Pareto tail at the low end of a variable, or None if that end is empirical."""
         fields = self._margins.lower_tail(self._place_of(variable))
         return None if fields is None else ParetoTail(*fields)
 
     def upper_tail(self, variable: int | str = 0) -> ParetoTail | None:
-        """None where that end is empirical."""
+        """The Pareto tail at the high end of a variable, or None if that end is empirical."""
         fields = self._margins.upper_tail(self._place_of(variable))
         return None if fields is None else ParetoTail(*fields)
 
-    @overload
-    def quantile(self, u: Plain, *, device: str | None = None, out: None = None) -> Floats: ...
-    @overload
-    def quantile(self, u: Kind, *, device: str | None = None, out: Kind | None = None) -> Kind: ...
-    def quantile(self, u: object, *, device: str | None = None, out: object = None) -> object:
+    def quantile(
+        self, u: TableLike[ArrayT], *, device: DeviceLike | None = None, out: ArrayT | None = None
+    ) -> ArrayT:
         """From probabilities to numbers, in float64 and of the kind of ``u``.
 
         The last axis has an item for each variable, and one variable takes any shape. A DataFrame's columns
         are matched by name. A NaN, or a number further than 2^-16 outside [0, 1], gives NaN.
         """
         u = in_order_of(self._names, u)
-        return labelled_like(u, self._margins.quantile(numbers_of(u), device, out), out)
+        return cast("ArrayT", labelled_like(u, self._margins.quantile(numbers_of(u), device, out), out))
 
-    @overload
-    def cdf(self, x: Plain, *, device: str | None = None, out: None = None) -> Floats: ...
-    @overload
-    def cdf(self, x: Kind, *, device: str | None = None, out: Kind | None = None) -> Kind: ...
-    def cdf(self, x: object, *, device: str | None = None, out: object = None) -> object:
+    def cdf(
+        self, x: TableLike[ArrayT], *, device: DeviceLike | None = None, out: ArrayT | None = None
+    ) -> ArrayT:
         """The inverse of :meth:`quantile`.
 
         Tied observations get their mean rank, as in :func:`pseudo_obs`. A number beyond an empirical end gets
         the probability of the outermost rank.
         """
         x = in_order_of(self._names, x)
-        return labelled_like(x, self._margins.cdf(numbers_of(x), device, out), out)
+        return cast("ArrayT", labelled_like(x, self._margins.cdf(numbers_of(x), device, out), out))
 
     def _place_of(self, variable: int | str) -> int:
         return (
@@ -146,7 +149,7 @@ class Margins:
             else integer("a variable", variable, 32)
         )
 
-    def __getitem__(self, variables: int | str | Iterable[int | str]) -> "Margins":
+    def __getitem__(self, variables: int | str | Iterable[int | str]) -> Margins:
         listed = (
             [variables] if isinstance(variables, str) or not isinstance(variables, Iterable) else variables
         )
@@ -189,7 +192,7 @@ def own_margins(vine: _core.Vine) -> Margins:
     return margins
 
 
-def joined(vine: _core.Vine, margins: "Margins | npt.ArrayLike | None") -> _core.Vine:
+def joined(vine: _core.Vine, margins: Margins | ArrayLike | None) -> _core.Vine:
     """The vine with those margins, or with a table's empirical ones, matched to its names."""
     if margins is None:
         return _core.with_margins(vine, None)

@@ -1,41 +1,52 @@
 """Copulas of two variables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, Generic, cast
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 from .._kinds import expect_constant
-from ._fits import FitSummary, candidates, summary_of, warned_of
-from ._frames import Kind, Plain, numbers_of
+from ..typing import ArrayLike, ArrayT, DeviceLike, DTypeLike, Family, KindT, NamedTuple
+from ._fits import Criterion, FitSummary, candidates, summary_of, warned_of
+from ._frames import numbers_of
 
 
-class GaussianPairResult(NamedTuple):
-    log_pdf: Any
-    #: P(U1 <= u1 | U2 = u2), which is ``hfunc2``.
-    cond_on_first: Any
-    #: P(U2 <= u2 | U1 = u1), which is ``hfunc1``.
-    cond_on_second: Any
+class GaussianPairResult(NamedTuple, Generic[KindT]):
+    """What :func:`gaussian_pair` returns.
+
+    Attributes:
+        log_pdf: The logarithm of the density.
+        cond_on_first: P(U1 <= u1 | U2 = u2), which is :meth:`Pair.hfunc2`.
+        cond_on_second: P(U2 <= u2 | U1 = u1), which is :meth:`Pair.hfunc1`.
+    """
+
+    log_pdf: KindT
+    cond_on_first: KindT
+    cond_on_second: KindT
 
 
 def gaussian_pair(
-    u1: Any,
-    u2: Any,
+    u1: ArrayLike[ArrayT],
+    u2: ArrayLike,
     rho: float,
     clip_eps: float = 1e-12,
     *,
-    dtype: Any = None,
-    device: str | None = None,
-    out: Sequence[Any] | None = None,
-) -> GaussianPairResult:
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+    out: Sequence[ArrayT] | None = None,
+) -> GaussianPairResult[ArrayT]:
     """The Gaussian copula's log density and both conditional distribution functions, in one pass.
 
     Args:
-        u1, u2: Of one shape. A NaN, or a number further than 2^-16 outside [0, 1], gives NaN in its place.
+        u1: Numbers from 0 to 1. A NaN, or a number further than 2^-16 outside that range, gives NaN in its
+            place. The results are of its kind.
+        u2: The other variable's numbers, of the same shape.
+        rho: The correlation.
         clip_eps: The arguments and the conditionals are clamped to [clip_eps, 1 - clip_eps]. It is raised to
             2^-23 in float32, and to 1e-300 in float64.
         dtype: float32 or float64. By default float32 only if both arguments are.
@@ -72,19 +83,19 @@ class Pair:
 
     __slots__ = ("_pair",)
 
-    def __init__(self, family: str = "indep", parameters: Any = (), rotation: int = 0) -> None:
+    def __init__(self, family: Family = "indep", parameters: ArrayLike = (), rotation: int = 0) -> None:
         expect_constant(parameters)
-        numbers = [float(each) for each in np.ravel(parameters)]
+        numbers = [float(each) for each in np.ravel(np.asarray(parameters))]
         self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None, 0)
 
     @classmethod
-    def _of(cls, pair: _core.Pair) -> "Pair":
+    def _of(cls, pair: _core.Pair) -> Pair:
         self = cls.__new__(cls)
         self._pair = pair
         return self
 
     @classmethod
-    def from_tau(cls, family: str, tau: float, rotation: int = 0, nu: float | None = None) -> "Pair":
+    def from_tau(cls, family: Family, tau: float, rotation: int = 0, nu: float | None = None) -> Pair:
         """The copula with this Kendall's tau. Student's needs ``nu`` too.
 
         >>> ik.copula.Pair.from_tau("gumbel", 0.5)
@@ -95,23 +106,24 @@ class Pair:
     @classmethod
     def fit(
         cls,
-        u1: Any,
-        u2: Any,
+        u1: ArrayLike,
+        u2: ArrayLike,
         *,
-        families: Iterable[str] | None = None,
+        families: Iterable[Family] | Family | None = None,
         rotations: Iterable[int] | None = None,
-        criterion: str = "aic",
-        weights: npt.ArrayLike | None = None,
-        left_limits: Sequence[npt.ArrayLike | None] = (None, None),
+        criterion: Criterion = "aic",
+        weights: ArrayLike | None = None,
+        left_limits: Sequence[ArrayLike | None] = (None, None),
         clip_eps: float = 1e-10,
-        device: str | None = None,
-    ) -> "Pair":
+        device: DeviceLike | None = None,
+    ) -> Pair:
         """Fits each candidate by maximum likelihood, and returns that of the lowest "aic" or "bic".
 
         Args:
-            u1, u2: Vectors of numbers from 0 to 1. A constant one gives a warning, and independence. Heavy
-                ties count as the ranges of ranks that they share. Rows with a NaN are left out.
-            families: By default all but "tll".
+            u1: A vector of numbers from 0 to 1. A constant one gives a warning, and independence. Heavy ties
+                count as the ranges of ranks that they share. Rows with a NaN are left out.
+            u2: The other variable's vector.
+            families: The candidates; by default all but "tll".
             rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
             weights: A vector with one for each row. Only their ratios matter.
             left_limits: For each argument the vector F(x-) if it is discrete, and else None.
@@ -124,140 +136,125 @@ class Pair:
         return cls._of(warned_of(*_core.Pair.fit(numbers_of(u1), numbers_of(u2), *options, *rows)))
 
     @classmethod
-    def from_json(cls, text: str) -> "Pair":
-        """From the format of vinecopulib's Bicop."""
+    def from_json(cls, text: str) -> Pair:
+        """The copula in a text of the JSON format of vinecopulib's Bicop."""
         return cls._of(_core.Pair.from_json(text))
 
     def to_json(self) -> str:
-        """In the format of vinecopulib's Bicop."""
+        """The copula as text in the JSON format of vinecopulib's Bicop."""
         return self._pair.to_json()
 
     @property
-    def family(self) -> str:
-        return self._pair.family
+    def family(self) -> Family:
+        """The name of the copula's family."""
+        return cast("Family", self._pair.family)
 
     @property
     def parameters(self) -> tuple[float, ...]:
-        """TLL's grid comes row by row, with a row for each u1."""
+        """The family's parameters, as :class:`Pair` takes them.
+
+        TLL's grid comes row by row, with a row for each u1.
+        """
         return tuple(self._pair.parameters)
 
     @property
     def rotation(self) -> int:
+        """The rotation in degrees: 0, 90, 180 or 270."""
         return self._pair.rotation
 
     @property
     def tau(self) -> float:
-        """Kendall's tau."""
+        """The copula's Kendall's tau, from -1 to 1."""
         return self._pair.tau
 
     @property
     def fitted(self) -> FitSummary | None:
-        """None unless it comes from a fit."""
+        """How well it fits the rows that :meth:`fit` was given. It is None without a fit."""
         return summary_of(self._pair.fitted)
 
-    def swapped(self) -> "Pair":
-        """The copula of (U2, U1)."""
+    def swapped(self) -> Pair:
+        """The copula with its two variables exchanged."""
         return self._of(self._pair.swapped())
 
     def log_pdf(
         self,
-        u1: Any,
-        u2: Any,
+        u1: ArrayLike[ArrayT],
+        u2: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: Any = None,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
-        """The logarithm of the density."""
-        return self._pair.log_pdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The logarithm of the density at each pair of ``u1`` and ``u2``."""
+        return cast(
+            "ArrayT", self._pair.log_pdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+        )
 
-    @overload
     def cdf(
         self,
-        u1: Plain,
-        u2: Plain,
+        u1: ArrayLike[ArrayT],
+        u2: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: npt.DTypeLike | None = None,
-        device: str | None = None,
-        out: None = None,
-    ) -> npt.NDArray[np.floating]: ...
-    @overload
-    def cdf(
-        self,
-        u1: Kind,
-        u2: Kind,
-        clip_eps: float = 1e-12,
-        *,
-        dtype: npt.DTypeLike | None = None,
-        device: str | None = None,
-        out: Kind | None = None,
-    ) -> Kind: ...
-    def cdf(
-        self,
-        u1: object,
-        u2: object,
-        clip_eps: float = 1e-12,
-        *,
-        dtype: npt.DTypeLike | None = None,
-        device: str | None = None,
-        out: object = None,
-    ) -> object:
-        """P(U1 <= u1, U2 <= u2), in the arguments' shape."""
-        return self._pair.cdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The distribution function P(U1 <= u1, U2 <= u2), in the arguments' shape."""
+        return cast("ArrayT", self._pair.cdf(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out))
 
     def hfunc1(
         self,
-        u1: Any,
-        u2: Any,
+        u1: ArrayLike[ArrayT],
+        u2: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: Any = None,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
-        """P(U2 <= u2 | U1 = u1)"""
-        return self._pair.hfunc1(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The distribution of the second variable given the first: P(U2 <= u2 | U1 = u1)."""
+        return cast("ArrayT", self._pair.hfunc1(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out))
 
     def hfunc2(
         self,
-        u1: Any,
-        u2: Any,
+        u1: ArrayLike[ArrayT],
+        u2: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: Any = None,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
-        """P(U1 <= u1 | U2 = u2)"""
-        return self._pair.hfunc2(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out)
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The distribution of the first variable given the second: P(U1 <= u1 | U2 = u2)."""
+        return cast("ArrayT", self._pair.hfunc2(numbers_of(u1), numbers_of(u2), clip_eps, dtype, device, out))
 
     def hinv1(
         self,
-        u1: Any,
-        p: Any,
+        u1: ArrayLike[ArrayT],
+        p: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: Any = None,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
         """The u2 at which :meth:`hfunc1` is ``p``."""
-        return self._pair.hinv1(numbers_of(u1), numbers_of(p), clip_eps, dtype, device, out)
+        return cast("ArrayT", self._pair.hinv1(numbers_of(u1), numbers_of(p), clip_eps, dtype, device, out))
 
     def hinv2(
         self,
-        p: Any,
-        u2: Any,
+        p: ArrayLike[ArrayT],
+        u2: ArrayLike,
         clip_eps: float = 1e-12,
         *,
-        dtype: Any = None,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
+        dtype: DTypeLike | None = None,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
         """The u1 at which :meth:`hfunc2` is ``p``."""
-        return self._pair.hinv2(numbers_of(p), numbers_of(u2), clip_eps, dtype, device, out)
+        return cast("ArrayT", self._pair.hinv2(numbers_of(p), numbers_of(u2), clip_eps, dtype, device, out))
 
     def _key(self) -> tuple[str, tuple[float, ...], int]:
         return self.family, self.parameters, self.rotation

@@ -1,21 +1,25 @@
 """Value at risk and expected shortfall."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _core
 from .._errors import InvalidArgument
+from ..typing import ArrayLike, DeviceLike
 from ._fits import warned_of
 from ._margins import place_of
-from ._variables import Variable, given_values
+from ._variables import Given, given_values
 from ._vine import Vine
 
 
 class Risk(NamedTuple):
-    """Losses are positive. The errors are standard errors, which tell how the figures vary with the seed.
+    """A portfolio's risk at one level, as :func:`risk` returns it.
+
+    Losses are positive. The errors are standard errors, which tell how the figures vary with the seed.
 
     The value at risk is the least loss that the share ``level`` of the scenarios does not exceed, and the
     expected shortfall is the mean loss of the others.
@@ -30,29 +34,30 @@ class Risk(NamedTuple):
 
 def risk(
     vine: Vine,
-    weights: npt.ArrayLike | Mapping[str, float],
+    weights: ArrayLike | Mapping[str, float],
     levels: float | Sequence[float] = (0.95, 0.99),
     n: int = 1_000_000,
     seed: int = 1,
     *,
     start: int = 0,
-    given: Mapping[Variable, float] | None = None,
+    given: Given | None = None,
     qmc: bool = False,
     clip_eps: float = 1e-10,
     chunk: int | None = None,
-    device: str | None = None,
+    device: DeviceLike | None = None,
 ) -> list[Risk]:
     """A portfolio's risk at each level, from the scenarios ``vine.sample(n, seed, start, margins=True)``.
 
-    A scenario x loses ``-sum(weights * x)``, or ``-sum(weights * (x - 1))`` if the margins are of ratios.
-    The figures are those of all the scenarios, though these are streamed.
+    A scenario x loses ``-sum(weights * x)``, or ``-sum(weights * (x - 1))`` if the margins are of ratios. The
+    figures are those of all the scenarios, though these are streamed.
 
     Args:
         vine: It needs margins; see :meth:`Vine.with_margins`.
         weights: One for each variable, or a dict or a Series by name, in which the others have none.
         levels: Each must leave at least 10 scenarios on either side.
-        given, qmc: As for :meth:`Vine.sample`. The standard errors are those of independent scenarios,
-            which Sobol points usually beat.
+        given: Variables that are held at a probability, as in :meth:`Vine.sample`.
+        qmc: Takes Sobol points. The standard errors are those of independent scenarios, which Sobol points
+            usually beat.
         chunk: How many scenarios are in memory at once. It changes no figure.
 
     >>> gains = ik.copula.Margins.fit(np.linspace(-1, 1, 9999))

@@ -1,15 +1,17 @@
 """Tables from files, and their plots."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _core
 from .._errors import FormatError, InvalidArgument
+from ..typing import ArrayLike
 from ._fits import candidates
 from ._frames import Floats, in_order_of, numbers_of
 from ._vine import Vine
@@ -25,7 +27,13 @@ _KEYWORDS = {
 
 
 class Table(NamedTuple):
-    """The names are empty without a header. The remarks tell what was left out or put in order."""
+    """What :func:`read_table` finds in a file.
+
+    Attributes:
+        values: A row for each observation and a column for each variable.
+        names: The columns' names, or an empty list if the file has no header.
+        remarks: Sentences that tell what was left out or put in order.
+    """
 
     values: Floats
     names: list[str]
@@ -58,8 +66,8 @@ def read_table(
     return Table(cast(Floats, values), names, remarks)
 
 
-def save_pairs_plot(path: str | os.PathLike[str], u: npt.ArrayLike, vine: Vine) -> None:
-    """A PNG file with the ranks ``u`` below the diagonal, and as many of the vine's samples above it."""
+def save_pairs_plot(path: str | os.PathLike[str], u: ArrayLike, vine: Vine) -> None:
+    """Draws a PNG file with the ranks ``u`` below the diagonal, and as many of the vine's samples above."""
     ranks = np.asarray(numbers_of(in_order_of(vine.names, u)), np.float64)
     names = vine.names or [f"u{k + 1}" for k in range(vine.variables)]
     _core.save_pairs_plot(path, ranks, vine.sample(len(ranks)), names)

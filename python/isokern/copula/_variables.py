@@ -7,6 +7,8 @@ from .._errors import InvalidArgument
 from ._margins import place_of
 
 Variable = str | int
+#: A probability for each of some variables. A dict's type of key must match exactly.
+Given = Mapping[str, float] | Mapping[int, float] | Mapping[Variable, float]
 
 
 def variable_index(names: Sequence[str], key: Variable) -> int:
@@ -17,7 +19,7 @@ def variable_index(names: Sequence[str], key: Variable) -> int:
     return names.index(str(number)) if number >= len(names) and str(number) in names else number
 
 
-def given_values(names: Sequence[str], given: Mapping[Variable, float] | None) -> dict[int, float]:
+def given_values(names: Sequence[str], given: Given | None) -> dict[int, float]:
     if given is None:
         return {}
     if not hasattr(given, "items"):

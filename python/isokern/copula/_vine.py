@@ -1,21 +1,21 @@
 """Regular vines."""
 
-import json
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple, cast, overload
+from __future__ import annotations
 
-import numpy.typing as npt
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol, cast
 
 from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
-from ._fits import FitSummary, candidates, summary_of, warned_of
+from ..typing import ArrayLike, ArrayT, DeviceLike, Family, LibraryArray, NumPyLike
+from ._fits import Criterion, FitSummary, candidates, summary_of, warned_of
 from ._frames import (
-    Floats,
-    Kind,
-    Plain,
+    Labelled,
+    RowsLike,
+    TableLike,
     in_order_of,
     labelled_like,
     names_of,
@@ -26,7 +26,7 @@ from ._frames import (
 from ._margins import Margins, joined, margins_of, own_margins
 from ._pair import Pair
 from ._ranks import empirical_quantile
-from ._variables import Variable, given_values, variable_index
+from ._variables import Given, Variable, given_values, variable_index
 
 
 class Edge(NamedTuple):
@@ -36,6 +36,12 @@ class Edge(NamedTuple):
     second: int
     given: Sequence[int]
     pair: Pair
+
+
+class HasJson(Protocol):
+    """A structure or a model of pyvinecopulib."""
+
+    def to_json(self) -> str: ...
 
 
 def _fields_of(edges: Iterable[Sequence[object]]) -> list[tuple[int, int, list[int], _core.Pair]]:
@@ -51,6 +57,8 @@ def _fields_of(edges: Iterable[Sequence[object]]) -> list[tuple[int, int, list[i
 def _structure_edges(structure: object) -> list[Sequence[object]]:
     """pyvinecopulib's structures and models are taken by their JSON."""
     if hasattr(structure, "to_json") and not isinstance(structure, Vine):
+        import json  # Importing isokern need not wait for it.
+
         document = json.loads(structure.to_json())
         structure = Vine.from_json(json.dumps({"structure": document.get("structure", document)}))
     edges = structure.edges() if isinstance(structure, Vine) else cast(Iterable[Sequence[object]], structure)
@@ -92,7 +100,7 @@ class Vine:
         )
 
     @classmethod
-    def _of(cls, vine: _core.Vine) -> "Vine":
+    def _of(cls, vine: _core.Vine) -> Vine:
         self = cls.__new__(cls)
         self._vine = vine
         return self
@@ -100,26 +108,29 @@ class Vine:
     @classmethod
     def fit(
         cls,
-        u: Any,
-        criterion: str = "aic",
+        u: ArrayLike,
+        criterion: Criterion = "aic",
         *,
-        families: Iterable[str] | None = None,
+        families: Iterable[Family] | Family | None = None,
         truncation: int | None = None,
         names: Iterable[str] | None = None,
         var_types: Sequence[str] = (),
-        weights: npt.ArrayLike | None = None,
-        structure: "Vine | Iterable[Sequence[object]] | None" = None,
+        weights: ArrayLike | None = None,
+        structure: Vine | Iterable[Sequence[object]] | HasJson | None = None,
         given: Iterable[Variable] | Variable = (),
         clip_eps: float = 1e-10,
-        device: str | None = None,
-    ) -> "Vine":
-        """Dissmann's selection: trees with the greatest sum of |tau|, and edges as by :meth:`Pair.fit`.
+        device: DeviceLike | None = None,
+    ) -> Vine:
+        """Fits a vine to a table by Dissmann's method.
+
+        Each tree is that with the greatest sum of |tau|, and each edge is fitted as by :meth:`Pair.fit`.
 
         Args:
             u: Numbers from 0 to 1, as :func:`pseudo_obs` makes them. A constant column gives a warning, and
                 is taken as independent. Heavy ties count as the ranges of ranks that they share. An edge
                 leaves out the rows in which one of its variables is NaN.
-            families: By default all but "tll".
+            criterion: "aic" or "bic", which chooses each edge's family.
+            families: The candidates for an edge; by default all but "tll".
             truncation: The most trees to fit.
             names: By default a DataFrame's.
             var_types: As for :class:`Vine`; :func:`pseudo_obs` takes them too, and makes the table.
@@ -146,32 +157,39 @@ class Vine:
         return cls._of(warned_of(*_core.Vine.fit(numbers_of(u), *options, *model)))
 
     @classmethod
-    def from_json(cls, text: str) -> "Vine":
-        """From vinecopulib's format. A malformed model raises FormatError."""
+    def from_json(cls, text: str) -> Vine:
+        """The vine in a text of vinecopulib's JSON format.
+
+        A malformed model raises :class:`isokern.FormatError`.
+        """
         return cls._of(_core.Vine.from_json(text))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Vine":
-        """The same from a file, which may also be CBOR."""
+    def load(cls, path: str | os.PathLike[str]) -> Vine:
+        """Reads the vine in a file of vinecopulib's, in JSON as :meth:`save` writes it, or in CBOR."""
         return cls._of(_core.Vine.load(path))
 
     def to_json(self) -> str:
+        """The vine as text in vinecopulib's JSON format."""
         return self._vine.to_json()
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the text of :meth:`to_json` to a file."""
         self._vine.save(path)
 
     @property
     def variables(self) -> int:
+        """The number of variables."""
         return self._vine.variables
 
     @property
     def trees(self) -> int:
+        """The number of trees that have edges. The later trees are independent."""
         return self._vine.trees
 
     @property
     def names(self) -> list[str]:
-        """Empty, or one for each variable."""
+        """A name for each variable, or an empty list if they have none."""
         return self._vine.names
 
     @property
@@ -181,12 +199,12 @@ class Vine:
 
     @property
     def order(self) -> list[int]:
-        """The Rosenblatt transform conditions each of these variables on those after it."""
+        """The variables' order. The Rosenblatt transform conditions each variable on those after it."""
         return self._vine.order
 
     @property
     def fitted(self) -> FitSummary | None:
-        """None unless it comes from a fit."""
+        """How well it fits the rows that :meth:`fit` was given. It is None for a vine that was not fitted."""
         return summary_of(self._vine.fitted)
 
     @property
@@ -194,77 +212,67 @@ class Vine:
         """The variables' own distributions, which are saved with the vine."""
         return margins_of(self._vine)
 
-    def with_margins(self, margins: Margins | npt.ArrayLike | None) -> "Vine":
+    def with_margins(self, margins: Margins | ArrayLike | None) -> Vine:
         """The same copula with these margins, with a table's empirical ones, or with none."""
         return self._of(joined(self._vine, margins))
 
     def edges(self) -> list[Edge]:
-        """Tree by tree."""
+        """The edges with their pair copulas, tree by tree."""
         return [
             Edge(first, second, tuple(given), Pair._of(pair))
             for first, second, given, pair in self._vine.edges()
         ]
 
-    def truncated(self, trees: int) -> "Vine":
-        """With at most this many trees."""
+    def truncated(self, trees: int) -> Vine:
+        """The vine with at most this many of its trees."""
         return self._of(self._vine.truncated(integer("trees", trees, 32)))
 
-    def log_pdf(self, u: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None) -> Any:
-        """The logarithm of each row's density."""
+    def log_pdf(
+        self,
+        u: RowsLike[ArrayT],
+        clip_eps: float = 1e-10,
+        *,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The logarithm of the density at each row of the table ``u``."""
         return self._apply(self._vine.log_pdf, u, clip_eps, device, out)
 
     def log_likelihood(
-        self, u: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
-    ) -> Any:
-        """The :func:`isokern.sum` of :meth:`log_pdf`."""
+        self,
+        u: ArrayLike[ArrayT],
+        clip_eps: float = 1e-10,
+        *,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The log-likelihood of the table ``u``, which is the :func:`isokern.sum` of :meth:`log_pdf`."""
         return self._apply(self._vine.log_likelihood, u, clip_eps, device, out)
 
-    @overload
     def cdf(
         self,
-        u: Plain,
+        u: RowsLike[ArrayT],
         N: int = 10_000,
         seed: int = 1,
         *,
         clip_eps: float = 1e-10,
-        device: str | None = None,
-        out: None = None,
-    ) -> Floats: ...
-    @overload
-    def cdf(
-        self,
-        u: Kind,
-        N: int = 10_000,
-        seed: int = 1,
-        *,
-        clip_eps: float = 1e-10,
-        device: str | None = None,
-        out: Kind | None = None,
-    ) -> Kind: ...
-    def cdf(
-        self,
-        u: object,
-        N: int = 10_000,
-        seed: int = 1,
-        *,
-        clip_eps: float = 1e-10,
-        device: str | None = None,
-        out: object = None,
-    ) -> object:
-        """A vector of the distribution function at each row: the share of ``N`` Sobol samples below it."""
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """The distribution function at each row of ``u``, as the share of ``N`` Sobol samples below it."""
         return self._apply(partial(self._vine.cdf, N, seed), u, clip_eps, device, out)
 
     def rosenblatt(
         self,
-        u: Any,
+        u: TableLike[ArrayT],
         clip_eps: float = 1e-10,
         *,
         randomize_discrete: bool = True,
         seed: int = 1,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
-        """To independent uniform variables.
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """Transforms the table ``u`` into one whose columns, under this vine, are independent and uniform.
 
         A discrete variable gets a point within its interval by a draw from ``seed``, or without
         ``randomize_discrete`` the upper end.
@@ -272,9 +280,17 @@ class Vine:
         return self._apply(partial(self._vine.rosenblatt, randomize_discrete, seed), u, clip_eps, device, out)
 
     def inverse_rosenblatt(
-        self, w: Any, clip_eps: float = 1e-10, *, device: str | None = None, out: Any = None
-    ) -> Any:
-        """The way back. Discrete variables count as continuous, and have no left limits."""
+        self,
+        w: TableLike[ArrayT],
+        clip_eps: float = 1e-10,
+        *,
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """Transforms a table of independent uniform columns into one that follows this vine.
+
+        Discrete variables count as continuous, and have no left limits.
+        """
         return self._apply(self._vine.inverse_rosenblatt, w, clip_eps, device, out)
 
     def sample(
@@ -283,14 +299,14 @@ class Vine:
         seed: int = 1,
         start: int = 0,
         *,
-        given: Mapping[Variable, float] | None = None,
+        given: Given | None = None,
         qmc: bool = False,
-        margins: Any = None,
+        margins: Margins | bool | Labelled[ArrayT] | LibraryArray | NumPyLike | None = None,
         clip_eps: float = 1e-10,
-        device: str | None = None,
-        out: Any = None,
-    ) -> Any:
-        """The ``n`` rows from number ``start`` on. Row i depends only on the model, the options and i.
+        device: DeviceLike | None = None,
+        out: ArrayT | None = None,
+    ) -> ArrayT:
+        """Draws ``n`` rows, from number ``start`` on. Row i depends only on the model, the options and i.
 
         The result is a NumPy array; ``out`` keeps it on a GPU. With a table of ``margins`` it holds that
         table's :func:`empirical_quantile`, and is a DataFrame if the table is. ``margins`` may also be
@@ -304,9 +320,9 @@ class Vine:
         """
         options = n, seed, start, given_values(self.names, given), qmc, clip_eps, device, out
         if margins is None or margins is False:
-            return self._vine.sample(*options)
+            return cast("ArrayT", self._vine.sample(*options))
         table = own_margins(self._vine) if margins is True else in_order_of(self.names, margins)
-        rows = self._vine.sample(*options)
+        rows: Any = self._vine.sample(*options)
         if isinstance(table, Margins):
             table.quantile(rows, device=device, out=rows)
         elif "d" in self.var_types:
@@ -314,11 +330,16 @@ class Vine:
             discrete.quantile(rows, device=device, out=rows)
         else:
             empirical_quantile(numbers_of(table), rows, device=device, out=rows)
-        return rows if out is not None else under_columns_of(table, rows)
+        return cast("ArrayT", rows if out is not None else under_columns_of(table, rows))
 
     def _apply(
-        self, function: Callable[..., Any], table: Any, clip_eps: float, device: str | None, out: Any
-    ) -> Any:
+        self,
+        function: Callable[..., Any],
+        table: Any,
+        clip_eps: float,
+        device: DeviceLike | None,
+        out: ArrayT | None,
+    ) -> ArrayT:
         if hasattr(table, "columns"):
             has_left_limits = "d" in self.var_types and len(table.columns) > self.variables
             table = (
@@ -326,7 +347,7 @@ class Vine:
                 if has_left_limits
                 else in_order_of(self.names, table)
             )
-        return labelled_like(table, function(numbers_of(table), clip_eps, device, out), out)
+        return cast("ArrayT", labelled_like(table, function(numbers_of(table), clip_eps, device, out), out))
 
     def __repr__(self) -> str:
         return f"Vine(variables={self.variables}, trees={self.trees})"
