@@ -95,6 +95,9 @@ def test_python(snippet, prepare, missing, capsys, request):
     for name in OPTIONAL_LIBRARIES & set(re.findall(r"^(?:import|from) (\w+)", snippet.code, re.M)):
         if importlib.util.find_spec(name) is None:
             missing(name, f"{name} is not installed")
+    needs_cuda_in_pytorch = "import torch" in snippet.code and "cuda" in devices_needed(snippet)
+    if needs_cuda_in_pytorch and not importlib.import_module("torch").cuda.is_available():
+        missing("cuda", "this PyTorch has no CUDA")
     if "mpi4py" in snippet.code:
         printed = request.getfixturevalue("mpirun")(2, sys.executable, "-c", snippet.code)
     else:
