@@ -1,4 +1,5 @@
 #include "isokern/detail/cpu_engine.hpp"
+#include "isokern/detail/tuning.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 
@@ -84,7 +85,8 @@ class Engine : public DeviceTest {
     const PairRows<typename Operator::Value> rows{input.data<uint32_t>(), output.data<uint32_t>(), length,
                                                   total.data<uint32_t>()};
     if (!device.is_gpu()) {
-      detail::scan_line(detail::threads_for(device, length, detail::kCpuBlock), op, rows, length);
+      detail::scan_line(detail::threads_for(device, length, detail::tuning::engines::kCpuBlockElements), op,
+                        rows, length);
       rows(0, detail::reduce_serially(op, rows, 0, length));
     }
 #ifdef __CUDACC__

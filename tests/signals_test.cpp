@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "ops/dsp/fft/plan.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "ops/selftest/signal_samples.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
@@ -118,7 +119,7 @@ TEST(Signals, KeepABoundedNumberOfPlans) {
     });
   }
   callers.clear();
-  EXPECT_EQ(detail::cached_plans(), detail::kMostPlans);
+  EXPECT_EQ(detail::cached_plans(), detail::tuning::dsp::kMostPlans);
   shutdown();
   EXPECT_EQ(detail::cached_plans(), 0);
 }

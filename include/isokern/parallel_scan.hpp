@@ -3,6 +3,7 @@
 #include "isokern/detail/cpu_engine.hpp"
 #include "isokern/detail/folding.hpp"
 #include "isokern/detail/memory.hpp"
+#include "isokern/detail/tuning.hpp"
 #include "isokern/parallel_for.hpp"
 #include "isokern/reducers.hpp"
 
@@ -70,7 +71,8 @@ typename R::Value parallel_scan(const Policy& policy, const R& reducer, const Bo
 
   if (!device.is_gpu()) {
     const detail::ScannedLine<R, kRank, detail::BodyReference<Body>> line{op, points, {&body}, &total};
-    detail::scan_line(detail::threads_for(device, points.count, detail::kCpuBlock), op, line, points.count);
+    detail::scan_line(detail::threads_for(device, points.count, detail::tuning::engines::kCpuBlockElements),
+                      op, line, points.count);
     return total;
   }
 #ifdef __CUDACC__

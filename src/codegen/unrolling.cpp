@@ -7,6 +7,7 @@
 
 #include "codegen/builder.hpp"
 #include "codegen/counted_loop.hpp"
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 
 namespace isokern::detail::codegen {
@@ -14,10 +15,6 @@ namespace {
 
 constexpr int kTurnBits = 2;
 constexpr uint64_t kTurns = 1 << kTurnBits;
-// In instructions. The body is written up to six times, which the work that is saved must be worth.
-constexpr int kLeastSharedWork = 16;
-constexpr int kMostWorkPerShared = 12;
-constexpr size_t kMostUnrolledCode = 20'000;
 
 /// The roots of the indices whose quotients by 2 or 4 decide much of a turn's work.
 std::set<Id> shared_indices(const Code& code, const CountedLoop& loop) {
@@ -41,7 +38,8 @@ std::set<Id> shared_indices(const Code& code, const CountedLoop& loop) {
     }
   }
   const bool pays =
-      std::ssize(shared) >= std::max(kLeastSharedWork, (loop.end - loop.opener) / kMostWorkPerShared);
+      std::ssize(shared) >= std::max(tuning::codegen::kLeastSharedInstructions,
+                                     (loop.end - loop.opener) / tuning::codegen::kMostInstructionsPerShared);
   return pays ? roots : std::set<Id>();
 }
 
@@ -55,7 +53,8 @@ class Unroller {
   Code run() {
     const std::vector<Trend> outer = outer_trends(code_);
     for (Id id = 0; id < std::ssize(code_.instructions); ++id) {
-      if (code_.instructions[id].opcode == Opcode::loop && builder_.size() < kMostUnrolledCode) {
+      if (code_.instructions[id].opcode == Opcode::loop &&
+          builder_.size() < tuning::codegen::kMostUnrolledInstructions) {
         if (const auto loop = CountedLoop::at(code_, outer, id)) write_faster_loops(*loop);
       }
       copy(id);

@@ -11,6 +11,7 @@
 #include "isokern/detail/team_state.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/parallel_for.hpp"
+#include "parallel/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -50,7 +51,7 @@ class HostTeam {
     if (++arrived_ == size_) {
       arrived_ = 0;
       wake([&] { ++round_; });
-    } else if (!spins_ || !spin_until(is_over, std::chrono::microseconds(200))) {
+    } else if (!spins_ || !spin_until(is_over, tuning::parallel::kBarrierPatience)) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, is_over);
     }

@@ -12,21 +12,10 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "parallel/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-constexpr int64_t kChunkBytes = 16 << 20;
-
-// One chunk uploads, one is worked on or downloads, and the host fills or empties another.
-constexpr int kSlots = 4;
-
-// A slot's pinned memory. All slots together must fit what is kept for reuse, since pinning is slower than
-// the bus.
-constexpr int64_t kMostSlotBytes = 3 * kChunkBytes;
-
-// Below this, the driver's own staging is as fast as ours.
-constexpr int64_t kSmallestStaged = 1 << 20;
 
 char* item(const Column& column, int64_t index) {
   return static_cast<char*>(column.data) + column.start_of(index);
@@ -34,9 +23,9 @@ char* item(const Column& column, int64_t index) {
 
 /// A copy between GPUs that cannot see each other's memory.
 void relay(const Device& to, void* destination, const Device& from, const void* source, int64_t bytes) {
-  const auto on_host = scratch_bytes(Device(), std::min(bytes, kChunkBytes));
-  for (int64_t done = 0; done < bytes; done += kChunkBytes) {
-    const int64_t part = std::min(kChunkBytes, bytes - done);
+  const auto on_host = scratch_bytes(Device(), std::min(bytes, tuning::parallel::kChunkBytes));
+  for (int64_t done = 0; done < bytes; done += tuning::parallel::kChunkBytes) {
+    const int64_t part = std::min(tuning::parallel::kChunkBytes, bytes - done);
     transfer(Device(), on_host.get(), from, static_cast<const char*>(source) + done, part);
     transfer(to, static_cast<char*>(destination) + done, Device(), on_host.get(), part);
   }
@@ -60,7 +49,8 @@ void copy_directly(const Device& to, void* destination, const Device& from, cons
 
 /// Staging waits for streams of its own, which a graph cannot hold.
 bool stages_copies(const Device& gpu, int64_t host_bytes) {
-  return host_bytes >= kSmallestStaged && backend_of(gpu).overlaps_copies() && !is_capturing(gpu);
+  return host_bytes >= tuning::parallel::kSmallestStagedBytes && backend_of(gpu).overlaps_copies() &&
+         !is_capturing(gpu);
 }
 
 /// Buffers and a stream for one chunk in flight between the host and a GPU.
@@ -72,7 +62,8 @@ class Slot {
     for (const Column& column : columns) {
       const int64_t bytes = std::min(capacity * column.item_bytes + column.overhang, column.bytes);
       const bool remote = column.home != gpu;
-      const bool staged = remote && bytes <= 2 * kChunkBytes && !backend_of(gpu).is_pinned(column.data);
+      const bool staged =
+          remote && bytes <= 2 * tuning::parallel::kChunkBytes && !backend_of(gpu).is_pinned(column.data);
       buffers_.push_back({remote ? Queue::of(stream_).allocate(bytes) : nullptr,
                           staged ? backend_of(gpu).allocate_pinned(bytes) : nullptr});
     }
@@ -142,7 +133,7 @@ class Slot {
 void run_overlapped(const Device& gpu, int64_t count, int64_t capacity, std::span<const Column> columns,
                     FunctionRef<void(const Chunk&)> work) {
   std::vector<std::unique_ptr<Slot>> slots;
-  while (std::ssize(slots) < std::min<int64_t>(kSlots, ceil_div(count, capacity))) {
+  while (std::ssize(slots) < std::min<int64_t>(tuning::parallel::kSlots, ceil_div(count, capacity))) {
     slots.push_back(std::make_unique<Slot>(gpu, columns, capacity));
   }
   for (int64_t first = 0, turn = 0; first < count; first += capacity, ++turn) {
@@ -193,7 +184,8 @@ int64_t items_within(int64_t room, int64_t item_size) {
 
 int64_t chunk_bytes(const Device& device, bool resident) {
   if (!device.is_gpu()) return INT64_MAX;
-  return std::min(backend_of(device).launch_bytes(device.index()), resident ? INT64_MAX : kChunkBytes);
+  return std::min(backend_of(device).launch_bytes(device.index()),
+                  resident ? INT64_MAX : tuning::parallel::kChunkBytes);
 }
 
 void run_pipeline(const Device& device, int64_t count, std::span<const Column> columns,
@@ -211,7 +203,8 @@ void run_pipeline(const Device& device, int64_t count, std::span<const Column> c
     if (column.home.is_gpu() && column.home != device) only_host_and_device = false;
   }
   if (only_host_and_device && stages_copies(device, host_bytes)) {
-    if (capacity * host_item_bytes > kMostSlotBytes) capacity = items_within(kMostSlotBytes, host_item_bytes);
+    if (capacity * host_item_bytes > tuning::parallel::kMostSlotBytes)
+      capacity = items_within(tuning::parallel::kMostSlotBytes, host_item_bytes);
     return run_overlapped(device, count, capacity, columns, work);
   }
   for (int64_t first = 0; first < count; first += capacity) {

@@ -7,6 +7,7 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "isokern/parallel_for.hpp"
+#include "parallel/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -19,7 +20,9 @@ int nth_fastest_axis(Layout order, int rank, int n) { return order == Layout::ri
 /// should repay finding it while each thread still gets several.
 PerAxis tile_sizes(const TiledBox& box) {
   const int64_t points = count_points(box.rank, box.lower, box.upper);
-  int64_t room = std::clamp<int64_t>(points / (8 * threads_for(box.device, points, 1)), 1, 1 << 13);
+  int64_t room =
+      std::clamp<int64_t>(points / (tuning::parallel::kTilesPerThread * threads_for(box.device, points, 1)),
+                          1, tuning::parallel::kMostTilePoints);
   PerAxis sizes{};
   for (int n = 0; n < box.rank; ++n) {
     const int axis = nth_fastest_axis(box.point_order, box.rank, n);

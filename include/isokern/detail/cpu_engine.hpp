@@ -6,11 +6,10 @@
 
 #include "isokern/detail/serial_engine.hpp"
 #include "isokern/detail/threads.hpp"
+#include "isokern/detail/tuning.hpp"
 
 // Scans on CPU threads, for any operator. A line is cut into blocks that fit the cache.
 namespace isokern::detail {
-
-inline constexpr int64_t kCpuBlock = 1 << 14;
 
 template <int N, class Op, class Line>
 void finish_run(const Op& op, const Line line, int64_t first, const Setting<Op>& setting) {
@@ -29,8 +28,10 @@ void finish_block(const Op& op, const Line& line, BlockCover::Block block, Setti
     Cursor<Op> cursor(op, setting.initial, setting.earlier);
     scan_serially(line, block.offset, end, cursor);
   } else {
-    if (block.size == kSerialRun) return finish_run<kSerialRun>(op, line, block.offset, setting);
-    if (block.size == 2 * kSerialRun) return finish_run<2 * kSerialRun>(op, line, block.offset, setting);
+    if (block.size == tuning::engines::kSerialRunElements)
+      return finish_run<tuning::engines::kSerialRunElements>(op, line, block.offset, setting);
+    if (block.size == 2 * tuning::engines::kSerialRunElements)
+      return finish_run<2 * tuning::engines::kSerialRunElements>(op, line, block.offset, setting);
     Carry<typename Op::Value> carry;
     Cursor<Op> cursor(op, setting.before, carry);
     scan_serially(line, block.offset, end, cursor, &setting.after);
@@ -41,7 +42,7 @@ void finish_block(const Op& op, const Line& line, BlockCover::Block block, Setti
 /// its turn at the cursor, and finishes it from the cache.
 template <class Op, class Line>
 void scan_line(int threads, const Op& op, const Line& line, int64_t length) {
-  const BlockCover cover{0, length, kCpuBlock};
+  const BlockCover cover{0, length, tuning::engines::kCpuBlockElements};
   const int64_t blocks = cover.count();
   Carry<typename Op::Value> carry;
   std::optional<Cursor<Op>> cursor;
@@ -52,7 +53,7 @@ void scan_line(int threads, const Op& op, const Line& line, int64_t length) {
     try {
       for (int64_t index = next++; index < blocks; index = next++) {
         const BlockCover::Block block = cover[index];
-        if (block.size == kCpuBlock) InterruptScope::poll();
+        if (block.size == tuning::engines::kCpuBlockElements) InterruptScope::poll();
         const auto total = reduce_serially(op, line, block.offset, block.offset + block.size);
         if (!turns.wait(index)) return;
         Setting<Op> setting = cursor->pass(total, block.size);

@@ -10,6 +10,7 @@
 
 #include "isokern/detail/cuda_scope.hpp"
 #include "isokern/detail/portability.hpp"
+#include "isokern/detail/tuning.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
@@ -77,9 +78,9 @@ __global__ void for_each_index(int64_t begin, uint64_t count, Body body) {
 
 template <class Body>
 void cuda_for(const CudaScope& scope, int64_t begin, uint64_t count, const Body& body) {
-  constexpr int kThreads = 256;
-  const auto blocks = static_cast<int64_t>(std::min<uint64_t>((count - 1) / kThreads + 1, INT32_MAX));
-  launch(scope, for_each_index<Body>, {blocks, kThreads}, begin, count, body);
+  const auto blocks =
+      static_cast<int64_t>(std::min<uint64_t>((count - 1) / tuning::engines::kLoopThreads + 1, INT32_MAX));
+  launch(scope, for_each_index<Body>, {blocks, tuning::engines::kLoopThreads}, begin, count, body);
 }
 
 }  // namespace isokern::detail

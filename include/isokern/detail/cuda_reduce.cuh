@@ -4,12 +4,11 @@
 
 #include "isokern/detail/cuda_warp.cuh"
 #include "isokern/detail/memory.hpp"
+#include "isokern/detail/tuning.hpp"
 
 // Reductions on CUDA, for any operator. Each block of threads totals one block of the tree, and
 // further launches total the totals.
 namespace isokern::detail {
-
-inline constexpr int kReduceWarps = 8;
 
 /// A line whose loads are long stretches of code may ask for fewer of them.
 template <class Line>
@@ -17,7 +16,7 @@ constexpr int bytes_per_lane() {
   if constexpr (requires { Line::kBytesPerLane; }) {
     return Line::kBytesPerLane;
   } else {
-    return 128;
+    return tuning::engines::kReduceBytesPerLane;
   }
 }
 
@@ -39,11 +38,12 @@ __device__ __forceinline__ Value warp_total(const Op& op, const Value& value, in
 
 /// Writes `sink(line * spans + span, total)`.
 template <class Op, class Batch, class Sink>
-__global__ __launch_bounds__(kReduceWarps* kWarpSize) void reduce_spans(Op op, Batch batch, ReducePass pass,
-                                                                        Sink sink) {
+__global__ __launch_bounds__(tuning::engines::kReduceWarps* kWarpSize) void reduce_spans(Op op, Batch batch,
+                                                                                         ReducePass pass,
+                                                                                         Sink sink) {
   using Value = typename Op::Value;
   using Rows = ReduceRows<Op, decltype(batch.line(0))>;
-  __shared__ Words<Value> warp_totals[kReduceWarps];
+  __shared__ Words<Value> warp_totals[tuning::engines::kReduceWarps];
 
   const unsigned line_index = blockIdx.x % static_cast<unsigned>(pass.lines);
   const unsigned span = blockIdx.x / static_cast<unsigned>(pass.lines);
@@ -112,14 +112,14 @@ void run_reduce_passes(const CudaScope& scope, const Op& op, const Batch& batch,
                        const Sink& sink) {
   using Value = typename Op::Value;
   constexpr int kWarpSpan = ReduceRows<Op, decltype(batch.line(0))>::kSize;
-  constexpr int64_t kEnoughBlocks = 8192;
-  const int warps = warps_for(pass.length, kWarpSpan, kReduceWarps);
+  const int warps = warps_for(pass.length, kWarpSpan, tuning::engines::kReduceWarps);
   const auto spans_at = [&](int rounds) {
     return ceil_div(pass.length, int64_t{warps} * kWarpSpan * rounds);
   };
   // More rounds leave fewer totals; take them while the GPU stays full, or to save the next launch.
-  while (pass.rounds < kWarpSize && spans_at(pass.rounds) > 1 &&
-         (spans_at(2 * pass.rounds) * pass.lines >= kEnoughBlocks || spans_at(2) == 1)) {
+  while (
+      pass.rounds < kWarpSize && spans_at(pass.rounds) > 1 &&
+      (spans_at(2 * pass.rounds) * pass.lines >= tuning::engines::kEnoughReduceBlocks || spans_at(2) == 1)) {
     pass.rounds *= 2;
   }
   const int64_t spans = spans_at(pass.rounds);

@@ -1,20 +1,14 @@
 #pragma once
 
 #include "isokern/detail/cuda_scan_tile.cuh"
+#include "isokern/detail/tuning.hpp"
 
 // Scans on CUDA in one pass over memory, for any operator. A block of threads keeps one tile on the
 // chip while it learns the totals of the earlier tiles from the board.
 namespace isokern::detail {
 
-/// The more of the input that waits on the chip, the better the board's latency is hidden. So a warp
-/// fills its registers several times, and parks all but the last round in shared memory.
-struct ScanTuning {
-  static constexpr int kWarps = 8;
-  static constexpr int kBytesPerLane = 64;
-  static constexpr int kRounds = 4;
-  static constexpr int kBlocksPerSm = 4;
-  static constexpr int kParkedBytes = (kRounds - 1) * kWarps * kWarpSize * kBytesPerLane;
-};
+inline constexpr int kScanParkedBytes = (tuning::engines::kScanRounds - 1) * tuning::engines::kScanWarps *
+                                        kWarpSize * tuning::engines::kScanBytesPerLane;
 
 /// A thread's registers in shared memory, 16 bytes at a time and interleaved with the other threads'.
 template <class Rows>
@@ -42,13 +36,14 @@ struct Parking {
 };
 
 template <class Op, class Batch>
-__global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
-                             ScanTuning::kBlocksPerSm) void scan_tiles(Op op, Batch batch,
-                                                                       ScanLaunch<typename Op::Value> scan) {
-  using Rows = WarpRows<Op, decltype(batch.line(0)), ScanTuning::kBytesPerLane>;
+__global__ __launch_bounds__(
+    tuning::engines::kScanWarps* kWarpSize,
+    tuning::engines::kScanBlocksPerSm) void scan_tiles(Op op, Batch batch,
+                                                       ScanLaunch<typename Op::Value> scan) {
+  using Rows = WarpRows<Op, decltype(batch.line(0)), tuning::engines::kScanBytesPerLane>;
   static_assert(sizeof(typename Op::Value) <= 496,
                 "under nvcc a scan's Value has at most 496 bytes, for shared memory");
-  __shared__ ScanTile<Op, Rows, ScanTuning::kWarps * ScanTuning::kRounds> shared;
+  __shared__ ScanTile<Op, Rows, tuning::engines::kScanWarps * tuning::engines::kScanRounds> shared;
 
   // Lines take turns, so that neighbouring columns share the sectors that they read.
   const unsigned line_index = blockIdx.x % scan.lines;
@@ -82,14 +77,15 @@ __global__ __launch_bounds__(ScanTuning::kWarps* kWarpSize,
 template <class Op, class Batch, class Value = typename Op::Value>
 void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const BatchShape& shape,
                const Value& initial, int64_t position = 0, const Carry<Value>* carry = nullptr) {
-  using Rows = WarpRows<Op, decltype(batch.line(0)), ScanTuning::kBytesPerLane>;
-  const int warps = warps_for(shape.length, Rows::kSize, ScanTuning::kWarps);
+  using Rows = WarpRows<Op, decltype(batch.line(0)), tuning::engines::kScanBytesPerLane>;
+  const int warps = warps_for(shape.length, Rows::kSize, tuning::engines::kScanWarps);
   // Larger tiles pay only once there are more than enough to fill the GPU.
   const int64_t small_tiles = ceil_div(shape.length, warps * Rows::kSize);
-  const bool parks = small_tiles > 1 &&
-                     small_tiles * shape.lines() > scope.multiprocessors() * ScanTuning::kBlocksPerSm &&
-                     sizeof(Rows) <= ScanTuning::kBytesPerLane;
-  const int rounds = parks ? ScanTuning::kRounds : 1;
+  const bool parks =
+      small_tiles > 1 &&
+      small_tiles * shape.lines() > scope.multiprocessors() * tuning::engines::kScanBlocksPerSm &&
+      sizeof(Rows) <= tuning::engines::kScanBytesPerLane;
+  const int rounds = parks ? tuning::engines::kScanRounds : 1;
   const int tile_bits = lowest_bit(rounds * warps * Rows::kSize);
   const int64_t last_tile = (position + shape.length - 1) >> tile_bits;
   const int64_t tiles = last_tile - (position >> tile_bits) + 1;
@@ -105,7 +101,7 @@ void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const B
   const int parked_bytes = (rounds - 1) * threads * Parking<Rows>::kPieces * static_cast<int>(sizeof(uint4));
   if (parks) {
     check_cuda(cudaFuncSetAttribute(scan_tiles<Op, Batch>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    ScanTuning::kParkedBytes),
+                                    kScanParkedBytes),
                "reserve shared memory");
   }
   launch(scope, scan_tiles<Op, Batch>, {shape.lines() * tiles, threads, parked_bytes}, op, batch,

@@ -2,6 +2,7 @@
 
 #include "isokern/detail/cuda_launch.cuh"
 #include "isokern/detail/memory.hpp"
+#include "isokern/detail/tuning.hpp"
 #include "isokern/member.hpp"
 
 // A team is a block, with its lanes along x and its threads along y.
@@ -30,7 +31,6 @@ void cuda_teams(const Team& team, const Body& body) {
   // Any kernel can have this many threads, and this much shared memory without asking.
   constexpr int kSafeThreads = 256;
   constexpr int64_t kSafeSharedBytes = 32 << 10;
-  constexpr int64_t kLargeScratchAtOnce = 1 << 30;
 
   const CudaScope scope(team.device());
   const bool is_large =
@@ -44,9 +44,9 @@ void cuda_teams(const Team& team, const Body& body) {
                "reserve shared memory");
   }
   const int64_t large_bytes = plan.scratch_bytes(1);
-  const int64_t at_once =
-      std::min(plan.league_size,
-               large_bytes > 0 ? std::max<int64_t>(kLargeScratchAtOnce / large_bytes, 1) : INT32_MAX);
+  const int64_t at_once = std::min(
+      plan.league_size,
+      large_bytes > 0 ? std::max<int64_t>(tuning::engines::kTeamScratchBytes / large_bytes, 1) : INT32_MAX);
   const auto large = large_bytes > 0 ? scratch<char>(team.device(), at_once * large_bytes) : nullptr;
   for (int64_t first = 0; first < plan.league_size; first += at_once) {
     cudaLaunchConfig_t config{};

@@ -2,6 +2,7 @@
 
 #include "isokern/detail/cuda_launch.cuh"
 #include "isokern/detail/points.hpp"
+#include "isokern/detail/tuning.hpp"
 
 // An MDRange on CUDA. The fastest axis is the grid's x, the next its y, and all others share its z.
 namespace isokern::detail {
@@ -54,8 +55,9 @@ void launch_points(const CudaScope& scope, const MDRange<Rank>& range, const Bod
   const int64_t usual[3] = {Rank == 1 ? room : 64, room, room};
   constexpr int64_t kMostThreads[3] = {256, 256, 64};
   constexpr int64_t kMostBlocks[3] = {INT32_MAX, 65535, 65535};
-  // Where there are threads to spare, each finds its x and y once for several points.
-  const int depth = points.count >= 1 << 22 && extents[2] >= 64 ? 8 : 1;
+  const bool is_deep = points.count >= tuning::engines::kLeastDeepBoxPoints &&
+                       extents[2] >= tuning::engines::kLeastDeepBoxExtent;
+  const int depth = is_deep ? tuning::engines::kPointsAlongZ : 1;
   const int64_t per_thread[3] = {1, 1, depth};
   int64_t block[3];
   int64_t reach[3];

@@ -6,6 +6,7 @@
 #include "isokern/detail/folding.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/detail/tree.hpp"
+#include "isokern/detail/tuning.hpp"
 
 #ifdef __CUDACC__
 #include "isokern/detail/cuda_reduce.cuh"
@@ -64,8 +65,8 @@ typename R::Value block_total(const Folding<R>& op, const Points<Rank> points, c
                 [&](int64_t, const Indices<Rank>& point) { contribute<R>(body, point, total); });
     return total;
   } else {
-    constexpr auto kBuffered =
-        static_cast<int64_t>(std::bit_floor(std::max<size_t>(2048 / sizeof(Value), 1)));
+    constexpr auto kBuffered = static_cast<int64_t>(
+        std::bit_floor(std::max<size_t>(tuning::engines::kBufferedLeavesBytes / sizeof(Value), 1)));
     const int64_t length = std::min(kBuffered, block.size);
     Carry<Value> carry;
     Value nodes[2 * kBuffered];
@@ -163,7 +164,7 @@ void device_reduce(const Device& device, const Points<Rank>& points, const R& re
   const CudaScope scope(device);
   const Folding<R> op{reducer};
   using Line = PointLine<R, Rank, Body>;
-  const int64_t threads = scope.multiprocessors() * int64_t{1024};
+  const int64_t threads = scope.multiprocessors() * tuning::engines::kGatheringThreadsPerSm;
   const int64_t length = Line::kGathers ? std::min(points.count, threads) : Leaves<R>::count(points.count);
   run_reduce_passes(scope, op, Line{op, points, body, length}, {1, length}, sink);
 }

@@ -3,12 +3,11 @@
 #include <cstdint>
 
 #include "isokern/detail/cursor.hpp"
+#include "isokern/detail/tuning.hpp"
 
 // Scans and reductions on one thread, of a CPU or a GPU. They are the definition that the other
 // engines reproduce.
 namespace isokern::detail {
-
-inline constexpr int kSerialRun = 8;
 
 template <int N, class Op, class Line>
 ISOKERN_INLINE void load_tree(const Op& op, const Line& line, int64_t first, typename Op::Value (&nodes)[N]) {
@@ -40,9 +39,11 @@ template <class Op, class Line>
 ISOKERN_FUNCTION void scan_serially(const Line line, int64_t begin, int64_t end, Cursor<Op>& cursor,
                                     const typename Op::Value* last = nullptr) {
   for (int64_t i = begin; i < end;) {
-    if (cursor.count() % kSerialRun == 0 && end - i >= kSerialRun) {
-      scan_run<kSerialRun>(line, i, cursor, i + kSerialRun == end ? last : nullptr);
-      i += kSerialRun;
+    if (cursor.count() % tuning::engines::kSerialRunElements == 0 &&
+        end - i >= tuning::engines::kSerialRunElements) {
+      scan_run<tuning::engines::kSerialRunElements>(
+          line, i, cursor, i + tuning::engines::kSerialRunElements == end ? last : nullptr);
+      i += tuning::engines::kSerialRunElements;
     } else {
       scan_run<1>(line, i, cursor, i + 1 == end ? last : nullptr);
       ++i;
@@ -56,10 +57,10 @@ ISOKERN_FUNCTION typename Op::Value reduce_serially(const Op& op, const Line lin
                                                     int64_t end) {
   Carry<typename Op::Value> carry;
   int64_t i = begin;
-  for (; end - i >= kSerialRun; i += kSerialRun) {
-    typename Op::Value nodes[kSerialRun];
+  for (; end - i >= tuning::engines::kSerialRunElements; i += tuning::engines::kSerialRunElements) {
+    typename Op::Value nodes[tuning::engines::kSerialRunElements];
     load_tree(op, line, i, nodes);
-    carry.push(op, nodes[kSerialRun - 1], kSerialRun);
+    carry.push(op, nodes[tuning::engines::kSerialRunElements - 1], tuning::engines::kSerialRunElements);
   }
   for (; i < end; ++i) carry.push(op, line.load(i), 1);
   return carry.total(op);

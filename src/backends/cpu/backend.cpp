@@ -9,6 +9,7 @@
 
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/dispatch.hpp"
+#include "backends/tuning.hpp"
 #include "core/block_cache.hpp"
 #include "core/platform.hpp"
 #include "core/process_local.hpp"
@@ -27,8 +28,7 @@ namespace {
 constexpr int64_t kCacheLine = 64;
 constexpr int64_t kHugePage = 2 << 20;
 // AddressSanitizer must see each block come and go.
-constexpr int64_t kSmallestPooled = HWY_IS_ASAN ? INT64_MAX : 64 << 10;
-constexpr int64_t kPoolBudget = 512 << 20;
+constexpr int64_t kSmallestPooled = HWY_IS_ASAN ? INT64_MAX : tuning::cpu::kSmallestPooledBytes;
 
 std::shared_ptr<void> allocate_host(int64_t bytes) {
   const bool huge = bytes >= kHugePage;
@@ -49,12 +49,13 @@ std::shared_ptr<void> allocate_host(int64_t bytes) {
 }
 
 struct HostPool : BlockCache {
-  HostPool() : BlockCache(allocate_host, kPoolBudget) {}
+  HostPool() : BlockCache(allocate_host, tuning::cpu::kPoolBytes) {}
 };
 
 template <class Body>
-void for_each_megabyte(int64_t bytes, const Body& body) {
-  for_each_part(Device(), bytes, 1 << 20, [&](int64_t begin, int64_t end) { body(begin, end - begin); });
+void for_each_byte_range(int64_t bytes, const Body& body) {
+  for_each_part(Device(), bytes, tuning::cpu::kCopyGrainBytes,
+                [&](int64_t begin, int64_t end) { body(begin, end - begin); });
 }
 
 class HostQueue final : public Queue {
@@ -63,12 +64,12 @@ class HostQueue final : public Queue {
     return bytes < kSmallestPooled ? allocate_host(bytes) : process_local<HostPool>().take(bytes);
   }
   void copy(void* destination, const void* source, int64_t bytes) override {
-    for_each_megabyte(bytes, [&](int64_t offset, int64_t count) {
+    for_each_byte_range(bytes, [&](int64_t offset, int64_t count) {
       std::memcpy(static_cast<char*>(destination) + offset, static_cast<const char*>(source) + offset, count);
     });
   }
   void zero(void* destination, int64_t bytes) override {
-    for_each_megabyte(bytes, [&](int64_t offset, int64_t count) {
+    for_each_byte_range(bytes, [&](int64_t offset, int64_t count) {
       std::memset(static_cast<char*>(destination) + offset, 0, count);
     });
   }

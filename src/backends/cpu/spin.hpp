@@ -5,6 +5,8 @@
 #include <chrono>
 #include <thread>
 
+#include "backends/tuning.hpp"
+
 namespace isokern::detail {
 
 /// Polls `ready` for up to `patience` and returns whether it came true. It keeps the core, which on a busy
@@ -24,8 +26,7 @@ bool spin_busily(const Ready& ready, std::chrono::microseconds patience) {
 /// core.
 template <class Ready>
 bool spin_until(const Ready& ready, std::chrono::microseconds patience) {
-  constexpr int kBusyPolls = 128;
-  for (int poll = 0; poll < kBusyPolls; ++poll) {
+  for (int poll = 0; poll < tuning::cpu::kBusyPolls; ++poll) {
     if (ready()) return true;
     hwy::Pause();
   }

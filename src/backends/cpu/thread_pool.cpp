@@ -14,6 +14,7 @@
 #include "backends/cpu/float_mode.hpp"
 #include "backends/cpu/scheduler.hpp"
 #include "backends/cpu/spin.hpp"
+#include "backends/tuning.hpp"
 #include "isokern/device.hpp"
 #include "isokern/error.hpp"
 
@@ -24,16 +25,6 @@ namespace isokern::detail {
 namespace {
 
 using Microseconds = std::chrono::microseconds;
-
-// How long an idle worker polls: enough for the next step of a call, or the next call of a loop.
-constexpr Microseconds kWorkerPatience{50};
-// Shorter than the system's usual turn, so that a worker displaces a spinning thread at once.
-constexpr Microseconds kWorkerTurn{1000};
-// A caller that waits looks this often for a worker that has lost its core, and sleeps after so many looks.
-constexpr Microseconds kTimeBetweenLooks{15};
-constexpr int kMostLooks = 64;
-// Waking a thread takes microseconds, so those that were woken help.
-constexpr int kWokenByWorker = 2;
 
 thread_local int gang_depth = 0;
 
@@ -79,7 +70,7 @@ class ThreadPool::Gang {
   Gang(FunctionRef<void(int, int)> body, const Workers& workers) : body_(body), workers_(workers) {}
 
   std::exception_ptr run_member(int rank) {
-    if (rank > 0) wake_sleepers(kWokenByWorker);
+    if (rank > 0) wake_sleepers(tuning::cpu::kWokenByWorker);
     const StandardFloatMode float_mode;
     std::exception_ptr error;
     ++gang_depth;
@@ -157,11 +148,11 @@ class ThreadPool::Worker {
 
   // A worker that comes too late finds a core and polls all the same, since another call is likely.
   void serve() {
-    scheduler::ask_for_turns_of(kWorkerTurn);
+    scheduler::ask_for_turns_of(tuning::cpu::kWorkerTurn);
     uint64_t heard = kNoGang;
     const auto is_called = [&] { return latest_gang_ != heard; };
     for (bool polls = true;;) {
-      if (!polls || !spin_busily(is_called, kWorkerPatience)) sleep_until(is_called);
+      if (!polls || !spin_busily(is_called, tuning::cpu::kWorkerPatience)) sleep_until(is_called);
       heard = latest_gang_;
       if (heard != 0 && !seats.take(heard)) {
         const std::scoped_lock lock(moving_);
@@ -220,8 +211,8 @@ void ThreadPool::Gang::wake_sleepers(int count) {
 void ThreadPool::Gang::await_workers() const {
   for (const auto& worker : workers_) worker->dismiss();
   const auto are_idle = [&] { return std::ranges::all_of(workers_, &Worker::is_idle); };
-  for (int look = 0; look < kMostLooks; ++look) {
-    if (spin_busily(are_idle, kTimeBetweenLooks)) return;
+  for (int look = 0; look < tuning::cpu::kMostLooks; ++look) {
+    if (spin_busily(are_idle, tuning::cpu::kTimeBetweenLooks)) return;
     for (const auto& worker : workers_) {
       if (worker->has_stalled() && worker->bring_to_this_core()) worker->await_idle();
     }

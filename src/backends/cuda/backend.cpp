@@ -11,14 +11,13 @@
 #include "backends/cuda/discovery.hpp"
 #include "backends/cuda/queue.hpp"
 #include "backends/dispatch.hpp"
+#include "backends/tuning.hpp"
 #include "core/block_cache.hpp"
 #include "core/process_local.hpp"
 #include "core/text.hpp"
 
 namespace isokern::detail {
 namespace {
-
-constexpr int64_t kPinnedBudget = 256 << 20;
 
 std::shared_ptr<void> lock_pages(int index, int64_t bytes) {
   const CudaDeviceGuard guard(index);
@@ -98,7 +97,8 @@ class CudaBackend final : public Backend {
   std::map<int, std::weak_ptr<GpuMemory>> memories_;
   /// Pinned memory serves every GPU but needs one's context, and must not make one on GPU 0 for that.
   std::atomic<int> in_use_{0};
-  BlockCache pinned_{[this](int64_t bytes) { return lock_pages(in_use_, bytes); }, kPinnedBudget};
+  BlockCache pinned_{[this](int64_t bytes) { return lock_pages(in_use_, bytes); },
+                     tuning::cuda::kPinnedPoolBytes};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "backends/cuda/capture.hpp"
+#include "backends/tuning.hpp"
 #include "core/process_local.hpp"
 #include "isokern/detail/cuda_board.cuh"
 #include "isokern/detail/memory.hpp"
@@ -11,13 +12,12 @@
 namespace isokern::detail {
 namespace {
 
-constexpr int kKeptBoards = 8;
-constexpr int64_t kKeptBytes = 1 << 20;
 // A board is cleared this often, long before a stamp comes round again.
 constexpr uint32_t kStampsPerClearing = 1 << 30;
 
 // Each GPU has its own, which start as zeros.
-__device__ uint64_t kept_boards[kKeptBoards][kKeptBytes / sizeof(uint64_t)];
+__device__ uint64_t
+    kept_boards[tuning::cuda::kKeptTileStates][tuning::cuda::kKeptTileStateBytes / sizeof(uint64_t)];
 
 void clear(const CudaScope& scope, void* entries, int64_t bytes) {
   check_cuda(cudaMemsetAsync(entries, 0, bytes, scope.stream()), "clear memory");
@@ -37,7 +37,7 @@ class KeptBoards {
     Board* board = board_of(scope.device().index(), *stream);
     if (board == nullptr) return {};
     if (++board->stamp % kStampsPerClearing == 0) {
-      clear(scope, board->entries, kKeptBytes);
+      clear(scope, board->entries, tuning::cuda::kKeptTileStateBytes);
       ++board->stamp;
     }
     return {board->entries, board->stamp, nullptr};
@@ -58,10 +58,11 @@ class KeptBoards {
       if (board.stream == stream) return &board;
       ++taken;
     }
-    if (taken == kKeptBoards) return nullptr;
+    if (taken == tuning::cuda::kKeptTileStates) return nullptr;
     void* first = nullptr;
     check_cuda(cudaGetSymbolAddress(&first, kept_boards), "find its own memory");
-    return &boards_.emplace_back(Board{gpu, stream, static_cast<char*>(first) + taken * kKeptBytes, 0});
+    return &boards_.emplace_back(
+        Board{gpu, stream, static_cast<char*>(first) + taken * tuning::cuda::kKeptTileStateBytes, 0});
   }
 
   std::mutex mutex_;
@@ -71,7 +72,7 @@ class KeptBoards {
 }  // namespace
 
 BoardMemory board_memory(const CudaScope& scope, int64_t bytes) {
-  if (bytes <= kKeptBytes) {
+  if (bytes <= tuning::cuda::kKeptTileStateBytes) {
     if (BoardMemory memory = process_local<KeptBoards>().next_use(scope); memory.entries != nullptr)
       return memory;
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cuda/discovery.hpp"
+#include "backends/tuning.hpp"
 
 namespace isokern::detail {
 
@@ -53,10 +54,9 @@ void GpuMemory::free(void* memory, cudaStream_t stream) {
 void GpuMemory::retire(std::shared_ptr<const void> object, int64_t bytes) noexcept {
   // In a forked child the lock may be held for ever.
   if (cuda_lost_to_fork()) return;
-  constexpr int64_t kMostObjects = 1024;
   const std::scoped_lock lock(mutex_);
   retired_.push_back(std::move(object));
-  retired_weight_ += std::max(bytes, kReclaimBytes / kMostObjects);
+  retired_weight_ += std::max(bytes, tuning::cuda::kReclaimBytes / tuning::cuda::kReclaimObjects);
 }
 
 void GpuMemory::reclaim() {

@@ -11,6 +11,7 @@
 
 #include "backends/cuda/capture.hpp"
 #include "backends/cuda/spare_blocks.hpp"
+#include "backends/tuning.hpp"
 #include "isokern/detail/cuda_scope.hpp"
 #include "isokern/error.hpp"
 
@@ -49,13 +50,11 @@ class GpuMemory {
   /// Holds `object` until the GPU has been idle, for when no stream can order its release. It calls no CUDA.
   void retire(std::shared_ptr<const void> object, int64_t bytes) noexcept;
   /// Whether enough is retired to be worth a wait.
-  bool is_reclaim_due() const { return retired_weight_ >= kReclaimBytes; }
+  bool is_reclaim_due() const { return retired_weight_ >= tuning::cuda::kReclaimBytes; }
   /// Waits for the GPU and releases what was retired.
   void reclaim();
   /// The same, and gives unused memory back to the driver.
   void drain();
-
-  static constexpr int64_t kReclaimBytes = 64 << 20;
 
  private:
   int index_;

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/tuning.hpp"
 #include "core/lender.hpp"
 #include "core/text.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// Asking the caller's allocator takes microseconds, which would show in calls that need less.
-constexpr int64_t kSmallestLoan = 4 << 20;
 
 // Waiting for the whole GPU would end the capture that this thread has stepped out of.
 thread_local bool is_beside_capture = false;
@@ -68,7 +66,7 @@ std::shared_ptr<void> CudaQueue::allocate(int64_t bytes) {
 std::shared_ptr<void> CudaQueue::borrow_in_order(int64_t bytes, bool is_last_resort) {
   const MemoryLender* lender = MemoryLender::current();
   if (lender == nullptr || !lender->frees_in_stream_order || &Queue::of(lender->stream) != this) return {};
-  return is_last_resort || bytes >= kSmallestLoan ? lender->allocate(bytes) : nullptr;
+  return is_last_resort || bytes >= tuning::cuda::kSmallestLoanBytes ? lender->allocate(bytes) : nullptr;
 }
 
 std::shared_ptr<void> CudaQueue::try_allocate(int64_t bytes) {
@@ -124,7 +122,7 @@ void CudaQueue::free_in_order(const SpareBlocks::Blocks& blocks) {
 }
 
 std::optional<SpareBlocks::StreamId> CudaQueue::spares_for(int64_t bytes) const {
-  if (bytes > SpareBlocks::kLargestBytes || !memory_->has_pool()) return {};
+  if (bytes > tuning::cuda::kLargestSpareBytes || !memory_->has_pool()) return {};
   if (owned_) return own_id_;
   return is_borrowed() ? id_of(stream_) : kDefaultStreamId;
 }
@@ -281,7 +279,7 @@ std::shared_ptr<GraphMemory> CudaQueue::graph_memory() {
     }
   });
   const std::shared_ptr<GraphMemory> shared(made.release(), [memory = memory_](GraphMemory* unused) {
-    memory->retire(std::unique_ptr<GraphMemory>(unused), GpuMemory::kReclaimBytes);
+    memory->retire(std::unique_ptr<GraphMemory>(unused), tuning::cuda::kReclaimBytes);
   });
   shared->give_to(graph);
   capture_id_ = id;

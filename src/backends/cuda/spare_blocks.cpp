@@ -4,17 +4,14 @@
 #include <utility>
 
 #include "backends/cuda/memory.hpp"
+#include "backends/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
-// A block weighs its bytes, but enough to keep the lists short. The blocks of a stream that another library
-// has destroyed stay until the memory is drained, so there is a limit for all streams too.
-constexpr int64_t kLeastWeight = 256 << 10;
-constexpr int64_t kMostWeightOfStream = 32 << 20;
-constexpr int64_t kMostWeight = 256 << 20;
-
-int64_t weight_of(const GpuBlock& block) { return std::max(block.bytes, kLeastWeight); }
+int64_t weight_of(const GpuBlock& block) {
+  return std::max(block.bytes, tuning::cuda::kLeastSpareWeightBytes);
+}
 
 int64_t weight_of(const SpareBlocks::Blocks& blocks) {
   int64_t weight = 0;
@@ -47,7 +44,7 @@ SpareBlocks::Blocks SpareBlocks::keep(StreamId stream, std::shared_ptr<GpuBlock>
   weight_ += weight_of(*block);
   blocks.push_back(std::move(block));
   Blocks oldest;
-  while (weight_ > kMostWeight || weight_of(blocks) > kMostWeightOfStream) {
+  while (weight_ > tuning::cuda::kAllSpareBytes || weight_of(blocks) > tuning::cuda::kStreamSpareBytes) {
     weight_ -= weight_of(*oldest.emplace_back(std::move(blocks.front())));
     blocks.erase(blocks.begin());
   }

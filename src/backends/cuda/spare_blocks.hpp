@@ -18,8 +18,6 @@ class SpareBlocks {
   using StreamId = unsigned long long;
   using Blocks = std::vector<std::shared_ptr<GpuBlock>>;
 
-  static constexpr int64_t kLargestBytes = 16 << 20;
-
   /// A block of `bytes` or a few more, or null.
   std::shared_ptr<GpuBlock> take(StreamId stream, int64_t bytes);
   /// Returns the stream's oldest blocks for which there is then no room.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/jit/context.hpp"
+#include "backends/tuning.hpp"
 #include "isokern/detail/portability.hpp"
 
 namespace isokern::detail::jit {
@@ -45,7 +46,7 @@ class Batch {
 
   Context& context() const { return *context_; }
   /// The largest group that the device has, up to `wanted`: a power of two.
-  int64_t group_threads(int64_t wanted = 256) const;
+  int64_t group_threads(int64_t wanted = tuning::jit::kGroupThreads) const;
 
   /// Uninitialised device memory that lives as long as the batch.
   void* scratch(int64_t bytes) { return scratch_.emplace_back(context_->allocate(bytes)).get(); }

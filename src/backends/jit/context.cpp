@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "backends/tuning.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/error.hpp"
@@ -13,14 +14,13 @@
 namespace isokern::detail::jit {
 namespace {
 
-constexpr size_t kMostSourcePrograms = 1024;
-constexpr size_t kMostConstantBuffers = 256;
-
 // Kernels read whole words, and nothing may be empty.
 constexpr int64_t kSizeStep = 16;
 
 int64_t cache_budget(const DeviceInfo& info, const Limits& limits) {
-  return std::min(info.memory_bytes > 0 ? info.memory_bytes / 8 : int64_t{1} << 30, limits.buffer_bytes / 2);
+  return std::min(info.memory_bytes > 0 ? info.memory_bytes / tuning::jit::kMemoryPerCachedByte
+                                        : tuning::jit::kGuessedCacheBytes,
+                  limits.buffer_bytes / 2);
 }
 
 }  // namespace
@@ -87,7 +87,7 @@ Binding Context::bind(const void* address) const {
 Span Context::constants(const std::vector<uint64_t>& numbers) {
   const std::scoped_lock lock(constants_mutex_);
   if (const auto found = constants_.find(numbers); found != constants_.end()) return found->second;
-  if (constants_.size() == kMostConstantBuffers) constants_.clear();
+  if (constants_.size() == tuning::jit::kMostConstantBuffers) constants_.clear();
   const auto bytes = static_cast<int64_t>(numbers.size() * sizeof(uint64_t));
   const Span span{runtime_->allocate(bytes), 0, bytes};
   runtime_->upload(span, numbers.data());
@@ -116,7 +116,7 @@ std::shared_ptr<const Program> Context::compile(const std::string& source, const
     if (known.source == source && known.entry == entry && known.author == author) return known.program;
   }
   from_source_.push_front({source, entry, author, runtime_->compile(source, entry, author)});
-  if (from_source_.size() > kMostSourcePrograms) from_source_.pop_back();
+  if (from_source_.size() > tuning::jit::kMostSourcePrograms) from_source_.pop_back();
   return from_source_.front().program;
 }
 

@@ -5,14 +5,12 @@
 #include <vector>
 
 #include "backends/jit/batch.hpp"
+#include "backends/tuning.hpp"
 
 namespace isokern::detail::jit {
 namespace {
 
 constexpr int64_t kWord = 4;
-
-// Bounds the scratch memory of an unaligned copy.
-constexpr int64_t kPieceBytes = 16 << 20;
 
 /// Copies by a kernel, in units of 1, 4 or 16 bytes.
 void copy_units(Context& context, char* to, const char* from, int64_t bytes, int64_t unit) {
@@ -38,8 +36,8 @@ void upload(Context& context, char* destination, const char* source, int64_t byt
   const Span to = context.locate(destination, bytes);
   const int64_t aligned = aligned_bytes(context, to);
   if (aligned > 0) context.runtime().upload(to.part(0, aligned), source);
-  for (int64_t done = aligned; done < bytes; done += kPieceBytes) {
-    const int64_t part = std::min(kPieceBytes, bytes - done);
+  for (int64_t done = aligned; done < bytes; done += tuning::jit::kUnalignedPieceBytes) {
+    const int64_t part = std::min(tuning::jit::kUnalignedPieceBytes, bytes - done);
     std::vector<char> words(ceil_div(part, kWord) * kWord);
     std::memcpy(words.data(), source + done, part);
     const auto landed = context.allocate(std::ssize(words));
@@ -52,8 +50,8 @@ void download(Context& context, char* destination, const char* source, int64_t b
   const Span from = context.locate(source, bytes);
   if (aligned_bytes(context, from) == bytes) return context.runtime().download(destination, from);
   const int64_t skipped = from.offset % kWord;
-  for (int64_t done = 0; done < bytes; done += kPieceBytes) {
-    const int64_t part = std::min(kPieceBytes, bytes - done);
+  for (int64_t done = 0; done < bytes; done += tuning::jit::kUnalignedPieceBytes) {
+    const int64_t part = std::min(tuning::jit::kUnalignedPieceBytes, bytes - done);
     std::vector<char> words(ceil_div(skipped + part, kWord) * kWord);
     context.runtime().download(words.data(), from.part(done - skipped, std::ssize(words)));
     std::memcpy(destination + done, words.data() + skipped, part);
@@ -67,7 +65,7 @@ void copy_within(Context& context, char* destination, const char* source, int64_
   int64_t done = 0;
   // WebGPU's own copies go to an engine that is built for the bus, at a tenth of the memory's rate.
   const bool is_slow = context.runtime().language() == Language::wgsl && !context.info().software;
-  if (is_slow && bytes >= 1 << 20 && (to.offset | from.offset) % kQuad == 0) {
+  if (is_slow && bytes >= tuning::jit::kSmallestKernelCopyBytes && (to.offset | from.offset) % kQuad == 0) {
     done = bytes / kQuad * kQuad;
     copy_units(context, destination, source, done, kQuad);
   } else if (to.buffer != from.buffer) {
@@ -93,7 +91,7 @@ void clear_bytes(Context& context, void* destination, int64_t bytes) {
   const int64_t aligned = aligned_bytes(context, to);
   if (aligned > 0) context.runtime().zero(to.part(0, aligned));
   if (aligned == bytes) return;
-  const int64_t piece = ceil_div(std::min(kPieceBytes, bytes - aligned), kWord) * kWord;
+  const int64_t piece = ceil_div(std::min(tuning::jit::kUnalignedPieceBytes, bytes - aligned), kWord) * kWord;
   const auto zeros = context.allocate(piece);
   context.runtime().zero(context.locate(zeros.get(), piece));
   for (int64_t done = aligned; done < bytes; done += piece) {

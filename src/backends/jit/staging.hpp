@@ -3,16 +3,15 @@
 #include <cstdint>
 #include <cstring>
 
+#include "backends/tuning.hpp"
 #include "isokern/detail/threads.hpp"
 
 // For a Runtime's copies by way of host memory that its device can reach.
 namespace isokern::detail::jit {
 
-inline constexpr int64_t kStagingBytes = 8 << 20;
-
 /// One core copies more slowly than a bus. This never polls for interrupts, so a lock may be held.
 inline void copy_with_threads(void* to, const void* from, int64_t bytes) {
-  run_gang(threads_for(Device(), bytes, 1 << 20), [&](int rank, int size) {
+  run_gang(threads_for(Device(), bytes, tuning::jit::kStagingGrainBytes), [&](int rank, int size) {
     const int64_t first = bytes * rank / size;
     std::memcpy(static_cast<char*>(to) + first, static_cast<const char*>(from) + first,
                 bytes * (rank + 1) / size - first);

@@ -10,6 +10,7 @@
 
 #include "backends/jit/staging.hpp"
 #include "backends/opencl/program.hpp"
+#include "backends/tuning.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 
@@ -94,9 +95,9 @@ class OpenclRuntime final : public jit::Runtime {
                    "copy memory");
     }
     const std::scoped_lock lock(staging_mutex_);
-    for (int64_t done = 0; done < to.bytes; done += kStagingBytes) {
+    for (int64_t done = 0; done < to.bytes; done += tuning::jit::kStagingBytes) {
       Stage& stage = next_stage();
-      const int64_t part = std::min(kStagingBytes, to.bytes - done);
+      const int64_t part = std::min(tuning::jit::kStagingBytes, to.bytes - done);
       jit::copy_with_threads(stage.host, static_cast<const char*>(from) + done, part);
       start(stage, api().clEnqueueWriteBuffer, to.part(done, part));
     }
@@ -110,13 +111,13 @@ class OpenclRuntime final : public jit::Runtime {
     }
     const std::scoped_lock lock(staging_mutex_);
     const auto part_at = [&](int64_t first) {
-      return from.part(first, std::min(kStagingBytes, from.bytes - first));
+      return from.part(first, std::min(tuning::jit::kStagingBytes, from.bytes - first));
     };
     start(next_stage(), api().clEnqueueReadBuffer, part_at(0));
-    for (int64_t done = 0; done < from.bytes; done += kStagingBytes) {
+    for (int64_t done = 0; done < from.bytes; done += tuning::jit::kStagingBytes) {
       Stage& arriving = stages_.at(turn_);
-      if (done + kStagingBytes < from.bytes)
-        start(next_stage(), api().clEnqueueReadBuffer, part_at(done + kStagingBytes));
+      if (done + tuning::jit::kStagingBytes < from.bytes)
+        start(next_stage(), api().clEnqueueReadBuffer, part_at(done + tuning::jit::kStagingBytes));
       wait_for(arriving);
       jit::copy_with_threads(static_cast<char*>(to) + done, arriving.host, part_at(done).bytes);
     }
@@ -189,7 +190,9 @@ class OpenclRuntime final : public jit::Runtime {
     check(api().clSetKernelArg(kernel, index, sizeof(cl_mem), static_cast<void*>(&memory)), "pass an array");
   }
 
-  bool is_worth_staging(const Span& span) const { return has_bus_ && span.bytes >= 1 << 20; }
+  bool is_worth_staging(const Span& span) const {
+    return has_bus_ && span.bytes >= tuning::jit::kOpenclSmallestStagedBytes;
+  }
 
   Stage& next_stage() {
     turn_ = 1 - turn_;
@@ -197,12 +200,12 @@ class OpenclRuntime final : public jit::Runtime {
     wait_for(stage);
     if (stage.host != nullptr) return stage;
     cl_int status = CL_SUCCESS;
-    stage.memory.reset(
-        api().clCreateBuffer(context_.get(), CL_MEM_ALLOC_HOST_PTR, kStagingBytes, nullptr, &status));
+    stage.memory.reset(api().clCreateBuffer(context_.get(), CL_MEM_ALLOC_HOST_PTR, tuning::jit::kStagingBytes,
+                                            nullptr, &status));
     check(status, "pin host memory");
     stage.host =
         api().clEnqueueMapBuffer(queue_.get(), stage.memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                 kStagingBytes, 0, nullptr, nullptr, &status);
+                                 tuning::jit::kStagingBytes, 0, nullptr, nullptr, &status);
     check(status, "pin host memory");
     return stage;
   }

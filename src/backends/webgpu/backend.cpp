@@ -11,6 +11,7 @@
 #include "backends/webgpu/runtime.hpp"
 #include "core/platform.hpp"
 #include "core/process_local.hpp"
+#include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -62,7 +63,11 @@ class WebgpuBackend final : public jit::JitBackend {
     extras.backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal | WGPUInstanceBackend_DX12;
     WGPUInstanceDescriptor descriptor{};
     descriptor.nextInChain = &extras.chain;
-    instance_ = wgpuCreateInstance(&descriptor);
+    try {
+      instance_ = wgpuCreateInstance(&descriptor);
+    } catch (const Unsupported& unloaded) {
+      return {{}, unloaded.what()};
+    }
     adapters_.resize(wgpuInstanceEnumerateAdapters(instance_, nullptr, nullptr));
     if (adapters_.empty())
       return {{}, "no Vulkan, Metal or DX12 driver was found; install your GPU's, or use cpu"};

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backends/tuning.hpp"
 #include "backends/webgpu/program.hpp"
 #include "isokern/detail/portability.hpp"
 #include "isokern/error.hpp"
@@ -12,15 +13,6 @@ namespace {
 using jit::Span;
 
 constexpr size_t kUniformBytes = 64 << 10;
-constexpr int64_t kBytesPerThread = 64;
-
-// This much keeps the device busy while the next is recorded. It also keeps submissions short, and
-// those are what a watchdog times.
-constexpr int64_t kMostWork = 1 << 20;
-constexpr int kMostCommands = 64;
-
-// Each holds memory until it is known to be done.
-constexpr int kMostUnfinishedSubmissions = 256;
 
 }  // namespace
 
@@ -43,12 +35,12 @@ void Recording::launch(const jit::Launch& launch) {
 
 void Recording::copy(WGPUBuffer to, int64_t to_offset, WGPUBuffer from, int64_t from_offset, int64_t bytes) {
   wgpuCommandEncoderCopyBufferToBuffer(outside_pass(), from, from_offset, to, to_offset, bytes);
-  count(bytes / kBytesPerThread);
+  count(bytes / tuning::jit::kCopiedBytesPerThread);
 }
 
 void Recording::clear(WGPUBuffer buffer, int64_t offset, int64_t bytes) {
   wgpuCommandEncoderClearBuffer(outside_pass(), buffer, offset, bytes);
-  count(bytes / kBytesPerThread);
+  count(bytes / tuning::jit::kCopiedBytesPerThread);
 }
 
 void Recording::write(WGPUBuffer buffer, int64_t offset, const void* from, int64_t bytes) {
@@ -57,7 +49,7 @@ void Recording::write(WGPUBuffer buffer, int64_t offset, const void* from, int64
   wgpuQueueWriteBuffer(connection_.queue(), buffer, offset, from, bytes);
   connection_.check("copy memory");
   encoder();
-  if (++commands_ >= kMostCommands) send();
+  if (++commands_ >= tuning::jit::kMostSubmittedCommands) send();
 }
 
 WGPUSubmissionIndex Recording::send() {
@@ -79,7 +71,7 @@ void Recording::submit(std::string_view action) {
   work_ = commands_ = 0;
   const auto held = std::move(encoder_);
   latest_ = connection_.submit(held.get(), action);
-  if (++unfinished_submissions_ >= kMostUnfinishedSubmissions) finish();
+  if (++unfinished_submissions_ >= tuning::jit::kMostUnfinishedSubmissions) finish();
 }
 
 void Recording::finish() {
@@ -124,7 +116,9 @@ Owned<WGPUBindGroup> Recording::bind(const jit::Launch& launch) {
 
 void Recording::count(int64_t work) {
   work_ += work + 1;
-  if (++commands_ >= kMostCommands || work_ >= kMostWork || values_.size() >= kUniformBytes / 2) send();
+  if (++commands_ >= tuning::jit::kMostSubmittedCommands || work_ >= tuning::jit::kMostSubmittedThreads ||
+      values_.size() >= kUniformBytes / 2)
+    send();
 }
 
 }  // namespace isokern::detail::webgpu

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/jit/staging.hpp"
+#include "backends/tuning.hpp"
 #include "backends/webgpu/connection.hpp"
 #include "backends/webgpu/program.hpp"
 #include "backends/webgpu/recording.hpp"
@@ -47,9 +48,10 @@ class WebgpuRuntime final : public jit::Runtime {
 
   void upload(const Span& to, const void* from) override {
     const std::scoped_lock lock(mutex_);
-    if (to.bytes < 1 << 18) return recording_.write(buffer_in(to), to.offset, from, to.bytes);
-    for (int64_t done = 0; done < to.bytes; done += kStagingBytes) {
-      const Span part = to.part(done, std::min(kStagingBytes, to.bytes - done));
+    if (to.bytes < tuning::jit::kWebgpuSmallestStagedBytes)
+      return recording_.write(buffer_in(to), to.offset, from, to.bytes);
+    for (int64_t done = 0; done < to.bytes; done += tuning::jit::kStagingBytes) {
+      const Span part = to.part(done, std::min(tuning::jit::kStagingBytes, to.bytes - done));
       Stage& stage = next_stage(uploads_, WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc);
       visit(stage, WGPUMapMode_Write, part.bytes, [&](void* host) {
         jit::copy_with_threads(host, static_cast<const char*>(from) + done, part.bytes);
@@ -60,15 +62,17 @@ class WebgpuRuntime final : public jit::Runtime {
 
   void download(void* to, const Span& from) override {
     const std::scoped_lock lock(mutex_);
-    const auto bytes_at = [&](int64_t first) { return std::min(kStagingBytes, from.bytes - first); };
+    const auto bytes_at = [&](int64_t first) {
+      return std::min(tuning::jit::kStagingBytes, from.bytes - first);
+    };
     const auto start = [&](int64_t first) {
       Stage& stage = next_stage(downloads_, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
       send_copy(stage, stage.buffer.get(), 0, buffer_in(from), from.offset + first, bytes_at(first));
     };
     start(0);
-    for (int64_t done = 0; done < from.bytes; done += kStagingBytes) {
-      const bool has_next = done + kStagingBytes < from.bytes;
-      if (has_next) start(done + kStagingBytes);
+    for (int64_t done = 0; done < from.bytes; done += tuning::jit::kStagingBytes) {
+      const bool has_next = done + tuning::jit::kStagingBytes < from.bytes;
+      if (has_next) start(done + tuning::jit::kStagingBytes);
       visit(downloads_.at(has_next ? 1 : 0), WGPUMapMode_Read, bytes_at(done),
             [&](void* host) { jit::copy_with_threads(static_cast<char*>(to) + done, host, bytes_at(done)); });
     }
@@ -111,7 +115,7 @@ class WebgpuRuntime final : public jit::Runtime {
   /// Moves the one that was used longer ago to the front.
   Stage& next_stage(Stages& stages, WGPUBufferUsage usage) {
     std::swap(stages[0], stages[1]);
-    if (!stages[0].buffer) stages[0].buffer = connection_.new_buffer(kStagingBytes, usage);
+    if (!stages[0].buffer) stages[0].buffer = connection_.new_buffer(tuning::jit::kStagingBytes, usage);
     return stages[0];
   }
 

@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 
 namespace isokern::detail::codegen::cpu {
 namespace {
-
-// A pass may find just one more varying variable, so after these all are taken to vary.
-constexpr int kMostPasses = 8;
-constexpr int64_t kGuessedTurns = 64;
-constexpr int64_t kSlowOpcodeCost = 16;
-constexpr int64_t kArrayCost = 4;
 
 /// Raises variations to what the operands need, and says whether another pass may raise more.
 bool raise_variations(const Code& code, std::vector<Variation>& variations) {
@@ -57,7 +52,7 @@ bool raise_variations(const Code& code, std::vector<Variation>& variations) {
 std::vector<Variation> variations_of(const Code& code) {
   std::vector<Variation> variations(code.instructions.size(), Variation::invariant);
   for (int pass = 1; raise_variations(code, variations); ++pass) {
-    for (size_t id = 0; pass == kMostPasses && id < variations.size(); ++id) {
+    for (size_t id = 0; pass == tuning::codegen::kMostAnalysisPasses && id < variations.size(); ++id) {
       if (code.instructions[id].opcode == Opcode::variable) variations[id] = Variation::varying;
     }
   }
@@ -65,15 +60,15 @@ std::vector<Variation> variations_of(const Code& code) {
 }
 
 int64_t cost_of(const Code& code) {
-  int64_t cost = 1 + kArrayCost * (std::ssize(code.inputs) + std::ssize(code.outputs));
+  int64_t cost = 1 + tuning::codegen::kArrayCost * (std::ssize(code.inputs) + std::ssize(code.outputs));
   int open_loops = 0;
   for (const Instruction& each : code.instructions) {
     open_loops += (each.opcode == Opcode::loop) - (each.opcode == Opcode::end_loop);
     if (each.opcode == Opcode::constant || each.opcode == Opcode::parameter) continue;
     const bool is_slow =
         each.opcode == Opcode::divide || each.opcode == Opcode::sqrt || each.opcode == Opcode::gather;
-    cost += (is_slow ? kSlowOpcodeCost : 1) * (info_of(each.type).bytes == 8 ? 2 : 1) *
-            (open_loops > 0 ? kGuessedTurns : 1);
+    cost += (is_slow ? tuning::codegen::kSlowOpcodeCost : 1) * (info_of(each.type).bytes == 8 ? 2 : 1) *
+            (open_loops > 0 ? tuning::codegen::kGuessedTurns : 1);
   }
   return cost;
 }

@@ -13,6 +13,7 @@
 #include "codegen/cpu/analysis.hpp"
 #include "codegen/cpu/routine.hpp"
 #include "codegen/cpu/tiling.hpp"
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
@@ -20,13 +21,6 @@
 namespace isokern::detail::codegen {
 namespace cpu {
 namespace {
-
-// In the units of cost_of(): about 10 microseconds, which pay for a thread.
-constexpr int64_t kGrainCost = 1 << 19;
-// Long launches have longer tasks, so that threads keep to their own pages. Each still gets several.
-constexpr int64_t kMostGrainsInTask = 64;
-constexpr int64_t kTasksPerThread = 8;
-constexpr int64_t kStackScratchBytes = 40 << 10;
 
 /// A routine, and what its launches have in common.
 struct Program {
@@ -194,7 +188,7 @@ class Task {
   char* staging_;
   std::unique_ptr<char[]> heap_;
   std::array<Staged, kMostOperands> staged_;
-  char stack_[kStackScratchBytes];
+  char stack_[tuning::codegen::kStackScratchBytes];
 };
 
 class CpuExecutable final : public Executable {
@@ -206,7 +200,7 @@ class CpuExecutable final : public Executable {
     if (program_.bytes.size() > kMostOperands)
       throw Unsupported(fmt::format("a kernel may have at most {} inputs and outputs", kMostOperands));
     const Routine& routine = *program_.routine;
-    const uint64_t affordable = kGrainCost / (cost_of(code) * routine.slowness);
+    const uint64_t affordable = tuning::codegen::kGrainCost / (cost_of(code) * routine.slowness);
     grain_ = std::max<int64_t>(std::bit_floor(affordable), routine.lanes);
   }
 
@@ -219,8 +213,8 @@ class CpuExecutable final : public Executable {
     int64_t size = 1;
     for (const int64_t extent : launch.extents) size *= extent;
     const int threads = threads_for(device, size, grain_);
-    const int64_t grains = size / grain_ / (threads * kTasksPerThread);
-    const int64_t task_size = grain_ * std::clamp<int64_t>(grains, 1, kMostGrainsInTask);
+    const int64_t grains = size / grain_ / (threads * tuning::codegen::kTasksPerThread);
+    const int64_t task_size = grain_ * std::clamp<int64_t>(grains, 1, tuning::codegen::kMostGrainsInTask);
     const Tiling tiling(launch, program_.bytes, program_.routine->lanes, task_size);
     const int64_t tiles = task_size / tiling.tile_size;
     for_each_task(threads, ceil_div(tiling.tile_count, tiles), [&](int64_t task, int) {

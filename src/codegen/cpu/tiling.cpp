@@ -5,20 +5,11 @@
 #include <cstdlib>
 
 #include "codegen/cpu/routine.hpp"
+#include "codegen/tuning.hpp"
 #include "isokern/detail/portability.hpp"
 
 namespace isokern::detail::codegen::cpu {
 namespace {
-
-// Staged operands share this much of the first cache.
-constexpr int64_t kStagingBytes = 16 << 10;
-// A transposed operand is read in runs across the rows. Both must be long enough for the prefetcher, which
-// only the second cache has room for.
-constexpr int64_t kCrossedStagingBytes = 128 << 10;
-constexpr int64_t kCrossedRow = 256;
-// Shorter rows are packed together, since a call, and more so its tail, would cost as much as the row.
-constexpr int64_t kShortestEvenRow = 128;
-constexpr int64_t kShortestRow = 512;
 
 const Strided& strided_of(const Launch& launch, size_t operand) {
   const size_t inputs = launch.inputs.size();
@@ -44,7 +35,9 @@ Tiling::Tiling(const Launch& launch, std::span<const int64_t> bytes, int64_t lan
   is_crossed = crossing > 0;
   int64_t room = most_elements;
   if (scattered_bytes > 0) {
-    const uint64_t fitting = (crossing > 0 ? kCrossedStagingBytes : kStagingBytes) / scattered_bytes;
+    const uint64_t fitting =
+        (crossing > 0 ? tuning::codegen::kCrossedStagingBytes : tuning::codegen::kStagingBytes) /
+        scattered_bytes;
     room = std::min(room, std::max<int64_t>(std::bit_floor(fitting), lanes));
   }
   tile.fill(1);
@@ -54,7 +47,7 @@ Tiling::Tiling(const Launch& launch, std::span<const int64_t> bytes, int64_t lan
     tile_size = others * tile[axis];
   };
   if (crossing > 0) {
-    widen(0, kCrossedRow);
+    widen(0, tuning::codegen::kCrossedRowElements);
     widen(crossing, room);
   }
   for (int axis = 0; axis < rank; ++axis) {
@@ -64,7 +57,8 @@ Tiling::Tiling(const Launch& launch, std::span<const int64_t> bytes, int64_t lan
   }
   for (int axis = 0; axis < rank; ++axis) tile_count *= ceil_div(extents[axis], tile[axis]);
 
-  runs_rows = tile[0] >= (tile[0] % lanes == 0 ? kShortestEvenRow : kShortestRow);
+  runs_rows = tile[0] >= (tile[0] % lanes == 0 ? tuning::codegen::kShortestEvenRowElements
+                                               : tuning::codegen::kShortestRowElements);
   for (TiledOperand& operand : own_operands()) {
     if (is_packed(operand, tile, runs_rows ? 1 : rank)) continue;
     operand.staged_at = staging_bytes;

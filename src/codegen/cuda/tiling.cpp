@@ -2,28 +2,18 @@
 
 #include <algorithm>
 
+#include "codegen/tuning.hpp"
+
 namespace isokern::detail::codegen::ptx {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
-// A thread's loads of each input, which are under way together. A fold has no stores to keep memory busy.
-constexpr int kVectors = 2;
-constexpr int kFoldedVectors = 4;
-// More elements spread the cost of addresses and constants, but compiling takes longer with each copy of the
-// code.
-constexpr int64_t kMostInstructions = 1600;
-constexpr int64_t kMostHeavyInstructions = 2000;
-// Each element of each array takes a register, and beyond this fewer warps fit than hide the memory's
-// latency.
-constexpr int64_t kMostAccesses = 32;
-// The driver expands these into a refinement and a call for the rare cases.
-constexpr int64_t kDivisionInstructions = 12;
 
 int64_t machine_instructions(const Code& code) {
   int64_t count = 0;
   for (const Instruction& each : code.instructions) {
     if (each.opcode == Opcode::divide || each.opcode == Opcode::sqrt) {
-      count += kDivisionInstructions;
+      count += tuning::codegen::kDivisionInstructions;
     } else if (each.opcode != Opcode::constant && each.opcode != Opcode::bit_cast) {
       count += each.type == DType::float64 ? 2 : 1;
     }
@@ -43,9 +33,11 @@ bool always_loops(const Code& code) {
 
 /// The largest block leaves a thread 64 registers, and a row's inputs stay in half of them at most.
 Tiling for_rows(const Code& code, int width, int64_t instructions) {
-  Tiling tiling{.width = std::min(width, 4), .vectors = kFoldedVectors, .threads = 1024};
-  while (tiling.vectors > 1 && (tiling.vectors * std::ssize(code.inputs) > 6 ||
-                                tiling.per_thread() * instructions > 2 * kMostInstructions))
+  Tiling tiling{
+      .width = std::min(width, 4), .vectors = tuning::codegen::kFoldedVectorsPerThread, .threads = 1024};
+  while (tiling.vectors > 1 &&
+         (tiling.vectors * std::ssize(code.inputs) > 6 ||
+          tiling.per_thread() * instructions > 2 * tuning::codegen::kMostThreadInstructions))
     tiling.vectors /= 2;
   return tiling;
 }
@@ -61,21 +53,24 @@ Tiling Tiling::of(const Code& code) {
   const int64_t instructions = machine_instructions(code);
 
   const auto fits = [&](int64_t elements) {
-    return elements * instructions <= kMostInstructions && elements * arrays <= kMostAccesses;
+    return elements * instructions <= tuning::codegen::kMostThreadInstructions &&
+           elements * arrays <= tuning::codegen::kMostThreadAccesses;
   };
   if (always_loops(code)) return {};
   Tiling tiling{.width = static_cast<int>(kVectorBytes / widest)};
   while (tiling.width > 1 && !fits(tiling.width)) tiling.width /= 2;
   if (code.has(Opcode::fold_row)) return for_rows(code, tiling.width, instructions);
   const int64_t doubled = 2 * tiling.per_thread();
-  if (tiling.width >= 4 && doubled * instructions > kMostInstructions && doubled * arrays <= kMostAccesses &&
-      !code.has(DType::float64)) {
+  if (tiling.width >= 4 && doubled * instructions > tuning::codegen::kMostThreadInstructions &&
+      doubled * arrays <= tuning::codegen::kMostThreadAccesses && !code.has(DType::float64)) {
     // Arithmetic is the bound, and gains more from 64 registers than from the warps that they cost.
     tiling.resident_blocks = 8;
-    tiling.vectors = doubled * instructions <= kMostHeavyInstructions ? 2 : 1;
+    tiling.vectors = doubled * instructions <= tuning::codegen::kMostHeavyInstructions ? 2 : 1;
     return tiling;
   }
-  while (tiling.vectors < (folds(code) ? kFoldedVectors : kVectors) && fits(2 * tiling.per_thread()))
+  while (tiling.vectors <
+             (folds(code) ? tuning::codegen::kFoldedVectorsPerThread : tuning::codegen::kVectorsPerThread) &&
+         fits(2 * tiling.per_thread()))
     tiling.vectors *= 2;
   return tiling;
 }

@@ -2,17 +2,11 @@
 
 #include <algorithm>
 
+#include "codegen/tuning.hpp"
 #include "isokern/detail/portability.hpp"
 
 namespace isokern::detail::codegen::shader {
 namespace {
-
-// A thread loads all its elements before it computes, since one load at a time leaves the memory idle. Each
-// element repeats the code, though, and long code has little to gain for its time in the compiler.
-constexpr size_t kLongestForFour = 160;
-constexpr size_t kLongestForTwo = 480;
-// A narrow element that is stored alone costs two atomic operations.
-constexpr size_t kLongestForWords = 640;
 
 // What every OpenCL device takes as arguments.
 constexpr int64_t kArgumentBytes = 1024;
@@ -42,11 +36,11 @@ Layout::Layout(const Code& code, jit::Language language, int64_t threads) : grou
 
   const size_t length = code.instructions.size();
   packs_words =
-      language == jit::Language::wgsl && length <= kLongestForWords &&
+      language == jit::Language::wgsl && length <= tuning::codegen::kMostInstructionsForWords &&
       std::ranges::any_of(code.outputs, [](const Code::Output& each) { return itemsize(each.dtype) < 4; });
-  if (packs_words || length <= kLongestForFour) {
+  if (packs_words || length <= tuning::codegen::kMostInstructionsForFour) {
     thread_elements = 4;
-  } else if (length <= kLongestForTwo) {
+  } else if (length <= tuning::codegen::kMostInstructionsForTwo) {
     thread_elements = 2;
   }
   // Code that repeats by itself is not waiting for memory, and needs all the threads that it can have.

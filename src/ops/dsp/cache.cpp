@@ -10,11 +10,10 @@
 #include "core/placement.hpp"
 #include "core/process_local.hpp"
 #include "ops/dsp/fft/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-constexpr int64_t kMostBytes = 1 << 30;
 
 /// Tables are complete when they are shared and idle when they are freed.
 std::shared_ptr<const CachedTables> made_to_share(const Device& device,
@@ -54,7 +53,7 @@ class PlanCache {
       const std::scoped_lock lock(mutex_);
       entries_.emplace_front(key, plan);
     }
-    keep(kMostPlans);
+    keep(tuning::dsp::kMostPlans);
   }
 
   size_t size() {
@@ -72,7 +71,7 @@ class PlanCache {
     auto entry = entries_.begin();
     for (int64_t bytes = 0; entry != entries_.end() && count > 0; ++entry, --count) {
       if (entry != entries_.begin()) bytes += entry->second->bytes();
-      if (bytes > kMostBytes) break;
+      if (bytes > tuning::dsp::kMostPlanBytes) break;
     }
     dropped.splice(dropped.end(), entries_, entry, entries_.end());
   }

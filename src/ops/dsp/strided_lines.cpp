@@ -7,6 +7,7 @@
 #include "core/operand_plan.hpp"
 #include "core/placement.hpp"
 #include "ops/dsp/pieces.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -58,9 +59,9 @@ std::optional<StridedLines> strided_lines(const Device& device, const Array& inp
   const OperandPlan plan({sources, destinations});
   if (plan.axes().size() > 2) return {};
   const Frames from = frames_along(input, axis, plan.axes(), 0);
-  // Neither a line's points nor neighbouring lines would then be read together.
-  constexpr int64_t kNear = 8;
-  if (from.pitch < std::min(from.step, from.skip) && std::min(from.step, from.skip) > kNear) return {};
+  if (from.pitch < std::min(from.step, from.skip) &&
+      std::min(from.step, from.skip) > tuning::dsp::kNearStrideElements)
+    return {};
   return StridedLines{destinations.size(), from, frames_along(output, axis, plan.axes(), 1)};
 }
 

@@ -10,6 +10,7 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/events/batch/group.hpp"
 #include "ops/events/columns.hpp"
+#include "ops/events/tuning.hpp"
 #include "ops/output.hpp"
 
 namespace isokern::detail {
@@ -17,9 +18,6 @@ namespace {
 
 using events::Batch;
 using events::Events;
-
-/// Fewer events are uploaded in one piece anyway.
-constexpr int64_t kFewestStreamed = 1 << 17;
 
 int64_t events_in(const Batch& batch) {
   int64_t total = 0;
@@ -29,13 +27,12 @@ int64_t events_in(const Batch& batch) {
 
 /// A core scatters each event, and writes the output once.
 Demand demand_of(const Batch& batch, int64_t item_bytes) {
-  constexpr double kEventNs = 7;
-  constexpr double kOutputByteNs = 0.05;
   constexpr int64_t kEventBytes = 13;
   const int64_t count = events_in(batch);
   const int64_t output_bytes = batch.size() * item_bytes;
   return {.work = {count * kEventBytes + output_bytes,
-                   static_cast<double>(count) * kEventNs + static_cast<double>(output_bytes) * kOutputByteNs,
+                   static_cast<double>(count) * tuning::events::kEventNs +
+                       static_cast<double>(output_bytes) * tuning::events::kOutputByteNs,
                    output_bytes}};
 }
 
@@ -98,7 +95,7 @@ void Rendering::run(const Array& output) const {
                                        recipe_.binning.height, recipe_.binning.width});
   if (!items_) {
     write_sums(accumulate(recipe_for(0), *source_, device_), device_, target);
-  } else if (!is_batch_ && home_ != device_ && events_in(*items_) >= kFewestStreamed) {
+  } else if (!is_batch_ && home_ != device_ && events_in(*items_) >= tuning::events::kFewestStreamedEvents) {
     // A Grid takes events while they are still being uploaded.
     render_alone(*items_, 0, device_, target);
   } else if (device_.is_gpu()) {
@@ -117,12 +114,11 @@ void Rendering::warn_if_missed(const TimeRange& times) const {
 }
 
 void Rendering::write_sums(const Accumulated& sums, const Device& device, const Array& target) const {
-  // A shared cache holds the grid of one window of an HD sensor.
-  constexpr int64_t kCachedBytes = 32 << 20;
   const int64_t result_bytes = target.size_bytes() * (items_ ? items_->size() : 1);
   const bool is_past_cache =
       !recipe_.converts_cells() &&
-      result_bytes > kCachedBytes * threads_for(device_, result_bytes, kCachedBytes / 2);
+      result_bytes > tuning::events::kCachedGridBytes *
+                         threads_for(device_, result_bytes, tuning::events::kCachedGridBytes / 2);
   warn_if_missed(sums.summary.times);
   deliver(recipe_, device, target, [&](const Array& cells) {
     sums.grid->write(cells.raw_data(), is_past_cache);
@@ -137,8 +133,8 @@ void Rendering::render_alone(const Batch& items, int64_t item, const Device& dev
 
 void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
   static const Device serial("serial");
-  constexpr int64_t kCellsPerThread = 1 << 18;
-  const int threads = threads_for(device_, target.size() + 8 * events_in(items), kCellsPerThread);
+  const int threads = threads_for(device_, target.size() + tuning::events::kCellsPerEvent * events_in(items),
+                                  tuning::events::kGrainCells);
   // An item to a thread needs no merging. Other threads would not be on the caller's stream, though.
   const bool by_item =
       2 * items.size() > threads && items.size() > 1 && !home_.is_gpu() && !target.device().is_gpu();

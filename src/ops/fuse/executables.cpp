@@ -8,12 +8,10 @@
 #include "core/placement.hpp"
 #include "core/process_local.hpp"
 #include "ops/fuse/kernel.hpp"
+#include "ops/fuse/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// It is emptied when it is full. Functions that are still alive keep their own.
-constexpr size_t kMostSharedExecutables = 512;
 
 struct SharedExecutables {
   std::mutex mutex;
@@ -33,7 +31,7 @@ std::shared_ptr<const codegen::Executable> shared_executable(const Device& devic
       kernels_for<codegen::Compiler>(device).compile(device, codegen::share_between_turns(code));
   decltype(shared.by_code) dropped;
   lock.lock();
-  if (shared.by_code.size() == kMostSharedExecutables) dropped.swap(shared.by_code);
+  if (shared.by_code.size() == tuning::fuse::kMostSharedExecutables) dropped.swap(shared.by_code);
   shared.by_code[key] = executable;
   lock.unlock();
   return executable;

@@ -5,21 +5,13 @@
 
 #include "core/operand_plan.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/fuse/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
 namespace {
 
 constexpr int64_t kMostOnGpu = INT32_MAX;
-
-// A transposition goes in patches, so that both sides move whole sectors of memory.
-constexpr int64_t kPatchRows = 32;
-constexpr int64_t kPatchColumns = 8;
-// A smaller one stays in the cache, and on a GPU would not repay the launches for its edges.
-constexpr int64_t kLeastPatchedOnCpu = 1 << 17;
-constexpr int64_t kLeastPatchedOnGpu = 1 << 20;
-// Fewer rows than a patch has are worth a GPU's longer arithmetic of indices if they have this many bytes.
-constexpr int64_t kLeastRowsBytes = 16;
 
 struct Transposition {
   size_t operand;
@@ -149,23 +141,24 @@ void KernelCall::run_merged(const Device& device, const Box& box) const {
 void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
   const size_t rank = box.extents.size();
   if (rank == 1 || rank + 2 > codegen::Launch::kMostAxes ||
-      box.size() < (device.is_gpu() ? kLeastPatchedOnGpu : kLeastPatchedOnCpu))
+      box.size() <
+          (device.is_gpu() ? tuning::fuse::kLeastPatchedGpuElements : tuning::fuse::kLeastPatchedCpuElements))
     return launch(device, box);
   // A short last axis, as of a complex number's parts, stays whole.
   const bool has_short_runs =
-      box.extents.back() < kPatchColumns &&
+      box.extents.back() < tuning::fuse::kPatchColumns &&
       std::ranges::all_of(box.operands, [](const auto& each) { return std::abs(each.strides.back()) <= 1; });
   const size_t columns = rank - (has_short_runs ? 2 : 1);
   const std::optional<Transposition> found = find_transposition(box, columns);
-  if (!found || box.extents[columns] < kPatchColumns) return launch(device, box);
+  if (!found || box.extents[columns] < tuning::fuse::kPatchColumns) return launch(device, box);
   const int64_t bytes = bytes_of(found->operand);
-  const int64_t height = std::min(box.extents[found->rows], kPatchRows);
+  const int64_t height = std::min(box.extents[found->rows], tuning::fuse::kPatchRows);
   // The CPU transposes wider elements in vectors.
-  const bool gains = device.is_gpu() ? height * bytes >= kLeastRowsBytes
-                                     : height == kPatchRows && (has_short_runs || bytes < 4);
+  const bool gains = device.is_gpu() ? height * bytes >= tuning::fuse::kLeastRowsBytes
+                                     : height == tuning::fuse::kPatchRows && (has_short_runs || bytes < 4);
   if (!gains) return launch(device, box);
   Box patches = box;
-  for (const auto& [axis, size] : {std::pair(found->rows, height), {columns, kPatchColumns}}) {
+  for (const auto& [axis, size] : {std::pair(found->rows, height), {columns, tuning::fuse::kPatchColumns}}) {
     const int64_t rest = box.extents[axis] % size;
     if (rest == 0) continue;
     Box edge = patches;
@@ -174,7 +167,7 @@ void KernelCall::launch_in_patches(const Device& device, const Box& box) const {
     launch_in_patches(device, edge);
   }
   split_axis(patches, found->rows, height, columns + 1);
-  split_axis(patches, columns, kPatchColumns, columns + 2);
+  split_axis(patches, columns, tuning::fuse::kPatchColumns, columns + 2);
   launch(device, patches);
 }
 

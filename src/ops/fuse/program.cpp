@@ -5,13 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "ops/fuse/tuning.hpp"
+
 namespace isokern::detail {
 namespace {
-
-// Guesses for `auto`, in nanoseconds an element on one core with AVX-512.
-constexpr double kOperatorNs = 0.02;
-constexpr double kFunctionNs = 0.4;
-constexpr double kTurnsOfLoop = 32;
 
 // Of a kernel's arguments. The rest is for its outputs, and for nodes that are stored after the count.
 constexpr double kShareOfNode = 0.67;
@@ -224,8 +221,9 @@ void FusedProgram::describe(const std::vector<bool>& is_computed) {
     if (!float64_node_ && (from == DType::float64 || node.dtype() == DType::float64)) float64_node_ = id;
     if (node.kind != NodeKind::apply) continue;
     if (from == DType::float32 || node.dtype() == DType::float32) has_float32_arithmetic_ = true;
-    element_ns_ += (is_costly(node) ? kFunctionNs : kOperatorNs) * static_cast<double>(itemsize(from)) / 4 *
-                   std::pow(kTurnsOfLoop, std::bit_width(node.loops));
+    element_ns_ += (is_costly(node) ? tuning::fuse::kFunctionNs : tuning::fuse::kOperatorNs) *
+                   static_cast<double>(itemsize(from)) / 4 *
+                   std::pow(tuning::fuse::kTurnsOfLoop, std::bit_width(node.loops));
   }
 }
 

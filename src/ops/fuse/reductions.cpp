@@ -6,20 +6,11 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/reduction.hpp"
+#include "ops/fuse/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// In elements: a part of a core's second cache, and of a large GPU's.
-constexpr int64_t kPieceOnCore = 1 << 15;
-constexpr int64_t kPieceOnDevice = 1 << 22;
-// With fewer pieces a thread, a costly kernel is better shared out by itself.
-constexpr int64_t kLeastPiecesPerThread = 4;
-// Columns are cut into blocks of this many rows, so that their totals take little memory.
-constexpr int64_t kLeastBlockRows = 128;
-// A warp folds a stretch of one line, and shorter ones would leave most of it idle.
-constexpr int64_t kShortestFolded = 64;
 
 using BoxVisitor = FunctionRef<void(const Box&, int64_t)>;
 
@@ -71,7 +62,8 @@ FusedReductions::FusedReductions(const FusedProgram& program, std::span<const No
 }
 
 bool FusedReductions::prefers_folding() const {
-  return device_.kind() == DeviceKind::cuda && has_totals_ && has_rows_ && length_ >= kShortestFolded;
+  return device_.kind() == DeviceKind::cuda && has_totals_ && has_rows_ &&
+         length_ >= tuning::fuse::kShortestFoldedElements;
 }
 
 void FusedReductions::reduce_into(const Array& output, size_t which, const Device& device, const Array& terms,
@@ -142,7 +134,7 @@ std::vector<Array> FusedReductions::compute(const KernelCall& call, const Device
 }
 
 void FusedReductions::run_line_by_line(const KernelCall& call) const {
-  const std::vector<Array> scratch = scratch_for(kPieceOnDevice);
+  const std::vector<Array> scratch = scratch_for(tuning::fuse::kDevicePieceElements);
   for (int64_t line = 0; line < lines_; ++line) {
     std::vector<RunningReduce> states;
     for (const NodeId id : nodes_) {
@@ -150,10 +142,11 @@ void FusedReductions::run_line_by_line(const KernelCall& call) const {
       states.emplace_back(RunningReduceOptions{
           node.op, node.exact, node.op == Op::sum ? std::optional(node.dtype()) : std::nullopt, device_});
     }
-    for (int64_t first = 0; first < length_; first += kPieceOnDevice) {
+    for (int64_t first = 0; first < length_; first += tuning::fuse::kDevicePieceElements) {
       InterruptScope::poll();
       const auto terms =
-          compute(call, device_, {line, 1, first, std::min(kPieceOnDevice, length_ - first)}, scratch);
+          compute(call, device_,
+                  {line, 1, first, std::min(tuning::fuse::kDevicePieceElements, length_ - first)}, scratch);
       for (size_t k = 0; k < states.size(); ++k) states[k].add(terms[k]);
     }
     for (size_t k = 0; k < states.size(); ++k) {
@@ -170,12 +163,14 @@ void FusedReductions::run_line_by_line(const KernelCall& call) const {
 }
 
 void FusedReductions::run_in_pieces(const KernelCall& call) const {
-  if (!has_totals_ && length_ > kPieceOnDevice) return run_line_by_line(call);
+  if (!has_totals_ && length_ > tuning::fuse::kDevicePieceElements) return run_line_by_line(call);
   const int cores = device_.is_gpu() ? 1 : threads_for(device_, lines_ * length_, 1);
-  const bool has_tasks = !device_.is_gpu() && !has_exact_sum_ && (has_totals_ || length_ <= kPieceOnCore) &&
-                         (cores == 1 || lines_ * length_ >= cores * kLeastPiecesPerThread * kPieceOnCore);
-  const int64_t room = has_tasks ? kPieceOnCore : kPieceOnDevice;
-  const int64_t least_lines = has_rows_ ? 1 : std::min(lines_, room / kLeastBlockRows);
+  const bool has_tasks = !device_.is_gpu() && !has_exact_sum_ &&
+                         (has_totals_ || length_ <= tuning::fuse::kCorePieceElements) &&
+                         (cores == 1 || lines_ * length_ >= cores * tuning::fuse::kLeastPiecesPerThread *
+                                                                tuning::fuse::kCorePieceElements);
+  const int64_t room = has_tasks ? tuning::fuse::kCorePieceElements : tuning::fuse::kDevicePieceElements;
+  const int64_t least_lines = has_rows_ ? 1 : std::min(lines_, room / tuning::fuse::kLeastBlockRows);
   const int64_t block =
       !has_totals_ || length_ * least_lines <= room ? length_ : items_within(room, least_lines);
   const int64_t width = std::clamp<int64_t>(room / block, 1, lines_);

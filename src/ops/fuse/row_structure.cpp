@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "ops/fuse/tuning.hpp"
+
 namespace isokern::detail {
 namespace {
-
-// One kernel computes the whole graph, with a copy of its code for each of a thread's elements.
-constexpr size_t kMostRowNodes = 160;
-constexpr int kMostRowInputs = 8;
 
 using Role = RowStructure::Role;
 
@@ -31,7 +29,7 @@ class RowAnalysis {
     const Node& node = graph_[id];
     if (node.is_on_host) return true;
     if (node.kind == NodeKind::reduce) return take_reduction(id);
-    if (node.kind == NodeKind::argument) return ++inputs_ <= kMostRowInputs;
+    if (node.kind == NodeKind::argument) return ++inputs_ <= tuning::fuse::kMostRowInputs;
     if (node.kind <= NodeKind::bit_cast) return take_elementwise(id);
     const Node& operand = graph_[node.operands[0]];
     if (node.is_view() && rows_.roles[node.operands[0]].follows_reduction) return take_view_of_totals(id);
@@ -40,7 +38,7 @@ class RowAnalysis {
         node.kind == NodeKind::arange ||
         (node.is_view() && (operand.kind == NodeKind::argument ||
                             (operand.kind >= NodeKind::arange && operand.kind <= NodeKind::pick)));
-    return is_input && ++inputs_ <= kMostRowInputs;
+    return is_input && ++inputs_ <= tuning::fuse::kMostRowInputs;
   }
 
  private:
@@ -109,7 +107,9 @@ std::optional<RowStructure> RowStructure::of(const Graph& graph, std::span<const
                                              std::span<const NodeId> results) {
   const auto on_host =
       static_cast<size_t>(std::ranges::count_if(live, [&](NodeId id) { return graph[id].is_on_host; }));
-  if (std::max(on_host, live.size() - on_host) > kMostRowNodes || results.size() > kMostRowInputs) return {};
+  if (std::max(on_host, live.size() - on_host) > tuning::fuse::kMostRowNodes ||
+      results.size() > tuning::fuse::kMostRowInputs)
+    return {};
   RowStructure rows;
   rows.roles.resize(graph.size());
   RowAnalysis analysis(graph, rows);

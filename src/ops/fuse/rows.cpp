@@ -5,16 +5,10 @@
 #include "core/layout.hpp"
 #include "core/operand_plan.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/fuse/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// With a stored value and the results, such a part of the terms fills most of a core's second cache.
-constexpr int64_t kCachedBytes = 256 << 10;
-// Longer rows are better shared out among the threads.
-constexpr int64_t kLongestCachedBytes = 4 * kCachedBytes;
-// No block of a GPU holds more.
-constexpr int64_t kLongestRowOnChip = 1 << 14;
 
 /// A result with all the axes of the terms. It has one item along those that it has dropped.
 Array with_all_axes(const Array& result, const RowStructure& rows, NodeId id) {
@@ -38,7 +32,7 @@ bool run_as_one_kernel(const FusedPlan& plan, const Device& device, Frame& frame
     are_neighbours = std::ranges::count(rows.axes, axis) != 0;
     if (are_neighbours) length *= shape[axis];
   }
-  if (!are_neighbours || length > kLongestRowOnChip) return false;
+  if (!are_neighbours || length > tuning::fuse::kLongestOnChipElements) return false;
   const FusedKernel& kernel = program.kernel(program.written(), Closing::rows);
   const KernelCall call = frame.call_of(kernel);
   if (length > call.executable().longest_row()) return false;
@@ -94,13 +88,14 @@ bool run_in_cache(const FusedPlan& plan, const Device& device, Frame& frame, con
   const bool has_one_pass =
       rows.reductions.size() == 1 &&
       std::ranges::all_of(program.written(), [&](NodeId id) { return rows.is_per_row(id); });
-  if (!rows.has_plain_arguments || has_one_pass || rows.axes[0] == 0 || size * bytes <= 2 * kCachedBytes)
+  if (!rows.has_plain_arguments || has_one_pass || rows.axes[0] == 0 ||
+      size * bytes <= 2 * tuning::fuse::kCachedPartBytes)
     return false;
   int axis = 0;
   int64_t item_bytes = size * bytes / shape[0];
-  while (item_bytes > kCachedBytes && axis + 1 < rows.axes[0]) item_bytes /= shape[++axis];
-  if (item_bytes > kLongestCachedBytes) return false;
-  const CachedParts parts(shape, axis, std::max<int64_t>(kCachedBytes / item_bytes, 1));
+  while (item_bytes > tuning::fuse::kCachedPartBytes && axis + 1 < rows.axes[0]) item_bytes /= shape[++axis];
+  if (item_bytes > tuning::fuse::kLongestCachedRowBytes) return false;
+  const CachedParts parts(shape, axis, std::max<int64_t>(tuning::fuse::kCachedPartBytes / item_bytes, 1));
 
   std::vector<Array> arrays(plan.arguments().size());
   for (const NodeId id : program.live()) {

@@ -12,14 +12,12 @@
 #include "ops/order/lines.hpp"
 #include "ops/order/plans.hpp"
 #include "ops/order/staging.hpp"
+#include "ops/order/tuning.hpp"
 #include "ops/order/words.hpp"
 
 namespace isokern {
 namespace detail::order {
 namespace {
-
-// On one core, for each value and each halving.
-constexpr double kProbeNs = 1.5;
 
 Traced precedes(const TracedList& keys, const TracedList& others) {
   Traced is_less = keys.back() < others.back();
@@ -69,8 +67,8 @@ void SearchPlan::run(const Array& sorted, const Array& values, const SearchOptio
                      const Array& output) const {
   const auto probes = static_cast<double>(values.size() * std::bit_width<uint64_t>(sorted.size()));
   const int64_t bytes = sorted.size_bytes() + values.size_bytes() + output.size_bytes();
-  const Device device =
-      choose_device(options.device, home_of(sorted, values), {.work = {bytes, probes * kProbeNs, bytes}});
+  const Device device = choose_device(options.device, home_of(sorted, values),
+                                      {.work = {bytes, probes * tuning::order::kProbeNs, bytes}});
   const DType common = result_type(sorted.dtype(), values.dtype());
   const auto as_line = [&](const Array& array) {
     if (is_complex(array.dtype()) == is_complex(common))

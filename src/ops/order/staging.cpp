@@ -10,17 +10,13 @@
 #include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "ops/order/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail::order {
 namespace {
 
 constexpr int64_t kLongestLine = UINT32_MAX;
-// On one core, for each element and each halving of its line.
-constexpr double kHalvingNs = 0.25;
-// Of the lines that are copied at once.
-constexpr int64_t kLeastGroupBytes = 1 << 20;
-constexpr int64_t kMostGroupBytes = 256 << 20;
 
 bool is_ready_on(const Device& device, const Array& array) {
   return array.is_contiguous() && array.device() == memory_of(device);
@@ -91,7 +87,8 @@ void expect_sortable(std::string_view operation, int64_t length) {
 
 Work sort_work(const Array& input, int64_t length, int64_t result_bytes) {
   const auto halvings = static_cast<double>(std::bit_width<uint64_t>(length));
-  return {input.size_bytes() + result_bytes, static_cast<double>(input.size()) * halvings * kHalvingNs,
+  return {input.size_bytes() + result_bytes,
+          static_cast<double>(input.size()) * halvings * tuning::order::kHalvingNs,
           2 * length * (itemsize(input.dtype()) + int64_t{sizeof(int64_t)})};
 }
 
@@ -113,7 +110,8 @@ void for_each_group(const Device& device, const Array& lines, std::initializer_l
   const bool is_in_place = same_elements(lines, operands[1]);
   if (is_in_place ||
       !std::ranges::all_of(operands, [&](const Array& each) { return is_ready_on(device, each); })) {
-    const int64_t bytes = std::clamp(lines.size_bytes() / 2, kLeastGroupBytes, kMostGroupBytes);
+    const int64_t bytes =
+        std::clamp(lines.size_bytes() / 2, tuning::order::kLeastGroupBytes, tuning::order::kMostGroupBytes);
     most_lines = std::clamp<int64_t>(bytes / (length * itemsize(lines.dtype())), 1, most_lines);
   }
 

@@ -9,16 +9,12 @@
 #include "ops/order/lines.hpp"
 #include "ops/order/plans.hpp"
 #include "ops/order/staging.hpp"
+#include "ops/order/tuning.hpp"
 #include "ops/order/words.hpp"
 
 namespace isokern {
 namespace detail::order {
 namespace {
-
-// Smaller blocks, shorter lines or fewer elements do not repay the further steps.
-constexpr int kLeastBlockBits = 3;
-constexpr int64_t kShortestPruned = 256;
-constexpr int64_t kFewestPruned = 1 << 14;
 
 TracedList least_key_of_blocks(std::span<const Traced> arguments) {
   const Keyed given(arguments);
@@ -44,8 +40,8 @@ void find_first(const Device& device, const Array& lines, Direction direction, c
   };
   // As many blocks as candidates, or a few less.
   const int block_bits = std::bit_width<uint64_t>(length / k) / 2;
-  if (block_bits < kLeastBlockBits || length < kShortestPruned || lines.size() < kFewestPruned ||
-      is_complex(lines.dtype())) {
+  if (block_bits < tuning::order::kLeastPrunedBlockBits || length < tuning::order::kShortestPrunedElements ||
+      lines.size() < tuning::order::kFewestPrunedElements || is_complex(lines.dtype())) {
     const Array order = matrix(length, DType::int64);
     sort_lines(device, lines, {.indices = order}, direction);
     return copy(indices, order.slice(0, k, 1));

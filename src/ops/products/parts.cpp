@@ -13,12 +13,10 @@
 #include "isokern/fuse.hpp"
 #include "ops/products/engine/kernels.hpp"
 #include "ops/products/staging.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// What goes to a GPU at once.
-constexpr int64_t kMostUploadedBytes = 1 << 30;
 
 /// Items of an axis, unless one item serves for all.
 Array items_of(const Array& array, int axis, int64_t begin, int64_t end) {
@@ -75,7 +73,7 @@ class Parts {
  private:
   int64_t room_for(const Array& array) const {
     if (!device_.is_gpu() || array.device() == device_) return limits_.elements;
-    return std::min(limits_.elements, kMostUploadedBytes / itemsize(dtype_));
+    return std::min(limits_.elements, tuning::products::kMostUploadedBytes / itemsize(dtype_));
   }
 
   bool fits(const Product& product) const {

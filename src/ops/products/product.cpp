@@ -12,6 +12,7 @@
 #include "isokern/fuse.hpp"
 #include "ops/products/parts.hpp"
 #include "ops/products/staging.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -30,13 +31,12 @@ DType working_dtype(DType result, int64_t terms) {
 }
 
 Demand demand_of(const Product& product) {
-  // Nanoseconds on one core for each byte: of a term, and to read or write it.
-  constexpr double kTermNs = 0.005;
-  constexpr double kByteNs = 0.12;
   const auto& [a, b, out, slides] = product;
   const int64_t bytes = a.size_bytes() + b.size_bytes() + out.size_bytes();
   const double term_bytes = static_cast<double>(out.size_bytes()) * static_cast<double>(product.terms());
-  const Work work{bytes, term_bytes * kTermNs + static_cast<double>(bytes) * kByteNs, bytes};
+  const Work work{
+      bytes, term_bytes * tuning::products::kTermNs + static_cast<double>(bytes) * tuning::products::kByteNs,
+      bytes};
   Demand demand =
       is_integral(out.dtype()) ? Demand{.work = work} : math_demand(out.dtype(), Divides::no, work);
   for (const Array* operand : {&a, &b}) demand.fp64 |= part_dtype(operand->dtype()) == DType::float64;

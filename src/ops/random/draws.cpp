@@ -11,6 +11,7 @@
 #include "core/integer_range.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
+#include "ops/random/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -193,7 +194,6 @@ class Drawer {
 
   /// Digits are linear in the index, so two small tables, for its low and its high bits, give them all.
   NodeId sobol_points(const Graph::Nodes& shape) {
-    constexpr int kLowBits = 7;
     if (shape.empty() || shape.size() > 2)
       graph_.refuse(message("the shape must be (points, dimensions), or a number of points"));
     const NodeId dimensions =
@@ -206,17 +206,20 @@ class Drawer {
       return apply("sobol_digits", column_of(indices),
                    graph_.arange(apply("maximum", dimensions, number(1))));
     };
-    const auto high_part = [&](NodeId index) { return apply("right_shift", index, number(kLowBits)); };
+    const auto high_part = [&](NodeId index) {
+      return apply("right_shift", index, number(tuning::random::kSobolLowBits));
+    };
 
-    const NodeId lows = table_of(graph_.arange(number(1 << kLowBits)));
+    const NodeId lows = table_of(graph_.arange(number(1 << tuning::random::kSobolLowBits)));
     const NodeId rows = graph_.arange(apply("add", high_part(shape[0]), number(2)));
-    const NodeId highs =
-        table_of(apply("left_shift", apply("add", rows, high_part(start)), number(kLowBits)));
+    const NodeId highs = table_of(
+        apply("left_shift", apply("add", rows, high_part(start)), number(tuning::random::kSobolLowBits)));
     NodeId index = apply("add", start, graph_.arange(shape[0]));
     if (shape.size() == 2) index = column_of(index);
     const NodeId dimension = shape.size() == 2 ? graph_.arange(dimensions) : number(0);
-    const NodeId low =
-        graph_.gather(lows, {apply("bitwise_and", index, number((1 << kLowBits) - 1)), dimension}, true);
+    const NodeId low = graph_.gather(
+        lows, {apply("bitwise_and", index, number((1 << tuning::random::kSobolLowBits) - 1)), dimension},
+        true);
     const NodeId high =
         graph_.gather(highs, {apply("subtract", high_part(index), high_part(start)), dimension}, true);
     return coordinate(apply("bitwise_xor", low, high), dimension);

@@ -10,17 +10,12 @@
 #include "ops/fuse/trace.hpp"
 #include "ops/random/draws.hpp"
 #include "ops/random/plan.hpp"
+#include "ops/random/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern {
 namespace detail {
 namespace {
-
-// Below these sizes, sharing the calls of Philox saves less than two more kernels for the ends may cost.
-constexpr int64_t kLeastSharedOnCpu = 1 << 12;
-constexpr int64_t kLeastSharedOnGpu = 1 << 21;
-// For `auto`, on one core.
-constexpr double kDrawNsPerByte = 0.25;
 
 struct DrawForm {
   enum Kind : uint8_t { at, of_shape, by_column };
@@ -105,7 +100,8 @@ void RandomPlan::run_into(const std::optional<Device>& requested, const Array& o
 }
 
 void RandomPlan::run(const std::optional<Device>& requested, const Array& output) const {
-  const Work work{output.size_bytes(), kDrawNsPerByte * static_cast<double>(output.size_bytes())};
+  const Work work{output.size_bytes(),
+                  tuning::random::kDrawNsPerByte * static_cast<double>(output.size_bytes())};
   const DType working = is_half(result.dtype) ? DType::float32 : result.dtype;
   const Divides divides = distribution_.variate == Variate::normal ? Divides::yes : Divides::no;
   const Device device =
@@ -120,7 +116,8 @@ void RandomPlan::run(const std::optional<Device>& requested, const Array& output
     Shape shape = item_;
     shape.insert(shape.begin(), chunk.count);
     const Array part = Array::wrap(chunk.columns[0], shape, result.dtype, memory_of(device));
-    if (places == 1 || chunk.count < (device.is_gpu() ? kLeastSharedOnGpu : kLeastSharedOnCpu))
+    if (places == 1 || chunk.count < (device.is_gpu() ? tuning::random::kLeastSharedGpuElements
+                                                      : tuning::random::kLeastSharedCpuElements))
       return fill_by_element(device, part, chunk.first);
     // On CUDA, storing a row of four at once is worth more than taking it from one block.
     const bool follows_memory = device.kind() == DeviceKind::cuda && places == 4;

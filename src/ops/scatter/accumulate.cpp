@@ -8,14 +8,12 @@
 #include "ops/order/staging.hpp"
 #include "ops/scatter/digits.hpp"
 #include "ops/scatter/kernels.hpp"
+#include "ops/scatter/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail::scatter {
 namespace {
 
-constexpr int64_t kLeastPlanesBytes = 16 << 20;
-constexpr int kMostPlanesOfKernel = 24;
-constexpr int64_t kColumnsOfPass = 4;
 constexpr int64_t kMostColumns = 1 << 20;
 
 /// It takes the dtype, the lowest place, the digits' bits, and then the planes.
@@ -40,14 +38,13 @@ void for_each_part_of_planes(const Contributions& given, const FixedPoint& forma
       std::min<int64_t>(chunk_bytes(given.device, true) / 8, INT32_MAX / format.planes());
   const int64_t most_columns = std::min(kMostColumns, most_in_plane);
   const int64_t item_bytes = given.has_values ? itemsize(given.values.dtype()) : 8;
-  int64_t room = std::max(
-      kLeastPlanesBytes, given.index.size_bytes() + (given.rows() + given.size) * given.width() * item_bytes);
-  // Many planes are rounded by several kernels, which store values of their own.
-  if (format.planes() > kMostPlanesOfKernel) room /= 8;
-  // A part costs a pass over the indices, which is little beside wide rows, and then stays in the CPU's
-  // cache.
+  int64_t room =
+      std::max(tuning::scatter::kLeastPlanesBytes,
+               given.index.size_bytes() + (given.rows() + given.size) * given.width() * item_bytes);
+  if (format.planes() > tuning::scatter::kMostPlanesOfKernel) room /= 8;
   if (!given.device.is_gpu())
-    room = std::min(room, std::max(kLeastPlanesBytes / 2, given.size * format.planes() * 8 * kColumnsOfPass));
+    room = std::min(room, std::max(tuning::scatter::kLeastPlanesBytes / 2,
+                                   given.size * format.planes() * 8 * tuning::scatter::kColumnsOfPass));
   for (int64_t column = 0; column < given.width(); column += most_columns) {
     Contributions part = given;
     if (given.width() > most_columns)

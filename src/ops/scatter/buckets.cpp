@@ -6,16 +6,12 @@
 #include "ops/fuse/inner.hpp"
 #include "ops/scatter/accumulate.hpp"
 #include "ops/scatter/digits.hpp"
+#include "ops/scatter/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail::scatter {
 namespace {
 
-// Narrower rows would use a part of what they fetch, and the sort would take longer than the sums.
-constexpr int64_t kLeastSortedWidth = 16;
-constexpr int64_t kLeastSortedValues = 1 << 22;
-// One thread walks a cell's rows, so the fullest must hold a small share of all.
-constexpr int64_t kMostRowsInBucket = 1024;
 constexpr int kMostSortedDigits = 4;
 
 /// It takes the dtype, the lowest place, the digits' bits, the values, the order of their rows, and each
@@ -42,11 +38,12 @@ TracedList sums_of_buckets(std::span<const Traced> given) {
 bool sum_by_sorting(const Contributions& given, const Array& sums) {
   const Device& device = given.device;
   // The CPU adds to planes faster, unless most of their cells stay empty.
-  if (!given.has_floats() || given.has_specials || given.rows() == 0 || given.width() < kLeastSortedWidth ||
-      std::max(given.values.size(), sums.size()) < kLeastSortedValues ||
+  if (!given.has_floats() || given.has_specials || given.rows() == 0 ||
+      given.width() < tuning::scatter::kLeastSortedWidth ||
+      std::max(given.values.size(), sums.size()) < tuning::scatter::kLeastSortedValues ||
       (!device.is_gpu() && given.size < 4 * given.rows()) ||
       given.values.size_bytes() > chunk_bytes(device, true) ||
-      given.rows() > given.size * kMostRowsInBucket || given.rows() > INT32_MAX)
+      given.rows() > given.size * tuning::scatter::kMostRowsInBucket || given.rows() > INT32_MAX)
     return false;
   Contributions ones = given;
   ones.has_values = false;
@@ -56,7 +53,7 @@ bool sum_by_sorting(const Contributions& given, const Array& sums) {
   const Array order = argsort(given.index, {.device = device});
   const auto fullest = max(counts, {.device = device}).item<int64_t>();
   const FixedPoint format = given.format_for(fullest);
-  if (fullest > kMostRowsInBucket || format.digits > kMostSortedDigits) return false;
+  if (fullest > tuning::scatter::kMostRowsInBucket || format.digits > kMostSortedDigits) return false;
   constexpr InnerFunction kSums[kMostSortedDigits] = {sums_of_buckets<1>, sums_of_buckets<2>,
                                                       sums_of_buckets<3>, sums_of_buckets<4>};
   run_inner(is_moderate_pair(format, sums.dtype()) ? sums_of_buckets<2, true> : kSums[format.digits - 1],

@@ -3,16 +3,10 @@
 
 #include "isokern/detail/threads.hpp"
 #include "ops/scatter/kernels.hpp"
+#include "ops/scatter/tuning.hpp"
 
 namespace isokern::detail::scatter {
 namespace {
-
-// Some tens of microseconds, which pay for a thread.
-constexpr int64_t kValuesOfThread = 1 << 14;
-// Rows, so that a cell has left memory by the time that it is needed.
-constexpr int64_t kPrefetchDistance = 32;
-constexpr int64_t kMostPrefetched = 64;
-constexpr uint64_t kCachedWords = 1 << 15;
 
 /// Some cells of some planes, which one thread has to itself.
 struct OwnCells {
@@ -70,12 +64,13 @@ template <bool kScales, class Index, class Values>
 __attribute__((noinline)) void add_rows(const Index* index, Values values, int64_t begin, int64_t end,
                                         int64_t width, const FixedPoint& format, const OwnCells cells) {
   const DigitAdder adder(format, cells);
-  const bool prefetches = cells.count * width > kCachedWords;
+  const bool prefetches = cells.count * width > tuning::scatter::kCachedWords;
   for (int64_t row = begin; row < end; ++row) {
-    if (prefetches && row + kPrefetchDistance < end) {
-      const uint64_t coming = index[row + kPrefetchDistance] - cells.first;
+    if (prefetches && row + tuning::scatter::kRowsAhead < end) {
+      const uint64_t coming = index[row + tuning::scatter::kRowsAhead] - cells.first;
       const uint64_t* words = adder.top() + (coming < cells.count ? coming : 0) * width;
-      for (int64_t column = 0; column < (coming < cells.count ? std::min(width, kMostPrefetched) : 1);
+      for (int64_t column = 0;
+           column < (coming < cells.count ? std::min(width, tuning::scatter::kMostPrefetchedColumns) : 1);
            column += 8)
         __builtin_prefetch(words + column, 1);
     }
@@ -96,7 +91,7 @@ void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t fi
                 const Array& planes) {
   const int64_t width = given.width();
   const int64_t cells = planes.shape()[1];
-  const int threads = threads_for(given.device, given.rows() * width, kValuesOfThread);
+  const int threads = threads_for(given.device, given.rows() * width, tuning::scatter::kGrainValues);
   const int64_t copies = std::clamp<int64_t>(given.rows() * width / (2 * planes.size()), 1, threads);
   const int64_t ranges = threads / copies;
   // Threads that share a cache line would wait for each other.
@@ -123,7 +118,7 @@ void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t fi
     });
   });
   if (copies == 1) return;
-  for_each_part(given.device, planes.size(), kValuesOfThread, [&](int64_t begin, int64_t end) {
+  for_each_part(given.device, planes.size(), tuning::scatter::kGrainValues, [&](int64_t begin, int64_t end) {
     for (int64_t copy = 1; copy < copies; ++copy)
       std::transform(totals + begin, totals + end, copy_at(copy) + begin, totals + begin, std::plus());
   });

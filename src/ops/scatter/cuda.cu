@@ -2,14 +2,11 @@
 
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/scatter/kernels.hpp"
+#include "ops/scatter/tuning.hpp"
 
 namespace isokern::detail::scatter {
 namespace {
 
-constexpr int kThreads = 512;
-constexpr int kBlocksOfMultiprocessor = 4;
-// A thread's loads that are under way together.
-constexpr int kLoads = 4;
 constexpr uint32_t kSlots = 4096;
 constexpr uint32_t kFree = ~0U;
 
@@ -41,10 +38,10 @@ struct SharedSums {
 };
 
 template <class Index, class Values>
-__global__ void __launch_bounds__(kThreads, kBlocksOfMultiprocessor)
+__global__ void __launch_bounds__(tuning::scatter::kCudaThreads, tuning::scatter::kBlocksPerSm)
     add_digits(const Index* index, Values values, int64_t count, Target target) {
   __shared__ SharedSums sums;
-  for (uint32_t slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+  for (uint32_t slot = threadIdx.x; slot < kSlots; slot += tuning::scatter::kCudaThreads) {
     sums.words[slot] = kFree;
     sums.lows[slot] = sums.highs[slot] = 0;
   }
@@ -53,16 +50,16 @@ __global__ void __launch_bounds__(kThreads, kBlocksOfMultiprocessor)
   const uint32_t plane_size = target.cells * target.width;
   // An odd step keeps a cell's planes in different slots.
   const uint32_t slot_step = plane_size | 1;
-  const int64_t step = int64_t{gridDim.x} * kThreads;
+  const int64_t step = int64_t{gridDim.x} * tuning::scatter::kCudaThreads;
   const int64_t rows_of_step = step / target.width;
   const auto columns_of_step = static_cast<uint32_t>(step % target.width);
   int64_t row = global_thread() / target.width;
   auto column = static_cast<uint32_t>(global_thread() % target.width);
-  for (int64_t first = global_thread(); first < count; first += kLoads * step) {
-    uint32_t places[kLoads];
-    std::decay_t<decltype(values[0])> loaded[kLoads];
+  for (int64_t first = global_thread(); first < count; first += tuning::scatter::kLoadsInFlight * step) {
+    uint32_t places[tuning::scatter::kLoadsInFlight];
+    std::decay_t<decltype(values[0])> loaded[tuning::scatter::kLoadsInFlight];
 #pragma unroll
-    for (int k = 0; k < kLoads; ++k) {
+    for (int k = 0; k < tuning::scatter::kLoadsInFlight; ++k) {
       const bool is_there = first + k * step < count;
       const uint64_t cell = index[is_there ? row : 0] - target.first_cell;
       loaded[k] = values[is_there ? first + k * step : 0];
@@ -73,7 +70,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksOfMultiprocessor)
       if (column >= target.width) column -= target.width;
     }
 #pragma unroll
-    for (int k = 0; k < kLoads; ++k) {
+    for (int k = 0; k < tuning::scatter::kLoadsInFlight; ++k) {
       if (places[k] == kFree) continue;
       for_each_digit(loaded[k], target.format, [&](int plane, int64_t amount) {
         const uint32_t word = plane * plane_size + places[k];
@@ -84,7 +81,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksOfMultiprocessor)
   }
 
   __syncthreads();
-  for (uint32_t slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+  for (uint32_t slot = threadIdx.x; slot < kSlots; slot += tuning::scatter::kCudaThreads) {
     if (sums.words[slot] != kFree)
       atomicAdd(&target.planes[sums.words[slot]], uint64_t{sums.highs[slot]} << 32 | sums.lows[slot]);
   }
@@ -93,9 +90,11 @@ __global__ void __launch_bounds__(kThreads, kBlocksOfMultiprocessor)
 template <class Index, class Values>
 void launch_digits(const CudaScope& scope, const Index* index, Values values, int64_t count,
                    const Target& target) {
-  const int64_t blocks = std::min<int64_t>(ceil_div(count, 4 * kLoads * kThreads),
-                                           scope.multiprocessors() * kBlocksOfMultiprocessor);
-  launch(scope, add_digits<Index, Values>, {blocks, kThreads}, index, values, count, target);
+  const int64_t blocks =
+      std::min<int64_t>(ceil_div(count, 4 * tuning::scatter::kLoadsInFlight * tuning::scatter::kCudaThreads),
+                        scope.multiprocessors() * tuning::scatter::kBlocksPerSm);
+  launch(scope, add_digits<Index, Values>, {blocks, tuning::scatter::kCudaThreads}, index, values, count,
+         target);
 }
 
 void add_on_cuda(const Contributions& given, const FixedPoint& format, int64_t first_cell,

@@ -5,14 +5,12 @@
 #include "ops/fuse/inner.hpp"
 #include "ops/scatter/digits.hpp"
 #include "ops/scatter/kernels.hpp"
+#include "ops/scatter/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 // Fused functions make the digits, for a part of the values at a time.
 namespace isokern::detail::scatter {
 namespace {
-
-constexpr int64_t kDigitsAtOnce = 1 << 22;
-constexpr int64_t kDigitsOfThread = 16;
 
 TracedList places_in_plane(std::span<const Traced> given) {
   const Traced cell = given[0].astype(DType::int64).expand_dims(1) - given[1];
@@ -32,7 +30,8 @@ void add_by_jit(const Contributions& given, const FixedPoint& format, int64_t fi
                 const Array& planes) {
   const Device& device = given.device;
   const int64_t width = given.width();
-  const int64_t most = items_within(std::min(kDigitsAtOnce, chunk_bytes(device, true) / 8), width);
+  const int64_t most =
+      items_within(std::min(tuning::scatter::kDigitsAtOnce, chunk_bytes(device, true) / 8), width);
   const Array values =
       given.has_values ? given.values : Array::from<int32_t>({1}).to(device).broadcast_to({given.rows(), 1});
   for (int64_t first = 0; first < given.rows(); first += most) {
@@ -45,8 +44,10 @@ void add_by_jit(const Contributions& given, const FixedPoint& format, int64_t fi
       write_digits(values.slice(first, end), format, plane, digits);
       jit::Batch batch(device);
       const int64_t threads = batch.group_threads();
-      batch.add({"ops/scatter/scatter.cl", "add_digits", {{"THREADS", threads}, {"RUN", kDigitsOfThread}}},
-                ceil_div(places.size(), threads * kDigitsOfThread),
+      batch.add({"ops/scatter/scatter.cl",
+                 "add_digits",
+                 {{"THREADS", threads}, {"RUN", tuning::scatter::kDigitsPerThread}}},
+                ceil_div(places.size(), threads * tuning::scatter::kDigitsPerThread),
                 {{"places", places.raw_data()},
                  {"digits", digits.raw_data()},
                  {"plane", planes.slice(plane, plane + 1).raw_data()},

@@ -17,6 +17,7 @@
 #include "ops/order/staging.hpp"
 #include "ops/scatter/kernels.hpp"
 #include "ops/scatter/plans.hpp"
+#include "ops/scatter/tuning.hpp"
 
 // The blocks of the contract's order start at each segment's first item. A level replaces the items by the
 // totals of such blocks, until each segment is one block.
@@ -25,9 +26,6 @@ namespace detail::scatter {
 namespace {
 
 constexpr int64_t kSegmentBlock = 16;
-// A few long segments are summed faster by the engine, one after the other.
-constexpr int64_t kLeastValuesOfLoneSegment = 1 << 16;
-constexpr int64_t kLeastValuesOfLoneSegmentOnGpu = 1 << 21;
 
 /// The total of a block of the matrix `items` from each row `begin` on, as far as `end`.
 Traced block_totals(const Traced& items, const Traced& begin, const Traced& end, DType working) {
@@ -138,8 +136,8 @@ Array segment_sum(const Array& values, const Array& offsets, const ScatterOption
     const int64_t width = target.size() / segments;
     const Array sums = target.reshape({segments, width});
     const Array items = real(values).to(device).contiguous().reshape({values.shape()[0], width});
-    const int64_t least =
-        device.is_gpu() ? scatter::kLeastValuesOfLoneSegmentOnGpu : scatter::kLeastValuesOfLoneSegment;
+    const int64_t least = device.is_gpu() ? detail::tuning::scatter::kLoneSegmentGpuValues
+                                          : detail::tuning::scatter::kLoneSegmentCpuValues;
     if (items.size() == 0) return zero_bytes(device, sums.raw_data(), sums.size_bytes());
     if (items.size() / segments < least || is_capturing(device))
       return scatter::sum_levels(device, items, bounds, longest, arithmetic.working, sums);

@@ -13,6 +13,7 @@
 #include "isokern/math.hpp"
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/fuse/inner.hpp"
+#include "ops/statistics/tuning.hpp"
 
 namespace isokern {
 namespace {
@@ -20,8 +21,6 @@ namespace {
 // Users store these words: "IKVAR" with the version of their layout, the result's dtype, and the two sums.
 constexpr int64_t kVarianceTag = 0x494B'5641'5200'0001;
 constexpr int64_t kVarianceHeaderWords = 2;
-// The elements whose squares are in memory at once.
-constexpr int64_t kSquaredAtOnce = 1 << 20;
 
 PartialSum exact_sum_of(const std::vector<double>& terms) {
   return PartialSum(Array::from(terms), Device("serial"));
@@ -61,9 +60,9 @@ PartialVar::PartialVar(const Array& part, const std::optional<Device>& device)
   if (detail::is_complex(part.dtype())) detail::refuse_dtype(part.dtype());
   const Device chosen = detail::choose_device(device, part.device(), {.fp64 = true});
   const Array elements = part.contiguous().reshape({part.size()});
-  for (int64_t first = 0; first < part.size(); first += kSquaredAtOnce) {
+  for (int64_t first = 0; first < part.size(); first += detail::tuning::statistics::kElementsSquaredAtOnce) {
     detail::InterruptScope::poll();
-    const int64_t size = std::min(kSquaredAtOnce, part.size() - first);
+    const int64_t size = std::min(detail::tuning::statistics::kElementsSquaredAtOnce, part.size() - first);
     const Array values = Array::empty({size}, DType::float64, chosen);
     const Array squares = Array::empty({2 * size}, DType::float64, chosen);
     detail::run_inner(value_and_square, {elements.slice(first, first + size)},

@@ -5,12 +5,10 @@
 #include <utility>
 
 #include "backends/cpu/moves/planes.hpp"
+#include "backends/tuning.hpp"
 
 namespace isokern::detail::moves {
 namespace {
-
-// About a core's own cache.
-constexpr int64_t kNearBytes = 1 << 20;
 
 /// An axis that moves through no memory counts as the farthest.
 int64_t distance_in_source(const Axis& axis) { return axis.input == 0 ? INT64_MAX : std::abs(axis.input); }
@@ -27,7 +25,7 @@ void arrange(Box& box, bool loads) {
       std::iter_swap(axis, std::min_element(axis, end, nearer_in_source));
   }
   Axis* partner = box.axes[0].input == 1 ? second : std::min_element(second, end, nearer_in_source);
-  if (box.axes[0].extent * partner->extent < kSmallestPlane)
+  if (box.axes[0].extent * partner->extent < tuning::cpu::kSmallestPlaneElements)
     partner = std::max_element(second, end, [](const auto& a, const auto& b) { return a.extent < b.extent; });
   std::rotate(second, partner, partner + 1);
 }
@@ -65,7 +63,7 @@ void move_box(Box box, int64_t bytes, const char* from, char* to, FarSide far) {
   const bool has_gaps = far.is_source && !copies_runs
                             ? std::abs(inner.input) > 2 * outer.extent
                             : std::abs(far.is_source ? outer.input : outer.output) > 2 * inner.extent;
-  const Plane plane{inner, outer, bytes, far.is_source, far.bytes > kNearBytes && has_gaps};
+  const Plane plane{inner, outer, bytes, far.is_source, far.bytes > tuning::cpu::kNearBytes && has_gaps};
   for_each_point(box, 2, [&](const Offsets& at) {
     const char* source = from + at.input * bytes;
     char* destination = to + at.output * bytes;

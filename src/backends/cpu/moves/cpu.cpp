@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cpu/moves/planes.hpp"
+#include "backends/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/moves/cpu.cpp"
@@ -20,7 +21,7 @@ constexpr int64_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 
 template <class Word>
 void copy_words(Axis inner, Axis outer, const char* source, char* destination) {
-  if (inner.extent < std::min(outer.extent, kSmallestPlane / 2)) std::swap(inner, outer);
+  if (inner.extent < std::min(outer.extent, tuning::cpu::kSmallestPlaneElements / 2)) std::swap(inner, outer);
   for (int64_t run = 0; run < outer.extent; ++run) {
     const Word* __restrict from = reinterpret_cast<const Word*>(source) + run * outer.input;
     Word* __restrict to = reinterpret_cast<Word*>(destination) + run * outer.output;
@@ -49,9 +50,9 @@ void copy_one_by_one(const Plane& plane, const char* from, char* to) {
 
 /// The processor's own prefetcher needs a few misses to notice a run, and forgets it at the end of a page.
 HWY_INLINE void prefetch_run(const void* first, int64_t bytes) {
-  constexpr int64_t kMostBytes = 1024;
   const auto start = reinterpret_cast<uintptr_t>(first);
-  for (uintptr_t line = start & -64; line < start + std::min(bytes, kMostBytes); line += 64)
+  for (uintptr_t line = start & -64; line < start + std::min(bytes, tuning::cpu::kPrefetchedRunBytes);
+       line += 64)
     __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -70,7 +71,9 @@ void copy_runs(const Plane& plane, const char* from, char* to) {
   };
   const int64_t from_stride = plane.outer.input * plane.element_bytes;
   const int64_t to_stride = plane.outer.output * plane.element_bytes;
-  const int64_t runs_ahead = plane.is_far ? std::clamp<int64_t>(2048 / bytes, 1, 16) : 0;
+  const int64_t runs_ahead = plane.is_far ? std::clamp<int64_t>(tuning::cpu::kCopiedBytesAhead / bytes, 1,
+                                                                tuning::cpu::kMostCopiedRunsAhead)
+                                          : 0;
   const bool loads = plane.loads;
   for (int64_t left = plane.outer.extent; left > 0; --left, from += from_stride, to += to_stride) {
     if (runs_ahead > 0)
@@ -136,19 +139,19 @@ HWY_INLINE void transpose_band(D d, const Plane& plane, const T* from, int64_t f
 template <class D, class T>
 void transpose_patches(D d, const Plane plane, const T* from, T* to) {
   constexpr int64_t kHeight = hn::MaxLanes(D());
-  constexpr int64_t kRunsAhead = 8;
   const Axis& inner = plane.inner;
   const Axis& outer = plane.outer;
   if (plane.loads) {
     return for_each_piece(inner.extent, kHeight, [&](int64_t i) HWY_ATTR {
       for (int64_t k = 0; plane.is_far && k < kHeight; ++k)
-        prefetch_run(from + (i + k + kRunsAhead) * inner.input, outer.extent * sizeof(T));
+        prefetch_run(from + (i + k + tuning::cpu::kTransposedRunsAhead) * inner.input,
+                     outer.extent * sizeof(T));
       transpose_band(d, plane, from + i * inner.input, 1, to + i, outer.output, outer.extent, kPatchWidth<T>);
     });
   }
   for_each_piece(outer.extent, kPatchWidth<T>, [&](int64_t o) HWY_ATTR {
     for (int64_t k = 0; plane.is_far && k < kPatchWidth<T>; ++k)
-      prefetch_run(to + (o + k + kRunsAhead) * outer.output, inner.extent * sizeof(T));
+      prefetch_run(to + (o + k + tuning::cpu::kTransposedRunsAhead) * outer.output, inner.extent * sizeof(T));
     transpose_band(d, plane, from + o, inner.input, to + o * outer.output, 1, inner.extent, kHeight);
   });
 }

@@ -28,7 +28,4 @@ struct PlaneKernels {
   static const PlaneKernels& best();
 };
 
-// The call of a kernel costs as much as moving this many elements one by one.
-inline constexpr int64_t kSmallestPlane = 32;
-
 }  // namespace isokern::detail::moves

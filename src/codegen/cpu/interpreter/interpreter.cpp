@@ -7,17 +7,13 @@
 #include "codegen/cpu/analysis.hpp"
 #include "codegen/cpu/interpreter/loops.hpp"
 #include "codegen/cpu/routine.hpp"
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 
 namespace isokern::detail::codegen::cpu {
 namespace {
 
-// A block's values should fit the first cache, yet a step must do enough to pay for its call.
-constexpr int64_t kBlockBytes = 24 << 10;
-constexpr int64_t kFewestChunks = 4;
-constexpr int64_t kMostChunks = 32;
 constexpr int64_t kChunkBytes = kChunkLanes * 8;
-constexpr int64_t kInterpreterSlowness = 8;
 
 /// Runs each instruction for a block of elements before the next one. A region has a mask, which is a value
 /// numbered as the instruction that opens it.
@@ -43,7 +39,7 @@ class Interpreter final : public Routine {
     }
     place_values();
     lanes = kChunkLanes;
-    slowness = kInterpreterSlowness;
+    slowness = tuning::codegen::kInterpreterSlowness;
   }
 
   void run(Batch& batch) const override {
@@ -167,7 +163,8 @@ class Interpreter final : public Routine {
       if (id == kNoId || lifetimes[id].first != at) continue;
       places_[id] = is_invariant(id) ? Place{invariants++, 0} : Place{slots.take(lifetimes[id]), 1};
     }
-    block_chunks_ = std::clamp(kBlockBytes / kChunkBytes / slots.count(), kFewestChunks, kMostChunks);
+    block_chunks_ = std::clamp(tuning::codegen::kInterpretedBlockBytes / kChunkBytes / slots.count(),
+                               tuning::codegen::kFewestBlockChunks, tuning::codegen::kMostBlockChunks);
     for (Place& place : places_)
       place.offset =
           kChunkBytes * (place.step == 0 ? place.offset : invariants + place.offset * block_chunks_);

@@ -5,15 +5,12 @@
 
 #include "codegen/cpu/analysis.hpp"
 #include "codegen/cpu/x86/vector_code.hpp"
+#include "codegen/tuning.hpp"
 
 namespace isokern::detail::codegen::x86 {
 namespace {
 
 using cpu::Lifetimes;
-
-// How much more often than its surroundings a region is taken to run.
-constexpr double kLoopWeight = 16;
-constexpr double kWhenWeight = 1.0 / 16;
 
 std::array<Value, 4> values_of(const Operation& operation) {
   return {operation.a, operation.b, operation.c, operation.result};
@@ -107,8 +104,9 @@ class LinearScan {
     std::vector<double> open{1};
     double work = 0;
     for (const Operation& operation : code_.operations) {
-      if (operation.form == Form::loop) open.push_back(std::min(open.back() * kLoopWeight, 1e30));
-      if (operation.form == Form::when) open.push_back(open.back() * kWhenWeight);
+      if (operation.form == Form::loop)
+        open.push_back(std::min(open.back() * tuning::codegen::kLoopWeight, 1e30));
+      if (operation.form == Form::when) open.push_back(open.back() * tuning::codegen::kWhenWeight);
       if (operation.form == Form::end_loop || operation.form == Form::end_when) open.pop_back();
       work += open.back();
       for (const Value value : values_of(operation)) {

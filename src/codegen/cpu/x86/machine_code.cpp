@@ -2,23 +2,22 @@
 
 #include "codegen/cpu/routine.hpp"
 #include "codegen/cpu/x86/vector_code.hpp"
+#include "codegen/tuning.hpp"
 #include "core/platform.hpp"
 
 namespace isokern::detail::codegen {
 namespace x86 {
 namespace {
 
-// Interleaving stops where the code would leave the first cache, or where spills cost more than it gains.
-constexpr size_t kMostInterleavedOperations = 4096;
-constexpr double kMostSpillWork = 0.3;
-
 VectorCode allocated_code(const Code& code, bool has_avx512) {
   for (int interleaved = kMostInterleaved;; interleaved /= 2) {
-    if (interleaved > 1 && code.instructions.size() * interleaved > 2 * kMostInterleavedOperations) continue;
+    if (interleaved > 1 &&
+        code.instructions.size() * interleaved > 2 * tuning::codegen::kMostInterleavedOperations)
+      continue;
     VectorCode lowered = lower(code, has_avx512, interleaved);
     const double spill_work = allocate_registers(lowered);
-    if (interleaved == 1 ||
-        (spill_work <= kMostSpillWork && lowered.operations.size() <= kMostInterleavedOperations))
+    if (interleaved == 1 || (spill_work <= tuning::codegen::kMostSpillWork &&
+                             lowered.operations.size() <= tuning::codegen::kMostInterleavedOperations))
       return lowered;
   }
 }

@@ -1,13 +1,11 @@
 #include <bit>
 
 #include "codegen/cpu/x86/writer.hpp"
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 
 namespace isokern::detail::codegen::x86 {
 namespace {
-
-// A table that needs more permutations than this is gathered.
-constexpr int kMostPermutations = 4;
 
 #define ISOKERN_LOAD(name, bytes) ISOKERN_ENCODE(x.name(p.d, x.element(p.immediate, p.offset, bytes)))
 #define ISOKERN_STORE(name, bytes, source) \
@@ -131,7 +129,7 @@ Parts Writer::lookup_words(std::span<const uint32_t> words, const Parts& index) 
     return each({.encode = ISOKERN_ENCODE(x.vpermt2d(p.d, p.c, p.b)), .form = Form::tied}, first,
                 in_memory(words.subspan(words_)), index);
   }
-  if (size > kMostPermutations * permuted) {
+  if (size > tuning::codegen::kMostPermutations * permuted) {
     const int offset = code.homes[in_memory(words)[0]].index * words_ * 4;
     return each({.encode = ISOKERN_GATHER(vpgatherdd, p.d, x.constants + p.c * 4 + p.offset),
                  .offset = offset,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/arrays/cuda/tile.cuh"
+#include "ops/arrays/tuning.hpp"
 
 // A thread may take a short line alone, a *chunk* at a time in its registers. That costs far fewer
 // instructions than a tile does, but memory keeps up only where many lines lie side by side.
@@ -10,29 +11,21 @@ inline constexpr int kChunk = 16;
 inline constexpr int kChunkLevels = 4;
 /// Lines that would leave most of a chunk empty take smaller ones.
 inline constexpr int kSmallChunk = 4;
-inline constexpr int kLongestInSmallChunks = 6;
-inline constexpr int kShortLineThreads = 256;
 
 /// Whether the lines are best left to a thread each, as far as one array goes.
 inline bool has_short_lines(const CudaScope& scope, const ArrayOperands& operands, DType dtype,
                             WalkSide side) {
-  // A thread's chunks follow each other, so longer lines must be more to keep memory busy.
-  constexpr int64_t kFewestLinesPerSmAndElement = 3;
-  // More threads than this take longer to start than to move two elements each.
-  constexpr int64_t kMostPairs = 1 << 20;
-  // The cache merges a thread's loads from so short a line, but not its stores.
-  constexpr int64_t kMostCachedBytes = 96;
   const int64_t length = operands.along.count();
   const int64_t lines = operands.lines.count();
   if (!is_native(dtype, operands.dtype) || operands.along.rank > 1 || operands.position != 0 ||
       length > kChunk << kChunkLevels)
     return false;
-  if (lines < kFewestLinesPerSmAndElement * scope.multiprocessors() * length ||
-      (length <= 2 && lines > kMostPairs))
+  if (lines < tuning::lines::kFewestLinesPerSmAndElement * scope.multiprocessors() * length ||
+      (length <= 2 && lines > tuning::lines::kMostPairs))
     return false;
   const Walk::Axis& across = operands.lines.axes[0];
   return (across.*side == 1 && across.extent >= kWarpSize) ||
-         (side == kInput && length * itemsize(dtype) <= kMostCachedBytes);
+         (side == kInput && length * itemsize(dtype) <= tuning::lines::kMostCachedLineBytes);
 }
 
 /// One array of such lines.

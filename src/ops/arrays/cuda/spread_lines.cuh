@@ -4,6 +4,7 @@
 
 #include "isokern/detail/cuda_warp.cuh"
 #include "ops/arrays/cuda/tile.cuh"
+#include "ops/arrays/tuning.hpp"
 
 // A small array takes as long as the instructions of one thread do. So it is *spread*: each element has a
 // thread, and each line a power of two of them, within one block.
@@ -21,10 +22,9 @@ class SpreadLines {
   };
 
   static bool suits(const ArrayOperands& operands) {
-    // With more, tiles are faster.
-    constexpr int64_t kMostThreads = 3 << 16;
     const int64_t length = operands.along.count();
-    return length <= kMostSpreadThreads && operands.lines.count() <= kMostThreads >> bits_for(length) &&
+    return length <= kMostSpreadThreads &&
+           operands.lines.count() <= tuning::lines::kMostSpreadElements >> bits_for(length) &&
            operands.position == 0 && is_native(operands.input_dtype, operands.dtype) &&
            Offsets(operands.lines, kInput).is_narrow() && Offsets(operands.along, kInput).is_narrow();
   }

@@ -7,6 +7,7 @@
 
 #include "ops/arrays/cuda/elements.cuh"
 #include "ops/arrays/cuda/offsets.cuh"
+#include "ops/arrays/tuning.hpp"
 
 // Arrays of any layout pass through shared memory a *tile* at a time. A tile's *rows* are stretches of
 // neighbouring lines, and each has a power of two of *slots*. Threads move a tile in the order of the array's
@@ -153,9 +154,6 @@ class TileMover {
   }
 
  private:
-  /// More would keep more converted elements in flight, but costs registers and time to compile.
-  static constexpr int kBatch = 8;
-
   /// A thread's elements. The moving index goes from `first` on in steps.
   template <class T>
   struct Share {
@@ -230,14 +228,16 @@ class TileMover {
     }
     auto index = static_cast<uint32_t>(share.first);
 #pragma unroll 1
-    for (; share.count > 0; share.count -= kBatch, share.place += kBatch * spacing_) {
-      char* addresses[kBatch];
+    for (; share.count > 0; share.count -= tuning::lines::kTileLoadsInFlight,
+                            share.place += tuning::lines::kTileLoadsInFlight * spacing_) {
+      char* addresses[tuning::lines::kTileLoadsInFlight];
       if (share.is_even) {
         ISOKERN_UNROLL
-        for (int j = 0; j < kBatch; ++j, share.start += step_bytes_) addresses[j] = share.start;
+        for (int j = 0; j < tuning::lines::kTileLoadsInFlight; ++j, share.start += step_bytes_)
+          addresses[j] = share.start;
       } else {
         ISOKERN_UNROLL
-        for (int j = 0; j < kBatch; ++j, index += 1U << step_bits_)
+        for (int j = 0; j < tuning::lines::kTileLoadsInFlight; ++j, index += 1U << step_bits_)
           addresses[j] = share.start + int64_t{moving_.narrow_at(index)} * elements_.bytes();
       }
       visit(addresses, share.count, share.place);

@@ -4,6 +4,7 @@
 #include "ops/arrays/cuda/packed_lines.cuh"
 #include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/tuning.hpp"
 
 // Each thread adds its terms in doubles where that is exact, and hands the rest to an ExactSum in
 // shared memory. Blocks meet in one ExactSum a line, by integer atomics.
@@ -236,12 +237,12 @@ struct FinishSum {
 template <class T>
 void add_lines(const CudaScope& scope, const Terms& terms, int64_t first_line, int64_t lines,
                ExactSum<T>* sums, T* output) {
-  constexpr int kBlocksPerSm = 6;
   const int64_t length = terms.length;
-  const int64_t wave = int64_t{scope.multiprocessors()} * kBlocksPerSm;
+  const int64_t wave = int64_t{scope.multiprocessors()} * tuning::exact_sum::kBlocksPerSm;
   const int64_t needed = ceil_div(length, kThreads * kMostTermsPerThread);
   const int64_t filling = ceil_div(ceil_div(needed * lines, wave) * wave, lines);
-  const int64_t blocks = std::min(filling, ceil_div(length, 16 * kThreads));
+  const int64_t blocks =
+      std::min(filling, ceil_div(length, tuning::exact_sum::kLeastTermsPerThread * kThreads));
   launch(scope, sum_long_lines<T>, {lines * blocks, kThreads, ThreadSum<T>::kSharedBytes}, terms, first_line,
          static_cast<unsigned>(lines), sums);
   cuda_for(scope, 0, lines, FinishSum<T>{sums, output, terms.outputs, first_line});
@@ -249,16 +250,15 @@ void add_lines(const CudaScope& scope, const Terms& terms, int64_t first_line, i
 
 template <class T>
 void sum_lines(const CudaScope& scope, const ArrayOperands& operands) {
-  constexpr int64_t kLinesAtOnce = 8192;
   const Terms terms(operands);
   const int64_t count = operands.lines.count();
   auto* output = static_cast<T*>(operands.output);
   if (operands.state != nullptr)
     return add_lines<T>(scope, terms, 0, 1, static_cast<ExactSum<T>*>(operands.state), nullptr);
-  if (terms.length <= 512 && count >= 1024)
+  if (terms.length <= tuning::exact_sum::kShortLineTerms && count >= tuning::exact_sum::kFewestShortLines)
     return launch(scope, sum_short_lines<T>, {ceil_div(count, kThreads), kThreads}, terms, count, output);
-  for (int64_t first = 0; first < count; first += kLinesAtOnce) {
-    const int64_t lines = std::min(kLinesAtOnce, count - first);
+  for (int64_t first = 0; first < count; first += tuning::exact_sum::kLinesAtOnce) {
+    const int64_t lines = std::min(tuning::exact_sum::kLinesAtOnce, count - first);
     const auto sums = scratch<ExactSum<T>>(scope.device(), lines);
     zero_bytes(scope.device(), sums.get(), lines * int64_t{sizeof(ExactSum<T>)});
     add_lines(scope, terms, first, lines, sums.get(), output);

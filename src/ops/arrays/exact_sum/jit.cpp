@@ -6,6 +6,7 @@
 #include "isokern/detail/exact_sum.hpp"
 #include "ops/arrays/access/jit.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -37,11 +38,12 @@ void sum_lines(const Device& device, const ArrayOperands& operands) {
   if (operands.state != nullptr) {
     launch("add_long_lines", ceil_div(shape.length, share), operands.state, 0, 1);
     launch("carry_sum", 1, operands.state, 0, 1);
-  } else if (shape.length <= 512 && shape.count() >= 1024) {
+  } else if (shape.length <= tuning::exact_sum::kShortLineTerms &&
+             shape.count() >= tuning::exact_sum::kFewestShortLines) {
     launch("sum_short_lines", ceil_div(shape.count(), threads), nullptr, 0, shape.count());
   } else {
-    const int64_t at_once =
-        std::min({shape.count(), int64_t{8192}, batch.context().launch_bytes() / kSumBytes});
+    const int64_t at_once = std::min(
+        {shape.count(), tuning::exact_sum::kLinesAtOnce, batch.context().launch_bytes() / kSumBytes});
     void* sums = batch.scratch(at_once * kSumBytes);
     for (int64_t first = 0; first < shape.count(); first += at_once) {
       const int64_t lines = std::min(at_once, shape.count() - first);

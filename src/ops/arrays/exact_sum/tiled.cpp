@@ -7,18 +7,10 @@
 #include "ops/arrays/exact_sum/term_adders.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/arrays/tiles/transfer.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
-
-// The fewest terms for which another thread pays, and the most of a task and of a tile.
-constexpr int64_t kGrainTerms = 1 << 15;
-constexpr int64_t kTaskTerms = 1 << 17;
-constexpr int64_t kTileTerms = 1 << 14;
-// Lines that share cache lines are read together.
-constexpr int64_t kNeighbours = 16;
-// A sum has hundreds of bytes.
-constexpr int64_t kMostSums = 64;
 
 template <class T>
 class ExactLines {
@@ -27,11 +19,11 @@ class ExactLines {
       : operands_(operands),
         length_(operands.along.count()),
         size_(operands.lines.count() * length_),
-        threads_(threads_for(device, size_, kGrainTerms)),
+        threads_(threads_for(device, size_, tuning::exact_sum::kGrainTerms)),
         grid_(operands.lines, wish()) {}
 
   void run() const {
-    if (grid_.count() < 4 * threads_ && length_ * grid_.largest().lines() > kGrainTerms) {
+    if (grid_.count() < 4 * threads_ && length_ * grid_.largest().lines() > tuning::exact_sum::kGrainTerms) {
       for (int64_t index = 0; index < grid_.count(); ++index) sum_panel(threads_, grid_[index]);
       return;
     }
@@ -45,12 +37,17 @@ class ExactLines {
 
   PanelWish wish() const {
     const int axis = nearest_axis(operands_.lines, kInput);
-    const bool interleaved = distance(operands_.lines.axes[axis], kInput) < kNeighbours;
-    return {axis, std::clamp(kTileTerms / length_, interleaved ? kNeighbours : 1, kMostSums), length_, false};
+    const bool interleaved =
+        distance(operands_.lines.axes[axis], kInput) < tuning::exact_sum::kNeighbouringLines;
+    return {axis,
+            std::clamp(tuning::exact_sum::kTileTerms / length_,
+                       interleaved ? tuning::exact_sum::kNeighbouringLines : 1, tuning::exact_sum::kMostSums),
+            length_, false};
   }
 
   void sum_panel(int threads, const Panel& panel) const {
-    const int64_t task_length = std::min(kTaskTerms / panel.lines(), ceil_div(length_, threads));
+    const int64_t task_length =
+        std::min(tuning::exact_sum::kTaskTerms / panel.lines(), ceil_div(length_, threads));
     const TermAdder<T> add = std::get<TermAdder<T>>(best_term_adders());
     Sums sums;
     std::mutex mutex;
@@ -60,7 +57,7 @@ class ExactLines {
         Sums parts(panel.lines());
         const int64_t end = std::min((*task + 1) * task_length, length_);
         for (int64_t first = *task * task_length, count = 0; first < end; first += count) {
-          count = std::min(kTileTerms / panel.lines(), end - first);
+          count = std::min(tuning::exact_sum::kTileTerms / panel.lines(), end - first);
           const Tile tile = reader.read(panel, first, count, Layout::rows);
           for (int64_t line = 0; line < panel.lines(); ++line)
             add(parts[line], tile.line<T>(line / tile.lanes, line % tile.lanes), count);

@@ -6,17 +6,10 @@
 #include "ops/arrays/reduce/tile_kernels.hpp"
 #include "ops/arrays/reduce/tiled.hpp"
 #include "ops/arrays/tiles/transfer.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
-
-// Memory is read fastest in runs of a page.
-constexpr int64_t kRunBytes = 4 << 10;
-// A task's totals stay in the second cache until they are stored; a copied tile stays in the first.
-constexpr int64_t kTaskBytes = 2 << 20;
-constexpr int64_t kCopiedRowsBytes = 32 << 10;
-constexpr int64_t kMostSteps = 256;
-constexpr int64_t kSmallestStrip = 2048;
 
 Walk part_of(const Walk& walk, int first, int end) {
   Walk part{end - first, {}};
@@ -57,13 +50,14 @@ class BlockTotals {
     constexpr int64_t kBytes = sizeof(Word);
     const int threads = pass_.threads();
     const int64_t capacity =
-        std::min(kTaskBytes / kBytes, threads > 1 ? pass_.size() / (2 * threads) : INT64_MAX);
+        std::min(tuning::reduce::kTaskBytes / kBytes, threads > 1 ? pass_.size() / (2 * threads) : INT64_MAX);
     // A task that does not start its rows must read a step more, so rows are cut only if they are long.
     const int64_t fewest_steps = std::min(steps_, kFanIn);
-    const int64_t lines = std::clamp<int64_t>(capacity / (fewest_steps * kFanIn), kFanIn, kRunBytes / kBytes);
+    const int64_t lines = std::clamp<int64_t>(capacity / (fewest_steps * kFanIn), kFanIn,
+                                              tuning::reduce::kPageRunBytes / kBytes);
     const PanelGrid grid = grid_of(lines);
-    const int64_t most_steps =
-        std::clamp(capacity / (grid.largest().lines() * kFanIn), fewest_steps, kMostSteps);
+    const int64_t most_steps = std::clamp(capacity / (grid.largest().lines() * kFanIn), fewest_steps,
+                                          tuning::reduce::kMostTaskSteps);
     const int64_t pieces = ceil_div(steps_, most_steps + most_steps / 4);
     share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
       TileReader reader(pass_.input, pass_.input_dtype, pass_.dtype, within_row_, pass_.size());
@@ -84,7 +78,7 @@ class BlockTotals {
     const int axis = nearest_axis(rows_, kInput);
     const Walk::Axis& lanes = rows_.axes[axis];
     const bool are_apart = rows_.axes[nearest_axis(rows_, kInput, axis)].input != lanes.extent;
-    if (lanes.input == 1 && are_apart && lanes.extent * row_length_ >= kSmallestStrip)
+    if (lanes.input == 1 && are_apart && lanes.extent * row_length_ >= tuning::reduce::kSmallestStripElements)
       lines = std::min(lines, lanes.extent);
     return {rows_, {axis, lines, row_length_, false}};
   }
@@ -105,7 +99,7 @@ class BlockTotals {
       for (int64_t lane = 0, count = panel.lanes.extent; lane < count; ++lane)
         own[lane] = (start + static_cast<Word>(lane) * apart) % kFanIn;
     }
-    const int64_t copied_steps = ceil_div(kCopiedRowsBytes, kFanIn * pitch * sizeof(Word));
+    const int64_t copied_steps = ceil_div(tuning::reduce::kCopiedRowsBytes, kFanIn * pitch * sizeof(Word));
     const int64_t most_steps = reader.can_stay(panel, Layout::flat_columns) ? end : copied_steps;
     const int64_t whole_steps = std::min(end, row_length_ / kFanIn);
     for (int64_t step = std::max<int64_t>(first - 1, 0), count = 0; step < end; step += count) {
@@ -172,7 +166,6 @@ class BlockTotals {
 
   template <class Word>
   void store(const Panel& panel, int64_t first, int64_t end, const Word* found, Word* totals) const {
-    constexpr int64_t kLanesAhead = 8;
     const int64_t pitch = padded_lanes(panel.lines());
     const int64_t row_length = row_length_;
     const Walk::Axis lanes = panel.lanes;
@@ -184,7 +177,7 @@ class BlockTotals {
         const int64_t own_end = std::min(end, ceil_div(row_length + phase, kFanIn));
         Word* blocks = totals + position / kFanIn;
         for (int64_t step = first; step < end; step += 64 / sizeof(Word))
-          __builtin_prefetch(blocks + step + kLanesAhead * lanes.output / kFanIn, 1);
+          __builtin_prefetch(blocks + step + tuning::reduce::kLanesAhead * lanes.output / kFanIn, 1);
 #pragma GCC unroll 4
         for (int64_t step = own_first; step < own_end; ++step) blocks[step] = found[(step - first) * pitch];
       }

@@ -9,21 +9,11 @@
 #include "ops/arrays/reduce/tile_kernels.hpp"
 #include "ops/arrays/reduce/tiled.hpp"
 #include "ops/arrays/tiles/panels.hpp"
+#include "ops/arrays/tuning.hpp"
 
 // Chooses the order in which a reduction on the CPU reads memory.
 namespace isokern::detail::tiles {
 namespace {
-
-// How many elements of a line a tile has at most when it is gathered, and a step across rows.
-constexpr int64_t kGatheredLength = 8192;
-constexpr int64_t kStepLength = 16;
-// The end of a row costs about as much as so many more elements.
-constexpr int64_t kRowEndCost = 48;
-constexpr int64_t kShortestSplitRow = 32;
-// Runs of this many elements are read at about full speed, from memory and from a cache of this size.
-constexpr int64_t kLongRun = 256;
-constexpr int64_t kCachedRun = 32;
-constexpr int64_t kCachedInputBytes = 2 << 20;
 
 /// How many elements lie together in memory, among the lines, the first `length` elements of the first
 /// `split` axes of `along`, and its other axes.
@@ -44,16 +34,17 @@ int64_t run_length(const Pass& pass, int split, int64_t length) {
     run *= axis.extent;
     span = apart(axis) * axis.extent;
   }
-  return std::min(run, kLongRun);
+  return std::min(run, tuning::reduce::kLongRunElements);
 }
 
 void reduce_lines(const Pass& pass) {
   const int rank = pass.along.rank;
-  if (rank == 1 || pass.size() <= kGatheredLength) return reduce_in_tiles(pass);
+  if (rank == 1 || pass.size() <= tuning::reduce::kGatheredElements) return reduce_in_tiles(pass);
   const int line_axes = pass.lines.count() == 1 ? 0 : pass.lines.rank;
-  const int64_t gathered_run = run_length(pass, rank, kGatheredLength);
-  const int64_t long_run =
-      pass.size() * itemsize(pass.input_dtype) > kCachedInputBytes ? kLongRun : kCachedRun;
+  const int64_t gathered_run = run_length(pass, rank, tuning::reduce::kGatheredElements);
+  const int64_t long_run = pass.size() * itemsize(pass.input_dtype) > tuning::reduce::kCachedInputBytes
+                               ? tuning::reduce::kLongRunElements
+                               : tuning::reduce::kCachedRunElements;
   const bool gather_turns = distance(pass.along.axes[0], kInput) > 1 &&
                             distance(pass.lines.axes[nearest_axis(pass.lines, kInput)], kInput) > 1;
   int best_split = 0;
@@ -61,14 +52,16 @@ void reduce_lines(const Pass& pass) {
   int64_t row_length = 1;
   for (int split = 1; split < rank; ++split) {
     row_length *= pass.along.axes[split - 1].extent;
-    if (row_length < kShortestSplitRow || line_axes + rank - split > Walk::kMostAxes) continue;
-    const int64_t run = run_length(pass, split, kStepLength);
-    const bool saves_turning =
-        gather_turns && row_length >= 2 * kRowEndCost && run_length(pass, split, 1) >= kStepLength;
-    const bool saves_copying =
-        split == 1 && !pass.adds_floats() && pass.along.axes[0].input == 1 && row_length >= kLongRun;
+    if (row_length < tuning::reduce::kShortestSplitRowElements || line_axes + rank - split > Walk::kMostAxes)
+      continue;
+    const int64_t run = run_length(pass, split, tuning::reduce::kStepElements);
+    const bool saves_turning = gather_turns && row_length >= 2 * tuning::reduce::kRowEndElements &&
+                               run_length(pass, split, 1) >= tuning::reduce::kStepElements;
+    const bool saves_copying = split == 1 && !pass.adds_floats() && pass.along.axes[0].input == 1 &&
+                               row_length >= tuning::reduce::kLongRunElements;
     if (run < 2 * gathered_run && !saves_turning && !saves_copying) continue;
-    const int64_t worth = std::min(run, long_run) * row_length / (row_length + kRowEndCost);
+    const int64_t worth =
+        std::min(run, long_run) * row_length / (row_length + tuning::reduce::kRowEndElements);
     if (worth < best_worth) continue;
     best_split = split;
     best_worth = worth;

@@ -8,23 +8,10 @@
 #include "ops/arrays/reduce/short_lines.cuh"
 #include "ops/arrays/reduce/spread_lines.cuh"
 #include "ops/arrays/reduce/tiles.cuh"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// The packed engine needs fewer instructions than tiles do, but a second launch for long lines, and it is
-// slow at a line's ragged end.
-constexpr int64_t kFewestPackedElements = 1 << 23;
-constexpr int64_t kShortestRaggedLine = 1 << 15;
-constexpr int64_t kPackedWarpElements = 1024;
-// Fewer elements are read from the cache, out of order, sooner than a second launch would end.
-constexpr int64_t kFewestFoldedElements = 1 << 19;
-// A warp that reads shorter folds by their index still touches few cache lines.
-constexpr int64_t kShortestFold = 8;
-// A row must hold as many short folds for their loads to fill sectors.
-constexpr int64_t kFewestFoldsInRow = 16;
-// Blocks take several tiles each while that leaves a few waves of them.
-constexpr int kEnoughBlocksPerSm = 16;
 
 int run_bits_of(const ArrayOperands& operands) { return reduced_run_bits(itemsize(operands.dtype)); }
 
@@ -37,7 +24,7 @@ TileReduction plan_rows(const CudaScope& scope, const ArrayOperands& operands, c
                         int64_t longest, const TileShape& shape, int abreast_bits, const Totals& totals) {
   const int64_t abreast = ceil_div(lines.count(), 1 << shape.row_bits);
   const int64_t tiles = ceil_div(longest, 1 << shape.slot_bits);
-  const int64_t enough = int64_t{scope.multiprocessors()} * kEnoughBlocksPerSm;
+  const int64_t enough = int64_t{scope.multiprocessors()} * tuning::reduce::kEnoughBlocksPerSm;
   // Two tiles need no board.
   int rounds = tiles == 2 ? 2 : 1;
   while (rounds < tiles && rounds < 1 << shape.thread_bits && abreast * ceil_div(tiles, 2 * rounds) >= enough)
@@ -89,7 +76,7 @@ std::optional<Fold> fold_of(const ArrayOperands& operands) {
   Fold fold{0, {}, along};
   int64_t apart = 1;
   for (int k = 0; k < along.rank; apart *= along.axes[k++].extent) {
-    if (apart >= kShortestFold && is_denser(along.axes[k], fold.axis, kInput))
+    if (apart >= tuning::reduce::kShortestFoldElements && is_denser(along.axes[k], fold.axis, kInput))
       fold = {apart, along.axes[k], along};
   }
   if (fold.length == 0 || std::abs(fold.axis.input) >= 1 << kSectorOfRowsBits) return {};
@@ -108,8 +95,8 @@ std::optional<TileReduction> plan_short_folds(const CudaScope& scope, const Arra
                                               const Fold& fold) {
   const int64_t tile = int64_t{kTileThreads} << run_bits_of(operands);
   const Offsets all(fold.all, kInput);
-  if (std::min(operands.along.count(), fold.length * kFewestFoldsInRow) > tile || !all.is_narrow() ||
-      !is_native(operands.input_dtype, operands.dtype))
+  if (std::min(operands.along.count(), fold.length * tuning::reduce::kFewestFoldsInRow) > tile ||
+      !all.is_narrow() || !is_native(operands.input_dtype, operands.dtype))
     return {};
   TileReduction job = plan_lines(scope, operands);
   job.short_folds = ShortFolds(operands, all, job.shape, static_cast<int>(fold.length));
@@ -122,7 +109,7 @@ std::optional<TileReduction> plan_folds(const ArrayOperands& operands, const Fol
   const int64_t length = operands.along.count();
   const int run_bits = run_bits_of(operands);
   const int run = 1 << run_bits;
-  if (operands.lines.count() * length < kFewestFoldedElements || fold < run) return {};
+  if (operands.lines.count() * length < tuning::reduce::kFewestFoldedElements || fold < run) return {};
 
   // The folds of the next lines may be near too.
   const Walk::Axis& across = operands.lines.axes[0];
@@ -170,8 +157,9 @@ void reduce_folded(const CudaScope& scope, const Operator& op, const ArrayOperan
 
 bool repays_packed_engine(const ArrayOperands& operands) {
   const int64_t length = operands.along.count();
-  return operands.lines.count() * length >= kFewestPackedElements &&
-         (length >= kShortestRaggedLine || length % kPackedWarpElements == 0) &&
+  return operands.lines.count() * length >= tuning::reduce::kFewestPackedElements &&
+         (length >= tuning::reduce::kShortestRaggedElements ||
+          length % tuning::reduce::kPackedWarpElements == 0) &&
          operands.output_dtype == operands.dtype;
 }
 
@@ -204,9 +192,12 @@ void reduce_lines(const CudaScope& scope, const Operator& op, const ArrayOperand
                                 {operands.output, operands, kOutput},
                                 operands.lines.count(),
                                 static_cast<int>(operands.along.count())};
-    const auto kernel = job.length <= kLongestInSmallChunks ? reduce_short_lines<Operator, kSmallChunk>
-                                                            : reduce_short_lines<Operator, kChunk>;
-    return launch(scope, kernel, {ceil_div(job.lines, kShortLineThreads), kShortLineThreads}, op, job);
+    const auto kernel = job.length <= tuning::lines::kLongestInSmallChunks
+                            ? reduce_short_lines<Operator, kSmallChunk>
+                            : reduce_short_lines<Operator, kChunk>;
+    return launch(scope, kernel,
+                  {ceil_div(job.lines, tuning::lines::kShortLineThreads), tuning::lines::kShortLineThreads},
+                  op, job);
   }
   if (const std::optional<Fold> fold = fold_of(operands)) {
     if (const auto job = plan_short_folds(scope, operands, *fold)) return launch_tiles(scope, op, *job);

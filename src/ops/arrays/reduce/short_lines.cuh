@@ -2,6 +2,7 @@
 
 #include "ops/arrays/cuda/short_lines.cuh"
 #include "ops/arrays/cuda/values.cuh"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 
@@ -14,7 +15,7 @@ struct ShortReduction {
 };
 
 template <class Op, int Chunk, class T = typename Op::Element>
-__global__ __launch_bounds__(kShortLineThreads) void reduce_short_lines(
+__global__ __launch_bounds__(tuning::lines::kShortLineThreads) void reduce_short_lines(
     Op op, const __grid_constant__ ShortReduction<T> job) {
   using Value = typename Op::Value;
   const int64_t line = global_thread();

@@ -7,48 +7,23 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/reduce/tile_reducer.hpp"
 #include "ops/arrays/tiles/transfer.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
-
-// The fewest bytes for which another thread pays.
-constexpr int64_t kReduceGrainBytes = 96 << 10;
-// A smaller input is likely in a shared cache, or in those of its threads.
-constexpr int64_t kFarBytes = 8 << 20;
-constexpr int64_t kOwnCacheBytes = 2 << 20;
-// A tile that is copied should stay in the first cache, and one that is searched in the second. Any other
-// need only leave the threads enough to share.
-constexpr int64_t kCopiedBytes = 32 << 10;
-constexpr int64_t kSearchedBytes = 128 << 10;
-constexpr int64_t kStreamedBytes = 1 << 20;
-// Memory is read fastest in runs of some pages, and tolerably in runs of a few cache lines.
-constexpr int64_t kWidestBytes = 8 << 10;
-constexpr int64_t kGatheredRunBytes = 1 << 10;
-// Each tile leaves a total for each line, which the next stage must read.
-constexpr int64_t kShortestTile = 32;
-// Shorter lines would leave vectors part empty, and are turned into columns.
-constexpr int64_t kVectorBytes = 64;
-// A sum of floats costs so little for each row that it takes even these where they lie.
-constexpr int64_t kShortestAddedRow = 7;
-// Columns that are this few bytes wide are turned into rows. Sums of floats have narrow vectors for them.
-constexpr int64_t kNarrowBytes = 24;
-// One long line is searched for its extreme in just the best of this many pieces.
-constexpr int64_t kSearchedPieces = 16;
-constexpr int64_t kShortestSearchedPiece = 2048;
-// Shorter rows of narrow integers are converted together before they are added.
-constexpr int64_t kShortestWideningRow = 128;
 
 Layout layout_for(const Pass& pass, int lanes_axis) {
   const Walk::Axis& lanes = pass.lines.axes[lanes_axis];
   const int64_t step = distance(pass.along.axes[0], kInput);
   const int64_t bytes = itemsize(pass.dtype);
-  const int64_t width = kVectorBytes / bytes;
+  const int64_t width = tuning::reduce::kVectorBytes / bytes;
   const bool adds_in_place =
       pass.adds_floats() && step == 1 && pass.along.rank == 1 && pass.input_dtype == pass.dtype;
-  if (pass.along.count() < (adds_in_place ? kShortestAddedRow : width) && pass.lines.count() >= width)
+  if (pass.along.count() < (adds_in_place ? tuning::reduce::kShortestAddedRowElements : width) &&
+      pass.lines.count() >= width)
     return Layout::columns;
-  const bool is_narrow =
-      !pass.adds_floats() && step <= kNarrowBytes / bytes && pass.along.count() >= 4 * width;
+  const bool is_narrow = !pass.adds_floats() && step <= tuning::reduce::kNarrowColumnsBytes / bytes &&
+                         pass.along.count() >= 4 * width;
   return distance(lanes, kInput) < step && !is_narrow ? Layout::columns : Layout::rows;
 }
 
@@ -77,29 +52,34 @@ struct Tiling {
     const Walk::Axis& run = pass.along.axes[0];
     const int64_t apart = distance(pass.lines.axes[lanes_axis], kInput);
     const bool is_in_rows = layout == Layout::rows;
-    widens = can_widen && is_in_rows && length >= kShortestWideningRow;
+    widens = can_widen && is_in_rows && length >= tuning::reduce::kShortestWideningElements;
     bool stays = is_in_rows ? run.input == 1 && pass.along.rank == 1 : pass.lines.axes[lanes_axis].input == 1;
     stays = stays && (widens || itemsize(pass.input_dtype) == bytes);
     // The lines of a tile that is copied anyway may as well lie along an axis that fills vectors.
-    if (!is_in_rows && !stays && pass.lines.axes[lanes_axis].extent * bytes < kVectorBytes)
+    if (!is_in_rows && !stays && pass.lines.axes[lanes_axis].extent * bytes < tuning::reduce::kVectorBytes)
       lanes_axis = longest_axis(pass.lines);
 
-    capacity = (!stays ? kCopiedBytes : (pass.indices != nullptr ? kSearchedBytes : kStreamedBytes)) / bytes;
+    capacity = (!stays ? tuning::reduce::kCopiedTileBytes
+                       : (pass.indices != nullptr ? tuning::reduce::kSearchedTileBytes
+                                                  : tuning::reduce::kStreamedTileBytes)) /
+               bytes;
     if (threads > 1) capacity = std::min(capacity, pass.size() / (2 * threads));
     int64_t lines = capacity / length;
     if (!is_in_rows) {
-      lines = std::min(capacity / std::min(length, kShortestTile), kWidestBytes / bytes);
+      lines = std::min(capacity / std::min(length, tuning::reduce::kShortestTileElements),
+                       tuning::reduce::kWidestTileBytes / bytes);
     } else {
-      lines = std::max(lines, std::min({interleaved_lines(pass), kGatheredRunBytes / bytes / apart,
-                                        capacity / kShortestTile}));
+      lines = std::max(lines,
+                       std::min({interleaved_lines(pass), tuning::reduce::kGatheredRunBytes / bytes / apart,
+                                 capacity / tuning::reduce::kShortestTileElements}));
     }
-    wish = {lanes_axis, std::clamp<int64_t>(lines, 1, kWidestBytes / bytes), length,
-            length * bytes < kVectorBytes};
+    wish = {lanes_axis, std::clamp<int64_t>(lines, 1, tuning::reduce::kWidestTileBytes / bytes), length,
+            length * bytes < tuning::reduce::kVectorBytes};
   }
 
   /// A power of two, unless it takes the lines whole.
   int64_t tile_length(const Panel& panel) const {
-    const int64_t most = std::max(capacity / panel.lines(), kShortestTile);
+    const int64_t most = std::max(capacity / panel.lines(), tuning::reduce::kShortestTileElements);
     if (wish.length <= std::min(most + most / 2, kLongestRow)) return wish.length;
     return std::min<int64_t>(std::bit_floor<uint64_t>(most), kLongestRow);
   }
@@ -110,7 +90,8 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
   const int64_t length = pass.along.count();
   const int64_t lines = pass.lines.count();
   const int64_t pieces = ceil_div(length, tile_length);
-  const bool is_large = pass.size() * itemsize(pass.dtype) > std::max(kFarBytes, threads * kOwnCacheBytes);
+  const bool is_large = pass.size() * itemsize(pass.dtype) >
+                        std::max(tuning::reduce::kFarBytes, threads * tuning::reduce::kOwnCacheBytes);
   if (tiling.widens) kernels.rows = kernels.widening_rows;
   const auto find = tiling.layout == Layout::rows ? kernels.find_in_rows : kernels.find_in_columns;
   share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
@@ -159,7 +140,9 @@ void search_best_piece(const Pass& pass, int64_t piece_length,
 
 bool Pass::adds_floats() const { return op == Op::sum && !is_integral(dtype); }
 
-int Pass::threads() const { return threads_for(device, size(), kReduceGrainBytes / itemsize(dtype)); }
+int Pass::threads() const {
+  return threads_for(device, size(), tuning::reduce::kGrainBytes / itemsize(dtype));
+}
 
 Pass Pass::over(const void* totals, const Walk::Axis& across, const Walk::Axis& within) const {
   Pass next = *this;
@@ -176,9 +159,10 @@ void reduce_in_tiles(const Pass& pass) {
   const Tiling tiling(pass, threads, kernels.widening_rows != nullptr);
   const PanelGrid grid(pass.lines, tiling.wish);
   const int64_t length = pass.along.count();
-  const int64_t piece = std::min<int64_t>(std::bit_floor<uint64_t>(length / kSearchedPieces), kLongestRow);
+  const int64_t piece =
+      std::min<int64_t>(std::bit_floor<uint64_t>(length / tuning::reduce::kSearchedPieces), kLongestRow);
   const bool searches_late = pass.indices != nullptr && pass.lines.count() == 1 && pass.along.rank == 1 &&
-                             piece >= kShortestSearchedPiece;
+                             piece >= tuning::reduce::kShortestSearchedElements;
   const int64_t tile_length = searches_late ? piece : tiling.tile_length(grid.largest());
   const int64_t pieces = ceil_div(length, tile_length);
   const auto run = [&](const Pass& stage) {

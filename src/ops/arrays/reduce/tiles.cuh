@@ -4,6 +4,7 @@
 #include "ops/arrays/cuda/values.cuh"
 #include "ops/arrays/reduce/folds.cuh"
 #include "ops/arrays/reduce/narrow_runs.cuh"
+#include "ops/arrays/tuning.hpp"
 
 // Reductions of any layout in one launch. A block totals a few tiles, and the last block of each unit on the
 // board totals the unit.
@@ -191,10 +192,8 @@ __device__ __forceinline__ void load_tile(const TileReduction& job, const TileCo
   job.input.load(job.shape, content, tile);
 }
 
-inline constexpr int kReduceBlocksPerSm = 4;
-
 template <class Op>
-__global__ __launch_bounds__(kTileThreads, kReduceBlocksPerSm) void reduce_tiles(
+__global__ __launch_bounds__(kTileThreads, tuning::reduce::kTileBlocksPerSm) void reduce_tiles(
     Op op, const __grid_constant__ TileReduction job) {
   __shared__ typename Op::Element tile[tile_places(kReducedRunBits<Op>)];
 

@@ -8,12 +8,10 @@
 #include "ops/arrays/scan/short_lines.cuh"
 #include "ops/arrays/scan/spread_lines.cuh"
 #include "ops/arrays/scan/tiles.cuh"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// The packed engine gives each line a block, which shorter lines would not fill.
-constexpr int64_t kShortestPackedLine = 2048;
 
 /// The identity as the output shows it: a sum's is +0, and an extreme's is within the range of the dtype.
 template <class T>
@@ -71,7 +69,7 @@ bool scan_packed(const CudaScope& scope, const Operator& op, const ScanStart<Ope
                  const ArrayOperands& operands) {
   using Lines = PackedScan<Operator, Stored>;
   const int64_t length = operands.along.count();
-  if (length < kShortestPackedLine || !Lines::suits(operands)) return false;
+  if (length < tuning::scan::kShortestPackedLineElements || !Lines::suits(operands)) return false;
   cuda_scan(scope, op, Lines(operands, start), {operands.lines.count(), length, 1}, start.initial,
             operands.position, start.carry);
   return true;
@@ -101,9 +99,12 @@ bool scan_short(const CudaScope& scope, const Operator& op, const ScanStart<Oper
                          operands.lines.count(),
                          static_cast<int>(operands.along.count()),
                          operands.exclusive};
-  const auto kernel = job.length <= kLongestInSmallChunks ? scan_short_lines<Operator, kSmallChunk>
-                                                          : scan_short_lines<Operator, kChunk>;
-  launch(scope, kernel, {ceil_div(job.lines, kShortLineThreads), kShortLineThreads}, op, start, job);
+  const auto kernel = job.length <= tuning::lines::kLongestInSmallChunks
+                          ? scan_short_lines<Operator, kSmallChunk>
+                          : scan_short_lines<Operator, kChunk>;
+  launch(scope, kernel,
+         {ceil_div(job.lines, tuning::lines::kShortLineThreads), tuning::lines::kShortLineThreads}, op, start,
+         job);
   return true;
 }
 

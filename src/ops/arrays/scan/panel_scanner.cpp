@@ -4,14 +4,10 @@
 
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/reduce/tile_reducer.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
-
-// Stores that bypass the cache save reading the output first, once it is too large to stay there.
-constexpr int64_t kCachedBytes = 16 << 20;
-// A smaller array is likely in a cache that needs no prefetching.
-constexpr int64_t kNearScanBytes = 1 << 20;
 
 /// Heads are laid out as the output is, unless all lines share them.
 Walk heads_along(const ArrayOperands& operands) {
@@ -141,7 +137,7 @@ void PanelScanner::summarise(void* summary) {
 void PanelScanner::scan(Block upcoming) {
   scan_.output = writer_.open(panel_, block_.offset, block_.size, layout_);
   scan_.continues = operands_.state != nullptr || block_.offset + block_.size < operands_.along.count();
-  scan_.streams = size_ * bytes_ > kCachedBytes && operands_.output != operands_.input &&
+  scan_.streams = size_ * bytes_ > tuning::scan::kCachedOutputBytes && operands_.output != operands_.input &&
                   !writer_.will_copy() && (panel_.lines() == 1 || operands_.along.count() * bytes_ % 64 == 0);
   scan_.prefetcher = prefetcher_for(upcoming);
   (layout_ == Layout::rows ? kernels_.rows : kernels_.columns)(scan_);
@@ -153,7 +149,7 @@ Prefetcher PanelScanner::prefetcher_for(Block upcoming) const {
   const int64_t step = operands_.along.axes[0].input;
   const int64_t bytes = itemsize(operands_.input_dtype);
   const bool is_one_run = step == panel_.lines() && (step == 1 || panel_.lanes.input == 1);
-  if (!is_one_run || size_ * bytes <= kNearScanBytes) return {nullptr, 0};
+  if (!is_one_run || size_ * bytes <= tuning::scan::kNearBytes) return {nullptr, 0};
   return {static_cast<const char*>(operands_.input) + (panel_.origin.input + upcoming.offset * step) * bytes,
           upcoming.size * step * bytes};
 }

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "ops/arrays/scan/groups-inl.hpp"
+#include "ops/arrays/tuning.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::tiles::HWY_NAMESPACE {
@@ -28,8 +29,11 @@ class RowScan {
     if (scan.streams) hwy::FlushStream();
   }
 
-  /// In bytes. Shorter lines are quicker as columns, for all that they are turned round twice.
-  static constexpr int64_t shortest_line() { return kShortVectors > 0 ? 20 : 192; }
+  /// In bytes. Shorter lines go as columns.
+  static constexpr int64_t shortest_line() {
+    return kShortVectors > 0 ? tuning::scan::kShortestMaskedRowBytes
+                             : tuning::scan::kShortestUnmaskedRowBytes;
+  }
 
  private:
   using G = Groups<Operator, Segmented>;

@@ -6,12 +6,12 @@
 
 #include "backends/cpu/spin.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
 
-// After this long, the thread that owes a block's summary has most likely lost its core.
-constexpr std::chrono::microseconds kSummaryPatience{30};
+constexpr std::chrono::microseconds kSummaryPatience{tuning::scan::kSummaryPatienceUs};
 
 class SharedScan {
  public:

@@ -2,6 +2,7 @@
 
 #include "ops/arrays/cuda/short_lines.cuh"
 #include "ops/arrays/scan/tiles.cuh"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 
@@ -15,7 +16,7 @@ struct ShortScan {
 };
 
 template <class Op, int Chunk, class T = typename Op::Element>
-__global__ __launch_bounds__(kShortLineThreads) void scan_short_lines(
+__global__ __launch_bounds__(tuning::lines::kShortLineThreads) void scan_short_lines(
     Op op, ScanStart<Op> start, const __grid_constant__ ShortScan<T> job) {
   const int64_t line = global_thread();
   if (line >= job.lines) return;

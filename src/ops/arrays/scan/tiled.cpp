@@ -4,28 +4,11 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/arrays/scan/kernels.hpp"
 #include "ops/arrays/scan/shared_scan.hpp"
+#include "ops/arrays/tuning.hpp"
 
 // Cuts a scan on the CPU into tiles, and deals them to threads.
 namespace isokern::detail::tiles {
 namespace {
-
-// The fewest bytes for which another thread pays.
-constexpr int64_t kScanGrainBytes = 64 << 10;
-// A tile stays in the second cache; one of short lines, which is turned round twice, in the first.
-constexpr int64_t kScanTileBytes = 64 << 10;
-constexpr int64_t kShortLinesTileBytes = 16 << 10;
-// Narrower columns are turned into rows, and shorter lines that are turned anyway into columns.
-constexpr int64_t kShortestTurnedRowBytes = 192;
-constexpr int64_t kNarrowestColumnsBytes = 20;
-// So are these, if they have to be copied anyway.
-constexpr int64_t kFullColumnsBytes = 64;
-// A tile that is turned round has runs of at least so many elements on both sides.
-constexpr int64_t kTurnedRun = 64;
-// Any other has at least the rows of two groups.
-constexpr int64_t kFewestRows = 16;
-// A panel's carry should stay in the first cache, and narrow panels for more threads would read memory badly.
-constexpr int64_t kWidestColumnsBytes = 4096;
-constexpr int64_t kSharedWidthBytes = 1024;
 
 struct ScanTiling {
   Layout layout = Layout::columns;
@@ -33,42 +16,47 @@ struct ScanTiling {
   int64_t capacity;
 
   ScanTiling(const ArrayOperands& operands, int threads)
-      : capacity(kScanTileBytes / itemsize(operands.dtype)) {
+      : capacity(tuning::scan::kTileBytes / itemsize(operands.dtype)) {
     const Walk& lines = operands.lines;
     const Walk::Axis& along = operands.along.axes[0];
     const int64_t bytes = itemsize(operands.dtype);
     const auto is_nearer = [&](const Walk::Axis& axis, Side side) {
       return distance(axis, side) < distance(along, side);
     };
-    const auto is_wide = [&](int axis) { return lines.axes[axis].extent * bytes >= kNarrowestColumnsBytes; };
+    const auto is_wide = [&](int axis) {
+      return lines.axes[axis].extent * bytes >= tuning::scan::kNarrowestColumnsBytes;
+    };
     const int read = nearest_axis(lines, kInput);
     const int written = nearest_axis(lines, kOutput);
     const bool writes_across = is_nearer(lines.axes[written], kOutput);
     const bool is_straight = !writes_across && !is_nearer(lines.axes[read], kInput);
     const auto kernels = TileScanKernels::best(operands.dtype, operands.op, operands.heads != nullptr);
     wish = {writes_across ? written : read, 1, along.extent, true};
-    const bool fills_vectors = lines.axes[written].extent * bytes >= kFullColumnsBytes;
+    const bool fills_vectors = lines.axes[written].extent * bytes >= tuning::scan::kFullColumnsBytes;
     if (writes_across && (fills_vectors || (is_wide(written) && written == read))) {
-      wish.lines =
-          capacity / std::min(along.extent, is_nearer(lines.axes[read], kInput) ? kFewestRows : kTurnedRun);
+      wish.lines = capacity / std::min(along.extent, is_nearer(lines.axes[read], kInput)
+                                                         ? tuning::scan::kFewestTileRows
+                                                         : tuning::scan::kTurnedRunElements);
     } else if (is_wide(longest_axis(lines)) &&
-               along.extent * bytes < (is_straight ? kernels.shortest_row_bytes : kShortestTurnedRowBytes)) {
-      capacity = kShortLinesTileBytes / bytes;
+               along.extent * bytes <
+                   (is_straight ? kernels.shortest_row_bytes : tuning::scan::kShortestTurnedRowBytes)) {
+      capacity = tuning::scan::kShortLinesTileBytes / bytes;
       wish.lanes_axis = is_wide(read) ? read : longest_axis(lines);
       wish.lines = capacity / along.extent;
     } else {
       layout = Layout::rows;
       for (const Walk::Axis& axis : lines.axes)
         wish.lines *= is_nearer(axis, kInput) || is_nearer(axis, kOutput) ? axis.extent : 1;
-      wish.lines = std::max(std::min(wish.lines, kTurnedRun), capacity / along.extent);
+      wish.lines = std::max(std::min(wish.lines, tuning::scan::kTurnedRunElements), capacity / along.extent);
       return;
     }
-    wish.lines = std::min({wish.lines, kWidestColumnsBytes / bytes,
-                           std::max(ceil_div(lines.count(), threads), kSharedWidthBytes / bytes)});
+    wish.lines =
+        std::min({wish.lines, tuning::scan::kWidestColumnsBytes / bytes,
+                  std::max(ceil_div(lines.count(), threads), tuning::scan::kSharedWidthBytes / bytes)});
   }
 
   int64_t tile_length(const Panel& panel) const {
-    const int64_t most = std::max(capacity / panel.lines(), kFewestRows);
+    const int64_t most = std::max(capacity / panel.lines(), tuning::scan::kFewestTileRows);
     return wish.length <= most + most / 2 ? std::bit_ceil<uint64_t>(wish.length)
                                           : std::bit_floor<uint64_t>(most);
   }
@@ -87,7 +75,7 @@ void scan_on_cpu(const Device& device, const ArrayOperands& operands) {
       operands.along.axes[0].output == 1)
     return scan_short_row(operands);
   const int64_t size = operands.lines.count() * operands.along.count();
-  const int threads = threads_for(device, size, kScanGrainBytes / itemsize(operands.dtype));
+  const int threads = threads_for(device, size, tuning::scan::kGrainBytes / itemsize(operands.dtype));
   const ScanTiling tiling(operands, threads);
   const PanelGrid grid(operands.lines, tiling.wish);
   const LineBlocks blocks(operands, tiling.tile_length(grid.largest()));

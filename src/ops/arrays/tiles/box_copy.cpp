@@ -1,14 +1,9 @@
 #include "ops/arrays/tiles/box_copy.hpp"
 
 #include "isokern/detail/portability.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
-namespace {
-
-// Shorter runs are packed first, and converted together.
-constexpr int64_t kShortestConvertedRun = 64;
-
-}  // namespace
 
 BoxCopier::BoxCopier(const Options& options)
     : convert_(options.from == options.to ? nullptr
@@ -21,7 +16,8 @@ void BoxCopier::copy(Box box, const char* from, char* to) {
   box = merged(box);
   if (!converts()) return move_box(box, to_bytes_, from, to, far_);
   const moves::Axis& run = box.axes[0];
-  if (run.input == 1 && run.output == 1 && (box.rank == 1 || run.extent >= kShortestConvertedRun)) {
+  if (run.input == 1 && run.output == 1 &&
+      (box.rank == 1 || run.extent >= tuning::lines::kShortestConvertedRunElements)) {
     return for_each_point(box, 1, [&](const moves::Offsets& at) {
       convert_(from + at.input * from_bytes_, to + at.output * to_bytes_, run.extent);
     });

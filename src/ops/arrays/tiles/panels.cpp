@@ -3,23 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/arrays/tuning.hpp"
+
 namespace isokern::detail::tiles {
 namespace {
-
-// The lanes of the widest vector.
-constexpr int64_t kLaneMultiple = 16;
-// Memory is fetched in pairs of cache lines.
-constexpr int64_t kShortestRun = 32;
-// Below this many elements, setting a panel up costs more than its arithmetic.
-constexpr int64_t kSmallestPanel = 1024;
-// Below this many, it also costs more than using cache lines only in part.
-constexpr int64_t kSmallestDensePanel = 256;
 
 /// Up to about `most`, so that the pieces of `extent` are alike and fill vectors.
 int64_t even_piece(int64_t extent, int64_t most) {
   if (most >= extent) return extent;
   const int64_t piece = ceil_div(extent, ceil_div(extent, most));
-  return most < kLaneMultiple ? piece : std::min(ceil_div(piece, kLaneMultiple) * kLaneMultiple, extent);
+  return most < tuning::lines::kLaneMultiple
+             ? piece
+             : std::min(ceil_div(piece, tuning::lines::kLaneMultiple) * tuning::lines::kLaneMultiple, extent);
 }
 
 }  // namespace
@@ -47,12 +42,16 @@ PanelGrid::PanelGrid(const Walk& lines, const PanelWish& wish)
   for (const Side side : {kOutput, kInput}) {
     const int axis = nearest_axis(lines, side);
     const int64_t apart = distance(lines.axes[axis], side);
-    if (axis == lanes_axis_ || apart >= kShortestRun || (side == kOutput && !wish.weighs_output)) continue;
+    if (axis == lanes_axis_ || apart >= tuning::lines::kShortestRunElements ||
+        (side == kOutput && !wish.weighs_output))
+      continue;
     strips_axis_ = axis;
-    fewest_strips = std::min({ceil_div(kShortestRun, apart), lines.axes[axis].extent,
-                              std::max<int64_t>(wish.lines / std::min(lanes.extent, kLaneMultiple), 1)});
+    fewest_strips =
+        std::min({ceil_div(tuning::lines::kShortestRunElements, apart), lines.axes[axis].extent,
+                  std::max<int64_t>(wish.lines / std::min(lanes.extent, tuning::lines::kLaneMultiple), 1)});
   }
-  const int64_t smallest = fewest_strips > 1 ? kSmallestDensePanel : kSmallestPanel;
+  const int64_t smallest =
+      fewest_strips > 1 ? tuning::lines::kSmallestDensePanelElements : tuning::lines::kSmallestPanelElements;
   if (lanes.extent * lines.axes[strips_axis_].extent * wish.length < smallest)
     strips_axis_ = longest_axis(lines, lanes_axis_);
   largest_ = {lanes, lines.axes[strips_axis_], {}};

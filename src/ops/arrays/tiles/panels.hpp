@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ops/arrays/operands.hpp"
+#include "ops/arrays/tuning.hpp"
 
 // On the CPU, lines are worked on in *panels* of neighbours, and a panel in *tiles* that fit the cache.
 namespace isokern::detail::tiles {
@@ -23,10 +24,10 @@ int longest_axis(const Walk& walk, int except = -1);
 
 /// Whether the input is one packed line of the working dtype that fits a tile, and continues no other.
 inline bool is_short_row(const ArrayOperands& operands) {
-  constexpr int64_t kLongest = 8192;
   const Walk::Axis& along = operands.along.axes[0];
   return operands.state == nullptr && operands.lines.count() == 1 && operands.along.rank == 1 &&
-         along.input == 1 && along.extent <= kLongest && operands.input_dtype == operands.dtype;
+         along.input == 1 && along.extent <= tuning::lines::kLongestPlainLineElements &&
+         operands.input_dtype == operands.dtype;
 }
 
 /// A rectangle of lines: `strips` of neighbouring `lanes`.

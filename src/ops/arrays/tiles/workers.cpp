@@ -6,18 +6,13 @@
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail::tiles {
 namespace {
 
-// Enough for any tile. Pages that are never touched cost nothing.
-constexpr int64_t kRecycledBytes = 256 << 10;
-// A claim waits for all of the thread's stores to land, so where tasks are many it takes several.
-constexpr int64_t kBatchesPerThread = 8;
-constexpr int64_t kLargestBatch = 8;
-
 struct alignas(64) RecycledBlock {
-  char bytes[kRecycledBytes];
+  char bytes[tuning::lines::kRecycledBytes];
 };
 
 std::vector<std::shared_ptr<void>>& spare_blocks() {
@@ -28,11 +23,11 @@ std::vector<std::shared_ptr<void>>& spare_blocks() {
 }  // namespace
 
 Buffer::~Buffer() {
-  if (bytes_ == kRecycledBytes) spare_blocks().push_back(std::move(memory_));
+  if (bytes_ == tuning::lines::kRecycledBytes) spare_blocks().push_back(std::move(memory_));
 }
 
 char* Buffer::grow(int64_t bytes) {
-  if (bytes > kRecycledBytes) {
+  if (bytes > tuning::lines::kRecycledBytes) {
     memory_ = scratch_bytes(Device(), bytes);
   } else if (auto& spares = spare_blocks(); spares.empty()) {
     memory_ = std::make_unique_for_overwrite<RecycledBlock>();
@@ -40,7 +35,7 @@ char* Buffer::grow(int64_t bytes) {
     memory_ = std::move(spares.back());
     spares.pop_back();
   }
-  bytes_ = std::max(bytes, kRecycledBytes);
+  bytes_ = std::max(bytes, tuning::lines::kRecycledBytes);
   return static_cast<char*>(memory_.get());
 }
 
@@ -61,7 +56,8 @@ std::optional<int64_t> Claims::next() {
 
 void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body) {
   const int count = static_cast<int>(std::min<int64_t>(threads, tasks));
-  const int64_t batch = std::clamp<int64_t>(tasks / (kBatchesPerThread * count), 1, kLargestBatch);
+  const int64_t batch = std::clamp<int64_t>(tasks / (tuning::lines::kBatchesPerThread * count), 1,
+                                            tuning::lines::kMostTasksInBatch);
   if (count == 1) {
     Claims::Stretch all{0, tasks};
     Claims claims(&all, 1, 0, batch);

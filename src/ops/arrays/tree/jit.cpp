@@ -9,6 +9,7 @@
 #include "ops/arrays/operators.hpp"
 #include "ops/arrays/reduce/kernels.hpp"
 #include "ops/arrays/scan/kernels.hpp"
+#include "ops/arrays/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -17,18 +18,7 @@ constexpr std::string_view kUp = "ops/arrays/tree/up.cl";
 constexpr std::string_view kDown = "ops/arrays/tree/down.cl";
 constexpr std::string_view kNested = "ops/arrays/tree/nested.cl";
 
-// Neighbouring lines that are read together, to fill a memory transaction.
-constexpr int kColumnBits = 5;
-
 constexpr int64_t kQuadBytes = 16;
-
-// A run takes up to this many bytes, or 8 words on WebGPU: shorter runs fill more of each transaction where a
-// thread stores its own. Short lines get runs that they fill, down to a Quad of words.
-constexpr int64_t kRunBytes = 64;
-constexpr int kLeastRunBits = 2;
-
-// Below this, a kernel for the shape is not worth compiling.
-constexpr int64_t kFewestForOwnKernel = 1 << 20;
 
 int bits_for(int64_t count) { return std::bit_width<uint64_t>(count - 1); }
 
@@ -105,9 +95,9 @@ Tree::Tree(const Device& device, const ArrayOperands& operands)
       value_bytes_(value_bytes(operands)),
       thread_bits_(bits_for(batch_.group_threads())),
       is_wgsl_(batch_.context().runtime().language() == jit::Language::wgsl),
-      run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : kRunBytes / value_bytes_)) {
+      run_bits_(bits_for(is_wgsl_ && value_bytes_ == 4 ? 8 : tuning::lines::kThreadRunBytes / value_bytes_)) {
   if (operands.state == nullptr && is_worth_own_kernel(lines_.length))
-    run_bits_ = std::clamp(bits_for(lines_.length), kLeastRunBits, run_bits_);
+    run_bits_ = std::clamp(bits_for(lines_.length), tuning::lines::kLeastRunBits, run_bits_);
   // A thread has its run, a gap and two nodes in shared memory, and there are a few more gaps.
   // A nested scan adds a value for each bit of a tile's number.
   while (((((1 << run_bits_) + 4) << thread_bits_) + 64) * value_bytes_ >
@@ -131,8 +121,9 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
   // The top holds the prefix after its last element anyway, though not as a state.
   const int64_t reach = first + level.length + (needs_end && operands_.state != nullptr ? 1 : 0);
   const int inner_bits = bits_for(lines_.columns);
-  level.along_bits = std::clamp(bits_for(reach), run_bits_,
-                                tile_bits - std::min({inner_bits, kColumnBits, thread_bits_ / 2 + 1}));
+  level.along_bits =
+      std::clamp(bits_for(reach), run_bits_,
+                 tile_bits - std::min({inner_bits, tuning::lines::kColumnBits, thread_bits_ / 2 + 1}));
   level.column_bits = std::min(inner_bits, tile_bits - level.along_bits);
   const int64_t block = int64_t{1} << level.along_bits;
   level.lead = first % block;
@@ -142,7 +133,8 @@ Tree::Level Tree::tiled(Level level, bool needs_end) const {
 }
 
 bool Tree::is_worth_own_kernel(int64_t length) const {
-  return lines_.count() * length >= std::min(kFewestForOwnKernel, batch_.context().launch_bytes() / 16);
+  return lines_.count() * length >=
+         std::min(tuning::lines::kOwnKernelElements, batch_.context().launch_bytes() / 16);
 }
 
 bool Tree::holds_quads(const KernelArray& array) const {

@@ -4,6 +4,7 @@
 
 #include "core/backend.hpp"
 #include "isokern/detail/portability.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 
@@ -54,7 +55,8 @@ void Continuation::run(const Array& chunk, const Array& out) {
   const int64_t inner = ceil_div(samples_ - gearing.reach_first, gearing.in_step);
   const int64_t seam_end = (inner - 1) * gearing.in_step + gearing.reach_end;
   const int64_t at_seam = inner * gearing.out_step - outputs_;
-  if (end - std::max(seam_end, samples_) < 1 << 18 || at_seam < 0 || at_seam > out.shape()[1])
+  if (end - std::max(seam_end, samples_) < tuning::dsp::kLeastUncopiedSamples || at_seam < 0 ||
+      at_seam > out.shape()[1])
     return apply(*stencil_, joined(chunk, tail_.first, end), {out, outputs_});
   const Stretch seam = joined(chunk, tail_.first, std::max(seam_end, samples_));
   for (int64_t row = 0; row < chunk.shape()[0]; ++row) {

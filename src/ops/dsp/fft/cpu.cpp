@@ -4,6 +4,7 @@
 #include "math/cpu_targets.hpp"
 #include "ops/arrays/tiles/workers.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
+#include "ops/dsp/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/dsp/fft/cpu.cpp"
@@ -17,14 +18,10 @@ HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
 namespace {
 
-/// The bytes of points that are worth a thread, and that are worth claiming as a task.
-constexpr int64_t kGrainBytes = 64 << 10;
-constexpr int64_t kTaskBytes = 16 << 10;
-
 /// Deals out `count` pieces of work on so many bytes each. `make(memory)` gives a thread what runs them.
 template <class Make>
 void share_pieces(int threads, int64_t count, int64_t piece_bytes, int64_t scratch_bytes, const Make& make) {
-  const int64_t per_task = ceil_div(kTaskBytes, piece_bytes);
+  const int64_t per_task = ceil_div(tuning::fft::kTaskBytes, piece_bytes);
   tiles::share_tasks(threads, ceil_div(count, per_task), [&](tiles::Claims& claims) {
     tiles::Buffer memory;
     auto task = claims.next();
@@ -42,13 +39,13 @@ void transform_as(const Device& device, const FftJob& job) {
   constexpr int64_t kLanes = Lanes<T>::kCount;
   const auto& tables = static_cast<const CpuTables&>(*job.tables);
   const int64_t line_bytes = tables.length * 2 * sizeof(T) * (job.spectrum != nullptr ? 2 : 1);
-  const int threads = threads_for(device, job.lines * line_bytes, kGrainBytes);
+  const int threads = threads_for(device, job.lines * line_bytes, tuning::fft::kGrainBytes);
   if (runs_in_lanes(job, kLanes, threads)) {
     const LineVectors vectors(job, kLanes);
     return share_pieces(threads, vectors.count(), kLanes * line_bytes, LaneLines<T>::bytes(job),
                         [&](char* memory) { return LaneLines<T>(job, vectors, memory); });
   }
-  const bool shares_lines = tables.length >= 4 * kFftGrain && 2 * job.lines <= threads;
+  const bool shares_lines = tables.length >= 4 * tuning::fft::kGrainPoints && 2 * job.lines <= threads;
   // Strided lines would have threads write to the same cache lines.
   share_pieces(shares_lines || job.to.step > 2 ? 1 : threads, job.lines, line_bytes,
                SingleLines<T>::bytes(tables),

@@ -6,6 +6,7 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/cpu_line.hpp"
 #include "ops/dsp/framing.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -56,9 +57,8 @@ void redo_line(const FftJob& job, int64_t line) {
 }  // namespace
 
 void redo_spoiled_lines(const Device& device, const FftJob& job) {
-  constexpr int64_t kPointsPerTask = 1 << 19;
   visit_float(part_dtype(job.tables->dtype), [&]<class T>(T) {
-    for_each_part(device, job.lines, ceil_div(kPointsPerTask, job.tables->length),
+    for_each_part(device, job.lines, ceil_div(tuning::fft::kScreenGrainPoints, job.tables->length),
                   [&](int64_t first, int64_t end) {
                     for (int64_t line = first; line < end; ++line) {
                       if (is_spoiled<T>(job, line)) redo_line<T>(job, line);

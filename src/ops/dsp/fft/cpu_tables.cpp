@@ -6,22 +6,10 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/factors.hpp"
 #include "ops/dsp/fft/plan.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-/// A shorter line cannot fill vectors by itself.
-constexpr int64_t kShortestAlone = 49;
-/// Of a line by itself over one in a lane, with full vectors: if it is read where it lies, and if it is
-/// copied.
-constexpr double kSpeedInPlace = 1.05;
-constexpr double kSpeedOfCopy = 0.83;
-/// A vector of longer lines outgrows a core's second cache.
-constexpr int64_t kLongestInLanes = 8192;
-/// For each thread.
-constexpr int64_t kFewestInLanes = 12;
-/// Lines that go one by one each pass over all of a strided array, which must stay in the cache.
-constexpr int64_t kMostStridedBytes = 256 << 10;
 
 Array first_twiddles(int64_t length, int radix, DType dtype) {
   constexpr int64_t kWidest = CpuTables::kWidest;
@@ -69,9 +57,10 @@ double share_in_use(int64_t count, int64_t at_once) {
 
 /// Whether each of these lines can have a lane, with no idle thread.
 bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
-  if (tables.length < kShortestAlone) return true;
-  return tables.length <= kLongestInLanes &&
-         lines >= kFewestInLanes * std::clamp<int64_t>(lines * tables.length / kFftGrain, 1, threads);
+  if (tables.length < tuning::fft::kShortestAlonePoints) return true;
+  return tables.length <= tuning::fft::kLongestInLanesPoints &&
+         lines >= tuning::fft::kFewestLinesInLanes *
+                      std::clamp<int64_t>(lines * tables.length / tuning::fft::kGrainPoints, 1, threads);
 }
 
 }  // namespace
@@ -79,7 +68,7 @@ bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
 std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, int64_t length, DType dtype) {
   std::vector<int> radices = radices_of(length);
   const auto tables = tables_for(radices, dtype);
-  if (length > kLongestInLanes) return tables;
+  if (length > tuning::fft::kLongestInLanesPoints) return tables;
   if (length > 1) radices.insert(radices.begin(), 1);
   tables->for_lanes = tables_for(radices, dtype);
   tables->bytes += tables->for_lanes->bytes;
@@ -87,22 +76,25 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
 }
 
 bool suits_strides(const Device& device, const FftTables& tables, int64_t lines) {
-  return lines * tables.length * itemsize(tables.dtype) <= kMostStridedBytes ||
+  return lines * tables.length * itemsize(tables.dtype) <= tuning::fft::kMostStridedBytes ||
          fits_lanes(tables, lines, threads_for(device, INT32_MAX, 1));
 }
 
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
   const auto& tables = static_cast<const CpuTables&>(*job.tables);
-  if (tables.length > kLongestInLanes || job.spectrum_pitch != 0) return false;
+  if (tables.length > tuning::fft::kLongestInLanesPoints || job.spectrum_pitch != 0) return false;
   const auto is_strided = [](const Frames& frames) { return frames.step > (frames.gap == 1 ? 2 : 1); };
   const bool has_strides = is_strided(job.from) || is_strided(job.to);
-  if (tables.length < kShortestAlone || (has_strides && fits_lanes(tables, job.lines, threads))) return true;
+  if (tables.length < tuning::fft::kShortestAlonePoints ||
+      (has_strides && fits_lanes(tables, job.lines, threads)))
+    return true;
   // A line alone has a lane for each column in its first pass, and then one for each output of that.
   const double alone = share_in_use(tables.column_length, lanes) * share_in_use(tables.radix, lanes) *
                        share_in_use(job.lines, threads);
   const bool stays = !has_strides && job.from.factors == nullptr && tables.column_length % lanes == 0 &&
                      tables.column_length > lanes;
-  return share_in_use(job.lines, lanes * threads) > alone * (stays ? kSpeedInPlace : kSpeedOfCopy);
+  return share_in_use(job.lines, lanes * threads) >
+         alone * (stays ? tuning::fft::kSpeedInPlace : tuning::fft::kSpeedOfCopy);
 }
 
 }  // namespace isokern::detail

@@ -37,9 +37,6 @@ struct CpuTables final : FftTables {
   std::shared_ptr<const CpuTables> for_lanes;
 };
 
-/// The points that are worth a thread.
-inline constexpr int64_t kFftGrain = 1 << 14;
-
 /// Whether these lines are quicker to take with any steps than to copy into rows.
 bool suits_strides(const Device& device, const FftTables& tables, int64_t lines);
 

@@ -9,6 +9,7 @@
 #include "ops/arrays/vector_ops-inl.hpp"
 #include "ops/dsp/fft/cpu_line.hpp"
 #include "ops/dsp/fft/passes-inl.hpp"
+#include "ops/dsp/tuning.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -253,8 +254,8 @@ class LaneFrames {
       T* lanes = reinterpret_cast<T*>(vectors_) + apart_ * lane;
       T* numbers = line.at(first);
       for (int64_t point = first; point < end; ++point, numbers += step) {
-        __builtin_prefetch(numbers + kPointsAhead * step, 0, 2);
-        __builtin_prefetch(numbers + kPointsAhead * step + other, 0, 2);
+        __builtin_prefetch(numbers + tuning::fft::kPointsAhead * step, 0, 2);
+        __builtin_prefetch(numbers + tuning::fft::kPointsAhead * step + other, 0, 2);
         T* place = lanes + 2 * kLanes * places[point];
         visit(place, numbers, low);
         if (high > 0) visit(place + kLanes, numbers + other, high);
@@ -273,8 +274,8 @@ class LaneFrames {
     const bool is_whole = layout_ == Layout::columns;
     T* numbers = head_.at(first);
     for (int64_t point = first; point < end; ++point, numbers += step) {
-      if (is_whole && point + kPointsAhead < end) {
-        const T* ahead = numbers + kPointsAhead * step + kLanes - 1;
+      if (is_whole && point + tuning::fft::kPointsAhead < end) {
+        const T* ahead = numbers + tuning::fft::kPointsAhead * step + kLanes - 1;
         __builtin_prefetch(ahead - (kLanes - 1), kWrites, 2);
         __builtin_prefetch(ahead, kWrites, 2);
         __builtin_prefetch(ahead + other, kWrites, 2);
@@ -299,9 +300,6 @@ class LaneFrames {
       }
     }
   }
-
-  /// The processor does not foresee a column.
-  static constexpr int64_t kPointsAhead = 12;
 
   const Frames& frames_;
   int64_t first_ = 0;

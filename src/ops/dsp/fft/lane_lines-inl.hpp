@@ -7,6 +7,7 @@
 #endif
 
 #include "ops/dsp/fft/lane_frames-inl.hpp"
+#include "ops/dsp/tuning.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -73,7 +74,7 @@ class LaneLines {
 
   /// The passes fetch the next lines and the place for these, if those will stay in the cache.
   static Lookahead look_ahead(Fetch source, Fetch destination) {
-    constexpr int64_t kMostSteps = (256 << 10) / sizeof(Point);
+    constexpr int64_t kMostSteps = tuning::fft::kPrefetchedLanesBytes / sizeof(Point);
     const int64_t steps = std::max(source.steps, destination.steps);
     Lookahead ahead{source.steps > 0 ? source : destination, destination.steps > 0 ? destination : source};
     ahead.source.steps = steps > kMostSteps ? 0 : steps;

@@ -26,6 +26,7 @@ struct Butterflies {
   // clang-format off
 #include "math/complex_arithmetic.cl"
 #include "math/butterflies.cl"
+#include "ops/dsp/tuning.hpp"
   // clang-format on
 
   template <int kRadix>
@@ -229,7 +230,7 @@ void run_later_pass(const CpuTables& tables, size_t pass, Columns<T>* columns, P
 template <class T>
 void finish_block(const CpuTables& tables, size_t pass, Columns<T>* columns, int64_t from, int64_t to,
                   Lookahead& ahead) {
-  constexpr int64_t kCachedPoints = (16 << 10) / sizeof(Columns<T>);
+  constexpr int64_t kCachedPoints = tuning::fft::kCachedPassBytes / sizeof(Columns<T>);
   for (; pass < tables.passes.size(); ++pass) {
     const int64_t left = tables.passes[pass].left;
     run_later_pass<T>(tables, pass, columns, {from, to, 0, left}, ahead);

@@ -7,6 +7,7 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/factors.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -66,18 +67,19 @@ std::shared_ptr<const FftPlan> fft_plan(const Device& device, int64_t length, DT
 }
 
 Array conjugate_points(int64_t count, DType dtype, FunctionRef<UnitPoint(int64_t)> point) {
-  constexpr int64_t kTask = 1 << 13;
   Array points = Array::empty({count}, dtype);
   visit_float(part_dtype(dtype), [&]<class T>(T) {
     T* parts = static_cast<T*>(points.raw_data());
-    for_each_task(last_device() == Device("serial") ? 1 : threads_for(Device(), count, kTask),
-                  ceil_div(count, kTask), [&](int64_t task, int) {
-                    for (int64_t i = task * kTask; i < std::min((task + 1) * kTask, count); ++i) {
-                      const auto [cosine, sine] = point(i);
-                      parts[2 * i] = static_cast<T>(cosine);
-                      parts[2 * i + 1] = static_cast<T>(0 - sine);
-                    }
-                  });
+    for_each_task(
+        last_device() == Device("serial") ? 1 : threads_for(Device(), count, tuning::fft::kTableTaskEntries),
+        ceil_div(count, tuning::fft::kTableTaskEntries), [&](int64_t task, int) {
+          for (int64_t i = task * tuning::fft::kTableTaskEntries;
+               i < std::min((task + 1) * tuning::fft::kTableTaskEntries, count); ++i) {
+            const auto [cosine, sine] = point(i);
+            parts[2 * i] = static_cast<T>(cosine);
+            parts[2 * i + 1] = static_cast<T>(0 - sine);
+          }
+        });
   });
   return points;
 }

@@ -6,6 +6,7 @@
 
 #include "ops/dsp/fft/factors.hpp"
 #include "ops/dsp/fft/plan.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -83,8 +84,6 @@ class Router {
 
  private:
   double cost_of(size_t first, size_t end, bool interleaved, bool has_mirrors) const {
-    // In trips through memory: the launch, and the scratch memory before it.
-    constexpr double kCostOfStage = 0.3;
     const std::vector<int> merged = merged_radices(radices().subspan(first, end - first), tables_.limits);
     const int64_t length = product_of(merged);
     const int64_t bytes = itemsize(tables_.dtype);
@@ -92,7 +91,7 @@ class Router {
     const int64_t sides = has_mirrors && !is_whole && end == radices_.size() ? 2 : 1;
     // A first stage writes along its lines, in the runs that its last pass leaves.
     const double fixed =
-        kCostOfStage +
+        tuning::fft::kCostOfStage +
         (first > 0 || is_whole || interleaved ? 0 : access_cost(length / merged.back() * bytes) - 1);
     if (!is_whole && !interleaved && sides == 1) {
       const Tiling tiling = register_tiling(length, bytes, false, false, tables_.limits);

@@ -10,6 +10,7 @@
 
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/plane_frames-inl.hpp"
+#include "ops/dsp/tuning.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::HWY_NAMESPACE {
@@ -73,7 +74,7 @@ class SingleLines {
 
   /// The passes fetch this line's destination and the next one's source, if those will stay in the cache.
   void look_ahead(int64_t index) {
-    constexpr int64_t kLongest = (128 << 10) / (2 * sizeof(T));
+    constexpr int64_t kLongest = tuning::fft::kPrefetchedLineBytes / (2 * sizeof(T));
     if (tables_.length > kLongest || index + 1 == job_.lines || to_.frames.step > 2) return;
     FrameLine<T> next = from_;
     next.seek(index + 1);
@@ -180,11 +181,9 @@ class SingleLines {
         finish_block<T>(tables_, 0, columns_of(group), 0, length, ahead_);
       return;
     }
-    // Threads share passes until there is a block for each.
-    constexpr int64_t kShortestSharedBlock = 1024;
     size_t pass = 0;
     int64_t left = length;
-    for (; groups_ * (length / left) < threads_ && left >= kShortestSharedBlock; ++pass) {
+    for (; groups_ * (length / left) < threads_ && left >= tuning::fft::kShortestSharedPoints; ++pass) {
       left = tables_.passes[pass].left;
       share(left, [&](Span part) {
         Lookahead nothing;

@@ -4,21 +4,12 @@
 
 #include "isokern/detail/memory.hpp"
 #include "ops/dsp/fft/transform.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
 using Kernel = StageLaunch::Kernel;
-
-/// Up to this many points, fewer launches gain more than wide accesses.
-constexpr int64_t kSmallJob = 1 << 18;
-/// A thread's round within a shorter line would leave it too few neighbours.
-constexpr int64_t kShortLine = 128;
-/// Such a line goes through the tile, unless a pass would read or write so many bytes of it together.
-constexpr int64_t kShortestRead = 32;
-constexpr int64_t kShortestWrite = 64;
-/// The transforms that a stage takes side by side to turn rows into columns.
-constexpr int64_t kTurnedTransforms = 4;
 
 bool has_mirrors(const Frames& frames) { return frames.real_length > 0 && frames.real_length % 2 == 0; }
 
@@ -112,8 +103,8 @@ TileNeed arrange_lines(StageLaunch& launch, const StageTables& tables, const Fft
   const int64_t read = interleaving(job.from, job.lines);
   const int64_t written = interleaving(job.to, job.lines);
   const bool is_whole = shape.length == tables.length;
-  shape.interleaved = is_whole ? 1 : (read > 1 ? read : std::min(written, kTurnedTransforms));
-  const bool is_short = is_whole && shape.length < kShortLine;
+  shape.interleaved = is_whole ? 1 : (read > 1 ? read : std::min(written, tuning::fft::kTurnedTransforms));
+  const bool is_short = is_whole && shape.length < tuning::fft::kShortLinePoints;
   const auto order_of = [&](const Frames& frames, bool across) {
     if (across) return ORDER_ACROSS;
     return is_short && frames.per_row == 1 ? ORDER_SHORT : ORDER_ALONG;
@@ -146,9 +137,11 @@ void place_in_shared(StageLaunch& launch, const StageTables& tables, const Prepa
   const bool has_halves =
       shape.parts == 2 * ROUND && job.from.real_length == 0 && 2 * int64_t{launch.input.end} <= tables.length;
   if (shape.passes > 1 && has_halves) shape.reads = READS_HALVES;
-  if (shape.passes > 1 && is_direct(job.from, launch.input.order, shape.parts, kShortestRead))
+  if (shape.passes > 1 &&
+      is_direct(job.from, launch.input.order, shape.parts, tuning::fft::kShortestReadBytes))
     shape.reads = READS_DIRECTLY;
-  shape.writes_directly = is_direct(job.to, launch.output.order, stage.passes.back().radix, kShortestWrite);
+  shape.writes_directly =
+      is_direct(job.to, launch.output.order, stage.passes.back().radix, tuning::fft::kShortestWriteBytes);
   shape.lines_reciprocal = dialect::reciprocal_of(shape.group_lines);
   shape.footprint = line_pitch(need, tiling, tables.limits);
   // So many lines lie in different banks, and share their twiddles.
@@ -193,7 +186,7 @@ const Route& route_for(const StageTables& tables, const FftJob& job) {
   if (!tables.clustered.empty() && reads_to_registers(job.from) && writes_from_registers(job.to))
     return tables.clustered;
   // Two transforms side by side waste little of a sector.
-  const bool interleaved = job.lines * tables.length > kSmallJob &&
+  const bool interleaved = job.lines * tables.length > tuning::fft::kSmallJobPoints &&
                            std::max(interleaving(job.from, job.lines), interleaving(job.to, job.lines)) > 2;
   return tables.routes[interleaved][has_mirrors(job.to)];
 }

@@ -6,28 +6,12 @@
 
 #include "isokern/detail/portability.hpp"
 #include "ops/dsp/fft/schedule.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
 // Estimates for an H100, in trips through memory. They choose between layouts, and change no bit.
-
-/// With few groups on a multiprocessor, one's arithmetic hides less of another's wait for memory.
-constexpr double kCostOfTwoGroups = 1.1;
-constexpr double kCostOfOneGroup = 1.35;
-/// Four passes in shared memory take one and a half trips.
-constexpr double kCostOfEnds = 0.35;
-constexpr double kCostOfPass = 0.28;
-/// Beside a stage in registers, and more so with lines too short to keep a group busy.
-constexpr double kCostOfTables = 0.1;
-constexpr double kCostOfStubs = 0.5;
-constexpr int64_t kShortestLine = 8;
-
-/// A stage with under half this many groups is spread over more, whose threads each get a few points.
-constexpr int64_t kBusyGroups = 256;
-constexpr int64_t kFewPoints = 4;
-/// Up to this length its tiles still keep four lines that lie across memory.
-constexpr int64_t kLongestWide = 2048;
 
 }  // namespace
 
@@ -40,8 +24,9 @@ int64_t tile_room(int64_t threads, const StageLimits& limits) {
 
 // Memory moves sectors of 32 bytes.
 double access_cost(int64_t bytes) {
-  if (bytes >= 64) return bytes >= 128 ? 1 : 1.1;
-  return bytes >= 32 ? 1.4 : 40.0 / static_cast<double>(bytes);
+  if (bytes >= 64) return bytes >= 128 ? 1 : tuning::fft::kCostOfTwoSectors;
+  return bytes >= 32 ? tuning::fft::kCostOfOneSector
+                     : tuning::fft::kPartSectorBytes / static_cast<double>(bytes);
 }
 
 Tiling tiling_for(const TileNeed& need, const StageLimits& limits) {
@@ -56,7 +41,7 @@ Tiling tiling_for(const TileNeed& need, const StageLimits& limits) {
     if (lines < need.sides) continue;
     double cost = need.across_bytes > 0 ? access_cost(lines / need.sides * need.across_bytes) : 1;
     if (threads > limits.group_threads)
-      cost *= threads < limits.most_threads ? kCostOfTwoGroups : kCostOfOneGroup;
+      cost *= threads < limits.most_threads ? tuning::fft::kCostOfTwoGroups : tuning::fft::kCostOfOneGroup;
     if (best.threads == 0 || cost < best.cost) best = {threads, lines, cost};
   }
   return best;
@@ -64,16 +49,19 @@ Tiling tiling_for(const TileNeed& need, const StageLimits& limits) {
 
 Tiling quickest_tiling(const TileNeed& need, int64_t lines, const StageLimits& limits) {
   Tiling tiling = tiling_for(need, limits);
-  if (limits.most_threads == limits.group_threads || 2 * lines >= kBusyGroups * tiling.lines) return tiling;
-  const int64_t wide = need.across_bytes > 0 && need.length <= kLongestWide ? 4 : need.sides;
+  if (limits.most_threads == limits.group_threads || 2 * lines >= tuning::fft::kBusyGroups * tiling.lines)
+    return tiling;
+  const int64_t wide =
+      need.across_bytes > 0 && need.length <= tuning::fft::kLongestWidePoints ? 4 : need.sides;
   tiling.lines =
-      std::min(tiling.lines, std::max<int64_t>(std::bit_ceil<uint64_t>(ceil_div(lines, kBusyGroups)), wide));
+      std::min(tiling.lines,
+               std::max<int64_t>(std::bit_ceil<uint64_t>(ceil_div(lines, tuning::fft::kBusyGroups)), wide));
   const auto threads_with = [&](int64_t points) {
     return static_cast<int64_t>(std::bit_ceil<uint64_t>(ceil_div(tiling.lines * need.length, points)));
   };
   // All groups should run at once.
-  const int64_t room = limits.most_threads / (2 * lines > kBusyGroups * tiling.lines ? 2 : 1);
-  tiling.threads = std::clamp(std::max(std::min(threads_with(kFewPoints), room),
+  const int64_t room = limits.most_threads / (2 * lines > tuning::fft::kBusyGroups * tiling.lines ? 2 : 1);
+  tiling.threads = std::clamp(std::max(std::min(threads_with(tuning::fft::kFewPointsPerThread), room),
                                        std::max(threads_with(kThreadPoints), tiling.lines * need.lanes)),
                               limits.group_threads, limits.most_threads);
   return tiling;
@@ -104,8 +92,10 @@ Tiling register_tiling(int64_t length, int64_t point_bytes, bool whole, bool is_
 double cost_in_shared(const TileNeed& need, int64_t passes, const StageLimits& limits) {
   const Tiling tiling = tiling_for(need, limits);
   if (tiling.threads == 0) return HUGE_VAL;
-  return tiling.cost * std::max(1.0, kCostOfEnds + kCostOfPass * static_cast<double>(passes)) +
-         (need.length < kShortestLine ? kCostOfStubs : kCostOfTables);
+  return tiling.cost * std::max(1.0, tuning::fft::kCostOfEnds +
+                                         tuning::fft::kCostOfPass * static_cast<double>(passes)) +
+         (need.length < tuning::fft::kShortestBusyPoints ? tuning::fft::kCostOfStubs
+                                                         : tuning::fft::kCostOfTables);
 }
 
 }  // namespace isokern::detail

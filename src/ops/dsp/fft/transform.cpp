@@ -8,6 +8,7 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/cpu_screen.hpp"
 #include "ops/dsp/fft/cpu_tables.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -21,10 +22,10 @@ void run_job(const Device& device, const FftJob& job) {
 }  // namespace
 
 int64_t batch_bytes(const Device& device, Scratch scratch) {
-  if (!device.is_gpu()) return int64_t{threads_for(device, INT32_MAX, 1)} << 19;
-  constexpr int64_t kCached = 16 << 20;
-  const int64_t ample = std::clamp(describe(device).memory_bytes / 64, kCached, 16 * kCached);
-  return std::min(chunk_bytes(device, true), scratch == Scratch::ample ? ample : kCached);
+  if (!device.is_gpu()) return threads_for(device, INT32_MAX, 1) * tuning::fft::kBatchBytesPerThread;
+  const int64_t ample = std::clamp(describe(device).memory_bytes / tuning::fft::kMemoryPerAmpleByte,
+                                   tuning::fft::kGpuBatchBytes, tuning::fft::kMostAmpleBytes);
+  return std::min(chunk_bytes(device, true), scratch == Scratch::ample ? ample : tuning::fft::kGpuBatchBytes);
 }
 
 Transform::Transform(const Device& device, int64_t length, DType dtype)

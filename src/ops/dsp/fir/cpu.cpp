@@ -5,6 +5,7 @@
 #include "isokern/detail/threads.hpp"
 #include "math/cpu_targets.hpp"
 #include "ops/dsp/fir/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/dsp/fir/cpu.cpp"
@@ -31,8 +32,7 @@ struct Exact {
 template <class T>
 class Tiles {
   using L = Lanes<T>;
-  static constexpr int kVectors = 8;
-  static constexpr int64_t kStrip = kVectors * L::kCount;
+  static constexpr int64_t kStrip = tuning::fir::kSumVectors * L::kCount;
 
  public:
   explicit Tiles(const FirJob& job)
@@ -41,11 +41,12 @@ class Tiles {
                static_cast<T*>(job.out.data), job.shape()},
         periods_(ceil_div(exact_.fir.first_phase + job.out.length, job.up)),
         longest_(ceil_div(job.taps.length, job.up)),
-        uses_vectors_(periods_ >= kVectors && job.down <= 4096),
-        tile_(uses_vectors_ ? std::min(ceil_div(4096, std::max(job.up, job.down) * kStrip),
-                                       ceil_div(periods_, kStrip)) *
-                                  kStrip
-                            : ceil_div(64, job.up)),
+        uses_vectors_(periods_ >= tuning::fir::kSumVectors && job.down <= tuning::fir::kTileSamples),
+        tile_(uses_vectors_
+                  ? std::min(ceil_div(tuning::fir::kTileSamples, std::max(job.up, job.down) * kStrip),
+                             ceil_div(periods_, kStrip)) *
+                        kStrip
+                  : ceil_div(tuning::fir::kScalarTileOutputs, job.up)),
         pitch_((tile_ + (longest_ + 2 * job.down) / job.down) | 1) {}
 
   int64_t per_row() const { return ceil_div(periods_, tile_); }
@@ -89,7 +90,7 @@ class Tiles {
   }
 
   static HWY_INLINE bool has_nan(const T* strip) {
-    for (int v = 0; v < kVectors; ++v) {
+    for (int v = 0; v < tuning::fir::kSumVectors; ++v) {
       if (!hn::AllFalse(typename L::Tag(), hn::IsNaN(L::load(strip + v * L::kCount)))) return true;
     }
     return false;
@@ -137,7 +138,7 @@ class Tiles {
     const int64_t end = std::min(count, newest + (kStrip - 1) * down + 1);
     const int64_t tap_parts = job_.taps.parts();
 
-    typename L::real sums[kVectors];
+    typename L::real sums[tuning::fir::kSumVectors];
     for (auto& sum : sums) sum = L::literal(0);
     for (int64_t tap_part = 0; tap_part < tap_parts && first < end; ++tap_part) {
       const int64_t signal_part = strip.part ^ tap_part;
@@ -152,7 +153,7 @@ class Tiles {
       for (int64_t i = first; i < end; ++i, tap += up * tap_parts) {
         const auto weight = hn::Set(typename L::Tag(), sign * *tap);
         UNROLL
-        for (int v = 0; v < kVectors; ++v)
+        for (int v = 0; v < tuning::fir::kSumVectors; ++v)
           sums[v] = L::fma(weight, L::load(samples + at + v * L::kCount), sums[v]);
         at -= pitch_;
         if (--plane < 0) {
@@ -167,7 +168,7 @@ class Tiles {
     T results[kStrip];
     T* to = is_plain ? exact_.destination + strip.row * job_.out.length + index : results;
     UNROLL
-    for (int v = 0; v < kVectors; ++v) L::store(sums[v] + L::literal(0), to + v * L::kCount);
+    for (int v = 0; v < tuning::fir::kSumVectors; ++v) L::store(sums[v] + L::literal(0), to + v * L::kCount);
     if (!is_plain) spread(strip, index, results, is_inside);
   }
 
@@ -196,12 +197,13 @@ class Tiles {
 
 template <class T>
 void filter_as(const Device& device, const FirJob& job) {
-  constexpr int64_t kGrain = 1 << 19;
   const Tiles<T> tiles(job);
   const int64_t count = job.rows * tiles.per_row();
-  const int64_t work = job.rows * job.out.length * (job.taps.length / job.up + 16);
-  const int64_t per_task = ceil_div(count, ceil_div(work, kGrain));
-  const int threads = static_cast<int>(std::min<int64_t>(threads_for(device, work, kGrain), count));
+  const int64_t work =
+      job.rows * job.out.length * (job.taps.length / job.up + tuning::fir::kMultiplicationsPerOutput);
+  const int64_t per_task = ceil_div(count, ceil_div(work, tuning::fir::kGrainMultiplications));
+  const int threads = static_cast<int>(
+      std::min<int64_t>(threads_for(device, work, tuning::fir::kGrainMultiplications), count));
   const auto buffers = scratch<T>(Device(), threads * tiles.buffer_size());
   for_each_task(threads, ceil_div(count, per_task), [&](int64_t task, int rank) {
     for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count); ++i)

@@ -1,13 +1,14 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/dsp/fir/kernels.hpp"
 #include "ops/dsp/framing.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace dialect {
 namespace {
 
 constexpr u32 THREADS = 128;
-constexpr u32 PER_THREAD = kFirOutputsPerThread;
+constexpr u32 PER_THREAD = tuning::fir::kOutputsPerThread;
 constexpr u32 SEGMENT = 256;
 
 template <class T>

@@ -53,9 +53,6 @@ struct FirJob {
   }
 };
 
-/// A GPU thread's outputs. It is odd, so that neighbours use different banks of shared memory.
-inline constexpr int64_t kFirOutputsPerThread = 15;
-
 struct FirKernels {
   void (*filter)(const Device& device, const FirJob& job);
 

@@ -5,6 +5,7 @@
 #include "isokern/detail/threads.hpp"
 #include "math/cpu_targets.hpp"
 #include "ops/dsp/iir/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/dsp/iir/cpu.cpp"
@@ -22,11 +23,6 @@ using dialect::min;
 using dialect::select;
 using dialect::u32;
 using iir::Iir;
-
-// Samples, or steps of one delay, that are worth a thread.
-constexpr int64_t kGrain = 1 << 15;
-// Of each block at a time, so that they stay in the nearest cache.
-constexpr int64_t kTile = 160;
 
 // A loop over a state becomes vector code only if it is left whole.
 #pragma push_macro("UNROLL")
@@ -94,9 +90,9 @@ struct Cascade : VectorReals<T> {
                                                first_of(shape.start_pitch, 1) * 2 * kStates + k,
                                            bundle.count, step_of(shape.start_pitch, 1) * 2 * kStates);
     }
-    HWY_ALIGN T tile[kTile * kCount];
-    for (int64_t done = 0; done < length; done += kTile) {
-      const int64_t count = std::min(kTile, length - done);
+    HWY_ALIGN T tile[tuning::iir::kTileSamples * kCount];
+    for (int64_t done = 0; done < length; done += tuning::iir::kTileSamples) {
+      const int64_t count = std::min(tuning::iir::kTileSamples, length - done);
       const int64_t first = first_of(shape.length, iir::kBlock) + done;
       if (bundle.count < kCount) std::fill_n(tile, count * kCount, T{0});
       transpose(static_cast<const T*>(job.input) + first, tile, {bundle.count, stride, 1}, {count, 1, kCount},
@@ -127,16 +123,17 @@ void run_bundles(const Device& device, const iir::Job& job, void (*run)(const ii
   const int64_t along_blocks = whole % kLanes * line_bundles > lines ? whole : whole / kLanes * kLanes;
   const int64_t block_bundles = ceil_div(along_blocks, kLanes);
   const int64_t count = lines * block_bundles + (job.shape.parts - along_blocks) * line_bundles;
-  for_each_task(
-      threads_for(device, lines * job.shape.length, kGrain), count, [&](int64_t task, int /*rank*/) {
-        if (task < lines * block_bundles) {
-          const int64_t block = task % block_bundles * kLanes;
-          return run(job, {task / block_bundles, block, std::min(kLanes, along_blocks - block), false});
-        }
-        task -= lines * block_bundles;
-        const int64_t line = task % line_bundles * kLanes;
-        run(job, {line, along_blocks + task / line_bundles, std::min(kLanes, lines - line), true});
-      });
+  for_each_task(threads_for(device, lines * job.shape.length, tuning::iir::kGrainSamples), count,
+                [&](int64_t task, int /*rank*/) {
+                  if (task < lines * block_bundles) {
+                    const int64_t block = task % block_bundles * kLanes;
+                    return run(job,
+                               {task / block_bundles, block, std::min(kLanes, along_blocks - block), false});
+                  }
+                  task -= lines * block_bundles;
+                  const int64_t line = task % line_bundles * kLanes;
+                  run(job, {line, along_blocks + task / line_bundles, std::min(kLanes, lines - line), true});
+                });
 }
 
 template <class T, u32 kStates>
@@ -154,7 +151,7 @@ void run_range(const iir::Job& job, int64_t begin, int64_t end) {
 void for_ranges(const Device& device, const iir::Job& job, int64_t steps,
                 void (*run)(const iir::Job&, int64_t, int64_t)) {
   const int64_t count = int64_t{job.shape.lines} * job.shape.parts;
-  const int64_t grain = ceil_div(kGrain, steps);
+  const int64_t grain = ceil_div(tuning::iir::kGrainSamples, steps);
   for_each_task(threads_for(device, count, grain), ceil_div(count, grain), [&](int64_t task, int /*rank*/) {
     run(job, task * grain, std::min((task + 1) * grain, count));
   });

@@ -14,14 +14,12 @@
 #include "ops/dsp/iir/plans.hpp"
 #include "ops/dsp/iir/recursion.hpp"
 #include "ops/dsp/signals.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "ops/dsp/work.hpp"
 #include "ops/fuse/inner.hpp"
 
 namespace isokern::detail::iir {
 namespace {
-
-// Multiplications for each delay and sample, in both passes.
-constexpr int64_t kProductsOfDelay = 5;
 
 /// The tail of the full convolution is the state.
 void convolve_rows(const Device& device, const Section& section, const Array& input,
@@ -132,7 +130,7 @@ Sections RecursionPlan::sections(Coefficients coefficients) const {
 
 Device RecursionPlan::device_for(const std::optional<Device>& requested, const Array& signal) const {
   return signal_device(requested, signal, result.dtype,
-                       direct_work(signal, signal, kProductsOfDelay * delays));
+                       direct_work(signal, signal, tuning::dsp::kProductsOfDelay * delays));
 }
 
 void RecursionPlan::run(Coefficients coefficients, const Array& signal, const std::optional<Array>& zi,

@@ -1,11 +1,9 @@
 #include "ops/dsp/iir/kernels.hpp"
 #include "ops/dsp/jit_signals.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail::iir {
 namespace {
-
-constexpr int64_t kThreads = 64;
-constexpr int64_t kTile = 16;
 
 int64_t groups_of(const Job& job, int64_t threads) {
   return ceil_div(int64_t{job.shape.lines} * job.shape.parts, threads);
@@ -13,7 +11,9 @@ int64_t groups_of(const Job& job, int64_t threads) {
 
 void launch_blocks(const Device& device, const Job& job) {
   jit::Batch batch(device);
-  const int64_t threads = std::min(threads_with_shared(batch, (kTile + 2) * sizeof(double)), kThreads);
+  const int64_t threads =
+      std::min(threads_with_shared(batch, (tuning::iir::kJitTileSamples + 2) * sizeof(double)),
+               tuning::iir::kJitThreads);
   batch.add({"ops/dsp/iir/blocks.cl",
              "run_blocks",
              {{"THREADS", threads},
@@ -21,7 +21,7 @@ void launch_blocks(const Device& device, const Job& job) {
               {"SECTIONS", job.form.sections},
               {"ORDER", job.form.order},
               {"BLOCK", kBlock},
-              {"TILE", kTile}}},
+              {"TILE", tuning::iir::kJitTileSamples}}},
             groups_of(job, threads),
             {jit::Argument::record("job", job.shape),
              {"coefficients", job.table},
@@ -34,7 +34,7 @@ void launch_blocks(const Device& device, const Job& job) {
 
 void launch_carry(const Device& device, const Job& job) {
   jit::Batch batch(device);
-  const int64_t threads = batch.group_threads(kThreads);
+  const int64_t threads = batch.group_threads(tuning::iir::kJitThreads);
   batch.add({"ops/dsp/iir/carry.cl",
              "carry_groups",
              {{"THREADS", threads},
@@ -54,7 +54,7 @@ void launch_lines(const Device& device, const Job& job) {
   jit::Batch batch(device);
   expect_loop_fits(batch.context(), int64_t{job.shape.length} * (job.shape.order + 1),
                    "a filter of this order");
-  const int64_t threads = batch.group_threads(kThreads);
+  const int64_t threads = batch.group_threads(tuning::iir::kJitThreads);
   batch.add({"ops/dsp/iir/sequence.cl",
              "run_lines",
              {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), job.dtype, Divides::no)}}},

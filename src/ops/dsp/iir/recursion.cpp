@@ -9,13 +9,12 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/iir/tables.hpp"
 #include "ops/dsp/pieces.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "ops/order/staging.hpp"
 
 namespace isokern::detail::iir {
 namespace {
 
-// The second pass over the samples then finds them in the cache.
-constexpr int64_t kBytesOfThread = 1 << 20;
 constexpr int64_t kMostPieceBytes = 1 << 30;
 // Of a line in one launch that runs it from end to end, so that no driver stops it.
 constexpr int64_t kMostSteps = 50'000;
@@ -238,8 +237,9 @@ int64_t delays_of(std::span<const Section> sections) { return std::ssize(section
 
 /// The most elements of one array.
 int64_t piece_size(const Device& device, DType dtype) {
-  const int64_t bytes =
-      device.is_gpu() ? launch_limit(device) / 2 : kBytesOfThread * threads_for(device, INT32_MAX, 1);
+  const int64_t bytes = device.is_gpu()
+                            ? launch_limit(device) / 2
+                            : tuning::iir::kPieceBytesPerThread * threads_for(device, INT32_MAX, 1);
   return std::min(bytes, kMostPieceBytes) / itemsize(dtype);
 }
 

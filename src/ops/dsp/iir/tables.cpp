@@ -8,11 +8,11 @@
 #include "core/dtypes.hpp"
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/iir/wide.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail::iir {
 namespace {
 
-constexpr size_t kMostKept = 64;
 // Enough for any length.
 constexpr int64_t kLevels = 14;
 // Over kRadix blocks. No stable filter's states grow so much, and within one block it is little.
@@ -191,7 +191,7 @@ std::optional<Tables> tables_of(const Form& form, const std::vector<double>& wei
   std::optional<Tables> tables;
   with_standard_floats(
       [&] { visit_float(dtype, [&]<class T>(T) { tables = computed_tables<T>(form, weights); }); });
-  if (kept.size() == kMostKept) kept.pop_back();
+  if (kept.size() == tuning::dsp::kMostIirTables) kept.pop_back();
   return kept.emplace_front(Entry{form, weights, dtype, tables}).tables;
 }
 

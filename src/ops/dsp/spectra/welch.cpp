@@ -11,6 +11,7 @@
 #include "ops/dsp/spectra/plans.hpp"
 #include "ops/dsp/spectra/powers.hpp"
 #include "ops/dsp/stft/segment_spectra.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "ops/dsp/work.hpp"
 #include "ops/fuse/inner.hpp"
 
@@ -106,10 +107,11 @@ class SegmentAverages {
 
 /// The segments of a task: all, or for threads that would lack tasks a block of the tree.
 int64_t segments_per_task(const SegmentBlocking& blocking, int64_t row_tasks, int64_t count) {
-  constexpr int64_t kTasksPerThread = 16;
   if (blocking.threads == 1) return count;
   int64_t size = blocking.count;
-  while (size < count && row_tasks * ceil_div(count, size) > kTasksPerThread * blocking.threads) size *= 2;
+  while (size < count &&
+         row_tasks * ceil_div(count, size) > tuning::dsp::kWelchTasksPerThread * blocking.threads)
+    size *= 2;
   return size;
 }
 

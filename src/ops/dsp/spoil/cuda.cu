@@ -1,5 +1,6 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/dsp/spoil/spoiler.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -10,10 +11,11 @@ __global__ void spoil_runs(dialect::Spoiler<T> spoiler) {
 }
 
 void launch_spoiling(const Device& device, const Spoiling& job) {
-  constexpr int kThreads = 256;
   visit_float(part_dtype(job.out.dtype), [&]<class T>(T) {
-    const dialect::Spoiler<T> spoiler(job, kSpoilRun);
-    launch(CudaScope(device), spoil_runs<T>, {ceil_div(runs_of(spoiler.shape), kThreads), kThreads}, spoiler);
+    const dialect::Spoiler<T> spoiler(job, tuning::dsp::kNonfiniteRunOutputs);
+    launch(CudaScope(device), spoil_runs<T>,
+           {ceil_div(runs_of(spoiler.shape), tuning::dsp::kNonfiniteThreads), tuning::dsp::kNonfiniteThreads},
+           spoiler);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "ops/dsp/jit_signals.hpp"
 #include "ops/dsp/spoil/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 void launch_spoiling(const Device& device, const Spoiling& job) {
   jit::Batch batch(device);
   const int64_t threads = batch.group_threads();
-  const dialect::SpoilShape shape = job.shape(kSpoilRun);
+  const dialect::SpoilShape shape = job.shape(tuning::dsp::kNonfiniteRunOutputs);
   batch.add({"ops/dsp/spoil/spoil.cl",
              "spoil",
              {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), job.out.dtype, Divides::no)}}},

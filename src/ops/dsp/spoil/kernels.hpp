@@ -66,9 +66,6 @@ struct Spoiling {
   }
 };
 
-/// The outputs of a GPU's thread.
-inline constexpr int64_t kSpoilRun = 64;
-
 inline int64_t runs_of(const dialect::SpoilShape& shape) {
   return shape.rows * ceil_div(shape.span, shape.run);
 }

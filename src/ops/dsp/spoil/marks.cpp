@@ -6,14 +6,13 @@
 
 #include "isokern/detail/memory.hpp"
 #include "ops/dsp/framing.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 
-constexpr int64_t kMostMarks = 1 << 16;
-
 Marks::Marks(const Device& device, int64_t numbers)
     : device_(device),
-      mask_(std::bit_ceil<uint32_t>(std::min(numbers / GRANULE + 1, kMostMarks)) - 1),
+      mask_(std::bit_ceil<uint32_t>(std::min(numbers / GRANULE + 1, tuning::dsp::kMostMarks)) - 1),
       table_(scratch<uint32_t>(device, mask_ + 2)) {
   renew();
   if (!device.is_gpu()) clear();

@@ -7,6 +7,7 @@
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/stft/segment_spectra.hpp"
 #include "ops/dsp/strided_lines.hpp"
+#include "ops/dsp/tuning.hpp"
 #include "ops/dsp/work.hpp"
 
 namespace isokern::detail {
@@ -105,9 +106,7 @@ void StftPlan::run(const Array& signal, const dsp::StftOptions& options, const A
                    Taper::of(options.window, options.weights, segments.length, device, dtype), dtype,
                    options.scaling, fs);
   Array samples = in_precision(signal, dtype).moveaxis(axis, -1);
-  // Each sample is read several times, so those that lie far apart are worth a copy.
-  constexpr int64_t kMostChannelsInPlace = 4;
-  if (samples.strides().back() > kMostChannelsInPlace) samples = samples.contiguous();
+  if (samples.strides().back() > tuning::dsp::kMostChannelsInPlace) samples = samples.contiguous();
   const auto lines = strided_lines(device, samples.moveaxis(-1, axis), output, axis, 2 * segments.length);
   if (lines && lines->from.per_row == 1 && stencil.takes_strides(lines->count * result.shape.back()))
     return stencil.run(*lines, result.shape.back());

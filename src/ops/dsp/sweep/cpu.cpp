@@ -3,6 +3,7 @@
 #include "isokern/detail/threads.hpp"
 #include "math/cpu_targets.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/dsp/sweep/cpu.cpp"
@@ -115,7 +116,9 @@ HWY_EXPORT(sweep_part);
 
 void sweep_with_threads(const Device& device, const Sweep& sweep) {
   const int64_t outputs = sweep.lines * sweep.width;
-  const int64_t grain = std::max<int64_t>((1 << 15) / (sweep.kind == SweepKind::mix ? sweep.terms : 1), 512);
+  const int64_t grain =
+      std::max<int64_t>(tuning::dsp::kSweepGrainTerms / (sweep.kind == SweepKind::mix ? sweep.terms : 1),
+                        tuning::dsp::kLeastSweepOutputs);
   for_each_part(device, outputs, grain,
                 [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(sweep_part)(sweep, begin, end); });
 }

@@ -1,5 +1,6 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/dsp/sweep/kernels.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace dialect {
@@ -13,10 +14,10 @@ __global__ void sweep_outputs(Sweeper<T> sweeper, u32 outputs) {
 }
 
 void launch_sweep(const Device& device, const Sweep& sweep) {
-  constexpr int kThreads = 256;
   const int64_t outputs = sweep.lines * sweep.width;
   visit_float(part_dtype(sweep.dtype), [&]<class T>(T) {
-    launch(CudaScope(device), sweep_outputs<T>, {ceil_div(outputs, kThreads), kThreads}, Sweeper<T>(sweep),
+    launch(CudaScope(device), sweep_outputs<T>,
+           {ceil_div(outputs, tuning::dsp::kSweepThreads), tuning::dsp::kSweepThreads}, Sweeper<T>(sweep),
            static_cast<u32>(outputs));
   });
 }

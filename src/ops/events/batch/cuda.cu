@@ -5,17 +5,16 @@
 #include "ops/events/batch/cuda_slab.cuh"
 #include "ops/events/batch/kernels.hpp"
 #include "ops/events/cuda_events.cuh"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
-constexpr int kPerThread = 8;
-constexpr int kSumThreads = 512;
 constexpr int kSharedWords = 12 << 10;
 
 /// The time's low word; the pixel above the polarity.
 using Record = uint2;
-using Sort = TileSort<Record, kPerThread>;
+using Sort = TileSort<Record, tuning::batch::kCudaEventsPerThread>;
 
 struct Item {
   EventColumns events;
@@ -64,18 +63,18 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_pieces(int width, int he
   const int first = (static_cast<int>(blockIdx.x) - item.order.first_piece) * Sort::kRecords +
                     static_cast<int>(threadIdx.x);
   const auto count = static_cast<int>(events.count);
-  Event loaded[kPerThread];
+  Event loaded[tuning::batch::kCudaEventsPerThread];
   ISOKERN_UNROLL
-  for (int k = 0; k < kPerThread; ++k)
+  for (int k = 0; k < tuning::batch::kCudaEventsPerThread; ++k)
     loaded[k] = load_event(events, ::min(first + k * kSortThreads, count - 1));
   sort.begin();
 
   const uint32_t tile_pixels = tiling.slab_pixels * tiling.slabs_per_tile;
   Summary summary;
-  Record records[kPerThread];
-  uint32_t places[kPerThread];
+  Record records[tuning::batch::kCudaEventsPerThread];
+  uint32_t places[tuning::batch::kCudaEventsPerThread];
   ISOKERN_UNROLL
-  for (int k = 0; k < kPerThread; ++k) {
+  for (int k = 0; k < tuning::batch::kCudaEventsPerThread; ++k) {
     const Event& event = loaded[k];
     const int row = first + k * kSortThreads;
     const uint32_t pixel = event.y * static_cast<uint32_t>(width) + event.x;
@@ -130,9 +129,9 @@ __device__ ItemPlan plan_of(const ItemOrder& only, int, const Summary* summaries
 
 /// `Plans` is a table, or the order of a single item.
 template <Rule kRule, class Plans>
-__global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling, Plans plans,
-                                                               char* output, int pitch, int count_bytes) {
-  constexpr int kInFlight = 4;
+__global__ __launch_bounds__(tuning::batch::kSumThreads, 4) void render_slabs(Binning binning, Tiling tiling,
+                                                                              Plans plans, char* output,
+                                                                              int pitch, int count_bytes) {
   extern __shared__ int4 quads[];
   const int slabs = tiling.tiles * tiling.slabs_per_tile;
   const int item = blockIdx.x / slabs;
@@ -146,7 +145,8 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
 
   auto* words = reinterpret_cast<int32_t*>(quads);
   const Slab<kRule> slab{words, words + binning.planes() * tiling.slab_pixels};
-  for (int i = threadIdx.x; 4 * i < slab_words(binning, tiling.slab_pixels); i += kSumThreads) quads[i] = {};
+  for (int i = threadIdx.x; 4 * i < slab_words(binning, tiling.slab_pixels); i += tuning::batch::kSumThreads)
+    quads[i] = {};
   __syncthreads();
 
   const bool is_narrow = (kRule == Rule::voxel || kRule == Rule::histogram) && binning.is_narrow();
@@ -162,15 +162,17 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
     share_out<kRule>(binning, binning.offset_of(t), record.y % 2 != 0, give);
   };
   for (int piece = plan.first_piece + threadIdx.x / tiling.lanes; piece < plan.end_piece;
-       piece += kSumThreads / tiling.lanes) {
+       piece += tuning::batch::kSumThreads / tiling.lanes) {
     const Record* records = tiling.records + int64_t{piece} * Sort::kRecords;
     const int end = starts[piece + tiling.pieces];
-    for (int i = starts[piece] + threadIdx.x % tiling.lanes; i < end; i += kInFlight * tiling.lanes) {
-      Record loaded[kInFlight];
+    for (int i = starts[piece] + threadIdx.x % tiling.lanes; i < end;
+         i += tuning::batch::kLoadsInFlight * tiling.lanes) {
+      Record loaded[tuning::batch::kLoadsInFlight];
       ISOKERN_UNROLL
-      for (int k = 0; k < kInFlight; ++k) loaded[k] = records[::min(i + k * tiling.lanes, end - 1)];
+      for (int k = 0; k < tuning::batch::kLoadsInFlight; ++k)
+        loaded[k] = records[::min(i + k * tiling.lanes, end - 1)];
       ISOKERN_UNROLL
-      for (int k = 0; k < kInFlight; ++k) {
+      for (int k = 0; k < tuning::batch::kLoadsInFlight; ++k) {
         if (i + k * tiling.lanes < end) add_record(loaded[k]);
       }
     }
@@ -179,12 +181,12 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
 
   const int bytes = kRule == Rule::count ? count_bytes : (kRule == Rule::histogram ? 1 : 4);
   // The channel and the place in it are stepped, since a division would cost more than an empty cell.
-  const int channel_step = 4 * kSumThreads / tiling.slab_pixels;
-  const int place_step = 4 * kSumThreads - channel_step * tiling.slab_pixels;
+  const int channel_step = 4 * tuning::batch::kSumThreads / tiling.slab_pixels;
+  const int place_step = 4 * tuning::batch::kSumThreads - channel_step * tiling.slab_pixels;
   int channel = 4 * threadIdx.x / tiling.slab_pixels;
   int place = 4 * threadIdx.x - channel * tiling.slab_pixels;
   output += (int64_t{item} * binning.channels * pitch + first_pixel) * bytes;
-  for (int cell = 4 * threadIdx.x; channel < binning.channels; cell += 4 * kSumThreads) {
+  for (int cell = 4 * threadIdx.x; channel < binning.channels; cell += 4 * tuning::batch::kSumThreads) {
     uint64_t bits[4] = {};
     slab.finish_four(binning, cell, 2 * tiling.slab_pixels, bits);
     if (first_pixel + place < pitch) store_four(output, channel * pitch + place, bytes, bits);
@@ -194,7 +196,9 @@ __global__ __launch_bounds__(kSumThreads, 4) void render_slabs(Binning binning, 
   }
 }
 
-BatchLimits limits_of(const Device&) { return {Sort::kRecords, kMostTiles, kSharedWords, kSumThreads}; }
+BatchLimits limits_of(const Device&) {
+  return {Sort::kRecords, kMostTiles, kSharedWords, tuning::batch::kSumThreads};
+}
 
 /// The pieces' summaries, which the first kernel writes to pinned memory. The host reads them beside the last
 /// one.
@@ -261,7 +265,8 @@ void queue_slabs(const CudaScope& scope, const BatchWork& work, const Plans& pla
   const auto kernel =
       visit_rule(work.binning.rule, [](auto rule) { return &render_slabs<decltype(rule)::value, Plans>; });
   const size_t slab_bytes = ceil_div(slab_words(work.binning, tiling.slab_pixels), 4) * sizeof(int4);
-  const LaunchShape shape{int64_t{tiling.items} * tiling.tiles * tiling.slabs_per_tile, kSumThreads,
+  const LaunchShape shape{int64_t{tiling.items} * tiling.tiles * tiling.slabs_per_tile,
+                          tuning::batch::kSumThreads,
                           static_cast<int>(std::max(slab_bytes, sizeof(ItemPlan)))};
   launch(scope, kernel, shape, work.binning, tiling, plans, static_cast<char*>(work.output),
          static_cast<int>(work.pitch), static_cast<int>(itemsize(work.binning.dtype)));

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/dispatch.hpp"
+#include "ops/events/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -13,11 +14,6 @@ using events::Batch;
 using events::Events;
 using events::Rows;
 
-/// A tile is summed by one block, so a Grid is faster for a long item.
-constexpr int64_t kLongestItem = 1 << 22;
-/// Each slab reads all records of its tile.
-constexpr int64_t kMostSlabsPerTile = 32;
-constexpr int64_t kScratchBytes = 256 << 20;
 constexpr int64_t kRecordBytes = 8;
 
 int64_t round_to_fours(int64_t count) { return ceil_div(count, 4) * 4; }
@@ -31,13 +27,8 @@ Rows covering(const Rows& a, const Rows& b) { return {std::min(a.begin, b.begin)
 bool has_one_stream(const Batch& items) { return &items.stream_of(0) == &items.stream_of(items.size() - 1); }
 
 BatchLayout lay_out(const Batch& items, const Binning& binning, const BatchLimits& limits) {
-  // Few items get small slabs, so that there are blocks enough to fill the GPU.
-  constexpr int64_t kWantedBlocks = 512;
-  constexpr int64_t kNarrowestSlab = 64;
-  // Real events crowd, and the block of a wide tile could be left with most of them.
-  constexpr int64_t kWidestSlab = 2048;
-  const int64_t wanted =
-      std::clamp(ceil_div(binning.pixels() * items.size(), kWantedBlocks), kNarrowestSlab, kWidestSlab);
+  const int64_t wanted = std::clamp(ceil_div(binning.pixels() * items.size(), tuning::batch::kWantedBlocks),
+                                    tuning::batch::kNarrowestSlabPixels, tuning::batch::kWidestSlabPixels);
   const int64_t least_tile = ceil_div(binning.pixels(), limits.most_tiles);
   const int64_t tile =
       std::max(least_tile, std::min({wanted, widest_slab(binning, limits), binning.pixels()}));
@@ -79,9 +70,10 @@ Batch packed(const Batch& items, const Device& gpu) {
 int64_t end_of_group(const Batch& items, int64_t first, const Binning& binning, const Device& gpu,
                      bool in_place) {
   const BatchLimits limits = kernels_for<BatchKernels>(gpu).limits(gpu);
-  if (widest_slab(binning, limits) * kMostSlabsPerTile * limits.most_tiles < binning.pixels()) return first;
+  if (widest_slab(binning, limits) * tuning::batch::kMostSlabsPerTile * limits.most_tiles < binning.pixels())
+    return first;
   const int64_t launch_bytes = chunk_bytes(gpu, true);
-  const int64_t scratch_limit = std::min(kScratchBytes, launch_bytes);
+  const int64_t scratch_limit = std::min(tuning::batch::kScratchBytes, launch_bytes);
   const int64_t item_bytes = binning.channels * round_to_fours(binning.pixels()) * itemsize(binning.dtype);
   const int64_t output_limit = in_place && binning.pixels() % 4 == 0
                                    ? std::min<int64_t>(launch_bytes, int64_t{1} << 34)
@@ -96,7 +88,7 @@ int64_t end_of_group(const Batch& items, int64_t first, const Binning& binning, 
     // An empty item counts as a piece too, which bounds the tables.
     pieces += std::max<int64_t>(ceil_div(rows.size(), limits.piece_events), 1);
     cover = covering(cover, rows);
-    if (rows.size() > kLongestItem || pieces * piece_bytes > scratch_limit ||
+    if (rows.size() > tuning::batch::kLongestItemEvents || pieces * piece_bytes > scratch_limit ||
         cover.size() * kRecordBytes > scratch_limit || (end + 1 - first) * item_bytes > output_limit)
       break;
   }

@@ -5,11 +5,10 @@
 #include "backends/jit/memory.hpp"
 #include "ops/events/batch/kernels.hpp"
 #include "ops/events/jit_events.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-constexpr int64_t kPerThread = 8;
 
 static_assert(sizeof(ItemPlan) == 64 && sizeof(ItemOrder) == 64);
 
@@ -17,9 +16,11 @@ BatchLimits limits_of(const Device& device) {
   const jit::Batch batch(device);
   // Drivers keep a little for themselves.
   const int64_t shared_words = std::min<int64_t>(batch.context().limits().shared_bytes, 48 << 10) / 4 - 256;
-  const int64_t sort_threads = batch.group_threads((shared_words - 3 * kMostTiles) / (2 * kPerThread));
+  const int64_t sort_threads =
+      batch.group_threads((shared_words - 3 * kMostTiles) / (2 * tuning::batch::kJitEventsPerThread));
   const bool is_wgsl = batch.context().runtime().language() == jit::Language::wgsl;
-  return {sort_threads * kPerThread, kMostTiles, shared_words, batch.group_threads(is_wgsl ? 1024 : 512)};
+  return {sort_threads * tuning::batch::kJitEventsPerThread, kMostTiles, shared_words,
+          batch.group_threads(is_wgsl ? tuning::grid::kWebgpuSumThreads : tuning::grid::kOpenclSumThreads)};
 }
 
 jit::KernelName kernel(const char* function, int64_t threads, Rule rule, const BatchLimits& limits) {
@@ -27,7 +28,7 @@ jit::KernelName kernel(const char* function, int64_t threads, Rule rule, const B
           with_rule(rule, {{"THREADS", threads},
                            {"WIDE_RECORDS", 1},
                            {"BATCH", limits.piece_events},
-                           {"PER_THREAD", kPerThread},
+                           {"PER_THREAD", tuning::batch::kJitEventsPerThread},
                            {"WORKSPACE", 2 * limits.piece_events},
                            {"MOST_TILES", kMostTiles},
                            {"SHARED_WORDS", limits.shared_words}})};
@@ -108,7 +109,7 @@ std::unique_ptr<PendingSummaries> render_items(const Device& device, const Batch
                                                {"batches", pieces},
                                                {"slab_pixels", layout.slab_pixels},
                                                {"slabs_per_tile", layout.slabs_per_tile}};
-  const int64_t sort_threads = limits.piece_events / kPerThread;
+  const int64_t sort_threads = limits.piece_events / tuning::batch::kJitEventsPerThread;
   if (pieces > 0) {
     batch.add(kernel("sort_pieces", sort_threads, Rule::count, limits), pieces,
               sorted + piece_arguments(batch, work.items, limits.piece_events) +

@@ -12,13 +12,11 @@
 #include "ops/arrays/convert/convert.hpp"
 #include "ops/events/filters/packed_batch.hpp"
 #include "ops/events/summary.hpp"
+#include "ops/events/tuning.hpp"
 #include "ops/fuse/inner.hpp"
 
 namespace isokern::events {
 namespace {
-
-/// The items whose counts are held at a time have so many pixels together.
-constexpr int64_t kCountedPixels = 1 << 24;
 
 double checked_rate(double rate_hz) {
   return detail::checked_range("hot_pixels", "rate_hz", rate_hz, 0.0, 1e12);
@@ -63,7 +61,8 @@ Batch hot_pixels(const Batch& items, double rate_hz, const FilterOptions& option
     const std::vector<int64_t>& starts = batch.starts();
     const Array keeps = batch.new_column(DType::uint8);
     const Array item_column = batch.item_column();
-    const int64_t group = std::max<int64_t>(kCountedPixels / items.sensor().width / items.sensor().height, 1);
+    const int64_t group = std::max<int64_t>(
+        detail::tuning::events::kCountedPixels / items.sensor().width / items.sensor().height, 1);
     for (int64_t first = 0; first < items.size(); first += group) {
       const int64_t end = std::min(first + group, items.size());
       if (starts[first] == starts[end]) continue;

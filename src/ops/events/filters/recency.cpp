@@ -11,6 +11,7 @@
 #include "isokern/events/filters.hpp"
 #include "ops/events/filters/packed_batch.hpp"
 #include "ops/events/summary.hpp"
+#include "ops/events/tuning.hpp"
 #include "ops/fuse/inner.hpp"
 #include "ops/order/lines.hpp"
 
@@ -64,12 +65,11 @@ struct Recency {
 
   template <bool kDenoises>
   void mark_in_turn(const EventColumns events, int64_t* table, uint8_t* keeps) const {
-    // An HD sensor's table is larger than a core's own caches.
-    constexpr int64_t kAhead = 16;
     const Recency own = *this;
     const int64_t below = pitch();
     for (int64_t row = 0; row < events.count; ++row) {
-      const int64_t* soon = table + own.place_of(events, std::min(row + kAhead, events.count - 1));
+      const int64_t* soon =
+          table + own.place_of(events, std::min(row + tuning::events::kRecencyEventsAhead, events.count - 1));
       __builtin_prefetch(soon, 1);
       int64_t* pixel = table + own.place_of(events, row);
       int64_t latest = *pixel;
@@ -104,7 +104,9 @@ void mark_items_in_turn(const Recency& rule, const PackedBatch& batch, const Arr
   const EventColumns all = EventColumns::of(batch.events());
   const int64_t items = std::ssize(batch.starts()) - 1;
   const auto threads = static_cast<int>(
-      std::min<int64_t>(items, threads_for(batch.device(), all.count, rule.table_size() / 8 + 4096)));
+      std::min<int64_t>(items, threads_for(batch.device(), all.count,
+                                           rule.table_size() / tuning::events::kRecencyEntriesPerEvent +
+                                               tuning::events::kRecencyGrainEvents)));
   std::vector<std::shared_ptr<int64_t>> tables(threads);
   std::vector<EventColumns> written(threads);
   for_each_task(threads, items, [&](int64_t item, int rank) {

@@ -7,6 +7,7 @@
 #include "backends/dispatch.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
+#include "ops/events/tuning.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace isokern::detail {
@@ -79,7 +80,7 @@ std::vector<int64_t> sample_times(const Array& times, int64_t each) {
 TimeRange guess_range(const Array& times, const Device& host) {
   const int64_t count = times.size();
   if (count == 0) return {};
-  const int64_t each = std::min<int64_t>(count, 128);
+  const int64_t each = std::min<int64_t>(count, tuning::events::kRangeSamples);
   const std::vector<int64_t> samples = sample_times(times, each);
   if (std::is_sorted(samples.begin(), samples.begin() + each)) {
     const auto [first, last] = std::ranges::minmax(samples);

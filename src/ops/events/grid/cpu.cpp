@@ -9,6 +9,7 @@
 #include "ops/events/grid/placing.hpp"
 #include "ops/events/grid/sparse.hpp"
 #include "ops/events/grid/tally.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -20,10 +21,10 @@ class DenseGrid final : public Grid {
   DenseGrid(const Device& device, const Binning& binning) : device_(device), binning_(binning) {}
 
   void add(const EventColumns& events) override {
-    // Each thread has cells of its own; together they may be as large as this, or as the events.
-    constexpr int64_t kBudgetBytes = 128 << 20;
-    const int64_t affordable = std::max(kBudgetBytes, 13 * events.count) / OwnTally::bytes(binning_);
-    const int64_t grain = std::max<int64_t>(binning_.pixels() / 8, 1 << 14);
+    const int64_t affordable =
+        std::max(tuning::grid::kPrivateGridsBytes, 13 * events.count) / OwnTally::bytes(binning_);
+    const int64_t grain = std::max<int64_t>(binning_.pixels() / tuning::grid::kPixelsPerGrainEvent,
+                                            tuning::grid::kDenseGrainEvents);
     const auto threads =
         static_cast<int>(std::clamp<int64_t>(affordable, 1, threads_for(device_, events.count, grain)));
     while (std::ssize(tallies_) < threads) tallies_.push_back(std::make_unique<OwnTally>(binning_));
@@ -46,8 +47,8 @@ class DenseGrid final : public Grid {
 
   void read(int64_t* cells) override {
     const int64_t pixels = binning_.pixels();
-    for_each_task(threads_for(device_, binning_.planes() * pixels, 4 * kBand), binning_.planes(),
-                  [&](int64_t plane, int) {
+    for_each_task(threads_for(device_, binning_.planes() * pixels, 4 * tuning::grid::kBandPixels),
+                  binning_.planes(), [&](int64_t plane, int) {
                     std::fill_n(cells + plane * pixels, pixels, 0);
                     merge(find(plane * pixels), pixels, cells + plane * pixels);
                   });
@@ -58,13 +59,11 @@ class DenseGrid final : public Grid {
   using OwnTally = Tally<kRule, Cell>;
   using Planes = std::vector<const Cell*>;
 
-  static constexpr int64_t kBand = 1 << 15;
-
   void add_to(OwnTally& tally, const EventColumns& events) const {
     const int64_t pixels = binning_.pixels();
     const auto add_run = [&tally, pixels](const PlacedRun& placed, const TimeRange& times) {
       Cell* cells = tally.open(times);
-      for (int64_t i = 0; i < kRun; ++i) {
+      for (int64_t i = 0; i < tuning::grid::kRunEvents; ++i) {
         Cell* cell = cells + placed.cells[i];
         tally.add(cell, static_cast<Cell>(placed.firsts[i]));
         if constexpr (kRule == Rule::voxel) tally.add(cell + pixels, placed.seconds[i]);
@@ -79,11 +78,12 @@ class DenseGrid final : public Grid {
   template <class Out>
   void write_as(Out* output) const {
     const int64_t pixels = binning_.pixels();
-    const int64_t bands = ceil_div(pixels, kBand);
-    for_each_task(threads_for(device_, binning_.channels * pixels, 4 * kBand), binning_.channels * bands,
-                  [&](int64_t task, int) {
-                    const int64_t first = task % bands * kBand;
-                    write_band(task / bands * pixels + first, std::min(kBand, pixels - first), output);
+    const int64_t bands = ceil_div(pixels, tuning::grid::kBandPixels);
+    for_each_task(threads_for(device_, binning_.channels * pixels, 4 * tuning::grid::kBandPixels),
+                  binning_.channels * bands, [&](int64_t task, int) {
+                    const int64_t first = task % bands * tuning::grid::kBandPixels;
+                    write_band(task / bands * pixels + first,
+                               std::min(tuning::grid::kBandPixels, pixels - first), output);
                   });
     with_standard_floats([&] {
       for (const auto& [cell, sum] : OwnTally::wrapped_sums(tallies_))
@@ -105,17 +105,17 @@ class DenseGrid final : public Grid {
   void write_band(int64_t first, int64_t count, Out* output) const {
     Planes cells = find(first);
     Planes events = kRule == Rule::mean ? find(first + 2 * binning_.pixels()) : Planes();
-    for (const int64_t end = first + count; first < end; first += kPiece) {
-      write_piece(cells, events, std::min(kPiece, end - first), output + first);
-      for (const Cell*& plane : cells) plane += kPiece;
-      for (const Cell*& plane : events) plane += kPiece;
+    for (const int64_t end = first + count; first < end; first += tuning::grid::kPieceCells) {
+      write_piece(cells, events, std::min(tuning::grid::kPieceCells, end - first), output + first);
+      for (const Cell*& plane : cells) plane += tuning::grid::kPieceCells;
+      for (const Cell*& plane : events) plane += tuning::grid::kPieceCells;
     }
   }
 
   template <class Out>
   void write_piece(const Planes& cells, const Planes& events, int64_t count, Out* output) const {
     if constexpr (kRule == Rule::latest) {
-      if (count == kPiece) return runs_.finish_keys(cells, output);
+      if (count == tuning::grid::kPieceCells) return runs_.finish_keys(cells, output);
     }
     if constexpr (kRule == Rule::histogram) {
       const auto cutoff = static_cast<uint8_t>(binning_.cutoff);
@@ -129,8 +129,8 @@ class DenseGrid final : public Grid {
             runs_.divide_small_sums(cells, count, binning_.span, reinterpret_cast<float*>(output)))
           return;
       }
-      int64_t sums[kPiece] = {};
-      int64_t divisors[kRule == Rule::mean ? kPiece : 1] = {};
+      int64_t sums[tuning::grid::kPieceCells] = {};
+      int64_t divisors[kRule == Rule::mean ? tuning::grid::kPieceCells : 1] = {};
       merge(cells, count, sums);
       if (kRule == Rule::mean) merge(events, count, divisors);
       if (kRule == Rule::count && !is_float(binning_.dtype))
@@ -156,18 +156,19 @@ class DenseGrid final : public Grid {
 };
 
 TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
-  constexpr int64_t kTask = 128 * kRun;
   const auto range_of_run = RunKernels::best().range;
-  std::vector<TimeRange> parts(count / kTask);
-  for_each_task(threads_for(device, count, kTask), std::ssize(parts), [&](int64_t task, int) {
-    TimeRange part;
-    for (int64_t first = 0; first < kTask; first += kRun)
-      part.include(range_of_run(times + task * kTask + first));
-    parts[task] = part;
-  });
+  std::vector<TimeRange> parts(count / tuning::grid::kRangeTaskEvents);
+  for_each_task(
+      threads_for(device, count, tuning::grid::kRangeTaskEvents), std::ssize(parts), [&](int64_t task, int) {
+        TimeRange part;
+        for (int64_t first = 0; first < tuning::grid::kRangeTaskEvents; first += tuning::grid::kRunEvents)
+          part.include(range_of_run(times + task * tuning::grid::kRangeTaskEvents + first));
+        parts[task] = part;
+      });
   TimeRange range;
   for (const TimeRange& part : parts) range.include(part);
-  for (int64_t i = count / kTask * kTask; i < count; ++i) range.include({times[i], times[i]});
+  for (int64_t i = count / tuning::grid::kRangeTaskEvents * tuning::grid::kRangeTaskEvents; i < count; ++i)
+    range.include({times[i], times[i]});
   return range;
 }
 

@@ -1,15 +1,16 @@
 #include "isokern/detail/memory.hpp"
 #include "ops/events/grid/cuda_tiles.cuh"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
-constexpr int kThreads = 256;
-
 template <Rule kRule>
-__global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumns events, GridSums sums) {
+__global__ __launch_bounds__(tuning::grid::kScatterThreads) void scatter(Binning binning, EventColumns events,
+                                                                         GridSums sums) {
   Summary summary;
-  for (int64_t row = global_thread(); row < events.count; row += int64_t{gridDim.x} * kThreads) {
+  for (int64_t row = global_thread(); row < events.count;
+       row += int64_t{gridDim.x} * tuning::grid::kScatterThreads) {
     const Event event = load_event(events, row);
     if (!binning.admit(event, events.first_index + row, summary)) continue;
     const int64_t pixel = int64_t{event.y} * binning.width + event.x;
@@ -25,11 +26,13 @@ __global__ __launch_bounds__(kThreads) void scatter(Binning binning, EventColumn
   sums.summary->include(summary);
 }
 
-__global__ __launch_bounds__(kThreads) void summarise_times(const int64_t* times, int64_t count,
-                                                            AtomicSummary* total) {
+__global__ __launch_bounds__(tuning::grid::kScatterThreads) void summarise_times(const int64_t* times,
+                                                                                 int64_t count,
+                                                                                 AtomicSummary* total) {
   Summary summary;
 #pragma unroll 4
-  for (int64_t row = global_thread(); row < count; row += int64_t{gridDim.x} * kThreads) {
+  for (int64_t row = global_thread(); row < count;
+       row += int64_t{gridDim.x} * tuning::grid::kScatterThreads) {
     const int64_t t = __ldcs(times + row);
     summary.times.include({t, t});
   }
@@ -37,7 +40,8 @@ __global__ __launch_bounds__(kThreads) void summarise_times(const int64_t* times
 }
 
 LaunchShape filling(const CudaScope& scope, int64_t rows) {
-  return {std::min<int64_t>(ceil_div(rows, kThreads), 8 * scope.multiprocessors()), kThreads};
+  return {std::min<int64_t>(ceil_div(rows, tuning::grid::kScatterThreads), 8 * scope.multiprocessors()),
+          tuning::grid::kScatterThreads};
 }
 
 Summary download(const Device& device, const AtomicSummary* on_gpu) {
@@ -55,8 +59,8 @@ TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {
 }
 
 template <Rule kRule>
-__global__ __launch_bounds__(kThreads) void finish(Binning binning, const int64_t* cells, void* output,
-                                                   int bytes) {
+__global__ __launch_bounds__(tuning::grid::kScatterThreads) void finish(Binning binning, const int64_t* cells,
+                                                                        void* output, int bytes) {
   const int64_t count = binning.channels * binning.pixels();
   const int64_t cell = global_thread();
   if (cell >= count) return;
@@ -88,7 +92,9 @@ class CudaGrid final : public Grid {
 
   void write(void* output, bool /*is_past_cache*/) override {
     const auto kernel = visit_rule(binning_.rule, [](auto rule) { return &finish<decltype(rule)::value>; });
-    launch(CudaScope(device_), kernel, {ceil_div(binning_.channels * binning_.pixels(), kThreads), kThreads},
+    launch(CudaScope(device_), kernel,
+           {ceil_div(binning_.channels * binning_.pixels(), tuning::grid::kScatterThreads),
+            tuning::grid::kScatterThreads},
            binning_, memory_.get(), output, static_cast<int>(itemsize(binning_.dtype)));
   }
 

@@ -1,5 +1,6 @@
 #include "isokern/detail/memory.hpp"
 #include "ops/events/grid/cuda_tiles.cuh"
+#include "ops/events/tuning.hpp"
 
 // Atomics on global memory are bound by the L2 cache, at about a third of the rate at which events can
 // be read. So a large input is first sorted, a batch at a time, by the tile of pixels that each event
@@ -7,7 +8,6 @@
 namespace isokern::detail {
 namespace {
 
-constexpr int kSumThreads = 1024;
 constexpr int kMostTileBits = 12;
 constexpr int kSpareBytes = kWarpSize * sizeof(int32_t);
 
@@ -30,7 +30,7 @@ __global__ __launch_bounds__(kSortThreads, 2) void sort_by_tile(Binning binning,
                                                                 AtomicSummary* total_summary) {
   constexpr int kPerThread = Tiling<Record>::kPerThread;
   constexpr int kBatch = Tiling<Record>::kBatch;
-  constexpr int kInFlight = 4;
+  constexpr int kInFlight = tuning::grid::kLoadsInFlight;
   __shared__ TileSort<Record, kPerThread> sort;
   sort.begin();
 
@@ -86,16 +86,17 @@ __device__ int32_t add_at(uint32_t address, int32_t amount) {
 
 /// Each block sums one tile over one slice of the batches.
 template <Rule kRule, class Record>
-__global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Divisor by_span,
-                                                            Tiling<Record> tiling, GridSums sums) {
-  constexpr int kInFlight = 4;
+__global__ __launch_bounds__(tuning::grid::kSumThreads, 2) void sum_tiles(Binning binning, Divisor by_span,
+                                                                          Tiling<Record> tiling,
+                                                                          GridSums sums) {
+  constexpr int kInFlight = tuning::grid::kLoadsInFlight;
   extern __shared__ int32_t cells[];
   const int tile = blockIdx.x % tiling.tiles;
   const int slice = blockIdx.x / tiling.tiles;
   const int slices = gridDim.x / tiling.tiles;
   const int tile_pixels = 1 << tiling.tile_bits;
   const int tile_cells = binning.channels * tile_pixels;
-  for (int i = threadIdx.x; i < tile_cells; i += kSumThreads) cells[i] = 0;
+  for (int i = threadIdx.x; i < tile_cells; i += tuning::grid::kSumThreads) cells[i] = 0;
   __syncthreads();
 
   const auto add_to_grid = [&](int cell, int64_t amount) {
@@ -163,7 +164,7 @@ __global__ __launch_bounds__(kSumThreads, 2) void sum_tiles(Binning binning, Div
     }
   }
   __syncthreads();
-  for (int cell = threadIdx.x; cell < tile_cells; cell += kSumThreads) {
+  for (int cell = threadIdx.x; cell < tile_cells; cell += tuning::grid::kSumThreads) {
     if (cells[cell] != 0) add_to_grid(cell, cells[cell]);
   }
 }
@@ -180,23 +181,23 @@ int shared_budget(const CudaScope& scope) {
 template <class Record>
 void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventColumns& events,
                   const GridSums& sums, int tile_bits) {
-  constexpr int64_t kMostAtOnce = 1 << 26;
   const auto tiles = static_cast<int>(ceil_div(binning.pixels(), 1 << tile_bits));
   const int shared_bytes = (binning.channels * static_cast<int>(sizeof(int32_t)) << tile_bits) + kSpareBytes;
   const auto sum =
       binning.rule == Rule::count ? sum_tiles<Rule::count, Record> : sum_tiles<Rule::voxel, Record>;
   check_cuda(cudaFuncSetAttribute(sum, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_budget(scope)),
              "reserve shared memory");
-  for (int64_t first = 0; first < events.count; first += kMostAtOnce) {
-    const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
+  for (int64_t first = 0; first < events.count; first += tuning::grid::kMostSortedEvents) {
+    const EventColumns part =
+        events.slice(first, std::min(tuning::grid::kMostSortedEvents, events.count - first));
     const int64_t batches = ceil_div(part.count, Tiling<Record>::kBatch);
     const auto records = scratch<Record>(scope.device(), batches * Tiling<Record>::kBatch);
     const auto starts = scratch<uint16_t>(scope.device(), (tiles + 1) * batches);
     const Tiling<Record> tiling{tile_bits, tiles, static_cast<int>(batches), records.get(), starts.get()};
     const int64_t slices = std::clamp<int64_t>(4 * scope.multiprocessors() / tiles, 1, batches);
     launch(scope, sort_by_tile<Record>, {batches, kSortThreads}, binning, part, tiling, sums.summary);
-    launch(scope, sum, {tiles * slices, kSumThreads, shared_bytes}, binning, Divisor(binning.span), tiling,
-           sums);
+    launch(scope, sum, {tiles * slices, tuning::grid::kSumThreads, shared_bytes}, binning,
+           Divisor(binning.span), tiling, sums);
   }
 }
 
@@ -205,9 +206,8 @@ void sort_and_sum(const CudaScope& scope, const Binning& binning, const EventCol
 bool add_by_tiles(const CudaScope& scope, const Binning& binning, const EventColumns& events,
                   const GridSums& sums) {
   if (binning.rule != Rule::count && binning.rule != Rule::voxel) return false;
-  // Each tile's cells are written out once more at the end, which takes many events to repay.
-  constexpr int64_t kFewestEvents = 1 << 22;
-  if (events.count < std::max(kFewestEvents, 2 * binning.channels * binning.pixels()) || !binning.is_narrow())
+  if (events.count < std::max(tuning::grid::kFewestSortedEvents, 2 * binning.channels * binning.pixels()) ||
+      !binning.is_narrow())
     return false;
   const int64_t tile_pixels =
       (shared_budget(scope) - kSpareBytes) / (binning.channels * int64_t{sizeof(int32_t)});

@@ -10,6 +10,7 @@
 #include "isokern/reduce.hpp"
 #include "ops/events/grid/kernels.hpp"
 #include "ops/events/jit_events.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -51,8 +52,8 @@ struct Tiling {
   /// None if the events or the grid do not suit the method.
   static std::optional<Tiling> plan(const jit::Batch& batch, const Binning& binning, int64_t events) {
     if (binning.rule != Rule::count && binning.rule != Rule::voxel) return {};
-    // Each tile's cells are written out once more at the end, which takes many events to repay.
-    const int64_t fewest = std::min<int64_t>(1 << 22, batch.context().launch_bytes() / kCellBytes);
+    const int64_t fewest =
+        std::min<int64_t>(tuning::grid::kFewestSortedEvents, batch.context().launch_bytes() / kCellBytes);
     if (events < std::max(fewest, 2 * binning.channels * binning.pixels())) return {};
     if (!binning.is_narrow() || binning.accepted.is_empty() || binning.channels > kMostChannels) return {};
     Tiling tiling{};
@@ -62,12 +63,13 @@ struct Tiling {
     tiling.tiles = ceil_div(binning.pixels(), 1 << tiling.tile_bits);
     if (tiling.tiles > kMostTiles) return {};
     tiling.record_words = binning.span < int64_t{1} << (31 - tiling.tile_bits) ? 1 : 2;
-    // NVIDIA's Vulkan driver runs one group with that much shared memory at a time, so there it is large.
     const bool is_wgsl = batch.context().runtime().language() == jit::Language::wgsl;
-    tiling.per_thread = (is_wgsl ? 8 : 16) / tiling.record_words;
+    tiling.per_thread =
+        (is_wgsl ? tuning::grid::kWebgpuSortedWords : tuning::grid::kOpenclSortedWords) / tiling.record_words;
     tiling.sort_threads =
         batch.group_threads((tiling.tile_cells - 3 * kMostTiles) / (tiling.per_thread * tiling.record_words));
-    tiling.sum_threads = batch.group_threads(is_wgsl ? 1024 : 512);
+    tiling.sum_threads =
+        batch.group_threads(is_wgsl ? tuning::grid::kWebgpuSumThreads : tuning::grid::kOpenclSumThreads);
     return tiling;
   }
 
@@ -103,10 +105,9 @@ class JitGrid final : public Grid {
   }
 
   void add(const EventColumns& events) override {
-    // This bounds the scratch memory of a sort, and the time that a hot pixel can take.
-    constexpr int64_t kMostAtOnce = 1 << 26;
-    for (int64_t first = 0; first < events.count; first += kMostAtOnce) {
-      const EventColumns part = events.slice(first, std::min(kMostAtOnce, events.count - first));
+    for (int64_t first = 0; first < events.count; first += tuning::grid::kMostSortedEvents) {
+      const EventColumns part =
+          events.slice(first, std::min(tuning::grid::kMostSortedEvents, events.count - first));
       jit::Batch batch(*context_);
       const auto tiling = parts_.size() == 1 ? Tiling::plan(batch, binning_, part.count) : std::nullopt;
       const auto head = rows_before_fours(part);
@@ -157,8 +158,6 @@ class JitGrid final : public Grid {
   }
 
  private:
-  static constexpr int64_t kScatteredPerThread = 4;
-
   /// As many cells as a launch can see.
   struct Part {
     int64_t first;
@@ -185,7 +184,7 @@ class JitGrid final : public Grid {
     const int64_t threads = batch.group_threads();
     return {"ops/events/grid/scatter.cl", function,
             with_rule(rule, {{"THREADS", threads},
-                             {"BATCH", threads * kScatteredPerThread},
+                             {"BATCH", threads * tuning::grid::kScatteredPerThread},
                              {"WORKSPACE", threads * kSummaryWords}})};
   }
 
@@ -205,7 +204,8 @@ class JitGrid final : public Grid {
 
   void scatter(jit::Batch& batch, const EventColumns& events) const {
     if (events.count == 0) return;
-    const Summaries summaries(batch, ceil_div(events.count, batch.group_threads() * kScatteredPerThread));
+    const Summaries summaries(
+        batch, ceil_div(events.count, batch.group_threads() * tuning::grid::kScatteredPerThread));
     for (const Part& part : parts_) {
       batch.add(scatter_kernel(batch, "scatter", binning_.rule), summaries.count,
                 arguments_for(part) + jit::Arguments{{"times", events.t},
@@ -220,9 +220,10 @@ class JitGrid final : public Grid {
 
   void sort_and_sum(jit::Batch& batch, const EventColumns& events, const Tiling& tiling) const {
     const int64_t batches = ceil_div(events.count, tiling.batch_events());
-    // WebGPU does not tell its compute units.
-    const int units = context_->info().compute_units > 0 ? context_->info().compute_units : 132;
-    const int64_t slices = std::clamp<int64_t>(8 * units / tiling.tiles, 1, batches);
+    const int units =
+        context_->info().compute_units > 0 ? context_->info().compute_units : tuning::grid::kGuessedUnits;
+    const int64_t slices =
+        std::clamp<int64_t>(tuning::grid::kSumGroupsPerUnit * units / tiling.tiles, 1, batches);
     const int coarse_bits = std::max(highest_bit(binning_.span * binning_.steps | 1) - 15, 0);
     const Summaries summaries(batch, batches);
     const jit::Arguments arguments =

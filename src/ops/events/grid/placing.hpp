@@ -4,6 +4,7 @@
 
 #include "isokern/detail/threads.hpp"
 #include "ops/events/grid/runs.hpp"
+#include "ops/events/tuning.hpp"
 
 // How the CPU's grids read events.
 namespace isokern::detail {
@@ -21,7 +22,7 @@ inline bool offsets_fit_32_bits(const Binning& binning, const TimeRange& times) 
 
 /// The part of `events` that is the task's, of so many. It starts with a run.
 inline EventColumns share_of(const EventColumns& events, int64_t task, int64_t tasks) {
-  const int64_t share = ceil_div(events.count, tasks * kRun) * kRun;
+  const int64_t share = ceil_div(events.count, tasks * tuning::grid::kRunEvents) * tuning::grid::kRunEvents;
   const int64_t first = std::min(task * share, events.count);
   return events.slice(first, std::min(share, events.count - first));
 }
@@ -35,10 +36,11 @@ Summary place_events(const Binning binning, int64_t pitch, const EventColumns ev
   const RunKernels runs = RunKernels::best();
   const TimeRange& accepted = binning.accepted;
   Summary summary;
-  for (int64_t first = 0; first < events.count; first += kRun) {
+  for (int64_t first = 0; first < events.count; first += tuning::grid::kRunEvents) {
     if (first % (1 << 20) == 0 && first > 0) InterruptScope::poll();
-    const EventColumns run = events.slice(first, std::min(kRun, events.count - first));
-    if (run.count == kRun && runs.greatest(run.x) < binning.width && runs.greatest(run.y) < binning.height) {
+    const EventColumns run = events.slice(first, std::min(tuning::grid::kRunEvents, events.count - first));
+    if (run.count == tuning::grid::kRunEvents && runs.greatest(run.x) < binning.width &&
+        runs.greatest(run.y) < binning.height) {
       const TimeRange times = runs.range(run.t);
       summary.times.include(times);
       if (times.last < accepted.first || times.first > accepted.last) continue;

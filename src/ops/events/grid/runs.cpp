@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 
+#include "ops/events/tuning.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/events/grid/runs.cpp"
 #include <hwy/foreach_target.h>  // Compiles this file once for each target, so it precedes highway.h.
@@ -20,7 +22,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 uint16_t greatest_of_run(const uint16_t* values) {
   uint16_t result = 0;
-  for (int64_t i = 0; i < kRun; ++i) result = std::max(result, values[i]);
+  for (int64_t i = 0; i < tuning::grid::kRunEvents; ++i) result = std::max(result, values[i]);
   return result;
 }
 
@@ -30,7 +32,7 @@ TimeRange range_of_run(const int64_t* times) {
   auto least = hn::Set(d, INT64_MAX);
   auto most = hn::Set(d, INT64_MIN);
   // Four at a time, since a 64-bit minimum has a long latency.
-  for (int64_t i = 0; i < kRun; i += 4 * kLanes) {
+  for (int64_t i = 0; i < tuning::grid::kRunEvents; i += 4 * kLanes) {
     const auto a = hn::LoadU(d, times + i);
     const auto b = hn::LoadU(d, times + i + kLanes);
     const auto c = hn::LoadU(d, times + i + 2 * kLanes);
@@ -45,7 +47,7 @@ TimeRange range_of_run(const int64_t* times) {
 template <Rule kRule, bool kExact = false>
 void place_by_rule(Binning binning, uint32_t pitch, const EventColumns run, PlacedRun& __restrict placed) {
   binning.exact = kExact;
-  for (int64_t i = 0; i < kRun; ++i) {
+  for (int64_t i = 0; i < tuning::grid::kRunEvents; ++i) {
     const auto offset =
         static_cast<int32_t>(static_cast<uint32_t>(run.t[i]) - static_cast<uint32_t>(binning.origin));
     const auto shares = shares_of<kRule>(binning, offset, run.p[i] > 0);
@@ -93,7 +95,6 @@ struct Quotient {
 
 void drain_voxels(int32_t* sums, int64_t count, int32_t span, float* voxels) {
   constexpr int64_t kLine = 16;
-  constexpr int64_t kAhead = 512;
   const hn::ScalableTag<int32_t> d;
   const Quotient divide(span);
   const auto divide_widely = [&](int64_t first, int64_t length) {
@@ -102,7 +103,7 @@ void drain_voxels(int32_t* sums, int64_t count, int32_t span, float* voxels) {
   };
   int64_t first = 0;
   for (; first + kLine <= count; first += kLine) {
-    __builtin_prefetch(voxels + std::min(first + kAhead, count), 1);
+    __builtin_prefetch(voxels + std::min(first + tuning::grid::kVoxelsAhead, count), 1);
     auto magnitudes = hn::Zero(d);
     for (int64_t i = 0; i < kLine; i += hn::MaxLanes(d)) {
       const auto cells = hn::LoadU(d, sums + first + i);
@@ -138,11 +139,11 @@ bool divide_small_sums(std::span<const int32_t* const> rows, int64_t count, int6
 void finish_keys(std::span<const int32_t* const> rows, uint32_t* bits) {
   const hn::ScalableTag<int32_t> d;
   // Most cells are empty, so the others are gathered first.
-  int32_t greatest[kPiece];
-  int32_t keys[kPiece];
-  uint8_t cells[kPiece];
+  int32_t greatest[tuning::grid::kPieceCells];
+  int32_t keys[tuning::grid::kPieceCells];
+  uint8_t cells[tuning::grid::kPieceCells];
   size_t count = 0;
-  for (size_t first = 0; first < kPiece; first += 64) {
+  for (size_t first = 0; first < tuning::grid::kPieceCells; first += 64) {
     uint64_t used = 0;
     for (size_t i = first; i < first + 64; i += hn::MaxLanes(d)) {
       auto key = hn::Zero(d);
@@ -158,7 +159,7 @@ void finish_keys(std::span<const int32_t* const> rows, uint32_t* bits) {
       keys[count] = greatest[cells[count]];
     }
   }
-  uint32_t finished[kPiece];
+  uint32_t finished[tuning::grid::kPieceCells];
   for (size_t k = 0; k < count; ++k) finished[k] = dialect::decay_bits(INT32_MAX - keys[k]);
   for (size_t k = 0; k < count; ++k) bits[cells[k]] = finished[k];
 }

@@ -4,19 +4,15 @@
 #include <span>
 
 #include "ops/events/binning.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 
-/// Events are summarised and placed in runs that stay in the L1 cache.
-inline constexpr int64_t kRun = 512;
-/// Cells are finished in pieces.
-inline constexpr int64_t kPiece = 256;
-
 /// For each event of a run, its cell, what it gives there, and what a voxel gives one channel on.
 struct alignas(64) PlacedRun {
-  uint32_t cells[kRun];
-  int32_t firsts[kRun];
-  int32_t seconds[kRun];
+  uint32_t cells[tuning::grid::kRunEvents];
+  int32_t firsts[tuning::grid::kRunEvents];
+  int32_t seconds[tuning::grid::kRunEvents];
 };
 
 /// The CPU grid's work on vectors, for the best instruction set.

@@ -9,25 +9,11 @@
 #include "ops/arrays/tiles/workers.hpp"
 #include "ops/events/grid/placing.hpp"
 #include "ops/events/grid/tile_lists.hpp"
+#include "ops/events/tuning.hpp"
 
 // Events are first listed by tile. Then each tile is summed in the cache and written once, by one thread.
 namespace isokern::detail {
 namespace {
-
-/// Past this the lists leave the cache. A float32 count is exact below it.
-constexpr int64_t kMostListedEvents = 1 << 22;
-/// Listing an event takes as long as clearing and merging this many bytes of a thread's own planes.
-constexpr int64_t kPlaneBytesPerEvent = 16;
-/// Each tile's list starts with a whole block, which would be large beside a smaller plane.
-constexpr int64_t kFewestPixels = 4096;
-/// What repays a thread: about 20 us of work.
-constexpr int64_t kEventsPerThread = 1 << 13;
-constexpr int64_t kBytesPerThread = 1 << 18;
-/// Summing an event takes as long as clearing this many bytes.
-constexpr int64_t kBytesPerEvent = 64;
-/// From this many shares on, dividing all of a tile's voxels on vectors is faster than those that were
-/// touched.
-constexpr int64_t kCrowdedTile = 800;
 
 /// A tile's shares, and for voxels those of the same tile one plane back, which give it the rest of their
 /// span.
@@ -39,11 +25,11 @@ struct TileShares {
   /// Calls `give(cell, amount)` with cells counted from the tile's first.
   template <class Give>
   ISOKERN_INLINE void give_out(int32_t span, const Give& give) const {
-    for_each_share(own, [&](Share share) { give(share.cell % kTileCells, share.amount); });
+    for_each_share(own, [&](Share share) { give(share.cell % tuning::grid::kTileCells, share.amount); });
     for_each_share(earlier, [&](Share share) {
       // A voxel's first share is never 0, so it has the event's sign.
       const int32_t sign = share.amount >> 31;
-      give(share.cell % kTileCells, ((span ^ sign) - sign) - share.amount);
+      give(share.cell % tuning::grid::kTileCells, ((span ^ sign) - sign) - share.amount);
     });
   }
 
@@ -70,14 +56,14 @@ template <Rule kRule, class Out>
 class TileWriter {
  public:
   TileWriter(const Binning& binning, bool is_past_cache)
-      : binning_(binning), staged_(is_past_cache ? kTileCells : 0) {}
+      : binning_(binning), staged_(is_past_cache ? tuning::grid::kTileCells : 0) {}
   ~TileWriter() { runs_.end_streams(); }
   TileWriter(const TileWriter&) = delete;
   TileWriter& operator=(const TileWriter&) = delete;
 
   void write(const TileShares& shares, int64_t cells, Out* output) {
     if (staged_.empty()) return fill(shares, cells, output);
-    if (shares.count > 0 || !is_stage_clear_) fill(shares, kTileCells, staged_.data());
+    if (shares.count > 0 || !is_stage_clear_) fill(shares, tuning::grid::kTileCells, staged_.data());
     is_stage_clear_ = shares.count == 0;
     runs_.stream(output, staged_.data(), cells * int64_t{sizeof(Out)});
   }
@@ -87,7 +73,8 @@ class TileWriter {
 
   void fill(const TileShares& shares, int64_t cells, Out* output) {
     if constexpr (kRule == Rule::voxel) {
-      if (shares.count >= kCrowdedTile && has_narrow_voxels(binning_) && write_crowded(shares, cells, output))
+      if (shares.count >= tuning::grid::kCrowdedTileShares && has_narrow_voxels(binning_) &&
+          write_crowded(shares, cells, output))
         return;
     }
     std::memset(output, 0, cells * sizeof(Out));
@@ -103,8 +90,8 @@ class TileWriter {
   }
 
   void write_touched(const TileShares& shares, Out* output) {
-    sums_.resize(kTileCells);
-    if (kRule == Rule::mean) events_.resize(kTileCells);
+    sums_.resize(tuning::grid::kTileCells);
+    if (kRule == Rule::mean) events_.resize(tuning::grid::kTileCells);
     if (std::ssize(touched_) < shares.count) touched_.resize(2 * shares.count);
     int64_t* sums = sums_.data();
     int32_t* events = events_.data();
@@ -131,7 +118,7 @@ class TileWriter {
 
   /// False if a hot pixel wraps its 32 bits.
   bool write_crowded(const TileShares& shares, int64_t cells, float* output) {
-    narrow_sums_.resize(kTileCells);
+    narrow_sums_.resize(tuning::grid::kTileCells);
     int32_t* sums = narrow_sums_.data();
     bool wraps = false;
     shares.give_out(span(), [&](uint32_t cell, int32_t amount) {
@@ -158,10 +145,12 @@ template <Rule kRule>
 class SparseGrid final : public Grid {
  public:
   SparseGrid(const Device& device, const Binning& binning)
-      : device_(device), binning_(binning), plane_tiles_(ceil_div(binning.pixels(), kTileCells)) {}
+      : device_(device),
+        binning_(binning),
+        plane_tiles_(ceil_div(binning.pixels(), tuning::grid::kTileCells)) {}
 
   void add(const EventColumns& events) override {
-    const int threads = threads_for(device_, events.count, kEventsPerThread);
+    const int threads = threads_for(device_, events.count, tuning::grid::kSparseGrainEvents);
     const size_t first = parts_.size();
     parts_.resize(first + threads);
     for_each_task(threads, threads,
@@ -208,10 +197,12 @@ class SparseGrid final : public Grid {
   Part listed(const EventColumns& events) const {
     // A voxel's position may be one bin past the last.
     TileLists lists((binning_.channels + 1) * plane_tiles_, events.count);
-    const int64_t pitch = plane_tiles_ * kTileCells;
+    const int64_t pitch = plane_tiles_ * tuning::grid::kTileCells;
     const Summary summary = place_events(
         binning_, pitch, events,
-        [&](const PlacedRun& placed, const TimeRange&) { lists.add(placed.cells, placed.firsts, kRun); },
+        [&](const PlacedRun& placed, const TimeRange&) {
+          lists.add(placed.cells, placed.firsts, tuning::grid::kRunEvents);
+        },
         [&](int64_t pixel, int64_t offset, bool on) {
           const auto shares = shares_of<kRule>(binning_, offset, on);
           const Share share{static_cast<uint32_t>(shares.plane * pitch + pixel),
@@ -222,7 +213,7 @@ class SparseGrid final : public Grid {
   }
 
   int64_t start_of(int64_t tile) const {
-    return tile / plane_tiles_ * binning_.pixels() + tile % plane_tiles_ * kTileCells;
+    return tile / plane_tiles_ * binning_.pixels() + tile % plane_tiles_ * tuning::grid::kTileCells;
   }
 
   void collect(int64_t tile, TileShares& shares) const {
@@ -239,7 +230,8 @@ class SparseGrid final : public Grid {
   template <class Out>
   void write_as(Out* output, bool is_past_cache) const {
     const int64_t bytes = binning_.channels * binning_.pixels() * int64_t{sizeof(Out)};
-    const int threads = threads_for(device_, bytes + kBytesPerEvent * events_, kBytesPerThread);
+    const int threads = threads_for(device_, bytes + tuning::grid::kClearedBytesPerEvent * events_,
+                                    tuning::grid::kSparseGrainBytes);
     tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](tiles::Claims& claims) {
       TileWriter<kRule, Out> writer(binning_, is_past_cache);
       TileShares shares;
@@ -263,12 +255,13 @@ class SparseGrid final : public Grid {
 }  // namespace
 
 std::unique_ptr<Grid> make_sparse_grid(const Device& device, const Binning& binning, int64_t most_events) {
-  if (most_events > kMostListedEvents || binning.pixels() < kFewestPixels || binning.span > INT32_MAX)
+  if (most_events > tuning::grid::kMostListedEvents || binning.pixels() < tuning::grid::kFewestListedPixels ||
+      binning.span > INT32_MAX)
     return nullptr;
   const int64_t cell_bytes = binning.rule == Rule::histogram ? 1 : (binning.rule == Rule::mean ? 8 : 4);
-  const int64_t plane_bytes =
-      threads_for(device, most_events, kEventsPerThread) * binning.planes() * binning.pixels() * cell_bytes;
-  if (most_events * kPlaneBytesPerEvent > plane_bytes) return nullptr;
+  const int64_t plane_bytes = threads_for(device, most_events, tuning::grid::kSparseGrainEvents) *
+                              binning.planes() * binning.pixels() * cell_bytes;
+  if (most_events * tuning::grid::kPlaneBytesPerEvent > plane_bytes) return nullptr;
   return visit_rule(binning.rule, [&](auto rule) -> std::unique_ptr<Grid> {
     return std::make_unique<SparseGrid<decltype(rule)::value>>(device, binning);
   });

@@ -8,11 +8,9 @@
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/portability.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
-
-/// A tile is a stretch of one plane whose 32-bit cells fit the L1 cache.
-inline constexpr uint32_t kTileCells = 8192;
 
 /// The first thing that an event gives. What else it gives follows from that.
 struct Share {
@@ -29,8 +27,9 @@ class TileLists {
   TileLists() = default;
   TileLists(int64_t tiles, int64_t most_shares)
       : ends_(tiles),
-        earlier_ends_(most_shares / kBlock + std::min(tiles, most_shares)),
-        slots_(scratch<Share>(Device(), kBlock * std::ssize(earlier_ends_) + kAhead)) {}
+        earlier_ends_(most_shares / tuning::grid::kListBlockShares + std::min(tiles, most_shares)),
+        slots_(scratch<Share>(Device(), tuning::grid::kListBlockShares * std::ssize(earlier_ends_) +
+                                            tuning::grid::kSharesAhead)) {}
 
   ISOKERN_INLINE void add(const uint32_t* cells, const int32_t* amounts, int64_t count) {
     uint32_t* ends = ends_.data();
@@ -38,15 +37,14 @@ class TileLists {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; ++i) {
       const Share share{cells[i], amounts[i]};
-      size_t end = ends[share.cell / kTileCells];
-      if (end % kBlock == 0) [[unlikely]] {
+      size_t end = ends[share.cell / tuning::grid::kTileCells];
+      if (end % tuning::grid::kListBlockShares == 0) [[unlikely]] {
         earlier_ends_[blocks_] = static_cast<uint32_t>(end);
-        end = kBlock * blocks_++;
+        end = tuning::grid::kListBlockShares * blocks_++;
       }
-      ends[share.cell / kTileCells] = static_cast<uint32_t>(end + 1);
+      ends[share.cell / tuning::grid::kTileCells] = static_cast<uint32_t>(end + 1);
       slots[end] = share;
-      // There are too many lists for the processor to follow.
-      __builtin_prefetch(slots + end + kAhead, 1);
+      __builtin_prefetch(slots + end + tuning::grid::kSharesAhead, 1);
     }
   }
 
@@ -54,17 +52,15 @@ class TileLists {
   int64_t collect(int64_t tile, Shares& found) const {
     int64_t count = 0;
     for (size_t end = ends_[tile]; end != 0;) {
-      const size_t block = (end - 1) / kBlock;
-      count += std::ssize(found.emplace_back(slots_.get() + block * kBlock, slots_.get() + end));
+      const size_t block = (end - 1) / tuning::grid::kListBlockShares;
+      count += std::ssize(
+          found.emplace_back(slots_.get() + block * tuning::grid::kListBlockShares, slots_.get() + end));
       end = earlier_ends_[block];
     }
     return count;
   }
 
  private:
-  static constexpr int64_t kBlock = 256;
-  static constexpr int64_t kAhead = 16;
-
   std::vector<uint32_t> ends_;
   std::vector<uint32_t> earlier_ends_;  ///< For each block, the end of the one before it in its list.
   std::shared_ptr<Share> slots_;

@@ -4,6 +4,7 @@
 
 #include "core/dtypes.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -25,10 +26,9 @@ bool has_fitting_dtype(const GridWords& words) {
 template <Rule kRule, class Bits>
 void finish_as(const Device& host, const Binning& binning, std::span<const int64_t> cells,
                const Array& output) {
-  constexpr int64_t kGrain = 1 << 16;
   const int64_t count = output.size();
   auto* bits = static_cast<Bits*>(output.raw_data());
-  for_each_part(host, count, kGrain, [&](int64_t begin, int64_t end) {
+  for_each_part(host, count, tuning::events::kPartialGrainCells, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
       bits[i] = static_cast<Bits>(
           finish_cell<kRule>(binning, cells[i], kRule == Rule::mean ? cells[i + count] : 0));

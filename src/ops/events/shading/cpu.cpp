@@ -6,6 +6,7 @@
 
 #include "isokern/detail/threads.hpp"
 #include "ops/events/shading/kernels.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -13,18 +14,17 @@ namespace {
 /// Calls `body(item, first, end)` for parts of each item's `length`.
 template <class Body>
 void for_each_band(const Device& device, int64_t items, int64_t length, const Body& body) {
-  constexpr int64_t kBand = 1 << 15;
-  const int64_t bands = ceil_div(length, kBand);
-  for_each_task(threads_for(device, items * length, 2 * kBand), items * bands, [&](int64_t task, int) {
-    body(task / bands, task % bands * kBand, std::min((task % bands + 1) * kBand, length));
-  });
+  const int64_t bands = ceil_div(length, tuning::tone_map::kCpuBandCells);
+  for_each_task(threads_for(device, items * length, 2 * tuning::tone_map::kCpuBandCells), items * bands,
+                [&](int64_t task, int) {
+                  body(task / bands, task % bands * tuning::tone_map::kCpuBandCells,
+                       std::min((task % bands + 1) * tuning::tone_map::kCpuBandCells, length));
+                });
 }
-
-constexpr int64_t kStretch = 16;
 
 /// Most of a short window's cells are empty, and are passed over a stretch at a time.
 bool is_empty_stretch(const uint64_t* counts) {
-  return std::accumulate(counts, counts + kStretch, uint64_t{0}, std::bit_or<>()) == 0;
+  return std::accumulate(counts, counts + tuning::tone_map::kSkippedCells, uint64_t{0}, std::bit_or<>()) == 0;
 }
 
 void count_on_cpu(const Device& device, const CountHistogram& histogram) {
@@ -34,9 +34,10 @@ void count_on_cpu(const Device& device, const CountHistogram& histogram) {
     std::array<std::array<uint32_t, kSmallCounts>, 8> frequencies{};
     uint64_t* counts = histogram.counts + item * histogram.item_cells;
     for (auto cell = static_cast<uint64_t>(first); cell < static_cast<uint64_t>(end); ++cell) {
-      while (cell % kStretch == 0 && cell + kStretch < static_cast<uint64_t>(end) &&
+      while (cell % tuning::tone_map::kSkippedCells == 0 &&
+             cell + tuning::tone_map::kSkippedCells < static_cast<uint64_t>(end) &&
              is_empty_stretch(counts + cell))
-        cell += kStretch;
+        cell += tuning::tone_map::kSkippedCells;
       if (counts[cell] < kSmallCounts) [[likely]] {
         ++frequencies[cell % frequencies.size()][counts[cell]];
         continue;
@@ -64,9 +65,12 @@ void look_up_on_cpu(const Device& device, const Lookup& lookup) {
       std::fill_n(own.output + (item * own.channels() + channel) * own.pixels + first, end - first,
                   own.table[item * kSmallCounts]);
     }
-    for (; first < end; first += kStretch) {
-      if (first + kStretch <= end && is_empty_stretch(on + first) && is_empty_stretch(off + first)) continue;
-      for (int64_t pixel = first; pixel < std::min(first + kStretch, end); ++pixel) own(item, pixel);
+    for (; first < end; first += tuning::tone_map::kSkippedCells) {
+      if (first + tuning::tone_map::kSkippedCells <= end && is_empty_stretch(on + first) &&
+          is_empty_stretch(off + first))
+        continue;
+      for (int64_t pixel = first; pixel < std::min(first + tuning::tone_map::kSkippedCells, end); ++pixel)
+        own(item, pixel);
     }
   });
 }

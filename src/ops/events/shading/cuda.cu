@@ -1,12 +1,12 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/events/shading/kernels.hpp"
 #include "ops/events/shading/scale.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
 constexpr int kThreads = kSmallCounts;
-constexpr int kPerThread = 16;
 
 __global__ __launch_bounds__(kThreads) void count_bands(CountHistogram histogram, int bands) {
   __shared__ uint32_t frequencies[kSmallCounts];
@@ -14,13 +14,13 @@ __global__ __launch_bounds__(kThreads) void count_bands(CountHistogram histogram
   __syncthreads();
   const int item = blockIdx.x / bands;
   uint64_t* counts = histogram.counts + item * histogram.item_cells;
-  const int64_t first = blockIdx.x % bands * kThreads * kPerThread + threadIdx.x;
-  uint64_t loaded[kPerThread];
+  const int64_t first = blockIdx.x % bands * kThreads * tuning::tone_map::kCudaCellsPerThread + threadIdx.x;
+  uint64_t loaded[tuning::tone_map::kCudaCellsPerThread];
   ISOKERN_UNROLL
-  for (int k = 0; k < kPerThread; ++k)
+  for (int k = 0; k < tuning::tone_map::kCudaCellsPerThread; ++k)
     loaded[k] = first + k * kThreads < histogram.item_cells ? counts[first + k * kThreads] : 0;
   ISOKERN_UNROLL
-  for (int k = 0; k < kPerThread; ++k) {
+  for (int k = 0; k < tuning::tone_map::kCudaCellsPerThread; ++k) {
     if (loaded[k] >= kSmallCounts) {
       const uint32_t place = atomicAdd(histogram.frequencies + histogram.items * kSmallCounts, 1);
       histogram.list[place] = {loaded[k], static_cast<uint64_t>(item)};
@@ -84,7 +84,8 @@ __global__ __launch_bounds__(kThreads) void look_up_bands(Lookup lookup, int ban
 }
 
 void count_on_gpu(const Device& device, const CountHistogram& histogram) {
-  const auto bands = static_cast<int>(ceil_div(histogram.item_cells, kThreads * kPerThread));
+  const auto bands =
+      static_cast<int>(ceil_div(histogram.item_cells, kThreads * tuning::tone_map::kCudaCellsPerThread));
   launch(CudaScope(device), count_bands, {histogram.items * bands, kThreads}, histogram, bands);
 }
 

@@ -5,14 +5,15 @@
 #include "core/text.hpp"
 #include "isokern/error.hpp"
 #include "ops/events/shading/kernels.hpp"
+#include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
-constexpr int64_t kBand = 4096;
-
 jit::KernelName kernel(const jit::Batch& batch, const char* function) {
-  return {"ops/events/shading/shading.cl", function, {{"THREADS", batch.group_threads()}, {"BAND", kBand}}};
+  return {"ops/events/shading/shading.cl",
+          function,
+          {{"THREADS", batch.group_threads()}, {"BAND", tuning::tone_map::kJitBandCells}}};
 }
 
 void count_on_gpu(const Device& device, const CountHistogram& histogram) {
@@ -23,7 +24,7 @@ void count_on_gpu(const Device& device, const CountHistogram& histogram) {
         fmt::format("{} can scale at most {} of counts to bytes; use cpu or cuda for a sensor this large",
                     device.name(), format_bytes(static_cast<double>(limit))));
   }
-  const int64_t bands = ceil_div(histogram.item_cells, kBand);
+  const int64_t bands = ceil_div(histogram.item_cells, tuning::tone_map::kJitBandCells);
   batch.add(kernel(batch, "fill_histogram"), histogram.items * bands,
             {{"counts", histogram.counts},
              {"items", histogram.items},

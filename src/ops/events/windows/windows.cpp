@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/events/tuning.hpp"
 #include "ops/events/windows/search.hpp"
 
 namespace isokern::events {
@@ -24,16 +25,13 @@ std::vector<int64_t> limits_of(const WindowSchedule& schedule, int64_t windows, 
 }
 
 Batch windows_by_time(const Events& events, const WindowSchedule& schedule) {
-  // The number of windows follows from the first and the last time, and a GPU would be waited for to learn
-  // each. So it tells them along with the rows of this many windows, which are most often enough.
-  constexpr int64_t kGuessedWindows = 512;
   const Array& times = events.t();
   std::optional<WindowSchedule::Extent> stream;
   std::optional<detail::SearchedTimes> searched;
   if (times.size() > 0 && !schedule.is_listed()) {
     if (times.device().is_gpu() && times.size() <= detail::most_times_in_launch(times.device()))
-      searched =
-          search_times(events, limits_of(schedule, kGuessedWindows, 0), schedule.starts_at_first_event());
+      searched = search_times(events, limits_of(schedule, detail::tuning::events::kGuessedWindows, 0),
+                              schedule.starts_at_first_event());
     stream = searched ? searched->ends
                       : WindowSchedule::Extent{time_at(events, 0), time_at(events, times.size() - 1)};
   }

@@ -13,6 +13,7 @@
 #include "isokern/error.hpp"
 #include "ops/order/plans.hpp"
 #include "ops/order/staging.hpp"
+#include "ops/order/tuning.hpp"
 #include "ops/order/words.hpp"
 
 namespace isokern {
@@ -43,12 +44,10 @@ Array slabs_of(const Array& array, int axis) {
   return words.reshape({before, shape[axis], words.size() / before / shape[axis]});
 }
 
-/// `chosen[slab, k] = slabs[slab, indices[k]]`. On the CPU, gathering long items word by word takes four
-/// times as long as copying them.
+/// `chosen[slab, k] = slabs[slab, indices[k]]`.
 void take_items(const Device& device, const Array& slabs, const Array& indices, const Array& chosen) {
-  constexpr int64_t kLeastCopiedBytes = 32;
   const int64_t bytes = slabs.shape()[2] * itemsize(slabs.dtype());
-  if (device.is_gpu() || bytes < kLeastCopiedBytes) {
+  if (device.is_gpu() || bytes < tuning::select::kLeastCopiedBytes) {
     const auto gather = [](std::span<const Traced> given) {
       return TracedList{given[0].at_clamped(
           {line_numbers(given[0]).expand_dims(2), given[1].expand_dims(1), arange(given[0].extent(2))})};
@@ -57,7 +56,7 @@ void take_items(const Device& device, const Array& slabs, const Array& indices, 
   }
   const Array source = slabs.to(device);
   const int64_t* const places = indices.data<int64_t>();
-  for_each_part(device, chosen.size_bytes() / bytes, ceil_div(1 << 18, bytes),
+  for_each_part(device, chosen.size_bytes() / bytes, ceil_div(tuning::select::kCopyGrainBytes, bytes),
                 [&](int64_t begin, int64_t end) {
                   for (int64_t k = begin; k < end; ++k) {
                     const int64_t item = k / indices.size() * slabs.shape()[1] + places[k % indices.size()];

@@ -5,6 +5,7 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/order/keys.hpp"
 #include "ops/order/select/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/order/select/cpu.cpp"
@@ -17,8 +18,6 @@ HWY_BEFORE_NAMESPACE();
 namespace isokern::detail::order::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kTile = 1 << 14;
-constexpr int64_t kGrain = 1 << 16;
 // The elements whose bits are handled at once.
 constexpr int64_t kGroup = 64;
 
@@ -38,9 +37,9 @@ HWY_INLINE uint64_t group_bits(const uint8_t* flags, int64_t count) {
 }
 
 void mark_tile(const uint8_t* flags, const Marks& marks, int64_t tile) {
-  const int64_t end = std::min((tile + 1) * kTile, marks.size);
+  const int64_t end = std::min((tile + 1) * tuning::select::kTileElements, marks.size);
   size_t count = 0;
-  for (int64_t first = tile * kTile; first < end; first += kGroup) {
+  for (int64_t first = tile * tuning::select::kTileElements; first < end; first += kGroup) {
     const uint64_t bits = group_bits(flags + first, end - first);
     std::memcpy(marks.bits + first / 32, &bits, sizeof(bits));
     count += hwy::PopCount(bits);
@@ -51,9 +50,9 @@ void mark_tile(const uint8_t* flags, const Marks& marks, int64_t tile) {
 /// `Word` is that of the elements, or with `kCounts` of their indices.
 template <class Word, bool kCounts>
 void gather_tile(const Marks& marks, int64_t tile, const Word* elements, int64_t first_index, Word* chosen) {
-  const int64_t end = std::min((tile + 1) * kTile, marks.size);
+  const int64_t end = std::min((tile + 1) * tuning::select::kTileElements, marks.size);
   Word* next = chosen + (tile > 0 ? marks.counts[tile - 1] : 0);
-  for (int64_t first = tile * kTile; first < end; first += kGroup) {
+  for (int64_t first = tile * tuning::select::kTileElements; first < end; first += kGroup) {
     uint64_t bits = 0;
     std::memcpy(&bits, marks.bits + first / 32, sizeof(bits));
 #if HWY_TARGET <= HWY_AVX2
@@ -86,8 +85,8 @@ void gather_tile(const Marks& marks, int64_t tile, const Word* elements, int64_t
 
 template <class Body>
 void for_each_tile(const Device& device, const Marks& marks, const Body& body) {
-  for_each_task(threads_for(device, marks.size, kGrain), ceil_div(marks.size, kTile),
-                [&](int64_t tile, int) { body(tile); });
+  for_each_task(threads_for(device, marks.size, tuning::select::kGrainElements),
+                ceil_div(marks.size, tuning::select::kTileElements), [&](int64_t tile, int) { body(tile); });
 }
 
 void mark(const Device& device, const uint8_t* flags, const Marks& marks) {
@@ -106,7 +105,7 @@ void gather(const Device& device, const Marks& marks, const void* elements, int6
   });
 }
 
-SelectKernels select_kernels() { return {kTile, mark, gather}; }
+SelectKernels select_kernels() { return {tuning::select::kTileElements, mark, gather}; }
 
 }  // namespace
 }  // namespace isokern::detail::order::HWY_NAMESPACE

@@ -1,13 +1,13 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/order/keys.hpp"
 #include "ops/order/select/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 namespace isokern::detail::order {
 namespace {
 
 // A warp has a tile, and each of its lanes one word of the bits.
 constexpr int kTile = kWarpSize * kWarpSize;
-constexpr int kThreads = 256;
 
 __device__ uint32_t sum_up_to_lane(uint32_t number, int lane) {
 #pragma unroll
@@ -25,7 +25,8 @@ __device__ uint32_t bits_of(uint4 flags) {
   return bits_of(flags.x) | bits_of(flags.y) << 4 | bits_of(flags.z) << 8 | bits_of(flags.w) << 12;
 }
 
-__global__ void __launch_bounds__(kThreads) mark_tiles(const uint8_t* flags, Marks marks) {
+__global__ void __launch_bounds__(tuning::select::kCudaThreads)
+    mark_tiles(const uint8_t* flags, Marks marks) {
   const int64_t tile = global_thread() / kWarpSize;
   const int lane = threadIdx.x % kWarpSize;
   const int64_t left = marks.size - tile * kTile;
@@ -48,33 +49,34 @@ __global__ void __launch_bounds__(kThreads) mark_tiles(const uint8_t* flags, Mar
 }
 
 template <class Word>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(tuning::select::kCudaThreads)
     gather_tiles(Marks marks, const Word* elements, int64_t first_index, Word* chosen) {
-  constexpr int kInFlight = 8;
   const int64_t tile = global_thread() / kWarpSize;
   const int lane = threadIdx.x % kWarpSize;
   if (tile * kTile >= marks.size) return;
   const uint32_t own_bits = marks.bits[global_thread()];
   chosen += tile > 0 ? marks.counts[tile - 1] : 0;
   const int64_t own = tile * kTile + lane;
-  for (int round = 0; round < kWarpSize; round += kInFlight) {
-    uint32_t bits[kInFlight];
-    Word words[kInFlight];
+  for (int round = 0; round < kWarpSize; round += tuning::select::kLoadsInFlight) {
+    uint32_t bits[tuning::select::kLoadsInFlight];
+    Word words[tuning::select::kLoadsInFlight];
 #pragma unroll
-    for (int k = 0; k < kInFlight; ++k) {
+    for (int k = 0; k < tuning::select::kLoadsInFlight; ++k) {
       const int64_t index = own + (round + k) * kWarpSize;
       bits[k] = __shfl_sync(kAllLanes, own_bits, round + k);
       words[k] = (bits[k] >> lane & 1) != 0 && elements != nullptr ? elements[index] : first_index + index;
     }
 #pragma unroll
-    for (int k = 0; k < kInFlight; ++k) {
+    for (int k = 0; k < tuning::select::kLoadsInFlight; ++k) {
       if ((bits[k] >> lane & 1) != 0) chosen[__popc(bits[k] & ((1U << lane) - 1))] = words[k];
       chosen += __popc(bits[k]);
     }
   }
 }
 
-LaunchShape warps_for(const Marks& marks) { return {ceil_div(marks.size, kThreads * kWarpSize), kThreads}; }
+LaunchShape warps_for(const Marks& marks) {
+  return {ceil_div(marks.size, tuning::select::kCudaThreads * kWarpSize), tuning::select::kCudaThreads};
+}
 
 void launch_marking(const Device& device, const uint8_t* flags, const Marks& marks) {
   launch(CudaScope(device), mark_tiles, warps_for(marks), flags, marks);

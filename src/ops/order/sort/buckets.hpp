@@ -10,6 +10,7 @@
 
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/order/tuning.hpp"
 
 // One pass of threads that deals a long line's items into buckets, which then fit a core's cache.
 namespace isokern::detail::order {
@@ -30,11 +31,15 @@ class BucketMap {
  public:
   /// Items that differ only in their `joined_bits` lowest bits share a bucket.
   BucketMap(ItemSource<Item> source, int64_t count, int joined_bits) {
-    std::vector<Item> sample(std::min(count / 64, kMostSamples) / kRun * kRun + kRun);
-    const int64_t runs = std::ssize(sample) / kRun;
+    std::vector<Item> sample(std::min(count / 64, tuning::sort::kMostSamples) /
+                                 tuning::sort::kSampleRunItems * tuning::sort::kSampleRunItems +
+                             tuning::sort::kSampleRunItems);
+    const int64_t runs = std::ssize(sample) / tuning::sort::kSampleRunItems;
     for (int64_t run = 0; run < runs; ++run) {
-      Item room[kRun];
-      std::copy_n(source((count - kRun) / runs * run, kRun, room), kRun, &sample[run * kRun]);
+      Item room[tuning::sort::kSampleRunItems];
+      std::copy_n(
+          source((count - tuning::sort::kSampleRunItems) / runs * run, tuning::sort::kSampleRunItems, room),
+          tuning::sort::kSampleRunItems, &sample[run * tuning::sort::kSampleRunItems]);
     }
     const auto [least, most] = std::ranges::minmax(sample);
     least_ = least >> joined_bits << joined_bits;
@@ -58,8 +63,6 @@ class BucketMap {
 
  private:
   using Unsigned = std::make_unsigned_t<Item>;
-  static constexpr int64_t kRun = 8;
-  static constexpr int64_t kMostSamples = 8000;
 
   Unsigned above_least(Item item) const { return static_cast<Unsigned>(item) - least_; }
   size_t cell_of(Item item) const {
@@ -76,7 +79,6 @@ class BucketMap {
 template <class Item>
 BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t count, int joined_bits,
                                Item* to) {
-  constexpr int64_t kBatch = 1024;
   constexpr int64_t kCacheLineItems = 64 / sizeof(Item);
   const BucketMap<Item> map(source, count, joined_bits);
   const auto buckets = scratch<uint8_t>(Device(), count);
@@ -85,12 +87,12 @@ BucketStarts deal_into_buckets(int threads, ItemSource<Item> source, int64_t cou
   const auto for_each_batch = [&](const auto& visit) {
     for_each_task(threads, std::ssize(places), [&](int64_t part, int) {
       std::array<uint32_t, kBuckets> own = places[part];
-      Item room[kBatch];
+      Item room[tuning::sort::kDealtItems];
       const int64_t end = std::min((part + 1) * part_size, count);
-      for (int64_t first = part * part_size; first < end; first += kBatch) {
+      for (int64_t first = part * part_size; first < end; first += tuning::sort::kDealtItems) {
         // One thread's part of a long line takes seconds.
-        if (first / kBatch % kBatch == 0) InterruptScope::poll();
-        const int64_t size = std::min(kBatch, end - first);
+        if (first / tuning::sort::kDealtItems % 1024 == 0) InterruptScope::poll();
+        const int64_t size = std::min(tuning::sort::kDealtItems, end - first);
         visit(source(first, size, room), size, buckets.get() + first, own.data());
       }
       places[part] = own;

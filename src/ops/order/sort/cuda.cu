@@ -4,28 +4,19 @@
 #include "isokern/detail/memory.hpp"
 #include "ops/order/sort/long_lines.cuh"
 #include "ops/order/sort/short_lines.cuh"
+#include "ops/order/tuning.hpp"
 
 namespace isokern::detail::order {
 namespace {
 
-// Tuned on an H200. Every tile fits the 64 KiB of shared memory that older GPUs have.
-constexpr int64_t kMostCounted = 24;
-
 template <class Key>
-struct Tiles;
-
-template <>
-struct Tiles<uint32_t> {
-  using Short = LinesTile<uint32_t, 256, 16, 4>;
-  using Values = SweepTile<uint32_t, false, 256, 32, 3>;
-  using Indexed = SweepTile<uint32_t, true, 256, 24, 3>;
-};
-
-template <>
-struct Tiles<uint64_t> {
-  using Short = LinesTile<uint64_t, 256, 16, 3>;
-  using Values = SweepTile<uint64_t, false, 256, 20, 3>;
-  using Indexed = SweepTile<uint64_t, true, 256, 16, 3>;
+struct Tiles {
+  using Short = LinesTile<Key, tuning::sort::kTileThreads, tuning::sort::kShortKeysPerThread,
+                          tuning::sort::kShortBlocksPerSm<Key>>;
+  using Values = SweepTile<Key, false, tuning::sort::kTileThreads, tuning::sort::kKeysPerThread<Key>,
+                           tuning::sort::kOnesweepBlocksPerSm>;
+  using Indexed = SweepTile<Key, true, tuning::sort::kTileThreads, tuning::sort::kIndexedKeysPerThread<Key>,
+                            tuning::sort::kOnesweepBlocksPerSm>;
 };
 
 template <class Tile>
@@ -57,11 +48,12 @@ void sort_long_lines(const CudaScope& scope, const SortJob& job) {
                       reinterpret_cast<uint64_t*>(head + words)};
   const Stops stops(scope.device(), job);
 
-  const int64_t share = job.lines * job.length / (4 * scope.multiprocessors());
-  const auto stretch =
-      static_cast<uint32_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(share, 4096, 32768)));
-  launch(scope, survey<Key>, {job.lines * ceil_div(job.length, stretch), kSurveyThreads}, job, ledger,
-         stretch);
+  const int64_t share =
+      job.lines * job.length / (tuning::sort::kHistogramBlocksPerSm * scope.multiprocessors());
+  const auto stretch = static_cast<uint32_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(
+      share, tuning::sort::kLeastHistogramElements, tuning::sort::kMostHistogramElements)));
+  launch(scope, survey<Key>, {job.lines * ceil_div(job.length, stretch), tuning::sort::kHistogramThreads},
+         job, ledger, stretch);
   for (int pass = 0; pass < job.bytes; ++pass) {
     launch(scope, sweep<Tile>, {tiles, Tile::kThreads, sizeof(Tile)}, job, ledger, stops.near, stops.far,
            static_cast<Key>(last_element(job)), pass);
@@ -70,9 +62,11 @@ void sort_long_lines(const CudaScope& scope, const SortJob& job) {
 
 template <class Key>
 void sort_with_keys(const CudaScope& scope, const SortJob& job) {
-  if (job.length <= kMostCounted) {
-    return launch(scope, sort_by_counting<Key>,
-                  {ceil_div(job.lines, kCountingThreads / job.length), kCountingThreads}, job);
+  if (job.length <= tuning::sort::kLongestCountedLine) {
+    return launch(
+        scope, sort_by_counting<Key>,
+        {ceil_div(job.lines, tuning::sort::kCountingThreads / job.length), tuning::sort::kCountingThreads},
+        job);
   }
   if (job.length <= Tiles<Key>::Short::kSize) return sort_short_lines<typename Tiles<Key>::Short>(scope, job);
   if (job.indices == nullptr) return sort_long_lines<typename Tiles<Key>::Values>(scope, job);

@@ -11,16 +11,10 @@
 #include "ops/order/sort/buckets.hpp"
 #include "ops/order/sort/items.hpp"
 #include "ops/order/sort/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 namespace isokern::detail::order {
 namespace {
-
-// In elements: a thread's least work, the short lines that are packed at once, the shortest line that threads
-// share, and the longest that one thread sorts without buckets.
-constexpr int64_t kSortGrain = 1 << 13;
-constexpr int64_t kBlockSize = 1 << 11;
-constexpr int64_t kSharedLength = 1 << 16;
-constexpr int64_t kCachedLength = 1 << 22;
 
 SortJob part_of(const SortJob& job, int64_t first_line, int64_t lines) {
   const int64_t first = first_line * job.length;
@@ -95,7 +89,7 @@ class ItemSort {
   }
 
   void run() {
-    if (threads_ > 1 || job_.length > kCachedLength) {
+    if (threads_ > 1 || job_.length > tuning::sort::kCachedLineElements) {
       const auto source = [&](int64_t first, int64_t count, Item* room) {
         return make_items(first, count, room);
       };
@@ -147,7 +141,7 @@ class ItemSort {
 
   /// A bucket that would keep the other threads waiting is dealt again, up to `repeats` times.
   void sort_buckets(Item* items, const BucketStarts& starts, int repeats) const {
-    const int64_t most = std::max(size_ / threads_, kSharedLength);
+    const int64_t most = std::max(size_ / threads_, tuning::sort::kSharedLineElements);
     std::vector<std::span<Item>> buckets;
     for (int k = 0; k < kBuckets; ++k) {
       const std::span<Item> bucket(items + starts[k], items + starts[k + 1]);
@@ -227,24 +221,27 @@ class ItemSort {
 void sort_part(const SortJob& part, int threads) {
   if (part.indices != nullptr) return ItemSort<int64_t, true>(part, threads).run();
   if (part.bytes == 8) return ItemSort<int64_t, false>(part, threads).run();
-  if (part.bytes == 1 && part.length >= kBlockSize) return sort_by_tally<uint8_t>(part, threads);
-  if (part.bytes == 2 && part.length > 2 * kSharedLength) return sort_by_tally<uint16_t>(part, threads);
+  if (part.bytes == 1 && part.length >= tuning::sort::kPackedElements)
+    return sort_by_tally<uint8_t>(part, threads);
+  if (part.bytes == 2 && part.length > 2 * tuning::sort::kSharedLineElements)
+    return sort_by_tally<uint16_t>(part, threads);
   ItemSort<int32_t, false>(part, threads).run();
 }
 
 void sort_on_host(const Device& device, const SortJob& job) {
-  const int threads = threads_for(device, job.lines * job.length, kSortGrain);
+  const int threads = threads_for(device, job.lines * job.length, tuning::sort::kGrainElements);
   // Dealing into buckets about doubles the work, so threads share only lines that would leave most idle.
   const int64_t left_over = job.lines % threads;
-  const int64_t shared = job.length >= kSharedLength && 2 * left_over <= threads ? left_over : 0;
+  const int64_t shared =
+      job.length >= tuning::sort::kSharedLineElements && 2 * left_over <= threads ? left_over : 0;
   const int64_t whole = job.lines - shared;
-  const int64_t block = std::max<int64_t>(kBlockSize / job.length, 1);
+  const int64_t block = std::max<int64_t>(tuning::sort::kPackedElements / job.length, 1);
   for_each_task(threads, ceil_div(whole, block), [&](int64_t task, int) {
     InterruptScope::poll();
     sort_part(part_of(job, task * block, std::min(block, whole - task * block)), 1);
   });
   for (int64_t line = whole; line < job.lines; ++line)
-    sort_part(part_of(job, line, 1), threads_for(device, job.length, kSortGrain));
+    sort_part(part_of(job, line, 1), threads_for(device, job.length, tuning::sort::kGrainElements));
 }
 
 }  // namespace

@@ -4,24 +4,24 @@
 
 #include "backends/jit/batch.hpp"
 #include "ops/order/sort/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 namespace isokern::detail::order {
 namespace {
 
-constexpr int64_t kItemsPerThread = 4;
-
 void sort_by_merging(const Device& device, const SortJob& job) {
   jit::Batch batch(device);
   const int64_t most_keys = batch.context().limits().shared_bytes / std::max(job.bytes, 4);
-  const int64_t threads = batch.group_threads(std::min<int64_t>(most_keys / kItemsPerThread, 256));
-  const int64_t tile = threads * kItemsPerThread;
+  const int64_t threads = batch.group_threads(
+      std::min<int64_t>(most_keys / tuning::sort::kMergedItemsPerThread, tuning::sort::kMergeThreads));
+  const int64_t tile = threads * tuning::sort::kMergedItemsPerThread;
   const int64_t tiles =
       job.length > tile ? job.lines * ceil_div(job.length, tile) : ceil_div(job.lines, tile / job.length);
   const auto add = [&](const char* kernel, int64_t groups, const jit::Arguments& arguments) {
     batch.add({"ops/order/sort/merge.cl",
                kernel,
                {{"THREADS", threads},
-                {"PER_THREAD", kItemsPerThread},
+                {"PER_THREAD", tuning::sort::kMergedItemsPerThread},
                 {"BYTES", job.bytes},
                 {"INDEXED", job.indices != nullptr}}},
               groups,

@@ -2,6 +2,7 @@
 
 #include "ops/order/sort/digits.cuh"
 #include "ops/order/sort/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 // Onesweep (Adinets and Merrill, 2022) for a batch of lines: one survey counts all digits, and then each pass
 // reads and writes the elements once. A byte in which no keys differ gets no pass.
@@ -15,14 +16,13 @@ struct Ledger {
   uint64_t* reports;     ///< Of shape (tiles, kDigits): a stamp above a count.
 };
 
-inline constexpr int kSurveyThreads = 512;
-
 /// Each block takes `stretch` elements of a line.
 template <class Key>
-__global__ void __launch_bounds__(kSurveyThreads) survey(SortJob job, Ledger ledger, uint32_t stretch) {
-  constexpr int kRounds = 8;
+__global__ void __launch_bounds__(tuning::sort::kHistogramThreads)
+    survey(SortJob job, Ledger ledger, uint32_t stretch) {
+  constexpr int kRounds = tuning::sort::kHistogramLoadsInFlight;
   __shared__ uint32_t counts[sizeof(Key)][kDigits];
-  for (int i = threadIdx.x; i < sizeof(Key) * kDigits; i += kSurveyThreads)
+  for (int i = threadIdx.x; i < sizeof(Key) * kDigits; i += tuning::sort::kHistogramThreads)
     counts[i / kDigits][i % kDigits] = 0;
   __syncthreads();
   const KeyRule<Key> rule = job.rule.as<Key>();
@@ -35,13 +35,14 @@ __global__ void __launch_bounds__(kSurveyThreads) survey(SortJob job, Ledger led
     const Element* elements = static_cast<const Element*>(job.elements) + line * job.length;
     const Key first = rule.key_of(elements[0]);
     elements += begin;
-    for (uint32_t i = threadIdx.x; i < size; i += kRounds * kSurveyThreads) {
+    for (uint32_t i = threadIdx.x; i < size; i += kRounds * tuning::sort::kHistogramThreads) {
       Key bits[kRounds];
 #pragma unroll
-      for (int k = 0; k < kRounds; ++k) bits[k] = elements[min(i + k * kSurveyThreads, size - 1)];
+      for (int k = 0; k < kRounds; ++k)
+        bits[k] = elements[min(i + k * tuning::sort::kHistogramThreads, size - 1)];
 #pragma unroll
       for (int k = 0; k < kRounds; ++k) {
-        if (i + k * kSurveyThreads >= size) break;
+        if (i + k * tuning::sort::kHistogramThreads >= size) break;
         const Key key = rule.key_of(bits[k]);
         differing |= key ^ first;
 #pragma unroll
@@ -69,12 +70,12 @@ class Reports {
 
   /// Where the items of the line's `earlier` tiles end. Several reports are fetched at once.
   __device__ uint32_t look_back(uint32_t earlier) const {
-    constexpr int kLook = 4;
     uint32_t sum = 0;
     for (uint32_t back = 1;;) {
-      uint64_t seen[kLook];
+      uint64_t seen[tuning::sort::kLookBackTiles];
 #pragma unroll
-      for (int k = 0; k < kLook; ++k) seen[k] = *(own_ - min(back + k, earlier) * kDigits);
+      for (int k = 0; k < tuning::sort::kLookBackTiles; ++k)
+        seen[k] = *(own_ - min(back + k, earlier) * kDigits);
 #pragma unroll
       for (const uint64_t report : seen) {
         const uint32_t stamp = report >> 32;

@@ -2,18 +2,17 @@
 
 #include "ops/order/sort/digits.cuh"
 #include "ops/order/sort/kernels.hpp"
+#include "ops/order/tuning.hpp"
 
 // Lines that a block sorts on the chip, as many at once as it holds.
 namespace isokern::detail::order {
 
-inline constexpr int kCountingThreads = 256;
-
 /// For the shortest lines: each thread counts the items that come before its own.
 template <class Key>
-__global__ void __launch_bounds__(kCountingThreads) sort_by_counting(SortJob job) {
-  __shared__ Key keys[kCountingThreads];
+__global__ void __launch_bounds__(tuning::sort::kCountingThreads) sort_by_counting(SortJob job) {
+  __shared__ Key keys[tuning::sort::kCountingThreads];
   const int length = job.length;
-  const int lines = kCountingThreads / length;
+  const int lines = tuning::sort::kCountingThreads / length;
   const int index = threadIdx.x % length;
   const int start = threadIdx.x - index;
   const int64_t origin = int64_t{blockIdx.x} * lines * length + start;

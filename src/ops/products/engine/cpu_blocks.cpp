@@ -7,17 +7,12 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/products/engine/cpu_plan.hpp"
 #include "ops/products/engine/kernels.hpp"
+#include "ops/products/tuning.hpp"
 
 // For each chain a task packs its block's part of `b`, which then stays in the second cache while strips of
 // `a` go by.
 namespace isokern::detail {
 namespace {
-
-// The rows of `b` that are read side by side along their columns.
-constexpr int64_t kStreams = 8;
-// How far prefetches lead, in packed rows and along a stream.
-constexpr int64_t kTermsAhead = 8;
-constexpr int64_t kBytesAhead = 512;
 
 /// Takes the fastest digit off an index. Small tasks would feel a division that is not needed.
 int64_t take_digit(int64_t& index, int64_t extent) {
@@ -51,9 +46,9 @@ class BlockMultiplier {
         // An odd number of cache lines spreads rows over the sets.
         pitch_((ceil_div(plan.columns * bytes_, 64) | 1) * 64 / bytes_),
         b_pitch_(plan.route == Route::packed ? pitch_ : kernels.tile_columns),
-        b_at_(std::min(plan.rows, kStripRows) * kPackedRowPitch),
+        b_at_(std::min(plan.rows, tuning::products::kStripRows) * kPackedRowPitch),
         strip_at_(b_at_ + rounded_up(std::min(kChainLength, job.terms.count()) * b_pitch_, 16)),
-        stack_at_(strip_at_ + std::min(plan.rows, kStripRows) * pitch_) {}
+        stack_at_(strip_at_ + std::min(plan.rows, tuning::products::kStripRows) * pitch_) {}
 
   /// A thread's: the packed `a` and `b`, a strip of finished outputs, and the stack of totals.
   int64_t scratch_bytes() const {
@@ -107,8 +102,8 @@ class BlockMultiplier {
 
   void move(const moves::Axis& inner, const moves::Axis& outer, const char* from, char* to,
             moves::FarSide far) const {
-    constexpr int64_t kWorthArranging = 1024;
-    if (inner.input == 1 && inner.output == 1 && inner.extent * outer.extent <= kWorthArranging)
+    if (inner.input == 1 && inner.output == 1 &&
+        inner.extent * outer.extent <= tuning::products::kSmallPlaneElements)
       return planes_.copy_runs({inner, outer, bytes_, far.is_source, false}, from, to);
     moves::Box box;
     box.add(inner);
@@ -155,14 +150,14 @@ class BlockMultiplier {
     // As in Carry::push, a chain completes the blocks that the lowest ones of its number name.
     const int level = std::countr_one(chain.number);
     if (plan_.route == Route::packed) pack_b(block, chain, 0, block.columns);
-    for (int64_t row = 0; row < block.rows; row += kStripRows) {
-      const int64_t rows = std::min(kStripRows, block.rows - row);
+    for (int64_t row = 0; row < block.rows; row += tuning::products::kStripRows) {
+      const int64_t rows = std::min(tuning::products::kStripRows, block.rows - row);
       char* const stack = at(block.scratch, stack_at_ + row * pitch_);
       const ChainTile corner{
           .a = block.scratch,
           .b = at(block.scratch, b_at_),
           .b_pitch = b_pitch_,
-          .ahead = kTermsAhead * b_pitch_,
+          .ahead = tuning::products::kTermsAhead * b_pitch_,
           .terms = chain.terms,
           .pitch = pitch_,
           .sums = chain.is_last ? at(block.scratch, strip_at_) : at(stack, level * plan_.rows * pitch_),
@@ -193,14 +188,14 @@ class BlockMultiplier {
     corner.b = at(block.b, block.first_column * column_step + chain.first * term_step);
     corner.b_pitch = turns ? column_step : term_step;
     if (turns) return cover(corner, block.rows, in_place, true);
-    corner.ahead = kBytesAhead / bytes_;
-    for (int64_t term = 0; term < chain.terms; term += kStreams) {
+    corner.ahead = tuning::products::kBytesAhead / bytes_;
+    for (int64_t term = 0; term < chain.terms; term += tuning::products::kStreamedRows) {
       ChainTile part = corner;
       part.a += term * bytes_;
       part.b += term * term_step * bytes_;
-      part.terms = std::min(kStreams, chain.terms - term);
+      part.terms = std::min(tuning::products::kStreamedRows, chain.terms - term);
       part.continues = term > 0;
-      if (term + kStreams < chain.terms) part.levels = 0;
+      if (term + tuning::products::kStreamedRows < chain.terms) part.levels = 0;
       cover(part, block.rows, in_place);
     }
   }

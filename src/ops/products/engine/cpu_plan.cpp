@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isokern/detail/threads.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -10,27 +11,21 @@ namespace {
 using CpuRoute = CpuProduct::Route;
 
 constexpr int64_t kTallestTile = CpuProductKernels::kTileRows[0];
-// A chain's worth of such rows of `b` takes half of a second cache of 1 MiB.
-constexpr int64_t kBlockRowBytes = 2048;
-constexpr int64_t kBlockRows = 768;
-// The sums that stay in the first cache while `b` is read in place.
-constexpr int64_t kThinBlockBytes = 16384;
-constexpr int64_t kPiecesPerThread = 4;
 
 int product_threads(const Device& device, const ProductJob& job) {
-  // The multiplications that are worth a thread, and what it costs in those to read an element.
-  constexpr int64_t kGrain = 1 << 20;
-  constexpr int64_t kElementCost = 16;
   const double work = static_cast<double>(job.batches.count() * job.columns.count()) *
                       static_cast<double>(job.terms.count()) *
-                      static_cast<double>(job.rows.extent + kElementCost);
-  return threads_for(device, static_cast<int64_t>(std::min(work, 0x1p62)), kGrain);
+                      static_cast<double>(job.rows.extent + tuning::products::kMultiplicationsPerRead);
+  return threads_for(device, static_cast<int64_t>(std::min(work, 0x1p62)),
+                     tuning::products::kGrainMultiplications);
 }
 
 CpuRoute cpu_route_of(const ProductJob& job, const CpuProductKernels& kernels) {
   if (job.has_patches || !job.columns.is_linear()) return CpuRoute::packed;
   const int64_t outputs = job.rows.extent * job.columns.count();
-  if (outputs <= 4 || outputs <= 256 / job.terms.count()) return CpuRoute::each;
+  if (outputs <= tuning::products::kCpuFewOutputs ||
+      outputs <= tuning::products::kCpuFewMultiplications / job.terms.count())
+    return CpuRoute::each;
   if (job.rows.extent > kTallestTile) return CpuRoute::packed;
   if (job.columns[0].step.b == 1) return CpuRoute::along_columns;
   return job.terms[0].step.b == 1 && kernels.turning[0] != nullptr ? CpuRoute::along_terms : CpuRoute::packed;
@@ -48,7 +43,7 @@ CpuProduct::CpuProduct(const Device& device, const ProductJob& job, const CpuPro
   const int64_t terms = job.terms.count();
   piece_terms = block_of_chains(terms);
   while (!is_balanced() && piece_terms > kChainLength &&
-         blocks * ceil_div(terms, piece_terms) < kPiecesPerThread * threads)
+         blocks * ceil_div(terms, piece_terms) < tuning::products::kPiecesPerThread * threads)
     piece_terms /= 2;
   tasks = blocks * ceil_div(terms, piece_terms);
   threads = static_cast<int>(std::min<int64_t>(threads, tasks));
@@ -70,16 +65,17 @@ void CpuProduct::resize(const ProductJob& job, int64_t most_rows, int64_t most_c
 
 /// Takes the largest blocks that keep all threads busy, unless the terms are better cut.
 void CpuProduct::cut_outputs(const ProductJob& job, const CpuProductKernels& kernels) {
-  const int64_t row_bytes = route == Route::along_columns ? kThinBlockBytes / rows : kBlockRowBytes;
+  const int64_t row_bytes = route == Route::along_columns ? tuning::products::kThinBlockBytes / rows
+                                                          : tuning::products::kBlockRowBytes;
   const int64_t unit = std::min(kernels.tile_columns, rounded_up(columns, kernels.lanes));
-  resize(job, kBlockRows, row_bytes / itemsize(job.dtype()), unit);
+  resize(job, tuning::products::kBlockRows, row_bytes / itemsize(job.dtype()), unit);
   // A narrower block packs the other operand once more, or reads in shorter runs. A piece adds its totals.
   const auto prefers_pieces = [&] {
-    const int64_t piece = job.terms.count() * blocks / (kPiecesPerThread * threads);
+    const int64_t piece = job.terms.count() * blocks / (tuning::products::kPiecesPerThread * threads);
     return piece >= kChainLength && (route == Route::along_columns || piece > std::max(rows, columns));
   };
-  while (!is_balanced() && !prefers_pieces() && (rows > kStripRows || columns > unit)) {
-    const bool narrows = columns > unit && (columns >= rows || rows <= kStripRows);
+  while (!is_balanced() && !prefers_pieces() && (rows > tuning::products::kStripRows || columns > unit)) {
+    const bool narrows = columns > unit && (columns >= rows || rows <= tuning::products::kStripRows);
     resize(job, narrows ? rows : rows - kTallestTile, narrows ? columns - unit : columns, unit);
   }
 }

@@ -5,9 +5,6 @@
 // How the CPU divides a job. None of it changes a bit.
 namespace isokern::detail {
 
-/// The rows of `a` that are packed at once.
-inline constexpr int64_t kStripRows = 24;
-
 inline int64_t rounded_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 /// A task is a block of outputs and a piece of their terms.

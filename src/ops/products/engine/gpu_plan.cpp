@@ -6,17 +6,12 @@
 #include <limits>
 
 #include "core/layout.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
 using Indices = dialect::ProductIndices;
-
-// On an H200: a tile's start and end, as so many terms; the launch that adds the pieces; and each byte of
-// their totals.
-constexpr double kTileTerms = 24;
-constexpr double kTotalsNs = 4000;
-constexpr double kTotalsByteNs = 0.0004;
 
 uint32_t as_word(int64_t value) { return static_cast<uint32_t>(value); }
 
@@ -51,8 +46,7 @@ bool lies_along_terms(const ProductWalk& terms, const ProductAxis& lines, int64_
   const ProductAxis& term =
       *std::find_if(terms.begin(), terms.end() - 1, [](const ProductAxis& axis) { return axis.extent > 1; });
   const auto nearness = [&](const ProductAxis& axis) {
-    constexpr int64_t kRun = 8;
-    return static_cast<double>(std::min(axis.extent, kRun)) /
+    return static_cast<double>(std::min(axis.extent, tuning::products::kLoadedRunElements)) /
            static_cast<double>(std::max<int64_t>(std::abs(axis.step.*array), 1));
   };
   return nearness(term) > nearness(lines);
@@ -60,15 +54,17 @@ bool lies_along_terms(const ProductWalk& terms, const ProductAxis& lines, int64_
 
 /// Whether tiles would be almost empty, and threads can do well without them.
 bool suits_single_chains(const ProductJob& job, const GpuMeans& means) {
-  // So many threads hide the waits of their short loads.
-  constexpr int64_t kBusyThreads = 512;
   const int64_t rows = job.rows.extent;
   const int64_t outputs = rows * job.columns.count();
   const int64_t terms = job.terms.count();
-  if (outputs <= 32 || (terms <= 32 && (rows <= 2 || outputs < 256))) return true;
+  const bool is_small =
+      rows <= tuning::products::kGpuFewRows || outputs < tuning::products::kGpuOutputsForFewTerms;
+  if (outputs <= tuning::products::kGpuFewOutputs || (terms <= tuning::products::kGpuFewTerms && is_small))
+    return true;
   if (rows > 1 || job.has_patches) return false;
   const int64_t chains = job.out.size() * ceil_div(terms, kChainLength);
-  return means.loads_runs || (job.columns[0].step.b == 1 && chains >= kBusyThreads * means.multiprocessors);
+  return means.loads_runs || (job.columns[0].step.b == 1 &&
+                              chains >= tuning::products::kBusyThreadsPerSm * means.multiprocessors);
 }
 
 double time_ns(const ProductJob& job, const ProductTiling& tiling, int64_t multiprocessors,
@@ -86,8 +82,12 @@ double time_ns(const ProductJob& job, const ProductTiling& tiling, int64_t multi
       ceil_div(tasks, multiprocessors) - full_rounds * tiling.resident + (full_rounds > 0 ? 1 : 0);
   const double term_ns = static_cast<double>(full_rounds) * round_ns(tiling.resident) + round_ns(last);
   const double totals_ns =
-      pieces == 1 ? 0 : kTotalsNs + kTotalsByteNs * static_cast<double>(pieces * job.out.size_bytes());
-  return term_ns * (static_cast<double>(std::min(piece_terms, job.terms.count())) + kTileTerms) + totals_ns;
+      pieces == 1 ? 0
+                  : tuning::products::kTotalsNs +
+                        tuning::products::kTotalsByteNs * static_cast<double>(pieces * job.out.size_bytes());
+  return term_ns *
+             (static_cast<double>(std::min(piece_terms, job.terms.count())) + tuning::products::kTileTerms) +
+         totals_ns;
 }
 
 }  // namespace

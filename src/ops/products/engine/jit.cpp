@@ -6,6 +6,7 @@
 #include "backends/jit/precision.hpp"
 #include "ops/products/engine/gpu_plan.hpp"
 #include "ops/products/engine/kernels.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -46,9 +47,10 @@ std::vector<ThreadGrid> grids_for(const jit::Batch& batch, int64_t bytes) {
 ProductTiling tiling_of(const ThreadGrid& grid) {
   const int64_t rows = grid.down * grid.size;
   const int64_t columns = grid.across * grid.size;
-  const double shared_ns =
-      0.005 * static_cast<double>(rows * columns) + 0.13 * static_cast<double>(rows + columns);
-  return {rows, columns, 4096 / grid.size / grid.threads(), shared_ns, shared_ns + 70};
+  const double shared_ns = tuning::products::kJitOutputNs * static_cast<double>(rows * columns) +
+                           tuning::products::kJitLineNs * static_cast<double>(rows + columns);
+  return {rows, columns, 4096 / grid.size / grid.threads(), shared_ns,
+          shared_ns + tuning::products::kJitAloneNs};
 }
 
 ProductLimits jit_product_limits(const Device& device, DType dtype) {
@@ -84,7 +86,9 @@ void launch_product(const Device& device, const ProductJob& job) {
   const DeviceInfo& info = batch.context().info();
   // WebGPU does not tell.
   const int64_t multiprocessors =
-      info.compute_units > 0 ? info.compute_units : (info.software || info.integrated ? 8 : 128);
+      info.compute_units > 0 ? info.compute_units
+                             : (info.software || info.integrated ? tuning::products::kGuessedSmallUnits
+                                                                 : tuning::products::kGuessedCardUnits);
   const GpuProduct plan(job, {tilings, multiprocessors, jit_product_limits(device, dtype)});
 
   // A CPU is slow to compile, so it unrolls little, and its kernel for patches serves matrices too.
@@ -92,7 +96,8 @@ void launch_product(const Device& device, const ProductJob& job) {
       "ops/products/engine/each.cl",
       "multiply_each",
       {{"FLOATS", is_float(dtype)}, {"WIDE", wide}, {"PATCHES", job.has_patches || info.software}}};
-  const int64_t threads = plan.tiling ? grids[*plan.tiling].threads() : batch.group_threads(128);
+  const int64_t threads =
+      plan.tiling ? grids[*plan.tiling].threads() : batch.group_threads(tuning::products::kJitChainThreads);
   kernel.constants.insert(kernel.constants.end(), {{"THREADS", threads}, {"AHEAD", info.software ? 1 : 8}});
   if (plan.tiling) {
     const ThreadGrid& grid = grids[*plan.tiling];

@@ -5,12 +5,10 @@
 #include <utility>
 
 #include "ops/arrays/plans.hpp"
+#include "ops/products/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
-
-// With fewer columns than this and more rows, the lanes of a vector or a warp are better used on rows.
-constexpr int64_t kFewColumns = 32;
 
 bool continues(const ProductAxis& inner, const ProductAxis& outer) {
   return outer.step.a == inner.step.a * inner.extent && outer.step.b == inner.step.b * inner.extent &&
@@ -104,7 +102,8 @@ ProductJob::ProductJob(Product product) : batches{}, columns{}, terms{} {
   terms = terms.merged();
   has_patches = !terms.is_linear();
   fold_batches();
-  if (columns.is_linear() && b_start == 0 && columns.count() < std::min(rows.extent, kFewColumns))
+  if (columns.is_linear() && b_start == 0 &&
+      columns.count() < std::min(rows.extent, tuning::products::kFewColumns))
     transpose();
 }
 

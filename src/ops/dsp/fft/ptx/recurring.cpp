@@ -11,14 +11,10 @@
 #include "core/process_local.hpp"
 #include "isokern/error.hpp"
 #include "ops/dsp/fft/ptx/kernel.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail::fft_ptx {
 namespace {
-
-/// A variant gets a kernel when it comes for the second time. That number doubles with each so many kernels,
-/// which bounds the memory and the waits of a program that goes through very many lengths.
-constexpr size_t kKernelsPerDoubling = 64;
-constexpr size_t kMostCounts = 4096;
 
 struct Compiled {
   Compiled(const Device& device, const Source& source)
@@ -48,8 +44,9 @@ class Recurrences {
     {
       const std::scoped_lock lock(mutex_);
       if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
-      if (counts_.size() >= kMostCounts) counts_.clear();
-      if (++counts_[key] < (int64_t{2} << (kernels_.size() / kKernelsPerDoubling))) return nullptr;
+      if (counts_.size() >= tuning::fft::kMostCountedVariants) counts_.clear();
+      if (++counts_[key] < (int64_t{2} << (kernels_.size() / tuning::fft::kKernelsPerDoubling)))
+        return nullptr;
       counts_.erase(key);
     }
     std::shared_ptr<const Compiled> compiled = compile(device, variant);

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "ops/dsp/fft/factors.hpp"
+#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail::fft_ptx {
 namespace {
@@ -16,9 +17,6 @@ constexpr int64_t kMostThreads = 1024;
 constexpr int64_t kRegisters = 1 << 16;
 constexpr int64_t kMostGroups = 16;
 constexpr int64_t kSchedulers = 4;
-/// A step reads or writes memory itself if so many bytes of a line go together.
-constexpr int64_t kDirectRead = 64;
-constexpr int64_t kDirectWrite = 128;
 
 std::vector<int> stage_radices(const Variant& variant) {
   std::vector<int> radices;
@@ -79,12 +77,13 @@ void Tile::choose_edges() {
     return side.is_across || variant_.is_small || step.walk.count * itemsize(variant_.dtype) >= shortest;
   };
   const Side& output = variant_.output;
-  if (!is_direct(variant_.input, steps_.front(), kDirectRead))
+  if (!is_direct(variant_.input, steps_.front(), tuning::fft::kDirectReadBytes))
     loads_ = {std::min(variant_.length, variant_.input.end), false};
   // One step cannot run along its lines when it reads and across them when it writes.
   const bool is_torn =
       steps_.size() == 1 && !loads_ && !variant_.is_small && variant_.input.is_across != output.is_across;
-  if (!output.has_mirrors() && !is_torn && is_direct(output, steps_.back(), kDirectWrite)) return;
+  if (!output.has_mirrors() && !is_torn && is_direct(output, steps_.back(), tuning::fft::kDirectWriteBytes))
+    return;
   // A bin is written with its mirror.
   const int64_t last = output.has_mirrors() ? output.real_length / 4 : output.end - 1;
   stores_ = {std::min<int64_t>(last / variant_.stride + 1, variant_.length), output.is_across};

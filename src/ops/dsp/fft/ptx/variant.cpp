@@ -2,18 +2,15 @@
 
 #include <algorithm>
 
+#include "ops/dsp/tuning.hpp"
+
 namespace isokern::detail::fft_ptx {
 namespace {
 
-constexpr int64_t kFewGroups = 128;
-/// A small job has up to so many points, and a group of it up to so many.
-constexpr int64_t kSmallPoints = 1 << 18;
-constexpr int64_t kSmallTile = 4096;
-
-/// Lines that lie along memory gain nothing from neighbours, and small groups fill a multiprocessor best.
+/// A group's lines, if they lie along memory.
 uint32_t lines_along(const dialect::Stage& stage) {
-  constexpr int64_t kPoints = 2048;
-  const int64_t lines = std::clamp<int64_t>(kPoints / stage.length, 1, stage.group_lines);
+  const int64_t lines =
+      std::clamp<int64_t>(tuning::fft::kAlongGroupPoints / stage.length, 1, stage.group_lines);
   // A thread may have a whole line of those that are this short.
   return lines > kWarp ? lines / kWarp * kWarp : lines;
 }
@@ -57,9 +54,9 @@ std::optional<Variant> variant_of(const StageTables& tables, const StageLaunch& 
                  .is_interleaved = stage.interleaved > 1,
                  .is_fused = is_fused,
                  .has_spectra = stage.spectrum_pitch != 0,
-                 .is_sparse = launch.lines <= kFewGroups * lines,
-                 .is_small = stage.transforms * tables.length <= kSmallPoints &&
-                             int64_t{lines} * stage.length <= kSmallTile,
+                 .is_sparse = launch.lines <= tuning::fft::kFewGroups * lines,
+                 .is_small = stage.transforms * tables.length <= tuning::fft::kSmallVariantPoints &&
+                             int64_t{lines} * stage.length <= tuning::fft::kSmallTilePoints,
                  .most_bytes = tables.limits.most_bytes,
                  .input = input,
                  .output = output};
