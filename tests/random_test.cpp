@@ -54,12 +54,12 @@ template <class T>
 void expect_extreme_words_in_range(double reach) {
   using Word = detail::BitsOf<T>;
   const Word most = ~Word();
-  EXPECT_EQ(detail::math::UniformLaw<T>::of(Word(), most).even, 0);
-  EXPECT_EQ(detail::math::UniformLaw<T>::of(Word(), most).odd, std::nextafter(T(1), T(0)));
+  EXPECT_EQ(detail::math::UniformDistribution<T>::of(Word(), most).even, 0);
+  EXPECT_EQ(detail::math::UniformDistribution<T>::of(Word(), most).odd, std::nextafter(T(1), T(0)));
   for (const Word angle : {Word(), most / 2, most / 2 + 1, most}) {
-    const auto [x, y] = detail::math::NormalLaw<T>::of(Word(), angle);
+    const auto [x, y] = detail::math::NormalDistribution<T>::of(Word(), angle);
     EXPECT_NEAR(std::hypot(x, y), reach, 0.01);
-    const T least = std::abs(detail::math::NormalLaw<T>::of(most, angle).odd);
+    const T least = std::abs(detail::math::NormalDistribution<T>::of(most, angle).odd);
     EXPECT_TRUE(least > 0 && least < 1e-3) << least;
   }
 }

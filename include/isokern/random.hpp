@@ -73,17 +73,17 @@ template <class T = uint32_t>
   requires std::is_unsigned_v<T>
 ISOKERN_INLINE T bits_at(uint64_t seed, uint64_t index) {
   using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
-  return static_cast<T>(detail::math::draw_alone<detail::math::BitsLaw<Word>>(seed, index));
+  return static_cast<T>(detail::math::draw_alone<detail::math::BitsDistribution<Word>>(seed, index));
 }
 
 template <class T = double>
 ISOKERN_INLINE T uniform_at(uint64_t seed, uint64_t index) {
-  return detail::math::draw_alone<detail::math::UniformLaw<T>>(seed, index);
+  return detail::math::draw_alone<detail::math::UniformDistribution<T>>(seed, index);
 }
 
 template <class T = double>
 ISOKERN_INLINE T normal_at(uint64_t seed, uint64_t index) {
-  return detail::math::draw_alone<detail::math::NormalLaw<T>>(seed, index);
+  return detail::math::draw_alone<detail::math::NormalDistribution<T>>(seed, index);
 }
 
 /// An empty range gives `low`.
@@ -92,7 +92,7 @@ ISOKERN_INLINE T integers_at(uint64_t seed, uint64_t index, detail::WidestOf<T> 
                              detail::WidestOf<T> high) {
   const auto least = static_cast<uint64_t>(low);
   const uint64_t most = low < high ? static_cast<uint64_t>(high) - least - 1 : 0;
-  const uint64_t word = detail::math::draw_alone<detail::math::FractionLaw>(seed, index);
+  const uint64_t word = detail::math::draw_alone<detail::math::FractionDistribution>(seed, index);
   return static_cast<T>(least + detail::math::integer_up_to(seed, index, word, most));
 }
 

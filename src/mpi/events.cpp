@@ -18,18 +18,18 @@ events::Window shared_window(Call& call, const events::Window& own) {
   return std::ranges::count(call.gather_all(std::vector{hash}), hash) == call.size() ? own : events::Window{};
 }
 
-Array accumulated(Call& call, Recipe recipe, const events::Events& part, const Device& device,
+Array accumulated(Call& call, GridSpec grid_spec, const events::Events& part, const Device& device,
                   const std::optional<Array>& out) {
-  const Binning& binning = recipe.binning;
-  Output output(recipe.operation, out, {recipe.output_channels(), binning.height, binning.width},
-                recipe.output_dtype(), part.device());
+  const Binning& binning = grid_spec.binning;
+  Output output(grid_spec.operation, out, {grid_spec.output_channels(), binning.height, binning.width},
+                grid_spec.output_dtype(), part.device());
   call.expect_alike({{"the sensor", hash_of_record(part.sensor())},
-                     {"the representation or its options", hash_of_record(words_of(recipe, binning))},
-                     {"out_of_range", recipe.drops_off_sensor},
-                     {"t_start", hash_of_time(recipe.t_start)},
-                     {"t_end", hash_of_time(recipe.t_end)}});
+                     {"the representation or its options", hash_of_record(words_of(grid_spec, binning))},
+                     {"out_of_range", grid_spec.drops_off_sensor},
+                     {"t_start", hash_of_time(grid_spec.t_start)},
+                     {"t_end", hash_of_time(grid_spec.t_end)}});
   Extent whole;
-  const Accumulated sums = detail::accumulate(recipe, part, device, [&](const Extent& own) {
+  const Accumulated sums = detail::accumulate(grid_spec, part, device, [&](const Extent& own) {
     whole = {};
     for (const Extent& each : call.gather_all(std::vector{own})) {
       whole.times.include(each.times);
@@ -37,12 +37,12 @@ Array accumulated(Call& call, Recipe recipe, const events::Events& part, const D
     }
     return whole;
   });
-  recipe.binning = sums.binning;
+  grid_spec.binning = sums.binning;
   const Array memory = Array::empty({cell_count(sums.binning)}, DType::int64);
   const std::span cells(memory.data<int64_t>(), memory.size());
   read_cells(sums, cells);
   call.combine(cells, sums.binning.rule == Rule::latest);
-  copy(output.target(), finish_cells(device.is_gpu() ? Device() : device, recipe, cells, whole.events));
+  copy(output.target(), finish_cells(device.is_gpu() ? Device() : device, grid_spec, cells, whole.events));
   return std::move(output).finish();
 }
 
@@ -50,10 +50,11 @@ Array accumulated(Call& call, Recipe recipe, const events::Events& part, const D
 
 Array accumulate(const Ranks& ranks, Render render, const events::Events& part) {
   return Call::run(ranks, "accumulate", [&](Call& call) {
-    const auto of_all = [&](const Recipe& recipe, const Device& device, const std::optional<Array>& out) {
-      return accumulated(call, recipe.over(shared_window(call, part.window())), part, device, out);
+    const auto of_all = [&](const GridSpec& grid_spec, const Device& device,
+                            const std::optional<Array>& out) {
+      return accumulated(call, grid_spec.over(shared_window(call, part.window())), part, device, out);
     };
-    return render(Rendering::diverted(part, {of_all}));
+    return render(Rendering::with_hook(part, {of_all}));
   });
 }
 

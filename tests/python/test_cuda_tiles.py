@@ -109,7 +109,7 @@ def test_long_lines_keep_their_segments_and_widen(gpu, shape, dtype):
             assert ik.digest(ik.scan(gpu.upload(x), axis=-1, segments=on_gpu, **options)) == expected, options
 
 
-def test_more_streams_than_kept_boards_work_at_once(gpu):
+def test_more_streams_than_kept_tile_states_work_at_once(gpu):
     def work(x):
         # The convolution's scratch must come from the spare blocks of its own stream.
         filtered = ik.dsp.convolve(x[:, 0], x[:300, 1], method="fft")

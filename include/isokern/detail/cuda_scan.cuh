@@ -4,9 +4,10 @@
 #include "isokern/detail/tuning.hpp"
 
 // Scans on CUDA in one pass over memory, for any operator. A block of threads keeps one tile on the
-// chip while it learns the totals of the earlier tiles from the board.
+// chip while it learns the totals of the earlier tiles from the tile state.
 namespace isokern::detail {
 
+/// A block's shared memory for the rounds that it parks: all but the last.
 inline constexpr int kScanParkedBytes = (tuning::engines::kScanRounds - 1) * tuning::engines::kScanWarps *
                                         kWarpSize * tuning::engines::kScanBytesPerLane;
 
@@ -47,11 +48,11 @@ __global__ __launch_bounds__(
 
   // Lines take turns, so that neighbouring columns share the sectors that they read.
   const unsigned line_index = blockIdx.x % scan.lines;
-  const int64_t tile = scan.board.first_tile + blockIdx.x / scan.lines;
+  const int64_t tile = scan.tile_state.first_tile + blockIdx.x / scan.lines;
   const auto line = batch.line(line_index);
   const auto share = [&](int round) { return round * warp_count() + warp_index(); };
   const auto first = [&](int round) {
-    return (tile << scan.board.tile_bits) - scan.position + share(round) * Rows::kSize;
+    return (tile << scan.tile_state.tile_bits) - scan.position + share(round) * Rows::kSize;
   };
 
   Rows rows;
@@ -89,14 +90,14 @@ void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const B
   const int tile_bits = lowest_bit(rounds * warps * Rows::kSize);
   const int64_t last_tile = (position + shape.length - 1) >> tile_bits;
   const int64_t tiles = last_tile - (position >> tile_bits) + 1;
-  ScanBoard<Value> board{carry, position >> tile_bits, tile_bits, highest_bit(last_tile + 1) / kWarpBits + 1,
-                         static_cast<unsigned>(tiles)};
+  ScanTileState<Value> tile_state{carry, position >> tile_bits, tile_bits,
+                                  highest_bit(last_tile + 1) / kWarpBits + 1, static_cast<unsigned>(tiles)};
 
-  const int64_t entries = shape.lines() * board.level_start(board.levels);
-  const BoardMemory memory =
-      tiles > 1 ? board_memory(scope, entries * sizeof(Posting<Value>)) : BoardMemory{};
-  board.entries = static_cast<Posting<Value>*>(memory.entries);
-  board.stamp = memory.stamp;
+  const int64_t entries = shape.lines() * tile_state.level_start(tile_state.levels);
+  const TileStateMemory memory =
+      tiles > 1 ? tile_state_memory(scope, entries * sizeof(TileDescriptor<Value>)) : TileStateMemory{};
+  tile_state.entries = static_cast<TileDescriptor<Value>*>(memory.entries);
+  tile_state.stamp = memory.stamp;
   const int threads = warps * kWarpSize;
   const int parked_bytes = (rounds - 1) * threads * Parking<Rows>::kPieces * static_cast<int>(sizeof(uint4));
   if (parks) {
@@ -106,7 +107,7 @@ void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const B
   }
   launch(scope, scan_tiles<Op, Batch>, {shape.lines() * tiles, threads, parked_bytes}, op, batch,
          ScanLaunch<Value>{static_cast<unsigned>(shape.lines()), rounds, shape.length, position, initial,
-                           board});
+                           tile_state});
 }
 
 }  // namespace isokern::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "isokern/detail/cuda_board.cuh"
+#include "isokern/detail/cuda_tile_state.cuh"
 
 // The arithmetic of one tile of a scan on CUDA, in both orders of tree.hpp. A *share* is the rows that a warp
 // holds at one time.
@@ -11,9 +11,9 @@ struct ScanLaunch {
   unsigned lines;
   int rounds;
   int64_t length;
-  int64_t position;  ///< The elements that the board's Carry holds.
+  int64_t position;  ///< The elements that the tile state's Carry holds.
   Value initial;
-  ScanBoard<Value> board;
+  ScanTileState<Value> tile_state;
 };
 
 /// Loads a warp's rows from `first` on. Before the line's start, the Carry stands in.
@@ -27,7 +27,7 @@ __device__ __forceinline__ void load_share(const Op& op, const Line& line, const
     ISOKERN_UNROLL
     for (int j = 0; j < Rows::kRun; ++j) {
       const int64_t i = Rows::index(first, row) + j;
-      if (i < 0) rows.runs[row][j] = carried_block(op, *scan.board.carry, 0, scan.position + i);
+      if (i < 0) rows.runs[row][j] = carried_block(op, *scan.tile_state.carry, 0, scan.position + i);
     }
   }
 }
@@ -91,10 +91,10 @@ struct ScanTile {
       row_sweep_up(op, run);
       total = from_lane(run[kRun - 1], kWarpSize - 1);
     }
-    total = scan.board.exchange(op, line, tile, total, earlier);
+    total = scan.tile_state.exchange(op, line, tile, total, earlier);
     if (warp_index() == 0) {
       const int64_t shared_bits = tile & (tile + 1);
-      const int ended_bits = scan.board.levels_ended_by(tile) * kWarpBits;
+      const int ended_bits = scan.tile_state.levels_ended_by(tile) * kWarpBits;
       const Value common = earlier.apply(op, scan.initial, shared_bits);
       const Value after = op(common, earlier.extend(op, total, ended_bits, lowest_bit(~tile)));
       Value prefixes[kRun + 1];
@@ -151,7 +151,7 @@ struct ScanTile<Op, Rows, MostShares> {
       nodes[lane] = Words<Value>::of(node);
       total = from_lane(node, kWarpSize - 1);
     }
-    scan.board.exchange(op, line, tile, total, earlier);
+    scan.tile_state.exchange(op, line, tile, total, earlier);
   }
 
   template <class Line>

@@ -12,7 +12,7 @@
 
 namespace isokern::detail {
 class Rendering;
-struct Diversion;
+struct RenderHook;
 }  // namespace isokern::detail
 
 // Tensors of shape (channels, height, width) from events, in integer arithmetic: no result depends on the
@@ -43,7 +43,7 @@ class Input {
   Source* source_ = nullptr;
   std::optional<Batch> batch_;
   OnWarning on_warning_;
-  const detail::Diversion* diversion_ = nullptr;
+  const detail::RenderHook* hook_ = nullptr;
 };
 
 /// What to do about an event off the sensor: throw InvalidArgument that names the first, or drop it.

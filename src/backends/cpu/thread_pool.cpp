@@ -24,8 +24,6 @@
 namespace isokern::detail {
 namespace {
 
-using Microseconds = std::chrono::microseconds;
-
 thread_local int gang_depth = 0;
 
 /// The latest gang that had a member on each core. With no core idle, the system wakes a worker where it last

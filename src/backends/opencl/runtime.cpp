@@ -17,7 +17,6 @@
 namespace isokern::detail::opencl {
 namespace {
 
-using jit::kStagingBytes;
 using jit::Span;
 
 cl_mem memory_in(const Span& span) { return static_cast<cl_mem>(span.buffer.get()); }

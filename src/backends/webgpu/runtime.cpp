@@ -13,7 +13,6 @@
 namespace isokern::detail::webgpu {
 namespace {
 
-using jit::kStagingBytes;
 using jit::Span;
 
 WGPUBuffer buffer_in(const Span& span) { return static_cast<WGPUBuffer>(span.buffer.get()); }

@@ -211,5 +211,7 @@ inline constexpr int64_t kLinesAtOnce = 8192;
 // A launch is whole waves of so many blocks, as long as each thread still gets so many terms.
 inline constexpr int kBlocksPerSm = 6;
 inline constexpr int kLeastTermsPerThread = 16;
+// A thread's loads that are under way together.
+inline constexpr int kLoadsInFlight = 4;
 
 }  // namespace isokern::detail::tuning::exact_sum

@@ -8,7 +8,6 @@
 #include "isokern/device.hpp"
 #include "isokern/dsp/design.hpp"
 #include "isokern/dtype.hpp"
-#include "ops/dsp/tuning.hpp"
 
 // Keeps what signal operations compute from their options alone, on the device that uses it.
 namespace isokern::detail {
@@ -29,8 +28,7 @@ struct TablesKey {
   bool operator==(const TablesKey&) const = default;
 };
 
-/// From a cache of the latest tuning::dsp::kMostPlans, and of 1 GiB beside the newest. Any stream may use the
-/// result.
+/// From a cache of the latest ones. Any stream may use the result.
 std::shared_ptr<const CachedTables> cached_tables(const Device& device, const TablesKey& key,
                                                   FunctionRef<std::unique_ptr<CachedTables>()> make);
 

@@ -28,7 +28,7 @@ inline constexpr int64_t kProductsOfDelay = 5;
 // has to be made again.
 inline constexpr size_t kMostPlans = 64;
 inline constexpr int64_t kMostPlanBytes = 1 << 30;
-// The same for the tables of recursive filters.
+// The latest tables of recursive filters that are kept.
 inline constexpr size_t kMostIirTables = 64;
 
 // --- Copies ---
@@ -193,8 +193,8 @@ inline constexpr int64_t kScalarTileOutputs = 64;
 
 // A GPU thread's outputs. It is odd, so that neighbours use different banks of shared memory.
 inline constexpr int64_t kOutputsPerThread = 15;
-// Of a group on OpenCL and WebGPU, if shared memory holds their tile.
-inline constexpr int64_t kJitThreads = 128;
+// OpenCL and WebGPU take fewer if shared memory does not hold their tile.
+inline constexpr int64_t kGroupThreads = 128;
 
 }  // namespace isokern::detail::tuning::fir
 

@@ -20,7 +20,7 @@ bool is_stored_event_column(char name, const Array& column);
 Array stored_event_column(char name, const Array& column);
 
 /// Says that the event at `row`, which has `index` in its stream, is off the sensor.
-std::string describe_stray(const events::Events& chunk, int64_t row, int64_t index);
+std::string describe_off_sensor(const events::Events& chunk, int64_t row, int64_t index);
 
 /// Throws InvalidArgument if the caller's output shares memory with a column.
 void forbid_overlap(const Output& output, const events::Batch& items);

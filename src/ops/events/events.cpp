@@ -95,7 +95,7 @@ Array stored_event_column(char name, const Array& column) {
   return stored;
 }
 
-std::string describe_stray(const events::Events& chunk, int64_t row, int64_t index) {
+std::string describe_off_sensor(const events::Events& chunk, int64_t row, int64_t index) {
   const auto coordinate = [&](const Array& column) {
     const auto value = column.slice(row, row + 1).item<uint16_t>();
     return value == UINT16_MAX ? std::string("negative or above 65534") : std::to_string(value);

@@ -145,9 +145,9 @@ events::Batch all_frames(const events::Batch& items, const FrameOptions& options
 }
 
 RepresentationPlan plan_frames(const events::Batch& frames, const FrameOptions& options) {
-  Recipe recipe{"frames", {.channels = 2, .on_plane = 1}};
-  recipe.set_dtype(options.dtype);
-  return RepresentationPlan::of(std::move(recipe), {frames.sensor(), frames.size()}, options.out_of_range);
+  GridSpec grid_spec{"frames", {.channels = 2, .on_plane = 1}};
+  grid_spec.set_dtype(options.dtype);
+  return RepresentationPlan::of(std::move(grid_spec), {frames.sensor(), frames.size()}, options.out_of_range);
 }
 
 }  // namespace

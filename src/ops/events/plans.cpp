@@ -20,28 +20,28 @@ constexpr int kMostBins = 65536;
 
 /// Adds the sensor and the options that all representations have.
 template <class Options>
-RepresentationPlan completed(Recipe recipe, const EventsSpec& input, const Options& options) {
-  recipe.t_start = options.t_start;
-  recipe.t_end = options.t_end;
-  if (recipe.t_start > recipe.t_end && recipe.t_end) {
-    throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", recipe.operation,
-                                      recipe.t_start.value_or(0), *recipe.t_end));
+RepresentationPlan completed(GridSpec grid_spec, const EventsSpec& input, const Options& options) {
+  grid_spec.t_start = options.t_start;
+  grid_spec.t_end = options.t_end;
+  if (grid_spec.t_start > grid_spec.t_end && grid_spec.t_end) {
+    throw InvalidArgument(fmt::format("{}: t_start {} is after t_end {}", grid_spec.operation,
+                                      grid_spec.t_start.value_or(0), *grid_spec.t_end));
   }
-  return RepresentationPlan::of(std::move(recipe), input, options.out_of_range);
+  return RepresentationPlan::of(std::move(grid_spec), input, options.out_of_range);
 }
 
-void choose_float(Recipe& recipe, std::optional<DType> given) {
+void choose_float(GridSpec& grid_spec, std::optional<DType> given) {
   const DType dtype = given.value_or(DType::float32);
   if (dtype != DType::float32 && !is_half(dtype)) {
     throw InvalidArgument(fmt::format("{}: the dtype must be float32, float16 or bfloat16, not {}",
-                                      recipe.operation, dtype_name(dtype)));
+                                      grid_spec.operation, dtype_name(dtype)));
   }
-  recipe.set_dtype(dtype);
+  grid_spec.set_dtype(dtype);
 }
 
-void choose_duration(Recipe& recipe, std::optional<int64_t> given_us) {
-  recipe.set_duration(given_us.value_or(30'000));
-  recipe.takes_span = !given_us;
+void choose_duration(GridSpec& grid_spec, std::optional<int64_t> given_us) {
+  grid_spec.set_duration(given_us.value_or(30'000));
+  grid_spec.takes_span = !given_us;
 }
 
 RepresentationPlan plan_counts(const char* operation, const EventsSpec& input,
@@ -54,19 +54,19 @@ RepresentationPlan plan_counts(const char* operation, const EventsSpec& input,
                                           : "counts need a float, or a real 32- or 64-bit dtype",
                                       dtype_name(dtype)));
   }
-  Recipe recipe{operation, {.channels = channels, .off_plane = channels - 1}};
-  recipe.set_dtype(options.normalize ? DType::uint64 : dtype);
-  if (options.normalize) recipe.shading = Shading{};
-  return completed(std::move(recipe), input, options);
+  GridSpec grid_spec{operation, {.channels = channels, .off_plane = channels - 1}};
+  grid_spec.set_dtype(options.normalize ? DType::uint64 : dtype);
+  if (options.normalize) grid_spec.tone_map = ToneMap{};
+  return completed(std::move(grid_spec), input, options);
 }
 
 RepresentationPlan plan_surface(const char* operation, Rule rule, const EventsSpec& input,
                                 const events::SurfaceOptions& options) {
-  Recipe recipe{
+  GridSpec grid_spec{
       .operation = operation, .binning = {.rule = rule, .channels = 2, .off_plane = 1}, .takes_edges = true};
-  choose_float(recipe, options.dtype);
-  choose_duration(recipe, options.tau_us);
-  return completed(std::move(recipe), input, options);
+  choose_float(grid_spec, options.dtype);
+  choose_duration(grid_spec, options.tau_us);
+  return completed(std::move(grid_spec), input, options);
 }
 
 }  // namespace
@@ -75,20 +75,21 @@ bool holds_counts(DType dtype) { return is_half(dtype) || (itemsize(dtype) >= 4 
 
 EventsSpec spec_of(const events::Input& input) { return Rendering::spec_of(input); }
 
-RepresentationPlan RepresentationPlan::of(Recipe recipe, const EventsSpec& input,
+RepresentationPlan RepresentationPlan::of(GridSpec grid_spec, const EventsSpec& input,
                                           events::OutOfRange out_of_range) {
-  recipe.drops_off_sensor = out_of_range == events::OutOfRange::drop;
+  grid_spec.drops_off_sensor = out_of_range == events::OutOfRange::drop;
   const auto [width, height] = input.sensor;
-  recipe.binning.width = width;
-  recipe.binning.height = height;
-  const int64_t channels = recipe.output_channels();
+  grid_spec.binning.width = width;
+  grid_spec.binning.height = height;
+  const int64_t channels = grid_spec.output_channels();
   const Shape item{channels, height, width};
-  if (channels * recipe.binning.pixels() > kMostCells) {
+  if (channels * grid_spec.binning.pixels() > kMostCells) {
     throw InvalidArgument(fmt::format("{}: an output of shape {} is too large; the limit is {} cells",
-                                      recipe.operation, format_shape(item), kMostCells));
+                                      grid_spec.operation, format_shape(item), kMostCells));
   }
-  ArraySpec result{input.items ? Shape{*input.items, channels, height, width} : item, recipe.output_dtype()};
-  return {std::move(recipe), std::move(result)};
+  ArraySpec result{input.items ? Shape{*input.items, channels, height, width} : item,
+                   grid_spec.output_dtype()};
+  return {std::move(grid_spec), std::move(result)};
 }
 
 RepresentationPlan RepresentationPlan::count(const EventsSpec& input, const events::CountOptions& options) {
@@ -111,24 +112,24 @@ RepresentationPlan RepresentationPlan::voxel_grid(const EventsSpec& input,
   // A library's convention takes its times from the events, as that library does.
   const bool is_ours = !options.convention && !options.window_us;
   const int off_plane = options.separate_polarities ? bins : 0;
-  Recipe recipe{
+  GridSpec grid_spec{
       .operation = kName,
       .binning = {.rule = Rule::voxel, .channels = off_plane + bins, .off_plane = off_plane, .steps = steps},
       .takes_edges = is_ours};
-  choose_float(recipe, options.dtype);
-  if (!is_ours && convention == Convention::eventcv) choose_duration(recipe, options.window_us);
-  return completed(std::move(recipe), input, options);
+  choose_float(grid_spec, options.dtype);
+  if (!is_ours && convention == Convention::eventcv) choose_duration(grid_spec, options.window_us);
+  return completed(std::move(grid_spec), input, options);
 }
 
 RepresentationPlan RepresentationPlan::count_mask(const EventsSpec& input,
                                                   const events::CountMaskOptions& options) {
   constexpr const char* kName = "count_mask";
-  const Shading shading{.is_mask = true,
-                        .percentile = checked_range(kName, "pct", options.pct, 0.0, 100.0),
-                        .white = options.white};
+  const ToneMap tone_map{.is_mask = true,
+                         .percentile = checked_range(kName, "pct", options.pct, 0.0, 100.0),
+                         .white = options.white};
   return completed({.operation = kName,
                     .binning = {.channels = 2, .off_plane = 1, .dtype = DType::uint64},
-                    .shading = shading},
+                    .tone_map = tone_map},
                    input, options);
 }
 
@@ -158,7 +159,7 @@ RepresentationPlan RepresentationPlan::averaged_time_surface(const EventsSpec& i
 
 void RepresentationPlan::run(const events::Input& input, const std::optional<Device>& device,
                              const Array& output) const {
-  Rendering(recipe, input, device).run(output);
+  Rendering(grid_spec, input, device).run(output);
 }
 
 }  // namespace isokern::detail

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "isokern/events/representations.hpp"
-#include "ops/events/recipe.hpp"
+#include "ops/events/grid_spec.hpp"
 #include "ops/output.hpp"
 
 namespace isokern::detail {
@@ -21,10 +21,10 @@ bool holds_counts(DType dtype);
 
 /// A maker that has the name and the options of a public function reads neither `device` nor `out`.
 struct RepresentationPlan {
-  Recipe recipe;
+  GridSpec grid_spec;
   ArraySpec result;
 
-  static RepresentationPlan of(Recipe recipe, const EventsSpec& input, events::OutOfRange out_of_range);
+  static RepresentationPlan of(GridSpec grid_spec, const EventsSpec& input, events::OutOfRange out_of_range);
 
   static RepresentationPlan count(const EventsSpec& input, const events::CountOptions& options);
   static RepresentationPlan polarity(const EventsSpec& input, const events::CountOptions& options);

@@ -38,15 +38,15 @@ Demand demand_of(const Batch& batch, int64_t item_bytes) {
 
 /// Has `fill` write the cells on the working device and tell how many events it saw, and takes them to
 /// `target`.
-void deliver(const Recipe& recipe, const Device& device, const Array& target,
+void deliver(const GridSpec& grid_spec, const Device& device, const Array& target,
              FunctionRef<int64_t(const Array&)> fill) {
   const bool there = target.device() == memory_of(device);
   const Array written = there ? target : Array::empty(target.shape(), target.dtype(), device);
-  if (recipe.converts_cells()) {
+  if (grid_spec.converts_cells()) {
     Shape shape = target.shape();
-    shape[1] = recipe.binning.channels;
-    const Array cells = Array::empty(shape, recipe.binning.dtype, device);
-    recipe.convert_cells(device, cells, fill(cells), written);
+    shape[1] = grid_spec.binning.channels;
+    const Array cells = Array::empty(shape, grid_spec.binning.dtype, device);
+    grid_spec.convert_cells(device, cells, fill(cells), written);
   } else {
     fill(written);
   }
@@ -63,17 +63,18 @@ int64_t end_of_one_span(const Batch& items, int64_t first, int64_t end) {
 
 }  // namespace
 
-Rendering::Rendering(const Recipe& recipe, const events::Input& input, const std::optional<Device>& device)
-    : recipe_(recipe),
+Rendering::Rendering(const GridSpec& grid_spec, const events::Input& input,
+                     const std::optional<Device>& device)
+    : grid_spec_(grid_spec),
       source_(input.source_),
-      diversion_(input.diversion_),
+      hook_(input.hook_),
       on_warning_(input.on_warning_),
       items_(input.batch_),
       is_batch_(items_) {
   if (input.events_ != nullptr) items_.emplace(std::vector{*input.events_});
   if (items_) home_ = items_->device();
   const int64_t bytes =
-      recipe_.output_channels() * recipe_.binning.pixels() * itemsize(recipe_.output_dtype());
+      grid_spec_.output_channels() * grid_spec_.binning.pixels() * itemsize(grid_spec_.output_dtype());
   device_ = choose_device(device, home_, items_ ? demand_of(*items_, bytes) : Demand{});
 }
 
@@ -83,18 +84,18 @@ EventsSpec Rendering::spec_of(const events::Input& input) {
 }
 
 Array Rendering::run(const ArraySpec& result, const std::optional<Array>& out) const {
-  if (diversion_ != nullptr) return diversion_->run(recipe_, device_, out);
-  Output output(recipe_.operation, out, result, home_);
+  if (hook_ != nullptr) return hook_->run(grid_spec_, device_, out);
+  Output output(grid_spec_.operation, out, result, home_);
   if (out && items_) forbid_overlap(output, *items_);
   run(output.target());
   return std::move(output).finish();
 }
 
 void Rendering::run(const Array& output) const {
-  const Array target = output.reshape({items_ ? items_->size() : 1, recipe_.output_channels(),
-                                       recipe_.binning.height, recipe_.binning.width});
+  const Array target = output.reshape({items_ ? items_->size() : 1, grid_spec_.output_channels(),
+                                       grid_spec_.binning.height, grid_spec_.binning.width});
   if (!items_) {
-    write_sums(accumulate(recipe_for(0), *source_, device_), device_, target);
+    write_sums(accumulate(grid_spec_for(0), *source_, device_), device_, target);
   } else if (!is_batch_ && home_ != device_ && events_in(*items_) >= tuning::events::kFewestStreamedEvents) {
     // A Grid takes events while they are still being uploaded.
     render_alone(*items_, 0, device_, target);
@@ -106,21 +107,22 @@ void Rendering::run(const Array& output) const {
 }
 
 void Rendering::warn_if_missed(const TimeRange& times) const {
-  const bool missed = recipe_.t_start > times.last || (recipe_.t_end && *recipe_.t_end <= times.first);
+  const bool missed =
+      grid_spec_.t_start > times.last || (grid_spec_.t_end && *grid_spec_.t_end <= times.first);
   if (!missed || times.is_empty() || is_batch_ || window_of(0) != events::Window{}) return;
   send_warning(on_warning_,
                fmt::format("{}: t_start and t_end leave out every event; their times are from {} to {} us",
-                           recipe_.operation, times.first, times.last));
+                           grid_spec_.operation, times.first, times.last));
 }
 
 void Rendering::write_sums(const Accumulated& sums, const Device& device, const Array& target) const {
   const int64_t result_bytes = target.size_bytes() * (items_ ? items_->size() : 1);
   const bool is_past_cache =
-      !recipe_.converts_cells() &&
+      !grid_spec_.converts_cells() &&
       result_bytes > tuning::events::kCachedGridBytes *
                          threads_for(device_, result_bytes, tuning::events::kCachedGridBytes / 2);
   warn_if_missed(sums.summary.times);
-  deliver(recipe_, device, target, [&](const Array& cells) {
+  deliver(grid_spec_, device, target, [&](const Array& cells) {
     sums.grid->write(cells.raw_data(), is_past_cache);
     return sums.events;
   });
@@ -128,7 +130,7 @@ void Rendering::write_sums(const Accumulated& sums, const Device& device, const 
 
 void Rendering::render_alone(const Batch& items, int64_t item, const Device& device,
                              const Array& target) const {
-  write_sums(accumulate(recipe_for(item), items[item], device), device, target);
+  write_sums(accumulate(grid_spec_for(item), items[item], device), device, target);
 }
 
 void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
@@ -144,11 +146,11 @@ void Rendering::render_on_cpu(const Batch& items, const Array& target) const {
 }
 
 void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
-  const bool in_place = target.device() == device_ && !recipe_.converts_cells();
+  const bool in_place = target.device() == device_ && !grid_spec_.converts_cells();
   for (int64_t first = 0; first < items.size();) {
     InterruptScope::poll();
     const int64_t end =
-        end_of_one_span(items, first, end_of_group(items, first, recipe_.binning, device_, in_place));
+        end_of_one_span(items, first, end_of_group(items, first, grid_spec_.binning, device_, in_place));
     if (end > first) {
       render_group(items, first, end, target.slice(first, end));
     } else {
@@ -160,25 +162,25 @@ void Rendering::render_on_gpu(const Batch& items, const Array& target) const {
 
 void Rendering::render_group(const Batch& all, int64_t first, int64_t end, const Array& target) const {
   const Batch items = end - first == all.size() ? all : all.slice(first, end);
-  std::vector<Recipe> recipes;
+  std::vector<GridSpec> grid_specs;
   std::vector<AxisRule> axes;
-  recipes.reserve(items.size());
+  grid_specs.reserve(items.size());
   axes.reserve(items.size());
   for (int64_t item = 0; item < items.size(); ++item)
-    axes.push_back(recipes.emplace_back(recipe_.over(items.window_of(item))).axis_rule());
+    axes.push_back(grid_specs.emplace_back(grid_spec_.over(items.window_of(item))).axis_rule());
   std::unique_ptr<PendingSummaries> pending;
-  deliver(recipe_, device_, target, [&](const Array& cells) {
-    pending = start_group(items, recipes[0].binning, axes, cells);
+  deliver(grid_spec_, device_, target, [&](const Array& cells) {
+    pending = start_group(items, grid_specs[0].binning, axes, cells);
     return events_in(items);
   });
 
   const std::vector<Summary> summaries = pending->wait();
   for (int64_t item = 0; item < items.size(); ++item) {
     const Summary& summary = summaries[item];
-    if (const int64_t row = summary.first_off_sensor; row != INT64_MAX && !recipe_.drops_off_sensor)
-      recipe_for(first + item).refuse_event(items[item], row, row);
+    if (const int64_t row = summary.first_off_sensor; row != INT64_MAX && !grid_spec_.drops_off_sensor)
+      grid_spec_for(first + item).refuse_event(items[item], row, row);
     if (records_hold(summary.times)) {
-      recipe_.check_capacity(recipes[item].plan(summary.times), items.rows()[item].size());
+      grid_spec_.check_capacity(grid_specs[item].plan(summary.times), items.rows()[item].size());
       warn_if_missed(summary.times);
     } else {
       render_alone(all, first + item, device_, target.slice(item, item + 1));

@@ -10,28 +10,28 @@
 namespace isokern::detail {
 
 /// Takes over from a representation once that has checked its options, so that every representation can be
-/// computed in parts. The recipe has not been laid over the events' window.
-struct Diversion {
-  FunctionRef<Array(const Recipe& recipe, const Device& device, const std::optional<Array>& out)> run;
+/// computed in parts. The spec has not been laid over the events' window.
+struct RenderHook {
+  FunctionRef<Array(const GridSpec& grid_spec, const Device& device, const std::optional<Array>& out)> run;
 };
 
 /// What all representations do alike: the choice of device and method, and the output.
 class Rendering {
  public:
-  /// It refers to `recipe`.
-  Rendering(const Recipe& recipe, const events::Input& input, const std::optional<Device>& device);
+  /// It refers to `grid_spec`.
+  Rendering(const GridSpec& grid_spec, const events::Input& input, const std::optional<Device>& device);
 
   /// Fills a contiguous array of the plan's description.
   void run(const Array& output) const;
-  /// The same into `out` or a new array, unless the input is diverted.
+  /// The same into `out` or a new array, unless the input has a hook.
   Array run(const ArraySpec& result, const std::optional<Array>& out) const;
 
   static EventsSpec spec_of(const events::Input& input);
 
-  /// Events whose representation is left to `diversion`.
-  static events::Input diverted(const events::Events& events, const Diversion& diversion) {
+  /// Events whose representation is left to `hook`.
+  static events::Input with_hook(const events::Events& events, const RenderHook& hook) {
     events::Input input(events);
-    input.diversion_ = &diversion;
+    input.hook_ = &hook;
     return input;
   }
 
@@ -39,8 +39,8 @@ class Rendering {
   events::Window window_of(int64_t item) const {
     return items_ ? items_->window_of(item) : source_->window();
   }
-  Recipe recipe_for(int64_t item) const {
-    return (is_batch_ ? recipe_.for_item(item) : recipe_).over(window_of(item));
+  GridSpec grid_spec_for(int64_t item) const {
+    return (is_batch_ ? grid_spec_.for_item(item) : grid_spec_).over(window_of(item));
   }
   void warn_if_missed(const TimeRange& times) const;
 
@@ -52,9 +52,9 @@ class Rendering {
   void render_on_gpu(const events::Batch& items, const Array& target) const;
   void render_group(const events::Batch& all, int64_t first, int64_t end, const Array& target) const;
 
-  const Recipe& recipe_;
+  const GridSpec& grid_spec_;
   events::Source* source_;
-  const Diversion* diversion_;
+  const RenderHook* hook_;
   events::Input::OnWarning on_warning_;
   /// Events in memory are a batch of one.
   std::optional<events::Batch> items_;

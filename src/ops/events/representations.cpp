@@ -15,7 +15,7 @@ template <class Options>
 Array render(RepresentationPlan (*make_plan)(const detail::EventsSpec&, const Options&), const Input& input,
              const Options& options) {
   const RepresentationPlan plan = make_plan(detail::spec_of(input), options);
-  return detail::Rendering(plan.recipe, input, options.device).run(plan.result, options.out);
+  return detail::Rendering(plan.grid_spec, input, options.device).run(plan.result, options.out);
 }
 
 }  // namespace

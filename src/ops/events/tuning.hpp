@@ -70,7 +70,7 @@ inline constexpr int64_t kBandPixels = 1 << 15;
 
 // --- CPU: sparse grids ---
 
-// Past this the lists leave the cache. A float32 count is exact below it.
+// Past this the lists leave the cache. It must stay below 2^24, where a float32 count is exact.
 inline constexpr int64_t kMostListedEvents = 1 << 22;
 // Listing an event takes as long as clearing and merging this many bytes of a thread's own planes.
 inline constexpr int64_t kPlaneBytesPerEvent = 16;
@@ -100,8 +100,10 @@ inline constexpr int64_t kMostSortedEvents = 1 << 26;
 
 // --- CUDA ---
 
-// Of a block that adds events straight to the grid.
+// Of the kernels that work straight on the grid. Each block adds its summary at its end, so just enough are
+// launched to fill the GPU.
 inline constexpr int kScatterThreads = 256;
+inline constexpr int kScatterBlocksPerSm = 8;
 // Of a block that sums a tile. Two such blocks share a multiprocessor.
 inline constexpr int kSumThreads = 1024;
 // A thread's loads of events or records that are under way together.

@@ -45,13 +45,14 @@ inline constexpr int64_t kMostSamples = 8000;
 // The items that are made at a time, on the stack, while they are dealt into buckets.
 inline constexpr int64_t kDealtItems = 1024;
 
-// --- CUDA, as tuned on an H200 ---
+// --- CUDA ---
 
-// In lines of up to so many elements, each element counts those that come before it.
+// In lines of up to so many elements, each element counts those that come before it. Tuned on an H200.
 inline constexpr int64_t kLongestCountedLine = 24;
+// Of a block that sorts so. It holds several whole lines.
 inline constexpr int kCountingThreads = 256;
-// The tiles of the radix sorts: for lines that fit one, and for Onesweep without and with indices. Every tile
-// fits the 64 KiB of shared memory that older GPUs have.
+// The tiles of the radix sorts, tuned on an H200: for lines that fit one, and for Onesweep without and with
+// indices. Every tile fits the 64 KiB of shared memory that older GPUs have.
 inline constexpr int kTileThreads = 256;
 inline constexpr int kShortKeysPerThread = 16;
 template <class Key>

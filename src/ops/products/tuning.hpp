@@ -43,7 +43,9 @@ inline constexpr int64_t kBytesAhead = 512;
 // A plane of contiguous runs that is no larger is copied as it is, without arranging its axes.
 inline constexpr int64_t kSmallPlaneElements = 1024;
 
-// --- GPUs: the plan. The tiles' shapes and times are tables of types, in engine/cuda.cu ---
+// --- GPUs: the plan ---
+
+// The shapes and times of CUDA's tiles are a table of types, in engine/cuda.cu.
 
 // On an H200: a tile's start and end, as so many terms; the launch that adds the pieces; and each byte of
 // their totals.

@@ -74,8 +74,8 @@ class Drawer {
     Graph::Nodes columns;
     for (int column = 0; column < places; ++column) {
       const int place = phase + column;
-      const NodeId value =
-          apply(law() + "_in_block", seed_, place < places ? early : late, number(place % places));
+      const NodeId value = apply(distribution_name() + "_in_block", seed_, place < places ? early : late,
+                                 number(place % places));
       columns.push_back(finished(value, apply("add", first, number(column))));
     }
     return columns;
@@ -133,18 +133,18 @@ class Drawer {
 
   uint64_t greatest() const { return dtype_ == DType::uint64 ? UINT64_MAX : integer_range(dtype_).most; }
 
-  std::string law() const {
+  std::string distribution_name() const {
     if (variate_ == Variate::integers || variate_ == Variate::closed_integers) return "fraction64";
     return fmt::format("{}{}", variate_name(variate_), width_);
   }
 
   NodeId at(NodeId index) {
-    if (variate_ != Variate::permutation) return finished(apply(law(), seed_, index), index);
+    if (variate_ != Variate::permutation) return finished(apply(distribution_name(), seed_, index), index);
     const NodeId count = apply("maximum", operands_[2], number(0));
     return graph_.cast(apply("permuted", seed_, index, unsigned_of(count)), dtype_);
   }
 
-  /// From the law's value to the result.
+  /// From the distribution's value to the result.
   NodeId finished(NodeId value, NodeId index) {
     if (variate_ == Variate::bits) return graph_.cast(value, dtype_);
     if (gives_integers(variate_)) return between_bounds(value, index);

@@ -5,27 +5,27 @@
 // The steps of random numbers, in the table of functions. draws.cpp puts them together.
 namespace isokern::detail::math {
 
-#define ISOKERN_LAW(name, Law)                     \
-  template <class U>                               \
-  auto name(U seed, U index) {                     \
-    return draw_alone<Law>(seed, index);           \
-  }                                                \
-  template <class U>                               \
-  auto name##_in_block(U seed, U block, U place) { \
-    return draw_in_block<Law>(seed, block, place); \
-  }                                                \
-  ISOKERN_REGISTER_FUNCTION(name, 2, draws, "")    \
+#define ISOKERN_DISTRIBUTION(name, Distribution)            \
+  template <class U>                                        \
+  auto name(U seed, U index) {                              \
+    return draw_alone<Distribution>(seed, index);           \
+  }                                                         \
+  template <class U>                                        \
+  auto name##_in_block(U seed, U block, U place) {          \
+    return draw_in_block<Distribution>(seed, block, place); \
+  }                                                         \
+  ISOKERN_REGISTER_FUNCTION(name, 2, draws, "")             \
   ISOKERN_REGISTER_FUNCTION(name##_in_block, 3, draws, "")
 
-ISOKERN_LAW(bits32, BitsLaw<uint32_t>)
-ISOKERN_LAW(bits64, BitsLaw<uint64_t>)
-ISOKERN_LAW(uniform32, UniformLaw<float>)
-ISOKERN_LAW(uniform64, UniformLaw<double>)
-ISOKERN_LAW(normal32, NormalLaw<float>)
-ISOKERN_LAW(normal64, NormalLaw<double>)
-ISOKERN_LAW(fraction64, FractionLaw)
+ISOKERN_DISTRIBUTION(bits32, BitsDistribution<uint32_t>)
+ISOKERN_DISTRIBUTION(bits64, BitsDistribution<uint64_t>)
+ISOKERN_DISTRIBUTION(uniform32, UniformDistribution<float>)
+ISOKERN_DISTRIBUTION(uniform64, UniformDistribution<double>)
+ISOKERN_DISTRIBUTION(normal32, NormalDistribution<float>)
+ISOKERN_DISTRIBUTION(normal64, NormalDistribution<double>)
+ISOKERN_DISTRIBUTION(fraction64, FractionDistribution)
 
-#undef ISOKERN_LAW
+#undef ISOKERN_DISTRIBUTION
 
 #define ISOKERN_COORDINATE(name, T, is_centred)               \
   template <class U>                                          \

@@ -108,21 +108,21 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
   run_inner([](std::span<const Traced> x) { return TracedList{max(x[0])}; }, {as_unsigned(index)}, {slot(0)});
   const bool has_sizes = has_floats() && width() > 0;
   const int64_t bound = index.dtype() == DType::int32 ? std::min(size, int64_t{INT32_MAX} + 1) : size;
-  std::vector<int64_t> survey;
+  std::vector<int64_t> extremes;
   if (is_capturing(device)) {
     kernels_for<ScatterKernels>(device).assert_within(slot(0), 0, bound - 1);
     // A replay may bring any values.
-    if (has_sizes) survey = {0, 1, infinity_bits(values.dtype()) - 1, infinity_bits(values.dtype())};
+    if (has_sizes) extremes = {0, 1, infinity_bits(values.dtype()) - 1, infinity_bits(values.dtype())};
   } else {
     if (has_sizes) run_inner(extreme_sizes, {values}, {slot(1), slot(2), slot(3)});
-    survey = found.to_vector<int64_t>();
-    if (survey[0] < 0 || survey[0] >= bound) refuse_index(operation, indices, index, size);
+    extremes = found.to_vector<int64_t>();
+    if (extremes[0] < 0 || extremes[0] >= bound) refuse_index(operation, indices, index, size);
   }
   if (!has_sizes) return;
   const DType dtype = values.dtype();
-  lowest = last_place(std::min(survey[1], survey[2]), dtype);
-  end = last_place(survey[2], dtype) + significant_bits(dtype);
-  has_specials = survey[3] >= infinity_bits(dtype);
+  lowest = last_place(std::min(extremes[1], extremes[2]), dtype);
+  end = last_place(extremes[2], dtype) + significant_bits(dtype);
+  has_specials = extremes[3] >= infinity_bits(dtype);
 }
 
 bool Contributions::has_floats() const { return has_values && is_float(values.dtype()); }

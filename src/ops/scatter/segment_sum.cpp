@@ -61,12 +61,12 @@ Traced lengths_of(const Traced& bounds) { return bounds.slice(1, INT64_MAX) - bo
 /// that is not within the items.
 int64_t longest_segment(const Array& bounds, int64_t items) {
   const Array found = Array::empty({2}, DType::int64, bounds.device());
-  const auto survey = [](std::span<const Traced> given) {
+  const auto summarise = [](std::span<const Traced> given) {
     const Traced lengths = lengths_of(given[0]);
     const Traced is_bad = lengths < 0 || given[0].slice(0, -1) < 0 || given[0].slice(1, INT64_MAX) > given[1];
     return TracedList{min(where(is_bad, arange(lengths.size()), INT64_MAX)), max(lengths)};
   };
-  run_inner(survey, {bounds, items}, {found.as_strided({}, {}), found.as_strided({}, {}, 1)});
+  run_inner(summarise, {bounds, items}, {found.as_strided({}, {}), found.as_strided({}, {}, 1)});
   if (is_capturing(bounds.device())) {
     kernels_for<ScatterKernels>(bounds.device()).assert_within(found, INT64_MAX, INT64_MAX);
     return items;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "isokern/detail/random/laws.hpp"
+#include "isokern/detail/random/distributions.hpp"
 
 namespace isokern::detail::math {
 
 /// The first 64 binary digits of the fraction that an integer is drawn with.
-using FractionLaw = BitsLaw<uint64_t, Purpose::integers>;
+using FractionDistribution = BitsDistribution<uint64_t, Purpose::integers>;
 
 template <class U>
 struct WideProduct {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "isokern/detail/cuda_board.cuh"
+#include "isokern/detail/cuda_tile_state.cuh"
 #include "ops/arrays/cuda/tile.cuh"
 
 // How the threads of a tile's row combine their values, and how the tiles of a line do.
@@ -79,9 +79,9 @@ class RowTree {
   Words<Value> nodes_[kTileThreads];
 };
 
-/// The board of cuda_board.cuh for all the rows of a launch. At level 0 a *unit* is a block's part of a row,
-/// and at each further level it is as many units as a row has threads, which each fetch one total.
-struct RowBoard {
+/// The tile state of cuda_tile_state.cuh for all the rows of a launch. At level 0 a *unit* is a block's part
+/// of a row, and at each further level it is as many units as a row has threads, which each fetch one total.
+struct RowTileState {
   void* entries = nullptr;  ///< Null if a row is one unit.
   uint32_t stamp = 0;
   int levels = 0;  ///< Above them there is only unit 0.
@@ -90,19 +90,19 @@ struct RowBoard {
   int64_t first_unit = 0;
   int64_t last_unit = 0;
 
-  RowBoard() = default;
-  RowBoard(int unit_bits, int64_t row_count, int64_t first, int64_t last)
+  RowTileState() = default;
+  RowTileState(int unit_bits, int64_t row_count, int64_t first, int64_t last)
       : bits(unit_bits), rows(row_count), first_unit(first), last_unit(last) {
     while (last_unit >> levels * bits != 0) ++levels;
   }
 
   /// The result must outlive the launch.
   template <class Value>
-  BoardMemory reserve(const CudaScope& scope) {
+  TileStateMemory reserve(const CudaScope& scope) {
     if (first_unit == last_unit) return {};
     int64_t units = 0;
     for (int level = 0; level < levels; ++level) units += units_at(level);
-    BoardMemory memory = board_memory(scope, units * rows * int64_t{sizeof(Posting<Value>)});
+    TileStateMemory memory = tile_state_memory(scope, units * rows * int64_t{sizeof(TileDescriptor<Value>)});
     entries = memory.entries;
     stamp = memory.stamp;
     return memory;
@@ -114,8 +114,8 @@ struct RowBoard {
 
   /// `place` counts the units of this launch, level after level.
   template <class Value>
-  __device__ volatile Posting<Value>& entry(int64_t place, int64_t row) const {
-    return static_cast<Posting<Value>*>(entries)[place * rows + row];
+  __device__ volatile TileDescriptor<Value>& entry(int64_t place, int64_t row) const {
+    return static_cast<TileDescriptor<Value>*>(entries)[place * rows + row];
   }
 };
 

@@ -134,7 +134,7 @@ struct Terms {
   /// Adds terms `first`, `first + step`, ... of a line.
   template <class T, class Sum>
   __device__ __forceinline__ void add_to(Sum& sum, int64_t line, int64_t first, int64_t step) const {
-    constexpr int kInFlight = 4;
+    constexpr int kInFlight = tuning::exact_sum::kLoadsInFlight;
     const int64_t start = lines.at(line);
     for (int64_t i = first; i < length; i += kInFlight * step) {
       char* addresses[kInFlight];
@@ -157,7 +157,7 @@ template <class T>
 __device__ void add_packed(ThreadSum<T>& sum, const T* terms, int64_t length, int64_t first, int64_t step) {
   using Run = PackedRun<T>;
   constexpr int kRun = Run::kCount;
-  constexpr int kInFlight = 4;
+  constexpr int kInFlight = tuning::exact_sum::kLoadsInFlight;
   const int64_t head = -reinterpret_cast<uintptr_t>(terms) % 16 / sizeof(T);
   const int64_t runs = (length - head) / kRun;
   const auto* packed = reinterpret_cast<const uint4*>(terms + head);

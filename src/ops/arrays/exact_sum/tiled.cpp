@@ -27,8 +27,8 @@ class ExactLines {
       for (int64_t index = 0; index < grid_.count(); ++index) sum_panel(threads_, grid_[index]);
       return;
     }
-    share_tasks(threads_, grid_.count(), [&](Claims& claims) {
-      while (const auto index = claims.next()) sum_panel(1, grid_[*index]);
+    share_tasks(threads_, grid_.count(), [&](WorkQueue& queue) {
+      while (const auto index = queue.next()) sum_panel(1, grid_[*index]);
     });
   }
 
@@ -51,9 +51,9 @@ class ExactLines {
     const TermAdder<T> add = std::get<TermAdder<T>>(best_term_adders());
     Sums sums;
     std::mutex mutex;
-    share_tasks(threads, ceil_div(length_, task_length), [&](Claims& claims) {
+    share_tasks(threads, ceil_div(length_, task_length), [&](WorkQueue& queue) {
       TileReader reader(operands_.input, operands_.input_dtype, operands_.dtype, operands_.along, size_);
-      while (const auto task = claims.next()) {
+      while (const auto task = queue.next()) {
         Sums parts(panel.lines());
         const int64_t end = std::min((*task + 1) * task_length, length_);
         for (int64_t first = *task * task_length, count = 0; first < end; first += count) {

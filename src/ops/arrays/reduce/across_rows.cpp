@@ -59,11 +59,11 @@ class BlockTotals {
     const int64_t most_steps = std::clamp(capacity / (grid.largest().lines() * kFanIn), fewest_steps,
                                           tuning::reduce::kMostTaskSteps);
     const int64_t pieces = ceil_div(steps_, most_steps + most_steps / 4);
-    share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
+    share_tasks(threads, grid.count() * pieces, [&](WorkQueue& queue) {
       TileReader reader(pass_.input, pass_.input_dtype, pass_.dtype, within_row_, pass_.size());
       Buffer lanes;
       Buffer ends;
-      while (const auto task = claims.next()) {
+      while (const auto task = queue.next()) {
         const Panel panel = grid[*task / pieces];
         const int64_t first = steps_ * (*task % pieces) / pieces;
         const int64_t end = steps_ * (*task % pieces + 1) / pieces;

@@ -25,7 +25,7 @@ TileReduction plan_rows(const CudaScope& scope, const ArrayOperands& operands, c
   const int64_t abreast = ceil_div(lines.count(), 1 << shape.row_bits);
   const int64_t tiles = ceil_div(longest, 1 << shape.slot_bits);
   const int64_t enough = int64_t{scope.multiprocessors()} * tuning::reduce::kEnoughBlocksPerSm;
-  // Two tiles need no board.
+  // Two tiles need no tile state.
   int rounds = tiles == 2 ? 2 : 1;
   while (rounds < tiles && rounds < 1 << shape.thread_bits && abreast * ceil_div(tiles, 2 * rounds) >= enough)
     rounds *= 2;
@@ -37,7 +37,7 @@ TileReduction plan_rows(const CudaScope& scope, const ArrayOperands& operands, c
           .units = units,
           .rounds = rounds,
           .group_bits = shape.slot_bits,
-          .board = RowBoard(shape.thread_bits, lines.count(), 0, units - 1),
+          .tile_state = RowTileState(shape.thread_bits, lines.count(), 0, units - 1),
           .totals = totals,
           .position = operands.position,
           .heads = operands.heads};
@@ -45,7 +45,7 @@ TileReduction plan_rows(const CudaScope& scope, const ArrayOperands& operands, c
 
 template <class Operator>
 void launch_tiles(const CudaScope& scope, const Operator& op, TileReduction job) {
-  const BoardMemory memory = job.board.reserve<typename Operator::Value>(scope);
+  const TileStateMemory memory = job.tile_state.reserve<typename Operator::Value>(scope);
   launch(scope, reduce_tiles<Operator>, {job.tiles_abreast * job.units, kTileThreads}, op, job);
 }
 

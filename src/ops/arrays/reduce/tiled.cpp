@@ -94,14 +94,14 @@ void reduce_each_tile(const Pass& pass, int threads, TileReduceKernels kernels, 
                         std::max(tuning::reduce::kFarBytes, threads * tuning::reduce::kOwnCacheBytes);
   if (tiling.widens) kernels.rows = kernels.widening_rows;
   const auto find = tiling.layout == Layout::rows ? kernels.find_in_rows : kernels.find_in_columns;
-  share_tasks(threads, grid.count() * pieces, [&](Claims& claims) {
+  share_tasks(threads, grid.count() * pieces, [&](WorkQueue& queue) {
     TileReader reader(pass.input, pass.input_dtype, tiling.widens ? pass.input_dtype : pass.dtype, pass.along,
                       pass.size());
     TileWriter totals_writer(pass.output, pass.dtype, pass.output_dtype, lines, lines * pieces);
     TileWriter index_writer(pass.indices, DType::int64, DType::int64, lines, lines * pieces);
     Buffer levels;
     Buffer unwanted;
-    while (const auto task = claims.next()) {
+    while (const auto task = queue.next()) {
       const Panel panel = grid[*task / pieces];
       const int64_t piece = *task % pieces;
       const int64_t first = piece * tile_length;

@@ -7,7 +7,7 @@
 #include "ops/arrays/tuning.hpp"
 
 // Reductions of any layout in one launch. A block totals a few tiles, and the last block of each unit on the
-// board totals the unit.
+// tile state totals the unit.
 namespace isokern::detail {
 
 /// A thread takes 128 bytes of a tile. With fewer, finding them would take longer than loading them.
@@ -37,7 +37,7 @@ struct TileReduction {
   int64_t units;   ///< The blocks along a row.
   int rounds = 1;  ///< The tiles that each of them takes; a power of two, up to a row's threads.
   int group_bits;  ///< Of the slots that are totalled together.
-  RowBoard board{};
+  RowTileState tile_state{};
   Totals totals{};
   int64_t position = 0;
   const uint8_t* heads = nullptr;
@@ -58,7 +58,7 @@ struct ReducedStretch {
       const int64_t offset = int64_t{unit} * (job.rounds << shape.slot_bits);
       content.line = int64_t{abreast} << shape.row_bits;
       content.first = extent.offset + offset;
-      content.rows = fitting(job.board.rows - content.line, shape.row_bits);
+      content.rows = fitting(job.tile_state.rows - content.line, shape.row_bits);
       left = ::max(extent.size - offset, int64_t{0});
       content.end = content.last_end = fitting(left, shape.slot_bits);
       return;
@@ -159,24 +159,24 @@ __device__ __forceinline__ void total_short_rows(const Op& op, const TileReducti
 /// Joins the totals of the blocks along a row. Returns whether this block has the result, which the last
 /// does.
 template <class Op, class Value>
-__device__ __forceinline__ bool join_units(const Op& op, const RowBoard& board, int64_t row, unsigned unit,
-                                           Value& total) {
-  const int member = member_of_group(board.bits);
-  const int last_member = (1 << board.bits) - 1;
-  auto last = static_cast<unsigned>(board.last_unit);
+__device__ __forceinline__ bool join_units(const Op& op, const RowTileState& tile_state, int64_t row,
+                                           unsigned unit, Value& total) {
+  const int member = member_of_group(tile_state.bits);
+  const int last_member = (1 << tile_state.bits) - 1;
+  auto last = static_cast<unsigned>(tile_state.last_unit);
   unsigned level_start = 0;
 #pragma unroll 1
-  for (; last != 0; level_start += last + 1, last >>= board.bits, unit >>= board.bits) {
+  for (; last != 0; level_start += last + 1, last >>= tile_state.bits, unit >>= tile_state.bits) {
     const int siblings = static_cast<int>(unit) & last_member;
     if (siblings != last_member && unit != last) {
-      if (row < board.rows && member == 0)
-        board.entry<Value>(level_start + unit, row).post(total, board.stamp);
+      if (row < tile_state.rows && member == 0)
+        tile_state.entry<Value>(level_start + unit, row).post(total, tile_state.stamp);
       return false;
     }
     if (member > siblings) total = op.identity();
-    if (row < board.rows && member < siblings)
-      total = board.entry<Value>(level_start + unit - siblings + member, row).await(board.stamp);
-    total = total_of_group(op, total, board.bits);
+    if (row < tile_state.rows && member < siblings)
+      total = tile_state.entry<Value>(level_start + unit - siblings + member, row).await(tile_state.stamp);
+    total = total_of_group(op, total, tile_state.bits);
   }
   return true;
 }
@@ -245,7 +245,7 @@ __global__ __launch_bounds__(kTileThreads, tuning::reduce::kTileBlocksPerSm) voi
   }
   if (job.rounds > 1) total = total_of_group(op, total, bits);
 
-  if (join_units(op, job.board, line, unit, total) && has_group && member_of_group(bits) == 0)
+  if (join_units(op, job.tile_state, line, unit, total) && has_group && member_of_group(bits) == 0)
     store_total<Op>(job, line, folding.fold != 0 ? first >> job.group_bits : 0, total);
 }
 

@@ -59,8 +59,8 @@ TileScan plan_tiles(const ArrayOperands& operands) {
           length,
           operands.position,
           operands.exclusive,
-          RowBoard(shape.thread_bits, lines.count(), operands.position >> shape.slot_bits,
-                   (operands.position + length - 1) >> shape.slot_bits)};
+          RowTileState(shape.thread_bits, lines.count(), operands.position >> shape.slot_bits,
+                       (operands.position + length - 1) >> shape.slot_bits)};
 }
 
 /// False if the lines do not suit the packed engine, with an input of `Stored`.
@@ -133,9 +133,9 @@ void scan_with(const CudaScope& scope, const Operator& op, const ArrayOperands& 
     if (scan_spread(scope, op, start, operands) || scan_short(scope, op, start, operands)) return;
   }
   TileScan job = plan_tiles(operands);
-  const BoardMemory memory = job.board.reserve<typename Operator::Value>(scope);
-  launch(scope, scan_rows<Operator>, {job.tiles_abreast * job.board.units_at(0), kTileThreads}, op, start,
-         job);
+  const TileStateMemory memory = job.tile_state.reserve<typename Operator::Value>(scope);
+  launch(scope, scan_rows<Operator>, {job.tiles_abreast * job.tile_state.units_at(0), kTileThreads}, op,
+         start, job);
 }
 
 void scan_on_gpu(const Device& device, const ArrayOperands& operands) {

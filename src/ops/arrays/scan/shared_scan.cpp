@@ -21,7 +21,7 @@ class SharedScan {
         panel_(panel),
         blocks_(blocks),
         summary_bytes_(2 * panel.lines() * itemsize(operands.dtype)),
-        summaries_(board_.reserve(blocks.count() * summary_bytes_)),
+        summaries_(summary_memory_.reserve(blocks.count() * summary_bytes_)),
         is_posted_(blocks.count()) {}
 
   void take_part() {
@@ -102,7 +102,7 @@ class SharedScan {
   Panel panel_;
   const LineBlocks& blocks_;
   int64_t summary_bytes_;
-  Buffer board_;
+  Buffer summary_memory_;
   char* summaries_;
   std::vector<std::atomic<bool>> is_posted_;
   Buffer opening_memory_;

@@ -86,9 +86,9 @@ void scan_on_cpu(const Device& device, const ArrayOperands& operands) {
     }
     return;
   }
-  share_tasks(threads, grid.count(), [&](Claims& claims) {
+  share_tasks(threads, grid.count(), [&](WorkQueue& queue) {
     PanelScanner scanner(operands, tiling.layout);
-    while (const auto index = claims.next()) {
+    while (const auto index = queue.next()) {
       scanner.begin(grid[*index], operands.state);
       for (int64_t block = 0; block < blocks.count(); ++block) {
         if (block > 0) InterruptScope::poll();

@@ -4,7 +4,7 @@
 #include "ops/arrays/cuda/values.cuh"
 
 // Scans of any layout in one launch and one pass over memory. A block keeps one tile while it learns the
-// totals of the earlier ones from the board.
+// totals of the earlier ones from the tile state.
 namespace isokern::detail {
 
 inline constexpr int kScanRunBits = 4;
@@ -21,7 +21,7 @@ struct TileScan {
   int64_t length;
   int64_t position;  ///< If it is not 0, a tile has one row.
   bool exclusive;
-  RowBoard board;  ///< Its units are tiles, counted from the start of the whole line.
+  RowTileState tile_state;  ///< Its units are tiles, counted from the start of the whole line.
 };
 
 /// What a scan has besides its elements.
@@ -69,32 +69,32 @@ template <class Op, class Value = typename Op::Value>
 __device__ __forceinline__ void apply_earlier(const Op& op, const TileScan& job, const Carry<Value>* carry,
                                               int64_t line, int64_t unit, RunPrefixes<Op>& run) {
   __shared__ RowTree<Value> tree;
-  const RowBoard& board = job.board;
-  const int bits = board.bits;
+  const RowTileState& tile_state = job.tile_state;
+  const int bits = tile_state.bits;
   const int member = member_of_group(bits);
-  const bool has_row = line < board.rows;
+  const bool has_row = line < tile_state.rows;
 
   Value total = run.values[kScanRun - 1];
   int siblings = member;
   bool ends_unit = true;
   int64_t level_start = 0;
 #pragma unroll 1
-  for (int level = 0;; level_start += board.units_at(level++), unit >>= bits) {
+  for (int level = 0;; level_start += tile_state.units_at(level++), unit >>= bits) {
     total = tree.sweep_up(op, total, bits);
     // A post comes before any wait for its level, or the tiles would have to finish one by one.
-    const int64_t place = level_start + unit - board.first_at(level);
-    if (ends_unit && has_row && member == 0 && unit < board.last_at(level))
-      board.entry<Value>(place, line).post(total, board.stamp);
+    const int64_t place = level_start + unit - tile_state.first_at(level);
+    if (ends_unit && has_row && member == 0 && unit < tile_state.last_at(level))
+      tile_state.entry<Value>(place, line).post(total, tile_state.stamp);
 #pragma unroll 1
     for (int rest = siblings; rest != 0; rest &= rest - 1) run.apply(op, tree.block_before(rest, bits));
-    if (level == board.levels) return;
+    if (level == tile_state.levels) return;
 
     siblings = static_cast<int>(unit) & ((1 << bits) - 1);
     ends_unit &= siblings + 1 == 1 << bits;
     const int back = siblings - member;
     if (has_row && back > 0) {
-      total = unit - back >= board.first_at(level)
-                  ? board.entry<Value>(place - back, line).await(board.stamp)
+      total = unit - back >= tile_state.first_at(level)
+                  ? tile_state.entry<Value>(place - back, line).await(tile_state.stamp)
                   : carried_block(op, *carry, job.shape.slot_bits + level * bits, unit - back);
     }
   }
@@ -114,12 +114,12 @@ __global__ __launch_bounds__(kTileThreads,
   const TileShape& shape = job.shape;
   const auto abreast = static_cast<unsigned>(job.tiles_abreast);
   const int64_t first_row = int64_t{blockIdx.x % abreast} << shape.row_bits;
-  const int64_t unit = job.board.first_unit + blockIdx.x / abreast;
+  const int64_t unit = job.tile_state.first_unit + blockIdx.x / abreast;
   const int64_t first = (unit << shape.slot_bits) - job.position;
   const int end = fitting(job.length - first, shape.slot_bits);
   const TileContent content{first_row,
                             first,
-                            fitting(job.board.rows - first_row, shape.row_bits),
+                            fitting(job.tile_state.rows - first_row, shape.row_bits),
                             first < 0 ? static_cast<int>(-first) : 0,
                             end,
                             end};

@@ -39,7 +39,7 @@ char* Buffer::grow(int64_t bytes) {
   return static_cast<char*>(memory_.get());
 }
 
-std::optional<int64_t> Claims::next() {
+std::optional<int64_t> WorkQueue::next() {
   if (next_ < end_) return next_++;
   for (; emptied_ < count_; ++emptied_) {
     Stretch& stretch = stretches_[(own_ + emptied_) % count_];
@@ -54,26 +54,26 @@ std::optional<int64_t> Claims::next() {
   return std::nullopt;
 }
 
-void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body) {
+void share_tasks(int threads, int64_t tasks, FunctionRef<void(WorkQueue&)> body) {
   const int count = static_cast<int>(std::min<int64_t>(threads, tasks));
   const int64_t batch = std::clamp<int64_t>(tasks / (tuning::lines::kBatchesPerThread * count), 1,
                                             tuning::lines::kMostTasksInBatch);
   if (count == 1) {
-    Claims::Stretch all{0, tasks};
-    Claims claims(&all, 1, 0, batch);
-    return with_standard_floats([&] { body(claims); });
+    WorkQueue::Stretch all{0, tasks};
+    WorkQueue queue(&all, 1, 0, batch);
+    return with_standard_floats([&] { body(queue); });
   }
-  std::vector<Claims::Stretch> stretches(count);
+  std::vector<WorkQueue::Stretch> stretches(count);
   for (int rank = 0; rank < count; ++rank) {
     stretches[rank].next.store(tasks * rank / count, std::memory_order_relaxed);
     stretches[rank].end = tasks * (rank + 1) / count;
   }
   for_each_task(count, count, [&](int64_t, int rank) {
     try {
-      Claims claims(stretches.data(), count, rank, batch);
-      body(claims);
+      WorkQueue queue(stretches.data(), count, rank, batch);
+      body(queue);
     } catch (...) {
-      for (Claims::Stretch& stretch : stretches) stretch.next = stretch.end;
+      for (WorkQueue::Stretch& stretch : stretches) stretch.next = stretch.end;
       throw;
     }
   });

@@ -34,7 +34,7 @@ class Buffer {
 
 /// One thread's way through numbered tasks. It begins with a stretch of its own, whose data its cache may
 /// hold from the last call, and then helps with the others.
-class Claims {
+class WorkQueue {
  public:
   struct alignas(64) Stretch {
     std::atomic<int64_t> next;
@@ -42,7 +42,7 @@ class Claims {
   };
 
   /// It takes `batch` tasks at a time.
-  Claims(Stretch* stretches, int count, int own, int64_t batch)
+  WorkQueue(Stretch* stretches, int count, int own, int64_t batch)
       : stretches_(stretches), count_(count), own_(own), batch_(batch) {}
 
   std::optional<int64_t> next();
@@ -58,6 +58,6 @@ class Claims {
 };
 
 /// Runs `body` on the threads that are free, until they have claimed all tasks or one has thrown.
-void share_tasks(int threads, int64_t tasks, FunctionRef<void(Claims&)> body);
+void share_tasks(int threads, int64_t tasks, FunctionRef<void(WorkQueue&)> body);
 
 }  // namespace isokern::detail::tiles

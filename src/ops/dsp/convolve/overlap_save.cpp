@@ -5,9 +5,9 @@
 #include "isokern/dsp/fft.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/fft/transform.hpp"
+#include "ops/dsp/nonfinite/kernels.hpp"
+#include "ops/dsp/nonfinite/marks.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/spoil/kernels.hpp"
-#include "ops/dsp/spoil/marks.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -89,8 +89,8 @@ class OverlapSave final : public Stencil {
     transform_.convolve(piece.rows * count, from,
                         static_cast<char*>(spectra_.raw_data()) + piece.first_row * row_bytes,
                         row_bytes > 0 ? blocks_.length : 0, to);
-    spoil(device, {piece.rows, piece.in, from.marking, rows_from(taps_, piece.first_row), pitch_of(taps_),
-                   tap_marks_.marking(0), piece.out});
+    add_nonfinite_terms(device, {piece.rows, piece.in, from.marking, rows_from(taps_, piece.first_row),
+                                 pitch_of(taps_), tap_marks_.marking(0), piece.out});
   }
 
  private:

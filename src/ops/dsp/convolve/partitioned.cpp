@@ -5,9 +5,9 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/dsp/convolve/methods.hpp"
 #include "ops/dsp/fft/transform.hpp"
+#include "ops/dsp/nonfinite/kernels.hpp"
+#include "ops/dsp/nonfinite/marks.hpp"
 #include "ops/dsp/signals.hpp"
-#include "ops/dsp/spoil/kernels.hpp"
-#include "ops/dsp/spoil/marks.hpp"
 #include "ops/dsp/sweep/kernels.hpp"
 
 namespace isokern::detail {
@@ -57,9 +57,10 @@ class Partitioned final : public Stencil {
       run_sweep(device, {SweepKind::mix, dtype_, lines, bins, newest, summed, spectra, partitions_,
                          pitch_of(spectra_)});
       transform_.inverse(lines, summed, second_halves(piece.out, first, count), 1);
-      spoil(device, {piece.rows, piece.in, marking, rows_from(taps_, piece.first_row), pitch_of(taps_),
-                     tap_marks_.marking(0), piece.out, rows_from(waiting_, piece.first_row), first * block_,
-                     std::min(count * block_, piece.out.first + piece.out.length - first * block_)});
+      add_nonfinite_terms(
+          device, {piece.rows, piece.in, marking, rows_from(taps_, piece.first_row), pitch_of(taps_),
+                   tap_marks_.marking(0), piece.out, rows_from(waiting_, piece.first_row), first * block_,
+                   std::min(count * block_, piece.out.first + piece.out.length - first * block_)});
     }
   }
 

@@ -22,11 +22,11 @@ namespace {
 template <class Make>
 void share_pieces(int threads, int64_t count, int64_t piece_bytes, int64_t scratch_bytes, const Make& make) {
   const int64_t per_task = ceil_div(tuning::fft::kTaskBytes, piece_bytes);
-  tiles::share_tasks(threads, ceil_div(count, per_task), [&](tiles::Claims& claims) {
+  tiles::share_tasks(threads, ceil_div(count, per_task), [&](tiles::WorkQueue& queue) {
     tiles::Buffer memory;
-    auto task = claims.next();
+    auto task = queue.next();
     if (!task) return;
-    for (auto lines = make(memory.reserve(scratch_bytes)); task; task = claims.next()) {
+    for (auto lines = make(memory.reserve(scratch_bytes)); task; task = queue.next()) {
       for (int64_t piece = *task * per_task; piece < std::min((*task + 1) * per_task, count); ++piece)
         lines.run(piece);
     }

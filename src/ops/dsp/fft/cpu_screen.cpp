@@ -13,7 +13,7 @@ namespace {
 
 /// Every input has a part in bin 0 of a transform, and in every output of a convolution.
 template <class T>
-bool is_spoiled(const FftJob& job, int64_t line) {
+bool has_nonfinite(const FftJob& job, int64_t line) {
   const FrameLine<T> to(job.to, line, job.tables->length);
   return (to.x.first < to.x.end && !dialect::is_finite(*to.at(to.x.first))) ||
          (to.y.first < to.y.end && !dialect::is_finite(to.at(to.y.first)[job.to.gap]));
@@ -56,12 +56,12 @@ void redo_line(const FftJob& job, int64_t line) {
 
 }  // namespace
 
-void redo_spoiled_lines(const Device& device, const FftJob& job) {
+void redo_nonfinite_lines(const Device& device, const FftJob& job) {
   visit_float(part_dtype(job.tables->dtype), [&]<class T>(T) {
     for_each_part(device, job.lines, ceil_div(tuning::fft::kScreenGrainPoints, job.tables->length),
                   [&](int64_t first, int64_t end) {
                     for (int64_t line = first; line < end; ++line) {
-                      if (is_spoiled<T>(job, line)) redo_line<T>(job, line);
+                      if (has_nonfinite<T>(job, line)) redo_line<T>(job, line);
                     }
                   });
   });

@@ -16,7 +16,7 @@ namespace {
 
 void run_job(const Device& device, const FftJob& job) {
   kernels_for<FftKernels>(device).transform(device, job);
-  if (job.from.marking.table != nullptr && !device.is_gpu()) redo_spoiled_lines(device, job);
+  if (job.from.marking.table != nullptr && !device.is_gpu()) redo_nonfinite_lines(device, job);
 }
 
 }  // namespace

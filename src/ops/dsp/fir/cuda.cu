@@ -7,7 +7,7 @@ namespace isokern::detail {
 namespace dialect {
 namespace {
 
-constexpr u32 THREADS = 128;
+constexpr u32 THREADS = tuning::fir::kGroupThreads;
 constexpr u32 PER_THREAD = tuning::fir::kOutputsPerThread;
 constexpr u32 SEGMENT = 256;
 

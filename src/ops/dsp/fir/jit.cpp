@@ -10,7 +10,7 @@ void launch_filter(const Device& device, const FirJob& job) {
   expect_loop_fits(batch.context(), std::min(job.taps.length / job.up, job.signal.length) * job.taps.parts(),
                    "a direct filter this long");
   const int64_t threads =
-      std::min<int64_t>(threads_with_shared(batch, 20 * sizeof(double)), tuning::fir::kJitThreads);
+      std::min<int64_t>(threads_with_shared(batch, 20 * sizeof(double)), tuning::fir::kGroupThreads);
   const int64_t tile = threads * tuning::fir::kOutputsPerThread;
   const bool tiles = job.suits_tiles(tile);
   const int64_t planes = job.rows * job.out.parts();

@@ -48,24 +48,26 @@ Array count_sorted(const Array& values, const Array& limits, Side side, DType dt
 }  // namespace
 
 PackedBatch::PackedBatch(std::string_view operation, const events::Batch& items,
-                         const std::optional<Device>& device, bool allows_strays)
+                         const std::optional<Device>& device, bool allows_off_sensor)
     : operation_(operation),
       items_(items),
       device_(choose_device(device, items.device(), {})),
       starts_(packed_starts(items)),
       events_(packed_events(items, memory_of(device_))) {
-  if (!allows_strays && events_.size() > 0) refuse_strays();
+  if (!allows_off_sensor && events_.size() > 0) refuse_off_sensor();
 }
 
-void PackedBatch::refuse_strays() const {
-  const auto is_stray = [](std::span<const Traced> given) {
+void PackedBatch::refuse_off_sensor() const {
+  const auto is_off_sensor = [](std::span<const Traced> given) {
     return given[0].astype(DType::int32) >= given[2] || given[1].astype(DType::int32) >= given[3];
   };
-  using IsStray = decltype(is_stray);
+  using IsOffSensor = decltype(is_off_sensor);
   const auto [width, height] = events_.sensor();
   const Array any = Array::empty({}, DType::int32, events_.device());
   run_inner(
-      [](std::span<const Traced> given) { return TracedList{max(IsStray()(given).astype(DType::int32))}; },
+      [](std::span<const Traced> given) {
+        return TracedList{max(IsOffSensor()(given).astype(DType::int32))};
+      },
       {events_.x(), events_.y(), width, height}, {any});
   if (any.item<int32_t>() == 0) return;
   const events::Events host = events_.to(Device());
@@ -74,7 +76,7 @@ void PackedBatch::refuse_strays() const {
   const int64_t item = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
   throw InvalidArgument(fmt::format("{}{}: {}; give the right size, or crop the events to the sensor first",
                                     operation_, items_.size() > 1 ? fmt::format(", item {}", item) : "",
-                                    describe_stray(host, row, row - starts_[item])));
+                                    describe_off_sensor(host, row, row - starts_[item])));
 }
 
 Array PackedBatch::item_column() const {

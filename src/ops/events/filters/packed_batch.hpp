@@ -25,9 +25,9 @@ struct Filtered {
 class PackedBatch {
  public:
   /// It refers to `items`, and chooses the device. Throws InvalidArgument for an event off the sensor, unless
-  /// it `allows_strays`.
+  /// it `allows_off_sensor`.
   PackedBatch(std::string_view operation, const events::Batch& items, const std::optional<Device>& device,
-              bool allows_strays = false);
+              bool allows_off_sensor = false);
 
   const Device& device() const { return device_; }
   const events::Events& events() const { return events_; }
@@ -55,7 +55,7 @@ class PackedBatch {
   }
 
  private:
-  void refuse_strays() const;
+  void refuse_off_sensor() const;
   events::Batch unpack(const Filtered& filtered) const;
 
   std::string_view operation_;

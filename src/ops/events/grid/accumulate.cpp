@@ -38,7 +38,7 @@ void for_each_chunk(events::Source& source, const Body& body) {
   }
 }
 
-Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device& device,
+Accumulated fill_grid(const GridSpec& grid_spec, events::Source& source, const Device& device,
                       const Binning& binning, int64_t most_events) {
   Accumulated pass{kernels_for<GridKernels>(device).make(device, binning, most_events), {}, 0, binning};
   for_each_chunk(source, [&](const events::Events& chunk) {
@@ -52,8 +52,9 @@ Accumulated fill_grid(const Recipe& recipe, events::Source& source, const Device
                       static_cast<const int8_t*>(part.columns[3]), part.count, pass.events + part.first});
     });
     pass.summary = pass.grid->summary();
-    if (const int64_t index = pass.summary.first_off_sensor; index != INT64_MAX && !recipe.drops_off_sensor) {
-      recipe.refuse_event(chunk, index - pass.events, index);
+    if (const int64_t index = pass.summary.first_off_sensor;
+        index != INT64_MAX && !grid_spec.drops_off_sensor) {
+      grid_spec.refuse_event(chunk, index - pass.events, index);
     }
     pass.events += chunk.size();
   });
@@ -90,48 +91,48 @@ TimeRange guess_range(const Array& times, const Device& host) {
   return kernels_for<GridKernels>(there).range(there, times.data<int64_t>(), count);
 }
 
-Binning first_plan(const Recipe& recipe, events::Source& source, const Device& device,
+Binning first_plan(const GridSpec& grid_spec, events::Source& source, const Device& device,
                    FunctionRef<Extent(const Extent&)> of_whole) {
   TimeRange guess;
-  if (recipe.needs_times()) {
+  if (grid_spec.needs_times()) {
     const Device host = device.is_gpu() ? Device() : device;
     for_each_chunk(source, [&](const events::Events& chunk) { guess.include(guess_range(chunk.t(), host)); });
     guess = of_whole({guess}).times;
   }
   try {
-    return recipe.plan(guess);
+    return grid_spec.plan(guess);
   } catch (const InvalidArgument&) {
     // The fault may lie with an event that will be dropped, so look at them all before refusing.
-    return recipe.plan({});
+    return grid_spec.plan({});
   }
 }
 
-Accumulated fill_verified(const Recipe& recipe, events::Source& source, int64_t most_events,
+Accumulated fill_verified(const GridSpec& grid_spec, events::Source& source, int64_t most_events,
                           const Device& device, FunctionRef<Extent(const Extent&)> of_whole) {
-  const Binning guessed = first_plan(recipe, source, device, of_whole);
-  Accumulated pass = fill_grid(recipe, source, device, guessed, most_events);
+  const Binning guessed = first_plan(grid_spec, source, device, of_whole);
+  Accumulated pass = fill_grid(grid_spec, source, device, guessed, most_events);
   const Extent whole = of_whole({pass.summary.times, pass.events});
-  const Binning binning = recipe.plan(whole.times);
-  recipe.check_capacity(binning, whole.events);
+  const Binning binning = grid_spec.plan(whole.times);
+  grid_spec.check_capacity(binning, whole.events);
   if (binning == guessed) return pass;
   pass.grid.reset();
-  return fill_grid(recipe, source, device, binning, most_events);
+  return fill_grid(grid_spec, source, device, binning, most_events);
 }
 
 }  // namespace
 
-Accumulated accumulate(const Recipe& recipe, events::Source& source, const Device& device) {
-  return fill_verified(recipe, source, INT64_MAX, device, [](const Extent& own) { return own; });
+Accumulated accumulate(const GridSpec& grid_spec, events::Source& source, const Device& device) {
+  return fill_verified(grid_spec, source, INT64_MAX, device, [](const Extent& own) { return own; });
 }
 
-Accumulated accumulate(const Recipe& recipe, const events::Events& events, const Device& device) {
-  return accumulate(recipe, events, device, [](const Extent& own) { return own; });
+Accumulated accumulate(const GridSpec& grid_spec, const events::Events& events, const Device& device) {
+  return accumulate(grid_spec, events, device, [](const Extent& own) { return own; });
 }
 
-Accumulated accumulate(const Recipe& recipe, const events::Events& part, const Device& device,
+Accumulated accumulate(const GridSpec& grid_spec, const events::Events& part, const Device& device,
                        FunctionRef<Extent(const Extent&)> of_whole) {
   SingleChunk source(part);
-  return fill_verified(recipe, source, part.size(), device, of_whole);
+  return fill_verified(grid_spec, source, part.size(), device, of_whole);
 }
 
 }  // namespace isokern::detail

@@ -7,8 +7,8 @@
 #include "isokern/detail/threads.hpp"
 #include "ops/events/grid/kernels.hpp"
 #include "ops/events/grid/placing.hpp"
+#include "ops/events/grid/private_grid.hpp"
 #include "ops/events/grid/sparse.hpp"
-#include "ops/events/grid/tally.hpp"
 #include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
@@ -22,19 +22,20 @@ class DenseGrid final : public Grid {
 
   void add(const EventColumns& events) override {
     const int64_t affordable =
-        std::max(tuning::grid::kPrivateGridsBytes, 13 * events.count) / OwnTally::bytes(binning_);
+        std::max(tuning::grid::kPrivateGridsBytes, 13 * events.count) / OwnGrid::bytes(binning_);
     const int64_t grain = std::max<int64_t>(binning_.pixels() / tuning::grid::kPixelsPerGrainEvent,
                                             tuning::grid::kDenseGrainEvents);
     const auto threads =
         static_cast<int>(std::clamp<int64_t>(affordable, 1, threads_for(device_, events.count, grain)));
-    while (std::ssize(tallies_) < threads) tallies_.push_back(std::make_unique<OwnTally>(binning_));
+    while (std::ssize(private_grids_) < threads)
+      private_grids_.push_back(std::make_unique<OwnGrid>(binning_));
     for_each_task(threads, threads,
-                  [&](int64_t task, int) { add_to(*tallies_[task], share_of(events, task, threads)); });
+                  [&](int64_t task, int) { add_to(*private_grids_[task], share_of(events, task, threads)); });
   }
 
   Summary summary() override {
     Summary summary;
-    for (const auto& tally : tallies_) summary.include(tally->summary);
+    for (const auto& own : private_grids_) summary.include(own->summary);
     return summary;
   }
 
@@ -52,27 +53,27 @@ class DenseGrid final : public Grid {
                     std::fill_n(cells + plane * pixels, pixels, 0);
                     merge(find(plane * pixels), pixels, cells + plane * pixels);
                   });
-    for (const auto& [cell, sum] : OwnTally::wrapped_sums(tallies_)) cells[cell] = sum;
+    for (const auto& [cell, sum] : OwnGrid::wrapped_sums(private_grids_)) cells[cell] = sum;
   }
 
  private:
-  using OwnTally = Tally<kRule, Cell>;
+  using OwnGrid = PrivateGrid<kRule, Cell>;
   using Planes = std::vector<const Cell*>;
 
-  void add_to(OwnTally& tally, const EventColumns& events) const {
+  void add_to(OwnGrid& own, const EventColumns& events) const {
     const int64_t pixels = binning_.pixels();
-    const auto add_run = [&tally, pixels](const PlacedRun& placed, const TimeRange& times) {
-      Cell* cells = tally.open(times);
+    const auto add_run = [&own, pixels](const PlacedRun& placed, const TimeRange& times) {
+      Cell* cells = own.open(times);
       for (int64_t i = 0; i < tuning::grid::kRunEvents; ++i) {
         Cell* cell = cells + placed.cells[i];
-        tally.add(cell, static_cast<Cell>(placed.firsts[i]));
-        if constexpr (kRule == Rule::voxel) tally.add(cell + pixels, placed.seconds[i]);
-        if constexpr (kRule == Rule::mean) tally.add(cell + 2 * pixels, 1);
+        own.add(cell, static_cast<Cell>(placed.firsts[i]));
+        if constexpr (kRule == Rule::voxel) own.add(cell + pixels, placed.seconds[i]);
+        if constexpr (kRule == Rule::mean) own.add(cell + 2 * pixels, 1);
       }
     };
-    tally.summary.include(
+    own.summary.include(
         place_events(binning_, pixels, events, add_run,
-                     [&](int64_t pixel, int64_t offset, bool on) { tally.add_event(pixel, offset, on); }));
+                     [&](int64_t pixel, int64_t offset, bool on) { own.add_event(pixel, offset, on); }));
   }
 
   template <class Out>
@@ -86,16 +87,16 @@ class DenseGrid final : public Grid {
                                std::min(tuning::grid::kBandPixels, pixels - first), output);
                   });
     with_standard_floats([&] {
-      for (const auto& [cell, sum] : OwnTally::wrapped_sums(tallies_))
+      for (const auto& [cell, sum] : OwnGrid::wrapped_sums(private_grids_))
         output[cell] = static_cast<Out>(finish_cell<kRule>(binning_, sum));
     });
   }
 
-  /// The cell in each tally that has it.
+  /// The cell in each private grid that has it.
   Planes find(int64_t cell) const {
     Planes planes;
-    for (const auto& tally : tallies_) {
-      if (const Cell* found = tally->find(cell)) planes.push_back(found);
+    for (const auto& own : private_grids_) {
+      if (const Cell* found = own->find(cell)) planes.push_back(found);
     }
     return planes;
   }
@@ -152,7 +153,7 @@ class DenseGrid final : public Grid {
   Device device_;
   Binning binning_;
   RunKernels runs_ = RunKernels::best();
-  std::vector<std::unique_ptr<OwnTally>> tallies_;
+  std::vector<std::unique_ptr<OwnGrid>> private_grids_;
 };
 
 TimeRange range_of(const Device& device, const int64_t* times, int64_t count) {

@@ -40,7 +40,8 @@ __global__ __launch_bounds__(tuning::grid::kScatterThreads) void summarise_times
 }
 
 LaunchShape filling(const CudaScope& scope, int64_t rows) {
-  return {std::min<int64_t>(ceil_div(rows, tuning::grid::kScatterThreads), 8 * scope.multiprocessors()),
+  return {std::min<int64_t>(ceil_div(rows, tuning::grid::kScatterThreads),
+                            tuning::grid::kScatterBlocksPerSm * scope.multiprocessors()),
           tuning::grid::kScatterThreads};
 }
 

@@ -232,10 +232,10 @@ class SparseGrid final : public Grid {
     const int64_t bytes = binning_.channels * binning_.pixels() * int64_t{sizeof(Out)};
     const int threads = threads_for(device_, bytes + tuning::grid::kClearedBytesPerEvent * events_,
                                     tuning::grid::kSparseGrainBytes);
-    tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](tiles::Claims& claims) {
+    tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](tiles::WorkQueue& queue) {
       TileWriter<kRule, Out> writer(binning_, is_past_cache);
       TileShares shares;
-      while (const auto turn = claims.next()) {
+      while (const auto turn = queue.next()) {
         // A tile's planes come in a row, while the shares that two of them read are in the cache.
         const int64_t tile = *turn % binning_.channels * plane_tiles_ + *turn / binning_.channels;
         collect(tile, shares);

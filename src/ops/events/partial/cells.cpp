@@ -14,7 +14,7 @@ bool is_within(int64_t value, int64_t least, int64_t most) { return value >= lea
 bool has_fitting_dtype(const GridWords& words) {
   const auto is = [&](DType dtype) { return words.dtype == static_cast<int64_t>(dtype); };
   const auto rule = static_cast<Rule>(words.rule);
-  if (words.is_shaded != 0)
+  if (words.is_tone_mapped != 0)
     return rule == Rule::count && is(DType::uint64) &&
            words.channels == (words.is_mask != 0 ? 2 : words.channels);
   if (rule == Rule::histogram) return is(DType::uint8);
@@ -37,29 +37,29 @@ void finish_as(const Device& host, const Binning& binning, std::span<const int64
 
 }  // namespace
 
-GridWords words_of(const Recipe& recipe, const Binning& planned) {
-  const Shading shading = recipe.shading.value_or(Shading{});
+GridWords words_of(const GridSpec& grid_spec, const Binning& planned) {
+  const ToneMap tone_map = grid_spec.tone_map.value_or(ToneMap{});
   return {static_cast<int64_t>(planned.rule),
           planned.width,
           planned.height,
           planned.channels,
-          static_cast<int64_t>(recipe.narrow_dtype.value_or(planned.dtype)),
+          static_cast<int64_t>(grid_spec.narrow_dtype.value_or(planned.dtype)),
           planned.steps,
           planned.cutoff,
           planned.rule == Rule::voxel ? planned.off_plane != 0 : planned.exact,
           static_cast<int64_t>(planned.decay.horizon),
-          recipe.window_us,
+          grid_spec.window_us,
           planned.accepted.first,
           planned.accepted.last,
           planned.origin,
           planned.span,
-          recipe.shading.has_value(),
-          shading.is_mask,
-          bit_cast<int64_t>(shading.percentile),
-          shading.white};
+          grid_spec.tone_map.has_value(),
+          tone_map.is_mask,
+          bit_cast<int64_t>(tone_map.percentile),
+          tone_map.white};
 }
 
-std::optional<Recipe> recipe_in(const GridWords& words) {
+std::optional<GridSpec> grid_spec_in(const GridWords& words) {
   const auto percentile = bit_cast<double>(words.percentile_bits);
   if (!is_within(words.rule, 0, static_cast<int64_t>(Rule::mean)) || !is_within(words.width, 1, UINT16_MAX) ||
       !is_within(words.height, 1, UINT16_MAX) ||
@@ -67,16 +67,16 @@ std::optional<Recipe> recipe_in(const GridWords& words) {
       !is_within(words.cutoff, 0, 255) || words.span < 1 || !(percentile >= 0 && percentile <= 100) ||
       !has_fitting_dtype(words))
     return {};
-  Recipe recipe{"partial grid",
-                {.rule = static_cast<Rule>(words.rule),
-                 .width = static_cast<int>(words.width),
-                 .height = static_cast<int>(words.height),
-                 .channels = static_cast<int>(words.channels),
-                 .cutoff = static_cast<int>(words.cutoff),
-                 .span = words.span}};
-  recipe.set_dtype(static_cast<DType>(words.dtype));
-  if (words.is_shaded != 0) recipe.shading = {words.is_mask != 0, percentile, words.white != 0};
-  return recipe;
+  GridSpec grid_spec{"partial grid",
+                     {.rule = static_cast<Rule>(words.rule),
+                      .width = static_cast<int>(words.width),
+                      .height = static_cast<int>(words.height),
+                      .channels = static_cast<int>(words.channels),
+                      .cutoff = static_cast<int>(words.cutoff),
+                      .span = words.span}};
+  grid_spec.set_dtype(static_cast<DType>(words.dtype));
+  if (words.is_tone_mapped != 0) grid_spec.tone_map = {words.is_mask != 0, percentile, words.white != 0};
+  return grid_spec;
 }
 
 void read_cells(const Accumulated& sums, std::span<int64_t> cells) {
@@ -85,7 +85,7 @@ void read_cells(const Accumulated& sums, std::span<int64_t> cells) {
   for (int64_t& cell : cells) cell = std::min<int64_t>(cell, sums.binning.cutoff);
 }
 
-Array finish_cells(const Device& host, const Recipe& planned, std::span<const int64_t> cells,
+Array finish_cells(const Device& host, const GridSpec& planned, std::span<const int64_t> cells,
                    int64_t events) {
   const Binning& binning = planned.binning;
   const Array finished = Array::empty({1, binning.channels, binning.height, binning.width}, binning.dtype);

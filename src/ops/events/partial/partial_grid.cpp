@@ -53,10 +53,10 @@ Array copy_of(const Array& words) {
   throw FormatError("this is no state of a partial grid, or one from a later version");
 }
 
-Recipe recipe_of(const Header& header) {
-  std::optional<Recipe> recipe = recipe_in(header.grid);
-  if (!recipe || header.tag != kTag || header.events < 0) refuse_state();
-  return *std::move(recipe);
+GridSpec grid_spec_of(const Header& header) {
+  std::optional<GridSpec> grid_spec = grid_spec_in(header.grid);
+  if (!grid_spec || header.tag != kTag || header.events < 0) refuse_state();
+  return *std::move(grid_spec);
 }
 
 /// The bound on a cell's magnitude that keeps sums of parts from overflowing.
@@ -72,7 +72,7 @@ GridWords meaning_of(GridWords words) {
   const auto rule = static_cast<Rule>(words.rule);
   words.window_us = 0;
   if (rule == Rule::count) {
-    if (words.is_shaded == 0 && words.dtype == static_cast<int64_t>(DType::uint64))
+    if (words.is_tone_mapped == 0 && words.dtype == static_cast<int64_t>(DType::uint64))
       words.dtype = static_cast<int64_t>(DType::int64);
     return words;
   }
@@ -85,19 +85,19 @@ GridWords meaning_of(GridWords words) {
 }  // namespace
 
 PartialGrid::PartialGrid(Render render, const Events& events) {
-  const auto keep_cells = [&](const Recipe& given, const Device& device, const std::optional<Array>& out) {
-    const Recipe recipe = given.over(events.window());
-    if (out) throw InvalidArgument(fmt::format("{}: a partial grid takes no out", recipe.operation));
-    if (recipe.needs_times()) {
+  const auto keep_cells = [&](const GridSpec& given, const Device& device, const std::optional<Array>& out) {
+    const GridSpec grid_spec = given.over(events.window());
+    if (out) throw InvalidArgument(fmt::format("{}: a partial grid takes no out", grid_spec.operation));
+    if (grid_spec.needs_times()) {
       throw InvalidArgument(
-          fmt::format("{}: parts must share one time axis; give t_start and t_end", recipe.operation));
+          fmt::format("{}: parts must share one time axis; give t_start and t_end", grid_spec.operation));
     }
-    const Accumulated sums = accumulate(recipe, events, device);
-    words_ = new_words({kTag, sums.events, words_of(recipe, sums.binning)}, cell_count(sums.binning));
+    const Accumulated sums = accumulate(grid_spec, events, device);
+    words_ = new_words({kTag, sums.events, words_of(grid_spec, sums.binning)}, cell_count(sums.binning));
     read_cells(sums, cells_of(words_));
     return Array();
   };
-  render(Rendering::diverted(events, {keep_cells}));
+  render(Rendering::with_hook(events, {keep_cells}));
 }
 
 PartialGrid PartialGrid::operator+(const PartialGrid& other) const {
@@ -111,14 +111,14 @@ PartialGrid PartialGrid::operator+(const PartialGrid& other) const {
     throw InvalidArgument("partial grids can be added only with the same representation, sensor and options");
   if (__builtin_add_overflow(header.events, other.count(), &header.events))
     throw InvalidArgument("a partial grid holds fewer than 2^63 events");
-  const Recipe recipe = recipe_of(header);
-  recipe.check_capacity(recipe.binning, header.events);
+  const GridSpec grid_spec = grid_spec_of(header);
+  grid_spec.check_capacity(grid_spec.binning, header.events);
   PartialGrid both;
-  both.words_ = new_words(header, cell_count(recipe.binning));
+  both.words_ = new_words(header, cell_count(grid_spec.binning));
   const auto merge = [&](auto rule) {
     std::ranges::transform(cells_of(words_), cells_of(other.words_), cells_of(both.words_).begin(), rule);
   };
-  if (recipe.binning.rule == Rule::latest) {
+  if (grid_spec.binning.rule == Rule::latest) {
     merge([](int64_t a, int64_t b) { return std::max(a, b); });
   } else {
     merge(std::plus());
@@ -127,7 +127,7 @@ PartialGrid PartialGrid::operator+(const PartialGrid& other) const {
 }
 
 Array PartialGrid::result() const {
-  return finish_cells(Device(), recipe_of(header_of(words_)), cells_of(words_), count());
+  return finish_cells(Device(), grid_spec_of(header_of(words_)), cells_of(words_), count());
 }
 
 int64_t PartialGrid::count() const { return header_of(words_).events; }
@@ -138,7 +138,7 @@ PartialGrid PartialGrid::from_state(const Array& state) {
   if (state.dtype() != DType::int64 || state.rank() != 1 || state.size() < kHeaderWords) refuse_state();
   PartialGrid grid;
   grid.words_ = copy_of(state);
-  const Binning binning = recipe_of(header_of(grid.words_)).binning;
+  const Binning binning = grid_spec_of(header_of(grid.words_)).binning;
   const __int128 most = most_in_cell(binning, grid.count());
   const __int128 least = binning.rule == Rule::voxel ? -most : 0;
   if (state.size() != kHeaderWords + cell_count(binning) ||

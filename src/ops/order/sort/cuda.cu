@@ -44,18 +44,18 @@ void sort_long_lines(const CudaScope& scope, const SortJob& job) {
   const auto memory = scratch_bytes(scope.device(), bytes);
   zero_bytes(scope.device(), memory.get(), bytes);
   auto* const head = static_cast<uint32_t*>(memory.get());
-  const Ledger ledger{head, head + kHeadWords / 2, head + kHeadWords,
-                      reinterpret_cast<uint64_t*>(head + words)};
+  const OnesweepState state{head, head + kHeadWords / 2, head + kHeadWords,
+                            reinterpret_cast<uint64_t*>(head + words)};
   const Stops stops(scope.device(), job);
 
   const int64_t share =
       job.lines * job.length / (tuning::sort::kHistogramBlocksPerSm * scope.multiprocessors());
   const auto stretch = static_cast<uint32_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(
       share, tuning::sort::kLeastHistogramElements, tuning::sort::kMostHistogramElements)));
-  launch(scope, survey<Key>, {job.lines * ceil_div(job.length, stretch), tuning::sort::kHistogramThreads},
-         job, ledger, stretch);
+  launch(scope, histogram_digits<Key>,
+         {job.lines * ceil_div(job.length, stretch), tuning::sort::kHistogramThreads}, job, state, stretch);
   for (int pass = 0; pass < job.bytes; ++pass) {
-    launch(scope, sweep<Tile>, {tiles, Tile::kThreads, sizeof(Tile)}, job, ledger, stops.near, stops.far,
+    launch(scope, sweep<Tile>, {tiles, Tile::kThreads, sizeof(Tile)}, job, state, stops.near, stops.far,
            static_cast<Key>(last_element(job)), pass);
   }
 }

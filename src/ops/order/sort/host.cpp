@@ -45,23 +45,23 @@ void restore_bits(const SortJob& line) {
 
 /// For the values of a line that is long beside the range of its elements.
 template <class Word>
-void sort_by_tally(const SortJob& line, int threads) {
+void counting_sort(const SortJob& line, int threads) {
   constexpr int64_t kWords = int64_t{1} << 8 * sizeof(Word);
   const KeyRule<Word> rule = line.rule.as<Word>();
   const int64_t parts = std::clamp<int64_t>(line.length / (4 * kWords), 1, threads);
   const int64_t part_size = ceil_div(line.length, parts);
-  std::vector<uint32_t> tallies(parts * kWords);
+  std::vector<uint32_t> counts(parts * kWords);
   for_each_task(threads, parts, [&](int64_t part, int) {
     const int64_t end = std::min((part + 1) * part_size, line.length);
     for (int64_t i = part * part_size; i < end; ++i)
-      ++tallies[part * kWords + static_cast<const Word*>(line.elements)[i]];
+      ++counts[part * kWords + static_cast<const Word*>(line.elements)[i]];
   });
   std::vector<uint32_t> ends(kWords);
   bool changes_bits = false;
-  for (size_t k = 0; k < tallies.size(); ++k) {
+  for (size_t k = 0; k < counts.size(); ++k) {
     const Word key = rule.key_of(static_cast<Word>(k));
-    ends[key] += tallies[k];
-    changes_bits |= tallies[k] > 0 && rule.usual_element(key) != static_cast<Word>(k);
+    ends[key] += counts[k];
+    changes_bits |= counts[k] > 0 && rule.usual_element(key) != static_cast<Word>(k);
   }
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   auto* values = static_cast<Word*>(line.values);
@@ -222,9 +222,9 @@ void sort_part(const SortJob& part, int threads) {
   if (part.indices != nullptr) return ItemSort<int64_t, true>(part, threads).run();
   if (part.bytes == 8) return ItemSort<int64_t, false>(part, threads).run();
   if (part.bytes == 1 && part.length >= tuning::sort::kPackedElements)
-    return sort_by_tally<uint8_t>(part, threads);
+    return counting_sort<uint8_t>(part, threads);
   if (part.bytes == 2 && part.length > 2 * tuning::sort::kSharedLineElements)
-    return sort_by_tally<uint16_t>(part, threads);
+    return counting_sort<uint16_t>(part, threads);
   ItemSort<int32_t, false>(part, threads).run();
 }
 

@@ -4,12 +4,12 @@
 #include "ops/order/sort/kernels.hpp"
 #include "ops/order/tuning.hpp"
 
-// Onesweep (Adinets and Merrill, 2022) for a batch of lines: one survey counts all digits, and then each pass
-// reads and writes the elements once. A byte in which no keys differ gets no pass.
+// Onesweep (Adinets and Merrill, 2022) for a batch of lines: one histogram kernel counts all digits, and then
+// each pass reads and writes the elements once. A byte in which no keys differ gets no pass.
 namespace isokern::detail::order {
 
 /// What the launches of one sort share. It starts as zeros.
-struct Ledger {
+struct OnesweepState {
   uint32_t* passes;   ///< A bit for each that is needed.
   uint32_t* tickets;  ///< For each pass. Tiles are taken in order, so none waits for one that has not begun.
   uint32_t* histograms;  ///< Of shape (lines, bytes, kDigits).
@@ -19,7 +19,7 @@ struct Ledger {
 /// Each block takes `stretch` elements of a line.
 template <class Key>
 __global__ void __launch_bounds__(tuning::sort::kHistogramThreads)
-    survey(SortJob job, Ledger ledger, uint32_t stretch) {
+    histogram_digits(SortJob job, OnesweepState state, uint32_t stretch) {
   constexpr int kRounds = tuning::sort::kHistogramLoadsInFlight;
   __shared__ uint32_t counts[sizeof(Key)][kDigits];
   for (int i = threadIdx.x; i < sizeof(Key) * kDigits; i += tuning::sort::kHistogramThreads)
@@ -52,9 +52,9 @@ __global__ void __launch_bounds__(tuning::sort::kHistogramThreads)
   });
   const uint32_t passes = passes_for(differing, job.bytes);
   for (int pass = 0; pass < job.bytes; ++pass) {
-    if (__syncthreads_or(passes >> pass & 1) && threadIdx.x == 0) atomicOr(ledger.passes, 1 << pass);
+    if (__syncthreads_or(passes >> pass & 1) && threadIdx.x == 0) atomicOr(state.passes, 1 << pass);
     if (threadIdx.x < kDigits && counts[pass][threadIdx.x] != 0)
-      atomicAdd(&ledger.histograms[(line * job.bytes + pass) * kDigits + threadIdx.x],
+      atomicAdd(&state.histograms[(line * job.bytes + pass) * kDigits + threadIdx.x],
                 counts[pass][threadIdx.x]);
   }
 }
@@ -62,8 +62,8 @@ __global__ void __launch_bounds__(tuning::sort::kHistogramThreads)
 /// One digit's column of the reports. A tile first reports its own count, and then where its items end.
 class Reports {
  public:
-  __device__ Reports(const Ledger& ledger, uint32_t tile, int pass)
-      : own_(ledger.reports + int64_t{tile} * kDigits + threadIdx.x), counted_(2 * pass + 1) {}
+  __device__ Reports(const OnesweepState& state, uint32_t tile, int pass)
+      : own_(state.reports + int64_t{tile} * kDigits + threadIdx.x), counted_(2 * pass + 1) {}
 
   __device__ void tell_count(uint32_t count) const { *own_ = uint64_t{counted_} << 32 | count; }
   __device__ void tell_end(uint32_t end) const { *own_ = uint64_t{counted_ + 1} << 32 | end; }
@@ -111,12 +111,12 @@ struct SweepTile {
 /// The last pass reads `near`, the one before it `far`, and so on in turn.
 template <class Tile>
 __global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
-    sweep(SortJob job, Ledger ledger, Stop near, Stop far, typename Tile::Key padding, int pass) {
+    sweep(SortJob job, OnesweepState state, Stop near, Stop far, typename Tile::Key padding, int pass) {
   using Key = typename Tile::Key;
   Tile& tile = shared_as<Tile>();
-  const uint32_t passes = max(*ledger.passes, 1U);
+  const uint32_t passes = max(*state.passes, 1U);
   if ((passes >> pass & 1) == 0) return;
-  if (threadIdx.x == 0) tile.ticket = atomicAdd(&ledger.tickets[pass], 1);
+  if (threadIdx.x == 0) tile.ticket = atomicAdd(&state.tickets[pass], 1);
   tile.counters.clear();
   __syncthreads();
 
@@ -148,13 +148,13 @@ __global__ void __launch_bounds__(Tile::kThreads, Tile::kBlocks)
     for (int k = 0; k < Tile::kRounds; ++k)
       tile.counters.count(digits[k] = digit_of(rule.key_of(bits[k]), pass));
   }
-  const Reports reports(ledger, tile.ticket, pass);
+  const Reports reports(state, tile.ticket, pass);
   const auto run = tile.counters.settle([&](uint32_t count) {
     if (earlier > 0) reports.tell_count(count);
   });
   uint32_t start = 0;
   if (earlier == 0) {
-    const uint32_t* histogram = ledger.histograms + (line * job.bytes + pass) * kDigits;
+    const uint32_t* histogram = state.histograms + (line * job.bytes + pass) * kDigits;
     start = tile.counters.sum_before(threadIdx.x < kDigits ? histogram[threadIdx.x] : 0);
     if (threadIdx.x < kDigits) reports.tell_end(start + run.count);
   }

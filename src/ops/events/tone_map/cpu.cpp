@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "isokern/detail/threads.hpp"
-#include "ops/events/shading/kernels.hpp"
+#include "ops/events/tone_map/kernels.hpp"
 #include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
@@ -77,6 +77,6 @@ void look_up_on_cpu(const Device& device, const Lookup& lookup) {
 
 }  // namespace
 
-ShadingKernels ShadingKernels::cpu() { return {count_on_cpu, look_up_on_cpu}; }
+ToneMapKernels ToneMapKernels::cpu() { return {count_on_cpu, look_up_on_cpu}; }
 
 }  // namespace isokern::detail

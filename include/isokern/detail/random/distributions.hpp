@@ -3,39 +3,39 @@
 #include "isokern/detail/math/logarithm.hpp"
 #include "isokern/detail/random/philox.hpp"
 
-// A law turns two words of its Value's size into two values, so a block holds four values of 32 bits or two
-// of 64.
+// A distribution turns two words of its Value's size into two values, so a block holds four values of 32 bits
+// or two of 64.
 namespace isokern::detail::math {
 
 template <class V>
-struct Couple {
+struct ValuePair {
   V even;
   V odd;
 };
 
 template <class V, class W>
-ISOKERN_INLINE V one_of(Couple<V> couple, W place) {
-  return where((place & 1U) == 0U, couple.even, couple.odd);
+ISOKERN_INLINE V one_of(ValuePair<V> pair, W place) {
+  return where((place & 1U) == 0U, pair.even, pair.odd);
 }
 
 template <class T, Purpose kGiven = Purpose::bits>
-struct BitsLaw {
+struct BitsDistribution {
   using Value = T;
   static constexpr Purpose kPurpose = kGiven;
 
   template <class B>
-  static ISOKERN_INLINE Couple<B> of(B first, B second) {
+  static ISOKERN_INLINE ValuePair<B> of(B first, B second) {
     return {first, second};
   }
 };
 
 template <class T>
-struct UniformLaw {
+struct UniformDistribution {
   using Value = T;
   static constexpr Purpose kPurpose = kIsSingle<T> ? Purpose::uniform32 : Purpose::uniform64;
 
   template <class B>
-  static ISOKERN_INLINE Couple<Like<B, T>> of(B first, B second) {
+  static ISOKERN_INLINE ValuePair<Like<B, T>> of(B first, B second) {
     return {fraction(first), fraction(second)};
   }
 
@@ -48,12 +48,12 @@ struct UniformLaw {
 
 /// Box and Muller's method.
 template <class T>
-struct NormalLaw {
+struct NormalDistribution {
   using Value = T;
   static constexpr Purpose kPurpose = kIsSingle<T> ? Purpose::normal32 : Purpose::normal64;
 
   template <class B>
-  static ISOKERN_INLINE Couple<Like<B, T>> of(B first, B second) {
+  static ISOKERN_INLINE ValuePair<Like<B, T>> of(B first, B second) {
     using R = Like<B, T>;
     constexpr T kStep = kPower<T, -kWordBits<T>>;
     constexpr T kAngleStep = kHalfPi<T> * kStep;
@@ -73,27 +73,27 @@ struct NormalLaw {
 };
 
 /// The value at a place of a block. Those at all its places share their work.
-template <class Law, class U>
+template <class Distribution, class U>
 ISOKERN_INLINE auto draw_in_block(U seed, U block, U place) {
-  const auto [a, b, c, d] = philox(seed, Law::kPurpose, block);
+  const auto [a, b, c, d] = philox(seed, Distribution::kPurpose, block);
   const Narrow<U> at = low_word(place);
-  if constexpr (sizeof(typename Law::Value) == 8) {
-    return one_of(Law::of(joined(a, b), joined(c, d)), at);
+  if constexpr (sizeof(typename Distribution::Value) == 8) {
+    return one_of(Distribution::of(joined(a, b), joined(c, d)), at);
   } else {
-    return where((at & 2U) == 0U, one_of(Law::of(a, b), at), one_of(Law::of(c, d), at));
+    return where((at & 2U) == 0U, one_of(Distribution::of(a, b), at), one_of(Distribution::of(c, d), at));
   }
 }
 
 /// The same by its index in the stream, with the least work for one value. The index is used through shifts
 /// and masks alone, so that share_between_turns() can see what consecutive ones have in common.
-template <class Law, class U>
+template <class Distribution, class U>
 ISOKERN_INLINE auto draw_alone(U seed, U index) {
-  if constexpr (sizeof(typename Law::Value) == 8) {
-    return draw_in_block<Law>(seed, index >> 1, index);
+  if constexpr (sizeof(typename Distribution::Value) == 8) {
+    return draw_in_block<Distribution>(seed, index >> 1, index);
   } else {
-    const auto [a, b, c, d] = philox(seed, Law::kPurpose, index >> 2);
+    const auto [a, b, c, d] = philox(seed, Distribution::kPurpose, index >> 2);
     const Condition<U> is_early = (low_word(index) & 2U) == 0U;
-    return one_of(Law::of(where(is_early, a, c), where(is_early, b, d)), low_word(index));
+    return one_of(Distribution::of(where(is_early, a, c), where(is_early, b, d)), low_word(index));
   }
 }
 

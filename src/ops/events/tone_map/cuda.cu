@@ -1,6 +1,6 @@
 #include "isokern/detail/cuda_launch.cuh"
-#include "ops/events/shading/kernels.hpp"
-#include "ops/events/shading/scale.hpp"
+#include "ops/events/tone_map/kernels.hpp"
+#include "ops/events/tone_map/scale.hpp"
 #include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
@@ -46,7 +46,7 @@ __device__ uint32_t block_sum(uint32_t own) {
 }
 
 /// A block for each item, and a thread for each small count.
-__global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, CountHistogram histogram,
+__global__ __launch_bounds__(kThreads) void fill_tables(ToneMap tone_map, CountHistogram histogram,
                                                         uint64_t largest, uint8_t* table) {
   const uint64_t item = blockIdx.x;
   const uint32_t frequency = threadIdx.x == 0 ? 0 : histogram.frequencies[item * kSmallCounts + threadIdx.x];
@@ -70,11 +70,11 @@ __global__ __launch_bounds__(kThreads) void fill_tables(Shading shading, CountHi
     }
     return low;
   };
-  const double full = percentile_of(cells_up_to(largest), count_at, shading.percentile);
-  table[item * kSmallCounts + threadIdx.x] = byte_for(shading, threadIdx.x, full);
+  const double full = percentile_of(cells_up_to(largest), count_at, tone_map.percentile);
+  table[item * kSmallCounts + threadIdx.x] = byte_for(tone_map, threadIdx.x, full);
   for (uint32_t i = threadIdx.x; i < listed; i += kThreads) {
     if (histogram.list[i].item == item)
-      table[histogram.items * kSmallCounts + i] = byte_for(shading, histogram.list[i].count, full);
+      table[histogram.items * kSmallCounts + i] = byte_for(tone_map, histogram.list[i].count, full);
   }
 }
 
@@ -89,9 +89,9 @@ void count_on_gpu(const Device& device, const CountHistogram& histogram) {
   launch(CudaScope(device), count_bands, {histogram.items * bands, kThreads}, histogram, bands);
 }
 
-void fill_on_gpu(const Device& device, const Shading& shading, const CountHistogram& histogram,
+void fill_on_gpu(const Device& device, const ToneMap& tone_map, const CountHistogram& histogram,
                  int64_t largest, uint8_t* table) {
-  launch(CudaScope(device), fill_tables, {histogram.items, kThreads}, shading, histogram,
+  launch(CudaScope(device), fill_tables, {histogram.items, kThreads}, tone_map, histogram,
          static_cast<uint64_t>(largest), table);
 }
 
@@ -102,6 +102,6 @@ void look_up_on_gpu(const Device& device, const Lookup& lookup) {
 
 }  // namespace
 
-ShadingKernels ShadingKernels::cuda() { return {count_on_gpu, look_up_on_gpu, fill_on_gpu}; }
+ToneMapKernels ToneMapKernels::cuda() { return {count_on_gpu, look_up_on_gpu, fill_on_gpu}; }
 
 }  // namespace isokern::detail

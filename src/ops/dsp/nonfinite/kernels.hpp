@@ -10,10 +10,10 @@
 namespace isokern::detail {
 
 namespace dialect {
-#include "ops/dsp/spoil/spoil_shape.cl"
+#include "ops/dsp/nonfinite/terms_shape.cl"
 }
 
-struct Spoiling {
+struct NonfiniteJob {
   int64_t rows;
   Rows signal;
   Marking signal_marking;
@@ -28,14 +28,14 @@ struct Spoiling {
   int64_t first_due = 0;
   int64_t due = 0;
 
-  dialect::SpoilOperand of_samples() const { return operand(signal, signal.length, signal_marking); }
-  dialect::SpoilOperand of_taps() const { return operand(taps, tap_pitch, tap_marking); }
+  dialect::NonfiniteOperand of_samples() const { return operand(signal, signal.length, signal_marking); }
+  dialect::NonfiniteOperand of_taps() const { return operand(taps, tap_pitch, tap_marking); }
   void* sums() const { return due > 0 ? waiting.data : out.data; }
   void* destination() const {
     return due > 0 ? static_cast<char*>(out.data) + (first_due - out.first) * itemsize(out.dtype) : nullptr;
   }
 
-  dialect::SpoilShape shape(int64_t run) const {
+  dialect::NonfiniteShape shape(int64_t run) const {
     const bool waits = due > 0;
     return {word(rows),
             word(waits ? due + taps.length - 1 : out.length),
@@ -54,7 +54,7 @@ struct Spoiling {
  private:
   static uint32_t word(int64_t value) { return static_cast<uint32_t>(value); }
 
-  static dialect::SpoilOperand operand(const Rows& rows, int64_t pitch, const Marking& marking) {
+  static dialect::NonfiniteOperand operand(const Rows& rows, int64_t pitch, const Marking& marking) {
     return {word(rows.length),
             word(rows.parts()),
             word(pitch * rows.parts()),
@@ -66,20 +66,20 @@ struct Spoiling {
   }
 };
 
-inline int64_t runs_of(const dialect::SpoilShape& shape) {
+inline int64_t runs_of(const dialect::NonfiniteShape& shape) {
   return shape.rows * ceil_div(shape.span, shape.run);
 }
 
-struct SpoilKernels {
-  void (*spoil)(const Device& device, const Spoiling& job);
+struct NonfiniteKernels {
+  void (*add_terms)(const Device& device, const NonfiniteJob& job);
 
-  static SpoilKernels cpu();
-  static SpoilKernels cuda();
-  static SpoilKernels jit();
+  static NonfiniteKernels cpu();
+  static NonfiniteKernels cuda();
+  static NonfiniteKernels jit();
 };
 
-inline void spoil(const Device& device, const Spoiling& job) {
-  kernels_for<SpoilKernels>(device).spoil(device, job);
+inline void add_nonfinite_terms(const Device& device, const NonfiniteJob& job) {
+  kernels_for<NonfiniteKernels>(device).add_terms(device, job);
 }
 
 }  // namespace isokern::detail

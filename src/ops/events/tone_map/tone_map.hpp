@@ -7,7 +7,7 @@
 namespace isokern::detail {
 
 /// Turns counts into bytes by a scale that each item takes from its own counts: normalised ones, or a mask.
-struct Shading {
+struct ToneMap {
   bool is_mask = false;
   double percentile = 100;
   bool white = false;

@@ -1,4 +1,4 @@
-#include "ops/events/recipe.hpp"
+#include "ops/events/grid_spec.hpp"
 
 #include <fmt/format.h>
 
@@ -13,9 +13,9 @@
 namespace isokern::detail {
 namespace {
 
-bool starts_at_oldest(const Recipe& recipe) {
-  const Rule rule = recipe.binning.rule;
-  return rule == Rule::histogram || (rule == Rule::voxel && recipe.window_us == 0);
+bool starts_at_oldest(const GridSpec& grid_spec) {
+  const Rule rule = grid_spec.binning.rule;
+  return rule == Rule::histogram || (rule == Rule::voxel && grid_spec.window_us == 0);
 }
 
 Decay decay_with(int64_t tau) {
@@ -29,7 +29,7 @@ Decay decay_with(int64_t tau) {
 
 }  // namespace
 
-void Recipe::set_duration(int64_t duration_us) {
+void GridSpec::set_duration(int64_t duration_us) {
   constexpr int64_t kLongestTau = int64_t{1} << 55;
   const bool is_voxel = binning.rule == Rule::voxel;
   if (duration_us < 1) {
@@ -44,14 +44,14 @@ void Recipe::set_duration(int64_t duration_us) {
   if (binning.rule == Rule::latest) window_us = static_cast<int64_t>(binning.decay.horizon);
 }
 
-void Recipe::set_dtype(DType dtype) {
+void GridSpec::set_dtype(DType dtype) {
   if (itemsize(dtype) == 2) narrow_dtype = dtype;
   binning.dtype = !narrow_dtype ? dtype : (is_float(dtype) ? DType::float32 : DType::int32);
 }
 
-void Recipe::convert_cells(const Device& device, const Array& cells, int64_t events,
-                           const Array& output) const {
-  if (shading) return shading->apply(device, cells, events, output);
+void GridSpec::convert_cells(const Device& device, const Array& cells, int64_t events,
+                             const Array& output) const {
+  if (tone_map) return tone_map->apply(device, cells, events, output);
   map_elements(output, cells);
   if (is_float(output.dtype()) || events <= INT16_MAX) return;
   const Array fullest = Array::empty({}, DType::int32, cells.device());
@@ -62,23 +62,23 @@ void Recipe::convert_cells(const Device& device, const Array& cells, int64_t eve
   }
 }
 
-Recipe Recipe::over(const events::Window& window) const {
-  Recipe fitted = *this;
+GridSpec GridSpec::over(const events::Window& window) const {
+  GridSpec fitted = *this;
   if (takes_span && window.span_us) fitted.set_duration(*window.span_us);
   if (!takes_edges) return fitted;
   if (window.t_start && !t_start && starts_at_oldest(*this)) {
     fitted.t_start = window.t_start;
-    fitted.vouched.first = *window.t_start;
+    fitted.window_edges.first = *window.t_start;
   }
   // A window that reaches past int64 holds the last time there is.
   if (window.t_end && !t_end && *window.t_end < INT64_MAX) {
     fitted.t_end = window.t_end;
-    fitted.vouched.last = std::max(*window.t_end, INT64_MIN + 1) - 1;
+    fitted.window_edges.last = std::max(*window.t_end, INT64_MIN + 1) - 1;
   }
   return fitted;
 }
 
-AxisRule Recipe::axis_rule() const {
+AxisRule GridSpec::axis_rule() const {
   const bool has_bins = binning.rule == Rule::voxel || binning.rule == Rule::histogram;
   return {.first = t_start.value_or(INT64_MIN),
           .last = t_end.value_or(INT64_MAX),
@@ -89,13 +89,13 @@ AxisRule Recipe::axis_rule() const {
           .excludes_last = t_end.has_value()};
 }
 
-bool Recipe::needs_times() const {
+bool GridSpec::needs_times() const {
   const AxisRule rule = axis_rule();
   return rule.takes_oldest != 0 || rule.takes_newest != 0;
 }
 
-Binning Recipe::plan(const TimeRange& times) const {
-  if (!times.is_empty() && !(vouched.contains(times.first) && vouched.contains(times.last))) {
+Binning GridSpec::plan(const TimeRange& times) const {
+  if (!times.is_empty() && !(window_edges.contains(times.first) && window_edges.contains(times.last))) {
     throw InvalidArgument(fmt::format(
         "{}: the times, {} to {} us, have left the window from which the events were cut; make new "
         "Events of the columns, or give t_start and t_end",
@@ -115,7 +115,7 @@ Binning Recipe::plan(const TimeRange& times) const {
   return planned;
 }
 
-void Recipe::check_capacity(const Binning& planned, int64_t events) const {
+void GridSpec::check_capacity(const Binning& planned, int64_t events) const {
   if (planned.rule == Rule::voxel && events > INT64_MAX / planned.span) {
     throw InvalidArgument(
         fmt::format("{}: {} events over {} us could overflow a cell's 64 bits; use a shorter time span",
@@ -131,13 +131,13 @@ void Recipe::check_capacity(const Binning& planned, int64_t events) const {
   }
 }
 
-void Recipe::refuse_event(const events::Events& chunk, int64_t row, int64_t index) const {
+void GridSpec::refuse_event(const events::Events& chunk, int64_t row, int64_t index) const {
   throw InvalidArgument(fmt::format("{}: {}; give the right size, or drop events that are out of range",
-                                    operation, describe_stray(chunk, row, index)));
+                                    operation, describe_off_sensor(chunk, row, index)));
 }
 
-Recipe Recipe::for_item(int64_t item) const {
-  Recipe named = *this;
+GridSpec GridSpec::for_item(int64_t item) const {
+  GridSpec named = *this;
   named.operation = fmt::format("{}, item {}", operation, item);
   return named;
 }

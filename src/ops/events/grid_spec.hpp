@@ -5,21 +5,21 @@
 
 #include "ops/events/axis.hpp"
 #include "ops/events/binning.hpp"
-#include "ops/events/shading/shading.hpp"
+#include "ops/events/tone_map/tone_map.hpp"
 
 namespace isokern::detail {
 
 inline constexpr int64_t kMostCells = int64_t{1} << 30;
 
 /// A representation with its options checked, before the events' times are known.
-struct Recipe {
+struct GridSpec {
   std::string operation;
   /// All but the time axis.
   Binning binning;
   /// If not 0, only this much time before the newest event counts.
   int64_t window_us = 0;
   /// What turns counts into bytes, if anything.
-  std::optional<Shading> shading{};
+  std::optional<ToneMap> tone_map{};
   /// A dtype of 16 bits to which the finished cells are rounded, if any.
   std::optional<DType> narrow_dtype{};
   bool drops_off_sensor = false;
@@ -30,20 +30,20 @@ struct Recipe {
   bool takes_span = false;
   bool takes_edges = false;
   /// The edges that were taken. No event may be outside them.
-  TimeRange vouched{INT64_MIN, INT64_MAX};
+  TimeRange window_edges{INT64_MIN, INT64_MAX};
 
   /// Sets a voxel grid's window or a surface's tau. Throws InvalidArgument if that is out of range.
   void set_duration(int64_t duration_us);
-  /// The recipe for the events of `window`.
-  Recipe over(const events::Window& window) const;
+  /// The spec for the events of `window`.
+  GridSpec over(const events::Window& window) const;
 
-  int output_channels() const { return shading ? shading->channels(binning.channels) : binning.channels; }
-  DType output_dtype() const { return shading ? DType::uint8 : narrow_dtype.value_or(binning.dtype); }
+  int output_channels() const { return tone_map ? tone_map->channels(binning.channels) : binning.channels; }
+  DType output_dtype() const { return tone_map ? DType::uint8 : narrow_dtype.value_or(binning.dtype); }
 
   /// Makes this the dtype of the output. Cells have 32 bits at least.
   void set_dtype(DType dtype);
   /// Whether the finished cells are not yet the output.
-  bool converts_cells() const { return shading || narrow_dtype; }
+  bool converts_cells() const { return tone_map || narrow_dtype; }
   /// Makes the output of the finished cells of so many events. Both are contiguous, and in the device's
   /// memory.
   void convert_cells(const Device& device, const Array& cells, int64_t events, const Array& output) const;
@@ -60,7 +60,7 @@ struct Recipe {
   [[noreturn]] void refuse_event(const events::Events& chunk, int64_t row, int64_t index) const;
 
   /// The same, with messages that name an item of a batch.
-  Recipe for_item(int64_t item) const;
+  GridSpec for_item(int64_t item) const;
 };
 
 }  // namespace isokern::detail

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "isokern/detail/portability.hpp"
-#include "ops/events/shading/shading.hpp"
+#include "ops/events/tone_map/tone_map.hpp"
 
 namespace isokern::detail {
 
@@ -21,15 +21,15 @@ ISOKERN_INLINE double percentile_of(int64_t size, const At& at, double percent) 
 }
 
 /// `full` is the count at which the scale ends.
-ISOKERN_INLINE uint8_t byte_for(const Shading& shading, uint64_t count, double full) {
-  if (!shading.is_mask) {
+ISOKERN_INLINE uint8_t byte_for(const ToneMap& tone_map, uint64_t count, double full) {
+  if (!tone_map.is_mask) {
     const auto largest = static_cast<uint64_t>(full);
     return static_cast<uint8_t>((count * 255 + largest / 2) / largest);
   }
   const auto value = static_cast<float>(count);
   const auto most = static_cast<float>(full);
   const float level = (value < most ? value : most) / most;
-  return static_cast<uint8_t>((shading.white ? 1 - level : level) * 255);
+  return static_cast<uint8_t>((tone_map.white ? 1 - level : level) * 255);
 }
 
 }  // namespace isokern::detail

@@ -6,24 +6,24 @@
 
 // How the tiles of a one-pass scan tell each other their totals.
 //
-// Level k of the board holds the totals of aligned groups of 32^k tiles, each posted by the group's
+// Level k of the tile state holds the totals of aligned groups of 32^k tiles, each posted by the group's
 // last tile. A tile needs at most 31 totals a level and no other tile's prefix, so nothing depends on
 // timing. It waits only for tiles with lower block numbers, which CUDA starts first.
 namespace isokern::detail {
 
-/// Room for the postings of one launch on the scope's stream. None of its words bears `stamp` yet.
-struct BoardMemory {
+/// Room for the descriptors of one launch on the scope's stream. None of its words bears `stamp` yet.
+struct TileStateMemory {
   void* entries = nullptr;
   uint32_t stamp = 0;
   std::shared_ptr<void> owner;
 };
 
-BoardMemory board_memory(const CudaScope& scope, int64_t bytes);
+TileStateMemory tile_state_memory(const CudaScope& scope, int64_t bytes);
 
-/// A total on the board. Each word carries the launch's stamp, so no fence is needed, and what earlier
+/// A total in the tile state. Each word carries the launch's stamp, so no fence is needed, and what earlier
 /// launches left need not be cleared.
 template <class Value>
-struct Posting {
+struct TileDescriptor {
   uint64_t stamped[Words<Value>::kCount];
 
   __device__ void post(const Value& total, uint32_t stamp) volatile {
@@ -81,13 +81,13 @@ struct EarlierTiles {
 };
 
 template <class Value>
-struct ScanBoard {
+struct ScanTileState {
   const Carry<Value>* carry;
   int64_t first_tile;
   int tile_bits;
   int levels;
-  unsigned tiles;                     ///< Of one line.
-  Posting<Value>* entries = nullptr;  ///< Null if a line is one tile.
+  unsigned tiles;                            ///< Of one line.
+  TileDescriptor<Value>* entries = nullptr;  ///< Null if a line is one tile.
   uint32_t stamp = 0;
 
   ISOKERN_FUNCTION unsigned level_start(int level) const {
@@ -95,7 +95,7 @@ struct ScanBoard {
   }
 
   /// Where a line's entries for `level` start; entry 0 is the group that holds the first tile.
-  __device__ volatile Posting<Value>* row(unsigned line, int level) const {
+  __device__ volatile TileDescriptor<Value>* row(unsigned line, int level) const {
     return entries + uint64_t{line} * level_start(levels) + level_start(level);
   }
 

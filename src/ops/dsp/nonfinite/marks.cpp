@@ -1,4 +1,4 @@
-#include "ops/dsp/spoil/marks.hpp"
+#include "ops/dsp/nonfinite/marks.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -3,7 +3,7 @@
 // clang-format off
 #include "math/reals.cl"
 #include "ops/dsp/marks.cl"
-#include "ops/dsp/spoil/spoil_shape.cl"
+#include "ops/dsp/nonfinite/terms_shape.cl"
 // clang-format on
 #endif
 
@@ -13,9 +13,9 @@ BUFFER(real, taps);
 BUFFER(u32, tap_marks);
 BUFFER(real, sums);
 BUFFER(real, destination);
-PARAMETER(SpoilOperand, of_samples);
-PARAMETER(SpoilOperand, of_taps);
-PARAMETER(SpoilShape, shape);
+PARAMETER(NonfiniteOperand, of_samples);
+PARAMETER(NonfiniteOperand, of_taps);
+PARAMETER(NonfiniteShape, shape);
 
 // Outputs of a row, and the operand that is searched for them.
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
   bool in_taps;
 } Search;
 
-PORTABLE SpoilOperand operand(bool is_taps) {
+PORTABLE NonfiniteOperand operand(bool is_taps) {
   if (is_taps) return of_taps;
   return of_samples;
 }
@@ -50,7 +50,7 @@ PORTABLE u32 sum_index(u32 row, u32 output) {
 // Adds the terms of one part of an element. True if it leaves NaN in all that this part of any element has
 // a term in, so that the search can end.
 PORTABLE bool add_terms(Search search, u32 element, u32 part, real number) {
-  const SpoilOperand other = operand(!search.in_taps);
+  const NonfiniteOperand other = operand(!search.in_taps);
   bool are_nan = true;
   for (u32 output = search.first; output < search.end; output++) {
     const u32 partner = output + shape.lead - element;
@@ -69,7 +69,7 @@ PORTABLE bool add_terms(Search search, u32 element, u32 part, real number) {
 
 // The same for those of the elements from `first` to `end` that are not finite.
 PORTABLE bool add_terms_among(Search search, u32 first, u32 end, u32 part) {
-  const SpoilOperand own = operand(search.in_taps);
+  const NonfiniteOperand own = operand(search.in_taps);
   for (u32 element = first; element < end; element++) {
     const u32 position = search.row * own.mark_pitch + element * own.parts;
     if (!is_marked(search.in_taps, mark_entry(position, own.mark_mask))) {
@@ -85,8 +85,8 @@ PORTABLE bool add_terms_among(Search search, u32 first, u32 end, u32 part) {
 
 PORTABLE void search_operand(Search search) {
   if (!is_marked(search.in_taps, 0)) return;
-  const SpoilOperand own = operand(search.in_taps);
-  const SpoilOperand other = operand(!search.in_taps);
+  const NonfiniteOperand own = operand(search.in_taps);
+  const NonfiniteOperand other = operand(!search.in_taps);
   const u32 end = min(search.end + shape.lead, own.length);
   const u32 first = max(search.first + shape.lead + 1, other.length) - other.length;
   // The elements from this one on have a term in the run's last output, so they are likelier to end the
@@ -108,7 +108,7 @@ PORTABLE void move_due(u32 row, u32 first, u32 end) {
   }
 }
 
-PORTABLE void spoil_run(u32 index) {
+PORTABLE void add_run(u32 index) {
   if (!has_terms() && !may_have_due()) return;
   const u32 runs = (shape.span + shape.run - 1) / shape.run;
   Search search;
@@ -124,5 +124,5 @@ PORTABLE void spoil_run(u32 index) {
 }
 
 #if JIT
-void spoil() { spoil_run(group_index * THREADS + thread_index); }
+void add_runs() { add_run(group_index * THREADS + thread_index); }
 #endif

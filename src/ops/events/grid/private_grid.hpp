@@ -15,9 +15,9 @@ namespace isokern::detail {
 /// kept on the side. A plane is cleared when it is first needed: a thread's share of a sorted stream
 /// touches few.
 template <Rule kRule, class Cell>
-class Tally {
+class PrivateGrid {
  public:
-  explicit Tally(const Binning& binning)
+  explicit PrivateGrid(const Binning& binning)
       : binning_(binning),
         cells_(std::static_pointer_cast<Cell>(scratch_bytes(Device(), bytes(binning)))),
         is_open_(binning.planes() + kSparePlanes) {}
@@ -63,14 +63,15 @@ class Tally {
     return is_open_[cell / binning_.pixels()] != 0 ? cells_.get() + cell : nullptr;
   }
 
-  /// The whole sums of the cells that wrapped in any of the tallies.
-  static std::map<int64_t, int64_t> wrapped_sums(const std::vector<std::unique_ptr<Tally>>& tallies) {
+  /// The whole sums of the cells that wrapped in any of the private grids.
+  static std::map<int64_t, int64_t> wrapped_sums(
+      const std::vector<std::unique_ptr<PrivateGrid>>& private_grids) {
     std::map<int64_t, int64_t> sums;
-    for (const auto& tally : tallies) {
-      for (const auto& [cell, wraps] : tally->wraps_) sums[cell] += wraps * (int64_t{1} << 32);
+    for (const auto& own : private_grids) {
+      for (const auto& [cell, wraps] : own->wraps_) sums[cell] += wraps * (int64_t{1} << 32);
     }
     for (auto& [cell, sum] : sums) {
-      for (const auto& tally : tallies) sum += tally->find(cell) != nullptr ? *tally->find(cell) : 0;
+      for (const auto& own : private_grids) sum += own->find(cell) != nullptr ? *own->find(cell) : 0;
     }
     return sums;
   }

@@ -1,4 +1,4 @@
-#include "ops/events/shading/shading.hpp"
+#include "ops/events/tone_map/tone_map.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -8,8 +8,8 @@
 #include "backends/dispatch.hpp"
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/threads.hpp"
-#include "ops/events/shading/kernels.hpp"
-#include "ops/events/shading/scale.hpp"
+#include "ops/events/tone_map/kernels.hpp"
+#include "ops/events/tone_map/scale.hpp"
 
 namespace isokern::detail {
 namespace {
@@ -29,7 +29,7 @@ struct SortedCounts {
   }
 };
 
-std::vector<uint8_t> table_for(const Shading& shading, std::span<const uint32_t> frequencies,
+std::vector<uint8_t> table_for(const ToneMap& tone_map, std::span<const uint32_t> frequencies,
                                std::span<const LargeCount> list) {
   std::vector<SortedCounts> items(frequencies.size() / kSmallCounts);
   for (const LargeCount& entry : list) items[entry.item].large.push_back(entry.count);
@@ -39,29 +39,29 @@ std::vector<uint8_t> table_for(const Shading& shading, std::span<const uint32_t>
     item.frequencies = frequencies.subspan(table.size() + 1, kSmallCounts - 1);
     std::ranges::sort(item.large);
     scales.push_back(
-        percentile_of(item.size(), [&](int64_t rank) { return item.at(rank); }, shading.percentile));
+        percentile_of(item.size(), [&](int64_t rank) { return item.at(rank); }, tone_map.percentile));
     for (uint64_t count = 0; count < kSmallCounts; ++count)
-      table.push_back(byte_for(shading, count, scales.back()));
+      table.push_back(byte_for(tone_map, count, scales.back()));
   }
-  for (const LargeCount& entry : list) table.push_back(byte_for(shading, entry.count, scales[entry.item]));
+  for (const LargeCount& entry : list) table.push_back(byte_for(tone_map, entry.count, scales[entry.item]));
   return table;
 }
 
-Array table_from_host(const Shading& shading, const Array& frequencies, const LargeCount* listed) {
+Array table_from_host(const ToneMap& tone_map, const Array& frequencies, const LargeCount* listed) {
   const std::vector<uint32_t> found = frequencies.to_vector<uint32_t>();
   std::vector<LargeCount> list(found.back());
   if (!list.empty())
     transfer(Device(), list.data(), frequencies.device(), listed,
              std::ssize(list) * int64_t{sizeof(LargeCount)});
   Array table;
-  with_standard_floats([&] { table = Array::from(table_for(shading, found, list)); });
+  with_standard_floats([&] { table = Array::from(table_for(tone_map, found, list)); });
   return table.to(frequencies.device());
 }
 
 }  // namespace
 
-void Shading::apply(const Device& device, const Array& counts, int64_t events, const Array& bytes) const {
-  const auto kernels = kernels_for<ShadingKernels>(device);
+void ToneMap::apply(const Device& device, const Array& counts, int64_t events, const Array& bytes) const {
+  const auto kernels = kernels_for<ToneMapKernels>(device);
   const int64_t items = counts.shape()[0];
   const auto counted_channels = static_cast<int>(counts.shape()[1]);
   const Array frequencies = Array::zeros({items * kSmallCounts + 1}, DType::uint32, device);

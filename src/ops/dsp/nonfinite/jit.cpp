@@ -1,16 +1,16 @@
 #include "ops/dsp/jit_signals.hpp"
-#include "ops/dsp/spoil/kernels.hpp"
+#include "ops/dsp/nonfinite/kernels.hpp"
 #include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
-void launch_spoiling(const Device& device, const Spoiling& job) {
+void launch_nonfinite_terms(const Device& device, const NonfiniteJob& job) {
   jit::Batch batch(device);
   const int64_t threads = batch.group_threads();
-  const dialect::SpoilShape shape = job.shape(tuning::dsp::kNonfiniteRunOutputs);
-  batch.add({"ops/dsp/spoil/spoil.cl",
-             "spoil",
+  const dialect::NonfiniteShape shape = job.shape(tuning::dsp::kNonfiniteRunOutputs);
+  batch.add({"ops/dsp/nonfinite/terms.cl",
+             "add_runs",
              {{"THREADS", threads}, {"F64", is_f64_on(batch.context(), job.out.dtype, Divides::no)}}},
             ceil_div(runs_of(shape), threads),
             {{"samples", job.signal.length > 0 ? job.signal.data : nullptr},
@@ -27,6 +27,6 @@ void launch_spoiling(const Device& device, const Spoiling& job) {
 
 }  // namespace
 
-SpoilKernels SpoilKernels::jit() { return {launch_spoiling}; }
+NonfiniteKernels NonfiniteKernels::jit() { return {launch_nonfinite_terms}; }
 
 }  // namespace isokern::detail

@@ -4,14 +4,14 @@
 #include "backends/jit/memory.hpp"
 #include "core/text.hpp"
 #include "isokern/error.hpp"
-#include "ops/events/shading/kernels.hpp"
+#include "ops/events/tone_map/kernels.hpp"
 #include "ops/events/tuning.hpp"
 
 namespace isokern::detail {
 namespace {
 
 jit::KernelName kernel(const jit::Batch& batch, const char* function) {
-  return {"ops/events/shading/shading.cl",
+  return {"ops/events/tone_map/tone_map.cl",
           function,
           {{"THREADS", batch.group_threads()}, {"BAND", tuning::tone_map::kJitBandCells}}};
 }
@@ -55,6 +55,6 @@ void look_up_on_gpu(const Device& device, const Lookup& lookup) {
 
 }  // namespace
 
-ShadingKernels ShadingKernels::jit() { return {count_on_gpu, look_up_on_gpu}; }
+ToneMapKernels ToneMapKernels::jit() { return {count_on_gpu, look_up_on_gpu}; }
 
 }  // namespace isokern::detail

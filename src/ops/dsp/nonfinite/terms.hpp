@@ -1,15 +1,15 @@
 #pragma once
 
-#include "ops/dsp/spoil/kernels.hpp"
+#include "ops/dsp/nonfinite/kernels.hpp"
 
 namespace isokern::detail::dialect {
 
-/// spoil.cl as a class, for the CPU and CUDA.
+/// terms.cl as a class, for the CPU and CUDA.
 template <class T>
-struct Spoiler {
+struct NonfiniteTerms {
   ISOKERN_SCALAR_ARITHMETIC(T)
 
-  Spoiler(const Spoiling& job, int64_t run)
+  NonfiniteTerms(const NonfiniteJob& job, int64_t run)
       : samples(static_cast<T*>(job.signal.data)),
         sample_marks(job.signal_marking.table),
         taps(static_cast<T*>(job.taps.data)),
@@ -20,7 +20,7 @@ struct Spoiler {
         of_taps(job.of_taps()),
         shape(job.shape(run)) {}
 
-#include "ops/dsp/spoil/spoil.cl"
+#include "ops/dsp/nonfinite/terms.cl"
 };
 
 }  // namespace isokern::detail::dialect

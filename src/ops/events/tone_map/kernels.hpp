@@ -4,7 +4,7 @@
 
 #include "isokern/detail/portability.hpp"
 #include "isokern/device.hpp"
-#include "ops/events/shading/shading.hpp"
+#include "ops/events/tone_map/tone_map.hpp"
 
 // A device makes a histogram of the counts, each count that occurs is given its byte, and the device
 // looks those up. Few counts can be large, so these are listed, and replaced by kSmallCounts + their place.
@@ -55,16 +55,16 @@ struct Lookup {
   }
 };
 
-struct ShadingKernels {
+struct ToneMapKernels {
   void (*fill_histogram)(const Device& device, const CountHistogram& histogram);
   void (*look_up)(const Device& device, const Lookup& lookup);
   /// Makes the Lookup's table for counts up to `largest`. If null the host does, since that takes float64.
-  void (*fill_table)(const Device& device, const Shading& shading, const CountHistogram& histogram,
+  void (*fill_table)(const Device& device, const ToneMap& tone_map, const CountHistogram& histogram,
                      int64_t largest, uint8_t* table) = nullptr;
 
-  static ShadingKernels cpu();
-  static ShadingKernels cuda();
-  static ShadingKernels jit();
+  static ToneMapKernels cpu();
+  static ToneMapKernels cuda();
+  static ToneMapKernels jit();
 };
 
 }  // namespace isokern::detail

@@ -1,4 +1,4 @@
-// A Spoiling (kernels.hpp) as a kernel gets it.
+// A NonfiniteJob (kernels.hpp) as a kernel gets it.
 typedef struct {
   // In samples.
   u32 length;
@@ -10,7 +10,7 @@ typedef struct {
   u32 mark_pitch;
   u32 unused0;
   u32 unused1;
-} SpoilOperand;
+} NonfiniteOperand;
 
 typedef struct {
   u32 rows;
@@ -29,4 +29,4 @@ typedef struct {
   u32 unused0;
   u32 unused1;
   u32 unused2;
-} SpoilShape;
+} NonfiniteShape;
