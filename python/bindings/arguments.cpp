@@ -54,7 +54,7 @@ int64_t integer_of_bits(const char* name, nb::handle value, int bits) {
 
 double real(nb::handle value) {
   expect_real_constant(value);
-  return PyFloat_AS_DOUBLE(owned(PyNumber_Float(value.ptr())).ptr());
+  return PyFloat_AsDouble(owned(PyNumber_Float(value.ptr())).ptr());
 }
 
 std::string text(nb::handle value) {

@@ -24,7 +24,7 @@ Uncompiled::Uncompiled() : set_tracer_(tracer_switch()) {
 
 Uncompiled::~Uncompiled() {
   if (tracer_.is_valid() && !tracer_.is_none())
-    Py_XDECREF(PyObject_CallOneArg(set_tracer_.ptr(), tracer_.ptr()));
+    Py_XDECREF(PyObject_CallFunctionObjArgs(set_tracer_.ptr(), tracer_.ptr(), nullptr));
 }
 
 nb::object package(const char* name) {

@@ -104,7 +104,7 @@ nb::object call_fused(Given traces, const nb::dict& known, const nb::tuple& valu
   const nb::bytes key = operands.signatures();
   nb::object entry = nb::borrow(PyDict_GetItem(known.ptr(), key.ptr()));
   if (!entry.is_valid()) known[key] = entry = traced(traces, operands.all());
-  const auto part = [&](int place) { return nb::handle(PyTuple_GET_ITEM(entry.ptr(), place)); };
+  const auto part = [&](int place) { return nb::handle(PyTuple_GetItem(entry.ptr(), place)); };
   const auto& program = *static_cast<const FusedProgram*>(PyCapsule_GetPointer(part(0).ptr(), nullptr));
   operands.add(nb::borrow<nb::tuple>(part(1)));
 

@@ -35,7 +35,7 @@ std::optional<Number> numpy_scalar(nb::handle value) {
 
 std::optional<Number> number_of(nb::handle value) {
   PyObject* const object = value.ptr();
-  if (PyFloat_CheckExact(object)) return Number::weak(PyFloat_AS_DOUBLE(object));
+  if (PyFloat_CheckExact(object)) return Number::weak(PyFloat_AsDouble(object));
   if (PyBool_Check(object)) return Number::weak(object == Py_True);
   if (PyLong_Check(object)) return plain_integer(value);
   static const nb::handle generic = nb::object(nb::module_::import_("numpy").attr("generic")).release();

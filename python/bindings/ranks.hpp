@@ -46,9 +46,11 @@ class PythonRanks final : public detail::Ranks {
 
  private:
   static nb::object view_of(std::span<const std::byte> bytes) {
+    // PyBUF_WRITE, which the stable interface names from Python 3.11 on.
+    constexpr int kWritableView = 0x200;
     static char nothing = 0;
     char* first = bytes.empty() ? &nothing : const_cast<char*>(reinterpret_cast<const char*>(bytes.data()));
-    return nb::steal(PyMemoryView_FromMemory(first, std::ssize(bytes), PyBUF_WRITE));
+    return nb::steal(PyMemoryView_FromMemory(first, std::ssize(bytes), kWritableView));
   }
 
   nb::object comm_;

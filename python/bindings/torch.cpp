@@ -11,14 +11,14 @@ namespace {
 nb::object tuple_of(const Shape& numbers) {
   nb::object tuple = owned(PyTuple_New(std::ssize(numbers)));
   for (size_t k = 0; k < numbers.size(); ++k)
-    PyTuple_SET_ITEM(tuple.ptr(), k, owned(PyLong_FromLongLong(numbers[k])).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), k, owned(PyLong_FromLongLong(numbers[k])).release().ptr());
   return tuple;
 }
 
 bool answers_yes(nb::handle function) { return flag(owned(PyObject_CallNoArgs(function.ptr()))); }
 
 bool answers_yes(nb::handle owner, PyObject* method) {
-  return flag(owned(PyObject_CallMethodNoArgs(owner.ptr(), method)));
+  return flag(owned(PyObject_CallMethodObjArgs(owner.ptr(), method, nullptr)));
 }
 
 }  // namespace

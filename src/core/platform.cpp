@@ -176,4 +176,9 @@ void* open_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL
 
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
+std::string loading_error() {
+  const char* reason = dlerror();
+  return reason != nullptr ? reason : "no reason is known";
+}
+
 }  // namespace isokern::detail::platform

@@ -51,4 +51,7 @@ void* open_library(const char* name);
 /// Null if the library has no such symbol.
 void* find_symbol(void* library, const char* name);
 
+/// Why one of those two has just failed on this thread.
+std::string loading_error();
+
 }  // namespace isokern::detail::platform

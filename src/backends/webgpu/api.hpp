@@ -1,11 +1,11 @@
 #pragma once
 
-#include <wgpu.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
+
+#include "backends/webgpu/imports.hpp"
 
 namespace isokern::detail::webgpu {
 

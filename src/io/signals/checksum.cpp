@@ -7,11 +7,19 @@
 #include <array>
 #include <vector>
 
+#include "core/plugin.hpp"
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
 namespace {
+
+ISOKERN_IMPORT(checksum, EVP_DigestFinal_ex);
+ISOKERN_IMPORT(checksum, EVP_DigestInit_ex);
+ISOKERN_IMPORT(checksum, EVP_DigestUpdate);
+ISOKERN_IMPORT(checksum, EVP_MD_CTX_free);
+ISOKERN_IMPORT(checksum, EVP_MD_CTX_new);
+ISOKERN_IMPORT(checksum, EVP_sha512);
 
 std::string sha512_of(const InputFile& file, ByteRange bytes) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
