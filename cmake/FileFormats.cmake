@@ -1,5 +1,5 @@
-# Sets ISOKERN_HDF5_BUILT, ISOKERN_AEDAT_BUILT, ISOKERN_NPZ_BUILT and ISOKERN_AUDIO_BUILT, and makes isokern_formats of
-# their libraries. HDF5's are for its helper program alone.
+# Sets ISOKERN_HDF5_BUILT, ISOKERN_AEDAT_BUILT, ISOKERN_NPZ_BUILT and ISOKERN_AUDIO_BUILT, and adds their plugins.
+# isokern_formats has their headers alone. HDF5's libraries are for its helper program.
 add_library(isokern_formats INTERFACE)
 
 # Most of these libraries ship no CMake package.
@@ -20,16 +20,24 @@ if(ISOKERN_AEDAT_LIBRARIES_FOUND AND ISOKERN_FLATBUFFERS_INCLUDE)
 endif()
 isokern_decide(ISOKERN_AEDAT "AEDAT 4" ${has_aedat} "install pkg-config, FlatBuffers, pugixml, LZ4 and Zstandard")
 if(ISOKERN_AEDAT_BUILT)
-  target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_AEDAT_LIBRARIES)
-  target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_FLATBUFFERS_INCLUDE})
+  isokern_add_plugin(aedat PkgConfig::ISOKERN_AEDAT_LIBRARIES)
+  target_sources(isokern_aedat_plugin PRIVATE src/io/aedat/plugin/description.cpp)
+  target_include_directories(isokern_aedat_plugin PRIVATE src)
+  target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_FLATBUFFERS_INCLUDE}
+                                                              ${ISOKERN_AEDAT_LIBRARIES_INCLUDE_DIRS})
 endif()
 
 isokern_decide(ISOKERN_NPZ ".npz files" "${ISOKERN_NPZ_LIBRARIES_FOUND}" "install pkg-config, libzip and zlib")
 if(ISOKERN_NPZ_BUILT)
-  target_link_libraries(isokern_formats INTERFACE ${ISOKERN_NPZ_LIBRARIES_LINK_LIBRARIES})
+  isokern_add_plugin(npz ${ISOKERN_NPZ_LIBRARIES_LINK_LIBRARIES})
 endif()
 
 isokern_decide(ISOKERN_AUDIO "audio files" "${ISOKERN_AUDIO_LIBRARIES_FOUND}" "install pkg-config and libsndfile")
 if(ISOKERN_AUDIO_BUILT)
-  target_link_libraries(isokern_formats INTERFACE PkgConfig::ISOKERN_AUDIO_LIBRARIES)
+  isokern_add_plugin(audio PkgConfig::ISOKERN_AUDIO_LIBRARIES)
+  target_include_directories(isokern_formats SYSTEM INTERFACE ${ISOKERN_AUDIO_LIBRARIES_INCLUDE_DIRS})
 endif()
+
+# For SigMF's checksums.
+isokern_add_plugin(checksum OpenSSL::Crypto)
+target_include_directories(isokern_formats SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR})

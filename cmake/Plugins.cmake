@@ -10,7 +10,7 @@ function(isokern_add_plugin name)
   target_link_options(${target} PRIVATE LINKER:--no-as-needed)
   target_link_libraries(${target} PRIVATE ${ARGN})
   add_dependencies(isokern_companions ${target})
-  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT companions)
 endfunction()
 
 # What must lie beside the library.

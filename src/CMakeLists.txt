@@ -1,11 +1,3 @@
-find_package(Threads REQUIRED)
-find_package(hwy 1.0.3 REQUIRED CONFIG)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_path(ISOKERN_XXHASH_INCLUDE xxhash.h REQUIRED)
-find_path(ISOKERN_STB_INCLUDE stb_image_write.h PATH_SUFFIXES stb REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 if(NOT ISOKERN_CUDA_BUILT)
   list(FILTER sources EXCLUDE REGEX "\\.cu$|/src/(backends|codegen)/cuda/|/src/ops/dsp/fft/ptx/")
@@ -16,12 +8,10 @@ endif()
 if(NOT ISOKERN_WEBGPU_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/backends/webgpu/")
 endif()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  find_path(ISOKERN_XBYAK_INCLUDE xbyak/xbyak.h REQUIRED)
-else()
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER sources EXCLUDE REGEX "/src/codegen/cpu/x86/")
 endif()
-list(FILTER sources EXCLUDE REGEX "/src/io/hdf5/helper/")
+list(FILTER sources EXCLUDE REGEX "/src/io/hdf5/helper/|/src/io/aedat/plugin/")
 if(NOT ISOKERN_HDF5_BUILT)
   list(FILTER sources EXCLUDE REGEX "/src/io/hdf5/")
 endif()
@@ -59,31 +49,44 @@ target_compile_definitions(isokern_internal INTERFACE ISOKERN_CUDA_BUILT=$<BOOL:
   ISOKERN_HDF5_BUILT=$<BOOL:${ISOKERN_HDF5_BUILT}> ISOKERN_AEDAT_BUILT=$<BOOL:${ISOKERN_AEDAT_BUILT}>
   ISOKERN_AUDIO_BUILT=$<BOOL:${ISOKERN_AUDIO_BUILT}>)
 
-add_library(isokern SHARED ${sources})
-add_library(isokern::isokern ALIAS isokern)
-set_target_properties(isokern PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-isokern_compile_together(isokern)
-target_compile_features(isokern PUBLIC cxx_std_20)
-target_include_directories(isokern PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(isokern SYSTEM PRIVATE ${ISOKERN_XXHASH_INCLUDE} ${ISOKERN_STB_INCLUDE} ${ISOKERN_XBYAK_INCLUDE})
-target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_internal> $<BUILD_INTERFACE:isokern_formats>
-                                      hwy::hwy OpenSSL::Crypto ${CMAKE_DL_LIBS})
-target_compile_definitions(isokern PRIVATE ISOKERN_VERSION="${PROJECT_VERSION}")
+# The shared library exports the public interface alone. The Python module and the tests need more, so they link these
+# objects themselves.
+add_library(isokern_objects OBJECT ${sources})
+add_dependencies(isokern_objects isokern_companions)
+set_target_properties(isokern_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                                 CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+isokern_compile_together(isokern_objects)
+target_include_directories(isokern_objects SYSTEM PRIVATE ${ISOKERN_XXHASH_INCLUDE} ${ISOKERN_STB_INCLUDE} ${ISOKERN_XBYAK_INCLUDE})
+target_link_libraries(isokern_objects PUBLIC isokern_internal PRIVATE isokern_formats hwy::hwy ${CMAKE_DL_LIBS})
+target_compile_definitions(isokern_objects PRIVATE ISOKERN_VERSION="${PROJECT_VERSION}")
+target_compile_options(isokern_objects PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+target_link_options(isokern_objects INTERFACE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-# A fused multiply-add rounds differently, so contraction is off here and in users' kernels.
-target_compile_options(isokern PUBLIC
-  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>
-  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -Xcompiler=-ffp-contract=off --extended-lambda>)
-target_compile_options(isokern PRIVATE
-  $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition -fvisibility-inlines-hidden>)
+add_library(isokern SHARED)
+add_library(isokern::isokern ALIAS isokern)
+set_target_properties(isokern PROPERTIES VERSION ${PROJECT_VERSION} LINKER_LANGUAGE CXX
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(isokern PRIVATE $<BUILD_INTERFACE:isokern_objects>)
+target_link_options(isokern PRIVATE LINKER:--no-undefined)
+
+# What code needs in order to include the public headers.
+add_library(isokern_headers INTERFACE)
+foreach(target isokern isokern_headers)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # A fused multiply-add rounds differently, so contraction is off here and in users' kernels.
+  target_compile_options(${target} INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>
+    $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -Xcompiler=-ffp-contract=off --extended-lambda>)
+endforeach()
+target_link_libraries(isokern_objects PUBLIC isokern_headers)
 
 # Nothing reads errno or the floating-point flags after arithmetic, and keeping them stops loops from vectorising.
-target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
+target_compile_options(isokern_objects PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math>)
 
 # GCC otherwise leaves out vzeroupper before local calls, which stalls AMD cores for 100 ns at each.
-target_compile_options(isokern PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)
+target_compile_options(isokern_objects PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>)
 
 # A butterfly of 16 points has more values than AVX2 has registers, and this order spills fewer. It also
 # interleaves the copulas' polynomials.
@@ -96,23 +99,22 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 endif()
-target_compile_definitions(isokern PRIVATE $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=${unused_targets}>)
+target_compile_definitions(isokern_objects PRIVATE $<$<COMPILE_LANGUAGE:CXX>:HWY_DISABLED_TARGETS=${unused_targets}>)
 # That leaves Arm with NEON, which needs no dispatch. This turns it off, and with it a target attribute that GCC
 # does not give to the implicit constructors of those structs.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  target_compile_definitions(isokern PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
+  target_compile_definitions(isokern_objects PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
 endif()
 
 if(ISOKERN_CUDA_BUILT)
   # The static runtime looks for the driver only when it is called, so the library loads without one.
-  target_link_libraries(isokern PRIVATE CUDA::cudart_static)
-  target_link_options(isokern PRIVATE LINKER:--exclude-libs,libcudart_static.a)
-  target_compile_options(isokern PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
+  target_link_libraries(isokern_objects PRIVATE CUDA::cudart_static)
+  target_compile_options(isokern_objects PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
 endif()
 
 if(ISOKERN_HDF5_BUILT)
   add_subdirectory(io/hdf5/helper)
-  add_dependencies(isokern isokern_hdf5)
+  add_dependencies(isokern_companions isokern_hdf5)
 endif()
 
 if(ISOKERN_OPENCL_BUILT)
@@ -126,8 +128,7 @@ if(ISOKERN_WEBGPU_BUILT)
   file(COPY ${ISOKERN_WGPU_LIBRARY} DESTINATION ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} FOLLOW_SYMLINK_CHAIN)
   file(GLOB wgpu_sources backends/webgpu/*.cpp)
   set_source_files_properties(${wgpu_sources} PROPERTIES COMPILE_OPTIONS "-isystem;${wgpu_headers}")
-  target_link_directories(isokern PRIVATE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-  target_link_libraries(isokern PRIVATE wgpu_native)
-  set_target_properties(isokern PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(FILES ${ISOKERN_WGPU_LIBRARY} TYPE LIB COMPONENT runtime)
+  isokern_add_plugin(webgpu wgpu_native)
+  target_link_directories(isokern_webgpu_plugin PRIVATE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  install(FILES ${ISOKERN_WGPU_LIBRARY} TYPE LIB COMPONENT companions)
 endif()

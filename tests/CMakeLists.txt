@@ -1,6 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(hwy REQUIRED CONFIG)
 find_library(ISOKERN_MPFR mpfr REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp support/*.cpp)
@@ -17,13 +15,17 @@ list(REMOVE_ITEM sources ${loop_sources})
 
 add_library(isokern_loop_tests OBJECT ${loop_sources})
 target_include_directories(isokern_loop_tests PUBLIC .)
-target_link_libraries(isokern_loop_tests PUBLIC isokern isokern_internal hwy::hwy GTest::gtest_main GTest::gmock
+target_link_libraries(isokern_loop_tests PUBLIC isokern_objects hwy::hwy GTest::gtest_main GTest::gmock
                                                 OpenSSL::Crypto)
 isokern_compile_together(isokern_loop_tests)
 
 add_executable(isokern_tests ${sources})
-target_link_libraries(isokern_tests PRIVATE isokern_loop_tests ${ISOKERN_MPFR})
+target_link_libraries(isokern_tests PRIVATE isokern_loop_tests isokern_objects ${ISOKERN_MPFR})
 isokern_compile_together(isokern_tests)
+# The library's plugins and helper lie beside the code that loads them.
+set_target_properties(isokern_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+file(CREATE_LINK ../lib/isokern_tests ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/isokern_tests SYMBOLIC)
 # Loops bring the library's templates into their tests. The other tests only call it, and need no checks of their own.
 target_compile_options(isokern_tests PRIVATE -fno-sanitize=address,undefined)
 

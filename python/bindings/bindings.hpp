@@ -49,6 +49,7 @@ void bind_copulas(nb::module_& module);
 void bind_risk(nb::module_& module);
 void bind_mpi(nb::module_& module);
 void bind_scatter(nb::module_& module);
+void bind_operations(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_products(nb::module_& module);
 

@@ -1,4 +1,7 @@
+#include <nanobind/stl/vector.h>
+
 #include "bindings.hpp"
+#include "core/plugin.hpp"
 #include "isokern/error.hpp"
 #include "isokern/version.hpp"
 
@@ -44,6 +47,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   numpy::load();
   module.def("version", version);
+  module.def("prefer_libraries", detail::prefer_libraries);
   module.def("integer",
              [](const char* name, Given value, int bits) { return integer_of_bits(name, value, bits); });
   bind_buffers(module);
@@ -66,6 +70,7 @@ NB_MODULE(_core, module) {
   bind_risk(module);
   bind_mpi(module);
   bind_scatter(module);
+  bind_operations(module);
   bind_kernels(module);
   bind_products(module);
 }

@@ -6,17 +6,11 @@ that was built for the environment's, such as PyTorch or SciPy, would then miss 
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-SHARED_LIBRARIES = (
-    "libstdc++.so.6",
-    "libcrypto.so.3",
-    "libhwy.so.1",
-    "liblz4.so.1",
-    "libpugixml.so.1",
-    "libsndfile.so.1",
-    "libzstd.so.1",
-)
+CORE_LIBRARIES = ("libstdc++.so.6", "libhwy.so.1")
+PLUGIN_LIBRARIES = ("libcrypto.so.3", "liblz4.so.1", "libpugixml.so.1", "libsndfile.so.1", "libzstd.so.1")
 
 
 def _version(library: Path) -> list[int]:
@@ -24,12 +18,12 @@ def _version(library: Path) -> list[int]:
     return [int(part) for part in library.resolve().name.split(".") if part.isdigit()]
 
 
-def _load_newer_libraries(environment: Path) -> None:
+def _newer_libraries(names: tuple[str, ...]) -> Iterator[Path]:
     import ctypes
 
     system = [Path("/usr/lib"), Path("/usr/lib64"), Path(f"/usr/lib/{os.uname().machine}-linux-gnu")]
-    for name in SHARED_LIBRARIES:
-        own = environment / "lib" / name
+    for name in names:
+        own = Path(sys.base_prefix, "lib", name)
         version = _version(own)
         # An older one may lack what the core was built for.
         if not own.exists() or any(version < _version(folder / name)[: len(version)] for folder in system):
@@ -37,8 +31,18 @@ def _load_newer_libraries(environment: Path) -> None:
         try:
             ctypes.CDLL(name, os.RTLD_NOLOAD)
         except OSError:
-            ctypes.CDLL(str(own))
+            yield own
+
+
+def _prefer_own_libraries() -> None:
+    import ctypes
+
+    for library in _newer_libraries(CORE_LIBRARIES):
+        ctypes.CDLL(str(library))
+    from . import _core
+
+    _core.prefer_libraries([str(library) for library in _newer_libraries(PLUGIN_LIBRARIES)])
 
 
 if sys.platform == "linux" and Path(sys.base_prefix, "conda-meta").is_dir():
-    _load_newer_libraries(Path(sys.base_prefix))
+    _prefer_own_libraries()

@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <map>
-#include <pugixml.hpp>
 
 #include "core/text.hpp"
+#include "core/plugin.hpp"
+#include "io/aedat/description.hpp"
 #include "io/aedat/packets.hpp"
 #include "io/events/decoder.hpp"
 #include "io/events/table.hpp"
@@ -14,6 +15,8 @@ namespace isokern::detail {
 namespace {
 
 using aedat::Record;
+
+ISOKERN_IMPORT(aedat, isokern_describe_aedat_streams);
 
 aedat::Header read_header(InputFile& file) {
   constexpr std::string_view kMagic = "#!AER-DAT4.0\r\n";
@@ -37,19 +40,15 @@ aedat::Header read_header(InputFile& file) {
 
 /// Returns the stream's number, and notes its sensor. A file need not have a stream of triggers.
 std::optional<int64_t> choose_stream(EventFile& recording, const std::string& description) {
-  pugi::xml_document document;
-  if (const auto parsed = document.load_string(description.c_str()); !parsed)
-    recording.file.refuse(fmt::format("has a damaged description of its streams: {}", parsed.description()));
-  const auto value = [](pugi::xml_node node, const char* key) {
-    return trimmed(node.find_child_by_attribute("attr", "key", key).child_value());
-  };
-  std::map<int64_t, pugi::xml_node> streams;
+  std::vector<aedat::StreamDescription> all;
+  if (const char* problem = isokern_describe_aedat_streams(description.c_str(), all))
+    recording.file.refuse(fmt::format("has a damaged description of its streams: {}", problem));
+  std::map<int64_t, aedat::StreamDescription> streams;
   std::vector<int64_t> numbers;
-  for (const pugi::xml_node node :
-       document.document_element().find_child_by_attribute("node", "name", "outInfo").children("node")) {
-    const auto number = parse_integer(node.attribute("name").value());
-    if (!number || value(node, "typeIdentifier") != (recording.wants_triggers ? "TRIG" : "EVTS")) continue;
-    streams[*number] = node.find_child_by_attribute("node", "name", "info");
+  for (const aedat::StreamDescription& stream : all) {
+    const auto number = parse_integer(stream.number);
+    if (!number || trimmed(stream.type) != (recording.wants_triggers ? "TRIG" : "EVTS")) continue;
+    streams[*number] = stream;
     numbers.push_back(*number);
   }
   const auto& wanted = recording.options.stream;
@@ -60,8 +59,8 @@ std::optional<int64_t> choose_stream(EventFile& recording, const std::string& de
     recording.file.refuse(fmt::format("has no {} stream {}; it has {}",
                                       recording.wants_triggers ? "trigger" : "event",
                                       detail::quoted(wanted.value_or("")), fmt::join(numbers, ", ")));
-  const std::string_view width = value(chosen->second, "sizeX");
-  const std::string_view height = value(chosen->second, "sizeY");
+  const std::string_view width = trimmed(chosen->second.width);
+  const std::string_view height = trimmed(chosen->second.height);
   if (!recording.options.sensor && !(width.empty() && height.empty()))
     recording.sensor = stated_sensor(recording.file, width, height);
   return chosen->first;

@@ -6,8 +6,19 @@
 
 #include <memory>
 
+#include "core/plugin.hpp"
+
 namespace isokern::detail::aedat {
 namespace {
+
+ISOKERN_IMPORT(aedat, LZ4F_createDecompressionContext);
+ISOKERN_IMPORT(aedat, LZ4F_decompress);
+ISOKERN_IMPORT(aedat, LZ4F_freeDecompressionContext);
+ISOKERN_IMPORT(aedat, LZ4F_isError);
+ISOKERN_IMPORT(aedat, ZSTD_createDCtx);
+ISOKERN_IMPORT(aedat, ZSTD_decompressStream);
+ISOKERN_IMPORT(aedat, ZSTD_freeDCtx);
+ISOKERN_IMPORT(aedat, ZSTD_isError);
 
 using flatbuffers::FieldIndexToOffset;
 using flatbuffers::Table;
@@ -78,7 +89,7 @@ std::optional<Header> parse_header(const Bytes& buffer) {
 std::optional<Bytes> decompress(Bytes body, Compression compression) {
   if (compression == Compression::none) return body;
   if (compression == Compression::zstd) {
-    const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
     if (!context) throw std::bad_alloc();
     return inflate(body, [&](std::span<const uint8_t> input, std::span<uint8_t> output) {
       ZSTD_inBuffer from{input.data(), input.size(), 0};
@@ -89,7 +100,7 @@ std::optional<Bytes> decompress(Bytes body, Compression compression) {
   }
   LZ4F_dctx* created = nullptr;
   if (LZ4F_isError(LZ4F_createDecompressionContext(&created, LZ4F_VERSION)) != 0) throw std::bad_alloc();
-  const std::unique_ptr<LZ4F_dctx, decltype(&LZ4F_freeDecompressionContext)> context(
+  const std::unique_ptr<LZ4F_dctx, LZ4F_errorCode_t (*)(LZ4F_dctx*)> context(
       created, LZ4F_freeDecompressionContext);
   return inflate(body, [&](std::span<const uint8_t> input, std::span<uint8_t> output) {
     size_t read = input.size();

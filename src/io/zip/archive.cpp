@@ -6,12 +6,31 @@
 #include <map>
 #include <utility>
 
+#include "core/plugin.hpp"
 #include "core/text.hpp"
 #include "io/zip/member.hpp"
 #include "isokern/detail/threads.hpp"
 
 namespace isokern::detail {
 namespace {
+
+ISOKERN_IMPORT(npz, zip_close);
+ISOKERN_IMPORT(npz, zip_discard);
+ISOKERN_IMPORT(npz, zip_fclose);
+ISOKERN_IMPORT(npz, zip_file_add);
+ISOKERN_IMPORT(npz, zip_file_set_dostime);
+ISOKERN_IMPORT(npz, zip_fopen_index);
+ISOKERN_IMPORT(npz, zip_fread);
+ISOKERN_IMPORT(npz, zip_get_num_entries);
+ISOKERN_IMPORT(npz, zip_open);
+ISOKERN_IMPORT(npz, zip_open_from_source);
+ISOKERN_IMPORT(npz, zip_register_cancel_callback_with_state);
+ISOKERN_IMPORT(npz, zip_set_file_compression);
+ISOKERN_IMPORT(npz, zip_source_file);
+ISOKERN_IMPORT(npz, zip_source_filep_create);
+ISOKERN_IMPORT(npz, zip_source_free);
+ISOKERN_IMPORT(npz, zip_stat_index);
+ISOKERN_IMPORT(npz, zip_strerror);
 
 using ZipHandle = std::unique_ptr<zip_t, void (*)(zip_t*)>;
 

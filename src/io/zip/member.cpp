@@ -5,11 +5,20 @@
 
 #include <algorithm>
 
+#include "core/plugin.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
 
 namespace isokern::detail {
 namespace {
+
+ISOKERN_IMPORT(npz, crc32_z);
+ISOKERN_IMPORT(npz, inflate);
+ISOKERN_IMPORT(npz, inflateEnd);
+ISOKERN_IMPORT(npz, inflateGetDictionary);
+ISOKERN_IMPORT(npz, inflateInit2_);
+ISOKERN_IMPORT(npz, inflatePrime);
+ISOKERN_IMPORT(npz, inflateSetDictionary);
 
 // A point takes 32 KiB, and a jump inflates half the spacing on average.
 constexpr int64_t kLeastPointSpacing = 1 << 20;

@@ -8,6 +8,7 @@
 #include "core/placement.hpp"
 #include "isokern/error.hpp"
 #include "isokern/reduce.hpp"
+#include "ops/registry.hpp"
 #include "ops/selftest/copula_samples.hpp"
 #include "ops/selftest/event_samples.hpp"
 #include "ops/selftest/fused_samples.hpp"
@@ -31,6 +32,10 @@ const std::map<std::string_view, std::string_view>& pinned_digests() {
 #include "ops/selftest/digests.inc"
   };
   return digests;
+}
+
+bool is_near_if_float(const Array& actual, const Array& expected) {
+  return detail::part_dtype(actual.dtype()) == DType::float32 && detail::is_near(actual, expected);
 }
 
 class Checks {
@@ -83,16 +88,22 @@ class Checks {
       check(fmt::format("{} {}", name, dtype_name(real)), compute, is_close);
   }
 
+  void check_registered() {
+    for (const detail::Operation& operation : detail::registered_operations())
+      check(std::string(operation.name), operation.check.compute, is_near_if_float, operation.check.digest);
+  }
+
   SelftestReport report() && { return std::move(report_); }
 
  private:
   /// WebGPU is held to `is_close`, if there is one, in place of the digest.
-  void check(const std::string& name, const Compute& compute, IsClose is_close = nullptr) try {
+  void check(const std::string& name, const Compute& compute, IsClose is_close = nullptr,
+ std::string_view own_digest = "none") try {
     const Array result = compute(device_);
     const auto pinned = pinned_digests().find(name);
     const bool is_bounded = is_close != nullptr && device_.kind() == DeviceKind::webgpu;
     report_.push_back({name, digest(result),
-                       pinned != pinned_digests().end() ? std::string(pinned->second) : "none",
+                       std::string(pinned != pinned_digests().end() ? pinned->second : own_digest),
                        is_bounded && is_close(result, compute("serial"))});
   } catch (const Unsupported& error) {
     // A fused sample's error starts with a line of our own source.
@@ -127,6 +138,7 @@ SelftestReport selftest(const Device& device) {
     checks.check_floats(detail::quantile_samples(real), real, detail::is_near);
     checks.check_floats(detail::copula_samples(real), real, detail::is_within_pair_bound);
   }
+  checks.check_registered();
   return std::move(checks).report();
 }
 
