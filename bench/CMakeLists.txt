@@ -6,7 +6,8 @@ isokern_portable_sources(loops.cpp)
 add_library(isokern_bench STATIC bench.cpp arrays.cpp events.cpp signals.cpp copulas.cpp loops.cpp timing.cpp
                                  cpu_peers.cpp cpu_loop_peers.cpp jit_peers.cpp)
 target_include_directories(isokern_bench PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(isokern_bench PRIVATE isokern isokern_internal)
+target_link_libraries(isokern_bench PRIVATE isokern_headers isokern_internal)
+set_target_properties(isokern_bench PROPERTIES POSITION_INDEPENDENT_CODE ON)
 isokern_compile_together(isokern_bench)
 
 if(ISOKERN_BENCH_TBB)

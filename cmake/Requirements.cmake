@@ -43,5 +43,5 @@ if(missing)
   # Lines that start with a space are printed as they are.
   message(FATAL_ERROR "isokern cannot be built without these development packages: ${missing}.\n"
                       "On Debian or Ubuntu:\n sudo apt-get install${debian_packages}\n"
-                      "docs/installing.md names the packages of other systems.")
+                      "docs/install.md names the packages of other systems.")
 endif()

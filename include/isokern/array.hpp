@@ -10,6 +10,8 @@
 #include "isokern/dtype.hpp"
 #include "isokern/shape.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// A handle to an n-dimensional array on the host or a GPU. Copies share the elements, and a const
@@ -125,3 +127,5 @@ void copy(const Array& destination, const Array& source);
 std::string digest(const Array& array);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

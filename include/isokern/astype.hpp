@@ -2,6 +2,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// The values in another dtype, as NumPy's astype gives them, in C order. A contiguous array of that dtype is
@@ -10,3 +12,5 @@ namespace isokern {
 Array astype(const Array& values, DType dtype);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

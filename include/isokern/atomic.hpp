@@ -5,6 +5,8 @@
 
 #include "isokern/detail/portability.hpp"
 
+#pragma GCC visibility push(default)
+
 // Atomic operations for loop bodies, on aligned values of 4 or 8 bytes. All are relaxed: they order no
 // other memory. A float's result depends on the order in which threads arrive, and so does not repeat.
 namespace isokern {
@@ -218,3 +220,5 @@ ISOKERN_DEFINE_STEP(dec, sub)
 #undef ISOKERN_DEFINE_STEP
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -14,6 +14,8 @@
 #define ISOKERN_BODY(...) [=] __VA_ARGS__
 #endif
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 template <class Plain, class Portable>
@@ -51,3 +53,5 @@ template <class Body>
 using PortableBody = std::remove_cvref_t<decltype(portable(std::declval<const Body&>()))>;
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

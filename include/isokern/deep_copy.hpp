@@ -5,6 +5,8 @@
 #include "isokern/stream.hpp"
 #include "isokern/view.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// Assigns by index, between any layouts and devices, in the order of `stream`. The extents must match.
@@ -71,3 +73,5 @@ View<T, Rank, L> create_mirror_view_and_copy(const View<T, Rank, L>& view, const
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

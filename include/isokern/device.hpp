@@ -8,6 +8,8 @@
 
 #include "isokern/dtype.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 enum class DeviceKind : uint8_t { cpu, serial, automatic, cuda, opencl, webgpu };
@@ -106,3 +108,5 @@ void set_threads(std::optional<int> count);
 void shutdown();
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// The type of an array's elements. Saved states hold these numbers, so new ones go at the end.
@@ -62,3 +64,5 @@ constexpr DType dtype_of() {
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include <string>
 #include <system_error>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// The base of every exception that isokern throws. `what()` is one sentence for the user.
@@ -61,3 +63,5 @@ class FileError : public Error {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <memory>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// A file that is written under a temporary name, and takes its place on commit(). Without that call the
@@ -49,3 +51,5 @@ void note_input(const std::filesystem::path& path);
 void note_output(const std::filesystem::path& path);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -9,12 +9,15 @@
 
 #include "isokern/traced.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// One array, as in `.out = y`, or several, as in `.out = {y, z}`.
 struct Arrays : std::vector<Array> {
   using vector::vector;
   Arrays(const Array& one) : vector(1, one) {}
+  Arrays(const std::optional<Array>& one) : vector(one ? 1 : 0, one.value_or(Array())) {}
 };
 
 struct FuseOptions {
@@ -38,7 +41,7 @@ struct Argument {
 };
 
 /// The traces of one function, by the dtypes and ranks of its arguments.
-class Traces;
+class [[gnu::visibility("hidden")]] Traces;
 std::shared_ptr<Traces> make_traces();
 
 using Tracer = FunctionRef<TracedList(std::span<const Traced>)>;
@@ -126,3 +129,5 @@ Fused<Function> fuse(Function function) {
 Array arange(int64_t count, const FuseOptions& options = {});
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

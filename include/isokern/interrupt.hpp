@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// While it lives, long calls on this thread run `check` between pieces of work. The check stops a call by
@@ -15,7 +17,7 @@ class Interruptible {
   Interruptible& operator=(const Interruptible&) = delete;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
@@ -23,3 +25,5 @@ class Interruptible {
 void check_interrupt();
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -1,9 +1,10 @@
 #pragma once
 
-// The whole public interface, but for isokern/mpi.hpp.
+// The whole public interface, but for isokern/mpi.hpp. `make format` writes this list.
 #include "isokern/array.hpp"
 #include "isokern/astype.hpp"
 #include "isokern/atomic.hpp"
+#include "isokern/body.hpp"
 #include "isokern/copula/margins.hpp"
 #include "isokern/copula/pair.hpp"
 #include "isokern/copula/ranks.hpp"
@@ -22,6 +23,7 @@
 #include "isokern/dsp/levels.hpp"
 #include "isokern/dsp/picture.hpp"
 #include "isokern/dsp/resample.hpp"
+#include "isokern/dsp/samples.hpp"
 #include "isokern/dsp/spectra.hpp"
 #include "isokern/dsp/stft.hpp"
 #include "isokern/dsp/streamed.hpp"
@@ -69,10 +71,13 @@
 #include "isokern/scan.hpp"
 #include "isokern/scatter.hpp"
 #include "isokern/selftest.hpp"
+#include "isokern/shape.hpp"
 #include "isokern/sorting.hpp"
 #include "isokern/statistics.hpp"
 #include "isokern/stream.hpp"
 #include "isokern/subview.hpp"
 #include "isokern/team.hpp"
+#include "isokern/traced.hpp"
+#include "isokern/trapezoid.hpp"
 #include "isokern/version.hpp"
 #include "isokern/view.hpp"

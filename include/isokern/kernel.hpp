@@ -8,6 +8,8 @@
 #include "isokern/range.hpp"
 #include "isokern/scalar.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 namespace detail {
@@ -49,3 +51,5 @@ class Kernel {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 struct LinearScanOptions {
@@ -20,3 +22,5 @@ struct LinearScanOptions {
 Array linear_scan(const Array& a, const Array& b, const LinearScanOptions& options = {});
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

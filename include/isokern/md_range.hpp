@@ -5,6 +5,8 @@
 #include "isokern/range.hpp"
 #include "isokern/view.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 template <int Rank>
@@ -61,3 +63,5 @@ class MDRange {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/reducers.hpp"
 #include "isokern/view.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// The bytes to ask for so that a scratch view of these extents fits.
@@ -159,3 +161,5 @@ ISOKERN_INLINE void single(const PerTeam& scope, const Body& body, T& value) {
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 #include "isokern/detail/distributed.hpp"
 #include "isokern/error.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 class MpiRanks final : public Ranks {
@@ -137,3 +139,5 @@ inline Array sample(const copula::Vine& vine, int64_t count, MPI_Comm comm,
 }
 
 }  // namespace isokern::mpi
+
+#pragma GCC visibility pop

@@ -2,6 +2,8 @@
 
 #include "isokern/detail/nested_loops.hpp"
 
+#pragma GCC visibility push(default)
+
 // Loops within a Team's body. None ends in a barrier, a body must not write to locals declared outside it,
 // and no loop nests in one over lanes.
 namespace isokern {
@@ -55,3 +57,5 @@ ISOKERN_INLINE typename R::Value parallel_scan(const detail::NestedRange<L, Rank
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -9,10 +9,12 @@
 #include "isokern/array.hpp"
 #include "isokern/files.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 namespace detail {
-class InputFile;
+class [[gnu::visibility("hidden")]] InputFile;
 }
 
 /// Reads a NumPy file of any dtype but bfloat16, in either byte order and in C or Fortran order. Throws
@@ -93,3 +95,5 @@ class NpyStack {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

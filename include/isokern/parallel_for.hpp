@@ -15,6 +15,8 @@
 #include "isokern/detail/cuda_tiles.cuh"
 #endif
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 namespace detail {
@@ -87,3 +89,5 @@ void parallel_for(const MDRange<Rank>& range, const Body& body) {
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 #include "isokern/detail/memory.hpp"
 #include "isokern/parallel_for.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// A value or an error, usable in GPU code. Both types must be default-constructible.
@@ -99,3 +101,5 @@ auto try_parallel_map(const Range& range, const Body& body) {
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "isokern/parallel_for.hpp"
 #include "isokern/reducers.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 namespace detail {
 
@@ -106,3 +108,5 @@ auto parallel_reduce(int64_t count, const Arguments&... arguments) {
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE
 }  // namespace isokern
+
+#pragma GCC visibility pop

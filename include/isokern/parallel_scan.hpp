@@ -11,6 +11,8 @@
 #include "isokern/detail/cuda_scan.cuh"
 #endif
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 namespace detail {
 
@@ -97,3 +99,5 @@ auto parallel_scan(int64_t count, const Arguments&... arguments) {
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/detail/cuda_teams.cuh"
 #endif
 
+#pragma GCC visibility push(default)
+
 // Loops over a Team.
 namespace isokern {
 
@@ -104,3 +106,5 @@ auto parallel_reduce(const Team& team, const std::tuple<Reducers...>& reducers, 
 
 }  // namespace ISOKERN_COMPILER_NAMESPACE
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include "isokern/reduce.hpp"
 
+#pragma GCC visibility push(default)
+
 // Like PartialSum, these may be added in any order and on any machine, and give the same bits for any split.
 // Their results are host arrays of no axes, in float64 for integers and in float32 for halves.
 namespace isokern {
@@ -55,3 +57,5 @@ class PartialVar {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

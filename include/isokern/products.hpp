@@ -5,6 +5,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 // An output is made of chains of 256 fused multiply-adds, whose totals are added as sum() would. Its bits
 // depend on its own terms alone. Operands are read in place, whatever their strides.
 namespace isokern {
@@ -51,3 +53,5 @@ struct Conv2dOptions {
 Array conv2d(const Array& x, const Array& w, const Conv2dOptions& options = {});
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

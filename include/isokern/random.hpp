@@ -7,6 +7,8 @@
 #include "isokern/detail/random/permutation.hpp"
 #include "isokern/detail/random/sobol.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 enum class Variate : uint8_t {
@@ -182,3 +184,5 @@ Traced sobol(TracedShape shape, const detail::Use& seed, const detail::Use& star
 }
 
 }  // namespace isokern::random
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include "isokern/device.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 enum class Schedule : uint8_t {
@@ -47,3 +49,5 @@ class Range {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/array.hpp"
 #include "isokern/scan.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// One axis, as in `.axis = 0`, or several, as in `.axis = {0, 2}`. Unless given, all of them.
@@ -129,3 +131,5 @@ class PartialSum {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/detail/exact_sum.hpp"
 #include "isokern/detail/portability.hpp"
 
+#pragma GCC visibility push(default)
+
 // A reducer tells parallel_reduce and parallel_scan how to combine. Your own has:
 //
 //   using Value = ...;                                    trivially copyable, and at most 16 KiB
@@ -200,3 +202,5 @@ struct ExactSum {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

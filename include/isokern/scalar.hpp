@@ -4,6 +4,8 @@
 #include <type_traits>
 #include <variant>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// A number that takes the dtype of its use. An integer dtype must hold it exactly.
@@ -22,3 +24,5 @@ class Scalar {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

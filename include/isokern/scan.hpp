@@ -8,6 +8,8 @@
 #include "isokern/detail/running_state.hpp"
 #include "isokern/scalar.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// What a scan or reduction computes. In extremes NaN wins, and of equal values (-0 and +0 among them)
@@ -82,3 +84,5 @@ class RunningScan {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 
 #include "isokern/fuse.hpp"
 
+#pragma GCC visibility push(default)
+
 // Sums by cell. A cell of floats is the exact sum of its values, rounded once, so it depends neither on their
 // order nor on any other cell. Results are where the first input on a GPU is, else on the host. A call waits
 // for its GPU, to check the indices.
@@ -63,7 +65,7 @@ struct Histogram {
 Histogram histogram(const Array& input, const HistogramOptions& options = {});
 
 namespace detail {
-struct CellSums;
+struct [[gnu::visibility("hidden")]] CellSums;
 }
 
 /// scatter_add() of some values, before it is rounded. Parts may be added in any order and on any machine,
@@ -120,3 +122,5 @@ class PartialHistogram {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

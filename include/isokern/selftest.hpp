@@ -5,6 +5,8 @@
 
 #include "isokern/device.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 struct SelftestResult {
@@ -32,3 +34,5 @@ struct SelftestReport : std::vector<SelftestResult> {
 SelftestReport selftest(const Device& device);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

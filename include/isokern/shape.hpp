@@ -7,6 +7,8 @@
 #include <iterator>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// Extents, strides or axis numbers. It is used like a std::vector<int64_t> and converts to and from one, but
@@ -84,3 +86,5 @@ class Shape {
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "isokern/fuse.hpp"
 #include "isokern/reduce.hpp"
 
+#pragma GCC visibility push(default)
+
 // Order and selection, for every dtype and layout. In the order, -0 equals +0 and NaN comes last, in either
 // direction. Complex numbers are in NumPy's order. Results are where the first input on a GPU is, else on the
 // host. All but quantiles have the same bits on WebGPU too. Indices and counts are int64.
@@ -110,3 +112,5 @@ struct Unique {
 Unique unique(const Array& input, const UniqueOptions& options = {});
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "isokern/fuse.hpp"
 
+#pragma GCC visibility push(default)
+
 // Each is a short formula over sums, maxima and the element-wise functions, which docs/statistics.md states.
 // They take arrays or traced values, and have NumPy's or SciPy's dtypes and special values.
 namespace isokern {
@@ -63,3 +65,5 @@ inline Traced dot(const Traced& a, const Traced& b, const StatisticOptions& opti
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,10 +4,12 @@
 
 #include "isokern/device.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 namespace detail {
-class Queue;
+class [[gnu::visibility("hidden")]] Queue;
 }
 
 /// An ordered queue of work on one device. Work on GPU arrays is queued and the call returns;
@@ -61,3 +63,5 @@ class StreamScope {
 void fence(const Device& device);
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

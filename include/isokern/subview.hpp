@@ -2,6 +2,8 @@
 
 #include "isokern/view.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// The indices of an axis from `begin` up to but excluding `end`.
@@ -95,3 +97,5 @@ ISOKERN_FUNCTION auto subview(const View<T, Rank, L>& view, Arguments... argumen
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include "isokern/range.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 /// A team size or vector length that isokern chooses: 1 on the CPU, and what fills a block on a GPU.
@@ -46,3 +48,5 @@ class Team {
 };
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

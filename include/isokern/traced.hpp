@@ -10,13 +10,15 @@
 #include "isokern/detail/number.hpp"
 #include "isokern/reduce.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 class Traced;
 
 namespace detail {
 
-class Trace;
+class [[gnu::visibility("hidden")]] Trace;
 
 /// An operand, and the line of the caller's source that uses it, for messages.
 struct Use {
@@ -219,3 +221,5 @@ Traced fori_loop(const detail::Use& lower, const detail::Use& upper, const Body&
 }
 
 }  // namespace isokern
+
+#pragma GCC visibility pop

@@ -18,6 +18,8 @@
 #endif
 #endif
 
+#pragma GCC visibility push(default)
+
 namespace isokern {
 
 enum class Layout : uint8_t {
@@ -286,3 +288,5 @@ struct ViewAccess {
 
 }  // namespace detail
 }  // namespace isokern
+
+#pragma GCC visibility pop

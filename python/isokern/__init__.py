@@ -10,7 +10,7 @@ import atexit
 from typing import TYPE_CHECKING
 
 # The first loads libraries that the second must find.
-from . import _conda, _core, copula, dsp, events, mpi, random  # noqa: F401
+from . import _conda, _core, _operations, copula, dsp, events, mpi, random  # noqa: F401
 from ._arrays import RunningReduce, RunningScan, argmax, argmin, digest, max, min, prod, reduce, scan, sum
 from ._devices import (
     Availability,
@@ -47,6 +47,7 @@ from ._gpu_array import GpuArray
 from ._kernel import Kernel
 from ._linear_scan import linear_scan
 from ._loops import fori_loop, while_loop
+from ._operations import *  # noqa: F403
 from ._partial import PartialMean, PartialSum, PartialVar
 from ._placement import to_device
 from ._products import conv2d, matmul
@@ -145,6 +146,7 @@ __all__ = [
 
 globals().update(_FUNCTIONS)
 __all__.extend(_FUNCTIONS)
+__all__ += _operations.__all__
 
 if TYPE_CHECKING:
     from ._functions import *  # noqa: F403

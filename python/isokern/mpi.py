@@ -22,7 +22,7 @@ from .copula._variables import Given, given_values
 from .dsp._convolve import Method, Mode
 from .dsp._samples import Operand, SignalLike, convolution_gives_frames, with_time_first
 from .events._batches import Stream
-from .events._representations import Diverted
+from .events._representations import Hooked
 from .typing import Array, ArrayLike, ArrayT, DeviceLike, DTypeLike
 
 __all__ = [
@@ -196,10 +196,10 @@ def accumulate(
     For example ``accumulate(ik.events.voxel_grid, ev, comm, bins=5)``.
     """
     with _together(comm) as ranks:
-        if getattr(representation, "__module__", None) != Diverted.__module__:
+        if getattr(representation, "__module__", None) != Hooked.__module__:
             raise TypeError(f"expected a representation of isokern.events, not {representation!r}")
         return cast(
-            "ArrayT", representation(Diverted(part, lambda made: partial(made.accumulate, ranks)), **options)
+            "ArrayT", representation(Hooked(part, lambda made: partial(made.accumulate, ranks)), **options)
         )
 
 

@@ -21,7 +21,7 @@ struct Split {
   Outputs wanted;
   int64_t before = 0;  ///< The samples that wrap around to the front.
   int64_t padded;      ///< The signal's length with both wrapped ends.
-  Gearing gearing{};
+  StencilGeometry geometry{};
 
   Interval outputs_of(int rank) const {
     const bool is_last = rank + 2 == std::ssize(starts);
@@ -33,17 +33,17 @@ struct Split {
   /// Blocks are tied to the index in the whole signal, so their periods are taken whole.
   Interval samples_for(const Interval& outputs) const {
     if (outputs.size() == 0) return {0, 0};
-    const Interval reach{outputs.first / gearing.out_step * gearing.in_step + gearing.reach_first,
-                         (outputs.end - 1) / gearing.out_step * gearing.in_step + gearing.reach_end};
+    const Interval reach{outputs.first / geometry.out_step * geometry.in_step + geometry.reach_first,
+                         (outputs.end - 1) / geometry.out_step * geometry.in_step + geometry.reach_end};
     return reach.within({0, padded}).shifted(-before);
   }
 
   /// A rank's outputs in three: those in the middle need its own samples alone.
   std::array<Interval, 3> thirds_of(int rank) const {
     const Interval all = outputs_of(rank);
-    const int64_t first = ceil_div(starts[rank] + before - gearing.reach_first, gearing.in_step);
-    const int64_t end = floor_div(starts[rank + 1] + before - gearing.reach_end, gearing.in_step) + 1;
-    Interval middle = all.within({first * gearing.out_step, end * gearing.out_step});
+    const int64_t first = ceil_div(starts[rank] + before - geometry.reach_first, geometry.in_step);
+    const int64_t end = floor_div(starts[rank + 1] + before - geometry.reach_end, geometry.in_step) + 1;
+    Interval middle = all.within({first * geometry.out_step, end * geometry.out_step});
     if (middle.size() == 0) middle = {all.end, all.end};
     return {{{all.first, middle.first}, middle, {middle.end, all.end}}};
   }
@@ -53,7 +53,7 @@ Stretch as_row(const Array& vector, int64_t first) { return {vector.reshape({1, 
 
 void convolve_with_halos(Call& call, Split split, Stencil& stencil, int64_t row, const Array& samples,
                          const Array& target) {
-  split.gearing = stencil.gearing;
+  split.geometry = stencil.geometry;
   const std::vector<Array> halos = fetch(call, samples, split.starts, [&](int rank) {
     const auto thirds = split.thirds_of(rank);
     return std::vector{split.samples_for(thirds[0]), split.samples_for(thirds[2])};

@@ -11,9 +11,11 @@
 
 #include "isokern/copula/ranks.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 struct MarginsAccess;
-struct MarginsModel;
+struct [[gnu::visibility("hidden")]] MarginsModel;
 }  // namespace isokern::detail
 
 namespace isokern::copula {
@@ -93,3 +95,5 @@ class Margins {
 };
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

@@ -11,8 +11,10 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
-struct PairConstants;
+struct [[gnu::visibility("hidden")]] PairConstants;
 struct PairAccess;
 }  // namespace isokern::detail
 
@@ -170,3 +172,5 @@ class Pair {
 };
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "isokern/copula/pair.hpp"
 
+#pragma GCC visibility push(default)
+
 // From data to probabilities and back. A table has a row for each observation, fewer than 2^30 of them, and a
 // column for each variable; a vector is one column. Numbers are compared exactly, and results are float64.
 namespace isokern::copula {
@@ -46,3 +48,5 @@ Array kendall_tau(const Array& x, const Array& y, const RankOptions& options = {
 Array kendall_tau_matrix(const Array& table, const RankOptions& options = {});
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

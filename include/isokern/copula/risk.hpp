@@ -8,6 +8,8 @@
 
 #include "isokern/copula/vine.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::copula {
 
 /// Losses are positive. The errors are standard errors, which tell how the figures vary with the seed.
@@ -43,3 +45,5 @@ struct RiskOptions {
 std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, const RiskOptions& options = {});
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

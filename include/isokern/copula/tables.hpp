@@ -12,8 +12,10 @@
 #include "isokern/copula/vine.hpp"
 #include "isokern/npy.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
-class TableSource;
+class [[gnu::visibility("hidden")]] TableSource;
 }  // namespace isokern::detail
 
 // The files around a copula: tables in text or .npy, models, and plots. docs/risk.md has the forms of tables.
@@ -138,3 +140,5 @@ void save_pairs_plot(const std::filesystem::path& path, const Array& observed, c
                      std::span<const std::string> names);
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

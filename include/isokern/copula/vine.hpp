@@ -13,9 +13,11 @@
 #include "isokern/copula/margins.hpp"
 #include "isokern/copula/pair.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 struct VineAccess;
-struct VineModel;
+struct [[gnu::visibility("hidden")]] VineModel;
 }  // namespace isokern::detail
 
 namespace isokern::copula {
@@ -159,3 +161,5 @@ class Vine {
 };
 
 }  // namespace isokern::copula
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/detail/tuning.hpp"
 
+#pragma GCC visibility push(default)
+
 // Scans on CPU threads, for any operator. A line is cut into blocks that fit the cache.
 namespace isokern::detail {
 
@@ -68,3 +70,5 @@ void scan_line(int threads, const Op& op, const Line& line, int64_t length) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/detail/points.hpp"
 
+#pragma GCC visibility push(default)
+
 // An MDRange on CPU threads.
 namespace isokern::detail {
 
@@ -57,3 +59,5 @@ void host_for(const MDRange<Rank>& range, const Body& body) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

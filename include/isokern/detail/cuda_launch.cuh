@@ -13,6 +13,8 @@
 #include "isokern/detail/tuning.hpp"
 #include "isokern/error.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 inline constexpr int kWarpSize = 32;
@@ -84,3 +86,5 @@ void cuda_for(const CudaScope& scope, int64_t begin, uint64_t count, const Body&
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include "isokern/detail/memory.hpp"
 #include "isokern/detail/tuning.hpp"
 
+#pragma GCC visibility push(default)
+
 // Reductions on CUDA, for any operator. Each block of threads totals one block of the tree, and
 // further launches total the totals.
 namespace isokern::detail {
@@ -138,3 +140,5 @@ void cuda_reduce(const CudaScope& scope, const Op& op, const Batch& batch, const
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include "isokern/detail/cuda_scan_tile.cuh"
 #include "isokern/detail/tuning.hpp"
 
+#pragma GCC visibility push(default)
+
 // Scans on CUDA in one pass over memory, for any operator. A block of threads keeps one tile on the
 // chip while it learns the totals of the earlier tiles from the tile state.
 namespace isokern::detail {
@@ -111,3 +113,5 @@ void cuda_scan(const CudaScope& scope, const Op& op, const Batch& batch, const B
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -2,6 +2,8 @@
 
 #include "isokern/detail/cuda_tile_state.cuh"
 
+#pragma GCC visibility push(default)
+
 // The arithmetic of one tile of a scan on CUDA, in both orders of tree.hpp. A *share* is the rows that a warp
 // holds at one time.
 namespace isokern::detail {
@@ -181,3 +183,5 @@ struct ScanTile<Op, Rows, MostShares> {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

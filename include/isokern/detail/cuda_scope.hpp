@@ -4,6 +4,8 @@
 
 struct CUstream_st;
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// Throws BackendError (or OutOfMemory) with the driver's text unless `status`, a cudaError_t, is success.
@@ -38,3 +40,5 @@ class CudaScope {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include "isokern/detail/tuning.hpp"
 #include "isokern/member.hpp"
 
+#pragma GCC visibility push(default)
+
 // A team is a block, with its lanes along x and its threads along y.
 namespace isokern::detail {
 
@@ -60,3 +62,5 @@ void cuda_teams(const Team& team, const Body& body) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 
 #include "isokern/detail/cuda_warp.cuh"
 
+#pragma GCC visibility push(default)
+
 // How the tiles of a one-pass scan tell each other their totals.
 //
 // Level k of the tile state holds the totals of aligned groups of 32^k tiles, each posted by the group's
@@ -154,3 +156,5 @@ struct ScanTileState {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -4,6 +4,8 @@
 #include "isokern/detail/points.hpp"
 #include "isokern/detail/tuning.hpp"
 
+#pragma GCC visibility push(default)
+
 // An MDRange on CUDA. The fastest axis is the grid's x, the next its y, and all others share its z.
 namespace isokern::detail {
 
@@ -94,3 +96,5 @@ void cuda_for(const CudaScope& scope, const MDRange<Rank>& range, const Body& bo
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include "isokern/detail/cuda_launch.cuh"
 #include "isokern/detail/tree.hpp"
 
+#pragma GCC visibility push(default)
+
 // The tree of tree.hpp across the lanes of a warp. A *row* is 32 lanes with a *run* of neighbouring
 // elements each.
 namespace isokern::detail {
@@ -162,3 +164,5 @@ inline int warps_for(int64_t length, int elements_per_warp, int most) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

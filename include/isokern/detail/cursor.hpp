@@ -2,6 +2,8 @@
 
 #include "isokern/detail/tree.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// A scan's way along a line. It keeps the prefixes of its Carry at hand.
@@ -106,3 +108,5 @@ template <class Op>
 using Setting = typename Cursor<Op>::Setting;
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

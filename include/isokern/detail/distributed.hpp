@@ -10,6 +10,8 @@
 #include "isokern/scatter.hpp"
 #include "isokern/statistics.hpp"
 
+#pragma GCC visibility push(default)
+
 // The library links no MPI. These work through the few collectives below, which isokern/mpi.hpp and the
 // Python package provide from the caller's own.
 namespace isokern::detail {
@@ -51,3 +53,5 @@ Array sample(const Ranks& ranks, const copula::Vine& vine, int64_t count,
 
 }  // namespace distributed
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

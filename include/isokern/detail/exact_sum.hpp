@@ -5,6 +5,8 @@
 
 #include "isokern/detail/portability.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// A sum of floats with no rounding: a fixed-point number whose unit is the smallest subnormal.
@@ -115,3 +117,5 @@ struct ExactSum {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include "isokern/detail/points.hpp"
 #include "isokern/detail/tree.hpp"
 
+#pragma GCC visibility push(default)
+
 // A user's reducers and loop body, in the form that the engines of tree.hpp ask for.
 namespace isokern::detail {
 
@@ -124,3 +126,5 @@ ISOKERN_INLINE void contribute(const Body& body, const Indices<Rank>& point, typ
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 template <class Signature>
@@ -25,3 +27,5 @@ class FunctionRef<Result(Args...)> {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -12,6 +12,8 @@
 #include "isokern/detail/cuda_reduce.cuh"
 #endif
 
+#pragma GCC visibility push(default)
+
 // parallel_reduce. A *leaf* is what the body makes of the identity at one point, and the leaves are combined
 // in the order of tree.hpp. If the reducer commutes, a leaf takes several points in turn, spaced so that
 // neighbouring leaves read neighbouring memory.
@@ -171,3 +173,5 @@ void device_reduce(const Device& device, const Points<Rank>& points, const R& re
 #endif
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "isokern/device.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// Uninitialised memory from the device's pool, aligned to 64 bytes. On a GPU it may be released as
@@ -24,3 +26,5 @@ void transfer(const Device& to, void* destination, const Device& from, const voi
 void zero_bytes(const Device& device, void* destination, int64_t bytes);
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

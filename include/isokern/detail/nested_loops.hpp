@@ -2,6 +2,8 @@
 
 #include "isokern/member.hpp"
 
+#pragma GCC visibility push(default)
+
 // Loops within a team. Their *workers* are its threads, a thread's lanes, or all lanes of all threads.
 namespace isokern::detail {
 
@@ -256,3 +258,5 @@ ISOKERN_INLINE typename R::Value nested_scan(const NestedRange<L, Rank>& range, 
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

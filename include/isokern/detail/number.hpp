@@ -6,6 +6,8 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/dtype.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// The type of a traced value. A weak one is that of a plain number, which takes the dtype of an array of its
@@ -35,3 +37,5 @@ struct Number {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

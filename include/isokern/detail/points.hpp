@@ -13,6 +13,8 @@
 #define ISOKERN_INDEPENDENT
 #endif
 
+#pragma GCC visibility push(default)
+
 // A policy's points, numbered from 0 with the last axis running fastest. Reductions and scans combine in
 // the order of these numbers.
 namespace isokern::detail {
@@ -89,3 +91,5 @@ concept PointPolicy = requires(const Policy& policy) {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -26,6 +26,8 @@
 #define ISOKERN_UNROLL
 #endif
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 template <class T>
@@ -60,3 +62,5 @@ ISOKERN_INLINE int highest_bit(int64_t value) {
 ISOKERN_INLINE constexpr int64_t ceil_div(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

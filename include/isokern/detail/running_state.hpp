@@ -5,6 +5,8 @@
 #include "isokern/array.hpp"
 #include "isokern/stream.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 struct RunningAccess;
@@ -24,3 +26,5 @@ class RunningState {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 #include "isokern/detail/cursor.hpp"
 #include "isokern/detail/tuning.hpp"
 
+#pragma GCC visibility push(default)
+
 // Scans and reductions on one thread, of a CPU or a GPU. They are the definition that the other
 // engines reproduce.
 namespace isokern::detail {
@@ -67,3 +69,5 @@ ISOKERN_FUNCTION typename Op::Value reduce_serially(const Op& op, const Line lin
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include "isokern/detail/team_state.hpp"
 #include "isokern/detail/tree.hpp"
 
+#pragma GCC visibility push(default)
+
 // The tree of tree.hpp across a team's threads or a thread's lanes. A *group* has a `rank`, a `size` and
 // `from(value, source, block)`, which all its members call: it returns the value of member `source`, who is
 // in the caller's aligned block of `block` members.
@@ -125,3 +127,5 @@ Value lane_prefix(const Op& op, const Value* nodes, int lane, Value prefix) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/team.hpp"
 
+#pragma GCC visibility push(default)
+
 // What a thread of a team knows, and how it reaches the others.
 namespace isokern::detail {
 
@@ -85,3 +87,5 @@ ISOKERN_INLINE void expect_in_team(bool holds, const char* reason) {
 }
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

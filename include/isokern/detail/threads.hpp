@@ -8,6 +8,8 @@
 #include "isokern/detail/portability.hpp"
 #include "isokern/device.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// The threads worth using on `device` for `work` units, if each should get at least `grain`.
@@ -68,3 +70,5 @@ class InterruptScope {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

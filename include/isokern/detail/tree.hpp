@@ -4,6 +4,8 @@
 
 #include "isokern/detail/portability.hpp"
 
+#pragma GCC visibility push(default)
+
 // The one order in which every device combines elements.
 //
 // A *block* is 2^k elements that start at a multiple of 2^k. Its total is op(left half, right half).
@@ -174,3 +176,5 @@ struct BatchShape {
 };
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/array.hpp"
 #include "isokern/detail/portability.hpp"
 
+#pragma GCC visibility push(default)
+
 // The part of a View that does not depend on its type.
 namespace isokern::detail {
 
@@ -102,3 +104,5 @@ void copy_view(const ViewBytes& destination, const ViewBytes& source);
 void fill_view(const ViewBytes& destination, const void* value);
 
 }  // namespace isokern::detail
+
+#pragma GCC visibility pop

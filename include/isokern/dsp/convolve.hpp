@@ -7,6 +7,8 @@
 #include "isokern/dsp/samples.hpp"
 #include "isokern/reduce.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::dsp {
 
 /// The longest filter or window.
@@ -73,3 +75,5 @@ Method choose_conv_method(const Samples& signal, const Samples& taps, const Conv
 Array correlation_lags(int64_t signal_length, int64_t taps_length, Mode mode = Mode::full);
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 // Windows and filter design. Both are computed on the host in float64, without the C library's functions.
 namespace isokern::dsp {
 
@@ -43,3 +45,5 @@ struct FirwinOptions {
 Array firwin(int64_t numtaps, const std::vector<double>& cutoffs, const FirwinOptions& options = {});
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/dsp/samples.hpp"
 #include "isokern/reduce.hpp"
 
+#pragma GCC visibility push(default)
+
 // Signals are real or complex, in float32 or float64; integers become float64 first, and halves float32. A
 // result is where the input is, and has the same bits on the CPU, CUDA and OpenCL.
 namespace isokern::dsp {
@@ -85,3 +87,5 @@ Samples ifftshift(const Samples& input, const ShiftOptions& options = {});
 int64_t next_fast_len(int64_t target, bool real = false);
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -10,9 +10,11 @@
 
 #include "isokern/dsp/samples.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
-class SignalSink;
-class SignalSource;
+class [[gnu::visibility("hidden")]] SignalSink;
+class [[gnu::visibility("hidden")]] SignalSource;
 }  // namespace isokern::detail
 
 namespace isokern::dsp {
@@ -140,3 +142,5 @@ class Writer {
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -6,8 +6,10 @@
 
 #include "isokern/dsp/convolve.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
-struct FilterPlan;
+struct [[gnu::visibility("hidden")]] FilterPlan;
 }
 
 namespace isokern::dsp {
@@ -50,8 +52,10 @@ class Filter {
 
  private:
   friend struct detail::FilterPlan;
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 
 #include "isokern/dsp/samples.hpp"
 
+#pragma GCC visibility push(default)
+
 // Recursive filters, with SciPy's coefficients and states. An output's bits depend on the samples up to it
 // alone, and not on the device, the batch or the chunks. Coefficients are read on the host.
 namespace isokern::dsp {
@@ -92,8 +94,10 @@ class SosFilter {
   void reset();
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 // Designs of recursive filters. They are computed on the host in float64, without the functions of the
 // C library.
 namespace isokern::dsp {
@@ -50,3 +52,5 @@ ZerosAndPoles cheby1(int64_t order, double ripple_db, const std::vector<double>&
 std::pair<Array, Array> iirnotch(double frequency, double quality, double fs = 2);
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

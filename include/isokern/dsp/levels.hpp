@@ -2,6 +2,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 // The level of samples on their way to or from a file. They must be a contiguous host array of float32,
 // float64, complex64 or complex128; anything else throws InvalidArgument.
 namespace isokern::dsp {
@@ -13,3 +15,5 @@ double peak(const Array& samples);
 void amplify(const Array& samples, double gain);
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

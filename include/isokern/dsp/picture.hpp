@@ -7,6 +7,8 @@
 
 #include "isokern/dsp/streamed.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::dsp {
 
 /// Gathers the spectra of a signal of any length into a picture of bounded size. A pixel shows the greatest
@@ -34,3 +36,5 @@ class SpectrogramPicture {
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include "isokern/dsp/design.hpp"
 #include "isokern/dsp/samples.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::dsp {
 
 /// The largest `up` or `down`.
@@ -66,3 +68,5 @@ struct ResampleOptions {
 Samples resample_poly(const Samples& signal, int64_t up, int64_t down, const ResampleOptions& options = {});
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

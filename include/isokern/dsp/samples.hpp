@@ -7,6 +7,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::dsp {
 
 /// An Array that may know that time runs along its first axis, as it does in what read() returns. The
@@ -43,3 +45,5 @@ class Samples : public Array {
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

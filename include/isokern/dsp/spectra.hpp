@@ -5,6 +5,8 @@
 
 #include "isokern/dsp/stft.hpp"
 
+#pragma GCC visibility push(default)
+
 // Estimates of spectra, and the analytic signal. Options that stft() has too are described there. Segments
 // lie within the signal, and a named window is shortened to a signal that has fewer than `nperseg` samples.
 namespace isokern::dsp {
@@ -74,3 +76,5 @@ struct HilbertOptions {
 Samples hilbert(const Samples& signal, const HilbertOptions& options = {});
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include "isokern/dsp/design.hpp"
 #include "isokern/dsp/samples.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::dsp {
 
 /// What is taken out of each segment before its transform: nothing, its mean, or its line of least squares.
@@ -76,3 +78,5 @@ struct IstftOptions {
 Samples istft(const Samples& spectra, const IstftOptions& options = {});
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

@@ -8,6 +8,8 @@
 #include "isokern/dsp/files.hpp"
 #include "isokern/dsp/resample.hpp"
 
+#pragma GCC visibility push(default)
+
 // Operations on a signal whose length is known, but which need not fit in memory. A constructor checks the
 // arguments, chooses the device and works out the result's extents. Each run() then makes one pass over the
 // signal, and its chunks, joined, have the bits of the call on the whole array. A signal whose end is not
@@ -123,3 +125,5 @@ class StreamedSpectrogram {
 };
 
 }  // namespace isokern::dsp
+
+#pragma GCC visibility pop

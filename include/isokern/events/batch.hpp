@@ -7,6 +7,8 @@
 
 #include "isokern/events/events.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// Rows `begin` to `end` (excluded) of a stream.
@@ -64,3 +66,5 @@ class Batch {
 };
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

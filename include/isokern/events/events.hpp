@@ -7,6 +7,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 /// Marks a polarity column that has been through Events before, so that its values need no second look.
 struct KnownPolarity {};
@@ -111,3 +113,5 @@ class Source {
 };
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

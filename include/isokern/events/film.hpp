@@ -10,6 +10,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// When the frames were taken. Give `fps` or `times_us`, or neither for the times in a video file or in a
@@ -47,7 +49,7 @@ class Film {
   double progress() const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
@@ -61,3 +63,5 @@ std::vector<int64_t> read_frame_times(const std::filesystem::path& path,
                                       const std::optional<std::string>& time_unit = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 
 #include "isokern/events/reader.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// A recording whose chunks pass through filters. A copy goes on from the same place.
@@ -34,3 +36,5 @@ class FilteredReader final : public Source {
 };
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

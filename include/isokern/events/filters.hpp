@@ -6,6 +6,8 @@
 
 #include "isokern/events/batch.hpp"
 
+#pragma GCC visibility push(default)
+
 // Filters and augmentations, with the same bits on each back end. They give new events, where the given ones
 // are, in their order and with their window. Item k of a batch has the bits of the call on that item alone.
 // An event off the sensor throws InvalidArgument, except in `crop`.
@@ -123,3 +125,5 @@ Events drop(const Events& events, double probability, const RandomOptions& optio
 Batch drop(const Batch& items, double probability, const RandomOptions& options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

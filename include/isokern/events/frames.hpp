@@ -5,6 +5,8 @@
 
 #include "isokern/events/representations.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// The arguments of tonic's ToFrame. Give one of the first four.
@@ -39,3 +41,5 @@ Array frames(const Events& events, const FrameOptions& options);
 Array frames(const Batch& items, const FrameOptions& options);
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/events/representations.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
 
 /// A representation with its options.
@@ -50,3 +52,5 @@ class PartialGrid {
 };
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "isokern/array.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// The values that a picture's colours stand for.
@@ -54,3 +56,5 @@ void write_png(const std::filesystem::path& path, const Array& representation,
                const PictureOptions& options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 
 #include "isokern/events/events.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 struct ReadOptions {
@@ -60,7 +62,7 @@ class Reader final : public Source {
   double progress() const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
@@ -70,3 +72,5 @@ inline Events read(const std::filesystem::path& path, const ReadOptions& options
 }
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -11,6 +11,8 @@
 #include "isokern/events/reader.hpp"
 #include "isokern/events/windows.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// A file of events from which any stretch of time can be read quickly, in any format and any order of times.
@@ -45,7 +47,7 @@ class Recording {
   /// The events in any of these times or rows, each given by its first and its last.
   Events read_extents(std::span<const std::array<int64_t, 2>> extents, bool are_times) const;
 
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::shared_ptr<const State> state_;
 };
 
@@ -54,3 +56,5 @@ inline Recording open(const std::filesystem::path& path, const ReadOptions& opti
 }
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -10,8 +10,10 @@
 
 #include "isokern/events/batch.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::detail {
-class Rendering;
+class [[gnu::visibility("hidden")]] Rendering;
 struct RenderHook;
 }  // namespace isokern::detail
 
@@ -152,3 +154,5 @@ Array time_surface(const Input& input, const SurfaceOptions& options = {});
 Array averaged_time_surface(const Input& input, const SurfaceOptions& options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "isokern/events/picture.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// Writes one representation as .npy, as .h5 or .hdf5 with the dataset "frames", or as .png.
@@ -38,7 +40,7 @@ class SequenceWriter {
   const std::string& name() const { return name_; }
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   /// Null once a call has failed or committed.
   std::unique_ptr<State> state_;
   std::string name_;
@@ -49,3 +51,5 @@ class SequenceWriter {
 void write_video(const std::filesystem::path& path, const Array& batch, SequenceOptions options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

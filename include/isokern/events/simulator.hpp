@@ -9,6 +9,8 @@
 #include "isokern/events/events.hpp"
 #include "isokern/events/film.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// The pixel model of v2e, in eventcv's form. Thresholds are steps of log brightness.
@@ -58,7 +60,7 @@ class Simulator {
   Events process(const Array& frame, int64_t t_us);
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
@@ -72,3 +74,5 @@ void simulate(Film& film, const SimulatorOptions& options, const std::function<v
 Events simulate(Film& film, const SimulatorOptions& options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 
 #include "isokern/events/events.hpp"
 
+#pragma GCC visibility push(default)
+
 // Events as a table. Results are new events, where the given ones are. They keep the window, unless their
 // times are replaced.
 namespace isokern::events {
@@ -39,3 +41,5 @@ Events replace(const Events& events, const Replacement& replacement);
 Array to_array(const Events& events);
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

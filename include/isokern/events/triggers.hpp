@@ -6,6 +6,8 @@
 
 #include "isokern/events/reader.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// An edge on one of a camera's input pins.
@@ -24,3 +26,5 @@ struct Trigger {
 std::vector<Trigger> read_triggers(const std::filesystem::path& path, const ReadOptions& options = {});
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

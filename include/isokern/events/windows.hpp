@@ -8,6 +8,8 @@
 #include "isokern/events/batch.hpp"
 #include "isokern/events/filtered_reader.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 /// How to cut a stream: give `span_us`, `count` or `edges_us`. A window holds its start and not its end.
@@ -56,8 +58,10 @@ class WindowReader final : public Source {
   double progress() const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

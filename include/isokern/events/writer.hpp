@@ -7,6 +7,8 @@
 
 #include "isokern/events/events.hpp"
 
+#pragma GCC visibility push(default)
+
 namespace isokern::events {
 
 struct WriteOptions {
@@ -26,7 +28,7 @@ class Writer {
   void commit();
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   /// Null once a call has failed or committed.
   std::unique_ptr<State> state_;
 };
@@ -38,3 +40,5 @@ inline void write(const std::filesystem::path& path, const Events& events, const
 }
 
 }  // namespace isokern::events
+
+#pragma GCC visibility pop

@@ -8,7 +8,7 @@ from .. import _core
 from .._partial import Partial
 from ..typing import Array
 from ._batches import Stream
-from ._representations import Diverted
+from ._representations import Hooked
 
 
 class PartialGrid(Partial):
@@ -35,4 +35,4 @@ class PartialGrid(Partial):
         def keeping_cells(made: _core.Representation) -> Callable[..., None]:
             return lambda *arguments: setattr(self, "_part", made.partial(*arguments))
 
-        representation(Diverted(events, keeping_cells), **options)
+        representation(Hooked(events, keeping_cells), **options)

@@ -18,14 +18,14 @@ from ._options import optional_sensor
 OutOfRange = Literal["error", "drop"]
 
 
-class Diverted(NamedTuple):
+class Hooked(NamedTuple):
     """Events that are part of a stream. ``way`` picks what the core does with a representation of them."""
 
     events: Stream
     way: Callable[[_core.Representation], Callable[..., Any]]
 
 
-def _render(representation: Any, events: Input[ArrayT] | Diverted, sensor: Any, *selection: Any) -> ArrayT:
+def _render(representation: Any, events: Input[ArrayT] | Hooked, sensor: Any, *selection: Any) -> ArrayT:
     """``selection`` is out_of_range, t_start, t_end, device and out."""
     result: ArrayT
     size = optional_sensor(sensor)
@@ -33,7 +33,7 @@ def _render(representation: Any, events: Input[ArrayT] | Diverted, sensor: Any, 
         result, warning = representation.render_stream(as_stream(events, size)._fields(size), selection)
         if warning:
             warnings.warn(warning, stacklevel=3)
-    elif isinstance(events, Diverted):
+    elif isinstance(events, Hooked):
         if size is None and isinstance(events.events, np.ndarray):
             raise InvalidArgument("a part does not tell the sensor's size; give sensor=(width, height)")
         result = events.way(representation)(as_stream(events.events, size)._fields(size), selection)

@@ -33,9 +33,9 @@ void apply_to_whole_rows(Stencil& stencil, const Stretch& in, const Stretch& out
 
 void apply_by_periods(Stencil& stencil, const Stretch& in, const Stretch& out, int64_t row,
                       int64_t first_row) {
-  const Gearing& gearing = stencil.gearing;
-  const int64_t first_period = out.first / gearing.out_step;
-  const int64_t periods = ceil_div(out.first + out.rows.shape()[1], gearing.out_step) - first_period;
+  const StencilGeometry& geometry = stencil.geometry;
+  const int64_t first_period = out.first / geometry.out_step;
+  const int64_t periods = ceil_div(out.first + out.rows.shape()[1], geometry.out_step) - first_period;
   const auto column_of = [&](const Stretch& stretch, int64_t step, int64_t start, int64_t reach) {
     const int64_t bytes = itemsize(stretch.rows.dtype());
     Column column = input_column(stretch.rows, row * stretch.rows.shape()[1], step);
@@ -45,8 +45,8 @@ void apply_by_periods(Stencil& stencil, const Stretch& in, const Stretch& out, i
     return column;
   };
   Column columns[] = {
-      column_of(in, gearing.in_step, gearing.reach_first, gearing.reach_end - gearing.reach_first),
-      column_of(out, gearing.out_step, 0, 0)};
+      column_of(in, geometry.in_step, geometry.reach_first, geometry.reach_end - geometry.reach_first),
+      column_of(out, geometry.out_step, 0, 0)};
   columns[1].is_output = true;
   int64_t most = periods;
   for (const Column& column : columns) {
@@ -76,8 +76,8 @@ void apply(Stencil& stencil, const Stretch& in, const Stretch& out, int64_t firs
     return row_bytes_of(rows) <= std::min(chunk_bytes(stencil.device, rows.device() == stencil.device),
                                           launch_limit(stencil.device));
   };
-  // A stencil with no gearing needs whole rows.
-  if (stencil.gearing.out_step == 0 || (fits(in.rows) && fits(out.rows)))
+  // A stencil with no geometry needs whole rows.
+  if (stencil.geometry.out_step == 0 || (fits(in.rows) && fits(out.rows)))
     return apply_to_whole_rows(stencil, in, out, first_row);
   for (int64_t row = 0; row < out.rows.shape()[0]; ++row) apply_by_periods(stencil, in, out, row, first_row);
 }

@@ -10,7 +10,7 @@ namespace isokern::detail {
 
 /// Period p has the outputs from p out_step on, and needs the samples from p in_step + reach_first to
 /// p in_step + reach_end.
-struct Gearing {
+struct StencilGeometry {
   int64_t in_step;
   int64_t out_step;
   int64_t reach_first;
@@ -34,7 +34,7 @@ class Stencil {
   virtual void run(const Piece& piece) = 0;
 
   Device device;
-  Gearing gearing{};
+  StencilGeometry geometry{};
   /// What the operation keeps for each row, if rows do not share it.
   int64_t row_bytes = 0;
 };

@@ -61,7 +61,7 @@ Array next_frames(const FrameSource& source, const SignalInfo& signal, int64_t c
 void stream_through(std::unique_ptr<Stencil> stencil, const FrameSource& source, const SignalInfo& signal,
                     int64_t channels, DType dtype, const Outputs& wanted,
                     FunctionRef<void(const Array& rows)> visit) {
-  const Gearing gearing = stencil->gearing;
+  const StencilGeometry geometry = stencil->geometry;
   const int64_t end = wanted.first + wanted.count;
   Continuation continuation(std::move(stencil));
   const auto pass_on = [&](const Array& rows) {
@@ -71,7 +71,7 @@ void stream_through(std::unique_ptr<Stencil> stencil, const FrameSource& source,
     if (from < to) visit(rows.slice(from, to, -1));
   };
   const int64_t chunk =
-      std::max<int64_t>(kStreamedValues / channels / ceil_div(gearing.out_step, gearing.in_step), 1);
+      std::max<int64_t>(kStreamedValues / channels / ceil_div(geometry.out_step, geometry.in_step), 1);
   while (continuation.samples() < signal.frames) {
     const int64_t count = std::min(chunk, signal.frames - continuation.samples());
     const Array frames = next_frames(source, signal, count);
@@ -80,7 +80,7 @@ void stream_through(std::unique_ptr<Stencil> stencil, const FrameSource& source,
                          rows);
     pass_on(rows);
   }
-  const int64_t step = ceil_div(kStreamedValues, channels * gearing.out_step) * gearing.out_step;
+  const int64_t step = ceil_div(kStreamedValues, channels * geometry.out_step) * geometry.out_step;
   while (continuation.outputs() < end) {
     const Array rows = Array::empty({channels, std::min(step, end - continuation.outputs())}, dtype);
     continuation.finish(rows);

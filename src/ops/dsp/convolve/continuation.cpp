@@ -12,13 +12,13 @@ Continuation::Continuation(std::unique_ptr<Stencil> stencil)
     : stencil_(std::move(stencil)), stream_(Stream::current(stencil_->device)) {}
 
 int64_t Continuation::completed_by(int64_t count) const {
-  const Gearing& gearing = stencil_->gearing;
-  const int64_t periods = floor_div(samples_ + count - gearing.reach_end, gearing.in_step) + 1;
-  return std::max<int64_t>(periods, 0) * gearing.out_step - outputs_;
+  const StencilGeometry& geometry = stencil_->geometry;
+  const int64_t periods = floor_div(samples_ + count - geometry.reach_end, geometry.in_step) + 1;
+  return std::max<int64_t>(periods, 0) * geometry.out_step - outputs_;
 }
 
 int64_t Continuation::first_needed(int64_t period) const {
-  return std::max<int64_t>(period * stencil_->gearing.in_step + stencil_->gearing.reach_first, 0);
+  return std::max<int64_t>(period * stencil_->geometry.in_step + stencil_->geometry.reach_first, 0);
 }
 
 // The state is made, used and freed on one stream, whichever the caller's is. A borrowed one may be gone once
@@ -49,12 +49,12 @@ Stretch Continuation::joined(const Array& chunk, int64_t first, int64_t end) con
 }
 
 void Continuation::run(const Array& chunk, const Array& out) {
-  const Gearing& gearing = stencil_->gearing;
+  const StencilGeometry& geometry = stencil_->geometry;
   const int64_t end = samples_ + chunk.shape()[1];
   // The periods from this one on lie within the chunk. If they are many, they are spared a copy.
-  const int64_t inner = ceil_div(samples_ - gearing.reach_first, gearing.in_step);
-  const int64_t seam_end = (inner - 1) * gearing.in_step + gearing.reach_end;
-  const int64_t at_seam = inner * gearing.out_step - outputs_;
+  const int64_t inner = ceil_div(samples_ - geometry.reach_first, geometry.in_step);
+  const int64_t seam_end = (inner - 1) * geometry.in_step + geometry.reach_end;
+  const int64_t at_seam = inner * geometry.out_step - outputs_;
   if (end - std::max(seam_end, samples_) < tuning::dsp::kLeastUncopiedSamples || at_seam < 0 ||
       at_seam > out.shape()[1])
     return apply(*stencil_, joined(chunk, tail_.first, end), {out, outputs_});
@@ -73,7 +73,7 @@ void Continuation::advance(const Array& chunk, const Array& out) {
   const int64_t outputs = outputs_ + out.shape()[1];
   run_on_own_stream([&] {
     if (out.size() > 0) run(chunk, out);
-    tail_ = joined(chunk, std::min(first_needed(outputs / stencil_->gearing.out_step), end), end);
+    tail_ = joined(chunk, std::min(first_needed(outputs / stencil_->geometry.out_step), end), end);
   });
   samples_ = end;
   outputs_ = outputs;

@@ -41,7 +41,7 @@ class IntegerDigits final : public Stencil {
     for (int place = 0; place <= tap_bits_; place += tap_width_)
       tap_digits_.push_back(tap_bits_ < tap_width_ ? own : tap_digit(own, place));
     add_pairs();
-    gearing = pairs_[0].stencil->gearing;
+    geometry = pairs_[0].stencil->geometry;
     row_bytes = pairs_[0].stencil->row_bytes;
   }
 

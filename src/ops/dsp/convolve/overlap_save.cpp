@@ -70,7 +70,7 @@ class OverlapSave final : public Stencil {
         tap_marks_(on, 2 * taps.shape()[1]),
         spectra_(Array::empty({taps.shape()[0], blocks.length}, complex_dtype(dtype), on)) {
     device = on;
-    gearing = {blocks.period(), blocks.period(), -blocks.overlap, blocks.period()};
+    geometry = {blocks.period(), blocks.period(), -blocks.overlap, blocks.period()};
     row_bytes = taps.shape()[0] > 1 ? blocks.length * itemsize(spectra_.dtype()) : 0;
     TapSpectra preparation(on, transform_, tap_marks_.marking(0));
     apply(preparation, {taps_}, {spectra_});

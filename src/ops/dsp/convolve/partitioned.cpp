@@ -28,7 +28,7 @@ class Partitioned final : public Stencil {
         tap_marks_(on, 2 * taps.shape()[1]),
         marks_(on, 2 * (rows * batch_ + 1) * block) {
     device = on;
-    gearing = {block, block, -block, block};
+    geometry = {block, block, -block, block};
     row_bytes = slots() * line_bytes_;
     expect_launchable(on, row_bytes);
     ring_ = Array::zeros({rows, slots() * transform_.bins()}, complex_dtype(dtype), on);

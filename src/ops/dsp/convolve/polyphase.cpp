@@ -12,7 +12,7 @@ class Polyphase final : public Stencil {
     const int64_t count = taps.shape()[1];
     const auto [up, down, offset] = rates;
     device = on;
-    gearing = {down, up, floor_div(offset - count + 1, up), ((up - 1) * down + offset) / up + 1};
+    geometry = {down, up, floor_div(offset - count + 1, up), ((up - 1) * down + offset) / up + 1};
     row_bytes = pitch_of(taps) * itemsize(taps.dtype());
     expect_launchable(on, count * itemsize(taps.dtype()));
   }

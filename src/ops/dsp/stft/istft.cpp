@@ -25,27 +25,27 @@ class Synthesis final : public Stencil {
         weights_(taper.weights) {
     const int64_t hop = segments.hop;
     device = on;
-    gearing = {bins, hop, floor_div(lead_ - length_ + 1, hop) * bins, ((hop - 1 + lead_) / hop + 1) * bins};
+    geometry = {bins, hop, floor_div(lead_ - length_ + 1, hop) * bins, ((hop - 1 + lead_) / hop + 1) * bins};
     with_standard_floats([&] { scale_ = gain / static_cast<double>(segments.nfft); });
   }
 
   void run(const Piece& piece) override {
-    run(piece, Frames::of({piece.in.data, piece.in.dtype, gearing.in_step}));
+    run(piece, Frames::of({piece.in.data, piece.in.dtype, geometry.in_step}));
   }
 
   bool takes_strides(int64_t lines) const { return transform_.takes_strides(lines); }
 
   /// With the piece's input in these frames.
   void run(const Piece& piece, const Frames& spectra) const {
-    const int64_t bins = gearing.in_step;
+    const int64_t bins = geometry.in_step;
     const int64_t count = piece.in.length / bins;
     const auto memory = scratch_bytes(device, piece.rows * count * weights_.size_bytes());
     transform_.inverse(piece.rows * count, spectra, Frames::of({memory.get(), piece.out.dtype, length_}),
                        scale_);
-    const int64_t first = piece.out.first + lead_ - piece.in.first / bins * gearing.out_step;
+    const int64_t first = piece.out.first + lead_ - piece.in.first / bins * geometry.out_step;
     run_sweep(device,
               {SweepKind::overlap_add, piece.out.dtype, piece.rows, piece.out.length * piece.out.parts(),
-               Frames::of({memory.get(), piece.out.dtype, count * length_}, 1, first, gearing.out_step),
+               Frames::of({memory.get(), piece.out.dtype, count * length_}, 1, first, geometry.out_step),
                Frames::of({piece.out.data, piece.out.dtype, piece.out.length}), weights_.raw_data(), count,
                weights_.size()});
   }

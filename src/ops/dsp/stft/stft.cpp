@@ -21,14 +21,14 @@ class Analysis final : public Stencil {
         taper_(std::move(taper)),
         scale_(taper_->scale("stft", scaling, fs)) {
     device = on;
-    gearing = {segments.hop, transform_.bins(), -segments.lead, segments.length - segments.lead};
+    geometry = {segments.hop, transform_.bins(), -segments.lead, segments.length - segments.lead};
   }
 
   void run(const Piece& piece) override {
     const int64_t bins = transform_.bins();
     const int64_t per_row = piece.out.length / bins;
-    const int64_t start = piece.out.first / bins * gearing.in_step + gearing.reach_first;
-    transform(piece.rows * per_row, Frames::of(piece.in, per_row, start, gearing.in_step),
+    const int64_t start = piece.out.first / bins * geometry.in_step + geometry.reach_first;
+    transform(piece.rows * per_row, Frames::of(piece.in, per_row, start, geometry.in_step),
               Frames::of({piece.out.data, piece.out.dtype, bins}));
   }
 
@@ -37,8 +37,8 @@ class Analysis final : public Stencil {
   /// From signals that each have a row, to spectra with their `count` frames side by side.
   void run(StridedLines lines, int64_t count) const {
     lines.from.per_row = lines.to.per_row = count;
-    lines.from.first = gearing.reach_first * lines.from.step;
-    lines.from.hop = gearing.in_step * lines.from.step;
+    lines.from.first = geometry.reach_first * lines.from.step;
+    lines.from.hop = geometry.in_step * lines.from.step;
     lines.to.skip = 2;
     transform(lines.count * count, lines.from, lines.to);
   }
