@@ -17,7 +17,7 @@ SANITIZED := $($(PRESET)_ENV)
 races_LEFT_OUT := -k "not test_forked_workers_read_and_render"
 FUZZ_SECONDS ?= 600
 
-.PHONY: build demo docs test test-torch fuzz bench lint format check-packages everything clean
+.PHONY: build demo docs test test-torch fuzz bench lint format wheel check-packages everything clean
 
 build:
 	@scripts/install-packages build
@@ -59,6 +59,11 @@ lint: everything
 
 format: everything
 	scripts/lint $(BUILD) $(VENV) --fix
+
+wheel: $(VENV)/installed
+	@scripts/install-packages build
+	@scripts/install-wgpu
+	scripts/build-wheel $(VENV) dist
 
 check-packages: everything
 	scripts/check-packages $(BUILD) $(VENV)
