@@ -13,16 +13,19 @@ OPERATIONS = ROOT / "python/isokern/_operations/__init__.py"
 
 def umbrella() -> str:
     headers = (path.relative_to(ROOT / "include") for path in UMBRELLA.parent.rglob("*.hpp"))
-    names = [str(path) for path in headers if "detail" not in path.parts and path.stem not in ("isokern", "mpi")]
+    names = [
+        str(path) for path in headers if "detail" not in path.parts and path.stem not in ("isokern", "mpi")
+    ]
     lines = "".join(f'#include "{name}"\n' for name in sorted(names))
-    return f"#pragma once\n\n// The whole public interface, but for isokern/mpi.hpp. `make format` writes this list.\n{lines}"
+    about = "The whole public interface, but for isokern/mpi.hpp. `make format` writes this list."
+    return f"#pragma once\n\n// {about}\n{lines}"
 
 
 def operations() -> str:
     names = sorted(path.stem for path in OPERATIONS.parent.glob("[!_]*.py"))
     imports = "".join(f"from .{name} import {name}\n" for name in names)
     listed = "".join(f'    "{name}",\n' for name in names)
-    about = "A module for each registered operation, with the function of its name. `make format` writes this list."
+    about = "The registered operations, each in a module of its name. `make format` writes this list."
     return f'"""{about}"""\n\n{imports}\n__all__ = [\n{listed}]\n'
 
 

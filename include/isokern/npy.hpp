@@ -9,13 +9,13 @@
 #include "isokern/array.hpp"
 #include "isokern/files.hpp"
 
+namespace isokern::detail {
+class InputFile;
+}
+
 #pragma GCC visibility push(default)
 
 namespace isokern {
-
-namespace detail {
-class [[gnu::visibility("hidden")]] InputFile;
-}
 
 /// Reads a NumPy file of any dtype but bfloat16, in either byte order and in C or Fortran order. Throws
 /// FileError if it cannot be read, and FormatError if it is damaged or holds another dtype.

@@ -36,8 +36,10 @@ nb::object call_operation(std::string_view name, const nb::tuple& given, Given d
 }  // namespace
 
 void bind_operations(nb::module_& module) {
-  module.def("call_operation", call_operation,
-             nb::sig("def call_operation(name: str, arguments: tuple, device: object, out: object, /) -> typing.Any"));
+  module.def(
+      "call_operation", call_operation,
+      nb::sig(
+          "def call_operation(name: str, arguments: tuple, device: object, out: object, /) -> typing.Any"));
 }
 
 }  // namespace isokern::python

@@ -44,7 +44,8 @@ const std::vector<Operation>& registered_operations();
 class Registration {
  public:
   template <class... Parameters>
-  Registration(std::string_view name, Array (*function)(const Placement&, Parameters...), PinnedCheck check) noexcept {
+  Registration(std::string_view name, Array (*function)(const Placement&, Parameters...),
+               PinnedCheck check) noexcept {
     const auto call = [function](const Placement& placement, std::span<const BoxedArgument> arguments) {
       return [&]<size_t... kPlaces>(std::index_sequence<kPlaces...>) {
         return function(placement, std::get<std::decay_t<Parameters>>(arguments[kPlaces])...);

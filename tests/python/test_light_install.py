@@ -17,7 +17,9 @@ print(open("/proc/self/maps").read(), "\\f")
 ik.dsp.write("sound.wav", [0.0, 0.5], 8000)
 print(open("/proc/self/maps").read())
 """
-    before, after = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split("\f")
+    before, after = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split(
+        "\f"
+    )
     assert re.findall(OPTIONAL, before) == []
     assert set(re.findall(OPTIONAL, after)) == {"isokern-audio-", "sndfile"}
 
@@ -37,5 +39,9 @@ def test_the_package_s_command_is_the_program(build):
             subprocess.run([*command, *arguments], capture_output=True, check=False)
             for command in ([sys.executable, "-m", "isokern"], [build / "bin/isokern"])
         )
-        assert (package.returncode, package.stdout, package.stderr) == (program.returncode, program.stdout, program.stderr)
+        assert (package.returncode, package.stdout, package.stderr) == (
+            program.returncode,
+            program.stdout,
+            program.stderr,
+        )
     assert package.returncode == 2

@@ -12,11 +12,11 @@
 #include "isokern/copula/vine.hpp"
 #include "isokern/npy.hpp"
 
-#pragma GCC visibility push(default)
-
 namespace isokern::detail {
-class [[gnu::visibility("hidden")]] TableSource;
-}  // namespace isokern::detail
+class TableSource;
+}
+
+#pragma GCC visibility push(default)
 
 // The files around a copula: tables in text or .npy, models, and plots. docs/risk.md has the forms of tables.
 // A file that is written takes its place only once it is whole.

@@ -1,4 +1,4 @@
-"""A module for each registered operation, with the function of its name. `make format` writes this list."""
+"""The registered operations, each in a module of its name. `make format` writes this list."""
 
 from .trapezoid import trapezoid
 

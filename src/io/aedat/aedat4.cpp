@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <map>
 
-#include "core/text.hpp"
 #include "core/plugin.hpp"
+#include "core/text.hpp"
 #include "io/aedat/description.hpp"
 #include "io/aedat/packets.hpp"
 #include "io/events/decoder.hpp"

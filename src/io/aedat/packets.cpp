@@ -100,8 +100,8 @@ std::optional<Bytes> decompress(Bytes body, Compression compression) {
   }
   LZ4F_dctx* created = nullptr;
   if (LZ4F_isError(LZ4F_createDecompressionContext(&created, LZ4F_VERSION)) != 0) throw std::bad_alloc();
-  const std::unique_ptr<LZ4F_dctx, LZ4F_errorCode_t (*)(LZ4F_dctx*)> context(
-      created, LZ4F_freeDecompressionContext);
+  const std::unique_ptr<LZ4F_dctx, LZ4F_errorCode_t (*)(LZ4F_dctx*)> context(created,
+                                                                             LZ4F_freeDecompressionContext);
   return inflate(body, [&](std::span<const uint8_t> input, std::span<uint8_t> output) {
     size_t read = input.size();
     size_t written = output.size();

@@ -36,44 +36,45 @@ struct Block {
 };
 
 /// What is known of a table's times.
-struct Survey {
+struct TimeIndex {
   OrderClaim claim;
   std::vector<Block> blocks;
 };
 
-/// Surveys outlive their readers, because a data loader opens a file again for each range.
-class Surveys {
+/// TimeIndexes outlive their readers, because a data loader opens a file again for each range.
+class TimeIndexes {
  public:
-  std::optional<Survey> find(const std::string& key) {
+  std::optional<TimeIndex> find(const std::string& key) {
     const std::scoped_lock lock(mutex_);
-    const auto found = surveys_.find(key);
-    return found != surveys_.end() ? std::optional(found->second) : std::nullopt;
+    const auto found = time_indexes_.find(key);
+    return found != time_indexes_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  void keep(const std::string& key, Survey survey) {
+  void keep(const std::string& key, TimeIndex time_index) {
     const std::scoped_lock lock(mutex_);
-    if (!surveys_.contains(key)) {
-      if (blocks_ > kMostRememberedBlocks || surveys_.size() > kMostRememberedFiles) {
-        surveys_.clear();
+    if (!time_indexes_.contains(key)) {
+      if (blocks_ > kMostRememberedBlocks || time_indexes_.size() > kMostRememberedFiles) {
+        time_indexes_.clear();
         blocks_ = 0;
       }
-      blocks_ += survey.blocks.size();
+      blocks_ += time_index.blocks.size();
     }
-    surveys_[key] = std::move(survey);
+    time_indexes_[key] = std::move(time_index);
   }
 
  private:
   std::mutex mutex_;
-  std::map<std::string, Survey> surveys_;
+  std::map<std::string, TimeIndex> time_indexes_;
   size_t blocks_ = 0;
 };
 
 class Search {
  public:
-  Search(const EventTable& table, Survey& survey, std::optional<int64_t> start, std::optional<int64_t> end)
+  Search(const EventTable& table, TimeIndex& time_index, std::optional<int64_t> start,
+         std::optional<int64_t> end)
       : table_(table),
-        claim_(survey.claim),
-        blocks_(survey.blocks),
+        claim_(time_index.claim),
+        blocks_(time_index.blocks),
         start_(start.value_or(INT64_MIN)),
         end_(end) {}
 
@@ -180,7 +181,7 @@ class Search {
   EventBuffer buffer_{0};
 };
 
-Survey new_survey(const EventTable& table) {
+TimeIndex new_time_index(const EventTable& table) {
   OrderClaim claim = find_order_claim(table);
   if (claim.trust == Trust::stated && table.rows() <= kMostRowsReadThrough) claim.trust = Trust::none;
   return {claim, std::vector<Block>(ceil_div(table.rows(), kBlockRows))};
@@ -195,11 +196,11 @@ std::optional<FoundRuns> search(const EventTable& table, std::optional<int64_t> 
   const std::string key =
       fmt::format("{} {} {} {} {}", times.version.value_or(""), table.offsets[kT],
                   table.rules.time_unit.value_or(-1), table.rules.time_offset, times.path);
-  auto& surveys = process_local<Surveys>();
-  std::optional<Survey> survey = surveys.find(key);
-  if (!survey) survey = new_survey(table);
-  std::optional<FoundRuns> found = Search(table, *survey, t_start, t_end).run();
-  if (times.version) surveys.keep(key, std::move(*survey));
+  auto& time_indexes = process_local<TimeIndexes>();
+  std::optional<TimeIndex> time_index = time_indexes.find(key);
+  if (!time_index) time_index = new_time_index(table);
+  std::optional<FoundRuns> found = Search(table, *time_index, t_start, t_end).run();
+  if (times.version) time_indexes.keep(key, std::move(*time_index));
   return found;
 }
 

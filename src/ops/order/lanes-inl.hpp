@@ -22,7 +22,7 @@ inline constexpr bool kKeepsOthers = hn::MaxLanes(Tag()) <= 8;
 
 /// For each set of lanes, their numbers and then those of the others, in four bits each.
 template <int kLanes>
-inline constexpr auto kLaneOrders = [] {
+static constexpr auto kLaneOrders = [] {
   std::array<uint32_t, 1 << kLanes> orders{};
   for (size_t chosen = 0; chosen < orders.size(); ++chosen) {
     for (int turn = 2 * kLanes - 1; turn >= 0; --turn) {

@@ -98,7 +98,7 @@ class Checks {
  private:
   /// WebGPU is held to `is_close`, if there is one, in place of the digest.
   void check(const std::string& name, const Compute& compute, IsClose is_close = nullptr,
- std::string_view own_digest = "none") try {
+             std::string_view own_digest = "none") try {
     const Array result = compute(device_);
     const auto pinned = pinned_digests().find(name);
     const bool is_bounded = is_close != nullptr && device_.kind() == DeviceKind::webgpu;

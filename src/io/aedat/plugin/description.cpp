@@ -12,8 +12,8 @@ const char* isokern_describe_aedat_streams(const char* xml,
   for (const pugi::xml_node node :
        document.document_element().find_child_by_attribute("node", "name", "outInfo").children("node")) {
     const pugi::xml_node info = node.find_child_by_attribute("node", "name", "info");
-    streams.push_back(
-        {node.attribute("name").value(), value(node, "typeIdentifier"), value(info, "sizeX"), value(info, "sizeY")});
+    streams.push_back({node.attribute("name").value(), value(node, "typeIdentifier"), value(info, "sizeX"),
+                       value(info, "sizeY")});
   }
   return nullptr;
 }
