@@ -63,7 +63,7 @@ LATER_BOUNDS = {
     "bb6": ([1, 1], [6, 8]),
     "bb7": ([1, 0.01], [6, 25]),
     "bb8": ([1, 1e-4], [8, 1]),
-    "tawn": ([0.1, 0.1, 1], [1, 1, 60]),
+    "tawn": ([0.1, 0.1, 1], [1, 1, 8]),
 }
 
 
@@ -133,6 +133,12 @@ def test_long_samples_give_the_same_fit_on_every_device(wide_device):
     u = drawn(Pair("frank", [2]), 270_000)
     fits = [Pair.fit(*u, families="frank", device=device) for device in (wide_device, "serial")]
     assert (fits[0], fits[0].fitted) == (fits[1], fits[1].fitted)
+
+
+def test_tawns_theta_is_bounded_by_the_number_of_rows():
+    for rows, bound in ((100, 7), (1000, 20), (5000, 60)):
+        u = np.arange(1, rows + 1) / (rows + 1)
+        assert Pair.fit(u, u, families="tawn").parameters == (1, 1, bound)
 
 
 def test_the_bounds_themselves_are_tried():

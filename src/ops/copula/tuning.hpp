@@ -38,6 +38,9 @@ inline constexpr std::array<SearchRange, 2> kBb7Ranges = {{{1, 6, 0.5}, {0.01, 2
 inline constexpr std::array<SearchRange, 2> kBb8Ranges = {{{1, 8, 0.5}, {1e-4, 1, 1.1}}};
 // With a smaller psi, Tawn's copula would pass a ridge through a few rows of any table.
 inline constexpr std::array<SearchRange, 3> kTawnRanges = {{{0.1, 1, -0.3}, {0.1, 1, -0.3}, {1, 60, 0.5}}};
+// So would a great theta through a short table. Its bound grows with the rows, from vinecopulib's for fits.
+inline constexpr double kLeastTawnBound = 7;
+inline constexpr double kRowsPerTawnTheta = 50;
 // Second differences over this step are well above the rounding of a discrete likelihood.
 inline constexpr double kDifferenceStep = 1e-3;
 // The starts come from tau, and seldom lie further than this from the maximum.

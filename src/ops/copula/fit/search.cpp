@@ -129,7 +129,7 @@ class StudentSearch final : public Search {
   Estimate best_;
 };
 
-std::vector<SearchRange> search_ranges(Family family, double tau) {
+std::vector<SearchRange> search_ranges(Family family, double tau, double rows) {
   const auto listed = [](std::span<const SearchRange> ranges) {
     return std::vector(ranges.begin(), ranges.end());
   };
@@ -138,7 +138,11 @@ std::vector<SearchRange> search_ranges(Family family, double tau) {
     case Family::bb6: return listed(tuning::kBb6Ranges);
     case Family::bb7: return listed(tuning::kBb7Ranges);
     case Family::bb8: return listed(tuning::kBb8Ranges);
-    case Family::tawn: return listed(tuning::kTawnRanges);
+    case Family::tawn: {
+      std::vector<SearchRange> ranges = listed(tuning::kTawnRanges);
+      ranges[2].most = std::clamp(rows / tuning::kRowsPerTawnTheta, tuning::kLeastTawnBound, ranges[2].most);
+      return ranges;
+    }
     default:
       return {{tuning::kRhoGrid.front(), tuning::kRhoGrid.back(), std::copysign(1, tau)},
               {1 / tuning::kInverseNuGrid.back(), 1 / tuning::kInverseNuGrid.front(), 0}};
@@ -171,8 +175,11 @@ std::vector<ParameterVector> starts_of(Family family, double signed_tau) {
 class VectorSearch final : public Search {
  public:
   /// `tau` is that of the unrotated family.
-  VectorSearch(Family family, int rotation, double tau)
-      : family_(family), rotation_(rotation), ranges_(search_ranges(family, tau)), maximiser_(started(tau)) {}
+  VectorSearch(Family family, int rotation, double tau, double rows)
+      : family_(family),
+        rotation_(rotation),
+        ranges_(search_ranges(family, tau, rows)),
+        maximiser_(started(tau)) {}
 
   std::vector<PairConstants> trials() override {
     std::vector<PairConstants> copulas;
@@ -229,7 +236,8 @@ std::unique_ptr<Search> search_for(Family family, int rotation, const Likelihood
   // Discrete trials cannot share their quantiles, so Student's profile would gain nothing for its many
   // trials.
   if (family > Family::joe || (family == Family::student && likelihood.is_discrete))
-    return std::make_unique<VectorSearch>(family, rotation, rotation % 180 == 0 ? tau : -tau);
+    return std::make_unique<VectorSearch>(family, rotation, rotation % 180 == 0 ? tau : -tau,
+                                          likelihood.effective_observations);
   const double slack = likelihood.has_ranges || likelihood.is_discrete ? tuning::kRangeSlack : 1;
   if (family == Family::student) return std::make_unique<StudentSearch>(slack, likelihood.has_ranges);
   return std::make_unique<ScalarSearch>(family, rotation, slack);
