@@ -20,6 +20,10 @@ SHARED(real, tile, THREADS*(TILE + 1));
 SHARED(u32, firsts, THREADS);
 SHARED(u32, counts, THREADS);
 PRIVATE(real, fetched, TILE);
+#define STORED 8
+#define NOWHERE 0xFFFFFFFF
+PRIVATE(real, results, STORED);
+PRIVATE(u32, places, STORED);
 
 PORTABLE void fetch_tile(u32 done) {
   UNROLL
@@ -31,27 +35,56 @@ PORTABLE void fetch_tile(u32 done) {
   }
 }
 
+// All is read before anything is stored, so that no store waits for its own reads.
 PORTABLE void store_tile(u32 done) {
   UNROLL
-  for (u32 i = 0; i < TILE; i++) {
-    const u32 row = (i * THREADS + thread_index) / TILE;
-    const u32 column = (i * THREADS + thread_index) % TILE;
-    if (done + column < counts[row])
-      destination[firsts[row] + done + column] = tile[row * (TILE + 1) + column];
+  for (u32 first = 0; first < TILE; first += STORED) {
+    UNROLL
+    for (u32 i = 0; i < STORED; i++) {
+      const u32 row = ((first + i) * THREADS + thread_index) / TILE;
+      const u32 column = ((first + i) * THREADS + thread_index) % TILE;
+      results[i] = tile[row * (TILE + 1) + column];
+      places[i] = select(NOWHERE, firsts[row] + done + column, done + column < counts[row]);
+    }
+    UNROLL
+    for (u32 i = 0; i < STORED; i++) {
+      if (places[i] != NOWHERE) destination[places[i]] = results[i];
+    }
   }
 }
 
+PORTABLE void filter_sample(u32 i) {
+  const u32 place = thread_index * (TILE + 1) + i;
+  tile[place] = filtered(tile[place]);
+}
+
+PORTABLE void project_sample(u32 done, u32 i) {
+  const real sample = tile[thread_index * (TILE + 1) + i];
+  UNROLL
+  for (u32 k = 0; k < SECTIONS * ORDER; k++)
+    delays[k] =
+        fma(coefficients[displaced(done * SECTIONS * ORDER, i * SECTIONS * ORDER + k)], sample, delays[k]);
+}
+
 PORTABLE void take_tile(u32 done, u32 count) {
-  const u32 mine = thread_index * (TILE + 1);
-  if (job.has_outputs != 0) {
-    for (u32 i = 0; i < count; i++) tile[mine + i] = filtered(tile[mine + i]);
+#ifdef __CUDACC__
+  // Few warps share a multiprocessor, so each must have its own loads under way while it computes.
+  if (count == TILE && job.has_outputs != 0) {
+    UNROLL
+    for (u32 i = 0; i < TILE; i++) filter_sample(i);
     return;
   }
-  for (u32 i = 0; i < count; i++) {
+  if (count == TILE) {
     UNROLL
-    for (u32 k = 0; k < SECTIONS * ORDER; k++)
-      delays[k] = fma(coefficients[displaced((done + i) * SECTIONS * ORDER, k)], tile[mine + i], delays[k]);
+    for (u32 i = 0; i < TILE; i++) project_sample(done, i);
+    return;
   }
+#endif
+  if (job.has_outputs != 0) {
+    for (u32 i = 0; i < count; i++) filter_sample(i);
+    return;
+  }
+  for (u32 i = 0; i < count; i++) project_sample(done, i);
 }
 
 PORTABLE void run_blocks() {

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "isokern/detail/cuda_launch.cuh"
 #include "ops/dsp/iir/kernels.hpp"
 
@@ -34,7 +36,8 @@ __global__ __launch_bounds__(THREADS) void filter_blocks(iir::Job job) {
   kernel.thread_index = threadIdx.x;
   kernel.group_index = blockIdx.x;
   kernel.job = job.shape;
-  kernel.coefficients = static_cast<T*>(job.table);
+  // A table starts its allocation, so a sample's weights in the basis can be loaded four at a time.
+  kernel.coefficients = static_cast<T*>(__builtin_assume_aligned(job.table, 16));
   kernel.signal = static_cast<T*>(job.input);
   kernel.starts = static_cast<T*>(job.starts);
   kernel.destination = static_cast<T*>(job.output);
@@ -47,8 +50,8 @@ __global__ __launch_bounds__(THREADS) void filter_blocks(iir::Job job) {
 
 template <class T, u32 kStates>
 __global__ __launch_bounds__(THREADS) void carry_groups(iir::Job job) {
-  if (global_thread() < job.shape.lines * job.shape.parts)
-    Carrier<T, kStates>(job).carry_group(global_thread());
+  const auto group = static_cast<u32>(global_thread() / Carrier<T, kStates>::kLanes);
+  if (group < job.shape.lines * job.shape.parts) Carrier<T, kStates>(job).carry_group(group);
 }
 
 template <class T>
@@ -64,8 +67,9 @@ struct Launcher {
   template <u32 kSections, u32 kOrder>
   void operator()() const {
     const auto kernel = kCarries ? carry_groups<T, kSections * kOrder> : filter_blocks<T, kSections, kOrder>;
-    launch(CudaScope(device), kernel,
-           {ceil_div(int64_t{job.shape.lines} * job.shape.parts, THREADS), THREADS}, job);
+    const int64_t lanes = kCarries ? Carrier<T, kSections * kOrder>::kLanes : 1;
+    launch(CudaScope(device), kernel, {ceil_div(lanes * job.shape.lines * job.shape.parts, THREADS), THREADS},
+           job);
   }
 };
 

@@ -5,6 +5,20 @@ template <class T, u32 STATES>
 struct Carrier {
   ISOKERN_SCALAR_ARITHMETIC(T)
   static constexpr u32 RADIX = iir::kRadix;
+#ifdef __CUDACC__
+  // There are few groups and their items come in turn, so each row of a state has a lane.
+  static constexpr u32 OWN = 1;
+  static constexpr u32 kLanes = std::bit_ceil(STATES);
+
+  /// Spare lanes repeat the last row.
+  __device__ u32 first_row() const { return min(threadIdx.x % kLanes, STATES - 1); }
+  __device__ T word_of(u32 row, u32 is_low) const {
+    const u32 lanes = ((1U << kLanes) - 1) << threadIdx.x % 32 / kLanes * kLanes;
+    return __shfl_sync(lanes, state[is_low], static_cast<int>(row), kLanes);
+  }
+#else
+  static constexpr u32 OWN = STATES;
+#endif
 
   explicit PORTABLE Carrier(const iir::Job& given)
       : job(given.shape),
