@@ -1,8 +1,11 @@
 from collections.abc import Callable, Mapping, Sequence
 import os
+from typing import Any
 
 
 def version() -> str: ...
+
+def prefer_libraries(arg: Sequence[str], /) -> None: ...
 
 def integer(arg0: str, arg1: object | None, arg2: int, /) -> int: ...
 
@@ -662,6 +665,8 @@ class PartialHistogram:
 
     @staticmethod
     def of(arg0: object | None, arg1: object | None, arg2: object | None, arg3: object | None, arg4: object | None, /) -> PartialHistogram: ...
+
+def call_operation(name: str, arguments: tuple, device: object, out: object, /) -> Any: ...
 
 class Kernel:
     def __init__(self, arg0: str, arg1: str, arg2: str, /) -> None: ...

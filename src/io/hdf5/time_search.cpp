@@ -41,7 +41,7 @@ struct TimeIndex {
   std::vector<Block> blocks;
 };
 
-/// TimeIndexes outlive their readers, because a data loader opens a file again for each range.
+/// They outlive their readers, because a data loader opens a file again for each range.
 class TimeIndexes {
  public:
   std::optional<TimeIndex> find(const std::string& key) {

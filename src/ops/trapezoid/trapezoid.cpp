@@ -27,7 +27,7 @@ Array check_trapezoid(const Device& device) {
   return trapezoid(detail::random_array({7, 3001}, DType::float32, 1), {.dx = 0.1, .device = device});
 }
 
-const detail::Registration kTrapezoid("trapezoid", call_trapezoid, {check_trapezoid, "unknown"});
+const detail::Registration kTrapezoid("trapezoid", call_trapezoid, {check_trapezoid, "d976e986f3c59bb5"});
 
 }  // namespace
 }  // namespace isokern
