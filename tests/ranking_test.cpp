@@ -1,5 +1,6 @@
 #include "core/ranking.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "ops/copula/work.hpp"
@@ -169,7 +170,9 @@ TEST(Auto, KnowsWhatOneCoreTakes) {
   expect_ms(detail::transform_work(floats(1 << 24), floats(1 << 24), 65536), 32.1);
   expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 23, DType::float64, 3), 107);
   expect_ms(detail::pair_work(copula::Family::gaussian, false, 1 << 20, DType::float32, 3), 4.59);
-  expect_ms(detail::fit_work(1859, 4, 3), 28.8);
+  using enum copula::Family;
+  expect_ms(detail::fit_work(1859, 4, 3, std::array{indep, gaussian, student, clayton, gumbel, frank, joe}),
+            28.8);
 }
 
 TEST(Auto, MovesMoreWorkWhereThreadsAreFew) {
