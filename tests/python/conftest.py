@@ -70,3 +70,11 @@ def columns():
 @pytest.fixture(scope="session")
 def cpu_grid(columns):
     return ik.events.voxel_grid(ik.events.Events(*columns, 64, 48), bins=5, device="cpu")
+
+
+@pytest.fixture
+def many_threads():
+    """Takes the routes of a large processor, whatever this one is."""
+    ik.set_threads(16)
+    yield
+    ik.set_threads(None)

@@ -76,6 +76,70 @@ def test_large_calls_take_every_route(name, present):
         assert same(ik.scatter_add(index, values, size, device=present(name)), wanted), size
 
 
+def hard_values(rng, shape, dtype):
+    """Each column has a scale of its own, and terms that cancel, tie, overflow or are not finite."""
+    limits = np.finfo(dtype)
+    digits = limits.nmant
+    scales = rng.integers(limits.minexp - digits, limits.maxexp, shape[1])
+    scales[:3] = limits.maxexp - 1, limits.minexp, 0
+    steps = rng.choice([0, 0, 1, digits, digits + 1, digits + 2, 53, 54, 2 * digits + 2, 107, 200], shape)
+    terms = rng.choice([1, -1, 1.5, -1.5, 1 + limits.eps, 2 - limits.eps, -0.0], shape)
+    values = np.ldexp(terms, scales - steps).astype(dtype)
+    values[rng.integers(0, shape[0], 9), rng.integers(0, shape[1], 9)] = [np.inf, -np.inf, -np.nan] * 3
+    return values
+
+
+@pytest.mark.usefixtures("many_threads")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("rows", "width"), [(20_000, 8), (3000, 13), (2000, 64), (500, 1029)])
+def test_wide_rows_round_once(dtype, rows, width):
+    rng, size = np.random.default_rng(width), 400
+    # One cell is cut into pieces, and the others have any number of rows from none up.
+    index = np.where(rng.random(rows) < 0.5, 77, rng.zipf(1.3, rows) % size)
+    for values in hard_values(rng, (rows, width), dtype), spread_values(rng, (rows, width), dtype, 12):
+        wanted = exact_cells(index, values, size)
+        for name in ("serial", "cpu"):
+            assert ik.scatter_add(index, values, size, device=name).tobytes() == wanted.tobytes(), name
+
+
+@pytest.mark.parametrize("name", ["cuda", "opencl"])
+def test_wide_rows_have_the_bits_of_a_gpu(name, present):
+    rng = np.random.default_rng(9)
+    index, values = rng.integers(0, 300, 1000), spread_values(rng, (1000, 24), "float32", 40)
+    assert ik.digest(ik.scatter_add(index, values, 300, device=present(name))) == ik.digest(
+        ik.scatter_add(index, values, 300, device="cpu")
+    )
+
+
+@pytest.mark.parametrize("given", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("result", ["float16", "float32", "float64"])
+def test_wide_rows_are_converted_as_narrow_ones(given, result):
+    rng = np.random.default_rng(10)
+    index, values = rng.integers(0, 50, 200), spread_values(rng, (200, 9), given, 8)
+    wanted = np.stack([ik.scatter_add(index, column, 50, dtype=result) for column in values.T], 1)
+    assert same(ik.scatter_add(index, values, 50, dtype=result), wanted)
+
+
+@pytest.mark.usefixtures("many_threads")
+@pytest.mark.parametrize("size", [30_000, 1_500_000])
+def test_threads_share_narrow_rows_of_many_cells(size):
+    rng, rows = np.random.default_rng(size), 300_001
+    index = np.where(rng.random(rows) < 0.6, size - 1, rng.integers(0, size, rows))
+    assert same(ik.bincount(index.astype("int32")), np.bincount(index))
+    for width, dtype in (1, "float32"), (3, "float64"), (2, "int64"):
+        # Sums of these are exact in float64.
+        values = (rng.integers(-(2**23), 2**23, (rows, width)) << rng.integers(0, 9, (rows, 1))).astype(dtype)
+        wanted = np.stack([np.bincount(index, column, size) for column in values.T], 1).astype(dtype)
+        assert same(ik.scatter_add(index, values, size), wanted), dtype
+
+
+@pytest.mark.usefixtures("many_threads")
+def test_threads_share_more_rows_than_are_dealt_at_once():
+    rng, rows, size = np.random.default_rng(11), 530_000, 40_000
+    index, values = rng.integers(0, size, rows), rng.integers(-99, 99, (rows, 16), "int32")
+    assert same(ik.scatter_add(index, values, size), ik.scatter_add(index, values, size, device="serial"))
+
+
 def test_any_dtype_and_shape():
     rng = np.random.default_rng(3)
     index = rng.integers(0, 5, (4, 50)).astype("uint8").T

@@ -79,7 +79,7 @@ void sum_cells(const Contributions& given, const Array& output) {
   if (output.size() == 0) return;
   order::fill_on(given.device, output, [&](const Array& target) {
     const Array sums = target.reshape({given.size, given.width()});
-    if (sum_by_sorting(given, sums)) return;
+    if (given.device.is_gpu() ? sum_rows_on_gpu(given, sums) : sum_rows_on_cpu(given, sums)) return;
     const FixedPoint format = given.format_for(given.rows());
     for_each_part_of_planes(given, format, [&](const Array& planes, int64_t cell, int64_t column) {
       round_planes(planes, format,

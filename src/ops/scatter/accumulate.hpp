@@ -18,9 +18,10 @@ void round_planes(const Array& planes, const FixedPoint& format, const Array& su
 /// Fills a real array with an item for each cell, on any device.
 void sum_cells(const Contributions& given, const Array& output);
 
-/// The way for wide rows of floats, which needs no atomics: each cell collects its own rows. `sums` is a
-/// matrix on the device. False if that would be slower.
-bool sum_by_sorting(const Contributions& given, const Array& sums);
+/// The ways for wide rows of floats, which need no planes: each cell collects its own rows. `sums` is a
+/// matrix on the device. False if they cannot take the call, or would be slower.
+bool sum_rows_on_cpu(const Contributions& given, const Array& sums);
+bool sum_rows_on_gpu(const Contributions& given, const Array& sums);
 
 /// What a fused function takes in order to learn the float that it is to round to.
 Argument rounding_to(DType result);

@@ -35,13 +35,11 @@ TracedList sums_of_buckets(std::span<const Traced> given) {
 
 }  // namespace
 
-bool sum_by_sorting(const Contributions& given, const Array& sums) {
+bool sum_rows_on_gpu(const Contributions& given, const Array& sums) {
   const Device& device = given.device;
-  // The CPU adds to planes faster, unless most of their cells stay empty.
-  if (!given.has_floats() || given.has_specials || given.rows() == 0 ||
+  if (!given.has_floats() || given.places().has_specials || given.rows() == 0 ||
       given.width() < tuning::scatter::kLeastSortedWidth ||
       std::max(given.values.size(), sums.size()) < tuning::scatter::kLeastSortedValues ||
-      (!device.is_gpu() && given.size < 4 * given.rows()) ||
       given.values.size_bytes() > chunk_bytes(device, true) ||
       given.rows() > given.size * tuning::scatter::kMostRowsInBucket || given.rows() > INT32_MAX)
     return false;

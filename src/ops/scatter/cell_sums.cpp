@@ -23,10 +23,11 @@ bool CellSums::has_floats() const { return !is_integral(result.dtype); }
 CellSums CellSums::of(const scatter::Contributions& given, const ArraySpec& result) {
   CellSums empty{result, 0, {}, {}};
   if (empty.has_floats()) {
-    const int lowest = given.lowest & -kDigitBits;
+    const scatter::Places places = given.places();
+    const int lowest = places.lowest & -kDigitBits;
     empty.format = {lowest, kDigitBits,
-                    static_cast<int>(std::max<int64_t>(ceil_div(given.end - lowest, kDigitBits), 1)),
-                    given.has_specials};
+                    static_cast<int>(std::max<int64_t>(ceil_div(places.end - lowest, kDigitBits), 1)),
+                    places.has_specials};
   }
   empty.words.resize(empty.format.planes() * empty.plane_size());
   CellSums total = empty;

@@ -33,6 +33,11 @@ TracedList extreme_sizes(std::span<const Traced> given) {
   return {min(where(size == 0, infinity, size)), max(where(size < infinity, size, 0)), max(size)};
 }
 
+Places places_of(std::span<const int64_t> extremes, DType dtype) {
+  return {last_place(std::min(extremes[0], extremes[1]), dtype),
+          last_place(extremes[1], dtype) + significant_bits(dtype), extremes[2] >= infinity_bits(dtype)};
+}
+
 Array in_words(const Array& array) {
   const DType dtype = array.dtype();
   if (is_float(dtype)) return cast(array, is_half(dtype) ? DType::float32 : dtype);
@@ -106,7 +111,7 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
   const Array found = Array::empty({4}, DType::int64, device);
   const auto slot = [&](int64_t k) { return found.as_strided({}, {}, k); };
   run_inner([](std::span<const Traced> x) { return TracedList{max(x[0])}; }, {as_unsigned(index)}, {slot(0)});
-  const bool has_sizes = has_floats() && width() > 0;
+  const bool has_sizes = device.is_gpu() && has_floats() && width() > 0;
   const int64_t bound = index.dtype() == DType::int32 ? std::min(size, int64_t{INT32_MAX} + 1) : size;
   std::vector<int64_t> extremes;
   if (is_capturing(device)) {
@@ -118,17 +123,22 @@ Contributions::Contributions(std::string_view operation, const Device& on, const
     extremes = found.to_vector<int64_t>();
     if (extremes[0] < 0 || extremes[0] >= bound) refuse_index(operation, indices, index, size);
   }
-  if (!has_sizes) return;
-  const DType dtype = values.dtype();
-  lowest = last_place(std::min(extremes[1], extremes[2]), dtype);
-  end = last_place(extremes[2], dtype) + significant_bits(dtype);
-  has_specials = extremes[3] >= infinity_bits(dtype);
+  if (has_sizes) places_ = places_of(std::span(extremes).subspan(1), values.dtype());
+}
+
+Places Contributions::places() const {
+  if (places_ || !has_floats() || values.size() == 0) return places_.value_or(Places{});
+  const Array found = Array::empty({3}, DType::int64, device);
+  const auto slot = [&](int64_t k) { return found.as_strided({}, {}, k); };
+  run_inner(extreme_sizes, {values}, {slot(0), slot(1), slot(2)});
+  return places_of(found.to_vector<int64_t>(), values.dtype());
 }
 
 bool Contributions::has_floats() const { return has_values && is_float(values.dtype()); }
 
 FixedPoint Contributions::format_for(int64_t most_in_cell) const {
   if (!has_floats()) return {};
+  const auto [lowest, end, has_specials] = places();
   const int digit_bits = 61 - static_cast<int>(std::bit_width<uint64_t>(most_in_cell));
   const auto digits = static_cast<int>(std::max<int64_t>(ceil_div(end - lowest, digit_bits), 1));
   return {end - digits * digit_bits, digit_bits, digits, has_specials};

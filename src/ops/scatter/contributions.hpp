@@ -9,6 +9,14 @@
 
 namespace isokern::detail::scatter {
 
+/// Of the bits that are set in some floats: the exponent of the lowest, at most, and that just past the
+/// highest.
+struct Places {
+  int lowest = 0;
+  int end = 0;
+  bool has_specials = false;
+};
+
 /// What goes to the cells, checked, contiguous and in the memory of the device.
 struct Contributions {
   Device device;
@@ -19,12 +27,6 @@ struct Contributions {
   bool has_values = false;
   int64_t size = 0;
 
-  // Of the values' bits that are set, if they are floats: the exponent of the lowest, at most, and that just
-  // past the highest.
-  int lowest = 0;
-  int end = 0;
-  bool has_specials = false;
-
   /// Throws InvalidArgument for the first bad index. The values have the index's axes, and then any more.
   Contributions(std::string_view operation, const Device& on, const Array& indices,
                 const std::optional<Array>& terms, int64_t cells);
@@ -32,9 +34,15 @@ struct Contributions {
   int64_t rows() const { return index.size(); }
   int64_t width() const { return has_values ? values.shape()[1] : 1; }
   bool has_floats() const;
+  /// On the CPU, this and format_for() read all values.
+  Places places() const;
 
   /// With as few planes as so many values in one cell allow. Most digits are then in the last.
   FixedPoint format_for(int64_t most_in_cell) const;
+
+ private:
+  /// A GPU finds them along with bad indices, which saves a wait.
+  std::optional<Places> places_;
 };
 
 /// The result of scatter_add(). Throws InvalidArgument for what does not fit.

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <mutex>
+#include <vector>
 
 #include "isokern/detail/threads.hpp"
+#include "ops/scatter/dealing.hpp"
 #include "ops/scatter/kernels.hpp"
 #include "ops/scatter/tuning.hpp"
 
@@ -85,6 +88,91 @@ __attribute__((noinline)) void add_rows(const Index* index, Values values, int64
   }
 }
 
+template <class Index, class Values>
+void add_rows(const Index* index, Values values, Range rows, int64_t width, const FixedPoint& format,
+              const OwnCells& cells) {
+  if (DigitAdder::scales(format))
+    return add_rows<true>(index, values, rows.first, rows.end, width, format, cells);
+  add_rows<false>(index, values, rows.first, rows.end, width, format, cells);
+}
+
+/// The threads among which rows are worth sharing, if each needs a copy of so many words.
+int64_t copies_for(int64_t values, int64_t words, int64_t threads) {
+  return std::clamp<int64_t>(values / (2 * words), 1, threads);
+}
+
+void prefetch_run(const void* slots, int64_t slot_bytes, Range run) {
+  for (int64_t byte = run.first * slot_bytes; byte < run.end * slot_bytes; byte += 64)
+    __builtin_prefetch(static_cast<const char*>(slots) + byte, 0, 2);
+}
+
+/// A task adds a bucket's rows to its cells, which stay in the cache. Several share a hot one, through
+/// copies.
+template <class Values>
+void add_buckets(int threads, const DealtRows& dealt, Values values, const FixedPoint& format,
+                 const Array& planes) {
+  struct Share {
+    int64_t bucket;
+    Range chunks;
+  };
+  const int64_t width = planes.shape()[2];
+  const int64_t plane_size = planes.shape()[1] * width;
+  const std::vector<int64_t> before = dealt.rows_before();
+  std::vector<Share> shares;
+  for (int64_t bucket = 0; bucket < dealt.buckets(); ++bucket) {
+    const int64_t rows = before[bucket + 1] - before[bucket];
+    if (rows == 0) continue;
+    const int64_t count = copies_for(rows, dealt.cells_of(bucket).size() * format.planes(),
+                                     std::min(ceil_div(2 * rows * threads, before.back()), dealt.chunks()));
+    for (int64_t k = 0; k < count; ++k)
+      shares.push_back({bucket, {dealt.chunks() * k / count, dealt.chunks() * (k + 1) / count}});
+  }
+  std::mutex mutex;
+  for_each_task(threads, std::ssize(shares), [&](int64_t task, int) {
+    const auto [bucket, chunks] = shares[task];
+    const Range cells = dealt.cells_of(bucket);
+    const int64_t words = cells.size() * width;
+    uint64_t* totals = static_cast<uint64_t*>(planes.raw_data()) + cells.first * width;
+    std::vector<uint64_t> copy(chunks.size() < dealt.chunks() ? words * format.planes() : 0);
+    const OwnCells own{copy.empty() ? totals : copy.data(), copy.empty() ? plane_size : words, 0,
+                       static_cast<uint64_t>(cells.size())};
+    for (int64_t chunk = chunks.first; chunk < chunks.end; ++chunk) {
+      const Range coming = dealt.run(std::min(chunk + 1, chunks.end - 1), bucket);
+      prefetch_run(dealt.offsets(), sizeof(int32_t), coming);
+      if constexpr (std::is_pointer_v<Values>) prefetch_run(values, width * sizeof(*values), coming);
+      add_rows(dealt.offsets(), values, dealt.run(chunk, bucket), width, format, own);
+    }
+    if (copy.empty()) return;
+    const std::scoped_lock lock(mutex);
+    for (int plane = 0; plane < format.planes(); ++plane, totals += plane_size)
+      std::transform(totals, totals + words, copy.data() + plane * words, totals, std::plus());
+  });
+}
+
+template <class Index, class Values>
+void deal_and_add(int threads, const Index* index, Values values, Range rows, const FixedPoint& format,
+                  int64_t first_cell, const Array& planes) {
+  const int64_t width = planes.shape()[2];
+  DealtRows dealt(threads, rows.size(), planes.shape()[1],
+                  tuning::scatter::kCachedWords / (width * format.planes()));
+  if constexpr (std::is_pointer_v<Values>) {
+    using T = std::remove_cvref_t<decltype(*values)>;
+    const int64_t row_bytes = width * sizeof(T);
+    const Array memory = Array::empty({rows.size() * row_bytes}, DType::uint8);
+    auto* slots = static_cast<T*>(memory.raw_data());
+    const T* from = values + rows.first * width;
+    dealt.deal(index + rows.first, first_cell, slots, row_bytes, [=](int64_t row, int64_t slot) {
+      slots[slot * width] = from[row * width];
+      for (int64_t column = 1; column < width; ++column)
+        slots[slot * width + column] = from[row * width + column];
+    });
+    add_buckets(threads, dealt, slots, format, planes);
+  } else {
+    dealt.deal(index + rows.first, first_cell, dealt.offsets(), 0, [](int64_t, int64_t) {});
+    add_buckets(threads, dealt, values, format, planes);
+  }
+}
+
 // Threads take rows of their own if copies of the planes are small beside the values, and else cells of their
 // own.
 void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t first_cell,
@@ -92,7 +180,15 @@ void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t fi
   const int64_t width = given.width();
   const int64_t cells = planes.shape()[1];
   const int threads = threads_for(given.device, given.rows() * width, tuning::scatter::kGrainValues);
-  const int64_t copies = std::clamp<int64_t>(given.rows() * width / (2 * planes.size()), 1, threads);
+  const int64_t copies = copies_for(given.rows() * width, planes.size(), threads);
+  if (2 * copies <= threads && width <= tuning::scatter::kMostDealtWidth) {
+    const int64_t most_rows = tuning::scatter::kMostDealtValues / width;
+    return visit_contributions(given, [&](const auto* index, auto values) {
+      for (int64_t first = 0; first < given.rows(); first += most_rows)
+        deal_and_add(threads, index, values, {first, std::min(first + most_rows, given.rows())}, format,
+                     first_cell, planes);
+    });
+  }
   const int64_t ranges = threads / copies;
   // Threads that share a cache line would wait for each other.
   const int64_t spacing = planes.size() + 16;
@@ -111,10 +207,8 @@ void add_on_cpu(const Contributions& given, const FixedPoint& format, int64_t fi
     for (int plane = 0; plane < format.planes() && copy > 0; ++plane)
       std::fill_n(own.planes + plane * own.plane_size, count * width, 0);
     visit_contributions(given, [&](const auto* index, auto values) {
-      const int64_t begin = given.rows() * copy / copies;
-      const int64_t end = given.rows() * (copy + 1) / copies;
-      if (DigitAdder::scales(format)) return add_rows<true>(index, values, begin, end, width, format, own);
-      add_rows<false>(index, values, begin, end, width, format, own);
+      add_rows(index, values, {given.rows() * copy / copies, given.rows() * (copy + 1) / copies}, width,
+               format, own);
     });
   });
   if (copies == 1) return;

@@ -23,10 +23,17 @@ struct Ones {
   ISOKERN_INLINE int32_t operator[](int64_t /*place*/) const { return 1; }
 };
 
+/// Calls `visitor` with a typed pointer to the indices.
+template <class Visitor>
+void visit_index(const Contributions& given, const Visitor& visitor) {
+  if (given.index.dtype() == DType::int32) return visitor(given.index.data<int32_t>());
+  visitor(given.index.data<int64_t>());
+}
+
 /// Calls `visitor` with typed pointers to the indices and the values.
 template <class Visitor>
 void visit_contributions(const Contributions& given, const Visitor& visitor) {
-  const auto with_index = [&](const auto* index) {
+  visit_index(given, [&](const auto* index) {
     if (!given.has_values) return visitor(index, Ones());
     switch (given.values.dtype()) {
       case DType::int32: return visitor(index, given.values.data<int32_t>());
@@ -34,9 +41,7 @@ void visit_contributions(const Contributions& given, const Visitor& visitor) {
       case DType::float32: return visitor(index, given.values.data<float>());
       default: return visitor(index, given.values.data<double>());
     }
-  };
-  if (given.index.dtype() == DType::int32) return with_index(given.index.data<int32_t>());
-  with_index(given.index.data<int64_t>());
+  });
 }
 
 }  // namespace isokern::detail::scatter

@@ -17,7 +17,7 @@ inline constexpr int kMostPlanesOfKernel = 24;
 // and so stays in the cache.
 inline constexpr int64_t kColumnsOfPass = 4;
 
-// --- Sorting wide rows by cell ---
+// --- GPUs: sorting wide rows by cell ---
 
 // Narrower rows would use a part of what they fetch, and the sort would take longer than the sums.
 inline constexpr int64_t kLeastSortedWidth = 16;
@@ -41,6 +41,34 @@ inline constexpr int64_t kRowsAhead = 32;
 inline constexpr int64_t kMostPrefetchedColumns = 64;
 // Planes that are no larger stay in the cache, and are not prefetched.
 inline constexpr uint64_t kCachedWords = 1 << 15;
+
+// Cells differ in their work, so each thread gets several tasks.
+inline constexpr int64_t kTasksPerThread = 4;
+
+// --- CPU: dealing rows into buckets ---
+
+// A chunk's indices and slots stay in the second cache between its two passes.
+inline constexpr int64_t kChunkRows = 1 << 14;
+// With more, a chunk's runs would be shorter than a few cache lines.
+inline constexpr int64_t kMostBuckets = 256;
+// Bounds the scratch memory for narrow rows, which are dealt with their values.
+inline constexpr int64_t kMostDealtValues = 1 << 23;
+// Beside wider rows it costs less that each thread reads all indices, than that the values are copied.
+inline constexpr int64_t kMostDealtWidth = 16;
+
+// --- CPU: wide rows of floats ---
+
+// The values and sums that are worth a thread, which takes them in vectors.
+inline constexpr int64_t kGrainRowValues = 1 << 15;
+// A task takes under a millisecond, but has enough rows that the pieces of hot cells are smaller than those.
+inline constexpr int64_t kMostTaskValues = 1 << 18;
+inline constexpr int64_t kLeastTaskRows = 64;
+// A batch of a cell's rows is added in registers. With a block's totals it stays in the first cache.
+inline constexpr int64_t kBatchRows = 8;
+inline constexpr int64_t kBlockColumns = 512;
+// How far prefetches lead, and what they cover of a row. The processor fetches the rest by itself.
+inline constexpr int64_t kSortedRowsAhead = 16;
+inline constexpr int64_t kPrefetchedRowBytes = 1024;
 
 // --- CUDA ---
 
