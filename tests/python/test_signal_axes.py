@@ -153,3 +153,13 @@ def test_samples_are_scanned_along_time():
     samples = ik.dsp.Samples([[1, 10], [2, 20]])
     assert ik.scan(samples).tolist() == [[1, 10], [3, 30]]
     assert ik.scan(samples, axis=-1).tolist() == [[1, 11], [2, 22]]
+
+
+@pytest.mark.usefixtures("many_threads")
+@pytest.mark.parametrize("shape", [(1575, 55), (8192, 13), (4096, 11), (1009, 20)])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_few_columns_on_many_threads_have_the_bits_of_rows(shape, dtype):
+    x = noise(shape, dtype)
+    for transform in dsp.ifft, dsp.irfft:
+        rows = transform(np.ascontiguousarray(x.T), axis=1, device="serial")
+        assert ik.digest(transform(x, axis=0, device="cpu")) == ik.digest(rows.T)

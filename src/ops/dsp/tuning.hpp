@@ -76,13 +76,16 @@ inline constexpr int64_t kGpuBatchBytes = 16 << 20;
 // An ample batch takes fewer launches. It has one part in so many of the GPU's memory, up to a limit.
 inline constexpr int64_t kMemoryPerAmpleByte = 64;
 inline constexpr int64_t kMostAmpleBytes = 16 * kGpuBatchBytes;
+// A CPU thread keeps this much from call to call, which serves the longest lines in lanes. A block from the
+// pool would mostly lie in another core's cache.
+inline constexpr int64_t kRecycledBytes = 5 << 19;
 
 // --- CPU: threads ---
 
 // The points that are worth a thread.
 inline constexpr int64_t kGrainPoints = 1 << 14;
 // The bytes of points that are worth a thread, and that are worth claiming as a task.
-inline constexpr int64_t kGrainBytes = 64 << 10;
+inline constexpr int64_t kGrainBytes = 32 << 10;
 inline constexpr int64_t kTaskBytes = 16 << 10;
 // The entries of a plan's tables that are worth a thread.
 inline constexpr int64_t kTableTaskEntries = 1 << 13;
@@ -101,7 +104,8 @@ inline constexpr double kSpeedInPlace = 1.05;
 inline constexpr double kSpeedOfCopy = 0.83;
 // A vector of longer lines outgrows a core's second cache.
 inline constexpr int64_t kLongestInLanesPoints = 8192;
-// Lanes are used only if each thread has so many lines to fill them.
+// So many strided lines go in lanes even if that leaves threads idle, since copying them into rows and back
+// takes longer than the transforms.
 inline constexpr int64_t kFewestLinesInLanes = 12;
 // Lines that go one by one each pass over all of a strided array, which must stay in the cache.
 inline constexpr int64_t kMostStridedBytes = 256 << 10;

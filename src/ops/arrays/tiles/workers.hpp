@@ -1,18 +1,18 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
 
-#include "isokern/detail/function_ref.hpp"
+#include "backends/cpu/work_queue.hpp"
 
 namespace isokern::detail::tiles {
 
 /// One thread's scratch memory. Small ones are recycled within the thread, and so stay in its cache.
 class Buffer {
  public:
-  Buffer() = default;
+  Buffer();
+  /// Up to so many bytes count as small.
+  explicit Buffer(int64_t recycled_bytes) : recycled_bytes_(recycled_bytes) {}
   ~Buffer();
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
@@ -30,34 +30,10 @@ class Buffer {
 
   std::shared_ptr<void> memory_;
   int64_t bytes_ = 0;
+  int64_t recycled_bytes_;
 };
 
-/// One thread's way through numbered tasks. It begins with a stretch of its own, whose data its cache may
-/// hold from the last call, and then helps with the others.
-class WorkQueue {
- public:
-  struct alignas(64) Stretch {
-    std::atomic<int64_t> next;
-    int64_t end;
-  };
-
-  /// It takes `batch` tasks at a time.
-  WorkQueue(Stretch* stretches, int count, int own, int64_t batch)
-      : stretches_(stretches), count_(count), own_(own), batch_(batch) {}
-
-  std::optional<int64_t> next();
-
- private:
-  Stretch* stretches_;
-  int count_;
-  int own_;
-  int64_t batch_;
-  int emptied_ = 0;
-  int64_t next_ = 0;  // Of the batch.
-  int64_t end_ = 0;
-};
-
-/// Runs `body` on the threads that are free, until they have claimed all tasks or one has thrown.
+/// share_batches() for short tasks.
 void share_tasks(int threads, int64_t tasks, FunctionRef<void(WorkQueue&)> body);
 
 }  // namespace isokern::detail::tiles

@@ -22,8 +22,8 @@ namespace {
 template <class Make>
 void share_pieces(int threads, int64_t count, int64_t piece_bytes, int64_t scratch_bytes, const Make& make) {
   const int64_t per_task = ceil_div(tuning::fft::kTaskBytes, piece_bytes);
-  tiles::share_tasks(threads, ceil_div(count, per_task), [&](tiles::WorkQueue& queue) {
-    tiles::Buffer memory;
+  tiles::share_tasks(threads, ceil_div(count, per_task), [&](WorkQueue& queue) {
+    tiles::Buffer memory(tuning::fft::kRecycledBytes);
     auto task = queue.next();
     if (!task) return;
     for (auto lines = make(memory.reserve(scratch_bytes)); task; task = queue.next()) {

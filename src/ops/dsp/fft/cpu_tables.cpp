@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "isokern/detail/portability.hpp"
-#include "isokern/detail/threads.hpp"
 #include "ops/dsp/fft/factors.hpp"
 #include "ops/dsp/fft/plan.hpp"
 #include "ops/dsp/tuning.hpp"
@@ -55,12 +54,10 @@ double share_in_use(int64_t count, int64_t at_once) {
   return static_cast<double>(count) / static_cast<double>(ceil_div(count, at_once) * at_once);
 }
 
-/// Whether each of these lines can have a lane, with no idle thread.
-bool fits_lanes(const FftTables& tables, int64_t lines, int threads) {
+/// Whether each of these lines can have a lane.
+bool fits_lanes(const FftTables& tables, int64_t lines) {
   if (tables.length < tuning::fft::kShortestAlonePoints) return true;
-  return tables.length <= tuning::fft::kLongestInLanesPoints &&
-         lines >= tuning::fft::kFewestLinesInLanes *
-                      std::clamp<int64_t>(lines * tables.length / tuning::fft::kGrainPoints, 1, threads);
+  return tables.length <= tuning::fft::kLongestInLanesPoints && lines >= tuning::fft::kFewestLinesInLanes;
 }
 
 }  // namespace
@@ -75,9 +72,9 @@ std::shared_ptr<const FftTables> prepare_cpu_tables(const Device& /*device*/, in
   return tables;
 }
 
-bool suits_strides(const Device& device, const FftTables& tables, int64_t lines) {
+bool suits_strides(const FftTables& tables, int64_t lines) {
   return lines * tables.length * itemsize(tables.dtype) <= tuning::fft::kMostStridedBytes ||
-         fits_lanes(tables, lines, threads_for(device, INT32_MAX, 1));
+         fits_lanes(tables, lines);
 }
 
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
@@ -85,8 +82,7 @@ bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads) {
   if (tables.length > tuning::fft::kLongestInLanesPoints || job.spectrum_pitch != 0) return false;
   const auto is_strided = [](const Frames& frames) { return frames.step > (frames.gap == 1 ? 2 : 1); };
   const bool has_strides = is_strided(job.from) || is_strided(job.to);
-  if (tables.length < tuning::fft::kShortestAlonePoints ||
-      (has_strides && fits_lanes(tables, job.lines, threads)))
+  if (tables.length < tuning::fft::kShortestAlonePoints || (has_strides && fits_lanes(tables, job.lines)))
     return true;
   // A line alone has a lane for each column in its first pass, and then one for each output of that.
   const double alone = share_in_use(tables.column_length, lanes) * share_in_use(tables.radix, lanes) *

@@ -38,7 +38,7 @@ struct CpuTables final : FftTables {
 };
 
 /// Whether these lines are quicker to take with any steps than to copy into rows.
-bool suits_strides(const Device& device, const FftTables& tables, int64_t lines);
+bool suits_strides(const FftTables& tables, int64_t lines);
 
 /// Whether a job has a line in each lane, on vectors of so many.
 bool runs_in_lanes(const FftJob& job, int64_t lanes, int threads);

@@ -32,7 +32,7 @@ Transform::Transform(const Device& device, int64_t length, DType dtype)
     : device_(device), length_(length), dtype_(dtype), plan_(fft_plan(device, length, dtype)) {}
 
 bool Transform::takes_strides(int64_t lines) const {
-  return device_.is_gpu() || suits_strides(device_, *plan_->tables, lines);
+  return device_.is_gpu() || suits_strides(*plan_->tables, lines);
 }
 
 void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const {

@@ -232,7 +232,7 @@ class SparseGrid final : public Grid {
     const int64_t bytes = binning_.channels * binning_.pixels() * int64_t{sizeof(Out)};
     const int threads = threads_for(device_, bytes + tuning::grid::kClearedBytesPerEvent * events_,
                                     tuning::grid::kSparseGrainBytes);
-    tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](tiles::WorkQueue& queue) {
+    tiles::share_tasks(threads, binning_.channels * plane_tiles_, [&](WorkQueue& queue) {
       TileWriter<kRule, Out> writer(binning_, is_past_cache);
       TileShares shares;
       while (const auto turn = queue.next()) {
