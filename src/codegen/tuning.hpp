@@ -59,6 +59,10 @@ inline constexpr double kWhenWeight = 1.0 / 16;
 // Interleaving stops where the code would leave the first cache, or where spills cost more than it gains.
 inline constexpr size_t kMostInterleavedOperations = 4096;
 inline constexpr double kMostSpillWork = 0.3;
+// With so many instructions for each array, the processor cannot look far enough ahead to keep memory busy,
+// and prefetches cost little. They lead by so many elements.
+inline constexpr size_t kLeastPrefetchingInstructions = 6;
+inline constexpr int kElementsAhead = 512;
 // A table that needs more permutations than this is gathered.
 inline constexpr int kMostPermutations = 4;
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backends/cpu/float_mode.hpp"
+#include "backends/cpu/work_queue.hpp"
 #include "codegen/cpu/analysis.hpp"
 #include "codegen/cpu/routine.hpp"
 #include "codegen/cpu/tiling.hpp"
@@ -217,9 +218,12 @@ class CpuExecutable final : public Executable {
     const int64_t task_size = grain_ * std::clamp<int64_t>(grains, 1, tuning::codegen::kMostGrainsInTask);
     const Tiling tiling(launch, program_.bytes, program_.routine->lanes, task_size);
     const int64_t tiles = task_size / tiling.tile_size;
-    for_each_task(threads, ceil_div(tiling.tile_count, tiles), [&](int64_t task, int) {
-      Task(program_, launch, tiling.staging_bytes, is_stopped)
-          .run_tiles(tiling, task * tiles, std::min((task + 1) * tiles, tiling.tile_count));
+    // A thread begins with the elements that it had in the call before, which its cache may still hold.
+    share_batches(threads, ceil_div(tiling.tile_count, tiles), 1, [&](WorkQueue& queue) {
+      while (const auto task = queue.next()) {
+        Task(program_, launch, tiling.staging_bytes, is_stopped)
+            .run_tiles(tiling, *task * tiles, std::min((*task + 1) * tiles, tiling.tile_count));
+      }
     });
   }
 

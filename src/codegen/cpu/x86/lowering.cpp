@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/analysis.hpp"
 #include "codegen/cpu/x86/writer.hpp"
+#include "codegen/tuning.hpp"
 #include "core/dtypes.hpp"
 
 namespace isokern::detail::codegen::x86 {
@@ -39,6 +40,9 @@ class Lowering {
   VectorCode run() && {
     lower_all(true);
     const int head = open_loop();
+    const size_t arrays = code_.inputs.size() + code_.outputs.size();
+    if (code_.instructions.size() >= arrays * tuning::codegen::kLeastPrefetchingInstructions)
+      writer_.prefetch(code_);
     lower_all(false);
     for (auto array = static_cast<int>(code_.inputs.size()); const Code::Output& output : code_.outputs)
       writer_.store(output.dtype, array++, parts_[output.value]);

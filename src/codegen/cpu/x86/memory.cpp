@@ -32,6 +32,19 @@ Encode storer(int64_t bytes, bool has_avx512) {
   }
 }
 
+#define ISOKERN_PREFETCH(bytes)                                                 \
+  writes ? ISOKERN_ENCODE(x.prefetchw(x.element(p.immediate, p.offset, bytes))) \
+         : ISOKERN_ENCODE(x.prefetcht0(x.element(p.immediate, p.offset, bytes)))
+
+Encode prefetcher(int bytes, bool writes) {
+  switch (bytes) {
+    case 1: return ISOKERN_PREFETCH(1);
+    case 2: return ISOKERN_PREFETCH(2);
+    case 4: return ISOKERN_PREFETCH(4);
+    default: return ISOKERN_PREFETCH(8);
+  }
+}
+
 /// Sets the mask of a gather into `result`, and cuts its dependence on that register's old value.
 Xbyak::Xmm begin_gather(Assembler& x, const Xbyak::Xmm& result) {
   const Xbyak::Xmm mask = result.copyAndSetIdx(kGatherMask);
@@ -101,6 +114,32 @@ void Writer::store(DType stored, int array, Parts value) {
          .a = value[part],
          .immediate = array,
          .offset = part * code.lanes / count});
+}
+
+void Writer::prefetch(const Code& original) {
+  const int done = code.labels++;
+  const Encode skip = ISOKERN_ENCODE(x.lea(x.rax, x.ptr[x.position + p.offset]);
+                                     x.cmp(x.rax, x.ptr[x.batch + offsetof(cpu::Batch, count)]);
+                                     x.jae(x.labels[p.immediate]));
+  add({.encode = skip, .immediate = done, .offset = tuning::codegen::kElementsAhead});
+  add({.form = Form::when});
+  int array = 0;
+  const auto add_lines = [&](DType stored, bool writes) {
+    const auto bytes = static_cast<int>(itemsize(stored));
+    for (int lane = 0; lane < code.lanes; lane += static_cast<int>(cpu::kLineBytes) / bytes)
+      add({.encode = prefetcher(bytes, writes),
+           .immediate = array,
+           .offset = tuning::codegen::kElementsAhead + lane});
+  };
+  for (const std::optional<DType>& stored : original.inputs) {
+    if (stored) add_lines(*stored, false);
+    ++array;
+  }
+  for (const Code::Output& output : original.outputs) {
+    add_lines(output.dtype, true);
+    ++array;
+  }
+  add({.immediate = done, .form = Form::end_when});
 }
 
 Parts Writer::gather(DType stored, int table, const Parts& index) {

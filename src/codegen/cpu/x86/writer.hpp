@@ -74,6 +74,8 @@ class Writer {
   Parts parameter(DType type, int number);
   Parts load(DType stored, int array);
   void store(DType stored, int array, Parts value);
+  /// For a later turn, if the batch has one.
+  void prefetch(const Code& original);
   Parts gather(DType stored, int table, const Parts& index);
   Parts lookup(DType type, const std::vector<uint64_t>& entries, const Parts& index);
 
