@@ -1,9 +1,13 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
 #include "ops/dsp/fft/plan.hpp"
 #include "ops/dsp/fft/ptx/kernel.hpp"
+#include "ops/dsp/segment_formulas.hpp"
+#include "ops/dsp/stft/segment_spectra.hpp"
+#include "ops/fuse/inner.hpp"
 #include "ops/output.hpp"
 #include "support/arrays.hpp"
 #include "support/ptx_machine.hpp"
@@ -13,20 +17,23 @@ namespace {
 
 /// Runs a job through the PTX that is written for each of its stages. The groups are small, so that short
 /// transforms have several.
-void run_written_kernels(detail::FftJob job, bool is_small) {
+void run_written_kernels(detail::FftJob job, bool is_small,
+                         const std::optional<detail::SegmentSteps>& steps = {}) {
   using namespace detail;
   const Device host("serial");
   const auto tables = prepare_stages(
       host, job.tables->length, job.tables->dtype,
       {.group_threads = 32, .most_threads = 64, .most_bytes = 12 << 10, .merges_passes = true});
   job.tables = tables.get();
-  run_stages(host, job, [&](const StageLaunch& launch) {
+  const auto run = [&](const StageLaunch& launch) {
     fft_ptx::Variant variant = fft_ptx::variant_of(static_cast<const StageTables&>(*tables), launch).value();
     variant.is_small = is_small;
     const fft_ptx::Source source = fft_ptx::write_kernel(variant);
     PtxMachine(source.ptx, source.threads, source.shared_bytes)
         .run(ceil_div(launch.lines, variant.group_lines), &launch);
-  });
+  };
+  if (steps) return run(launch_of_segments(job, *steps).value());
+  run_stages(host, job, run);
 }
 
 void run_on_cpu(const detail::FftJob& job) { detail::FftKernels::cpu().transform(Device("serial"), job); }
@@ -148,6 +155,76 @@ TEST(WrittenFftKernels, ConvolveEachRowWithItsOwnSpectrum) {
     EXPECT_TRUE(same_bits(result([](const detail::FftJob& job) { run_written_kernels(job, false); }),
                           result(run_on_cpu)))
         << length;
+  }
+}
+
+TEST(WrittenFftKernels, DetrendSegmentsAndAddTheirProducts) {
+  using namespace detail;
+  const Device host("serial");
+  std::mt19937_64 random(1);
+  const auto below = [&](int64_t end) { return static_cast<int64_t>(random() % end); };
+  for (const int64_t nfft : {4, 9, 16, 30, 64, 105, 256, 500}) {
+    for (int draw = 0; draw < 9; ++draw) {
+      const DType dtype = std::array{DType::float32, DType::float64, DType::complex64}.at(below(3));
+      const int64_t length = nfft - below(2) * below(nfft - 1);
+      const dsp::WelchOptions options{.window = {"hamming"},
+                                      .nperseg = length,
+                                      .noverlap = below(length),
+                                      .nfft = nfft,
+                                      .detrend = static_cast<dsp::Detrend>(draw % 3)};
+      const Segments segments = Segments::within("welch", options, length, 2);
+      const int64_t rows = 1 + below(3);
+      const int64_t count = 1 + below(11);
+      const int64_t bins = segments.bins(dtype, true);
+      const Array signals = random_array({rows, segments.reach_of(count)}, dtype, draw);
+      const Array spectra =
+          SegmentSpectra("welch", {host, segments, dtype, rows, count}, segments, options, 1, signals, bins)
+              .of(SegmentBlock{0, rows, 0, count});
+
+      const auto plan = fft_plan(host, nfft, dtype);
+      const auto taper = Taper::of(options.window, {}, length, host, dtype);
+      const auto run = [&](const Array& output, const SegmentSteps& steps) {
+        FftJob job{plan->tables.get(), rows * count,
+                   Frames::of({signals.raw_data(), dtype, signals.shape()[1]}, count, 0, segments.hop),
+                   Frames::of({output.raw_data(), spectra.dtype(), bins}),
+                   taper->scale("welch", options.scaling, 1)};
+        job.from.window = taper->weights.raw_data();
+        job.from.window_length = taper->weights.size();
+        job.from.end = length;
+        job.to.real_length = is_complex(dtype) ? 0 : nfft;
+        job.to.real_roots = plan->real_roots.raw_data();
+        if (plan->real_roots.size() > 0) {
+          job.from.gap = std::exchange(job.from.step, 2);
+          job.from.end = ceil_div(length, 2);
+          job.scale /= 2;
+        }
+        run_written_kernels(job, below(3) == 0, steps);
+        return output;
+      };
+      SCOPED_TRACE(fmt::format("nfft {}, draw {}", nfft, draw));
+      if (draw / 3 == 0) {
+        EXPECT_TRUE(
+            same_bits(run(random_array(spectra.shape(), spectra.dtype(), 0), {options.detrend}), spectra));
+        continue;
+      }
+      const int64_t parts = draw / 3;
+      const Array partner = random_array(spectra.shape(), spectra.dtype(), 2);
+      std::vector<Array> factors = {complex_part(spectra, 0), complex_part(spectra, 1)};
+      if (parts == 2) factors.insert(factors.begin(), {complex_part(partner, 0), complex_part(partner, 1)});
+      std::vector<Array> products;
+      while (std::ssize(products) < parts)
+        products.push_back(Array::empty(spectra.shape(), part_dtype(dtype)));
+      run_inner(bin_products<Traced>, std::vector<Argument>(factors.begin(), factors.end()), products);
+      const SegmentSteps steps{options.detrend, 1U << below(nfft > 64 ? 2 : 5),
+                               parts == 2 ? partner.raw_data() : nullptr};
+      const Array branches =
+          run(random_array({rows, ceil_div(count, steps.branch), parts, bins}, part_dtype(dtype), 0), steps);
+      for (int64_t part = 0; part < parts; ++part) {
+        EXPECT_TRUE(
+            same_bits(reduce(branches.slice(part, part + 1, 2), Op::sum, {.axis = 1}).reshape({rows, bins}),
+                      reduce(products[part], Op::sum, {.axis = 1})));
+      }
+    }
   }
 }
 

@@ -122,6 +122,30 @@ def test_welch_has_the_bits_of_one_sum_however_it_is_cut(device):
         assert np.array_equal(dsp.welch(x[1], device=device, **options)[1], powers[1])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape", "options"),
+    [
+        ("float32", (2**25 + 700,), {"nperseg": 1024}),
+        ("float32", (3, 200_001), {"nperseg": 1000, "noverlap": 333, "detrend": "linear"}),
+        ("float32", (5000, 300), {"nperseg": 61, "nfft": 64}),
+        ("float32", (2, 300_000), {"nperseg": 32768, "detrend": False}),
+        ("float64", (2, 300_000), {"nperseg": 256, "detrend": "linear"}),
+        ("complex64", (9000,), {"nperseg": 37}),
+    ],
+)
+def test_repeated_spectra_keep_their_bits_on_cuda(present, dtype, shape, options):
+    device = present("cuda")
+    x, y = noise(shape, dtype) + 3, noise(shape, dtype, 1)
+    for compute in [
+        lambda on: dsp.welch(x, device=on, **options)[1],
+        lambda on: dsp.csd(x, y, device=on, **options)[1],
+        lambda on: dsp.spectrogram(x[..., :99_999], mode="complex", device=on, **options)[2],
+    ]:
+        expected = compute("cpu").tobytes()
+        # The more kernels a process has, the later a call gets its own.
+        assert all(compute(device).tobytes() == expected for _ in range(9))
+
+
 def test_other_spectra_have_the_same_bits_on_each_device(device):
     x, y = noise((2, 1000), "float32"), noise(900, "float32", 1)
     for compute in [

@@ -95,8 +95,12 @@ class PtxMachine {
     add("add.rn", [](T a, T b, T) { return a + b; });
     add("sub.rn", [](T a, T b, T) { return a - b; });
     add("mul.rn", [](T a, T b, T) { return a * b; });
+    add("div.rn", [](T a, T b, T) { return a / b; });
     add("fma.rn", [](T a, T b, T c) { return std::fma(a, b, c); });
     add("neg", [](T a, T, T) { return -a; });
+    table["cvt.rn" + type + ".u32"] = [](uint32_t a, Word, Word) {
+      return std::bit_cast<Bits>(static_cast<T>(a));
+    };
     table["mov" + type] = table["mov.u32"];
     table["selp" + type] = table["selp.b32"];
   }

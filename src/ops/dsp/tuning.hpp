@@ -176,6 +176,12 @@ inline constexpr int64_t kSmallTilePoints = 4096;
 // Of a group whose lines lie along memory. They gain nothing from neighbours, and small groups fill a
 // multiprocessor best.
 inline constexpr int64_t kAlongGroupPoints = 2048;
+// A group adds the powers of so many bytes of segments, which spares memory and still leaves a multiprocessor
+// several groups. One thread adds a bin of them all, so short ones are limited in number too.
+inline constexpr int64_t kBranchBytes = 32 << 10;
+inline constexpr int64_t kMostBranchSegments = 16;
+// The threads of one group cannot hold a longer segment while they find its trend.
+inline constexpr int64_t kLongestSegmentBytes = 128 << 10;
 
 }  // namespace isokern::detail::tuning::fft
 

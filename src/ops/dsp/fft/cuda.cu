@@ -108,10 +108,17 @@ void transform(const Device& device, const FftJob& job) {
   });
 }
 
+bool try_segments(const Device& device, const FftJob& job, const SegmentSteps& steps) {
+  const CudaScope scope(device);
+  const std::optional<StageLaunch> only = launch_of_segments(job, steps);
+  return only && fft_ptx::launch_if_recurring(device, static_cast<const StageTables&>(*job.tables), *only);
+}
+
 }  // namespace
 
 FftKernels FftKernels::cuda() {
-  return {[](const Device&) { return TableHome{}; }, detail::prepare, detail::transform};
+  return {[](const Device&) { return TableHome{}; }, detail::prepare, detail::transform,
+          detail::try_segments};
 }
 
 }  // namespace isokern::detail

@@ -213,6 +213,18 @@ Frames frames_between(void* memory, const FftTables& tables, int64_t interleaved
 
 }  // namespace
 
+std::optional<StageLaunch> launch_of_segments(const FftJob& job, const SegmentSteps& steps) {
+  const auto& tables = static_cast<const StageTables&>(*job.tables);
+  const Route& route = route_for(tables, job);
+  if (route.size() > 1 || (job.spectrum != nullptr && !fuses(tables, route, false))) return {};
+  StageLaunch launch = launch_of(tables, route.front(), job);
+  launch.steps = steps;
+  // Each row ends with a whole branch.
+  if (const int64_t per_row = job.from.per_row; steps.branch > 0)
+    launch.lines = job.lines / per_row * ceil_div(per_row, steps.branch) * steps.branch;
+  return launch;
+}
+
 std::array<std::shared_ptr<void>, 2> run_stages(const Device& device, const FftJob& job,
                                                 FunctionRef<void(const StageLaunch&)> launch) {
   const auto& tables = static_cast<const StageTables&>(*job.tables);

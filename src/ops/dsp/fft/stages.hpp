@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "isokern/detail/function_ref.hpp"
 #include "ops/dsp/fft/routes.hpp"
@@ -43,6 +44,8 @@ struct StageLaunch {
   const void* real_roots;
   /// If given, the kernel goes on to the first stage of the second transform.
   const void* spectrum;
+  /// Only the kernels of ptx/ take these.
+  SegmentSteps steps;
   /// As at the end of the schedule. CUDA reads them here without a wait for memory.
   dialect::Pass passes[kMostPasses];
 
@@ -51,6 +54,9 @@ struct StageLaunch {
 
 /// Of the last pass of a stage in registers.
 constexpr uint32_t last_radix(uint32_t length) { return length > 16 ? last_radix(length / 16) : length; }
+
+/// None if the job takes several launches.
+std::optional<StageLaunch> launch_of_segments(const FftJob& job, const SegmentSteps& steps);
 
 /// Returns the scratch memory, which must live until the launches are queued.
 std::array<std::shared_ptr<void>, 2> run_stages(const Device& device, const FftJob& job,

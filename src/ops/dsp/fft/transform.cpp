@@ -1,6 +1,7 @@
 #include "ops/dsp/fft/transform.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/dispatch.hpp"
 #include "core/backend.hpp"
@@ -35,7 +36,8 @@ bool Transform::takes_strides(int64_t lines) const {
   return device_.is_gpu() || suits_strides(*plan_->tables, lines);
 }
 
-void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const {
+FftJob Transform::job_of(int64_t lines, const Frames& from, const Frames& to, double scale,
+                         bool inverse) const {
   FftJob job{plan_->tables.get(), lines, from, to, scale};
   job.from.exchanged = job.to.exchanged = inverse;
   if (const int64_t points = plan_->chirp.size(); points > 0) {
@@ -47,7 +49,7 @@ void Transform::run(int64_t lines, Frames from, Frames to, double scale, bool in
     job.to.end = std::min(to.end, points);
     job.to.exchanged = !inverse;
   }
-  run_job(device_, job);
+  return job;
 }
 
 void Transform::convolve(int64_t lines, const Frames& from, const void* spectrum, int64_t spectrum_pitch,
@@ -71,14 +73,36 @@ Frames Transform::as_bins(Frames spectrum) const {
   return spectrum;
 }
 
+FftJob Transform::forward_job(int64_t lines, const Frames& signal, const Frames& spectrum,
+                              double scale) const {
+  if (is_complex(dtype_)) return job_of(lines, as_points(signal), spectrum, scale, false);
+  return job_of(lines, as_points(signal), as_bins(spectrum), length_ % 2 == 0 ? scale / 2 : scale, false);
+}
+
 void Transform::forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const {
-  if (is_complex(dtype_)) return run(lines, as_points(signal), spectrum, scale, false);
-  run(lines, as_points(signal), as_bins(spectrum), length_ % 2 == 0 ? scale / 2 : scale, false);
+  run_job(device_, forward_job(lines, signal, spectrum, scale));
+}
+
+bool Transform::may_take_segments() const {
+  return kernels_for<FftKernels>(device_).try_segments != nullptr &&
+         line_bytes() <= tuning::fft::kLongestSegmentBytes;
+}
+
+uint32_t Transform::branch_for(int64_t segments) const {
+  const int64_t most =
+      std::clamp<int64_t>(tuning::fft::kBranchBytes / line_bytes(), 1, tuning::fft::kMostBranchSegments);
+  return std::min(std::bit_floor<uint64_t>(most), std::bit_ceil<uint64_t>(segments));
+}
+
+bool Transform::try_segments(int64_t lines, const Frames& signal, const Frames& spectrum, double scale,
+                             const SegmentSteps& steps) const {
+  return may_take_segments() && kernels_for<FftKernels>(device_).try_segments(
+                                    device_, forward_job(lines, signal, spectrum, scale), steps);
 }
 
 void Transform::inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const {
-  if (is_complex(dtype_)) return run(lines, spectrum, signal, scale, true);
-  run(lines, as_bins(spectrum), as_points(signal), scale, true);
+  run_job(device_, is_complex(dtype_) ? job_of(lines, spectrum, signal, scale, true)
+                                      : job_of(lines, as_bins(spectrum), as_points(signal), scale, true));
 }
 
 }  // namespace isokern::detail

@@ -22,6 +22,15 @@ class Transform {
   /// With a complex dtype, `signal` may also be of real numbers.
   void forward(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const;
 
+  /// Whether try_segments() is worth a call.
+  bool may_take_segments() const;
+  /// The `branch` of SegmentSteps that suits rows of so many segments.
+  uint32_t branch_for(int64_t segments) const;
+  /// forward() of whole rows and those steps in one kernel. Returns false, and does nothing, if there is
+  /// none.
+  bool try_segments(int64_t lines, const Frames& signal, const Frames& spectrum, double scale,
+                    const SegmentSteps& steps) const;
+
   /// With a real dtype, the lines of `spectrum` do not hop, and may be of any length.
   void inverse(int64_t lines, const Frames& spectrum, const Frames& signal, double scale) const;
 
@@ -30,7 +39,9 @@ class Transform {
                 Frames to) const;
 
  private:
-  void run(int64_t lines, Frames from, Frames to, double scale, bool inverse) const;
+  FftJob job_of(int64_t lines, const Frames& from, const Frames& to, double scale, bool inverse) const;
+  FftJob forward_job(int64_t lines, const Frames& signal, const Frames& spectrum, double scale) const;
+  int64_t line_bytes() const { return plan_->tables->length * itemsize(plan_->tables->dtype); }
   /// For a real dtype: the frames that the complex transforms see.
   Frames as_points(Frames signal) const;
   Frames as_bins(Frames spectrum) const;

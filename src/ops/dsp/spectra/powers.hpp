@@ -1,15 +1,12 @@
 #pragma once
 
 #include "core/placement.hpp"
+#include "ops/dsp/segment_formulas.hpp"
 #include "ops/dsp/stft/segments.hpp"
 #include "ops/fuse/inner.hpp"
 
 // The formulas that decide the bits of welch() and spectrogram() alike.
 namespace isokern::detail {
-
-inline Traced power_of_bin(const Traced& real, const Traced& imaginary) {
-  return real * real + imaginary * imaginary;
-}
 
 /// A vector with 2 for each bin that stands for its mirror image too, and 1 for the others.
 inline Array images_of_bins(const Device& device, const Segments& segments, int64_t bins, DType dtype) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -5,8 +7,10 @@
 #include "core/placement.hpp"
 #include "core/text.hpp"
 #include "isokern/detail/threads.hpp"
+#include "isokern/error.hpp"
 #include "isokern/sorting.hpp"
 #include "ops/arrays/reduce/reduction.hpp"
+#include "ops/dsp/segment_formulas.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/dsp/spectra/plans.hpp"
 #include "ops/dsp/spectra/powers.hpp"
@@ -17,12 +21,6 @@
 
 namespace isokern::detail {
 namespace {
-
-/// From the parts of one spectrum its power, and from those of two the parts of conj(X) Y.
-TracedList bin_products(std::span<const Traced> z) {
-  if (z.size() == 2) return {power_of_bin(z[0], z[1])};
-  return {z[0] * z[2] + z[1] * z[3], z[0] * z[3] - z[1] * z[2]};
-}
 
 TracedList summed_bin_products(std::span<const Traced> parts) {
   TracedList sums = bin_products(parts);
@@ -46,8 +44,8 @@ double median_bias(int64_t count) {
   return bias;
 }
 
-void add_branches(const Device& device, const Array& branches, const Array& sums) {
-  Reduction{Arithmetic::of("welch", Op::sum, sums.dtype(), {})}.run(device, branches, {0}, sums);
+void add_branches(const Device& device, const Array& branches, int axis, const Array& sums) {
+  Reduction{Arithmetic::of("welch", Op::sum, sums.dtype(), {})}.run(device, branches, {axis}, sums);
 }
 
 /// One thread's way to combine the products of the spectra of one signal or two over their segments. Results
@@ -59,7 +57,7 @@ class SegmentAverages {
 
   /// Every cut falls between blocks of the tree (detail/tree.hpp), so these are the bits of one sum.
   void add(const SegmentBlock& block, const Array& sums) {
-    if (block.count <= block_count_) return run(summed_bin_products, block, sums);
+    if (block.count <= block_count_) return add_block(block, sums);
     int64_t size = block_count_;
     while (size * kBranches < block.count) size *= kBranches;
     Shape shape = sums.shape();
@@ -69,7 +67,7 @@ class SegmentAverages {
       add({block.first_row, block.rows, block.first + k * size, std::min(size, block.count - k * size)},
           first_axis_item(branches, k));
     }
-    add_branches(device_, branches, sums);
+    add_branches(device_, branches, 0, sums);
   }
 
   /// The products are kept in the memory of `home`.
@@ -79,7 +77,8 @@ class SegmentAverages {
     for (int64_t first = 0; first < block.count; first += block_count_) {
       shape[2] = std::min(block_count_, block.count - first);
       const Array some = reused(products_, shape, medians.dtype(), device_);
-      run(bin_products, {block.first_row, block.rows, first, shape[2]}, some);
+      const SegmentBlock part{block.first_row, block.rows, first, shape[2]};
+      run(bin_products<Traced>, partner_of(part), sources_.back().of(part), some);
       copy(all.slice(first, first + shape[2], 2), some);
     }
     copy(medians, quantile(all, 0.5, {.axis = 2, .device = device_}));
@@ -88,12 +87,26 @@ class SegmentAverages {
  private:
   static constexpr int64_t kBranches = 8;
 
-  void run(InnerFunction function, const SegmentBlock& block, const Array& results) {
+  /// The spectra of the first of two signals, or nothing.
+  Array partner_of(const SegmentBlock& block) {
+    return sources_.size() > 1 ? sources_[0].of(block) : Array();
+  }
+
+  void add_block(const SegmentBlock& block, const Array& sums) {
+    const Array partner = partner_of(block);
+    SegmentSpectra& source = sources_.back();
+    const SegmentSpectra::Stretch stretch = source.stretch_of(block);
+    if (const auto branches = source.branch_sums(stretch, partner))
+      return add_branches(device_, *branches, 1, sums);
+    run(summed_bin_products, partner, source.of(stretch), sums);
+  }
+
+  static void run(InnerFunction function, const Array& partner, const Array& own, const Array& results) {
     std::vector<Array> parts;
     std::vector<Array> outputs;
-    for (SegmentSpectra& source : sources_) {
-      const Array spectra = source.of(block);
-      parts.insert(parts.end(), {complex_part(spectra, 0), complex_part(spectra, 1)});
+    for (const Array* spectra : {&partner, &own}) {
+      if (spectra->size() == 0) continue;
+      parts.insert(parts.end(), {complex_part(*spectra, 0), complex_part(*spectra, 1)});
       outputs.push_back(first_axis_item(results.moveaxis(1, 0), std::ssize(outputs)));
     }
     run_inner(function, std::vector<Argument>(parts.begin(), parts.end()), outputs);
@@ -134,7 +147,7 @@ void combine_segments(const SegmentBlocking& blocking, const SegmentAverages& av
     const Array results = first_axis_item(branches, task % per_row).slice(row, row + block.rows);
     is_mean ? workers[rank].add(block, results) : workers[rank].find_medians(block, home, results);
   });
-  if (per_row > 1) add_branches(blocking.device, branches, totals);
+  if (per_row > 1) add_branches(blocking.device, branches, 0, totals);
 }
 
 Shape without_axis(Shape shape, int axis) {

@@ -7,6 +7,7 @@
 #include "core/layout.hpp"
 #include "core/placement.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/dsp/segment_formulas.hpp"
 #include "ops/dsp/signals.hpp"
 #include "ops/fuse/inner.hpp"
 #include "parallel/pipeline.hpp"
@@ -15,14 +16,10 @@ namespace isokern::detail {
 namespace {
 
 /// Of (rows, segments, samples), which complex numbers follow with their parts.
-Traced segment_mean(const Traced& x) {
-  return sum(x, {.axis = 2, .keepdims = true}) / x.extent(2).astype(x.dtype());
-}
+Traced segment_sum(const Traced& x) { return sum(x, {.axis = 2, .keepdims = true}); }
 
-/// The first mean is rounded at the size of the offset, and the second takes out what that left.
 TracedList less_constant(std::span<const Traced> given) {
-  const Traced centred = given[0] - segment_mean(given[0]);
-  return {centred - segment_mean(centred)};
+  return {less_mean(given[0], given[0].extent(2).astype(given[0].dtype()), segment_sum)};
 }
 
 /// Twice the distance of each of so many samples from their centre.
@@ -32,7 +29,7 @@ TracedList centred_times(std::span<const Traced> length) { return {2 * arange(le
 TracedList less_line(std::span<const Traced> given) {
   const Traced centred = less_constant(given)[0];
   const Traced times = centred.rank() == 4 ? given[1].expand_dims(1) : given[1];
-  return {centred - sum(centred * times, {.axis = 2, .keepdims = true}) / given[2] * times};
+  return {less_slope(centred, times, given[2], segment_sum)};
 }
 
 Array as_reals(const Array& numbers) { return is_complex(numbers.dtype()) ? parts_of(numbers) : numbers; }
@@ -117,40 +114,73 @@ Array SegmentSpectra::detrended(const Array& stretch, int64_t count) {
   const Shape shape = {stretch.shape()[0], count, segments_.length};
   const Array given = as_reals(stretch.as_strided(shape, {stretch.shape()[1], segments_.hop, 1}));
   Array frames = reused(frames_, shape, stretch.dtype(), blocking_.worker);
-  if (detrend_ == dsp::Detrend::constant || segments_.length == 1) {
+  if (detrend_ == dsp::Detrend::constant) {
     run_inner(less_constant, {given}, {as_reals(frames)});
   } else {
-    const auto length = static_cast<double>(segments_.length);
-    double squares = 0;
-    with_standard_floats([&] { squares = (length - 1) * length * (length + 1) / 3; });
     if (times_.size() == 0) {
       times_ = Array::empty({segments_.length}, given.dtype(), frames.device());
       run_inner(centred_times, {segments_.length}, {times_});
     }
-    run_inner(less_line, {given, times_, squares}, {as_reals(frames)});
+    run_inner(less_line, {given, times_, sum_of_squared_times(segments_.length)}, {as_reals(frames)});
   }
   return frames;
 }
 
-Array SegmentSpectra::of(SegmentBlock block) {
+SegmentSpectra::Stretch SegmentSpectra::stretch_of(SegmentBlock block) const {
   InterruptScope::poll();
   if (signals_.shape()[0] == 1) block = {0, 1, block.first, block.count};
   Array stretch = signals_.slice(block.first_row, block.first_row + block.rows);
   if (block.rows == 1)
     stretch = stretch.slice(block.first * segments_.hop, segments_.reach_of(block.first + block.count), 1);
-  stretch = stretch.to(memory_of(blocking_.worker));
-  Frames from = detrend_ == dsp::Detrend::none
-                    ? Frames::of(whole_rows(stretch), block.count, 0, segments_.hop)
-                    : Frames::of(whole_rows(detrended(stretch, block.count)));
-  from.window = taper_->weights.raw_data();
-  from.window_length = taper_->weights.size();
+  return {stretch.to(memory_of(blocking_.worker)), block.count};
+}
+
+Frames SegmentSpectra::windowed(Frames segments) const {
+  segments.window = taper_->weights.raw_data();
+  segments.window_length = taper_->weights.size();
+  return segments;
+}
+
+Frames SegmentSpectra::segments_in(const Stretch& stretch) const {
+  return windowed(Frames::of(whole_rows(stretch.samples), stretch.count, 0, segments_.hop));
+}
+
+Frames SegmentSpectra::bins_in(const Array& memory) const {
+  Frames bins = Frames::of({memory.raw_data(), complex_dtype(signals_.dtype()), transform_.bins()});
+  bins.pitch = 2 * bins_;
+  return bins;
+}
+
+Array SegmentSpectra::of(const Stretch& stretch) {
+  const int64_t rows = stretch.samples.shape()[0];
+  const int64_t lines = rows * stretch.count;
   Array spectra =
-      reused(spectra_, {block.rows, block.count, bins_}, complex_dtype(signals_.dtype()), blocking_.worker);
-  Frames to = Frames::of({spectra.raw_data(), spectra.dtype(), transform_.bins()});
-  to.pitch = 2 * bins_;
-  transform_.forward(block.rows * block.count, from, to, scale_);
+      reused(spectra_, {rows, stretch.count, bins_}, complex_dtype(signals_.dtype()), blocking_.worker);
+  if (detrend_ == dsp::Detrend::none) {
+    transform_.forward(lines, segments_in(stretch), bins_in(spectra), scale_);
+  } else if (!transform_.try_segments(lines, segments_in(stretch), bins_in(spectra), scale_, {detrend_})) {
+    const Frames copies = Frames::of(whole_rows(detrended(stretch.samples, stretch.count)));
+    transform_.forward(lines, windowed(copies), bins_in(spectra), scale_);
+  }
   if (bins_ > transform_.bins()) mirror_bins(spectra, transform_.bins());
   return spectra;
+}
+
+std::optional<Array> SegmentSpectra::branch_sums(const Stretch& stretch, const Array& partner) {
+  const int64_t rows = stretch.samples.shape()[0];
+  const bool is_cross = partner.size() > 0;
+  if (!transform_.may_take_segments() || bins_ > transform_.bins() ||
+      (is_cross && partner.shape()[0] != rows))
+    return {};
+  const SegmentSteps steps{detrend_, transform_.branch_for(stretch.count),
+                           is_cross ? partner.raw_data() : nullptr};
+  Array sums = reused(sums_, {rows, ceil_div(stretch.count, steps.branch), is_cross ? 2 : 1, bins_},
+                      part_dtype(signals_.dtype()), blocking_.worker);
+  if (transform_.try_segments(rows * stretch.count, segments_in(stretch), bins_in(sums), scale_, steps))
+    return sums;
+  // The spectra need the room.
+  sums_ = Array();
+  return {};
 }
 
 void SegmentSpectra::store(const Array& output, int axis,

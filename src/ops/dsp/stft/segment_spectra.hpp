@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "isokern/detail/function_ref.hpp"
@@ -44,7 +46,8 @@ class SegmentSpectra {
                  const Options& options, double fs, Array signals, int64_t bins)
       : blocking_(blocking),
         segments_(segments),
-        detrend_(options.detrend),
+        // One sample has no slope.
+        detrend_(segments.length == 1 ? std::min(options.detrend, dsp::Detrend::constant) : options.detrend),
         signals_(std::move(signals)),
         bins_(bins),
         taper_(
@@ -52,8 +55,22 @@ class SegmentSpectra {
         scale_(taper_->scale(operation, options.scaling, fs)),
         transform_(blocking.worker, segments.nfft, signals_.dtype()) {}
 
-  /// (rows, segments, bins) on the device, until the next call. A single signal stands for all rows.
-  Array of(SegmentBlock block);
+  /// The samples of `count` segments to a row, on the device.
+  struct Stretch {
+    Array samples;
+    int64_t count;
+  };
+
+  /// A single signal stands for all rows.
+  Stretch stretch_of(SegmentBlock block) const;
+
+  /// (rows, segments, bins) on the device, until the next call.
+  Array of(const Stretch& stretch);
+  Array of(const SegmentBlock& block) { return of(stretch_of(block)); }
+
+  /// (rows, branches, parts, bins) until the next call, if one kernel can make that: the sums of the
+  /// spectra's bin_products() over blocks of the tree. `partner` is empty, or the spectra of a first signal.
+  std::optional<Array> branch_sums(const Stretch& stretch, const Array& partner);
 
   /// Fills a contiguous `output` whose bins are along `axis` and whose frames are last. `finish` turns a
   /// block's spectra into its values, for which it has memory of the output's dtype to reuse.
@@ -61,6 +78,9 @@ class SegmentSpectra {
 
  private:
   Array detrended(const Array& stretch, int64_t count);
+  Frames windowed(Frames segments) const;
+  Frames segments_in(const Stretch& stretch) const;
+  Frames bins_in(const Array& memory) const;
 
   SegmentBlocking blocking_;
   Segments segments_;
@@ -73,6 +93,7 @@ class SegmentSpectra {
   Array times_;
   Array frames_;
   Array spectra_;
+  Array sums_;
 };
 
 /// An array in `memory`, which is replaced if it is too small.

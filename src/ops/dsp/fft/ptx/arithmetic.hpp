@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bit>
+#include <span>
+
 #include "math/dialect.hpp"
 #include "ops/dsp/fft/ptx/trace.hpp"
 
@@ -12,6 +15,14 @@ using real = Real;
 
 inline Real literal(double value) { return {.constant = value}; }
 inline Complex make_complex(const Real& x, const Real& y) { return {x, y}; }
+
+/// In the order of detail/tree.hpp.
+inline Real total_of(std::span<const Real> terms) {
+  if (terms.size() == 1) return terms[0];
+  const size_t half = std::bit_floor(terms.size() - 1);
+  const Real earlier = total_of(terms.first(half));
+  return earlier + total_of(terms.subspan(half));
+}
 
 // This code runs once for a kernel, so inlining and unrolling it would only slow the build.
 #pragma push_macro("PORTABLE")

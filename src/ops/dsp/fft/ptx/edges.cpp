@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "ops/dsp/fft/ptx/arithmetic.hpp"
+#include "ops/dsp/segment_formulas.hpp"
 
 namespace isokern::detail::fft_ptx {
 namespace {
@@ -16,6 +17,7 @@ constexpr Buffer kDestinationFactors{Space::table, offsetof(StageLaunch, destina
 constexpr Buffer kWindow{Space::table, offsetof(StageLaunch, window)};
 constexpr Buffer kRealRoots{Space::table, offsetof(StageLaunch, real_roots)};
 constexpr Buffer kSpectrum{Space::table, offsetof(StageLaunch, spectrum)};
+constexpr Buffer kPartner{Space::table, offsetof(StageLaunch, steps.partner)};
 
 Complex made_real(const Complex& value, const Guard& is_real) {
   return {value.x, select(value.y, Real{}, is_real)};
@@ -23,7 +25,22 @@ Complex made_real(const Complex& value, const Guard& is_real) {
 
 }  // namespace
 
+Index Edges::branch_number(const Index& in_group) const {
+  return tracer_.group() * (variant_.group_lines / variant_.branch) + in_group;
+}
+
+Edges::Line Edges::line(const Index& branch, const Index& member) const {
+  const Index per_row = tracer_.word(offsetof(StageLaunch, input.per_row));
+  const Index transforms = tracer_.word(offsetof(StageLaunch, stage.transforms));
+  const Index branches = (per_row + (variant_.branch - 1)) / variant_.branch;
+  const Index number = branch_number(branch);
+  const Index frame = number % branches * variant_.branch + member;
+  const Index transform = number / branches * per_row + frame;
+  return {(frame < per_row) & (transform < transforms), minimum(transform, transforms - 1), 0, 0};
+}
+
 Edges::Line Edges::line(const Index& in_group) const {
+  if (variant_.branch > 0) return line(in_group / variant_.branch, in_group % variant_.branch);
   const Index number = tracer_.group() * variant_.group_lines + in_group;
   const Index interleaved =
       variant_.is_interleaved ? tracer_.word(offsetof(StageLaunch, stage.interleaved)) : Index(1);
@@ -83,19 +100,32 @@ Complex Edges::packed(const Line& line, const Index& point, const Guard& is_want
 
 Complex Edges::windowed(const Complex& value, const Index& point, const Guard& is_wanted) const {
   const Side& side = variant_.input;
-  const Index number = point * (side.in_pairs || side.has_gap ? 2 : 1);
+  if (variant_.has_window_pairs) {
+    const Complex weights = tracer_.load(kWindow, point, is_wanted);
+    return {value.x * weights.x, value.y * weights.y};
+  }
+  const Index number = point * side.parts();
   const Guard has_second = side.window_length % 2 == 0 ? Guard{} : number + 1 < side.window_length;
   const Real first = value.x * tracer_.load_real(kWindow, number, is_wanted);
-  if (!side.in_pairs && !side.has_gap) return {first, {}};
+  if (side.parts() == 1) return {first, {}};
   return made_real({first, value.y * tracer_.load_real(kWindow, number + 1, is_wanted & has_second)},
                    !has_second);
 }
 
+Index Edges::point_of(const Line& line, const Index& index) const {
+  return line.column + index * (int64_t{variant_.stride} * variant_.rest);
+}
+
 Complex Edges::read(const Line& line, const Index& index, const Guard& is_due) const {
+  const Index point = point_of(line, index);
+  const Guard is_wanted = is_due & (point < variant_.input.end);
+  return variant_.input.real_length != 0 ? packed(line, point, is_wanted) : fetch(line, point, is_wanted);
+}
+
+Complex Edges::weighted(const Line& line, const Index& index, Complex value, const Guard& is_due) const {
   const Side& side = variant_.input;
-  const Index point = line.column + index * (int64_t{variant_.stride} * variant_.rest);
+  const Index point = point_of(line, index);
   const Guard is_wanted = is_due & (point < side.end);
-  Complex value = side.real_length != 0 ? packed(line, point, is_wanted) : fetch(line, point, is_wanted);
   if (side.window_length != 0) value = windowed(value, point, is_wanted);
   if (side.exchanged) value = exchanged(value);
   return side.has_factors ? times(value, tracer_.load(kSourceFactors, point, is_wanted)) : value;
@@ -120,24 +150,16 @@ Complex Edges::finished(const Line& line, const Index& bin, Complex value, const
   return scaled(value, tracer_.number(offsetof(StageLaunch, scale)));
 }
 
-void Edges::put(const Line& line, const Index& bin, const Complex& value, const Guard& is_wanted) const {
-  const Access at =
-      access(variant_.output, offsetof(StageLaunch, output), line, bin, line.exists & is_wanted);
-  if (variant_.output.in_pairs) return tracer_.store(kDestination, at.x, value, at.has_x);
-  tracer_.store(kDestination, at.x, value.x, at.has_x);
-  tracer_.store(kDestination, at.y, value.y, at.has_y);
-}
-
-void Edges::write(const Line& line, const Index& bin, const Complex& value) const {
+Edges::Bin Edges::made_bin(const Line& line, const Index& bin, const Complex& value) const {
   const Side& side = variant_.output;
   const bool is_cut = side.end < int64_t{variant_.stride} * variant_.length * variant_.rest;
   const Guard is_wanted = (is_cut ? bin < side.end : Guard{}) & !(bin < side.lowest);
   const Guard is_real = side.real_length != 0 ? bin < 1 : Guard{.holds = false};
-  put(line, bin, made_real(finished(line, bin, value, is_wanted), is_real), is_wanted);
+  return {bin, made_real(finished(line, bin, value, is_wanted), is_real), is_wanted};
 }
 
-void Edges::write_with_mirror(const Line& line, const Index& bin, const Complex& value,
-                              const Complex& mirror) const {
+std::array<Edges::Bin, 2> Edges::made_bins(const Line& line, const Index& bin, const Complex& value,
+                                           const Complex& mirror) const {
   const int64_t points = variant_.output.real_length / 2;
   const Guard is_wanted = bin < points / 2 + 1;
   const Index other = points - bin;
@@ -146,8 +168,33 @@ void Edges::write_with_mirror(const Line& line, const Index& bin, const Complex&
   const Complex high = finished(line, select(other, 0, bin < 1), mirror, is_wanted);
   const Complex low_root = tracer_.load(kRealRoots, bin, is_wanted);
   const Complex high_root = tracer_.load(kRealRoots, other, is_wanted);
-  put(line, bin, made_real(real_bin(low, high, low_root), bin < 1), is_wanted);
-  put(line, other, made_real(real_bin(high, low, high_root), bin < 1), is_wanted);
+  return {Bin{bin, made_real(real_bin(low, high, low_root), bin < 1), is_wanted},
+          Bin{other, made_real(real_bin(high, low, high_root), bin < 1), is_wanted}};
+}
+
+void Edges::write(const Line& line, const Bin& bin) const {
+  const Access at =
+      access(variant_.output, offsetof(StageLaunch, output), line, bin.number, line.exists & bin.is_wanted);
+  if (variant_.output.in_pairs) return tracer_.store(kDestination, at.x, bin.value, at.has_x);
+  tracer_.store(kDestination, at.x, bin.value.x, at.has_x);
+  tracer_.store(kDestination, at.y, bin.value.y, at.has_y);
+}
+
+std::vector<Real> Edges::products(const Line& line, const Bin& bin) const {
+  std::vector<Real> parts = {bin.value.x, bin.value.y};
+  if (variant_.has_partner) {
+    const Complex first = tracer_.load(kPartner, line.transform * variant_.output.end + bin.number, {});
+    parts.insert(parts.begin(), {first.x, first.y});
+  }
+  std::vector<Real> terms = bin_products<Real>(parts);
+  // Adding +0 would flip the sign of a negative zero.
+  for (Real& term : terms) term = select(literal(-0.0), term, line.exists);
+  return terms;
+}
+
+void Edges::write_sum(const Index& branch, int64_t part, const Index& bin, const Real& sum) const {
+  const Index row = branch_number(branch) * (variant_.has_partner ? 2 : 1) + part;
+  tracer_.store(kDestination, row * variant_.output.end + bin, sum, line(branch, 0).exists);
 }
 
 }  // namespace isokern::detail::fft_ptx

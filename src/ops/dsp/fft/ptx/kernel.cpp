@@ -8,6 +8,7 @@
 #include "ops/dsp/fft/ptx/arithmetic.hpp"
 #include "ops/dsp/fft/ptx/edges.hpp"
 #include "ops/dsp/fft/ptx/tile.hpp"
+#include "ops/dsp/fft/ptx/trends.hpp"
 
 namespace isokern::detail::fft_ptx {
 namespace {
@@ -65,7 +66,8 @@ class Writer {
       : variant_(variant),
         tile_(variant),
         tracer_(part_dtype(variant.dtype), tile_.threads()),
-        edges_(tracer_, variant) {}
+        edges_(tracer_, variant),
+        trends_(tracer_, variant, tile_.threads()) {}
 
   Source write() {
     if (const auto& walk = tile_.loads()) load_tile(*walk);
@@ -76,7 +78,7 @@ class Writer {
     }
     if (const auto& walk = tile_.stores()) store_tile(*walk);
     return {tracer_.finish(offsetof(StageLaunch, passes), tile_.resident_groups()), tile_.threads(),
-            static_cast<int>(tile_.bytes())};
+            static_cast<int>(std::max(tile_.bytes(), trends_.bytes()))};
   }
 
  private:
@@ -96,9 +98,32 @@ class Writer {
     }
   }
 
+  bool detrends() const { return variant_.detrend != dsp::Detrend::none; }
+
+  /// Gives each item `count` points of the input, which are `apart` from each other.
+  void read_points(std::vector<Item>& batch, int64_t count, int64_t apart) {
+    const auto weigh = [&](Item& item, int64_t j) {
+      item.points[j] = edges_.weighted(item.line, item.spot.index + j * apart, item.points[j], item.is_due);
+    };
+    std::vector<HeldPoints> held;
+    for (Item& item : batch) {
+      for (int64_t j = 0; j < count; ++j) {
+        item.points.push_back(edges_.read(item.line, item.spot.index + j * apart, item.is_due));
+        if (!detrends()) weigh(item, j);
+      }
+      held.push_back({item.spot, item.is_due, item.points});
+    }
+    if (!detrends()) return;
+    trends_.take_out(held, apart);
+    for (Item& item : batch) {
+      for (int64_t j = 0; j < count; ++j) weigh(item, j);
+    }
+  }
+
   void load_tile(const Walk& walk) {
-    for_each_batch(walk, tile_.held_points(), [&](std::vector<Item>& batch, bool /*is_first*/) {
-      for (Item& item : batch) item.points = {edges_.read(item.line, item.spot.index, item.is_due)};
+    const int64_t most = detrends() ? INT32_MAX : tile_.held_points();
+    for_each_batch(walk, most, [&](std::vector<Item>& batch, bool /*is_first*/) {
+      read_points(batch, 1, 0);
       for (const Item& item : batch)
         tracer_.store(kTile, tile_.input_place(item.spot), item.points[0], item.is_due);
     });
@@ -116,27 +141,31 @@ class Writer {
     // A first transform's bins are not where the second needs its points, so all are read before any is
     // moved.
     const bool moves = from == From::first_transform;
-    const int64_t most = moves ? INT32_MAX : tile_.held_points() / step.points;
+    const bool holds_all = moves || (from == From::memory && detrends());
+    const int64_t most = holds_all ? INT32_MAX : tile_.held_points() / step.points;
     for_each_batch(step.walk, most, [&](std::vector<Item>& batch, bool is_first) {
       // With registers to spare, the wait for twiddles can overlap that for the other threads.
       for (Item& item : batch) {
         if (variant_.is_small) item.twiddles = twiddles_of(step, item, twiddles_, item.is_due);
       }
       if (is_first && from != From::memory) tracer_.sync_group();
-      for (Item& item : batch) {
-        for (int64_t j = 0; j < step.points; ++j) item.points.push_back(point_of(step, from, item, j));
+      if (from == From::memory) {
+        read_points(batch, step.points, step.left);
+      } else {
+        for (Item& item : batch) {
+          for (int64_t j = 0; j < step.points; ++j) item.points.push_back(tile_point(step, from, item, j));
+        }
       }
       if (moves) tracer_.sync_group();
       for (const Item& item : batch) tracer_.when(item.is_due, [&] { finish(step, item, to); });
     });
   }
 
-  Complex point_of(const Step& step, From from, const Item& item, int64_t j) {
+  Complex tile_point(const Step& step, From from, const Item& item, int64_t j) {
     if (from == From::earlier_step) return tracer_.load(kTile, tile_.place(step, item.spot, j), item.is_due);
     const Index index = item.spot.index + j * step.left;
     if (from == From::loads)
       return tracer_.load(kTile, tile_.place(step, item.spot, j), item.is_due & (index < variant_.input.end));
-    if (from == From::memory) return edges_.read(item.line, index, item.is_due);
     const Complex bin = tracer_.load(kTile, tile_.bin_place({item.spot.line, index}), item.is_due);
     return edges_.turned(item.line, index, bin, item.is_due);
   }
@@ -164,7 +193,7 @@ class Writer {
       // The assembler drops the arithmetic of bins that nobody wants.
       const Guard is_wanted = to == To::stores ? index * variant_.stride < variant_.output.end : Guard{};
       if (to == To::memory) {
-        edges_.write(item.line, edges_.bin_of(item.line, index), bins[k]);
+        edges_.write(item.line, edges_.made_bin(item.line, edges_.bin_of(item.line, index), bins[k]));
       } else {
         tracer_.store(kTile, tile_.place(step, item.spot, k), bins[k], is_wanted);
       }
@@ -175,27 +204,53 @@ class Writer {
     if (tile_.loads()) tracer_.forget_thread();
     tracer_.sync_group();
     for_each_batch(walk, 1, [&](const std::vector<Item>& batch, bool /*is_first*/) {
-      tracer_.when(batch[0].is_due, [&] { store_item(batch[0]); });
+      const Item& item = batch[0];
+      tracer_.when(item.is_due, [&] {
+        if (variant_.branch > 0)
+          return store_sums(item.spot.line / variant_.branch, minimum(item.spot.index, walk.count - 1));
+        for (const Edges::Bin& bin : bins_at(item.line, item.spot)) edges_.write(item.line, bin);
+      });
     });
   }
 
-  void store_item(const Item& item) {
-    const Index bin = edges_.bin_of(item.line, item.spot.index);
-    const Index place = tile_.bin_place(item.spot);
+  /// One, and for a real signal its mirror.
+  std::vector<Edges::Bin> bins_at(const Edges::Line& line, const Spot& spot) {
+    const Index bin = edges_.bin_of(line, spot.index);
+    const Index place = tile_.bin_place(spot);
     const Complex value = tracer_.load(kTile, place, {});
-    if (!variant_.output.has_mirrors()) return edges_.write(item.line, bin, value);
+    if (!variant_.output.has_mirrors()) return {edges_.made_bin(line, bin, value)};
     const int64_t points = variant_.output.real_length / 2;
-    const Index& line = item.spot.line;
-    const Spot mirror{variant_.sides() == 2 ? line / 2 * 2 + (1 - line % 2) : line,
+    const Spot mirror{variant_.sides() == 2 ? spot.line / 2 * 2 + (1 - spot.line % 2) : spot.line,
                       (points - minimum(bin, points)) / variant_.stride};
-    edges_.write_with_mirror(item.line, bin, value,
-                             tracer_.load(kTile, select(tile_.bin_place(mirror), place, bin < 1), {}));
+    const auto [low, high] = edges_.made_bins(
+        line, bin, value, tracer_.load(kTile, select(tile_.bin_place(mirror), place, bin < 1), {}));
+    return {low, high};
+  }
+
+  /// The bound of `index` must show that its bins are wanted.
+  void store_sums(const Index& branch, const Index& index) {
+    std::vector<Edges::Bin> bins;
+    // For each of the bins, and each part of its products.
+    std::vector<Real> terms[2][2];
+    for (int64_t member = 0; member < variant_.branch; ++member) {
+      const Edges::Line line = edges_.line(branch, member);
+      bins = bins_at(line, {branch * variant_.branch + member, index});
+      for (size_t k = 0; k < bins.size(); ++k) {
+        const std::vector<Real> products = edges_.products(line, bins[k]);
+        for (size_t part = 0; part < products.size(); ++part) terms[k][part].push_back(products[part]);
+      }
+    }
+    for (size_t k = 0; k < bins.size(); ++k) {
+      for (int64_t part = 0; part < (variant_.has_partner ? 2 : 1); ++part)
+        edges_.write_sum(branch, part, bins[k].number, total_of(terms[k][part]));
+    }
   }
 
   const Variant& variant_;
   Tile tile_;
   Tracer tracer_;
   Edges edges_;
+  Trends trends_;
   Buffer twiddles_ = kTwiddles;
 };
 

@@ -82,19 +82,21 @@ void Tile::choose_edges() {
   // One step cannot run along its lines when it reads and across them when it writes.
   const bool is_torn =
       steps_.size() == 1 && !loads_ && !variant_.is_small && variant_.input.is_across != output.is_across;
-  if (!output.has_mirrors() && !is_torn && is_direct(output, steps_.back(), tuning::fft::kDirectWriteBytes))
-    return;
+  const bool joins_bins = output.has_mirrors() || variant_.branch > 0;
+  if (!joins_bins && !is_torn && is_direct(output, steps_.back(), tuning::fft::kDirectWriteBytes)) return;
   // A bin is written with its mirror.
   const int64_t last = output.has_mirrors() ? output.real_length / 4 : output.end - 1;
-  stores_ = {std::min<int64_t>(last / variant_.stride + 1, variant_.length), output.is_across};
+  stores_ = {std::min<int64_t>(last / variant_.stride + 1, variant_.length), output.is_across,
+             std::max(variant_.branch, 1U)};
 }
 
 int64_t Tile::groups_by_registers(int64_t threads) const {
   const Step& first = steps_.front();
-  // A second transform's first step holds all its points at once.
-  const int64_t turned = turns_in_tile() ? ceil_div(items(first.walk), threads) * first.points : 0;
+  // A first step holds all its points at once to detrend them, and so does that of a second transform.
+  const bool holds_all = turns_in_tile() || variant_.detrend != dsp::Detrend::none;
+  const int64_t at_once = holds_all ? ceil_div(items(first.walk), threads) * first.points : 0;
   // As many again as a butterfly of 16 has are for twiddles and places.
-  const int64_t words = (std::max(held_points_, turned) + kThreadPoints) * itemsize(variant_.dtype) / 4;
+  const int64_t words = (std::max(held_points_, at_once) + kThreadPoints) * itemsize(variant_.dtype) / 4;
   const int64_t warps = kRegisters / kSchedulers / (ceil_div(words, 8) * 8 * kWarp) * kSchedulers;
   return warps * kWarp / threads;
 }
@@ -190,10 +192,11 @@ int Tile::resident_groups() const {
 int64_t Tile::bytes() const { return variant_.group_lines * line_pitch_ * itemsize(variant_.dtype); }
 
 Spot Tile::spot_of(const Walk& walk, const Index& item) const {
-  if (walk.count == 1) return {item, 0};
-  if (variant_.group_lines == 1) return {0, item};
-  if (walk.across) return {item % variant_.group_lines, item / variant_.group_lines};
-  return {item / walk.count, item % walk.count};
+  const int64_t lines = variant_.group_lines / walk.lines;
+  if (walk.count == 1) return {item * walk.lines, 0};
+  if (lines == 1) return {0, item};
+  if (walk.across) return {item % lines * walk.lines, item / lines};
+  return {item / walk.count * walk.lines, item % walk.count};
 }
 
 int64_t Tile::stride_of(const Step& step) const { return &step == &steps_.front() ? part_pitch_ : step.left; }

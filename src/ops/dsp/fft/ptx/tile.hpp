@@ -13,6 +13,7 @@ namespace isokern::detail::fft_ptx {
 struct Walk {
   int64_t count;
   bool across;
+  int64_t lines = 1;  ///< An item takes its point from so many.
 };
 
 struct Spot {
@@ -50,7 +51,7 @@ class Tile {
   int resident_groups() const;
   int64_t bytes() const;
 
-  int64_t items(const Walk& walk) const { return variant_.group_lines * walk.count; }
+  int64_t items(const Walk& walk) const { return variant_.group_lines / walk.lines * walk.count; }
   Spot spot_of(const Walk& walk, const Index& item) const;
   Index input_place(const Spot& spot) const;
   Index bin_place(const Spot& spot) const;

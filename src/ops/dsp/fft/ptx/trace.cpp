@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "core/dtypes.hpp"
@@ -144,6 +145,13 @@ Real operator*(const Real& a, const Real& b) {
   return is_zero(a) || is_zero(b) ? Real{} : on_reals("mul.rn", a, b);
 }
 
+Real operator/(const Real& a, const Real& b) {
+  int exponent = 0;
+  // The reciprocal of a power of two is exact, which the assembler overlooks.
+  if (!b.varying && std::frexp(b.constant, &exponent) == 0.5) return a * Real{.constant = 1 / b.constant};
+  return on_reals("div.rn", a, b);
+}
+
 Real fma(const Real& a, const Real& b, const Real& c) {
   return is_zero(a) || is_zero(b) ? c : on_reals("fma.rn", a, b, c);
 }
@@ -168,6 +176,11 @@ Index Tracer::word(size_t place) { return {argument(DType::uint32, place), Index
 Real Tracer::number(size_t place) {
   const Register wide = argument(DType::float64, place);
   return {real_ == DType::float64 ? wide : compute(real_, "cvt.rn.f32.f64", wide)};
+}
+
+Real Tracer::real_of(const Index& value) {
+  return Real{compute(real_, fmt::format("cvt.rn.{}.u32", arithmetic_type(real_)), varying_part(value))} +
+         Real{.constant = static_cast<double>(value.constant)};
 }
 
 Real Tracer::load_real(const Buffer& buffer, const Index& index, const Guard& guard) {

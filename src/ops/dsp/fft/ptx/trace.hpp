@@ -66,6 +66,7 @@ Real select(const Real& if_false, const Real& if_true, const Guard& guard);
 Real operator+(const Real& a, const Real& b);
 Real operator-(const Real& a, const Real& b);
 Real operator*(const Real& a, const Real& b);
+Real operator/(const Real& a, const Real& b);
 Real fma(const Real& a, const Real& b, const Real& c);
 Real fnma(const Real& a, const Real& b, const Real& c);
 
@@ -89,6 +90,8 @@ class Tracer {
   /// A uint32 and a double in the kernel's parameter.
   Index word(size_t place);
   Real number(size_t place);
+  /// Exact while it and its parts are below 2^24.
+  Real real_of(const Index& value);
 
   /// Where the guard does not hold, these give zeros.
   Real load_real(const Buffer& buffer, const Index& index, const Guard& guard);

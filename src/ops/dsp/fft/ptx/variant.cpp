@@ -44,7 +44,11 @@ std::optional<Variant> variant_of(const StageTables& tables, const StageLaunch& 
     return {};
   const Side input = side_of(launch.input);
   const Side output = side_of(launch.output);
-  const uint32_t lines = input.is_across || output.is_across ? stage.group_lines : lines_along(stage);
+  uint32_t lines = input.is_across || output.is_across ? stage.group_lines : lines_along(stage);
+  if (const uint32_t branch = launch.steps.branch; branch > 0) lines = std::max(lines / branch, 1U) * branch;
+  const bool has_window_pairs = input.window_length != 0 && input.window_length % 2 == 0 &&
+                                input.parts() == 2 &&
+                                reinterpret_cast<uintptr_t>(launch.window) % itemsize(tables.dtype) == 0;
   return Variant{.dtype = tables.dtype,
                  .length = stage.length,
                  .stride = stage.stride,
@@ -59,7 +63,11 @@ std::optional<Variant> variant_of(const StageTables& tables, const StageLaunch& 
                              int64_t{lines} * stage.length <= tuning::fft::kSmallTilePoints,
                  .most_bytes = tables.limits.most_bytes,
                  .input = input,
-                 .output = output};
+                 .output = output,
+                 .has_window_pairs = has_window_pairs,
+                 .detrend = launch.steps.detrend,
+                 .branch = launch.steps.branch,
+                 .has_partner = launch.steps.partner != nullptr};
 }
 
 }  // namespace isokern::detail::fft_ptx

@@ -25,6 +25,8 @@ struct Side {
   uint32_t window_length;
   uint32_t real_length;
 
+  /// The numbers in a point.
+  int64_t parts() const { return in_pairs || has_gap ? 2 : 1; }
   bool has_mirrors() const { return real_length != 0 && real_length % 2 == 0; }
   auto operator<=>(const Side&) const = default;
 };
@@ -47,6 +49,11 @@ struct Variant {
   int64_t most_bytes;  ///< Of shared memory.
   Side input;
   Side output;
+  bool has_window_pairs;  ///< Whether a point's two weights are one aligned load.
+  // Of SegmentSteps. A group has whole branches.
+  dsp::Detrend detrend;
+  uint32_t branch;
+  bool has_partner;
 
   /// 2 if each even line is followed by the one with its mirrors.
   int64_t sides() const { return output.has_mirrors() && stride > 1 ? 2 : 1; }
