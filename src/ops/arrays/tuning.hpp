@@ -87,6 +87,8 @@ inline constexpr int64_t kFewestTileRows = 16;
 // A panel's carry should stay in the first cache, and narrow panels for more threads would read memory badly.
 inline constexpr int64_t kWidestColumnsBytes = 4096;
 inline constexpr int64_t kSharedWidthBytes = 1024;
+// Arrays that fit the threads' caches are read as fast in panels of this width.
+inline constexpr int64_t kCachedWidthBytes = 256;
 // Shorter lines are quicker as columns, for all that they are turned round twice. The first is for kernels
 // that have masks for short rows.
 inline constexpr int64_t kShortestMaskedRowBytes = 20;

@@ -50,9 +50,11 @@ struct ScanTiling {
       wish.lines = std::max(std::min(wish.lines, tuning::scan::kTurnedRunElements), capacity / along.extent);
       return;
     }
-    wish.lines =
-        std::min({wish.lines, tuning::scan::kWidestColumnsBytes / bytes,
-                  std::max(ceil_div(lines.count(), threads), tuning::scan::kSharedWidthBytes / bytes)});
+    const int64_t share = ceil_div(lines.count(), threads);
+    const bool takes_share = share * bytes >= tuning::scan::kCachedWidthBytes &&
+                             share * along.extent * bytes <= tuning::scan::kNearBytes;
+    wish.lines = std::min({wish.lines, tuning::scan::kWidestColumnsBytes / bytes,
+                           takes_share ? share : std::max(share, tuning::scan::kSharedWidthBytes / bytes)});
   }
 
   int64_t tile_length(const Panel& panel) const {
