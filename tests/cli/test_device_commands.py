@@ -78,7 +78,10 @@ def test_a_command_is_needed(cli, refused):
 
 @pytest.fixture
 def pinned_digests(root):
-    return (root / "src/ops/selftest/digests.inc").read_text().count('{"')
+    listed = (root / "src/ops/selftest/digests.inc").read_text().count('{"')
+    return listed + sum(
+        path.read_text().count("detail::Registration ") for path in root.glob("src/ops/*/*.cpp")
+    )
 
 
 def test_selftest_passes(cli, pinned_digests):
@@ -92,9 +95,15 @@ def test_selftest_passes(cli, pinned_digests):
 
 def test_selftest_lists_what_it_skipped(cli, present, pinned_digests):
     summary, *skips = cli("selftest", "--device", present("webgpu")).stdout.splitlines()
-    assert re.search(f"{pinned_digests - 59} of {pinned_digests} results .*; 59 skipped", summary)
+    passed, checks, skipped = map(
+        int, re.search(r"(\d+) of (\d+) results .*; (\d+) skipped", summary).groups()
+    )
+    assert checks == passed + skipped == pinned_digests
+    assert len(skips) == 2
     assert re.search(r"skipped 2 \(WebGPU may round .*\): simulated times, simulated columns", skips[0])
-    assert re.search(r"skipped 57 \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1])
+    assert re.search(
+        rf"skipped {skipped - 2} \(.* has no float64.*\): scan sum float64, .*vine fit float64", skips[1]
+    )
 
 
 def test_bench_times_the_peers(cli, refused, device):

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from .. import _core
 from ..typing import ArrayLike, ArrayT, DeviceLike
 
