@@ -75,6 +75,13 @@ Renderer renderer_for(Kind kind, const RenderArguments& arguments) {
   const auto with = [&]<class Options>(Array (*function)(const events::Input&, const Options&),
                                        Options options) -> Renderer {
     options.out_of_range = events::parse_out_of_range(arguments.out_of_range);
+    if (arguments.dtype) {
+      if constexpr (requires { options.dtype; }) {
+        options.dtype = parse_dtype(*arguments.dtype);
+      } else {
+        refuse_if(true, "--dtype", "counts, voxels and time surfaces");
+      }
+    }
     return [=](events::Source& source) { return function(source, options); };
   };
   const auto window_us = parse_optional_duration(arguments.window);

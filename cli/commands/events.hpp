@@ -43,6 +43,7 @@ struct RenderArguments {
   std::optional<std::string> window;
   std::optional<std::string> convention;
   bool separate_polarities = false;
+  std::optional<std::string> dtype;
   bool normalize = false;
   std::optional<std::string> tau;
   std::optional<double> pct;

@@ -32,7 +32,7 @@ void add_noise_seed(CLI::App& command, std::optional<uint64_t>& seed) {
 }
 
 void add_event_filters(CLI::App& command, EventFilterArguments& filters) {
-  CLI::App& group = *command.add_option_group("Filters", "They run in this order, on the whole recording");
+  CLI::App& group = *command.add_option_group("Filters", "They run in this order, before windows are cut");
   add_real(group, "--hot-pixels", filters.hot_pixels,
            "Drop the pixels that fire more than so often in a second");
   group.add_option("--refractory", filters.refractory,
@@ -73,6 +73,8 @@ void add_render(CLI::App& render, RenderArguments& arguments) {
   render.add_flag("--separate-polarities", arguments.separate_polarities,
                   "Voxels of ON events, then those of OFF events");
   render.add_option("--tau", arguments.tau, "The time in which a surface falls to 1/e [the span, else 30ms]");
+  render.add_option("--dtype", arguments.dtype,
+                    "Of counts, voxels and surfaces, such as float16 [int64 for counts, else float32]");
   render.add_flag("--normalize", arguments.normalize, "Scale counts to uint8");
   add_real(render, "--pct", arguments.pct, "The percentile at which a count mask is full [99]");
   render.add_flag("--white", arguments.white, "Give a count mask a white background");

@@ -2,6 +2,7 @@
 
 #include "event_batches.hpp"
 #include "isokern/events/filters.hpp"
+#include "isokern/events/table.hpp"
 
 namespace isokern::python {
 namespace {
@@ -58,6 +59,10 @@ void bind_event_filters(nb::module_& module) {
              [](Given factor) { return filter_with(events::downsample, integer<int>("factor", factor)); });
   module.def("downsample_to",
              [](const Size& size) { return filter_with(events::downsample, sensor_of(size)); });
+  module.def("sorting_by_time", [] {
+    return EventFilter{
+        [](const Batch& items, const Array&, OnDevice on) { return events::sorted(items, {on}); }};
+  });
   module.def("drop_pixels", [] {
     return EventFilter{[](const Batch& items, const Array& pixels, OnDevice on) {
       return events::drop_pixels(items, pixels, {on});

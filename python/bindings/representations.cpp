@@ -78,7 +78,7 @@ nb::object render_batch(const Representation& self, const GivenBatch& items, con
   return render(self, call, read_batch(call, items), given);
 }
 
-nb::object frames(const GivenBatch& items, bool is_batch, const std::array<Given, 8>& cutting, Given dtype,
+nb::object frames(const GivenBatch& items, bool is_batch, const std::array<Given, 10>& cutting, Given dtype,
                   Given out_of_range, Given device, Given out) {
   Call call;
   const events::Batch batch = read_batch(call, items);
@@ -90,6 +90,8 @@ nb::object frames(const GivenBatch& items, bool is_batch, const std::array<Given
                                      flag(cutting[5]),
                                      optional_real(cutting[6]),
                                      optional_real(cutting[7]),
+                                     flag(cutting[8]),
+                                     flag(cutting[9]),
                                      dtype_named(dtype).value_or(DType::int16),
                                      events::parse_out_of_range(text(out_of_range)),
                                      device_named(device),

@@ -40,10 +40,18 @@ def test_windows_are_cut_from_the_filtered_stream(cli, recording, tmp_path, span
     path, events = recording
     options = f"--as voxel --bins 2 --separate-polarities --denoise 2ms --span {span}us --every {step}us"
     cli("events", "render", path, *options.split(), "-o", tmp_path / "grids.npy")
-    windows = ev.denoise(events, 2000).windows(span, step_us=step)
+    windows = ev.denoise(events, 2000).windows(span, step_us=step, start_us=0)
     assert ik.digest(np.load(tmp_path / "grids.npy")) == ik.digest(
         ev.voxel_grid(windows, 2, separate_polarities=True)
     )
+
+
+def test_filters_do_not_move_the_windows(cli, tmp_path):
+    ev.write(tmp_path / "in.h5", ev.Events([3, 27, 48], [0, 1, 0], [0, 0, 0], [1, 1, 1], 2, 1))
+    options = "--as count --dtype float16 --every 10us --crop 1x1+1+0 -o counts.npy"
+    cli("events", "render", "in.h5", *options.split())
+    counts = np.load(tmp_path / "counts.npy")
+    assert (counts.dtype, counts.ravel().tolist()) == (np.float16, [0, 0, 1, 0, 0])
 
 
 @pytest.mark.parametrize(

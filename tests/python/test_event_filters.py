@@ -186,6 +186,36 @@ def test_filters_give_what_they_take_and_share_nothing():
     assert len(ev.denoise(events.windows(10, starts_us=[]), 5)) == 0
 
 
+def test_records_keep_their_layout():
+    events = random_events()
+    records = events.to_array([("t", "i4"), ("x", "i8"), ("y", "u1"), ("p", "i8")])
+    records["p"] = 2 * records["p"] - 1
+    result = ev.denoise(records, 500)
+    assert result.dtype == records.dtype
+    assert result.tolist() == [(t, x, y, 2 * p - 1) for t, x, y, p in denoised(events, 500)]
+    assert len(events[np.nonzero(events.p)]) == events.p.sum()
+    with pytest.raises(TypeError, match="mask or indices"):
+        events[events.p]
+
+
+def test_windows_are_sorted_and_framed_from_their_edges(device):
+    starts = [9000, 90_000, 0, 9500]
+    moved = ev.jitter(random_events().to(device).windows(1000, starts_us=starts), us=200, seed=1)
+    windows = moved.sorted()
+    assert [rows_of(item) for item in windows] == [
+        sorted(rows_of(item), key=lambda row: row[0]) for item in moved
+    ]
+    for options, bins in [({"time_window": 250}, 4), ({"n_time_bins": 7}, 7)]:
+        frames = ik.to_device(ev.frames(windows, from_edges=True, **options), "cpu")
+        for start, item, own in zip(starts, windows, frames, strict=True):
+            host = item.to("cpu")
+            assert np.array_equal(
+                own, counted(host, [(host.t - start) * bins // 1000 == k for k in range(bins)])
+            )
+    merged = ev.frames(windows[0].to_array(), n_event_bins=1, sensor=(WIDTH, HEIGHT, 1))
+    assert np.array_equal(merged[0], ev.count(windows[0].to("cpu")))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -193,6 +223,10 @@ def test_filters_give_what_they_take_and_share_nothing():
         (lambda e: ev.denoise(e.replace(width=5), 1), r"denoise: event \d+ \(x \d+, y \d+\) is off the 5x17"),
         (lambda e: ev.flip([e[:0], e], sensor=(5, 17)), "flip, item 1: event"),
         (lambda e: ev.flip(e.to_array()), "give sensor="),
+        (lambda e: ev.denoise(e.to_array([(name, "f8") for name in "txyp"]), 1), "from_array"),
+        (lambda e: ev.denoise(np.zeros(3, [(name, "i8") for name in "txypq"]), 1), "no field q"),
+        (lambda e: e.to_array([(name, "i1") for name in "txyp"]), "int8 cannot hold"),
+        (lambda e: ev.frames(e, 100, from_edges=True), "a start and an end"),
         (lambda e: ev.flip(e, "z"), "letters"),
         (lambda e: ev.flip(e.windows(5000), where=[True, False]), "2 values for 5 items"),
         (lambda e: ev.crop(e, 20, 0, 10, 10), "left must be from 0 to 13"),

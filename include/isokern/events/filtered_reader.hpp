@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "isokern/events/reader.hpp"
@@ -27,12 +28,15 @@ class FilteredReader final : public Source {
 
   /// The file, as far as it has been read.
   const Reader& reader() const { return reader_; }
+  /// The times of the first and the latest event so far, whether the filters kept them or not.
+  const std::optional<std::pair<int64_t, int64_t>>& times_read() const { return times_read_; }
 
  private:
   Reader reader_;
   std::shared_ptr<const std::vector<Filter>> unused_filters_;
   std::vector<Filter> filters_;
   std::optional<Sensor> sensor_;
+  std::optional<std::pair<int64_t, int64_t>> times_read_;
 };
 
 }  // namespace isokern::events

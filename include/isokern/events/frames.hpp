@@ -26,6 +26,10 @@ struct FrameOptions {
   /// With `time_window`: in place of the first and the last event's time.
   std::optional<double> start_time{};
   std::optional<double> end_time{};
+  /// Cuts by time from the start to the end of the events' window, which they must have.
+  bool from_edges = false;
+  /// Counts all events in one channel.
+  bool one_polarity = false;
   /// Or any dtype that `count` takes. A count that int16 cannot hold throws InvalidArgument.
   DType dtype = DType::int16;
   OutOfRange out_of_range = OutOfRange::error;

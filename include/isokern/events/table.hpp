@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "isokern/events/events.hpp"
+#include "isokern/events/batch.hpp"
 
 #pragma GCC visibility push(default)
 
@@ -23,6 +23,8 @@ Events take(const Events& events, const Array& indices, const TableOptions& opti
 
 /// In the order of time. Events of one time keep their order.
 Events sorted(const Events& events, const TableOptions& options = {});
+/// Each item alone.
+Batch sorted(const Batch& items, const TableOptions& options = {});
 
 /// What replace() changes. Columns are as in the constructor of Events.
 struct Replacement {

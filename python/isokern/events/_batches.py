@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from .. import _core
 from .._errors import InvalidArgument
 from ..typing import KindT
 from ._events import Events, Windows
@@ -29,6 +30,24 @@ def as_stream(given: object, sensor: Size | None) -> Events:
     if isinstance(given, np.ndarray) and given.dtype.names:
         return Events.from_array(given, sensor)
     _refuse(given)
+
+
+def streams_in(events: object) -> Sequence[object]:
+    return events if isinstance(events, (list, tuple)) else [events]
+
+
+def expect_microseconds(events: object) -> None:
+    """tonic takes times as microseconds and our files take floats as seconds, so floats could be either."""
+    for stream in streams_in(events):
+        names = stream.dtype.names if isinstance(stream, np.ndarray) else None
+        if (
+            names
+            and isinstance(stream, np.ndarray)
+            and stream.dtype[_core.named_columns(names)[0]].kind == "f"
+        ):
+            raise InvalidArgument(
+                "the array's times are floats; say their unit, as in Events.from_array(array, time_unit='us')"
+            )
 
 
 def is_stream(given: object) -> bool:

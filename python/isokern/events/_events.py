@@ -42,6 +42,15 @@ def _as_array(column: Any) -> Any:
     return NUMPY.export(column, None) if kind_of(column) is NUMPY else column
 
 
+def record_names(layout: np.dtype[Any]) -> list[str]:
+    """Those of t, x, y and p, which must be the only fields."""
+    names = layout.names or ()
+    own = [names[column] for column in _core.named_columns(names)]
+    if others := [name for name in names if name not in own]:
+        raise InvalidArgument(f"events have no field {others[0]}; take array[{own}] to leave it out")
+    return own
+
+
 def _side_for(coordinates: Any) -> int:
     return int(coordinates.max(initial=0)) + 1
 
@@ -166,13 +175,25 @@ class Events(Generic[KindT]):
         x, y = kept or (x, y)
         return Events(t, x, y, p, *size)
 
-    def to_array(self) -> npt.NDArray[np.void]:
+    def to_array(self, dtype: npt.DTypeLike = TONIC_RECORD) -> npt.NDArray[np.void]:
         """A structured array in tonic's layout: int16 ``x`` and ``y``, int64 ``t``, and bool ``p``.
+
+        Args:
+            dtype: Other records of those four fields, such as a tonic dataset's ``dtype``. tonic's voxel grid
+                needs a signed ``p``. A value that its field cannot hold is an error.
 
         >>> ik.events.Events([5], [2], [1], [1], width=3, height=2).to_array().tolist()
         [(2, 1, 5, True)]
         """
-        return np.asarray(_core.event_records(self._fields())).reshape(-1).view(TONIC_RECORD)
+        layout = np.dtype(dtype)
+        if layout == TONIC_RECORD:
+            return np.asarray(_core.event_records(self._fields())).reshape(-1).view(TONIC_RECORD)
+        records = np.zeros(len(self), layout)
+        for name, column in zip(record_names(layout), self.to("cpu")._columns, strict=True):
+            records[name] = values = np.asarray(column)
+            if not np.array_equal(records[name].astype(np.int64), values):
+                raise InvalidArgument(f"{layout[name]} cannot hold every value of the field {name}")
+        return records
 
     @property
     def t(self) -> KindT:
@@ -193,6 +214,11 @@ class Events(Generic[KindT]):
     def p(self) -> KindT:
         """The events' polarities, as int8: 1 is ON and 0 is OFF."""
         return self._columns[3]
+
+    @property
+    def sensor(self) -> tuple[int, int]:
+        """The sensor's width and height."""
+        return self._sensor
 
     @property
     def width(self) -> int:
@@ -269,6 +295,8 @@ class Events(Generic[KindT]):
 
     def between(self, t_start: int, t_end: int) -> Events[KindT]:
         """The one window from ``t_start`` up to ``t_end``, as :meth:`windows` cuts it."""
+        if t_start > t_end:
+            raise InvalidArgument(f"between: t_start {t_start} is after t_end {t_end}")
         return self.windows(edges_us=[t_start, t_end])[0]
 
     def windows(
@@ -324,9 +352,16 @@ class Events(Generic[KindT]):
         (array([0, 5]), array([9, 0]))
         """
         if not isinstance(rows, slice):
-            chooser = _as_array(rows)
+            if isinstance(rows, str):
+                raise TypeError(f"the columns of Events are attributes; write ev.{rows}")
+            # numpy.nonzero gives a tuple of one.
+            chooser = _as_array(rows[0] if isinstance(rows, tuple) and len(rows) == 1 else rows)
             if len(chooser.shape) != 1:
-                raise TypeError("Events take a slice, a mask or a vector of indices; columns are attributes")
+                raise TypeError("Events take a slice, a mask or a vector of indices")
+            if str(chooser.dtype).endswith("int8"):
+                raise TypeError(
+                    "8-bit integers could be a mask or indices; write ev[ev.p == 1], or widen them"
+                )
             choose = _core.compress_events if "bool" in str(chooser.dtype) else _core.take_events
             return self._with_rows(choose(self._fields(), chooser))
         begin, end, step = rows.indices(len(self))
@@ -394,6 +429,13 @@ class Windows(Sequence[Events[KindT]]):
             self.edges_us = _pairs("edges_us", edges_us)
             if len(self.edges_us) != len(self):
                 raise InvalidArgument(f"there are edges for {len(self.edges_us)} of {len(self)} windows")
+
+    def sorted(self) -> Windows[KindT]:
+        """A copy in which each window's events are in the order of time."""
+        batch = [self.events._fields()], self.rows, self.span_us, self.edges_us
+        done: Any = _core.sorting_by_time().apply(batch, None, None)
+        columns, _, rows = done
+        return Windows(self.events._with_rows(columns)[:], rows, self.span_us, self.edges_us)
 
     def __len__(self) -> int:
         return len(self.rows)

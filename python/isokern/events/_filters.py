@@ -12,13 +12,26 @@ from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 from ..typing import ArrayLike, DeviceLike
-from ._batches import Stream, as_stream, batch_fields
-from ._events import Events, Windows
+from ._batches import Stream, as_stream, batch_fields, expect_microseconds, streams_in
+from ._events import Events, Windows, record_names
 from ._options import optional_sensor
 
 #: A filter gives what it takes: events, windows, tonic's records, or a list of those.
 Filtered = TypeVar("Filtered", bound=Stream | Windows | Sequence[Stream])
 ForEachItem = int | Sequence[int] | npt.NDArray[np.integer[Any]]
+
+
+def _records_like(given: npt.NDArray[np.void], events: Events) -> npt.NDArray[np.void]:
+    """In its layout, and with -1 for OFF if it has that."""
+    records = events.to_array(given.dtype)
+    polarity = record_names(given.dtype)[3]
+    if (given[polarity] < 0).any():
+        records[polarity] = 2 * records[polarity] - 1
+    return records
+
+
+def _has_records(events: object) -> bool:
+    return any(isinstance(stream, np.ndarray) for stream in streams_in(events))
 
 
 def _apply(
@@ -28,14 +41,15 @@ def _apply(
     device: DeviceLike | None,
     table: object = None,
 ) -> Filtered:
+    expect_microseconds(events)
     columns, size, rows = made.apply(batch_fields(events, optional_sensor(sensor)), table, device)
     whole = Events._of(columns, size)
     if isinstance(events, Windows):
         return cast("Filtered", Windows(whole, rows, events.span_us, events.edges_us))
 
-    def like(given: object, result: Events) -> Stream:
+    def like(given: Any, result: Events) -> Stream:
         if not isinstance(given, Events):
-            return result.to_array()
+            return _records_like(given, result)
         result._window = given._window
         return result
 
@@ -46,8 +60,7 @@ def _apply(
 
 
 def _expect_sensor(operation: str, events: object, sensor: object) -> None:
-    first = events[0] if isinstance(events, (list, tuple)) and events else events
-    if sensor is None and isinstance(first, np.ndarray):
+    if sensor is None and _has_records(events):
         raise InvalidArgument(
             f"{operation}: an array does not tell the sensor's size; give sensor=(width, height)"
         )
@@ -225,9 +238,8 @@ def remap(
     >>> ik.events.remap(ev, [[[0.8, 0.0], [7.0, 0.0]]]).x
     array([1], dtype=uint16)
     """
-    first = events[0] if isinstance(events, (list, tuple)) and events else events
     shape = np.shape(cast("npt.ArrayLike", table))
-    sensor = shape[1::-1] if isinstance(first, np.ndarray) and len(shape) == 3 else None
+    sensor = shape[1::-1] if _has_records(events) and len(shape) == 3 else None
     return _apply(_core.remap(optional_sensor(size)), events, sensor, device, table)
 
 

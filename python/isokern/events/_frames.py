@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._tracers import untraced
 from ..typing import ArrayT, DeviceLike, DTypeLike
-from ._batches import Input, batch_fields, is_stream
+from ._batches import Input, batch_fields, expect_microseconds, is_stream
 from ._options import optional_sensor
 from ._representations import OutOfRange
 
@@ -24,6 +24,7 @@ def frames(
     include_incomplete: bool = False,
     start_time: float | None = None,
     end_time: float | None = None,
+    from_edges: bool = False,
     dtype: DTypeLike = "int16",
     sensor: Sequence[int] | None = None,
     out_of_range: OutOfRange = "error",
@@ -45,6 +46,9 @@ def frames(
         include_incomplete: With ``time_window`` or ``event_count``: keeps a last frame that is not full.
         start_time: With ``time_window``: in place of the first event's time.
         end_time: With ``time_window``: in place of the last event's time.
+        from_edges: Cuts each window from its start to its end, in place of its first and last event. Windows
+            of one length then have equally many frames.
+        sensor: tonic's ``sensor_size``. If it ends with 1, there is one channel for all events.
         dtype: A count that int16 cannot hold is an error. Any dtype of :func:`count` may be given.
 
     >>> ev = ik.events.Events([0, 5, 9, 12], [0, 0, 0, 0], [0, 0, 0, 0], [1, 1, 0, 1], width=1, height=1)
@@ -60,6 +64,9 @@ def frames(
         include_incomplete,
         start_time,
         end_time,
+        from_edges,
+        sensor is not None and tuple(sensor[2:]) == (1,),
     )
+    expect_microseconds(events)
     batch = batch_fields(events, optional_sensor(sensor))
     return _frames_call(batch, not is_stream(events), cutting, dtype, out_of_range, device, out)

@@ -30,6 +30,9 @@ void check_frame_options(const FrameOptions& options) {
   refuse_unless(ways == 1, "give one of time_window, event_count, n_time_bins and n_event_bins");
   refuse_unless(options.time_window || (!options.start_time && !options.end_time),
                 "start_time and end_time go with time_window");
+  refuse_unless(!options.from_edges || ((options.time_window || options.n_time_bins) && !options.start_time &&
+                                        !options.end_time),
+                "from_edges goes with time_window or n_time_bins, and stands in for start_time and end_time");
   refuse_unless(options.dtype == DType::int16 || holds_counts(options.dtype),
                 "counts need int16, a float, or a real 32- or 64-bit dtype");
   for (const auto& time : {options.start_time, options.end_time})
@@ -78,8 +81,11 @@ FrameRows frames_by_rows(int64_t size, const FrameOptions& options) {
 }
 
 FrameRows frames_by_time(const events::Events& events, const FrameOptions& options) {
-  const int64_t first = time_at(events, 0);
-  const int64_t last = time_at(events, events.size() - 1);
+  const events::Window& window = events.window();
+  if (options.from_edges && !(window.t_start && window.t_end))
+    throw InvalidArgument("frames: from_edges needs events that were cut or read with a start and an end");
+  const int64_t first = options.from_edges ? window.t_start.value_or(0) : time_at(events, 0);
+  const int64_t last = options.from_edges ? window.t_end.value_or(0) : time_at(events, events.size() - 1);
   // Times that float64 cannot hold count from the first.
   const __int128 origin = first > -0x1p52 && first < 0x1p52 ? 0 : first;
   const auto given = [&](const std::optional<double>& time, int64_t own) {
@@ -96,7 +102,10 @@ FrameRows frames_by_time(const events::Events& events, const FrameOptions& optio
   } else {
     count = options.n_time_bins.value_or(1);
     const __int128 share = (__int128{last} - first) / count;
-    length = static_cast<double>(share) * (1 + options.overlap);
+    // tonic rounds a bin down, and so loses the newest events.
+    const double bin = options.from_edges ? (given({}, last) - start) / static_cast<double>(count)
+                                          : static_cast<double>(share);
+    length = bin * (1 + options.overlap);
     stride = length * (1 - options.overlap);
   }
   const auto last_time_before = [&](double edge) {
@@ -106,7 +115,10 @@ FrameRows frames_by_time(const events::Events& events, const FrameOptions& optio
   std::vector<int64_t> limits;
   for (int64_t k = 0; k < count; ++k) {
     const double edge = static_cast<double>(k) * stride + start;
-    limits.insert(limits.end(), {last_time_before(edge), last_time_before(edge + length)});
+    // Bins that abut share one edge, however their sums round.
+    const double end =
+        options.from_edges && stride == length ? static_cast<double>(k + 1) * stride + start : edge + length;
+    limits.insert(limits.end(), {last_time_before(edge), last_time_before(end)});
   }
   const std::vector<int64_t> places = search_times(events, std::move(limits)).counts;
   FrameRows rows(count);
@@ -116,7 +128,7 @@ FrameRows frames_by_time(const events::Events& events, const FrameOptions& optio
 
 FrameRows frames_of(const events::Events& events, const FrameOptions& options) {
   FrameRows rows(options.n_time_bins.value_or(options.n_event_bins.value_or(1)));
-  if (events.size() == 0) return rows;
+  if (events.size() == 0 && !options.from_edges) return rows;
   with_standard_floats([&] {
     rows = options.time_window || options.n_time_bins ? frames_by_time(events, options)
                                                       : frames_by_rows(events.size(), options);
@@ -135,7 +147,8 @@ events::Batch all_frames(const events::Batch& items, const FrameOptions& options
     const FrameRows frames = frames_of(events, options);
     if (item > 0 && frames.size() != each) {
       throw InvalidArgument(
-          fmt::format("frames: item {} has {} frames, and item 0 has {}; give n_time_bins or n_event_bins",
+          fmt::format("frames: item {} has {} frames, and item 0 has {}; give n_time_bins or n_event_bins, "
+                      "or from_edges for windows",
                       item, frames.size(), each));
     }
     each = frames.size();
@@ -145,7 +158,8 @@ events::Batch all_frames(const events::Batch& items, const FrameOptions& options
 }
 
 RepresentationPlan plan_frames(const events::Batch& frames, const FrameOptions& options) {
-  GridSpec grid_spec{"frames", {.channels = 2, .on_plane = 1}};
+  GridSpec grid_spec{"frames",
+                     {.channels = options.one_polarity ? 1 : 2, .on_plane = options.one_polarity ? 0 : 1}};
   grid_spec.set_dtype(options.dtype);
   return RepresentationPlan::of(std::move(grid_spec), {frames.sensor(), frames.size()}, options.out_of_range);
 }
@@ -158,7 +172,7 @@ FramesPlan::FramesPlan(const events::Batch& items, bool is_batch, const FrameOpt
   if (!is_batch) return;
   const int64_t each = items.size() > 0 ? frames_.size() / items.size()
                                         : options.n_time_bins.value_or(options.n_event_bins.value_or(0));
-  result.shape = {items.size(), each, 2, items.sensor().height, items.sensor().width};
+  result.shape = {items.size(), each, result.shape[1], items.sensor().height, items.sensor().width};
 }
 
 void FramesPlan::run(const FrameOptions& options, const Array& output) const {

@@ -18,18 +18,20 @@
 namespace isokern::events {
 namespace {
 
-/// The indices are int64, in range, and in the memory of the batch's device.
+/// The indices are int64, in range, and beside the values.
+Array taken(const Array& values, const Array& indices) {
+  Array result = Array::empty(indices.shape(), values.dtype(), values.device());
+  const auto gather = [](std::span<const Traced> given) {
+    return detail::TracedList{
+        given[0].at_clamped({where(given[1] < 0, given[1] + given[0].size(), given[1])})};
+  };
+  if (indices.size() > 0) detail::run_inner(gather, {values, indices}, {result});
+  return result;
+}
+
 Events gathered(const detail::PackedBatch& batch, const Array& indices, const Events& like) {
   const Events& events = batch.events();
-  const auto column = [&](const Array& values) {
-    const Array taken = Array::empty(indices.shape(), values.dtype(), values.device());
-    const auto gather = [](std::span<const Traced> given) {
-      return detail::TracedList{
-          given[0].at_clamped({where(given[1] < 0, given[1] + given[0].size(), given[1])})};
-    };
-    if (indices.size() > 0) detail::run_inner(gather, {values, indices}, {taken});
-    return taken.to(like.device());
-  };
+  const auto column = [&](const Array& values) { return taken(values, indices).to(like.device()); };
   return {detail::KnownPolarity{}, column(events.t()), column(events.x()), column(events.y()),
           column(events.p()),      like.sensor(),      like.window()};
 }
@@ -70,6 +72,17 @@ Events sorted(const Events& events, const TableOptions& options) {
   Events result = gathered(batch, argsort(batch.events().t(), {.device = batch.device()}), events);
   detail::TimeOrder::note(result);
   return result;
+}
+
+Batch sorted(const Batch& items, const TableOptions& options) {
+  const detail::PackedBatch batch("sorted", items, options.device, true);
+  return batch.apply([&] {
+    const SortOptions on_device{.device = batch.device()};
+    const Array by_time = argsort(batch.events().t(), on_device);
+    const Array by_item = argsort(taken(batch.item_column(), by_time), on_device);
+    const Events events = gathered(batch, taken(by_time, by_item), batch.events());
+    return detail::Filtered{events.t(), events.x(), events.y(), events.p()};
+  });
 }
 
 Events replace(const Events& events, const Replacement& replacement) {

@@ -15,6 +15,8 @@ FilteredReader::FilteredReader(const Reader& reader, std::vector<Filter> filters
 
 std::optional<Events> FilteredReader::next() {
   while (std::optional<Events> chunk = reader_.next()) {
+    const int64_t* times = chunk->t().data<int64_t>();
+    times_read_ = std::pair(times_read_ ? times_read_->first : times[0], times[chunk->size() - 1]);
     for (Filter& filter : filters_) chunk = filter(*chunk);
     if (chunk->size() > 0) return chunk;
   }
@@ -23,6 +25,7 @@ std::optional<Events> FilteredReader::next() {
 
 void FilteredReader::rewind() {
   reader_.rewind();
+  times_read_.reset();
   filters_ = *unused_filters_;
 }
 

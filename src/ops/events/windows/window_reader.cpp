@@ -51,6 +51,14 @@ struct WindowReader::State {
     return true;
   }
 
+  /// What has been read. By time that is the file's own, so that filters do not move the windows.
+  std::optional<Extent> stream() const {
+    const auto& times = reader.times_read();
+    return schedule.is_by_time() && times ? Extent{times->first, times->second} : seen;
+  }
+
+  bool has_next_window() const { return windows_begun < schedule.size(stream()); }
+
   void forget_before(int64_t position) {
     int64_t skipped = 0;
     for (; !chunks.empty() && chunks.front().extent.last < position; chunks.pop_front())
@@ -102,12 +110,12 @@ bool WindowReader::advance() {
   state.window.is_empty = true;
   rewind();
   // A further window would start after all that has been read.
-  while (state.windows_begun >= state.schedule.size(state.seen)) {
+  while (!state.has_next_window()) {
     state.chunks.clear();
     state.at_first_unkept.reset();
-    if (state.schedule.is_listed() || !state.read_chunk()) return false;
+    if (state.schedule.is_listed() || (!state.read_chunk() && !state.has_next_window())) return false;
   }
-  const Extent window = state.schedule.extent(state.windows_begun++, state.seen ? state.seen->first : 0);
+  const Extent window = state.schedule.extent(state.windows_begun++, state.stream().value_or(Extent{}).first);
   state.forget_before(window.first);
   while ((!state.seen || state.seen->last <= window.last) && state.read_chunk())
     state.forget_before(window.first);
