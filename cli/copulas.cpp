@@ -7,6 +7,7 @@
 #include "commands/copulas.hpp"
 #include "edge_table.hpp"
 #include "isokern/copula/ranks.hpp"
+#include "isokern/copula/risk.hpp"
 #include "isokern/copula/vine.hpp"
 #include "isokern/error.hpp"
 #include "isokern/reduce.hpp"
@@ -57,18 +58,14 @@ TableReader open_table_to_fit(const CopulaFitArguments& arguments, std::optional
 }
 
 /// One for each observation: from the table's own `column`, or else from a file.
-Array row_weights(const std::string& source, std::optional<TableReader>& column,
+Array row_weights(const std::string& source, std::optional<TableReader>& column, const TableReader& table,
                   const std::vector<int64_t>& rows) {
   TableReader reader = column ? std::move(*column) : TableReader(source);
   if (reader.width() != 1)
     reader.refuse(fmt::format("must have one column of weights, not {}", reader.width()));
   const std::vector<double> all = reader.read().to_vector<double>();
-  if (!column && all.size() != rows.size())
-    reader.refuse(
-        fmt::format("must have a weight for each of the {} observations, not {}", rows.size(), all.size()));
   std::vector<double> weights;
-  for (const int64_t table_row : rows) {
-    const int64_t row = column ? table_row : std::ssize(weights);
+  for (const int64_t row : column ? rows : reader.rows_matching(table, rows)) {
     weights.push_back(all.at(row));
     if (!(weights.back() >= 0 && std::isfinite(weights.back())))
       throw InvalidArgument(fmt::format("{}: a weight must be finite and not negative, not {}",
@@ -156,7 +153,8 @@ int run_copula_fit(const CopulaFitArguments& arguments) {
 
   const copula::Observations observations = observations_in(table, arguments.table);
   const std::optional<copula::Margins> margins = margins_to_save(arguments, observations.values, options);
-  if (arguments.weights) options.weights = row_weights(*arguments.weights, weights_column, observations.rows);
+  if (arguments.weights)
+    options.weights = row_weights(*arguments.weights, weights_column, table, observations.rows);
   const Array u = copula::pseudo_obs(observations.comparable, {.var_types = options.var_types});
   const Vine vine = Vine::fit(u, options).with_margins(margins);
   progress.clear();
@@ -166,6 +164,11 @@ int run_copula_fit(const CopulaFitArguments& arguments) {
                             vine.sample(u.shape()[0]), names);
   output.commit();
   print_edge_table(vine, names);
+  if (margins) {
+    fmt::print(stderr,
+               "{} holds the table's data, each column sorted; to share it without, give --no-margins\n",
+               in_quotes(arguments.output));
+  }
   fmt::print(stderr, "wrote {}, fitted on {}\n", in_quotes(arguments.output),
              last_device().value_or(Device()).name());
   return 0;
@@ -211,6 +214,11 @@ int run_copula_sample(const CopulaSampleArguments& arguments) {
       or_numbered(chosen ? chosen->names : vine.names(), vine.variables(), chosen ? "x" : "u");
   const std::map<int, double> given =
       numbers_by_variable("--given", arguments.given, vine.names().empty() ? names : vine.names());
+  if (chosen) copula::expect_reachable(chosen->margins, given, names);
+  if (chosen && chosen->may_be_prices)
+    warn(
+        "the model is of returns, but the scenarios are of the table's own numbers; for prices, give "
+        "--returns");
   // An empty sample at the end has what is past a limit refused before any is written.
   vine.sample(0, {.start = arguments.start + arguments.count, .given = given, .qmc = arguments.qmc});
   copula::TableWriter output(arguments.output, names);

@@ -71,12 +71,19 @@ int run_copula_risk(const CopulaRiskArguments& arguments) {
   for (const std::string& level : arguments.levels) options.levels.push_back(fraction_in("--levels", level));
 
   const copula::Vine vine = copula::Vine::load(arguments.model);
-  const auto [margins, names] = margins_for(vine, arguments.margins, arguments.tails);
+  const auto [margins, names, may_be_prices] = margins_for(vine, arguments.margins, arguments.tails);
+  if (may_be_prices) {
+    throw InvalidArgument(
+        fmt::format("the model is of returns, but {} has no negative number, so it seems to hold prices; "
+                    "give --returns too",
+                    in_quotes(arguments.margins.path)));
+  }
   const std::vector<double> weights =
       portfolio_of(arguments.weights, vine.names().empty() ? names : vine.names());
   options.sampling.given =
       numbers_by_variable("--given", arguments.given,
                           or_numbered(vine.names().empty() ? names : vine.names(), vine.variables(), "u"));
+  copula::expect_reachable(margins, options.sampling.given, names);
   options.sampling.qmc = arguments.qmc;
   const std::vector<copula::Risk> figures = copula::risk(vine.with_margins(margins), weights, options);
   progress.clear();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "isokern/error.hpp"
@@ -42,13 +44,15 @@ copula::Observations observations_in(copula::TableReader& table, const TableArgu
 
 copula::MarginsFitOptions margins_options(const TailArguments& tails, bool ratios,
                                           std::vector<std::string> names,
-                                          std::vector<copula::VarType> var_types) {
+                                          std::vector<copula::VarType> var_types,
+                                          const std::optional<copula::Margins>& before) {
   copula::MarginsFitOptions options{
       .ratios = ratios, .var_types = std::move(var_types), .names = std::move(names), .on_warning = warn};
   if (tails.kind) options.tails = copula::parse_tails(*tails.kind);
   if (tails.share && options.tails == copula::Tails::empirical)
     throw InvalidArgument("--tail-share is about Pareto tails; give --tails pareto too");
-  options.tail_share = tails.share.value_or(options.tail_share);
+  if (before && !tails.kind) options.tails = before->tails();
+  options.tail_share = tails.share.value_or(before ? before->tail_share() : options.tail_share);
   return options;
 }
 
@@ -61,16 +65,21 @@ void expect_named_table(const TableArguments& margins) {
 }
 
 NamedMargins margins_for(const copula::Vine& vine, const TableArguments& table, const TailArguments& tails) {
+  const std::optional<copula::Margins>& own = vine.margins();
   if (!table.path.empty()) {
     copula::TableReader reader = open_table_for(vine, table);
     const std::vector<std::string> names = reader.names().empty() ? vine.names() : reader.names();
-    const copula::MarginsFitOptions options = margins_options(tails, table.returns, names, vine.var_types());
-    return {copula::Margins::fit(observations_in(reader, table).values, options), names};
+    const copula::MarginsFitOptions options =
+        margins_options(tails, table.returns, names, vine.var_types(), own);
+    const Array values = observations_in(reader, table).values;
+    const bool may_be_prices = own && own->ratios() && !table.returns &&
+                               std::ranges::none_of(std::span(values.data<double>(), values.size()),
+                                                    [](double cell) { return cell < 0; });
+    return {copula::Margins::fit(values, options), names, may_be_prices};
   }
-  const std::optional<copula::Margins>& own = vine.margins();
   if (!own) throw InvalidArgument("the model holds no margins; name a table with --margins, or fit it again");
   const copula::MarginsFitOptions options =
-      margins_options(tails, own->ratios(), vine.names(), vine.var_types());
+      margins_options(tails, own->ratios(), vine.names(), vine.var_types(), own);
   return {tails.kind ? copula::Margins::fit(own->observations(), options) : *own, vine.names()};
 }
 

@@ -88,8 +88,9 @@ void add_copula_commands(CommandLine& line) {
             "but tll]");
   add_items(fit, "--discrete", fitting.discrete, "The columns that hold counts or levels");
   add_items(fit, "--given", fitting.given, "The columns that sample and risk must be able to take as given");
-  fit.add_option("--weights", fitting.weights,
-                 "The column that holds the rows' weights, or a file with one for each observation");
+  fit.add_option(
+      "--weights", fitting.weights,
+      "The column that holds the rows' weights, or a file of them, by date or in the order of the rows");
   fit.add_option("--structure", fitting.structure, "A vine's .json file, whose trees are kept");
   fit.add_option("--criterion", fitting.criterion, "aic or bic [aic]");
   add_integer(fit, "--truncation", fitting.truncation, "The most trees to fit [all]");

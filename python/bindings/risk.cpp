@@ -99,6 +99,8 @@ void bind_risk(nb::module_& module) {
       .def("to_json", &Margins::to_json)
       .def_prop_ro("variables", &Margins::variables)
       .def_prop_ro("ratios", &Margins::ratios)
+      .def_prop_ro("tails", [](const Margins& self) { return copula::tails_name(self.tails()); })
+      .def_prop_ro("tail_share", &Margins::tail_share)
       .def("observations", [](const Margins& self) { return numpy::share(self.observations()); })
       .def("lower_tail", tail_fields<&Margins::lower_tail>)
       .def("upper_tail", tail_fields<&Margins::upper_tail>)
@@ -109,6 +111,7 @@ void bind_risk(nb::module_& module) {
   module.def("with_margins", [](const copula::Vine& vine, const std::optional<Margins>& margins) {
     return vine.with_margins(margins);
   });
+  module.def("expect_reachable", &copula::expect_reachable);
   module.def("risk", run_risk);
   module.def("read_table", read_observations);
   module.def("save_pairs_plot", [](const std::filesystem::path& path, Given observed, Given simulated,

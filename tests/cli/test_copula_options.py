@@ -69,6 +69,50 @@ def test_weights_and_gaps(saved, fitted, refused):
     refused(*fit, "volume", saying='no column named "volume" for --weights')
 
 
+def test_weights_follow_their_dates_or_their_rows(cli, fitted, tmp_path):
+    def write(name, header, *columns):
+        lines = [",".join(map(str, row)) for row in zip(*columns, strict=True)]
+        (tmp_path / name).write_text("\n".join([header, *lines]))
+        return name
+
+    days = np.datetime64("2020-01-01") + np.arange(300)
+    weights, prices = 0.98 ** np.arange(300), TABLE.copy()
+    prices[70, 1] = np.nan
+    full = np.delete(np.arange(300), 70)
+    returns = pseudo_obs(prices[full[1:]] / prices[full[:-1]])
+    wanted = Vine.fit(returns, families="frank", weights=weights[full[1:]], names=NAMES).to_json()
+    options = "--returns", "--drop-missing", "--families", "frank", "--weights", "w.csv"
+    shuffled = np.random.default_rng(1).permutation(300)
+    for order in np.arange(300)[::-1], shuffled:
+        write("t.csv", "Date,DAX,SMI,CAC", days[order], *prices[order].T)
+        for columns in (
+            ("Date,w", days[order], weights[order]),
+            ("Date,w", [f"{day.item():%d.%m.%Y}" for day in days[1:]], weights[1:]),
+            ("Date,w", [f"{day.item():%Y%m%d}" for day in days], weights),
+            ("w", weights[order]),
+            ("w", weights[order[np.isin(order, full[1:])]]),
+        ):
+            write("w.csv", *columns)
+            assert fitted("t.csv", *options) == wanted
+    write("w.csv", "Date,w", days, weights)
+    levels = shuffled[shuffled != 70]
+    wanted = Vine.fit(pseudo_obs(prices[levels]), families="frank", weights=weights[levels], names=NAMES)
+    assert fitted("t.csv", *options[1:]) == wanted.to_json()
+
+    def refusal(table):
+        return cli("copula", "fit", table, "-o", "other.json", *options, code=2).stderr
+
+    write("plain.csv", "DAX,SMI,CAC", *prices.T)
+    assert "has none to match them" in refusal("plain.csv")
+    for columns, saying in (
+        (("Date,w", days[:-1], weights[:-1]), "no row with the date of the observation on 2020-10-26"),
+        (("w", weights[1:]), "each of the 300 rows"),
+        (("w", [*weights[:9], '""', *weights[11:]]), "empty cell in line 11"),
+    ):
+        write("w.csv", *columns)
+        assert saying in refusal("t.csv")
+
+
 def test_a_structure_and_given_columns(saved, fitted, tmp_path):
     Vine(3, [(0, 2, [], Pair()), (0, 1, [], Pair())], NAMES[::-1]).save(tmp_path / "star.json")
     edges = Vine.from_json(fitted(saved("t.csv", TABLE), "--structure", "star.json")).edges()

@@ -61,6 +61,33 @@ def test_other_margins_than_the_models(cli):
     assert got == wanted(COPULA.with_margins(refitted), [1, 2, 3])
 
 
+def test_a_table_gets_the_models_kind_of_tails(cli, tmp_path):
+    vine = COPULA.with_margins(Margins.fit(RATIOS, "pareto_lower", tail_share=0.2, ratios=True))
+    vine.save(tmp_path / "m.json")
+    table = "--margins", "t.csv", "--returns"
+    assert figures(cli, *RISK, "--weights", "1,2,3", *table) == wanted(vine, [1, 2, 3])
+    empirical = COPULA.with_margins(Margins.fit(RATIOS, ratios=True))
+    assert figures(cli, *RISK, "--weights", "1,2,3", *table, "--tails", "empirical") == wanted(
+        empirical, [1, 2, 3]
+    )
+    for model, alike in ("m.json", vine), ("bare.json", empirical):
+        cli("copula", "sample", model, "-n", 999, *table, "-o", "s.npy")
+        assert same_bits(np.load(tmp_path / "s.npy"), alike.sample(999, margins=True))
+
+
+def test_prices_in_place_of_returns_are_told(cli, tmp_path):
+    assert "give --returns" in cli(*RISK, "--weights", "1,1,1", "--margins", "t.csv", code=2).stderr
+    assert (
+        "give --returns"
+        in cli("copula", "sample", "m.json", "-n", 9, "--margins", "t.csv", "-o", "s.npy").stderr
+    )
+    done = cli("copula", "risk", "bare.json", "--weights", "1,1,1", "--margins", "t.csv", "-n", 2000)
+    assert "even the worst scenario is a gain" in done.stderr
+    np.save(tmp_path / "r.npy", RATIOS - 1)
+    got = figures(cli, *RISK, "--weights", "1,2,3", "--margins", "r.npy")
+    assert got == wanted(COPULA.with_margins(Margins.fit(RATIOS - 1, "pareto")), [1, 2, 3])
+
+
 def test_a_stress_with_sobol_points(cli):
     got = figures(cli, *RISK, "--weights", "0,1,1", "--given", "DAX=0.01", "--qmc")
     assert got == wanted(COPULA.with_margins(PARETO), [0, 1, 1], given={"DAX": 0.01}, qmc=True)
@@ -89,7 +116,10 @@ def test_scenarios_of_a_discrete_column_are_its_levels(cli, tmp_path):
 
 
 def test_a_model_may_leave_the_data_out(cli, tmp_path):
-    cli("copula", "fit", "t.csv", "--no-margins", "--families", "frank", "-o", "m.json")
+    fit = "copula", "fit", "t.csv", "--families", "frank", "-o", "m.json"
+    (line,) = (line for line in cli(*fit).stderr.splitlines() if "--no-margins" in line)
+    assert '"m.json" holds the table\'s data' in line
+    assert "--no-margins" not in cli(*fit, "--no-margins").stderr
     assert Vine.load(tmp_path / "m.json").margins is None
 
 
@@ -107,6 +137,9 @@ def test_a_model_may_leave_the_data_out(cli, tmp_path):
         ("risk m.json --weights 1,1,1 -n 100", "scenarios or more"),
         ("risk m.json --weights 1,1,1 --returns", "--margins"),
         ("risk m.json --weights 1,1,1 --tail-share 0.2", "--tails pareto"),
+        ("risk m.json --weights 1,1,1 --tails empirical --given oil=1e-6", '"oil" is given the probability'),
+        ("sample bare.json -n 1 --margins t.csv --given DAX=0.999 -o s.csv", "use Pareto tails"),
+        ("sample m.json -n 1 --scenarios --tails pareto_upper --given DAX=0 -o s.csv", "use Pareto tails"),
         ("sample m.json -n 1 --tails pareto -o s.csv", "--scenarios or --margins"),
         ("sample bare.json -n 1 --scenarios -o s.csv", "holds no margins"),
         ("fit t.csv --no-margins --tails pareto -o n.json", "holds no margins"),

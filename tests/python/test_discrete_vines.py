@@ -161,6 +161,28 @@ def test_whole_weights_count_as_repeated_rows():
     assert Vine.fit(u, weights=counts == 1).edges() == Vine.fit(u[counts == 1]).edges()
 
 
+def test_a_series_of_weights_is_matched_by_label(library):
+    pandas = library("pandas")
+    days = pandas.date_range("2020-01-01", periods=201)
+    u = pandas.DataFrame(CHAIN.sample(200), days[1:])
+    weights = pandas.Series(0.98 ** np.arange(201), days)
+    for fit in (
+        lambda w: Vine.fit(u, families="frank", weights=w).edges(),
+        lambda w: Pair.fit(u[0], u[1], families="frank", weights=w),
+    ):
+        wanted = fit(weights.to_numpy()[1:])
+        assert fit(weights[::-1]) == fit(weights[1:]) == wanted != fit(weights.to_numpy()[:0:-1])
+        for other, saying in (
+            (weights[2:], "lack the row 2020-01-02"),
+            (weights[1:].reset_index(drop=True), "lack the row"),
+            (pandas.concat([weights, weights]), "labels repeat"),
+        ):
+            with pytest.raises(ik.InvalidArgument, match=saying):
+                fit(other)
+    with pytest.raises(ik.InvalidArgument, match="do not ascend"):
+        Vine.fit(u.to_numpy(), weights=weights[:0:-1])
+
+
 def test_weights_choose_the_trees_too():
     first, second = (
         Vine(3, [(0, k, [], Pair("frank", [9])), (1, 2, [], Pair("frank", [3]))]).sample(300, k)

@@ -213,6 +213,22 @@ def test_a_tll_fit_is_pyvinecopulibs(library):
         assert (copy, copy.fitted) == (ours, ours.fitted)
 
 
+def test_a_weighted_tll_fit_lies_midway_between_pyvinecopulibs_and_its_reflection(library):
+    # The peer ranks a row at the upper end of its weight, and so at the lower end in reflected data.
+    peer = library("pyvinecopulib")
+    u = pseudo_obs(Vine(2, [(0, 1, [], Pair("gumbel", [2]))]).sample(500, seed=5))
+    weights = 0.99 ** np.arange(500)
+    points = np.random.default_rng(1).uniform(0.02, 0.98, (300, 2))
+    controls = peer.FitControlsBicop([peer.tll], weights=weights)
+    upper = peer.Bicop.from_data(u, controls=controls).hfunc1(points)
+    lower = 1 - peer.Bicop.from_data(1 - u, controls=controls).hfunc1(1 - points)
+    ours = Pair.fit(*u.T, families="tll", weights=weights).hfunc1(*points.T)
+    reflected = Pair.fit(*(1 - u).T, families="tll", weights=weights)
+    assert ours == pytest.approx(1 - reflected.hfunc1(*(1 - points).T), abs=1e-9)
+    assert np.abs(upper - lower).max() > 0.02
+    assert ours == pytest.approx((upper + lower) / 2, abs=0.005)
+
+
 def test_tll_is_chosen_only_if_asked_for_and_better():
     x, noise = np.random.default_rng(4).standard_normal((2, 1000))
     bowl, line = (pseudo_obs(np.column_stack([x, y])).T for y in (x**2 + noise / 2, x + noise))

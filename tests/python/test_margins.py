@@ -1,5 +1,6 @@
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def test_each_column_has_the_quantiles_of_its_own_numbers():
 def test_cdf_of_the_observations_is_their_ranks():
     margins = Margins.fit(GAPPED)
     assert same_bits(margins.cdf(GAPPED), pseudo_obs(GAPPED))
-    assert margins[0].cdf([-np.inf, np.inf]).tolist() == [1 / 1001, 1000 / 1001]
+    assert margins[0].cdf([-np.inf, np.inf]).tolist() == [0, 1]
 
 
 def test_every_device_gives_the_same_bits(wide_device):
@@ -126,6 +127,54 @@ def test_a_discrete_column_keeps_its_levels(wide_device):
         assert np.isin(scenarios[:, 2], table[:, 2]).all()
 
 
+@pytest.mark.parametrize("tails", ["empirical", "pareto"])
+def test_a_vines_discrete_variables_get_discrete_margins(tails):
+    table = np.c_[TABLE[:, 0], np.round(20 * TABLE[:, 1])]
+    vine, margins = Vine(2, [], var_types="cd"), Margins.fit(table, tails)
+    wanted = Margins.fit(table, tails, var_types="cd").quantile(vine.sample(9999))
+    assert np.isin(wanted[:, 1], table[:, 1]).all()
+    stored = json.loads(Vine(2, []).with_margins(margins).to_json()) | {"var_types": ["c", "d"]}
+    for model in vine.with_margins(margins), Vine.from_json(json.dumps(stored)):
+        assert same_bits(model.sample(9999, margins=True), wanted)
+    assert same_bits(vine.sample(9999, margins=margins), wanted)
+
+
+def test_a_table_gets_the_vines_kind_of_tails():
+    own = Margins.fit(TABLE, "pareto_lower", tail_share=0.2)
+    vine = Vine.from_json(VINE.with_margins(own).to_json())
+    assert (vine.margins.tails, vine.margins.tail_share) == ("pareto_lower", 0.2)
+    wanted = Margins.fit(GAPPED, "pareto_lower", tail_share=0.2).quantile(VINE.sample(999))
+    assert same_bits(vine.sample(999, margins=GAPPED), wanted)
+    assert same_bits(vine.with_margins(GAPPED).sample(999, margins=True), wanted)
+    assert same_bits(vine.sample(999, margins=Margins.fit(GAPPED)), VINE.sample(999, margins=GAPPED))
+
+
+def test_a_stress_past_the_data_needs_pareto_tails():
+    margins = Margins.fit(GAPPED, names="abc")
+    column = present(GAPPED[:, 1])
+    for move in column.min(), column.max():
+        held = VINE.sample(3, given={"b": float(margins["b"].cdf(move))}, margins=margins)[:, 1]
+        assert held == pytest.approx(move, rel=1e-12)
+    past = [*margins["b"].cdf([column.min() - 1e-3, column.max() + 1e-3]), 0.99 / (len(column) + 1), 1 - 1e-6]
+    for probability in past:
+        given = {"b": probability}
+        for call in (
+            partial(VINE.sample, 1, margins=GAPPED),
+            partial(VINE.with_margins(margins).sample, 1, margins=True),
+            partial(Vine(3, []).sample, 1, margins=margins),
+            partial(ik.copula.risk, VINE, [1, 1, 1], margins=margins),
+        ):
+            with pytest.raises(ik.InvalidArgument, match=r'"b" is given .* use Pareto tails'):
+                call(given=given)
+    pareto, crash = Margins.fit(GAPPED, "pareto_lower"), column.min() - 1
+    held = VINE.sample(3, given={"b": float(pareto[1].cdf(crash))}, margins=pareto)[:, 1]
+    assert held == pytest.approx(crash, rel=1e-10)
+    for probability, saying in (1 - 1e-6, "use Pareto"), (0, "even its lower Pareto"), (1e-14, "clip_eps"):
+        with pytest.raises(ik.InvalidArgument, match=saying):
+            VINE.sample(1, given={"b": probability}, margins=pareto)
+    assert VINE.sample(1, given={"b": 1e-14}, clip_eps=1e-15)[0, 1] == 1e-14
+
+
 def test_margins_are_saved_with_the_model(tmp_path):
     margins = Margins.fit(GAPPED, "pareto")
     vine = VINE.with_margins(margins)
@@ -183,6 +232,7 @@ def test_bad_arguments_are_refused(call, saying):
     ("change", "saying"),
     [
         (lambda stored: stored["columns"].pop(), "must have 3 columns"),
+        (lambda stored: stored.update(tail_share=0.5), "between 0 and 0.5"),
         (lambda stored: stored.pop("ratios"), "true or false"),
         (lambda stored: stored["columns"][1]["values"].reverse(), r"columns\[1\].*must ascend"),
         (lambda stored: stored["columns"][0].update(values=[1, None]), "a list of numbers"),

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import isokern as ik
-from isokern.copula import Margins, Pair, Vine, risk
+from isokern.copula import Margins, Pair, Vine, pseudo_obs, read_table, risk
 
 RNG = np.random.default_rng(2)
 RATIOS = 1 + 0.01 * RNG.standard_t(4, (1000, 3))
@@ -102,6 +102,48 @@ def test_weights_by_name(library):
     series = library("pandas").Series
     for weights in {"C": -1, "a": 2}, series({"c": -1, "a": 2}), series([2, 0, -1]), np.array([2, 0, -1]):
         assert risk(VINE, weights, n=2000) == wanted
+
+
+def test_a_table_from_a_file_brings_its_names_and_its_ratios(tmp_path):
+    path = tmp_path / "t.csv"
+    np.savetxt(path, np.cumprod(RATIOS, axis=0)[:, ::-1], delimiter=",", header="c,b,a", comments="")
+    table = read_table(path, returns=True)
+    margins = Margins.fit(table.values[:, ::-1], ratios=True)
+    assert (Margins.fit(table).names, Margins.fit(table).ratios) == (["c", "b", "a"], True)
+    wanted = risk(COPULA.with_margins(margins), WEIGHTS, n=2000)
+    assert risk(COPULA, WEIGHTS, n=2000, margins=table) == wanted
+    assert risk(COPULA.with_margins(table), WEIGHTS, n=2000) == wanted
+    assert (COPULA.sample(99, margins=table) == margins.quantile(COPULA.sample(99))).all()
+    fitted = Vine.fit(pseudo_obs(table), families="frank", margins=table)
+    plain = Vine.fit(pseudo_obs(table.values), families="frank", names="cba")
+    assert fitted.to_json() == plain.with_margins(Margins.fit(table.values, ratios=True)).to_json()
+    assert risk(Vine(3, []), {"a": 1}, n=2000, margins=table) == risk(
+        Vine(3, []), [0, 0, 1], n=2000, margins=table
+    )
+    for unmarked in read_table(path), table.values:
+        with pytest.raises(ik.InvalidArgument, match="returns=True"):
+            risk(VINE, WEIGHTS, margins=unmarked)
+    returns = Margins.fit(RATIOS - 1, "pareto")
+    assert risk(VINE, WEIGHTS, n=2000, margins=RATIOS - 1) == risk(VINE, WEIGHTS, n=2000, margins=returns)
+
+
+@pytest.mark.parametrize(
+    ("table", "weights", "saying"),
+    [
+        (RATIOS, [1, 1, 1], "even the worst scenario is a gain.*ratios=True"),
+        (RATIOS, [1, -2, 0], "^the margins look like ratios"),
+        (100 * RATIOS, [1, 1, 1], "even the worst scenario is a gain.*--returns"),
+    ],
+)
+def test_ratios_or_prices_that_count_as_gains_are_told(table, weights, saying, wide_device):
+    with pytest.warns(UserWarning, match=saying):
+        risk(COPULA.with_margins(table), weights, n=2000, device=wide_device)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_loss_among_gains_is_no_cause_for_a_warning():
+    (found,) = risk(Vine(1, []).with_margins(np.linspace(-0.002, 1, 9999)), [1], 0.9, 50_000, chunk=100)
+    assert found.expected_shortfall < 0
 
 
 @pytest.mark.parametrize(("shape", "saying"), [(0.6, "no finite variance"), (1.2, "no finite mean")])

@@ -50,6 +50,12 @@ def test_given_variables_have_the_exact_distribution_or_are_refused(trees):
         assert "no exact distribution" in message
         assert len(given) > 1
         assert given not in within_edges
+        offered = [frozenset(map(int, each.split(","))) for each in re.findall(r"{(.*?)}", message)]
+        assert offered
+        assert set(offered) <= within_edges
+        if covering := [each for each in within_edges if each > given]:
+            assert offered[0] > given
+            assert len(offered[0]) == min(map(len, covering))
 
 
 @pytest.mark.parametrize("variable", range(6))
@@ -96,7 +102,13 @@ def test_a_fit_keeps_a_given_structure(library):
     structure = peer.RVineStructure.simulate(5, seeds=[3])
     theirs = peer.Vinecop.from_data(u, structure=structure, controls=peer.FitControlsVinecop([peer.gaussian]))
     other = Vine.from_json(theirs.to_json())
-    for given in (structure, other, [edge[:3] for edge in other.edges()]):
+    for given in (
+        structure,
+        structure.matrix,
+        structure.matrix.tolist(),
+        other,
+        [edge[:3] for edge in other.edges()],
+    ):
         vine = Vine.fit(u, families="gaussian", structure=given)
         assert (vine.order, [edge[:3] for edge in vine.edges()]) == (
             other.order,
@@ -109,6 +121,29 @@ def test_a_fit_keeps_a_given_structure(library):
         frozenset(edge[:2]) for edge in other.edges()[:4]
     }
     assert Vine.fit(u, structure=other, truncation=2).trees == 2
+    short = peer.DVineStructure([2, 5, 1, 3, 4], 2)
+    by_matrix, by_json = (Vine.fit(u, families=peer.frank, structure=each) for each in (short.matrix, short))
+    assert by_matrix.to_json() == by_json.to_json()
+
+
+def test_edges_may_name_their_variables():
+    vine = Vine(3, [("DAX", "smi", [], Pair("frank", [3])), (1, "CAC", [], Pair("joe", [2]))], NAMES[:3])
+    assert vine.edges() == Vine(3, [(0, 1, [], Pair("frank", [3])), (1, 2, [], Pair("joe", [2]))]).edges()
+    named = [("DAX", "SMI", []), ("DAX", "CAC", []), ("SMI", "CAC", ["DAX"])]
+    first, second = (
+        Vine.fit(vine.sample(99), families="frank", names=vine.names, structure=each).to_json()
+        for each in (named, [(0, 1, []), (0, 2, []), (1, 2, [0])])
+    )
+    assert first == second
+
+
+def test_a_family_may_be_an_enum(library):
+    peer = library("pyvinecopulib")
+    assert Pair(peer.clayton, [2]) == Pair.from_tau(peer.clayton, 0.5) == Pair("clayton", [2])
+    u = gaussian_vine(8, 2)[0].sample(99)
+    assert Pair.fit(*u.T, families=[peer.joe, "frank"]) == Pair.fit(*u.T, families=["joe", "frank"])
+    with pytest.raises(TypeError, match="a name such as 'gaussian'"):
+        Vine.fit(u, families=[1])
 
 
 def test_the_distribution_function_is_the_share_of_samples_below(wide_device):
@@ -184,6 +219,13 @@ PATH = [(k, k + 1, [], Pair("frank", [3])) for k in range(3)]
             lambda vine: Vine.fit(vine.sample(9), structure=vine, given=[0, 2]),
             "the structure has no exact distribution",
         ),
+        (
+            lambda vine: vine.sample(1, given={0: 0.1, 2: 0.1}),
+            'any one variable, {"DAX", "SMI"}, {"SMI", "CAC"}',
+        ),
+        (lambda vine: vine.sample(1, given={"DAX": 0}), "needs Pareto tails"),
+        (lambda vine: Vine.fit(vine.sample(9), structure=np.eye(4)), "along its antidiagonal"),
+        (lambda vine: Vine.fit(vine.sample(9), structure=[("DAX", "SMI")]), "('DAX', 'SMI') is no edge"),
         (lambda vine: Vine.fit(vine.sample(9), given=[1, 1]), "variable 1 is given twice"),
         (lambda vine: Vine.fit(vine.sample(9)[:, :3], structure=vine), "a variable that is not from 0 to 2"),
         (

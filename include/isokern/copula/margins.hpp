@@ -28,6 +28,7 @@ inline constexpr double kProbabilitySlack = 0x1p-16;
 enum class Tails : uint8_t { empirical, pareto, pareto_lower, pareto_upper };
 
 Tails parse_tails(std::string_view name);
+std::string_view tails_name(Tails tails);
 
 /// The distance of a number beyond the threshold has SciPy's `genpareto(shape, scale=scale)`.
 struct ParetoTail {
@@ -68,6 +69,10 @@ class Margins {
 
   int variables() const;
   bool ratios() const;
+  /// The ends at which some column has a Pareto tail, and the share that those were fitted to. With these two
+  /// as its options, fit() gives another table the same kind of margins.
+  Tails tails() const;
+  double tail_share() const;
   /// A new host table with each column in ascending order, and NaN after the end of a shorter one.
   Array observations() const;
   /// None where that end is empirical.
@@ -83,7 +88,7 @@ class Margins {
   /// A NaN, or a number further than kProbabilitySlack outside [0, 1], gives NaN.
   Array quantile(const Array& u, const RankOptions& options = {}) const;
   /// The inverse. Tied observations get their mean rank, as in pseudo_obs(). A number beyond an empirical end
-  /// gets the probability of the outermost rank.
+  /// gets 0 or 1, which no sample takes as given.
   Array cdf(const Array& x, const RankOptions& options = {}) const;
 
  private:

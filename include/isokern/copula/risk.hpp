@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,11 +34,18 @@ struct RiskOptions {
   std::optional<int64_t> chunk{};
   /// Unless given, that of `sampling`.
   std::optional<Device> device{};
-  /// Is told of each tail that is too heavy for the expected shortfall or its error to settle.
+  /// Is told of each tail that is too heavy for the expected shortfall or its error to settle, and of
+  /// margins that seem to be of prices, or of ratios that are not declared so.
   std::function<void(const std::string&)> on_warning{};
   /// Is told what share of the scenarios is done. Both are called on the caller's thread.
   std::function<void(double)> on_progress{};
 };
+
+/// Throws InvalidArgument if a variable is given a probability beyond an empirical end of its margin, whose
+/// quantile would be the outermost observation instead. risk() calls it; call it before you turn a sample
+/// with `given` into quantiles. The names are for the message.
+void expect_reachable(const Margins& margins, const std::map<int, double>& given,
+                      const std::vector<std::string>& names = {});
 
 /// The risk of a portfolio at each level, under a vine that has margins. A scenario x loses
 /// -sum(weights * x), or -sum(weights * (x - 1)) if the margins are of ratios. The figures are those of all

@@ -72,6 +72,10 @@ class TableReader {
   Array read(int64_t most = INT64_MAX);
   /// The whole table, in place of any read(). It needs two observations, and no infinity.
   Observations observations(const ObservationOptions& options = {});
+  /// For a file that goes with `table`, such as its weights: this file's row for each of the `rows` of that
+  /// table's Observations. Both must have been read whole, at once. If this file has dates, they decide. Else
+  /// it needs a row for each row of the table or for each observation, in the order of the table's file.
+  std::vector<int64_t> rows_matching(const TableReader& table, std::span<const int64_t> rows) const;
 
   /// The share of the file that has been read.
   double progress() const;

@@ -134,7 +134,8 @@ class Vine {
   /// The variables' own distributions, which are saved with the vine. Its other methods work on probabilities
   /// either way.
   const std::optional<Margins>& margins() const;
-  /// The same copula with these margins, or with none.
+  /// The same copula with these margins, or with none. The margin of a discrete variable becomes discrete,
+  /// and loses its Pareto tails.
   Vine with_margins(std::optional<Margins> margins) const;
 
   /// With at most this many trees.

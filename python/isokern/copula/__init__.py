@@ -6,11 +6,12 @@ its input's kind and on its device. ``device`` says where to compute, and ``out`
 
 from .._public import publish as _publish
 from ._fits import FitSummary
+from ._frames import Table
 from ._margins import Margins, ParetoTail
 from ._pair import GaussianPairResult, Pair, gaussian_pair
 from ._ranks import empirical_quantile, kendall_tau, kendall_tau_matrix, pseudo_obs
 from ._risk import Risk, risk
-from ._tables import Table, read_table, save_pairs_plot
+from ._tables import read_table, save_pairs_plot
 from ._vine import Edge, Vine
 
 __all__ = [

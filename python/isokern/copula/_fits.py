@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 from .._errors import InvalidArgument
@@ -36,7 +37,7 @@ def summary_of(fields: tuple[int, float, float, float, float] | None) -> FitSumm
     return FitSummary(observations, int(count) if count.is_integer() else count, *figures)
 
 
-def candidates(name: str, given: Iterable[Any] | str | int | None) -> list[Any]:
+def candidates(name: str, given: Iterable[Any] | str | int | Enum | None) -> list[Any]:
     """The core takes an empty list for the default."""
     if given is None:
         return []
@@ -44,6 +45,19 @@ def candidates(name: str, given: Iterable[Any] | str | int | None) -> list[Any]:
     if not listed:
         raise InvalidArgument(f"{name} is empty; leave it out for the default")
     return listed
+
+
+def family_name(family: object) -> str:
+    """An enum, such as pyvinecopulib's BicopFamily, counts by its name."""
+    if isinstance(family, Enum):
+        return family.value if isinstance(family, str) else family.name
+    if not isinstance(family, str):
+        raise TypeError(f"a family is a name such as 'gaussian', or an enum of that name, not {family!r}")
+    return family
+
+
+def family_names(families: Iterable[str | Enum] | str | Enum | None) -> list[str]:
+    return [family_name(family) for family in candidates("families", families)]
 
 
 def warned_of(model: Any, messages: list[str]) -> Any:

@@ -1,11 +1,11 @@
-"""DataFrames as tables. pandas is not imported before its user has."""
+"""Tables with labels: DataFrames, and what read_table gives. pandas is not imported before its user has."""
 
 from __future__ import annotations
 
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +14,22 @@ from .._errors import InvalidArgument
 from ..typing import KindT, LibraryArray, NumPyLike, PandasObject
 
 Floats = npt.NDArray[np.float64]
+
+
+class Table(NamedTuple):
+    """What :func:`read_table` finds in a file. The functions that take a table take it as it is.
+
+    Attributes:
+        values: A row for each observation and a column for each variable.
+        names: The columns' names, or an empty list if the file has no header.
+        remarks: Sentences that tell what was left out or put in order.
+        ratios: Whether the values are ratios of successive prices, as ``returns=True`` makes them.
+    """
+
+    values: Floats
+    names: list[str]
+    remarks: list[str]
+    ratios: bool = False
 
 
 class Labelled(PandasObject, Protocol[KindT]):
@@ -35,14 +51,27 @@ def _is_pandas(table: Any, kind: str) -> bool:
     return pandas is not None and isinstance(table, getattr(pandas, kind))
 
 
+def labels_of(table: Any) -> list[Any]:
+    return list(table.names if isinstance(table, Table) else getattr(table, "columns", ()))
+
+
+def _columns_of(table: Any, labels: list[Any]) -> Any:
+    if not isinstance(table, Table):
+        return table[labels]
+    places = [table.names.index(label) for label in labels]
+    return table._replace(values=table.values[:, places], names=labels)
+
+
 def names_of(table: Any) -> list[str]:
     """None for an array, or for columns that are merely numbered."""
-    labels = list(getattr(table, "columns", ()))
+    labels = labels_of(table)
     return [] if labels == list(range(len(labels))) else [str(label) for label in labels]
 
 
 def numbers_of(table: Any) -> Any:
-    """Anything but a DataFrame or a Series passes through."""
+    """Anything but a Table, a DataFrame or a Series passes through."""
+    if isinstance(table, Table):
+        return table.values
     is_frame = _is_pandas(table, "DataFrame")
     if not is_frame and not _is_pandas(table, "Series"):
         return table
@@ -59,8 +88,8 @@ def numbers_of(table: Any) -> Any:
 def comparable_numbers_of(table: Any) -> Any:
     """The same, but a column of integers that float64 would round gives way to numbers in the same order."""
     numbers = numbers_of(table)
-    if numbers is table:
-        return table
+    if numbers is table or isinstance(table, Table):
+        return numbers
     columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
     cells = numbers.reshape(len(table), len(columns))
     for place, column in enumerate(columns):
@@ -73,7 +102,7 @@ def comparable_numbers_of(table: Any) -> Any:
 
 def in_order_of(names: Sequence[str], table: Any) -> Any:
     """The columns with these names, in any letter case; without names, those numbered 0, 1 and so on."""
-    labels = list(getattr(table, "columns", ()))
+    labels = labels_of(table)
     if not names:
         return table[sorted(labels)] if labels and set(labels) == set(range(len(labels))) else table
     exact = {str(label): label for label in labels}
@@ -85,7 +114,30 @@ def in_order_of(names: Sequence[str], table: Any) -> Any:
         return table
     if None in found:
         raise InvalidArgument(f"the table has no column named {names[found.index(None)]!r}")
-    return table[found]
+    return _columns_of(table, found)
+
+
+def numbers_by_row(name: str, vector: Any, *tables: Any) -> Any:
+    """A vector's number for each row. A Series is matched by label to the first table that has labels."""
+    if not _is_pandas(vector, "Series"):
+        return numbers_of(vector)
+    remedy = "to take them in the order in which they stand, pass .to_numpy()"
+    labelled = [table for table in tables if _is_pandas(table, "DataFrame") or _is_pandas(table, "Series")]
+    if not labelled:
+        if not vector.index.is_monotonic_increasing:
+            raise InvalidArgument(
+                f"fit: the labels of {name} do not ascend, and the table has none to match them; {remedy}"
+            )
+        return numbers_of(vector)
+    rows = labelled[0].index
+    if vector.index.equals(rows):
+        return numbers_of(vector)
+    if not (vector.index.is_unique and rows.is_unique):
+        raise InvalidArgument(f"fit: {name} cannot be matched to the rows, since labels repeat; {remedy}")
+    places = vector.index.get_indexer(rows)
+    if (places < 0).any():
+        raise InvalidArgument(f"fit: the labels of {name} lack the row {rows[places < 0][0]}; {remedy}")
+    return numbers_of(vector)[places]
 
 
 def left_names_of(names: Sequence[object], var_types: Sequence[str]) -> list[str]:
@@ -95,9 +147,10 @@ def left_names_of(names: Sequence[object], var_types: Sequence[str]) -> list[str
 
 def with_left_limits(names: Sequence[str], var_types: Sequence[str], table: Any) -> Any:
     """A discrete vine's columns if they have the names that pseudo_obs gives, and else the whole table."""
-    labels = {str(label): label for label in getattr(table, "columns", ())}
+    labels = {str(label): label for label in labels_of(table)}
     wanted = [*names, *left_names_of(names, var_types)] if names else []
-    return table[[labels[name] for name in wanted]] if wanted and set(wanted) <= set(labels) else table
+    has_all = wanted and set(wanted) <= set(labels)
+    return _columns_of(table, [labels[name] for name in wanted]) if has_all else table
 
 
 def labelled_with_left_limits(table: object, var_types: Sequence[str], ranks: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple, cast
 
 from .. import _core
@@ -10,7 +11,7 @@ from .._arguments import integer
 from .._errors import InvalidArgument
 from ..typing import ArrayLike, ArrayT, DeviceLike
 from ._fits import warned_of
-from ._frames import Floats, TableLike, in_order_of, labelled_like, names_of, numbers_of
+from ._frames import Floats, Table, TableLike, in_order_of, labelled_like, names_of, numbers_of
 
 Tails = Literal["empirical", "pareto", "pareto_lower", "pareto_upper"]
 
@@ -57,11 +58,11 @@ class Margins:
     @classmethod
     def fit(
         cls,
-        table: ArrayLike,
+        table: ArrayLike | Table,
         tails: Tails = "empirical",
         *,
         tail_share: float = 0.1,
-        ratios: bool = False,
+        ratios: bool | None = None,
         var_types: Sequence[str] = (),
         names: Iterable[str] | None = None,
         device: DeviceLike | None = None,
@@ -73,14 +74,16 @@ class Margins:
                 empirical end stops at the outermost observation.
             tail_share: The share of a column's observations that each such tail is fitted to.
             ratios: The numbers are ratios of successive prices. No quantile is then below 0, and
-                :func:`risk` counts from 1.
+                :func:`risk` counts from 1. By default they are if :func:`read_table` says so.
             var_types: "c" or "d" for each column. A discrete column's quantiles are its own numbers, and it
                 has no Pareto tails. Its :meth:`cdf` is the share of its numbers that are no greater.
-            names: By default a DataFrame's.
+            names: By default a DataFrame's, or those that :func:`read_table` found.
         """
         if names is None:
             table = in_order_of([], table)
         labels = names_of(table) if names is None else [str(name) for name in names]
+        if ratios is None:
+            ratios = isinstance(table, Table) and table.ratios
         fitted = _core.Margins.fit(
             numbers_of(table), tails, tail_share, ratios, list(var_types), labels, device
         )
@@ -105,6 +108,16 @@ class Margins:
     def ratios(self) -> bool:
         """Whether the numbers are ratios of successive prices."""
         return self._margins.ratios
+
+    @property
+    def tails(self) -> Tails:
+        """The ends at which some variable has a Pareto tail."""
+        return cast(Tails, self._margins.tails)
+
+    @property
+    def tail_share(self) -> float:
+        """The share of a column's observations that each Pareto tail was fitted to."""
+        return self._margins.tail_share
 
     def observations(self) -> Floats:
         """A table with each column in ascending order, and NaN after the end of a shorter one."""
@@ -137,7 +150,7 @@ class Margins:
         """The inverse of :meth:`quantile`.
 
         Tied observations get their mean rank, as in :func:`pseudo_obs`. A number beyond an empirical end gets
-        the probability of the outermost rank.
+        0 or 1, which :meth:`Vine.sample` and :func:`risk` refuse as ``given``.
         """
         x = in_order_of(self._names, x)
         return cast("ArrayT", labelled_like(x, self._margins.cdf(numbers_of(x), device, out), out))
@@ -192,11 +205,13 @@ def own_margins(vine: _core.Vine) -> Margins:
     return margins
 
 
-def joined(vine: _core.Vine, margins: Margins | ArrayLike | None) -> _core.Vine:
-    """The vine with those margins, or with a table's empirical ones, matched to its names."""
-    if margins is None:
-        return _core.with_margins(vine, None)
-    chosen = in_order_of(vine.names, margins)
-    if not isinstance(chosen, Margins):
-        chosen = Margins.fit(chosen, var_types=vine.var_types if "d" in vine.var_types else ())
-    return _core.with_margins(vine, chosen._margins)
+def joined(
+    vine: _core.Vine, margins: Margins | ArrayLike | Table | None, device: DeviceLike | None = None
+) -> _core.Vine:
+    """The vine with margins whose columns are in its order. A table gets tails like the vine's own."""
+    if margins is not None and not isinstance(margins, Margins):
+        own = margins_of(vine)
+        types = vine.var_types if "d" in vine.var_types else ()
+        fit = partial(Margins.fit, margins, var_types=types, names=names_of(margins), device=device)
+        margins = fit() if own is None else fit(own.tails, tail_share=own.tail_share)
+    return _core.with_margins(vine, None if margins is None else margins._margins)

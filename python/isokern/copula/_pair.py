@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from enum import Enum
 from typing import Any, Generic, cast
 
 import numpy as np
@@ -12,8 +13,8 @@ from .._arguments import integer
 from .._errors import InvalidArgument
 from .._kinds import expect_constant
 from ..typing import ArrayLike, ArrayT, DeviceLike, DTypeLike, Family, KindT, NamedTuple
-from ._fits import Criterion, FitSummary, candidates, summary_of, warned_of
-from ._frames import numbers_of
+from ._fits import Criterion, FitSummary, candidates, family_name, family_names, summary_of, warned_of
+from ._frames import numbers_by_row, numbers_of
 
 
 class GaussianPairResult(NamedTuple, Generic[KindT]):
@@ -83,10 +84,12 @@ class Pair:
 
     __slots__ = ("_pair",)
 
-    def __init__(self, family: Family = "indep", parameters: ArrayLike = (), rotation: int = 0) -> None:
+    def __init__(
+        self, family: Family | Enum = "indep", parameters: ArrayLike = (), rotation: int = 0
+    ) -> None:
         expect_constant(parameters)
         numbers = [float(each) for each in np.ravel(np.asarray(parameters))]
-        self._pair = _core.Pair(family, numbers, integer("rotation", rotation, 32), None, 0)
+        self._pair = _core.Pair(family_name(family), numbers, integer("rotation", rotation, 32), None, 0)
 
     @classmethod
     def _of(cls, pair: _core.Pair) -> Pair:
@@ -95,13 +98,13 @@ class Pair:
         return self
 
     @classmethod
-    def from_tau(cls, family: Family, tau: float, rotation: int = 0, nu: float | None = None) -> Pair:
+    def from_tau(cls, family: Family | Enum, tau: float, rotation: int = 0, nu: float | None = None) -> Pair:
         """The copula with this Kendall's tau. Student's needs ``nu`` too.
 
         >>> ik.copula.Pair.from_tau("gumbel", 0.5)
         Pair('gumbel', [2.0], rotation=0)
         """
-        return cls._of(_core.Pair.from_tau(family, tau, integer("rotation", rotation, 32), nu))
+        return cls._of(_core.Pair.from_tau(family_name(family), tau, integer("rotation", rotation, 32), nu))
 
     @classmethod
     def fit(
@@ -109,7 +112,7 @@ class Pair:
         u1: ArrayLike,
         u2: ArrayLike,
         *,
-        families: Iterable[Family] | Family | None = None,
+        families: Iterable[Family | Enum] | Family | Enum | None = None,
         rotations: Iterable[int] | None = None,
         criterion: Criterion = "aic",
         weights: ArrayLike | None = None,
@@ -125,14 +128,17 @@ class Pair:
             u2: The other variable's vector.
             families: The candidates; by default all but "tll".
             rotations: By default 0 and 180 if Kendall's tau is positive, else 90 and 270.
-            weights: A vector with one for each row. Only their ratios matter.
+            weights: A vector with one for each row. Only their ratios matter. A Series is matched by label.
             left_limits: For each argument the vector F(x-) if it is discrete, and else None.
         """
         if len(left_limits) != 2:
             raise InvalidArgument("fit: left_limits needs a vector or None for each of the two arguments")
         turns = [integer("rotation", each, 32) for each in candidates("rotations", rotations)]
-        options = candidates("families", families), turns, criterion, clip_eps, device
-        rows = numbers_of(weights), [numbers_of(each) for each in left_limits]
+        options = family_names(families), turns, criterion, clip_eps, device
+        lefts = [
+            numbers_by_row("left_limits", left, u) for left, u in zip(left_limits, (u1, u2), strict=True)
+        ]
+        rows = numbers_by_row("weights", weights, u1, u2), lefts
         return cls._of(warned_of(*_core.Pair.fit(numbers_of(u1), numbers_of(u2), *options, *rows)))
 
     @classmethod

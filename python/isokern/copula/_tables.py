@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .. import _core
 from .._errors import FormatError, InvalidArgument
 from ..typing import ArrayLike
 from ._fits import candidates
-from ._frames import Floats, in_order_of, numbers_of
+from ._frames import Floats, Table, in_order_of, numbers_of
 from ._vine import Vine
 
 # The reader's messages name the program's options.
@@ -24,20 +24,6 @@ _KEYWORDS = {
     "--keep-missing": 'missing="keep"',
     "--returns": "returns=True",
 }
-
-
-class Table(NamedTuple):
-    """What :func:`read_table` finds in a file.
-
-    Attributes:
-        values: A row for each observation and a column for each variable.
-        names: The columns' names, or an empty list if the file has no header.
-        remarks: Sentences that tell what was left out or put in order.
-    """
-
-    values: Floats
-    names: list[str]
-    remarks: list[str]
 
 
 def read_table(
@@ -63,7 +49,7 @@ def read_table(
         raise type(error)(
             re.sub("|".join(_KEYWORDS), lambda found: _KEYWORDS[found[0]], str(error))
         ) from None
-    return Table(cast(Floats, values), names, remarks)
+    return Table(cast(Floats, values), names, remarks, bool(returns))
 
 
 def save_pairs_plot(path: str | os.PathLike[str], u: ArrayLike, vine: Vine) -> None:

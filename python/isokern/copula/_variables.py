@@ -1,6 +1,7 @@
 """Variables by name or by column number."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 from .._arguments import integer
 from .._errors import InvalidArgument
@@ -17,6 +18,12 @@ def variable_index(names: Sequence[str], key: Variable) -> int:
         return place_of(names, key)
     number = integer("a variable", key, 32)
     return names.index(str(number)) if number >= len(names) and str(number) in names else number
+
+
+def variable_indices(names: Sequence[str], keys: object) -> list[int]:
+    """Of one variable or of several."""
+    listed = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+    return [variable_index(names, cast(Variable, key)) for key in listed]
 
 
 def given_values(names: Sequence[str], given: Given | None) -> dict[int, float]:

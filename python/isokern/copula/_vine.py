@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
 from functools import partial
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -11,14 +12,17 @@ from .. import _core
 from .._arguments import integer
 from .._errors import InvalidArgument
 from ..typing import ArrayLike, ArrayT, DeviceLike, Family, LibraryArray, NumPyLike
-from ._fits import Criterion, FitSummary, candidates, summary_of, warned_of
+from ._fits import Criterion, FitSummary, family_names, summary_of, warned_of
 from ._frames import (
     Labelled,
     RowsLike,
+    Table,
     TableLike,
     in_order_of,
     labelled_like,
+    labels_of,
     names_of,
+    numbers_by_row,
     numbers_of,
     under_columns_of,
     with_left_limits,
@@ -26,7 +30,8 @@ from ._frames import (
 from ._margins import Margins, joined, margins_of, own_margins
 from ._pair import Pair
 from ._ranks import empirical_quantile
-from ._variables import Given, Variable, given_values, variable_index
+from ._structures import edges_in
+from ._variables import Given, Variable, given_values, variable_indices
 
 
 class Edge(NamedTuple):
@@ -44,12 +49,14 @@ class HasJson(Protocol):
     def to_json(self) -> str: ...
 
 
-def _fields_of(edges: Iterable[Sequence[object]]) -> list[tuple[int, int, list[int], _core.Pair]]:
+def _fields_of(
+    edges: Iterable[Sequence[object]], names: Sequence[str]
+) -> list[tuple[int, int, list[int], _core.Pair]]:
     fields = []
     for first, second, given, pair in edges:
         if not isinstance(pair, Pair):
             raise TypeError(f"an edge ends with a Pair, not with {pair!r}")
-        numbers = [integer("a variable", each, 32) for each in (first, second, *cast(Iterable[int], given))]
+        numbers = variable_indices(names, [first, second]) + variable_indices(names, given)
         fields.append((numbers[0], numbers[1], numbers[2:], pair._pair))
     return fields
 
@@ -61,7 +68,7 @@ def _structure_edges(structure: object) -> list[Sequence[object]]:
 
         document = json.loads(structure.to_json())
         structure = Vine.from_json(json.dumps({"structure": document.get("structure", document)}))
-    edges = structure.edges() if isinstance(structure, Vine) else cast(Iterable[Sequence[object]], structure)
+    edges = structure.edges() if isinstance(structure, Vine) else edges_in(structure)
     return [(*edge[:3], Pair()) for edge in edges]
 
 
@@ -90,13 +97,13 @@ class Vine:
     def __init__(
         self,
         variables: int,
-        edges: Iterable[tuple[int, int, Sequence[int], Pair]],
+        edges: Iterable[tuple[Variable, Variable, Sequence[Variable], Pair]],
         names: Iterable[str] = (),
         var_types: Sequence[str] = (),
     ) -> None:
         labels = [str(name) for name in names]
         self._vine = _core.Vine(
-            integer("variables", variables, 32), _fields_of(edges), labels, list(var_types)
+            integer("variables", variables, 32), _fields_of(edges, labels), labels, list(var_types)
         )
 
     @classmethod
@@ -111,13 +118,14 @@ class Vine:
         u: ArrayLike,
         criterion: Criterion = "aic",
         *,
-        families: Iterable[Family] | Family | None = None,
+        families: Iterable[Family | Enum] | Family | Enum | None = None,
         truncation: int | None = None,
         names: Iterable[str] | None = None,
         var_types: Sequence[str] = (),
         weights: ArrayLike | None = None,
         structure: Vine | Iterable[Sequence[object]] | HasJson | None = None,
         given: Iterable[Variable] | Variable = (),
+        margins: Margins | ArrayLike | Table | None = None,
         clip_eps: float = 1e-10,
         device: DeviceLike | None = None,
     ) -> Vine:
@@ -132,29 +140,30 @@ class Vine:
             criterion: "aic" or "bic", which chooses each edge's family.
             families: The candidates for an edge; by default all but "tll".
             truncation: The most trees to fit.
-            names: By default a DataFrame's.
+            names: By default those of ``u``, or else of ``margins``.
             var_types: As for :class:`Vine`; :func:`pseudo_obs` takes them too, and makes the table.
-            weights: A vector with one for each row. Only their ratios matter.
-            structure: The first trees: a vine, its edges as (first, second, given), or a structure of
-                pyvinecopulib's. Any later trees are selected.
+            weights: A vector with one for each row. Only their ratios matter. A Series is matched by label.
+            structure: The first trees: a vine, its edges as (first, second, given) by name or number, or a
+                structure of pyvinecopulib's or its matrix. Any later trees are selected.
             given: The names or numbers of variables that :meth:`sample` must be able to take as given.
+            margins: For the result to hold, as :meth:`with_margins` takes them.
         """
         types = list(var_types)
         labels = (
             [str(name) for name in names]
             if names is not None
-            else names_of(u)[: len(types) if "d" in types else None]
+            else names_of(u)[: len(types) if "d" in types else None] or names_of(margins)
         )
         if isinstance(structure, Vine) and structure.names and labels and structure.names != labels:
             raise InvalidArgument(
                 f"fit: the structure is of the variables {structure.names}, not {labels}; "
                 "give the columns in its order, or its edges()"
             )
-        edges = [] if structure is None else _fields_of(_structure_edges(structure))
-        keys = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        model = types, numbers_of(weights), edges, [variable_index(labels, key) for key in keys]
-        options = candidates("families", families), criterion, truncation, labels, clip_eps, device
-        return cls._of(warned_of(*_core.Vine.fit(numbers_of(u), *options, *model)))
+        edges = [] if structure is None else _fields_of(_structure_edges(structure), labels)
+        model = types, numbers_by_row("weights", weights, u), edges, variable_indices(labels, given)
+        options = family_names(families), criterion, truncation, labels, clip_eps, device
+        vine = warned_of(*_core.Vine.fit(numbers_of(u), *options, *model))
+        return cls._of(vine if margins is None else joined(vine, in_order_of(labels, margins), device))
 
     @classmethod
     def from_json(cls, text: str) -> Vine:
@@ -212,9 +221,13 @@ class Vine:
         """The variables' own distributions, which are saved with the vine."""
         return margins_of(self._vine)
 
-    def with_margins(self, margins: Margins | ArrayLike | None) -> Vine:
-        """The same copula with these margins, with a table's empirical ones, or with none."""
-        return self._of(joined(self._vine, margins))
+    def with_margins(self, margins: Margins | ArrayLike | Table | None) -> Vine:
+        """The same copula with these margins, with a table's, or with none.
+
+        A table gets the kind of tails that the vine's own margins have, and empirical ones if it has none.
+        The margin of a discrete variable is always discrete.
+        """
+        return self._of(joined(self._vine, in_order_of(self.names, margins)))
 
     def edges(self) -> list[Edge]:
         """The edges with their pair copulas, tree by tree."""
@@ -301,34 +314,38 @@ class Vine:
         *,
         given: Given | None = None,
         qmc: bool = False,
-        margins: Margins | bool | Labelled[ArrayT] | LibraryArray | NumPyLike | None = None,
+        margins: Margins | Table | bool | Labelled[ArrayT] | LibraryArray | NumPyLike | None = None,
         clip_eps: float = 1e-10,
         device: DeviceLike | None = None,
         out: ArrayT | None = None,
     ) -> ArrayT:
         """Draws ``n`` rows, from number ``start`` on. Row i depends only on the model, the options and i.
 
-        The result is a NumPy array; ``out`` keeps it on a GPU. With a table of ``margins`` it holds that
-        table's :func:`empirical_quantile`, and is a DataFrame if the table is. ``margins`` may also be
-        :class:`Margins`, or True for the vine's own.
+        The result is a NumPy array; ``out`` keeps it on a GPU. With ``margins`` it holds their quantiles.
+        They are as :meth:`with_margins` takes them, or True for the vine's own. A DataFrame gives one too.
 
         Args:
             given: Probabilities at which some continuous variables are held, by name or column number. The
                 others have their exact conditional distribution. If the structure has none, this raises
-                InvalidArgument; see ``given`` of :meth:`fit`. One variable can always be given.
+                InvalidArgument; see ``given`` of :meth:`fit`. One variable can always be given. A probability
+                beyond an empirical end of ``margins`` is refused.
             qmc: Takes scrambled Sobol points for the uniforms.
         """
-        options = n, seed, start, given_values(self.names, given), qmc, clip_eps, device, out
+        table = own_margins(self._vine) if margins is True else in_order_of(self.names, margins)
+        names = self.names or names_of(table)
+        stress = given_values(names, given)
+        options = n, seed, start, stress, qmc, clip_eps, device, out
         if margins is None or margins is False:
             return cast("ArrayT", self._vine.sample(*options))
-        table = own_margins(self._vine) if margins is True else in_order_of(self.names, margins)
-        rows: Any = self._vine.sample(*options)
-        if isinstance(table, Margins):
-            table.quantile(rows, device=device, out=rows)
-        elif "d" in self.var_types:
-            discrete = Margins.fit(table, var_types=self.var_types, device=device)
-            discrete.quantile(rows, device=device, out=rows)
+        rows: Any
+        if isinstance(table, Margins) or stress or "d" in self.var_types or self.margins is not None:
+            chosen = table if margins is True else own_margins(joined(self._vine, table, device))
+            _core.expect_reachable(chosen._margins, stress, names)
+            rows = self._vine.sample(*options)
+            chosen.quantile(rows, device=device, out=rows)
         else:
+            # This leaves the sorted table on the device.
+            rows = self._vine.sample(*options)
             empirical_quantile(numbers_of(table), rows, device=device, out=rows)
         return cast("ArrayT", rows if out is not None else under_columns_of(table, rows))
 
@@ -340,8 +357,8 @@ class Vine:
         device: DeviceLike | None,
         out: ArrayT | None,
     ) -> ArrayT:
-        if hasattr(table, "columns"):
-            has_left_limits = "d" in self.var_types and len(table.columns) > self.variables
+        if labels := labels_of(table):
+            has_left_limits = "d" in self.var_types and len(labels) > self.variables
             table = (
                 with_left_limits(self.names, self.var_types, table)
                 if has_left_limits

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/text.hpp"
 #include "io/tables/dates.hpp"
@@ -35,6 +36,13 @@ struct DateReading {
     std::ranges::stable_sort(rows, [&](int64_t a, int64_t b) { return is_before(a, b); });
   }
 
+  /// -1 if there is none.
+  int64_t row_at(std::span<const Moment> time) const {
+    const auto found = std::ranges::partition_point(
+        rows, [&](int64_t row) { return std::ranges::lexicographical_compare(time_of(row), time); });
+    return found != rows.end() && std::ranges::equal(time_of(*found), time) ? *found : -1;
+  }
+
   size_t order;
   size_t width;
   std::vector<Moment> moments{};
@@ -42,9 +50,8 @@ struct DateReading {
   std::vector<int64_t> strays{};  ///< The rows that step against the others' direction.
 };
 
-}  // namespace
-
-std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t> columns) {
+/// The readings that fit the dates best. There is at least one, and all put the rows in the same order.
+std::vector<DateReading> best_readings(const TextTable& table, std::span<const size_t> columns) {
   std::vector<DateReading> readings;
   readings.reserve(kByNumber + 1);
   for (size_t order = 0; order <= kByNumber; ++order) readings.push_back({order, columns.size()});
@@ -93,7 +100,34 @@ std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t
     table.head.refuse(lines[best.strays[0]],
                       fmt::format("the date is out of order; sort the rows, or {}", kSpellDates));
   if (has_rival) table.head.file.refuse(fmt::format("has dates that may run either way; {}", kSpellDates));
-  return best.rows;
+  std::erase_if(readings, [order = best.rows](const DateReading& other) { return other.rows != order; });
+  return readings;
+}
+
+}  // namespace
+
+std::vector<int64_t> rows_by_date(const TextTable& table, std::span<const size_t> columns) {
+  return best_readings(table, columns)[0].rows;
+}
+
+std::vector<int64_t> rows_at_same_times(const TextTable& table, std::span<const size_t> columns,
+                                        const TextTable& other, std::span<const size_t> other_columns) {
+  const std::vector<DateReading> others = best_readings(other, other_columns);
+  std::vector<int64_t> best;
+  // Where 01/02 may be either day, the readings that pair the most rows win, and of those two alike.
+  std::pair<int64_t, bool> best_merit{-1, false};
+  for (const DateReading& ours : best_readings(table, columns)) {
+    for (const DateReading& theirs : others) {
+      std::vector<int64_t> found(ours.rows.size());
+      for (const int64_t row : ours.rows) found[row] = theirs.row_at(ours.time_of(row));
+      const std::pair<int64_t, bool> merit{std::ssize(found) - std::ranges::count(found, -1),
+                                           ours.order == theirs.order};
+      if (merit <= best_merit) continue;
+      best_merit = merit;
+      best = std::move(found);
+    }
+  }
+  return best;
 }
 
 }  // namespace isokern::detail

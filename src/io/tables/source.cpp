@@ -11,6 +11,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/checked_range.hpp"
 #include "core/dtypes.hpp"
 #include "core/text.hpp"
 #include "io/halves.hpp"
@@ -255,14 +256,59 @@ double TableSource::progress() const {
                 : static_cast<double>(rows_->position()) / static_cast<double>(file_.size());
 }
 
-std::vector<int64_t> TableSource::rows_in_time_order() const {
-  if (date_fields_.empty()) return {};
+bool TableSource::has_dates() const {
+  if (date_fields_.empty()) return false;
   bool are_dates = true;
   if (roles_[date_fields_[0]] == ColumnRole::index) {
     TableRows(*text_).visit_all(
         [&](const Fields& fields) { return are_dates = may_be_date(cell_at(fields, date_fields_[0])); });
   }
-  return are_dates ? rows_by_date(*text_, date_fields_) : std::vector<int64_t>();
+  return are_dates;
+}
+
+std::vector<int64_t> TableSource::rows_in_time_order() const {
+  return has_dates() ? rows_by_date(*text_, date_fields_) : std::vector<int64_t>();
+}
+
+std::vector<int64_t> TableSource::rows_matching_by_date(const TableSource& table,
+                                                        std::span<const int64_t> rows) const {
+  if (!table.has_dates()) {
+    refuse(
+        fmt::format("has dates, but {} has none to match them; take them out to pair the rows as they stand",
+                    table.file_.name()));
+  }
+  const std::vector<int64_t> all = rows_at_same_times(*table.text_, table.date_fields_, *text_, date_fields_);
+  std::vector<int64_t> found;
+  for (const int64_t row : rows) {
+    found.push_back(all.at(row));
+    if (found.back() >= 0 && found.back() < row_count()) continue;
+    refuse(fmt::format("has no row with the date of the observation {} of {}",
+                       table.times_of(std::span(&row, 1))[0], table.file_.name()));
+  }
+  return found;
+}
+
+std::vector<int64_t> TableSource::rows_matching(const TableSource& table,
+                                                std::span<const int64_t> rows) const {
+  for (const int64_t row : rows)
+    checked_range<int64_t>("rows_matching", "a row", row, 0, table.row_count() - 1);
+  if (has_dates()) return rows_matching_by_date(table, rows);
+  // It would move all later rows up by one.
+  if (empty_line_ != 0) refuse(fmt::format("has an empty cell in line {}; fill it in", empty_line_));
+  std::vector<int64_t> found(rows.begin(), rows.end());
+  if (row_count() == table.row_count()) return found;
+  if (row_count() != std::ssize(rows)) {
+    refuse(fmt::format("must have dates, or a row for each of the {} rows of {}{}, not {}", table.row_count(),
+                       table.file_.name(),
+                       std::ssize(rows) == table.row_count()
+                           ? ""
+                           : fmt::format(" or for each of its {} observations", rows.size()),
+                       row_count()));
+  }
+  std::vector<int64_t> as_in_file = found;
+  std::ranges::sort(as_in_file);
+  for (int64_t& row : found) row = std::ranges::lower_bound(as_in_file, row) - as_in_file.begin();
+  return found;
 }
 
 std::vector<std::string> TableSource::times_of(std::span<const int64_t> rows) const {

@@ -38,6 +38,8 @@ class TableSource {
   double progress() const;
   /// All rows from the oldest on; empty if the table has no dates. Throws FormatError if they give no order.
   std::vector<int64_t> rows_in_time_order() const;
+  /// As TableReader::rows_matching().
+  std::vector<int64_t> rows_matching(const TableSource& table, std::span<const int64_t> rows) const;
 
   /// When each of these rows is: "on 2024-01-31", or without dates "in line 12".
   std::vector<std::string> times_of(std::span<const int64_t> rows) const;
@@ -53,6 +55,10 @@ class TableSource {
   /// Whether a column is of another field than the closing price that stands for each ticker.
   bool is_other_field(size_t field) const;
   void expect_usable_names() const;
+  bool has_dates() const;
+  /// Of the last read().
+  int64_t row_count() const { return array_ ? rows_read_ - rows_before_ : std::ssize(line_numbers_); }
+  std::vector<int64_t> rows_matching_by_date(const TableSource& table, std::span<const int64_t> rows) const;
   std::string label(size_t field) const;
   /// Refuses a row of totals, weights or units.
   void expect_observation(const Fields& fields) const;

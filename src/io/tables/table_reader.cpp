@@ -47,6 +47,11 @@ Observations TableReader::observations(const ObservationOptions& options) {
   return detail::observations_in(*source_, options, remarks_);
 }
 
+std::vector<int64_t> TableReader::rows_matching(const TableReader& table,
+                                                std::span<const int64_t> rows) const {
+  return source_->rows_matching(*table.source_, rows);
+}
+
 std::vector<std::string> TableReader::remarks() const {
   std::vector<std::string> all = source_->remarks();
   all.insert(all.end(), remarks_.begin(), remarks_.end());

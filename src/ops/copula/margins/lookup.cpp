@@ -91,7 +91,9 @@ struct TracedMargins {
     const Traced before = less.astype(DType::float64);
     const Traced low = 0.5 * observation(less - 1);
     const Traced between = before + (0.5 * x - low) / (0.5 * observation(less) - low);
-    const Traced untied = where(less == 0, 1.0, where(before == term(MarginTerm::count), before, between));
+    // Beyond the observations, these are the ranks of the probabilities 0 and 1.
+    const Traced untied =
+        where(less == 0, 0.0, where(before == term(MarginTerm::count), before + 1, between));
     return where(most > less, 0.5 * (before + most.astype(DType::float64) + 1), untied);
   }
 

@@ -22,6 +22,9 @@ namespace {
 // Fewer observations tell too little of two parameters.
 constexpr int64_t kLeastInTail = 10;
 
+constexpr std::array<std::string_view, 4> kTailsNames = {"empirical", "pareto", "pareto_lower",
+                                                         "pareto_upper"};
+
 int64_t margins_width(std::string_view operation, const ArraySpec& table) {
   const int64_t width = checked_width(operation, table);
   if (width == 0 || table.shape[0] == 0)
@@ -98,6 +101,17 @@ std::string margin_label(std::span<const std::string> names, int64_t column) {
   return names.empty() ? fmt::format("column {}", column) : "column " + detail::quoted(names[column]);
 }
 
+copula::Margins with_var_types(const copula::Margins& margins, std::span<const copula::VarType> types) {
+  if (types.empty()) return margins;
+  MarginsModel model = MarginsAccess::model(margins);
+  for (size_t column = 0; column < types.size(); ++column) {
+    if (types[column] != copula::VarType::discrete) continue;
+    model.columns[column].is_discrete = true;
+    model.columns[column].tails = {};
+  }
+  return MarginsAccess::made(std::move(model));
+}
+
 int64_t MarginsModel::length() const {
   size_t longest = 0;
   for (const Margin& margin : columns) longest = std::max(longest, margin.values.size());
@@ -136,10 +150,9 @@ namespace copula {
 
 using namespace detail;
 
-Tails parse_tails(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kNames = {"empirical", "pareto", "pareto_lower", "pareto_upper"};
-  return parse_choice<Tails>("kind of tails", name, kNames);
-}
+Tails parse_tails(std::string_view name) { return parse_choice<Tails>("kind of tails", name, kTailsNames); }
+
+std::string_view tails_name(Tails tails) { return kTailsNames.at(static_cast<size_t>(tails)); }
 
 Margins::Margins(MarginsModel model) : model_(std::make_shared<const MarginsModel>(std::move(model))) {}
 
@@ -158,7 +171,7 @@ Margins Margins::fit(const Array& table, const MarginsFitOptions& options) {
       wide_device(options.device, table.device(), rank_work(table.shape()[0], width, width, table.size()));
   const SortedColumns sorted("margins", table, device, options.names);
   const Array lines = sorted.lines.to(Device());
-  MarginsModel model{std::vector<Margin>(width), options.ratios};
+  MarginsModel model{std::vector<Margin>(width), options.ratios, options.tail_share};
   const int threads = threads_for(device.is_gpu() ? Device() : device, table.size(), 1 << 12);
   for_each_task(threads, width, [&](int64_t column, int) {
     const double* line = lines.data<double>() + column * lines.shape()[1];
@@ -177,6 +190,17 @@ Margins Margins::fit(const Array& table, const MarginsFitOptions& options) {
 
 int Margins::variables() const { return static_cast<int>(model_->columns.size()); }
 bool Margins::ratios() const { return model_->ratios; }
+
+Tails Margins::tails() const {
+  const auto has_tail = [&](size_t end) {
+    return std::ranges::any_of(model_->columns,
+                               [&](const Margin& each) { return each.tails.at(end).has_value(); });
+  };
+  if (has_tail(0)) return has_tail(1) ? Tails::pareto : Tails::pareto_lower;
+  return has_tail(1) ? Tails::pareto_upper : Tails::empirical;
+}
+
+double Margins::tail_share() const { return model_->tail_share; }
 Array Margins::observations() const { return model_->lines().transpose().contiguous(); }
 
 std::optional<ParetoTail> Margins::lower_tail(int variable) const {
@@ -189,7 +213,7 @@ std::optional<ParetoTail> Margins::upper_tail(int variable) const {
 
 Margins Margins::select(std::span<const int> variables) const {
   expect_variable_count(std::ssize(variables));
-  MarginsModel model{{}, model_->ratios};
+  MarginsModel model{{}, model_->ratios, model_->tail_share};
   for (const int variable : variables) model.columns.push_back(margin_at(*model_, variable));
   return Margins(std::move(model));
 }

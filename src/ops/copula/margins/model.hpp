@@ -30,6 +30,7 @@ inline constexpr std::array<std::string_view, 2> kEndNames = {"lower", "upper"};
 struct MarginsModel {
   std::vector<Margin> columns;
   bool ratios = false;
+  double tail_share = copula::MarginsFitOptions().tail_share;
 
   /// The number of observations in the longest column.
   int64_t length() const;
@@ -44,6 +45,9 @@ struct MarginsAccess {
 
 /// Such as `column "DAX"`, or `column 3` without names.
 std::string margin_label(std::span<const std::string> names, int64_t column);
+
+/// With the margin of each discrete variable made discrete. `types` has one for each variable, or none.
+copula::Margins with_var_types(const copula::Margins& margins, std::span<const copula::VarType> types);
 
 nlohmann::json margins_json(const copula::Margins& margins);
 /// Those of a vine's JSON, if it has any. Throws FormatError.

@@ -63,6 +63,11 @@ copula::Margins stored_margins(const json& stored) {
       columns.is_array() && !columns.empty() && std::ssize(columns) <= copula::Vine::kMaxVariables, "",
       "\"columns\" must be a list with an entry for each variable");
   MarginsModel model{{}, ratios.get<bool>()};
+  if (const json& share = member_or_null(stored, "tail_share"); !share.is_null()) {
+    expect_of_margins(share.is_number() && share.get<double>() > 0 && share.get<double>() < 0.5, "",
+                      "\"tail_share\" must lie between 0 and 0.5");
+    model.tail_share = share.get<double>();
+  }
   for (const json& column : columns)
     model.columns.push_back(
         stored_margin(column, model.ratios, fmt::format(", columns[{}]", model.columns.size())));
@@ -83,7 +88,8 @@ json margins_json(const copula::Margins& margins) {
             {"exceedances", tail->exceedances}, {"scale", tail->scale}, {"shape", tail->shape}};
     }
   }
-  return {{"ratios", margins.ratios()}, {"columns", std::move(columns)}};
+  return {
+      {"ratios", margins.ratios()}, {"tail_share", margins.tail_share()}, {"columns", std::move(columns)}};
 }
 
 std::optional<copula::Margins> margins_in(const json& vine, int variables) {

@@ -15,6 +15,7 @@
 #include "ops/copula/operands.hpp"
 #include "ops/copula/plans.hpp"
 #include "ops/copula/risk/loss_window.hpp"
+#include "ops/copula/vine/model.hpp"
 #include "ops/copula/work.hpp"
 #include "ops/fuse/inner.hpp"
 
@@ -36,6 +37,11 @@ constexpr double kFirstReach = 8;
 constexpr int64_t kLeastLossesAside = 10;
 // The squares of up to 2^63 losses must add up.
 constexpr double kGreatestLoss = 1e140;
+
+// In ranks. The probability of the outermost observation may have been rounded.
+constexpr double kRankSlack = 1e-6;
+// Columns whose quartiles all lie within this factor of 1 are taken for ratios in a warning.
+constexpr double kUsualRatio = 1.25;
 
 /// Of the scenarios, the weights, and the number that is neither gain nor loss. No loss is -0.
 TracedList portfolio_losses(std::span<const Traced> given) {
@@ -106,7 +112,7 @@ class LossStream {
 
 /// Empty if a window was too narrow.
 std::vector<copula::Risk> streamed_risk(const LossStream& stream, const copula::RiskOptions& options,
-                                        double reach) {
+                                        double reach, bool& has_only_gains) {
   const auto origin = stream.losses(0, 1, -HUGE_VAL).item<double>();
   std::vector<LossWindow> windows;
   windows.reserve(options.levels.size());
@@ -118,6 +124,8 @@ std::vector<copula::Risk> streamed_risk(const LossStream& stream, const copula::
     const Array losses =
         stream.losses(done, count, std::ranges::min_element(windows, {}, &LossWindow::floor)->floor());
     done += count;
+    has_only_gains = has_only_gains && std::ranges::all_of(std::span(losses.data<double>(), losses.size()),
+                                                           [](double loss) { return loss < 0; });
     with_standard_floats([&] {
       for (LossWindow& window : windows) window.add(std::span(losses.data<double>(), losses.size()), done);
     });
@@ -176,12 +184,66 @@ void warn_of_heavy_tails(const copula::Vine& vine, const MarginsModel& margins,
   }
 }
 
+bool looks_like_ratios(const Margin& margin) {
+  const size_t quarter = margin.values.size() / 4;
+  return margin.values[0] > 0 && margin.threshold(0, static_cast<int64_t>(quarter)) > 1 / kUsualRatio &&
+         margin.threshold(1, static_cast<int64_t>(quarter)) < kUsualRatio;
+}
+
+void warn_of_wrong_units(const MarginsModel& margins, bool has_only_gains,
+                         const copula::RiskOptions& options) {
+  if (!options.on_warning) return;
+  // Short positions can hide this mistake from the sign of the losses.
+  if (!margins.ratios && std::ranges::all_of(margins.columns, looks_like_ratios)) {
+    options.on_warning(fmt::format(
+        "{}the margins look like ratios of prices, but count as gains; if they are ratios, fit them with "
+        "ratios=True, or from prices with --returns",
+        has_only_gains ? "even the worst scenario is a gain: " : ""));
+  } else if (has_only_gains) {
+    options.on_warning(
+        margins.ratios
+            ? "even the worst scenario is a gain; are the margins of prices, and not of their ratios?"
+            : "even the worst scenario is a gain, since the table's numbers count as gains; prices "
+              "need returns=True or --returns, and losses need negative weights");
+  }
+}
+
 }  // namespace
 }  // namespace detail
 
 namespace copula {
 
 using namespace detail;
+
+void expect_reachable(const Margins& margins, const std::map<int, double>& given,
+                      const std::vector<std::string>& names) {
+  expect_valid_names(names, margins.variables());
+  for (const auto& [variable, value] : given) {
+    const Margin& margin =
+        MarginsAccess::model(margins)
+            .columns[checked_range("sample", "a given variable", variable, 0, margins.variables() - 1)];
+    const auto count = static_cast<double>(margin.values.size());
+    const size_t end = value < 0.5 ? 0 : 1;
+    const double rank = std::min(value, 1 - value) * (count + 1);
+    // What is no probability, or is of a discrete variable, has a message of its own in sample().
+    if (!(rank >= 0 && rank < 1 - kRankSlack) || margin.is_discrete) continue;
+    const std::string label = variable_label(names, variable);
+    if (!margin.tails.at(end)) {
+      throw InvalidArgument(fmt::format(
+          "{} is given the probability {}, but its empirical margin stops at the observation {:.6g}, whose "
+          "probability is {:.6g}; to go past the data use Pareto tails, by Margins.fit(table, \"pareto\") or "
+          "--tails pareto",
+          label, value, margin.threshold(end, 0), (end == 0 ? 1 : count) / (count + 1)));
+    }
+    if (rank == 0) {
+      throw InvalidArgument(
+          fmt::format("{} is given the probability {}, which stands for a move that even its {} Pareto tail "
+                      "does not reach; "
+                      "give a milder stress",
+                      label, value, kEndNames.at(end)));
+    }
+  }
+}
 
 std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, const RiskOptions& options) {
   const std::optional<Margins>& margins = vine.margins();
@@ -190,6 +252,7 @@ std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, con
     throw InvalidArgument("risk: the scenarios are not kept, so sampling takes no out");
   expect_portfolio(vine, weights);
   with_standard_floats([&] { expect_enough_scenarios(options); });
+  expect_reachable(*margins, options.sampling.given, vine.names());
   // Its checks should come before the first chunk.
   const SamplePlan checked(vine, options.scenarios, options.sampling);
   const MarginsModel& model = MarginsAccess::model(*margins);
@@ -200,9 +263,11 @@ std::vector<Risk> risk(const Vine& vine, const std::vector<double>& weights, con
   const Device device = wide_device(options.device ? options.device : options.sampling.device, Device(),
                                     vine_work(VineAccess::model(vine), /*inverts=*/true, rows, 0));
   const LossStream stream(vine, model, weights, options, device);
-  std::vector<Risk> figures = streamed_risk(stream, options, kFirstReach);
+  bool has_only_gains = true;
+  std::vector<Risk> figures = streamed_risk(stream, options, kFirstReach, has_only_gains);
   for (int64_t wider = 4; figures.empty(); wider *= 4)
-    figures = streamed_risk(stream, options, kFirstReach * static_cast<double>(wider));
+    figures = streamed_risk(stream, options, kFirstReach * static_cast<double>(wider), has_only_gains);
+  warn_of_wrong_units(model, has_only_gains, options);
   // The exact sums have run on the host since.
   wide_device(device, Device());
   return figures;

@@ -226,7 +226,8 @@ VineModel parse_model(std::string_view text) {
   model.var_types = var_types_at(root.find("var_types"), model.variables());
   read_pairs(root.find("pair copulas"), model);
   model.fitted = summary_of(root.find("loglik"), root.find("nobs_"), model.parameter_count());
-  model.margins = margins_in(document, model.variables());
+  if (const auto margins = margins_in(document, model.variables()))
+    model.margins = with_var_types(*margins, model.var_types);
   if (const auto names = root.find("var_names")) {
     for (const JsonNode& name : names->items(model.variables())) model.names.push_back(name.text());
   }

@@ -1,6 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/checked_range.hpp"
@@ -22,15 +26,25 @@ TracedList sobol_rows(std::span<const Traced> given) {
   return {random::sobol({given[2], given[3]}, given[0], given[1])};
 }
 
-std::vector<int> checked_given(const VineModel& model, const std::map<int, double>& given) {
+std::vector<int> checked_given(const VineModel& model, const std::map<int, double>& given, double clip_eps) {
   std::vector<int> variables;
   for (const auto& [variable, value] : given) {
     variables.push_back(checked_range("sample", "a given variable", variable, 0, model.variables() - 1));
     const std::string label = variable_label(model.names, variable);
     if (!(value > 0 && value < 1)) {
       throw InvalidArgument(fmt::format(
-          "sample: {} must be given a probability between 0 and 1, such as 0.01 for its 1% quantile, not {}",
-          label, value));
+          "sample: {} must be given a probability between 0 and 1, such as 0.01 for its 1% quantile, not "
+          "{}{}",
+          label, value,
+          value == 0 || value == 1 ? "; cdf gives that to a move past the data, which needs Pareto tails"
+                                   : ""));
+    }
+    if (value < clip_eps || value > 1 - clip_eps) {
+      throw InvalidArgument(
+          fmt::format("sample: {} is given the probability {}, but samples stay {} away from 0 and 1; give a "
+                      "milder stress, "
+                      "or in Python or C++ a smaller clip_eps",
+                      label, value, clip_eps));
     }
     if (model.is_discrete(variable)) {
       throw InvalidArgument(
@@ -40,6 +54,50 @@ std::vector<int> checked_given(const VineModel& model, const std::map<int, doubl
     }
   }
   return variables;
+}
+
+/// For a message: the sets that can be given since they are all the variables of an edge. The least one that
+/// has all of `wanted` comes first, and then those that differ least from it.
+std::string sets_to_give(const VineModel& model, std::span<const int> wanted) {
+  constexpr size_t kMostShown = 8;
+  std::vector<bool> is_wanted(model.variables());
+  for (const int variable : wanted) is_wanted[variable] = true;
+  // The number of variables that differ, the tree, and the column.
+  using NearEdge = std::tuple<int64_t, int, int>;
+  std::set<NearEdge> nearest;
+  std::optional<NearEdge> covering;
+  size_t count = 0;
+  for (int column = 0; column < model.variables(); ++column) {
+    if (model.is_discrete(model.order[column])) continue;
+    int64_t shared = is_wanted[model.order[column]] ? 1 : 0;
+    for (int tree = 0; tree < std::ssize(model.trees) && column < std::ssize(model.trees[tree]); ++tree) {
+      const int partner = model.order[model.trees[tree][column].partner];
+      if (model.is_discrete(partner)) break;
+      shared += is_wanted[partner] ? 1 : 0;
+      const NearEdge candidate{std::ssize(wanted) + tree + 2 - 2 * shared, tree, column};
+      if (shared == std::ssize(wanted)) covering = std::min(covering.value_or(candidate), candidate);
+      nearest.insert(candidate);
+      if (nearest.size() > kMostShown) nearest.erase(std::prev(nearest.end()));
+      ++count;
+    }
+  }
+  if (covering) {
+    nearest.erase(*covering);
+    std::get<0>(*covering) = 0;
+    nearest.insert(*covering);
+  }
+  std::string text = "any one variable";
+  for (const auto& [difference, tree, column] : nearest) {
+    copula::Edge edge = model.edge(tree, column);
+    edge.given.insert(edge.given.end(), {edge.first, edge.second});
+    std::ranges::sort(edge.given);
+    std::vector<std::string> labels;
+    for (const int variable : edge.given)
+      labels.push_back(model.names.empty() ? std::to_string(variable)
+                                           : variable_label(model.names, variable));
+    text += fmt::format(", {{{}}}", fmt::join(labels, ", "));
+  }
+  return count > nearest.size() ? text + ", and all the variables of any other edge" : text;
 }
 
 }  // namespace
@@ -56,15 +114,14 @@ SamplePlan::SamplePlan(const copula::Vine& vine, int64_t count, const copula::Sa
   }
   clip = clip_of("sample", options.clip_eps);
   const VineModel& model = VineAccess::model(vine);
-  const std::vector<int> given = checked_given(model, options.given);
+  const std::vector<int> given = checked_given(model, options.given, options.clip_eps);
   if (model.ends_with(given)) return;
   std::optional<VineModel> turned = reordered_to_end_with(model, given);
   if (!turned) {
-    throw InvalidArgument(
-        fmt::format("sample: this vine has no exact distribution given {}, since they are not a vine of "
-                    "their own within it; "
-                    "fit one with these variables as `given`",
-                    variable_labels(model.names, given)));
+    throw InvalidArgument(fmt::format(
+        "sample: this vine has no exact distribution given {}, since they are not a vine of "
+        "their own within it; it can be given {}; or fit one with just these variables as `given`",
+        variable_labels(model.names, given), sets_to_give(model, given)));
   }
   reordered = std::make_shared<const VineModel>(*std::move(turned));
 }

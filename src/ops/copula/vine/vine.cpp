@@ -10,6 +10,7 @@
 #include "isokern/detail/threads.hpp"
 #include "isokern/error.hpp"
 #include "ops/copula/fit/fit.hpp"
+#include "ops/copula/margins/model.hpp"
 #include "ops/copula/operands.hpp"
 #include "ops/copula/vine/model.hpp"
 #include "ops/copula/work.hpp"
@@ -153,6 +154,7 @@ Vine Vine::with_margins(std::optional<Margins> margins) const {
         fmt::format("vine: {} variables cannot have {} margins", variables(), margins->variables()));
   }
   VineModel model = *model_;
+  if (margins) margins = with_var_types(*margins, model.var_types);
   model.margins = std::move(margins);
   return Vine(std::move(model));
 }
