@@ -37,12 +37,17 @@ __device__ inline uint32_t lanes_with(uint32_t digit) {
   uint32_t same = kAllLanes;
 #pragma unroll
   for (int bit = 0; bit < 8; ++bit) {
+#if __CUDA_ARCH__ >= 1000
+    // For Blackwell, the assembler runs out of predicates in the other form.
+    const uint32_t agreeing = __ballot_sync(kAllLanes, digit >> bit & 1) ^ ((digit >> bit & 1) - 1);
+#else
     uint32_t agreeing;
     asm volatile(
         "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
         "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
         : "=r"(agreeing)
         : "r"(digit), "r"(1 << bit));
+#endif
     same &= agreeing;
   }
   return same;
