@@ -18,3 +18,10 @@ def test_trapezoid_fills_out_and_names_a_bad_axis():
     assert out.tolist() == [4, 4]
     with pytest.raises(ik.InvalidArgument, match="trapezoid: axis 2"):
         ik.trapezoid(y, axis=2)
+    with pytest.raises(TypeError, match="trapezoid: argument 3 must be an integer"):
+        ik.trapezoid(y, axis=None)
+
+
+def test_trapezoid_rounds_float16_once():
+    result = ik.trapezoid(np.float16([40000, 40000]))
+    assert (result, result.dtype) == (40000, np.float16)

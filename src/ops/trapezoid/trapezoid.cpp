@@ -10,8 +10,10 @@ namespace isokern {
 
 Array trapezoid(const Array& y, const TrapezoidOptions& options) {
   static const auto along_last_axis = fuse([](const Traced& samples, const Traced& dx) {
-    const Traced values = detail::is_float(samples.dtype()) ? samples : samples.astype(DType::float64);
-    return sum(dx * (values.slice(1, INT64_MAX, -1) + values.slice(0, -1, -1)) / 2, {.axis = -1});
+    const DType dtype = detail::is_float(samples.dtype()) ? samples.dtype() : DType::float64;
+    const Traced values = samples.astype(detail::is_half(dtype) ? DType::float32 : dtype);
+    const Traced areas = dx * (values.slice(1, INT64_MAX, -1) + values.slice(0, -1, -1)) / 2;
+    return sum(areas, {.axis = -1}).astype(dtype);
   });
   const int axis = detail::resolve_axis("trapezoid", options.axis, y.rank());
   return along_last_axis.with({options.device, options.out})(y.moveaxis(axis, -1), options.dx);
