@@ -20,6 +20,8 @@ TURNS = 3
 SECONDS_PER_TURN = 0.05
 #: A peer that takes this long, and twice as long as another peer, has lost after one turn.
 SLOW_SECONDS = 0.05
+#: A turn's first call can take this long just because the library's threads must wake.
+WAKING_SECONDS = 0.1
 
 
 class PeerResult(TypedDict):
@@ -118,7 +120,7 @@ def median_milliseconds(
 ) -> list[float]:
     """The contenders take turns, so that drift hits all alike, with `pause` seconds between them.
 
-    isokern is the first. All have run before, and a turn's first call is not counted if another fits.
+    isokern is the first. All have run before, and a turn's first call is counted only if it is slow.
     """
 
     def sample(run: Callable[[], Any]) -> float:
@@ -135,7 +137,7 @@ def median_milliseconds(
                 continue
             time.sleep(pause)
             first = sample(contender.run)
-            repeats = min(int(seconds_per_turn / first), 50)
+            repeats = min(max(int(seconds_per_turn / first), int(first < WAKING_SECONDS)), 50)
             seconds.extend([sample(contender.run) for _ in range(repeats)] or [first])
     return [1000 * statistics.median(seconds) / calls for seconds in samples]
 
