@@ -3,6 +3,7 @@
 
 #include "backends/dispatch.hpp"
 #include "core/backend.hpp"
+#include "ops/registry.hpp"
 #include "support/arrays.hpp"
 #include "support/devices.hpp"
 
@@ -189,7 +190,7 @@ TEST_P(Lifetime, PassesTheSelftest) {
   const bool has_float64 = is_available(device.name(), DType::float64);
   for_each_simd_target(device, [&] {
     const SelftestReport report = selftest(device);
-    EXPECT_EQ(report.size() + report.skipped.size(), pinned.size());
+    EXPECT_EQ(report.size() + report.skipped.size(), pinned.size() + detail::registered_operations().size());
     for (const auto& [name, reason] : report.skipped) {
       EXPECT_TRUE((!has_float64 && name.ends_with("float64")) || (is_webgpu && name.starts_with("simulated")))
           << name << ": " << reason;

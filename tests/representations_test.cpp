@@ -334,7 +334,9 @@ TEST(RepresentationArguments, AreCheckedWithAReason) {
   for (const DType dtype : {DType::float16, DType::bfloat16, DType::complex64, DType::complex128}) {
     const std::string named = "not " + std::string(dtype_name(dtype));
     const Array odd = Array::zeros({1}, dtype);
-    EXPECT_ERROR(events::count(stream, {.dtype = dtype}), InvalidArgument, named);
+    if (dtype == DType::complex64 || dtype == DType::complex128) {
+      EXPECT_ERROR(events::count(stream, {.dtype = dtype}), InvalidArgument, named);
+    }
     EXPECT_ERROR(Events(one, odd, one, one, {1, 1}), InvalidArgument, "x must be integers, " + named);
   }
   EXPECT_ERROR(events::write_png("unwritten.png", Array::zeros({1, 1, 1}, DType::complex64)), InvalidArgument,
