@@ -22,6 +22,8 @@ SECONDS_PER_TURN = 0.05
 SLOW_SECONDS = 0.05
 #: A turn's first call can take this long just because the library's threads must wake.
 WAKING_SECONDS = 0.1
+#: Between turns on the CPU, for idle threads to stop spinning.
+PAUSE_SECONDS = 0.02
 
 
 class PeerResult(TypedDict):
@@ -145,7 +147,8 @@ def median_milliseconds(
 def measure(row: Row) -> RowResult:
     contenders = [row.ours, *row.peers]
     counts = [distinct_results(row, contender) for contender in contenders]
-    ours, *others = median_milliseconds(contenders, row.calls_per_sample)
+    pause = PAUSE_SECONDS if row.device == "cpu" else 0
+    ours, *others = median_milliseconds(contenders, row.calls_per_sample, pause=pause)
     peers: list[PeerResult] = [
         {"name": peer.name, "ms": ms, "ratio": ms / ours, "distinct_results": count}
         for peer, ms, count in zip(row.peers, others, counts[1:], strict=True)

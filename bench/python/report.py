@@ -34,7 +34,7 @@ def plot(parts: dict[str, list[results.Record]], path: Path) -> None:
         axes.axvline(1, color="black", linewidth=0.8)
     handles, labels = panels[-1].get_legend_handles_labels()
     by_label = dict(zip(labels, handles, strict=True))
-    panels[0].legend(by_label.values(), by_label, loc="upper right")
+    panels[0].legend(by_label.values(), by_label, loc="lower right")
     panels[-1].xaxis.set_major_formatter("{x:g}")
     panels[-1].set_xlabel("the fastest peer's time over isokern's; right of 1, isokern is faster")
     figure.savefig(path, dpi=100)
@@ -58,7 +58,7 @@ def all_rows(log: Path) -> str:
         sections += [f"## {title}"] * bool(rows)
         for family in dict.fromkeys(row["family"] for row in rows):
             own = sorted((row for row in rows if row["family"] == family), key=lambda row: row["device"])
-            sections += [f"### {family[0].upper()}{family[1:]}"] * bool(family) + [tables.of_rows(own)]
+            sections += [f"### {family[:1].upper()}{family[1:]}"] * bool(family) + [tables.of_rows(own)]
     for table in results.read(log, "scaling"):
         sections += [f"## {table['name']}", tables.markdown(table["lines"])]
     return "\n\n".join(sections) + "\n"
