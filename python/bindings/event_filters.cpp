@@ -30,7 +30,7 @@ std::tuple<nb::object, Size, nb::object> apply_filter(const EventFilter& self, c
     rows = result.rows();
     return columns_of(result.stream_of(0));
   });
-  return {std::move(columns), {sensor.width, sensor.height}, lend_pairs(rows)};
+  return {columns, {sensor.width, sensor.height}, lend_pairs(rows)};
 }
 
 template <class Value>

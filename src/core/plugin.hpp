@@ -26,7 +26,9 @@ struct Imported<Result(Arguments...) noexcept(kNoexcept), kFind> {
 
 }  // namespace isokern::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 /// Within the namespace, hides a C function behind one of the same name and type that calls into the plugin.
 #define ISOKERN_IMPORT(plugin, name)                                                        \
   inline void* find_##name() { return ::isokern::detail::plugin_function(#plugin, #name); } \
   inline constexpr auto name = &::isokern::detail::Imported<decltype(::name), find_##name>::call
+// NOLINTEND(bugprone-macro-parentheses)

@@ -55,6 +55,7 @@ std::optional<int64_t> choose_caer_source(EventFile& recording, const std::vecto
   if (chosen == sources.end()) {
     if (!wanted) return {};
     std::vector<int64_t> numbers;
+    numbers.reserve(sources.size());
     for (const auto& [number, name] : sources) numbers.push_back(number);
     recording.file.refuse(
         fmt::format("has no source {}; it has {}", detail::quoted(*wanted), fmt::join(numbers, ", ")));

@@ -9,7 +9,7 @@ namespace {
 
 using detail::Selection;
 
-const ReadOptions& without_range(const ReadOptions& options) {
+ReadOptions without_range(const ReadOptions& options) {
   if (options.t_start || options.t_end)
     throw InvalidArgument("open: a recording is opened whole; give t_start and t_end to between");
   return options;

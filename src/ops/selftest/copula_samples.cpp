@@ -137,6 +137,7 @@ std::vector<Sample> copula_samples(DType real) {
   const auto of_each = [=](auto function, const std::vector<Pair>& pairs = every_family()) {
     return [=](On on) {
       std::vector<Array> parts;
+      parts.reserve(pairs.size());
       for (const Pair& pair : pairs)
         parts.push_back((pair.*function)(u1, u2, {.clip_eps = 1e-300, .device = on}));
       return stacked(parts);

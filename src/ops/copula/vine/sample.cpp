@@ -92,6 +92,7 @@ std::string sets_to_give(const VineModel& model, std::span<const int> wanted) {
     edge.given.insert(edge.given.end(), {edge.first, edge.second});
     std::ranges::sort(edge.given);
     std::vector<std::string> labels;
+    labels.reserve(edge.given.size());
     for (const int variable : edge.given)
       labels.push_back(model.names.empty() ? std::to_string(variable)
                                            : variable_label(model.names, variable));

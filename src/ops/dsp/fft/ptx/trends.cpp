@@ -43,6 +43,7 @@ Index Trends::place(const Level& level, const Index& line, const Index& term) {
 Real Trends::block_total(const Level& level, const Index& line, const Index& block, const Guard& is_due) {
   const Index first = place(level, line, block * level.block);
   std::vector<Real> terms;
+  terms.reserve(level.block);
   for (int64_t k = 0; k < level.block; ++k)
     terms.push_back(tracer_.load_real(kTerms, first + k, is_due & (block * level.block + k < level.count)));
   return total_of(terms);
