@@ -177,6 +177,7 @@ def long_ranks(rng):
     return lambda: ik.copula.kendall_tau_matrix(table)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("prepare", [long_fit, long_ranks])
 def test_ctrl_c_stops_long_work_within_a_second(prepare):
     work = prepare(np.random.default_rng(3))
