@@ -144,3 +144,22 @@ def test_windows_that_miss_the_recording_say_so(device, edges):
     events = ik.events.Events([5000, 8000], [0, 0], [0, 0], [1, 1], 1, 1).to(device)
     with pytest.warns(UserWarning, match="from 5000 to 8000 us"):
         events.windows(edges_us=edges)
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (2, 2), (8, 8), (3, 16), (0, 2)])
+@pytest.mark.parametrize("stream", ["Filter", "SosFilter"])
+def test_a_stream_does_not_take_a_few_frames_for_rows(stream, shape):
+    sos = ik.dsp.butter(2, 0.2, output="sos")
+    x = np.random.default_rng(1).normal(size=(40, shape[1]))
+    make = getattr(ik.dsp, stream)
+    coefficients = sos if stream == "SosFilter" else sos[0]
+    with pytest.raises(ik.InvalidArgument, match=r"may be \(frames, channels\); pass axis=0"):
+        make(coefficients).process(x[: shape[0]])
+    told = make(coefficients, axis=0)
+    outputs = np.concatenate([told.process(part) for part in np.split(x, [shape[0]])])
+    assert ik.digest(outputs) == ik.digest(make(coefficients).process(x.T).T)
+
+
+def test_scipy_s_order_of_rate_and_samples_is_named(tmp_path):
+    with pytest.raises(TypeError, match="the samples and then the rate"):
+        ik.dsp.write(tmp_path / "sound.wav", 8000, np.zeros(5))

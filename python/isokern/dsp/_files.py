@@ -67,6 +67,8 @@ def write(
             shape that suggests the second is refused.
         iq: Writes a complex channel to WAV or FLAC as two, I and Q.
     """
+    if isinstance(samples, int | float):
+        raise TypeError("write takes the samples and then the rate, unlike scipy.io.wavfile.write")
     signal, captures = Operand(samples), []
     if isinstance(samples, Signal) and frequency is None:
         frequency = samples.frequency

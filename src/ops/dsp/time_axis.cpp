@@ -8,6 +8,16 @@
 #include "isokern/error.hpp"
 
 namespace isokern::detail {
+namespace {
+
+[[noreturn]] void refuse_frames(std::string_view operation, const Shape& shape) {
+  throw InvalidArgument(
+      fmt::format("{}: the shape {} may be (frames, channels); pass axis=0 if it is, or axis=-1 for a batch "
+                  "of short rows",
+                  operation, format_shape(shape)));
+}
+
+}  // namespace
 
 void expect_plain_time_axis(std::string_view operation, const SignalSpec& samples) {
   const Shape& shape = samples.shape;
@@ -19,11 +29,16 @@ void expect_plain_time_axis(std::string_view operation, const SignalSpec& sample
                     "a batch of short rows",
                     operation, format_shape(shape)));
   }
-  if (samples.rank() != 2 || are_frames(samples) || !looks_like_frames(shape[0], shape[1])) return;
-  throw InvalidArgument(
-      fmt::format("{}: the shape {} may be (frames, channels); pass axis=0 if it is, or axis=-1 for a batch "
-                  "of short rows",
-                  operation, format_shape(shape)));
+  if (samples.rank() == 2 && !are_frames(samples) && looks_like_frames(shape[0], shape[1]))
+    refuse_frames(operation, shape);
+}
+
+void expect_plain_stream_axis(std::string_view operation, const SignalSpec& chunk) {
+  expect_plain_time_axis(operation, chunk);
+  const Shape& shape = chunk.shape;
+  if (chunk.rank() == 2 && !are_frames(chunk) && shape != Shape{1, 1} &&
+      looks_like_frames(INT64_MAX, shape[1]))
+    refuse_frames(operation, shape);
 }
 
 int time_axis(std::string_view operation, const SignalSpec& samples, std::optional<int> given) {

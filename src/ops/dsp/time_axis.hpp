@@ -28,6 +28,9 @@ inline bool are_frames(const SignalSpec& samples) { return samples.has_time_firs
 /// Throws InvalidArgument for a bare matrix that looks like (frames, channels), or a stack of such.
 void expect_plain_time_axis(std::string_view operation, const SignalSpec& samples);
 
+/// The same for a stream's first chunk, which may have fewer frames than channels.
+void expect_plain_stream_axis(std::string_view operation, const SignalSpec& chunk);
+
 /// Counted from the front.
 int time_axis(std::string_view operation, const SignalSpec& samples, std::optional<int> given);
 

@@ -145,7 +145,7 @@ FilterPlan::FilterPlan(const dsp::Filter& filter, const SignalSpec& chunk) {
   const auto& running = state.running;
   // Rows of taps or the first chunk settle the axis, since a short chunk's shape says nothing.
   const bool has_rows_of_taps = !are_frames(state.taps) && state.taps.size() > state.count;
-  if (!running && !state.options.axis && !has_rows_of_taps) expect_plain_time_axis("Filter", chunk);
+  if (!running && !state.options.axis && !has_rows_of_taps) expect_plain_stream_axis("Filter", chunk);
   pairing = {"Filter", SignalSpec(chunk, are_frames(chunk) || (running && running->takes_frames), chunk.rate),
              state.taps, state.options.axis};
   if (pairing.taps_shape.back() != state.count) {

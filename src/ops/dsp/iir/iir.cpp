@@ -242,6 +242,7 @@ SosFilter& SosFilter::operator=(SosFilter&&) noexcept = default;
 
 Samples SosFilter::process(const Samples& chunk, const std::optional<Array>& out) {
   std::optional<State::Running>& running = state_->running;
+  if (!running && !state_->options.axis) expect_plain_stream_axis("SosFilter", chunk);
   const iir::RecursionPlan plan("SosFilter", {&state_->sos, 1}, chunk, {},
                                 running ? running->axis : state_->options.axis);
   if (running && (running->channels.shape != plan.state.shape || running->channels.dtype != chunk.dtype()))
