@@ -226,12 +226,14 @@ def argmax(
 def digest(x: ArrayLike) -> str:
     """Sixteen hexadecimal digits that stand for an array's bits, for comparing results.
 
-    The elements are taken in C order. The array may be of any library and on any device.
+    The elements are taken in C order. The shape and the dtype do not count. The array may be of any library
+    and on any device.
 
     >>> ik.digest([0.0]) == ik.digest([-0.0])
     False
     """
-    return _core.digest(x)
+    given: Any = x
+    return _core.digest(given.detach() if getattr(x, "requires_grad", False) else x)
 
 
 _Self = TypeVar("_Self", bound="_Running")

@@ -128,3 +128,7 @@ def test_a_constant_of_a_jax_trace_is_computed(library):
     jax = library("jax")
     x = jax.numpy.arange(4.0)
     assert jax.jit(lambda y: y + ik.scan(x))(x).tolist() == [0, 2, 5, 9]
+
+
+def test_a_parameter_has_a_digest(torch):
+    assert ik.digest(torch.nn.Parameter(torch.from_numpy(TAPS))) == ik.digest(TAPS)

@@ -44,7 +44,7 @@ def read_table(
     """
     wanted = [str(name) for name in candidates("columns", columns)]
     try:
-        values, names, remarks = _core.read_table(path, wanted, returns, missing, decimal)
+        values, names, remarks = _core.read_table(os.fspath(path), wanted, returns, missing, decimal)
     except (FormatError, InvalidArgument) as error:
         raise type(error)(
             re.sub("|".join(_KEYWORDS), lambda found: _KEYWORDS[found[0]], str(error))
@@ -56,4 +56,4 @@ def save_pairs_plot(path: str | os.PathLike[str], u: ArrayLike, vine: Vine) -> N
     """Draws a PNG file with the ranks ``u`` below the diagonal, and as many of the vine's samples above."""
     ranks = np.asarray(numbers_of(in_order_of(vine.names, u)), np.float64)
     names = vine.names or [f"u{k + 1}" for k in range(vine.variables)]
-    _core.save_pairs_plot(path, ranks, vine.sample(len(ranks)), names)
+    _core.save_pairs_plot(os.fspath(path), ranks, vine.sample(len(ranks)), names)

@@ -148,12 +148,13 @@ def write(path: Path, events: Events | Iterable[Events]) -> None:
     Events that the format cannot hold raise InvalidArgument, and leave no file. ``.npy`` and ``.csv`` cannot
     hold the sensor's size, so there is a warning if the events alone would give another one.
     """
+    path = os.fspath(path)
     chunks = map(_checked, [events] if isinstance(events, Events | np.ndarray) else events)
     first = next(chunks, None)
     if first is None:
         raise InvalidArgument("write: there are no chunks, and so no sensor size")
     sensor = first.width, first.height
-    output = _core.EventOutput(os.fspath(path), sensor)
+    output = _core.EventOutput(path, sensor)
     try:
         for chunk in itertools.chain([first], chunks):
             if (chunk.width, chunk.height) != sensor:
@@ -191,7 +192,7 @@ def write_png(
         limit: Ends the scale at this magnitude, so that pictures can be compared. Unless given, the scale
             fits the values.
     """
-    _core.write_png(path, representation, list(labels), bool(rgb), bool(magnitudes), limit)
+    _core.write_png(os.fspath(path), representation, list(labels), bool(rgb), bool(magnitudes), limit)
 
 
 def write_video(
@@ -208,4 +209,4 @@ def write_video(
 
     The pictures are those of :func:`write_png`, and share one scale. It needs the ``ffmpeg`` program.
     """
-    _core.write_video(path, batch, list(labels), bool(rgb), bool(magnitudes), limit, fps)
+    _core.write_video(os.fspath(path), batch, list(labels), bool(rgb), bool(magnitudes), limit, fps)

@@ -38,7 +38,7 @@ std::vector<double> band_edges(int64_t numtaps, const std::vector<double>& cutof
     const double edge = cutoff / (options.fs / 2);
     if (std::isnan(edge) || edge <= 0 || edge >= 1) {
       throw InvalidArgument(
-          fmt::format("firwin: the cutoff {} must lie between 0 and {}, which is half the sample rate",
+          fmt::format("firwin: the cutoff {} must lie between 0 and {}, which is half the sample rate fs",
                       cutoff, options.fs / 2));
     }
     if (!edges.empty() && edge <= edges.back()) throw InvalidArgument("firwin: the cutoffs must rise");

@@ -77,7 +77,7 @@ std::vector<double> analog_edges(std::string_view operation, std::vector<double>
     const double limit = options.analog ? INFINITY : options.fs / 2;
     if (!(edge > 0 && edge < limit)) {
       throw InvalidArgument(fmt::format("{}: the edge {} must lie between 0 and {}{}", operation, edge, limit,
-                                        options.analog ? "" : ", which is half the sample rate"));
+                                        options.analog ? "" : ", which is half the sample rate fs"));
     }
     if (!options.analog) edge = tangent_of_half_turns(edge / options.fs);
   }
@@ -229,7 +229,7 @@ ZerosAndPoles cheby1(int64_t order, double ripple_db, const std::vector<double>&
 std::pair<Array, Array> iirnotch(double frequency, double quality, double fs) {
   if (!(frequency > 0 && frequency < fs / 2) || std::isinf(fs)) {
     throw InvalidArgument(
-        fmt::format("iirnotch: the frequency {} must lie between 0 and {}, which is half the sample rate",
+        fmt::format("iirnotch: the frequency {} must lie between 0 and {}, which is half the sample rate fs",
                     frequency, fs / 2));
   }
   if (!(quality > 2 * frequency / fs))
