@@ -1,6 +1,8 @@
 """Recursive filters and linear scans, against SciPy and a wider type."""
 
+import ctypes
 import itertools
+import platform
 
 import numpy as np
 import pytest
@@ -209,3 +211,24 @@ def test_a_linear_scan_runs_along_time_and_keeps_an_infinity():
     b = np.zeros(20_001, np.float32)
     b[0] = np.inf
     assert np.array_equal(ik.linear_scan(-0.5, b), np.resize([np.inf, -np.inf], len(b)))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flag's number is that of x86")
+@pytest.mark.parametrize(("order", "edge"), [(2, 0.1), (4, 0.05), (8, 0.02), (8, 0.1), (8, 0.4)])
+def test_noise_makes_no_subnormal_numbers_which_are_slow(order, edge):
+    libm, underflow = ctypes.CDLL("libm.so.6"), 0x10
+    sos = ik.dsp.butter(order, edge, output="sos").astype(np.float32)
+    x = np.random.default_rng(1).standard_normal(20_000, np.float32)
+    ik.dsp.sosfilt(sos, x, device="serial")  # It makes the tables.
+    libm.feclearexcept(underflow)
+    ik.dsp.sosfilt(sos, x, device="serial")
+    assert libm.fetestexcept(underflow) == 0
+
+
+def test_a_section_of_tiny_gain_keeps_its_history():
+    sos = ik.dsp.butter(4, 0.01, output="sos")
+    x = np.random.default_rng(1).standard_normal(5000, np.float32)
+    quiet = sos.copy()
+    quiet[1, :3] *= 2.0**-75
+    plain, scaled = (ik.dsp.sosfilt(each.astype(np.float32), x) for each in (sos, quiet))
+    assert np.abs(scaled.astype(np.float64) * 2.0**75 - plain).max() < 1e-4 * np.abs(plain).max()

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "isokern/detail/function_ref.hpp"
 #include "isokern/device.hpp"
@@ -24,6 +25,10 @@ struct TablesKey {
   std::optional<dsp::Window> window{};
   /// Of a filter that is designed with the window, else 0.
   int64_t gain = 0;
+  /// Of a recursive filter's sections.
+  int64_t order = 0;
+  /// Their bits, since the sign of a zero matters.
+  std::vector<uint64_t> weights{};
 
   bool operator==(const TablesKey&) const = default;
 };

@@ -28,8 +28,6 @@ inline constexpr int64_t kProductsOfDelay = 5;
 // has to be made again.
 inline constexpr size_t kMostPlans = 64;
 inline constexpr int64_t kMostPlanBytes = 1 << 30;
-// The latest tables of recursive filters that are kept.
-inline constexpr size_t kMostIirTables = 64;
 
 // --- Copies ---
 

@@ -60,22 +60,21 @@ std::vector<double> weights_of(std::span<const Section> sections) {
 /// order.
 class BlockStage final : public Stage {
  public:
-  /// It needs no tables for less than a block.
-  BlockStage(const Device& device, std::span<const Section> sections, const std::optional<Tables>& tables,
-             const Array& initial)
+  /// `initial` has each line's delays, if they are not zeros.
+  BlockStage(const Device& device, std::span<const Section> sections, std::shared_ptr<const Tables> tables,
+             int64_t lines, int64_t most_samples, const std::optional<Array>& initial)
       : device_(device),
         kernels_(kernels_for<Kernels>(device)),
-        dtype_(initial.dtype()),
-        lines_(initial.shape()[0]),
-        used_(initial.shape()[1]),
+        tables_(std::move(tables)),
+        dtype_(tables_->weights.dtype()),
+        lines_(lines),
+        samples_to_come_(most_samples),
+        used_(std::ssize(sections) * sections[0].order()),
         form_(form_of(sections)),
         initial_(Array::zeros({lines_, 1, 2, form_.states()}, dtype_, device)),
         ends_(initial_),
         pending_(Array::empty({lines_, 0}, dtype_, device)) {
-    const std::vector<double> weights = weights_of(sections);
-    coefficients_ = array_of({weights.begin(), weights.end()}, dtype_).to(device);
-    if (tables) tables_ = {tables->basis.to(device), tables->matrices.to(device)};
-    copy(delays(), initial);
+    if (initial) copy(delays(), *initial);
   }
 
   void process(const Array& input, const Array& output) override {
@@ -85,9 +84,10 @@ class BlockStage final : public Stage {
     const Array outputs = held == 0 ? output : Array::empty(samples.shape(), dtype_, device_);
     ends_ = states(ceil_div(length, kBlock));
     const Array starts = starts_of(0, totals_of(samples));
-    run_blocks(coefficients_, samples, &starts, &outputs);
+    run_blocks(tables_->weights, samples, &starts, &outputs);
     if (held > 0) copy(output, from_item(outputs, held));
-    pending_ = copied(from_item(samples, length / kBlock * kBlock));
+    samples_to_come_ -= input.shape()[1];
+    if (samples_to_come_ > 0) pending_ = copied(from_item(samples, length / kBlock * kBlock));
   }
 
   Array delays() const override {
@@ -133,7 +133,7 @@ class BlockStage final : public Stage {
     Iir shape = shape_of(items.shape()[1], groups, starts);
     shape.item_pitch = pitch_of(items);
     shape.converts = word(matrix == 0 ? 1 : 0);
-    kernels_.carry(device_, {dtype_, form_, shape, tables_.matrices.slice(matrix, matrix + 1).raw_data(),
+    kernels_.carry(device_, {dtype_, form_, shape, tables_->matrices.slice(matrix, matrix + 1).raw_data(),
                              items.raw_data(), data_of(starts), result.raw_data(), nullptr});
   }
 
@@ -142,7 +142,7 @@ class BlockStage final : public Stage {
     const int64_t count = samples.shape()[1] / kBlock;
     Array totals = states(count);
     if (count == 0) return totals;
-    run_blocks(tables_.basis, samples, nullptr, nullptr);
+    run_blocks(tables_->basis, samples, nullptr, nullptr);
     run_carry(0, ends_.slice(0, count, 1), count, nullptr, totals);
     return totals;
   }
@@ -174,12 +174,12 @@ class BlockStage final : public Stage {
 
   Device device_;
   Kernels kernels_;
+  std::shared_ptr<const Tables> tables_;
   DType dtype_;
   int64_t lines_;
+  int64_t samples_to_come_;
   int64_t used_;
   Form form_;
-  Array coefficients_;
-  Tables tables_;
   Array initial_;
   Array ends_;
   /// The samples of the block that is not complete.
@@ -189,14 +189,13 @@ class BlockStage final : public Stage {
 
 class SequentialStage final : public Stage {
  public:
-  SequentialStage(const Device& device, const Section& section, const Array& initial)
-      : device_(device),
-        order_(section.order()),
-        states_(Array::zeros({initial.shape()[0], order_ + 1}, initial.dtype(), device)) {
+  SequentialStage(const Device& device, const Section& section, DType dtype, int64_t lines,
+                  const std::optional<Array>& initial)
+      : device_(device), order_(section.order()), states_(Array::zeros({lines, order_ + 1}, dtype, device)) {
     Polynomial both = section.b;
     both.insert(both.end(), section.a.begin(), section.a.end());
-    coefficients_ = array_of(both, initial.dtype()).to(device);
-    copy(delays(), initial);
+    coefficients_ = array_of(both, dtype).to(device);
+    if (initial) copy(delays(), *initial);
   }
 
   void process(const Array& input, const Array& output) override {
@@ -233,8 +232,6 @@ class SequentialStage final : public Stage {
   Array states_;
 };
 
-int64_t delays_of(std::span<const Section> sections) { return std::ssize(sections) * sections[0].order(); }
-
 /// The most elements of one array.
 int64_t piece_size(const Device& device, DType dtype) {
   const int64_t bytes = device.is_gpu()
@@ -258,26 +255,32 @@ Recursion::Recursion(const Device& device, const Sections& sections, DType dtype
     : device_(device),
       splits_parts_(is_complex(dtype) && are_real(sections)),
       longest_piece_(std::max<int64_t>(piece_size(device, dtype) / lines, 1)) {
-  const Array delays =
-      as_lines(initial ? initial->to(device) : Array::zeros({lines, delays_of(sections)}, dtype, device));
-  const bool has_blocks = are_real(sections) && sections[0].order() <= kHighestBlockOrder;
-  const auto delays_at = [&](size_t first, size_t count) {
-    return delays.slice(static_cast<int64_t>(first) * sections[0].order(),
-                        static_cast<int64_t>(first + count) * sections[0].order(), 1);
+  const DType line_dtype = splits_parts_ ? part_dtype(dtype) : dtype;
+  const int64_t all_lines = splits_parts_ ? 2 * lines : lines;
+  const std::optional<Array> delays = initial ? std::optional(as_lines(initial->to(device))) : std::nullopt;
+  const auto delays_at = [&](size_t first, size_t count) -> std::optional<Array> {
+    if (!delays) return {};
+    return delays->slice(static_cast<int64_t>(first) * sections[0].order(),
+                         static_cast<int64_t>(first + count) * sections[0].order(), 1);
   };
+  const bool has_blocks = are_real(sections) && sections[0].order() <= kHighestBlockOrder;
+  const bool has_whole_block = most_samples >= kBlock;
   for (size_t first = 0; first < sections.size(); first += kMostSections) {
     const auto some =
         std::span(sections).subspan(first, std::min<size_t>(kMostSections, sections.size() - first));
-    const std::optional<Tables> tables = has_blocks && most_samples >= kBlock
-                                             ? tables_of(form_of(some), weights_of(some), delays.dtype())
-                                             : std::nullopt;
+    const std::shared_ptr<const Tables> tables =
+        has_blocks ? tables_of(device, form_of(some), weights_of(some), line_dtype, has_whole_block)
+                   : nullptr;
     // Both kinds give the same bits for less than a block.
-    if (tables || (has_blocks && most_samples < kBlock)) {
-      stages_.push_back(std::make_unique<BlockStage>(device, some, tables, delays_at(first, some.size())));
+    if (tables && (tables->joins_blocks || !has_whole_block)) {
+      stages_.push_back(std::make_unique<BlockStage>(device, some, tables, all_lines, most_samples,
+                                                     delays_at(first, some.size())));
       continue;
     }
-    for (size_t k = 0; k < some.size(); ++k)
-      stages_.push_back(std::make_unique<SequentialStage>(device, some[k], delays_at(first + k, 1)));
+    for (size_t k = 0; k < some.size(); ++k) {
+      stages_.push_back(
+          std::make_unique<SequentialStage>(device, some[k], line_dtype, all_lines, delays_at(first + k, 1)));
+    }
   }
 }
 

@@ -1,14 +1,14 @@
 #include "ops/dsp/iir/tables.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
-#include <list>
 
 #include "core/dtypes.hpp"
 #include "isokern/detail/threads.hpp"
+#include "ops/dsp/iir/sections.hpp"
 #include "ops/dsp/iir/wide.hpp"
-#include "ops/dsp/tuning.hpp"
 
 namespace isokern::detail::iir {
 namespace {
@@ -127,22 +127,32 @@ T unless_below(double least, double value) {
   return std::abs(value) < least ? T{0} : static_cast<T>(value);
 }
 
+/// Of a weight, beside one of 1. It is far below what a state's two words resolve.
 template <class T>
-T* put_matrix(const Matrix& matrix, T* table) {
-  for (const std::vector<Wide>& column : matrix) {
-    for (size_t row = 0; row < column.size(); ++row) {
-      const auto words = column[row].normalised().words;
-      table[row] = unless_below<T>(std::numeric_limits<T>::min(), words[0]);
-      table[column.size() + row] =
-          unless_below<T>(std::numeric_limits<T>::min(), words[0] - table[row] + words[1]);
+constexpr double kNegligible = double{std::numeric_limits<T>::epsilon()} * std::numeric_limits<T>::epsilon() *
+                               std::numeric_limits<T>::epsilon();
+
+/// `from` and `to` are the sizes of the numbers that it takes and gives, which a section's gain may set far
+/// apart. A decayed entry is dropped, since its products would be subnormal.
+template <class T>
+T* put_matrix(const Matrix& matrix, const std::vector<double>& from, const std::vector<double>& to,
+              T* table) {
+  constexpr double kLeastNormal = std::numeric_limits<T>::min();
+  const size_t states = matrix.size();
+  for (size_t column = 0; column < states; ++column, table += 2 * states) {
+    for (size_t row = 0; row < states; ++row) {
+      const double scale = to[row] < from[column] ? to[row] / from[column] : 1;
+      const auto words = matrix[column][row].normalised().words;
+      table[row] = unless_below<T>(std::max(kLeastNormal, kNegligible<T> * scale), words[0]);
+      if (table[row] != 0)
+        table[states + row] = unless_below<T>(kLeastNormal, words[0] - table[row] + words[1]);
     }
-    table += 2 * column.size();
   }
   return table;
 }
 
 template <class T>
-std::optional<Tables> computed_tables(const Form& form, const std::vector<double>& weights) {
+void compute_joins(const Form& form, const std::vector<double>& weights, Tables& tables) {
   const int64_t states = form.states();
   Matrix step(states, std::vector<Wide>(states));
   for (int64_t column = 0; column < states; ++column) {
@@ -154,45 +164,41 @@ std::optional<Tables> computed_tables(const Form& form, const std::vector<double
     powers.push_back(power_of(powers.back(), kRadix));
   const double first = largest_of(powers[0]);
   if (std::isinf(static_cast<T>(first)) || (powers.size() > 1 && largest_of(powers[1]) > kMostGrowth * first))
-    return {};
+    return;
 
-  Tables tables{Array::empty({kBlock, states}, dtype_of<T>()),
-                Array::zeros({1 + kLevels, states, 2, states}, dtype_of<T>())};
+  tables.joins_blocks = true;
+  tables.basis = Array::empty({kBlock, states}, dtype_of<T>());
+  tables.matrices = Array::zeros({1 + kLevels, states, 2, states}, dtype_of<T>());
   Matrix basis = responses_of(form, weights);
-  T* next = put_matrix(orthogonalise(basis), tables.matrices.data<T>());
+  std::vector<double> sizes;
+  for (const std::vector<Wide>& response : basis) sizes.push_back(largest_of(response));
+  T* next =
+      put_matrix(orthogonalise(basis), std::vector<double>(states, 1), sizes, tables.matrices.data<T>());
   // What has overflowed stays so.
   if (largest_of(powers.back()) > 1) powers.resize(kLevels, powers.back());
-  for (const Matrix& power : powers) next = put_matrix(power, next);
-  constexpr double kUnit = std::numeric_limits<T>::epsilon();
+  for (const Matrix& power : powers) next = put_matrix(power, sizes, sizes, next);
   for (int64_t k = 0; k < kBlock * states; ++k)
-    tables.basis.data<T>()[k] =
-        unless_below<T>(kUnit * kUnit * kUnit, basis[k % states][k / states].words[0]);
-  return tables;
+    tables.basis.data<T>()[k] = unless_below<T>(kNegligible<T>, basis[k % states][k / states].words[0]);
 }
 
 }  // namespace
 
-std::optional<Tables> tables_of(const Form& form, const std::vector<double>& weights, DType dtype) {
-  struct Entry {
-    Form form;
-    std::vector<double> weights;
-    DType dtype;
-    std::optional<Tables> tables;
+std::shared_ptr<const Tables> tables_of(const Device& device, const Form& form,
+                                        const std::vector<double>& weights, DType dtype,
+                                        bool has_whole_block) {
+  const auto make = [&] {
+    auto tables = std::make_unique<Tables>();
+    if (has_whole_block) {
+      with_standard_floats(
+          [&] { visit_float(dtype, [&]<class T>(T) { compute_joins<T>(form, weights, *tables); }); });
+    }
+    tables->weights = array_of({weights.begin(), weights.end()}, dtype);
+    for (Array* table : {&tables->weights, &tables->basis, &tables->matrices}) *table = table->to(device);
+    return tables;
   };
-  // For each thread, so that a forked child meets no lock.
-  thread_local std::list<Entry> kept;
-  const auto found = std::ranges::find_if(kept, [&](const Entry& entry) {
-    return entry.form == form && entry.weights == weights && entry.dtype == dtype;
-  });
-  if (found != kept.end()) {
-    kept.splice(kept.begin(), kept, found);
-    return found->tables;
-  }
-  std::optional<Tables> tables;
-  with_standard_floats(
-      [&] { visit_float(dtype, [&]<class T>(T) { tables = computed_tables<T>(form, weights); }); });
-  if (kept.size() == tuning::dsp::kMostIirTables) kept.pop_back();
-  return kept.emplace_front(Entry{form, weights, dtype, tables}).tables;
+  TablesKey key{.length = has_whole_block ? kBlock : 0, .dtype = dtype, .order = form.order};
+  for (const double weight : weights) key.weights.push_back(std::bit_cast<uint64_t>(weight));
+  return std::static_pointer_cast<const Tables>(cached_tables(device, key, make));
 }
 
 }  // namespace isokern::detail::iir
