@@ -15,21 +15,24 @@ class RowWriter : ThreadWriter {
   RowWriter(const Code& code, const Tiling& tiling) : ThreadWriter(code, tiling) {}
 
   std::string write() {
+    // A block may write to another's shared memory only once that has started.
+    if (tiling_.is_clustered) text_.line("barrier.cluster.arrive.relaxed.aligned");
     find_elements();
     const std::vector<Regs> inputs =
         load_inputs([&] { return indices(tiling_.width); }, [&] { return indices(1); });
+    if (tiling_.is_clustered) text_.line("barrier.cluster.wait.aligned");
     const auto fold = [&](const Instruction& each, const Regs& terms) {
       return total_of({each.type, kNoId, static_cast<Fold>(each.immediate)}, terms);
     };
     const std::vector<Regs> outputs = write_body(text_, code_, tiling_.per_thread(), inputs, fold);
-    either_way([&] { store(outputs, tiling_.width); }, [&] { store(outputs, 1); });
-    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads);
+    either_way([&] { store_vectors(outputs); }, [&] { store_singles(outputs); });
+    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads, 0, tiling_.blocks_per_row());
   }
 
  private:
   void find_elements() {
     const Reg thread = word("mov.u32", "%tid.x");
-    const Reg block = word("mov.u32", "%ctaid.x");
+    const Reg block = word("mov.u32", tiling_.is_clustered ? "%clusterid.x" : "%ctaid.x");
     const Reg lane_bits = header(offsetof(Header, lane_bits));
     const Reg length = header(offsetof(Header, line_length));
     lanes_ = word("shl.b32", 1, lane_bits);
@@ -38,6 +41,10 @@ class RowWriter : ThreadWriter {
     warps_ = header(offsetof(Header, warps_per_line));
     has_block_ = is_below("1", warps_);
     warp_ = word("selp.u32", word("shr.u32", thread, 5), 0, has_block_);
+    if (tiling_.is_clustered) {
+      const Reg block_warps = word("shr.u32", word("mov.u32", "%ntid.x"), 5);
+      warp_ = word("mad.lo.u32", word("mov.u32", "%cluster_ctarank"), block_warps, warp_);
+    }
     const Reg rows_in_block = word("shr.u32", kThreadsOfShortRows, lane_bits);
     const Reg short_row = word("mad.lo.u32", block, rows_in_block, word("shr.u32", thread, lane_bits));
     const Reg row = word("selp.u32", block, short_row, has_block_);
@@ -56,11 +63,15 @@ class RowWriter : ThreadWriter {
 
   Reg is_present(int element) { return is_below(position(element), length_); }
 
+  Reg index_at(const Reg& place) {
+    return word("add.u32", row_start_, word("selp.u32", place, 0, is_below(place, length_)));
+  }
+
   /// Of every `step`-th element.
   Regs indices(int step) {
     Regs all;
     for (int element = 0; element < tiling_.per_thread(); element += step)
-      all.push_back(word("add.u32", row_start_, word("selp.u32", position(element), 0, is_present(element))));
+      all.push_back(index_at(position(element)));
     return all;
   }
 
@@ -78,22 +89,42 @@ class RowWriter : ThreadWriter {
     text_.place(done);
   }
 
+  /// Puts the first lane's value into the shared memory of the row's blocks, and waits for all their warps.
+  void share(DType dtype, const Reg& value, const Reg& slot) {
+    const Reg stores = is_below(lane_, std::to_string(tiling_.blocks_per_row()));
+    if (!tiling_.is_clustered) {
+      text_.line("@{} st.shared.{} [{}], {}", stores, bits_type(dtype), slot, value);
+      return text_.line("bar.sync 0");
+    }
+    const Reg first = shuffled(text_, dtype, value, "idx", "0");
+    const Reg remote = word("mapa.shared::cluster.u32", slot, word("and.b32", lane_, kClusterBlocks - 1));
+    text_.line("@{} st.shared::cluster.{} [{}], {}", stores, bits_type(dtype), remote, first);
+    text_.line("barrier.cluster.arrive.aligned");
+    text_.line("barrier.cluster.wait.aligned");
+  }
+
   /// Every warp works out the whole row's total from those of all warps.
   void combine_warps(const Code::Output& fold, const Reg& total) {
     const std::string_view type = bits_type(fold.dtype);
     const std::string done = text_.new_label();
     text_.line("@!{} bra.uni {}", has_block_, done);
     const std::string name = "totals" + done;
-    text_.declare(fmt::format(".shared .align 8 .{} {}[{}]", type, name, kLanes));
-    const auto slot = [&](const Reg& warp) {
-      return word("mad.lo.u32", warp, itemsize(fold.dtype), word("mov.u32", name));
+    const int per_lane = tiling_.blocks_per_row();
+    text_.declare(fmt::format(".shared .align 8 .{} {}[{}]", type, name, per_lane * kLanes));
+    // A lane combines neighbouring warps, whose totals lie in one bank.
+    const auto slot = [&](const Reg& lane, const Reg& neighbour) {
+      return word("mad.lo.u32", word("mad.lo.u32", neighbour, kLanes, lane), itemsize(fold.dtype),
+                  word("mov.u32", name));
     };
-    const Reg own = slot(warp_);
-    text_.line("@{} st.shared.{} [{}], {}", is_below(lane_, "1"), type, own, total);
-    text_.line("bar.sync 0");
-    text_.line("mov.{} {}, {}", type, total, identity_of(fold));
-    const Reg other = slot(lane_);
-    text_.line("@{} ld.shared.{} {}, [{}]", is_below(lane_, warps_), type, total, other);
+    share(fold.dtype, total, slot(word("div.u32", warp_, per_lane), word("rem.u32", warp_, per_lane)));
+    Regs totals;
+    for (int k = 0; k < per_lane; ++k) {
+      totals.push_back(text_.compute(fold.dtype, fmt::format("mov.{}", type), identity_of(fold)));
+      const Reg place = slot(lane_, std::to_string(k));
+      const Reg is_warp = is_below(word("mad.lo.u32", lane_, per_lane, k), warps_);
+      text_.line("@{} ld.shared.{} {}, [{}]", is_warp, type, totals.back(), place);
+    }
+    text_.line("mov.{} {}, {}", type, total, combine_all(text_, fold, totals));
     combine_lanes(fold, {total});
     text_.place(done);
   }
@@ -114,23 +145,60 @@ class RowWriter : ThreadWriter {
     return shuffled(text_, fold.dtype, total, "idx", first_lane_);
   }
 
-  void store(const std::vector<Regs>& values, int step) {
-    const std::vector<Regs> offsets = write_offsets(text_, code_, false, indices(step));
+  /// False unless the output has one value for each row.
+  bool store_if_per_row(size_t output, const Reg& offset, const Reg& value) {
+    if (!code_.outputs[output].is_per_row) return false;
+    store_if(text_.compute(DType::boolean, "setp.eq.and.u32", first_, 0, is_real_), output, offset, value);
+    return true;
+  }
+
+  void store_vectors(const std::vector<Regs>& values) {
+    const std::vector<Regs> offsets = write_offsets(text_, code_, false, indices(tiling_.width));
     for (size_t output = 0; output < values.size(); ++output) {
-      if (code_.outputs[output].is_per_row) {
-        const Reg leads = text_.compute(DType::boolean, "setp.eq.and.u32", first_, 0, is_real_);
-        store_if(leads, output, offsets[output][0], values[output][0]);
-        continue;
-      }
-      for (int k = 0; k * step < tiling_.per_thread(); ++k) {
-        if (step == 1) {
-          store_if(is_present(k), output, offsets[output][k], values[output][k]);
-          continue;
-        }
+      if (store_if_per_row(output, offsets[output][0], values[output][0])) continue;
+      for (int vector = 0; vector < tiling_.vectors; ++vector) {
         const std::string skipped = text_.new_label();
-        text_.line("@!{} bra {}", is_present(k * step), skipped);
-        store_one_vector(output, offsets[output][k], values[output], k);
+        text_.line("@!{} bra {}", is_present(vector * tiling_.width), skipped);
+        store_one_vector(output, offsets[output][vector], values[output], vector);
         text_.place(skipped);
+      }
+    }
+  }
+
+  /// What a thread's element would be if the lanes had single elements in turn, and not vectors.
+  Reg dealt_singly(DType stored, const Regs& values, int element) {
+    const int width = tiling_.width;
+    if (width == 1) return values[element];
+    const DType raw = raw_type(stored);
+    const Reg place = word("mad.lo.u32", lanes_, element % width, lane_);
+    const Reg owner = word("add.u32", first_lane_, word("div.u32", place, width));
+    const Reg part = word("rem.u32", place, width);
+    Reg value;
+    for (int k = 0; k < width; ++k) {
+      const Reg own = text_.to_raw(stored, values[element / width * width + k]);
+      const Reg offered = shuffled(text_, raw, own, "idx", owner);
+      value = k == 0 ? offered
+                     : text_.compute(raw, fmt::format("selp.{}", bits_type(raw)), value, offered,
+                                     is_below(part, std::to_string(k)));
+    }
+    return text_.from_raw(stored, value);
+  }
+
+  /// Neighbouring lanes store neighbouring elements, or else each sector of memory would be written in parts.
+  void store_singles(const std::vector<Regs>& values) {
+    const Reg first = word("mad.lo.u32", warp_, tiling_.per_warp(), lane_);
+    Regs places;
+    Regs all;
+    for (int element = 0; element < tiling_.per_thread(); ++element) {
+      places.push_back(word("mad.lo.u32", lanes_, element, first));
+      all.push_back(index_at(places.back()));
+    }
+    const std::vector<Regs> offsets = write_offsets(text_, code_, false, all);
+    for (size_t output = 0; output < values.size(); ++output) {
+      if (store_if_per_row(output, offsets[output][0], values[output][0])) continue;
+      for (int element = 0; element < tiling_.per_thread(); ++element) {
+        const Reg value = dealt_singly(code_.outputs[output].dtype, values[output], element);
+        store_if(is_below(places[element], length_), output, offsets[output][element], value);
       }
     }
   }
