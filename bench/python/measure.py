@@ -22,8 +22,8 @@ SECONDS_PER_TURN = 0.05
 SLOW_SECONDS = 0.05
 #: A turn's first call can take this long just because the library's threads must wake.
 WAKING_SECONDS = 0.1
-#: Between turns on the CPU, for idle threads to stop spinning.
-PAUSE_SECONDS = 0.02
+#: A peer that takes this long is not timed again.
+LONGEST_SECONDS = 10
 
 
 class PeerResult(TypedDict):
@@ -117,10 +117,19 @@ def distinct_results(row: Row, contender: Contender) -> int:
     )
 
 
+def wait_for_idle_threads() -> None:
+    """A library's threads spin after its last call, OpenBLAS's for over 0.1 s, and would take the cores."""
+    for _ in range(50):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.002:
+            return
+
+
 def median_milliseconds(
-    contenders: list[Contender], calls: int, seconds_per_turn: float = SECONDS_PER_TURN, pause: float = 0
+    contenders: list[Contender], calls: int, device: str, seconds_per_turn: float = SECONDS_PER_TURN
 ) -> list[float]:
-    """The contenders take turns, so that drift hits all alike, with `pause` seconds between them.
+    """The contenders take turns, so that drift hits all alike.
 
     isokern is the first. All have run before, and a turn's first call is counted only if it is slow.
     """
@@ -131,14 +140,24 @@ def median_milliseconds(
             run()
         return time.perf_counter() - start
 
+    def warmed_up(run: Callable[[], Any]) -> float:
+        if device != "cpu":
+            return sample(run)
+        wait_for_idle_threads()
+        # Threads that have slept need a while to spread over the cores.
+        end = time.perf_counter() + seconds_per_turn
+        latest = sample(run)
+        while time.perf_counter() < end:
+            latest = sample(run)
+        return latest
+
     samples: list[list[float]] = [[] for _ in contenders]
     for turn in range(TURNS):
         losing_seconds = max(SLOW_SECONDS, 2 * min((min(peer) for peer in samples[1:] if peer), default=0))
         for contender, seconds in zip(contenders, samples, strict=True):
-            if turn > 0 and seconds is not samples[0] and min(seconds) > losing_seconds:
+            if turn > 0 and seconds is not samples[0] and min(seconds) > min(losing_seconds, LONGEST_SECONDS):
                 continue
-            time.sleep(pause)
-            first = sample(contender.run)
+            first = warmed_up(contender.run)
             repeats = min(max(int(seconds_per_turn / first), int(first < WAKING_SECONDS)), 50)
             seconds.extend([sample(contender.run) for _ in range(repeats)] or [first])
     return [1000 * statistics.median(seconds) / calls for seconds in samples]
@@ -147,8 +166,7 @@ def median_milliseconds(
 def measure(row: Row) -> RowResult:
     contenders = [row.ours, *row.peers]
     counts = [distinct_results(row, contender) for contender in contenders]
-    pause = PAUSE_SECONDS if row.device == "cpu" else 0
-    ours, *others = median_milliseconds(contenders, row.calls_per_sample, pause=pause)
+    ours, *others = median_milliseconds(contenders, row.calls_per_sample, row.device)
     peers: list[PeerResult] = [
         {"name": peer.name, "ms": ms, "ratio": ms / ours, "distinct_results": count}
         for peer, ms, count in zip(row.peers, others, counts[1:], strict=True)

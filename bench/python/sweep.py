@@ -1,7 +1,6 @@
 """Times seeded, ordinary shapes beside the fastest installed peer."""
 
 import argparse
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import isokern as ik
 import results
 import tables
 from libraries import NUMPY, libraries_on
-from measure import DATA, Contender, median_milliseconds
+from measure import DATA, SECONDS_PER_TURN, Contender, median_milliseconds
 from ordinary_shapes import Case, families
 
 # A left-to-right float32 loop drifts this far, relative to the largest output.
@@ -47,11 +46,11 @@ def contenders_of(case: Case, device: str) -> list[Contender]:
     return contenders
 
 
-def time_case(family: str, case: Case, device: str, seconds: float, pause: float) -> results.Record | None:
+def time_case(family: str, case: Case, device: str, seconds: float) -> results.Record | None:
     if not (contenders := contenders_of(case, device)):
         return None
     calls = CALLS_PER_SMALL_SAMPLE if family == "small calls" else 1
-    ours, *others = median_milliseconds(contenders, calls, seconds, pause if device == "cpu" else 0)
+    ours, *others = median_milliseconds(contenders, calls, device, seconds)
     best, peer = min(zip(others, (peer.name for peer in contenders[1:]), strict=True))
     peers = [{"name": peer, "ms": best, "ratio": best / ours}]
     return {"family": family, "name": case.name, "device": device, "ms": ours, "peers": peers}
@@ -63,25 +62,17 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=int, default=24, help="for each family")
     parser.add_argument("--most", type=float, default=1e8, help="the most elements of an array")
-    parser.add_argument("--seconds", type=float, default=0.02, help="of a contender's turn")
-    parser.add_argument(
-        "--pause",
-        type=float,
-        default=0.03,
-        help="seconds between turns on the CPU, for idle threads to stop spinning",
-    )
+    parser.add_argument("--seconds", type=float, default=SECONDS_PER_TURN, help="of a contender's turn")
     parser.add_argument("--device", choices=["cuda", "cpu"], help="run this device alone")
     parser.add_argument("--log", type=Path, help="add the rows to this file, for report.py")
     arguments = parser.parse_args()
-    # LLVM's OpenMP, which some builds of PyTorch use, would spin for 200 ms into the next contender's turn.
-    os.environ.setdefault("KMP_BLOCKTIME", "10")
     rows = []
     for device in [arguments.device] if arguments.device else filter(ik.is_available, ["cuda", "cpu"]):
         for family, cases in families(
             arguments.seed, arguments.rows, int(arguments.most), DATA / "data/events"
         ):
             for case in cases if arguments.filter in family else []:
-                if row := time_case(family, case, device, arguments.seconds, arguments.pause):
+                if row := time_case(family, case, device, arguments.seconds):
                     rows.append(row)
                     print(tables.of_rows([row]).splitlines()[-1], flush=True)
                     results.append(arguments.log, "ordinary", row)

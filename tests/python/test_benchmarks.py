@@ -24,7 +24,7 @@ def test_the_report_writes_the_means_and_the_rows(root, tmp_path):
 def test_the_sweep_checks_and_times_every_family(root, data, library, tmp_path):
     library("torch")
     log = tmp_path / "log.jsonl"
-    options = ["--rows", "6", "--most", "2e4", "--seconds", "0", "--pause", "0", "--device", "cpu"]
+    options = ["--rows", "6", "--most", "2e4", "--seconds", "0", "--device", "cpu"]
     run(root, "sweep.py", *options, "--log", log)
     *rows, _ = map(json.loads, log.read_text().splitlines())
     assert len(rows) == 36

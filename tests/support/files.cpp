@@ -44,7 +44,7 @@ std::vector<std::vector<std::string>> reference_csv(const std::string& name) {
     rows.emplace_back();
     for (std::string field; std::getline(fields, field, ',');) rows.back().push_back(field);
   }
-  EXPECT_FALSE(rows.empty()) << name;
+  if (rows.empty()) throw std::runtime_error("the reference table " + name + " is missing or empty");
   return rows;
 }
 
