@@ -25,7 +25,7 @@ class RowWriter : ThreadWriter {
       return total_of({each.type, kNoId, static_cast<Fold>(each.immediate)}, terms);
     };
     const std::vector<Regs> outputs = write_body(text_, code_, tiling_.per_thread(), inputs, fold);
-    either_way([&] { store_vectors(outputs); }, [&] { store_singles(outputs); });
+    either_way([&] { store(outputs, tiling_.width); }, [&] { store(outputs, 1); });
     return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads, 0, tiling_.blocks_per_row());
   }
 
@@ -63,15 +63,11 @@ class RowWriter : ThreadWriter {
 
   Reg is_present(int element) { return is_below(position(element), length_); }
 
-  Reg index_at(const Reg& place) {
-    return word("add.u32", row_start_, word("selp.u32", place, 0, is_below(place, length_)));
-  }
-
   /// Of every `step`-th element.
   Regs indices(int step) {
     Regs all;
     for (int element = 0; element < tiling_.per_thread(); element += step)
-      all.push_back(index_at(position(element)));
+      all.push_back(word("add.u32", row_start_, word("selp.u32", position(element), 0, is_present(element))));
     return all;
   }
 
@@ -145,60 +141,23 @@ class RowWriter : ThreadWriter {
     return shuffled(text_, fold.dtype, total, "idx", first_lane_);
   }
 
-  /// False unless the output has one value for each row.
-  bool store_if_per_row(size_t output, const Reg& offset, const Reg& value) {
-    if (!code_.outputs[output].is_per_row) return false;
-    store_if(text_.compute(DType::boolean, "setp.eq.and.u32", first_, 0, is_real_), output, offset, value);
-    return true;
-  }
-
-  void store_vectors(const std::vector<Regs>& values) {
-    const std::vector<Regs> offsets = write_offsets(text_, code_, false, indices(tiling_.width));
+  void store(const std::vector<Regs>& values, int step) {
+    const std::vector<Regs> offsets = write_offsets(text_, code_, false, indices(step));
     for (size_t output = 0; output < values.size(); ++output) {
-      if (store_if_per_row(output, offsets[output][0], values[output][0])) continue;
-      for (int vector = 0; vector < tiling_.vectors; ++vector) {
-        const std::string skipped = text_.new_label();
-        text_.line("@!{} bra {}", is_present(vector * tiling_.width), skipped);
-        store_one_vector(output, offsets[output][vector], values[output], vector);
-        text_.place(skipped);
+      if (code_.outputs[output].is_per_row) {
+        const Reg leads = text_.compute(DType::boolean, "setp.eq.and.u32", first_, 0, is_real_);
+        store_if(leads, output, offsets[output][0], values[output][0]);
+        continue;
       }
-    }
-  }
-
-  /// What a thread's element would be if the lanes had single elements in turn, and not vectors.
-  Reg dealt_singly(DType stored, const Regs& values, int element) {
-    const int width = tiling_.width;
-    if (width == 1) return values[element];
-    const DType raw = raw_type(stored);
-    const Reg place = word("mad.lo.u32", lanes_, element % width, lane_);
-    const Reg owner = word("add.u32", first_lane_, word("div.u32", place, width));
-    const Reg part = word("rem.u32", place, width);
-    Reg value;
-    for (int k = 0; k < width; ++k) {
-      const Reg own = text_.to_raw(stored, values[element / width * width + k]);
-      const Reg offered = shuffled(text_, raw, own, "idx", owner);
-      value = k == 0 ? offered
-                     : text_.compute(raw, fmt::format("selp.{}", bits_type(raw)), value, offered,
-                                     is_below(part, std::to_string(k)));
-    }
-    return text_.from_raw(stored, value);
-  }
-
-  /// Neighbouring lanes store neighbouring elements, or else each sector of memory would be written in parts.
-  void store_singles(const std::vector<Regs>& values) {
-    const Reg first = word("mad.lo.u32", warp_, tiling_.per_warp(), lane_);
-    Regs places;
-    Regs all;
-    for (int element = 0; element < tiling_.per_thread(); ++element) {
-      places.push_back(word("mad.lo.u32", lanes_, element, first));
-      all.push_back(index_at(places.back()));
-    }
-    const std::vector<Regs> offsets = write_offsets(text_, code_, false, all);
-    for (size_t output = 0; output < values.size(); ++output) {
-      if (store_if_per_row(output, offsets[output][0], values[output][0])) continue;
-      for (int element = 0; element < tiling_.per_thread(); ++element) {
-        const Reg value = dealt_singly(code_.outputs[output].dtype, values[output], element);
-        store_if(is_below(places[element], length_), output, offsets[output][element], value);
+      for (int k = 0; k * step < tiling_.per_thread(); ++k) {
+        if (step == 1) {
+          store_if(is_present(k), output, offsets[output][k], values[output][k]);
+          continue;
+        }
+        const std::string skipped = text_.new_label();
+        text_.line("@!{} bra {}", is_present(k * step), skipped);
+        store_one_vector(output, offsets[output][k], values[output], k);
+        text_.place(skipped);
       }
     }
   }
