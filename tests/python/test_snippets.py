@@ -160,4 +160,5 @@ def test_the_readme_filters_along_time(prepare):
     prepare(snippet)
     names = run_python(snippet)
     expected = np.convolve(np.asarray(names["speech"].samples)[:, 0], names["taps"], "same")
-    np.testing.assert_allclose(ik.dsp.read("muffled.wav").samples[:, 0], expected, atol=1e-7)
+    in_16_bits = np.round(expected * 2**15) / 2**15
+    np.testing.assert_allclose(ik.dsp.read("muffled.wav").samples[:, 0], in_16_bits, atol=1e-7)
