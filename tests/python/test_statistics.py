@@ -35,11 +35,10 @@ def restated(x, axis):
     }
 
 
-# Rows of some lanes, a warp, a block, a cluster of blocks and more, and calls of many parts of a cache.
+# Rows of some lanes, a warp, a block and more, and calls of many parts of a cache.
 SHAPES = [
     *(((rows, length), -1) for rows, length in [(1000, 2), (77, 13), (130, 64), (9, 500), (300, 513)]),
     *(((rows, length), -1) for rows, length in [(70, 4096), (3, 8191), (11, 16384), (5, 50_257)]),
-    *(((rows, length), -1) for rows, length in [(3, 16_385), (2, 65_536), (2, 131_072), (1, 131_073)]),
     ((2, 3, 700, 90), 3),
     ((40, 30, 200), 1),
     ((7, 60, 20, 30), (2, 3)),

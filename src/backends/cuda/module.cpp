@@ -82,16 +82,6 @@ std::string assemble(std::string ptx) {
 
 }  // namespace
 
-bool has_block_clusters(const Device& device) {
-  // Hopper's, the only ones that they were checked on. A slice of a card may be too small for a cluster.
-  constexpr int kHopper = 9;
-  constexpr int kFewestMultiprocessors = 64;
-  int major = 0;
-  check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device.index()),
-             "describe a GPU");
-  return major == kHopper && describe(device).compute_units >= kFewestMultiprocessors;
-}
-
 class CudaKernel::Module {
  public:
   Module(const Device& device, const std::string& ptx, const char* entry) : index_(device.index()) {

@@ -7,9 +7,6 @@
 
 namespace isokern::detail {
 
-/// Whether kernels may run clusters of eight full blocks, which reach each other's shared memory.
-bool has_block_clusters(const Device& device);
-
 /// A kernel that the driver compiles from PTX for one GPU, unless the ProgramCache has it. It may be made
 /// while a stream is captured, and destroyed while launches of it are queued or held by graphs.
 class CudaKernel {

@@ -122,13 +122,9 @@ void ArgumentWriter::write(const Launch& launch, Arguments& arguments) const {
   arguments.blocks = pieces_of(warps, tiling_.threads / kLanes);
   arguments.threads = tiling_.threads;
   if (!folds_rows_) return;
-  if (warps_per_line == 1) {
-    arguments.blocks = pieces_of(header.lines, kThreadsOfShortRows >> header.lane_bits);
-    arguments.threads = kThreadsOfShortRows;
-    return;
-  }
-  arguments.blocks = int64_t{header.lines} * tiling_.blocks_per_row();
-  arguments.threads = static_cast<int>(pieces_of(warps_per_line, tiling_.blocks_per_row())) * kLanes;
+  arguments.blocks =
+      warps_per_line > 1 ? header.lines : pieces_of(header.lines, kThreadsOfShortRows >> header.lane_bits);
+  arguments.threads = warps_per_line > 1 ? static_cast<int>(warps_per_line) * kLanes : kThreadsOfShortRows;
 }
 
 }  // namespace isokern::detail::codegen::ptx

@@ -15,24 +15,21 @@ class RowWriter : ThreadWriter {
   RowWriter(const Code& code, const Tiling& tiling) : ThreadWriter(code, tiling) {}
 
   std::string write() {
-    // A block may write to another's shared memory only once that has started.
-    if (tiling_.is_clustered) text_.line("barrier.cluster.arrive.relaxed.aligned");
     find_elements();
     const std::vector<Regs> inputs =
         load_inputs([&] { return indices(tiling_.width); }, [&] { return indices(1); });
-    if (tiling_.is_clustered) text_.line("barrier.cluster.wait.aligned");
     const auto fold = [&](const Instruction& each, const Regs& terms) {
       return total_of({each.type, kNoId, static_cast<Fold>(each.immediate)}, terms);
     };
     const std::vector<Regs> outputs = write_body(text_, code_, tiling_.per_thread(), inputs, fold);
     either_way([&] { store(outputs, tiling_.width); }, [&] { store(outputs, 1); });
-    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads, 0, tiling_.blocks_per_row());
+    return text_.finish(ArgumentLayout(code_).bytes(), tiling_.threads);
   }
 
  private:
   void find_elements() {
     const Reg thread = word("mov.u32", "%tid.x");
-    const Reg block = word("mov.u32", tiling_.is_clustered ? "%clusterid.x" : "%ctaid.x");
+    const Reg block = word("mov.u32", "%ctaid.x");
     const Reg lane_bits = header(offsetof(Header, lane_bits));
     const Reg length = header(offsetof(Header, line_length));
     lanes_ = word("shl.b32", 1, lane_bits);
@@ -41,10 +38,6 @@ class RowWriter : ThreadWriter {
     warps_ = header(offsetof(Header, warps_per_line));
     has_block_ = is_below("1", warps_);
     warp_ = word("selp.u32", word("shr.u32", thread, 5), 0, has_block_);
-    if (tiling_.is_clustered) {
-      const Reg block_warps = word("shr.u32", word("mov.u32", "%ntid.x"), 5);
-      warp_ = word("mad.lo.u32", word("mov.u32", "%cluster_ctarank"), block_warps, warp_);
-    }
     const Reg rows_in_block = word("shr.u32", kThreadsOfShortRows, lane_bits);
     const Reg short_row = word("mad.lo.u32", block, rows_in_block, word("shr.u32", thread, lane_bits));
     const Reg row = word("selp.u32", block, short_row, has_block_);
@@ -85,42 +78,22 @@ class RowWriter : ThreadWriter {
     text_.place(done);
   }
 
-  /// Puts the first lane's value into the shared memory of the row's blocks, and waits for all their warps.
-  void share(DType dtype, const Reg& value, const Reg& slot) {
-    const Reg stores = is_below(lane_, std::to_string(tiling_.blocks_per_row()));
-    if (!tiling_.is_clustered) {
-      text_.line("@{} st.shared.{} [{}], {}", stores, bits_type(dtype), slot, value);
-      return text_.line("bar.sync 0");
-    }
-    const Reg first = shuffled(text_, dtype, value, "idx", "0");
-    const Reg remote = word("mapa.shared::cluster.u32", slot, word("and.b32", lane_, kClusterBlocks - 1));
-    text_.line("@{} st.shared::cluster.{} [{}], {}", stores, bits_type(dtype), remote, first);
-    text_.line("barrier.cluster.arrive.aligned");
-    text_.line("barrier.cluster.wait.aligned");
-  }
-
   /// Every warp works out the whole row's total from those of all warps.
   void combine_warps(const Code::Output& fold, const Reg& total) {
     const std::string_view type = bits_type(fold.dtype);
     const std::string done = text_.new_label();
     text_.line("@!{} bra.uni {}", has_block_, done);
     const std::string name = "totals" + done;
-    const int per_lane = tiling_.blocks_per_row();
-    text_.declare(fmt::format(".shared .align 8 .{} {}[{}]", type, name, per_lane * kLanes));
-    // A lane combines neighbouring warps, whose totals lie in one bank.
-    const auto slot = [&](const Reg& lane, const Reg& neighbour) {
-      return word("mad.lo.u32", word("mad.lo.u32", neighbour, kLanes, lane), itemsize(fold.dtype),
-                  word("mov.u32", name));
+    text_.declare(fmt::format(".shared .align 8 .{} {}[{}]", type, name, kLanes));
+    const auto slot = [&](const Reg& warp) {
+      return word("mad.lo.u32", warp, itemsize(fold.dtype), word("mov.u32", name));
     };
-    share(fold.dtype, total, slot(word("div.u32", warp_, per_lane), word("rem.u32", warp_, per_lane)));
-    Regs totals;
-    for (int k = 0; k < per_lane; ++k) {
-      totals.push_back(text_.compute(fold.dtype, fmt::format("mov.{}", type), identity_of(fold)));
-      const Reg place = slot(lane_, std::to_string(k));
-      const Reg is_warp = is_below(word("mad.lo.u32", lane_, per_lane, k), warps_);
-      text_.line("@{} ld.shared.{} {}, [{}]", is_warp, type, totals.back(), place);
-    }
-    text_.line("mov.{} {}, {}", type, total, combine_all(text_, fold, totals));
+    const Reg own = slot(warp_);
+    text_.line("@{} st.shared.{} [{}], {}", is_below(lane_, "1"), type, own, total);
+    text_.line("bar.sync 0");
+    text_.line("mov.{} {}, {}", type, total, identity_of(fold));
+    const Reg other = slot(lane_);
+    text_.line("@{} ld.shared.{} {}, [{}]", is_below(lane_, warps_), type, total, other);
     combine_lanes(fold, {total});
     text_.place(done);
   }

@@ -52,17 +52,14 @@ Reg Text::to_raw(DType stored, const Reg& value) {
   return stored == DType::boolean ? compute(DType::uint32, "selp.u32", 1, 0, value) : value;
 }
 
-std::string Text::finish(size_t argument_bytes, int threads, int resident_blocks, int cluster_blocks) const {
-  std::string blocks = resident_blocks > 0 ? fmt::format(" .minnctapersm {}", resident_blocks) : "";
-  if (cluster_blocks > 1) blocks += fmt::format(" .reqnctapercluster {}, 1, 1", cluster_blocks);
-  const std::string_view target =
-      cluster_blocks > 1 ? ".version 8.0\n.target sm_90" : ".version 7.0\n.target sm_75";
+std::string Text::finish(size_t argument_bytes, int threads, int resident_blocks) const {
+  const std::string residents = resident_blocks > 0 ? fmt::format(" .minnctapersm {}", resident_blocks) : "";
   return fmt::format(
-      "{}\n.address_size 64\n{}"
+      ".version 7.0\n.target sm_75\n.address_size 64\n{}"
       ".visible .entry {}(.param .align 8 .b8 arguments[{}]) .maxntid {}, 1, 1{} {{\n"
       ".reg .pred %p<{}>;\n.reg .b32 %r<{}>;\n.reg .b64 %d<{}>;\n{}ret;\n}}\n",
-      target, variables_, kEntry, argument_bytes, threads, blocks, predicates_ + 1, words_ + 1,
-      double_words_ + 1, body_);
+      variables_, kEntry, argument_bytes, threads, residents, predicates_ + 1, words_ + 1, double_words_ + 1,
+      body_);
 }
 
 }  // namespace isokern::detail::codegen::ptx

@@ -62,8 +62,7 @@ class Text {
   Reg to_raw(DType stored, const Reg& value);
 
   /// If `resident_blocks` is given, threads take no more registers than lets so many share a multiprocessor.
-  std::string finish(size_t argument_bytes, int threads, int resident_blocks = 0,
-                     int cluster_blocks = 1) const;
+  std::string finish(size_t argument_bytes, int threads, int resident_blocks = 0) const;
 
  private:
   std::string variables_;

@@ -9,9 +9,6 @@ inline constexpr int kLanes = 32;
 /// The block of a kernel whose rows take a warp or less.
 inline constexpr int kThreadsOfShortRows = 128;
 
-/// The blocks of a cluster, which share a row that is too long for one. CUDA promises no more.
-inline constexpr int kClusterBlocks = 8;
-
 /// How a kernel shares out the elements. Each warp takes a stretch of them. It never changes a result.
 struct Tiling {
   int width = 1;    ///< The elements of one load or store, where arrays are packed and aligned.
@@ -19,15 +16,11 @@ struct Tiling {
   int threads = 128;
   /// How many blocks must fit on a multiprocessor, which settles the registers. With 0 the driver chooses.
   int resident_blocks = 0;
-  /// Whether a row has a cluster of blocks.
-  bool is_clustered = false;
 
   static Tiling of(const Code& code);
 
   int per_thread() const { return width * vectors; }
   int per_warp() const { return kLanes * per_thread(); }
-  int blocks_per_row() const { return is_clustered ? kClusterBlocks : 1; }
-  int64_t longest_row() const { return int64_t{blocks_per_row()} * threads * per_thread(); }
 };
 
 inline bool folds(const Code& code) { return !code.outputs.empty() && code.outputs[0].fold != Fold::none; }

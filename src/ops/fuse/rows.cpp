@@ -32,7 +32,7 @@ bool run_as_one_kernel(const FusedPlan& plan, const Device& device, Frame& frame
     are_neighbours = std::ranges::count(rows.axes, axis) != 0;
     if (are_neighbours) length *= shape[axis];
   }
-  if (!are_neighbours) return false;
+  if (!are_neighbours || length > tuning::fuse::kLongestOnChipElements) return false;
   const FusedKernel& kernel = program.kernel(program.written(), Closing::rows);
   const KernelCall call = frame.call_of(kernel);
   if (length > call.executable().longest_row()) return false;

@@ -50,5 +50,7 @@ inline constexpr int kMostRowInputs = 8;
 inline constexpr int64_t kCachedPartBytes = 256 << 10;
 // Longer rows are better shared out among the threads.
 inline constexpr int64_t kLongestCachedRowBytes = 4 * kCachedPartBytes;
+// No block of a GPU holds more.
+inline constexpr int64_t kLongestOnChipElements = 1 << 14;
 
 }  // namespace isokern::detail::tuning::fuse
