@@ -15,6 +15,7 @@ inline constexpr u32 kStageThreads = 256;
 template <class T, u32 LENGTH, u32 WHOLE, u32 FUSED>
 struct InRegisters {
   ISOKERN_SCALAR_ARITHMETIC(T)
+  static constexpr u32 FILTERS = 0;
   static constexpr u32 LANES = LENGTH / 16;
   static constexpr u32 THREADS = LANES > kStageThreads ? LANES : kStageThreads;
   static constexpr u32 LAST_RADIX = last_radix(LENGTH);

@@ -22,6 +22,16 @@ std::shared_ptr<const FftTables> prepare_for(const Device& device, int64_t lengt
                          .merges_passes = merges_passes(*jit::Context::of(device))});
 }
 
+/// Whether it convolves pairs of blocks of a real signal from start to end, with no factors on either side.
+bool filters(const StageLaunch& launch) {
+  const auto is_plain = [](const dialect::Framing& framing) {
+    return framing.in_pairs == 0 && framing.step == 1 && framing.gap != 0 && framing.has_factors == 0 &&
+           framing.real_length == 0;
+  };
+  return launch.kernel == Kernel::whole && launch.spectrum != nullptr && is_plain(launch.input) &&
+         is_plain(launch.output) && launch.input.exchanged == 0;
+}
+
 jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dtype) {
   jit::Constants constants = {{"THREADS", next.group_threads},
                               {"F64", is_f64_on(context, dtype, Divides::no)},
@@ -35,6 +45,7 @@ jit::KernelName name_of(jit::Context& context, const StageLaunch& next, DType dt
                    {{"WHOLE", is_whole},
                     {"UNPACKS", next.output.real_length != 0 && next.output.real_length % 2 == 0},
                     {"FUSED", next.spectrum != nullptr},
+                    {"FILTERS", filters(next)},
                     {"LANES", next.stage.length / 16},
                     {"LAST_RADIX", last_radix(next.stage.length)},
                     {"BUTTERFLIES", 16 / last_radix(next.stage.length)}});

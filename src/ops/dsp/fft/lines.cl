@@ -43,7 +43,8 @@ PORTABLE u32 output_index(Share share, u32 first) {
   return share.column + (share.offset * (stage.length - 1) + first) * stride();
 }
 
-// Sixteen points of the line, from `first` on and `apart` from each other.
+// Sixteen points of the line, from `first` on and `apart` from each other. FILTERS says that the kernel
+// convolves plain real signals. Their loads need no condition each, which halves its time on NVIDIA's Vulkan.
 PORTABLE void load(Share share, u32 first, u32 apart) {
   const Place place = locate(input, share.transform);
   const u32 start = input_index(share, first);
@@ -52,13 +53,19 @@ PORTABLE void load(Share share, u32 first, u32 apart) {
   const bool inside = is_inside(input, place);
   UNROLL
   for (u32 j = 0; j < 16; j++) v[j] = complex_zero();
-  if (input.in_pairs != 0) {
+  if (FILTERS == 0 && input.in_pairs != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (start + j * jump < end && (inside || place.position + start + j * jump < input.length))
         v[j] = source_pairs[displaced(place.index + start, j * jump)];
     }
-  } else if (inside && input.step == 1 && input.gap != 0) {
+  } else if (FILTERS != 0 && inside && start + 15 * jump < end) {
+    UNROLL
+    for (u32 j = 0; j < 16; j++) {
+      v[j] = make_complex(source[displaced(place.index + start, j * jump)],
+                          source[displaced(place.index + start + input.gap, j * jump)]);
+    }
+  } else if (FILTERS == 0 && inside && input.step == 1 && input.gap != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (start + j * jump < end) {
@@ -83,11 +90,11 @@ PORTABLE void load(Share share, u32 first, u32 apart) {
       found = found << 1;
     }
   }
-  if (input.exchanged != 0) {
+  if (FILTERS == 0 && input.exchanged != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) v[j] = exchanged(v[j]);
   }
-  if (input.has_factors != 0) {
+  if (FILTERS == 0 && input.has_factors != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (start + j * jump < end) v[j] = times(v[j], source_factors[displaced(start, j * jump)]);
@@ -114,7 +121,7 @@ PORTABLE void store(Share share, u32 first, u32 apart) {
   const u32 past = start - output.lowest;
   const u32 wanted = max(end, output.lowest) - output.lowest;
   const bool inside = is_inside(output, place);
-  if (output.has_factors != 0) {
+  if (FILTERS == 0 && output.has_factors != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (past + j * jump < wanted)
@@ -123,8 +130,8 @@ PORTABLE void store(Share share, u32 first, u32 apart) {
   }
   finish_points();
   // Bin 0 of a real signal of odd length.
-  if (output.real_length != 0 && start == 0) v[0].y = literal(0.0);
-  if (output.in_pairs != 0) {
+  if (FILTERS == 0 && output.real_length != 0 && start == 0) v[0].y = literal(0.0);
+  if (FILTERS == 0 && output.in_pairs != 0) {
     UNROLL
     for (u32 j = 0; j < 16; j++) {
       if (past + j * jump < wanted && (inside || place.position + start + j * jump < output.length))
