@@ -93,6 +93,13 @@ target_compile_options(isokern_objects PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:
 set_source_files_properties(ops/dsp/fft/cpu.cpp ops/copula/kernels/cpu.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 
+# AddressSanitizer would keep each vector in guarded memory to watch its scope, which makes fits 14 times slower.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*address")
+  set(simd_sources ${sources})
+  list(FILTER simd_sources INCLUDE REGEX "/cpu\\.cpp$")
+  set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize-address-use-after-scope)
+endif()
+
 # The kernels keep vectors in structs, which the scalable targets forbid; SSSE3 alone is too rare to compile for.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(unused_targets "HWY_SSSE3")
