@@ -82,11 +82,11 @@ struct VectorReals {
   static HWY_INLINE real binary_exponent(real x) { return {exponent(x.low), exponent(x.high)}; }
   static HWY_INLINE real binary_significand(real x) { return {significand(x.low), significand(x.high)}; }
 
-  /// Up to `count` numbers, `stride` apart. The other lanes get one half.
-  static HWY_INLINE real load(const T* from, int64_t count = kCount, int64_t stride = 1) {
+  /// Up to `count` numbers, `stride` apart. The other lanes get `spare`.
+  static HWY_INLINE real load(const T* from, int64_t count = kCount, int64_t stride = 1, T spare = 0.5) {
     T lanes[kCount];
     if (count < kCount || stride != 1) {
-      for (int64_t i = 0; i < kCount; ++i) lanes[i] = i < count ? from[i * stride] : T{0.5};
+      for (int64_t i = 0; i < kCount; ++i) lanes[i] = i < count ? from[i * stride] : spare;
       from = lanes;
     }
     return {One::load(from), One::load(from + One::kCount)};

@@ -83,14 +83,13 @@ struct Cascade : VectorReals<T> {
     Cascade cascade;
     for (size_t k = 0; k < std::size(cascade.weights); ++k)
       cascade.weights[k] = Base::literal(static_cast<const T*>(job.table)[k]);
+    // Spare lanes start from zero, or they would decay through the slow subnormal numbers.
     for (int64_t k = 0; k < kStates; ++k) {
-      // Spare lanes start from zero, or they would decay through the slow subnormal numbers.
-      HWY_ALIGN T lanes[kCount] = {};
-      for (int64_t lane = 0; job.starts != nullptr && lane < bundle.count; ++lane) {
-        const int64_t state = first_of(shape.start_pitch, 1) + lane * step_of(shape.start_pitch, 1);
-        lanes[lane] = static_cast<const T*>(job.starts)[state * 2 * kStates + k];
-      }
-      cascade.delays[k] = Base::load(lanes);
+      cascade.delays[k] = job.starts == nullptr
+                              ? Base::literal(0)
+                              : Base::load(static_cast<const T*>(job.starts) +
+                                               first_of(shape.start_pitch, 1) * 2 * kStates + k,
+                                           bundle.count, step_of(shape.start_pitch, 1) * 2 * kStates, T{0});
     }
     HWY_ALIGN T tile[tuning::iir::kTileSamples * kCount];
     for (int64_t done = 0; done < length; done += tuning::iir::kTileSamples) {
