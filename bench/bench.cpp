@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <set>
 #include <stdexcept>
@@ -38,8 +37,7 @@ bool is_close(const Array& actual, const Array& expected, double tolerance) {
 
 /// Checks a contender's output, and counts the different results of several runs by their last elements.
 int check(const std::string& row, const Workload& work, const Contender& contender, double tolerance) {
-  constexpr int kMostRuns = 20;
-  constexpr auto kLongest = std::chrono::milliseconds(250);
+  constexpr int kRuns = 20;
   const Array& output = work.output;
   copy(output, Array::zeros(output.shape(), output.dtype(), output.device()));
   contender.run();
@@ -49,8 +47,7 @@ int check(const std::string& row, const Workload& work, const Contender& contend
   const Array tail =
       output.reshape({output.size()}).slice(std::max<int64_t>(output.size() - 4096, 0), output.size());
   std::set<std::string> digests;
-  const auto end = std::chrono::steady_clock::now() + kLongest;
-  for (int run = 0; run < 2 || (run < kMostRuns && std::chrono::steady_clock::now() < end); ++run) {
+  for (int run = 0; run < kRuns; ++run) {
     contender.run();
     digests.insert(digest(tail));
   }

@@ -27,7 +27,7 @@ std::vector<double> time_in_turns(const Device& device, const std::vector<Conten
       // The idle threads of the contender before spin for a while, and would take cores from this one.
       if (device.kind() == DeviceKind::cpu) std::this_thread::sleep_for(std::chrono::milliseconds(50));
       const double warm_up = time(device, contenders[k].run);
-      const auto repeats = static_cast<int>(std::clamp(kMillisecondsPerTurn / warm_up, 1.0, 50.0));
+      const auto repeats = static_cast<int>(std::clamp(kMillisecondsPerTurn / warm_up, 3.0, 50.0));
       for (int repeat = 0; repeat < repeats; ++repeat) samples[k].push_back(time(device, contenders[k].run));
     }
   }
