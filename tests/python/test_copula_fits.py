@@ -49,7 +49,6 @@ def test_selection_on_real_tables(data, wide_device, name, total):
 
 
 @pytest.mark.parametrize(("name", "best_seen"), list(zip(TABLES, (-4056.46, -1763), strict=True)))
-@pytest.mark.unsanitized
 def test_the_default_fit_is_as_good_as_pyvinecopulibs(data, library, name, best_seen):
     peer = library("pyvinecopulib")
     u = pseudo_obs(real_table(data, name))
@@ -121,7 +120,6 @@ def test_no_parameter_on_a_fine_grid_beats_the_fit():
     ],
     ids=str,
 )
-@pytest.mark.unsanitized
 def test_a_fit_finds_the_copula_that_was_drawn_from(pair):
     fit = Pair.fit(*drawn(pair, 20_000), criterion="bic")
     assert (fit.family, fit.rotation) == (pair.family, pair.rotation)
@@ -131,7 +129,6 @@ def test_a_fit_finds_the_copula_that_was_drawn_from(pair):
     )
 
 
-@pytest.mark.unsanitized
 def test_long_samples_give_the_same_fit_on_every_device(wide_device):
     u = drawn(Pair("frank", [2]), 270_000)
     fits = [Pair.fit(*u, families="frank", device=device) for device in (wide_device, "serial")]
@@ -159,7 +156,6 @@ def test_bic_asks_for_more_evidence_than_aic():
     assert [Pair.fit(*u, families=families, criterion=each).family for each in ("aic", "bic")] == families
 
 
-@pytest.mark.unsanitized
 def test_a_truncated_fit_is_the_start_of_the_whole(data):
     u = pseudo_obs(real_table(data, "uranium"))
     whole = Vine.fit(u)

@@ -25,7 +25,6 @@ def correlations(table):
 
 
 @pytest.mark.parametrize("margins", MARGINS)
-@pytest.mark.unsanitized
 def test_ties_are_not_taken_for_dependence(margins):
     pairs = [Pair.fit(*pseudo_obs(table_of(margins, Pair(), seed=seed)).T) for seed in range(12)]
     # Chance alone shows dependence in a few tables of a hundred.
@@ -33,7 +32,6 @@ def test_ties_are_not_taken_for_dependence(margins):
     assert max(abs(pair.tau) for pair in pairs) < 0.1
 
 
-@pytest.mark.unsanitized
 def test_the_value_at_risk_of_independent_losses(library):
     losses = library("pandas").DataFrame(table_of("mostly zeros", Pair(), 20_000), columns=["fire", "flood"])
     vine = Vine.fit(pseudo_obs(losses))
@@ -122,7 +120,6 @@ def test_what_ties_leave_open():
     assert Pair.fit(*pseudo_obs(table).T).tau == pytest.approx(-0.59, abs=0.15)
 
 
-@pytest.mark.unsanitized
 def test_losses_that_exclude_each_other():
     rng = np.random.default_rng(0)
     table = np.eye(4)[rng.integers(4, size=2000), :3] * rng.exponential(size=(2000, 3))
